@@ -1,0 +1,130 @@
+//! How the warpmath libraries reach a device. Not part of the stable API.
+
+use warpmath_simt::Processor;
+
+use crate::cuda::{Access, Stream};
+pub use crate::element::ElementType;
+pub use crate::layout::{Layout, MAX_RANK};
+pub use crate::nest::{Loop, Nest, Run};
+use crate::raw::Home;
+pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
+pub use crate::{__ensure as ensure, __error as error};
+use crate::{Array, Device, Element, IntoShape, Result};
+
+/// The CUDA runtime.
+pub mod cuda {
+    pub use crate::cuda::kernel::{Kernel, Parameters, Source, compile_for_every_architecture};
+    pub use crate::cuda::{Properties, Stream};
+}
+
+/// What runs a device's work.
+#[derive(Clone, Copy, Debug)]
+pub enum Backend<'a> {
+    /// Threads of the host.
+    Cpu(&'a Processor),
+    /// A stream on a GPU.
+    Cuda(&'a Stream),
+}
+
+impl<'a> Backend<'a> {
+    /// The backend of `device`.
+    #[inline]
+    pub fn of(device: &'a impl Device) -> Self {
+        device.backend()
+    }
+
+    /// The CPU, for the host's share of a GPU's work.
+    pub fn host() -> Self {
+        static AMBIENT: Processor = Processor::ambient();
+        Self::Cpu(&AMBIENT)
+    }
+
+    /// Whether both are the CPU, or streams of one GPU.
+    pub fn same_processor(self, other: Backend) -> bool {
+        match (self, other) {
+            (Self::Cpu(_), Backend::Cpu(_)) => true,
+            (Self::Cuda(own), Backend::Cuda(other)) => own.gpu() == other.gpu(),
+            _ => false,
+        }
+    }
+
+    /// Checks that this backend's kernels can read `view`, and waits until the CPU's can.
+    #[inline]
+    pub fn admit_input(self, routine: &str, argument: &str, view: &RawView) -> Result<()> {
+        self.admit(routine, argument, view, Access::Read)
+    }
+
+    /// Checks that this backend's kernels can write `view`, and waits until the CPU's can.
+    #[inline]
+    pub fn admit_output(self, routine: &str, argument: &str, view: &RawViewMut) -> Result<()> {
+        self.admit(routine, argument, view, Access::Write)
+    }
+
+    #[inline]
+    fn admit(self, routine: &str, argument: &str, view: &RawView, access: Access) -> Result<()> {
+        match (self, view.home()) {
+            (Self::Cpu(_), Home::Host) => Ok(()),
+            (Self::Cuda(stream), Home::Cuda(allocation)) if stream.gpu() == allocation.gpu() => {
+                Ok(())
+            }
+            (Self::Cpu(_), Home::Cuda(allocation)) if allocation.is_pinned() => {
+                allocation.wait_on_host(access)
+            }
+            _ => Err(self.refusal(routine, argument, view)),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn refusal(self, routine: &str, argument: &str, view: &RawView) -> crate::Error {
+        match (self, view.home()) {
+            (_, Home::TooManyAxes(shape)) => {
+                error!(
+                    Shape,
+                    "{routine}: `{argument}` has {} axes; expected at most {MAX_RANK}",
+                    shape.len()
+                )
+            }
+            (Self::Cpu(_), home) => {
+                error!(
+                    WrongDevice,
+                    "{routine}: `{argument}` is in {home}; expected host memory (`to_vec` downloads)"
+                )
+            }
+            (Self::Cuda(stream), home) => {
+                error!(
+                    WrongDevice,
+                    "{routine}: `{argument}` is in {home}; expected an array of {} (`upload` makes one)",
+                    stream.gpu()
+                )
+            }
+        }
+    }
+
+    /// See [`Device::copy`]. Both views must have the same element type.
+    pub fn copy(self, routine: &str, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+        crate::copy::copy(routine, self, from, to)
+    }
+
+    /// An array with arbitrary elements, for a routine to overwrite and return.
+    pub fn output<T: Element>(self, routine: &str, shape: impl IntoShape) -> Result<Array<T>> {
+        Array::new(routine, self, shape, Purpose::Output)
+    }
+}
+
+/// A `Vec` that `fill` writes through a view of `shape`.
+pub fn host_vec<T: Element>(
+    routine: &str,
+    shape: &[usize],
+    fill: impl FnOnce(&mut RawViewMut) -> Result<()>,
+) -> Result<Vec<T>> {
+    let count = Layout::contiguous(routine, shape)?.count();
+    let mut values: Vec<T> = bytemuck::try_zeroed_vec(count).map_err(|()| {
+        error!(
+            OutOfMemory,
+            "{routine}: cannot allocate {count} values of {} on the host",
+            ElementType::of::<T>()
+        )
+    })?;
+    fill(RawViewMut::of(&mut crate::AsViewMut::as_view_mut(&mut values).reshape(shape)?))?;
+    Ok(values)
+}

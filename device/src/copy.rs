@@ -1,0 +1,104 @@
+//! Strided copies: on the CPU, on a GPU, and between the two.
+
+mod cpu;
+mod cuda;
+mod plan;
+
+use crate::Result;
+use crate::backend::{Backend, Nest, Purpose, RawArray, RawView, RawViewMut};
+use crate::cuda::Stream;
+use crate::raw::Home;
+
+pub(crate) fn copy(
+    routine: &str,
+    backend: Backend,
+    from: &RawView,
+    to: &mut RawViewMut,
+) -> Result<()> {
+    assert_eq!(from.element(), to.element());
+    // A GPU reaches whatever is not its own through the host.
+    let owner = |argument: &str, view: &RawView| match (backend, view.home()) {
+        (Backend::Cuda(stream), Home::Cuda(memory)) if memory.gpu() == stream.gpu() => Ok(backend),
+        (_, Home::Cuda(memory)) if !memory.is_pinned() => {
+            Err(backend.refusal(routine, argument, view))
+        }
+        (Backend::Cuda(_), _) => Ok(Backend::host()),
+        (Backend::Cpu(_), _) => Ok(backend),
+    };
+    let (mut source, mut target) = (owner("from", from)?, owner("to", to)?);
+    if is_on_host(from) && is_on_host(to) && !source.same_processor(target) {
+        (source, target) = (Backend::host(), Backend::host());
+    }
+    source.admit_input(routine, "from", from)?;
+    target.admit_output(routine, "to", to)?;
+    let from = from.broadcast(routine, "from", to.shape())?;
+    if to.layout().count() == 0 {
+        return Ok(());
+    }
+    match (source, target) {
+        (Backend::Cpu(processor), Backend::Cpu(_)) => cpu::copy(processor, &from, to),
+        (Backend::Cuda(stream), Backend::Cuda(_)) => cuda::copy(stream, &from, to),
+        (Backend::Cpu(_), Backend::Cuda(stream)) => upload(routine, stream, &from, to),
+        (Backend::Cuda(stream), Backend::Cpu(_)) => download(routine, stream, &from, to),
+    }
+}
+
+/// Copies into host memory from wherever `from` is.
+pub(crate) fn to_host(routine: &str, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    match from.allocation().filter(|memory| !memory.is_pinned()) {
+        Some(memory) => copy(routine, Backend::Cuda(&memory.writer()), from, to),
+        None => copy(routine, Backend::host(), from, to),
+    }
+}
+
+fn is_on_host(view: &RawView) -> bool {
+    view.allocation().is_none_or(|memory| memory.is_pinned())
+}
+
+/// Both views in row-major order, the target first.
+fn nest(from: &RawView, to: &RawView) -> Nest<2> {
+    Nest::row_major(to.shape(), [to.layout().strides(), from.layout().strides()])
+}
+
+/// Each element crosses the bus once; the GPU repeats and scatters them.
+fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    let distinct = from.without_repeats();
+    if distinct.shape() != to.shape() || !to.layout().is_contiguous() {
+        let packed =
+            RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)?;
+        return copy(routine, Backend::Cuda(stream), &packed.view(), to);
+    }
+    let (nest, size) = (nest(from, to), from.element().size());
+    stream.upload(to, &|elements, staged| {
+        let packed = staged.as_mut_ptr().wrapping_sub(elements.start * size);
+        // SAFETY: `to` is contiguous, so these elements of it fall inside `staged`.
+        unsafe { cpu::copy_range(size, &nest, elements, from.origin().add(0), packed) };
+    })
+}
+
+fn download(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    if !from.layout().is_contiguous() {
+        let distinct = from.without_repeats();
+        let packed =
+            RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)?;
+        if distinct.shape() == to.shape() {
+            return download(routine, stream, &packed.view(), to);
+        }
+        let mut on_host = RawArray::new(
+            routine,
+            Backend::host(),
+            from.element(),
+            distinct.shape(),
+            Purpose::Workspace,
+        )?;
+        download(routine, stream, &packed.view(), &mut on_host.view_mut())?;
+        return copy(routine, Backend::host(), &on_host.view(), to);
+    }
+    let (nest, size, target) = (nest(from, to), from.element().size(), to.origin());
+    stream.download(from, &|elements, staged| {
+        let packed = staged.as_ptr().wrapping_sub(elements.start * size);
+        // SAFETY: `from` is contiguous, so these elements of it fall inside `staged`. No two
+        // calls get the same elements.
+        unsafe { cpu::copy_range(size, &nest, elements, packed, target.add(0)) };
+    })
+}

@@ -1,0 +1,113 @@
+//! Strided copies in host memory.
+
+use std::ops::Range;
+
+use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Warp};
+
+use super::plan::{FROM, Plan, Planes, TO};
+use crate::Result;
+use crate::backend::{Nest, RawView, RawViewMut};
+
+const TILE_SIDE: usize = 32;
+const BLOCK_ELEMENTS: usize = TILE_SIDE * TILE_SIDE;
+
+/// `from` and `to` have one shape.
+pub(super) fn copy(processor: &Processor, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    let plan = Plan::new(super::nest(from, to));
+    let blocks = match &plan {
+        Plan::Runs(nest) => nest.count().div_ceil(BLOCK_ELEMENTS),
+        Plan::Tiles(planes) => planes.tiles(TILE_SIDE)[2],
+    };
+    let size = from.element().size();
+    let kernel = StridedCopy { plan, size, from: from.origin(), to: to.origin() };
+    Ok(processor.launch(Grid::new(blocks, BLOCK_ELEMENTS * size / 8), &kernel)?)
+}
+
+struct StridedCopy {
+    plan: Plan,
+    size: usize,
+    from: Global<u8>,
+    to: Global<u8>,
+}
+
+impl Kernel for StridedCopy {
+    #[inline(always)]
+    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, _: &mut Shared) {
+        match &self.plan {
+            Plan::Runs(nest) => {
+                let elements =
+                    blocks.start * BLOCK_ELEMENTS..nest.count().min(blocks.end * BLOCK_ELEMENTS);
+                // SAFETY: the nest was made from the two views, and each block has its own elements.
+                unsafe { copy_range(self.size, nest, elements, self.from.add(0), self.to.add(0)) };
+            }
+            Plan::Tiles(planes) => blocks.for_each(|tile| self.copy_tile(planes, tile)),
+        }
+    }
+}
+
+impl StridedCopy {
+    fn copy_tile(&self, planes: &Planes, tile: usize) {
+        let [across, down, _] = planes.tiles(TILE_SIDE);
+        let mut offsets = planes.stack.offsets(tile / (across * down));
+        let corner = [tile / across % down, tile % across].map(|index| index * TILE_SIDE);
+        let mut sides = [planes.along_from, planes.along_to];
+        for (side, start) in sides.iter_mut().zip(corner) {
+            side.len = TILE_SIDE.min(side.len - start);
+            offsets[TO] += start as isize * side.strides[TO];
+            offsets[FROM] += start as isize * side.strides[FROM];
+        }
+        let (nest, size) = (Nest::new(sides.into_iter()), self.size as isize);
+        let (from, to) =
+            (self.from.offset(offsets[FROM] * size), self.to.offset(offsets[TO] * size));
+        // SAFETY: the tile is cut to lie inside the two views, and belongs to this block.
+        unsafe { copy_range(self.size, &nest, 0..nest.count(), from, to) };
+    }
+}
+
+/// Copies the `elements` of `nest`, which are `size` bytes each.
+///
+/// # Safety
+/// Those elements must be readable at `from`, and be this thread's to write at `to`.
+pub(super) unsafe fn copy_range(
+    size: usize,
+    nest: &Nest<2>,
+    elements: Range<usize>,
+    from: *const u8,
+    to: *mut u8,
+) {
+    let copy = match size {
+        1 => copy_runs::<1>,
+        2 => copy_runs::<2>,
+        4 => copy_runs::<4>,
+        8 => copy_runs::<8>,
+        16 => copy_runs::<16>,
+        _ => unreachable!("no element has {size} bytes"),
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { copy(nest, elements, from, to) }
+}
+
+unsafe fn copy_runs<const SIZE: usize>(
+    nest: &Nest<2>,
+    elements: Range<usize>,
+    from: *const u8,
+    to: *mut u8,
+) {
+    let strides = nest.inner().strides;
+    for run in nest.runs(elements) {
+        let from = from.cast::<[u8; SIZE]>().wrapping_offset(run.offsets[FROM]);
+        let to = to.cast::<[u8; SIZE]>().wrapping_offset(run.offsets[TO]);
+        // SAFETY: the run is a part of the elements that the caller vouches for.
+        unsafe {
+            match (strides[FROM], strides[TO]) {
+                (1, 1) => to.copy_from_nonoverlapping(from, run.len),
+                (0, 1) => std::slice::from_raw_parts_mut(to, run.len).fill(*from),
+                (from_step, to_step) => {
+                    for i in 0..run.len as isize {
+                        *to.offset(i * to_step) = *from.offset(i * from_step);
+                    }
+                }
+            }
+        }
+    }
+}

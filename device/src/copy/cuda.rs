@@ -1,0 +1,126 @@
+//! Strided copies between memory that one GPU can address.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::plan::{Plan, Planes};
+use crate::Result;
+use crate::backend::cuda::{Kernel, Parameters, Source, Stream};
+use crate::backend::{Nest, RawView, RawViewMut};
+
+/// `from` and `to` have one shape.
+pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    let size = from.element().size();
+    match Plan::new(super::nest(from, to)) {
+        Plan::Runs(nest) if nest.advances_by(0, 1) && nest.advances_by(1, 1) => {
+            stream.copy_contiguous(from, to)
+        }
+        Plan::Runs(nest) => {
+            let count = nest.count();
+            let kernel = CopyRuns {
+                size,
+                depth: nest.loops().len(),
+                index_bits: Parameters::index_bits(count),
+            };
+            let arguments = RunsArguments { to: to.address(), from: from.address(), count, nest };
+            let blocks = count.div_ceil(kernel.threads() * CopyRuns::PER_THREAD);
+            // SAFETY: the nest was made from the two views.
+            unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
+        }
+        Plan::Tiles(planes) => {
+            let kernel = CopyTiles { size, depth: planes.stack.loops().len() };
+            let arguments = TilesArguments { to: to.address(), from: from.address(), planes };
+            // SAFETY: the planes were made from the two views.
+            unsafe {
+                stream.launch(&kernel, planes.tiles(CopyTiles::SIDE)[2], &arguments, &[from], &[to])
+            }
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct CopyRuns {
+    size: usize,
+    depth: usize,
+    index_bits: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RunsArguments {
+    to: u64,
+    from: u64,
+    count: usize,
+    nest: Nest<2>,
+}
+
+impl CopyRuns {
+    const PER_THREAD: usize = 4;
+}
+
+impl Kernel for CopyRuns {
+    type Arguments = RunsArguments;
+    const SOURCES: &[Source] = &[Source::new("runs.cu", include_str!("runs.cu"))];
+
+    fn name(&self) -> String {
+        format!("copy_{}_bytes", self.size)
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters::new()
+            .int("SIZE", self.size)
+            .int("DEPTH", self.depth)
+            .int("PER_THREAD", Self::PER_THREAD)
+            .index(self.index_bits)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct CopyTiles {
+    size: usize,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct TilesArguments {
+    to: u64,
+    from: u64,
+    planes: Planes,
+}
+
+impl CopyTiles {
+    const SIDE: usize = 32;
+}
+
+impl Kernel for CopyTiles {
+    type Arguments = TilesArguments;
+    const SOURCES: &[Source] = &[Source::new("tiles.cu", include_str!("tiles.cu"))];
+
+    fn name(&self) -> String {
+        format!("transpose_{}_bytes", self.size)
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters::new().int("SIZE", self.size).int("DEPTH", self.depth).int("SIDE", Self::SIDE)
+    }
+
+    fn shared_bytes(&self) -> usize {
+        Self::SIDE * (Self::SIDE + 1) * self.size
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cuda::compile_for_every_architecture;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn kernels_compile() -> Result<()> {
+        for (size, depth, index_bits) in [(1, 1, 32), (8, 3, 64), (16, 8, 32)] {
+            compile_for_every_architecture(&CopyRuns { size, depth, index_bits })?;
+            compile_for_every_architecture(&CopyTiles { size, depth })?;
+        }
+        Ok(())
+    }
+}

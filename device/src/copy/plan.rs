@@ -1,0 +1,81 @@
+//! Chooses the order in which a copy visits its elements.
+
+use crate::backend::{Loop, Nest};
+
+pub(super) const TO: usize = 0;
+pub(super) const FROM: usize = 1;
+
+/// Below this length on either side, most of a tile would be idle.
+const MIN_TILED_LEN: usize = 16;
+
+#[derive(Debug)]
+pub(super) enum Plan {
+    /// Follows the target's memory, which is good enough for the source.
+    Runs(Nest<2>),
+    /// The two sides run along different axes, so square tiles use whole cache lines of both.
+    Tiles(Planes),
+}
+
+/// A stack of matrices to transpose. `tiles.cu` has the same layout.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Planes {
+    pub along_to: Loop<2>,
+    pub along_from: Loop<2>,
+    pub stack: Nest<2>,
+}
+
+impl Plan {
+    pub fn new(nest: Nest<2>) -> Self {
+        let nest = nest.in_memory_order();
+        let loops = nest.loops();
+        let source_step = |level: &usize| loops[*level].strides[FROM].unsigned_abs();
+        let nearest =
+            (0..loops.len()).filter(|level| source_step(level) > 0).min_by_key(source_step);
+        match nearest {
+            Some(level)
+                if source_step(&level) < source_step(&0)
+                    && loops[level].len.min(loops[0].len) >= MIN_TILED_LEN =>
+            {
+                let others = (1..loops.len()).rev().filter(|&other| other != level);
+                let stack = Nest::new(others.map(|other| loops[other]));
+                Self::Tiles(Planes { along_to: loops[0], along_from: loops[level], stack })
+            }
+            _ => Self::Runs(nest),
+        }
+    }
+}
+
+impl Planes {
+    /// The number of tiles with `side` elements a side: along the target, along the source, in all.
+    pub fn tiles(&self, side: usize) -> [usize; 3] {
+        let [along_to, along_from] =
+            [self.along_to, self.along_from].map(|axis| axis.len.div_ceil(side));
+        [along_to, along_from, along_to * along_from * self.stack.count()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(shape: &[usize], to: &[isize], from: &[isize]) -> Plan {
+        Plan::new(Nest::row_major(shape, [to, from]))
+    }
+
+    #[test]
+    fn equal_layouts_are_one_run_in_any_axis_order() {
+        let Plan::Runs(nest) = plan(&[4, 5, 6], &[1, 24, 4], &[1, 24, 4]) else { panic!("tiled") };
+        assert_eq!(nest.loops(), [Loop { len: 120, strides: [1, 1] }]);
+    }
+
+    #[test]
+    fn only_large_transposes_are_tiled() {
+        let Plan::Tiles(planes) = plan(&[3, 40, 50], &[2000, 50, 1], &[2000, 1, 40]) else {
+            panic!("not tiled")
+        };
+        assert_eq!(planes.tiles(32), [2, 2, 12]);
+        assert!(matches!(plan(&[4, 50], &[50, 1], &[1, 4]), Plan::Runs(_)));
+        assert!(matches!(plan(&[40, 50], &[50, 1], &[1, 0]), Plan::Runs(_)));
+    }
+}

@@ -1,0 +1,78 @@
+//! What all streams of one GPU share.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::driver::{Driver, Properties};
+use super::kernel::KernelCache;
+use super::nvidia;
+use super::staging::StagingPool;
+use crate::backend::error;
+use crate::{ErrorKind, Result};
+
+/// Opened once and kept to the end of the process, like the primary context under it.
+pub(crate) struct Gpu {
+    ordinal: usize,
+    driver: Box<dyn Driver>,
+    /// The message of the fault that ended the context.
+    lost: OnceLock<String>,
+    pub(super) kernels: KernelCache,
+    pub(super) staging: StagingPool,
+}
+
+impl Gpu {
+    pub(super) fn open(ordinal: usize) -> Result<&'static Self> {
+        static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+        let mut open = OPEN.lock();
+        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal == ordinal) {
+            return Ok(gpu);
+        }
+        let gpu = Box::leak(Box::new(Self {
+            ordinal,
+            driver: nvidia::open(ordinal)?,
+            lost: OnceLock::new(),
+            kernels: KernelCache::new(),
+            staging: StagingPool::default(),
+        }));
+        open.push(gpu);
+        Ok(gpu)
+    }
+
+    pub(super) fn properties(&self) -> &Properties {
+        self.driver.properties()
+    }
+
+    /// Calls the driver, unless the GPU is lost: the first fault is the answer from then on.
+    #[inline]
+    pub(super) fn call<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        if let Some(fault) = self.lost.get() {
+            return Err(error!(DeviceLost, "{self} is unusable until the process ends: {fault}"));
+        }
+        call(&*self.driver).inspect_err(|cause| {
+            if cause.kind() == ErrorKind::DeviceLost {
+                self.lost.get_or_init(|| cause.to_string());
+            }
+        })
+    }
+}
+
+impl PartialEq for Gpu {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "cuda:{}", self.ordinal)
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{self} ({})", self.properties().name)
+    }
+}

@@ -1,0 +1,72 @@
+// Types and helpers that every kernel sees. Element types have their Rust names.
+
+using i8 = signed char;
+using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+
+struct f16 {
+    u16 bits;
+};
+
+template <typename T>
+struct alignas(2 * sizeof(T)) Complex {
+    T re, im;
+};
+
+// N values that move in one aligned access.
+template <typename T, int N>
+struct alignas(N * sizeof(T)) Vector {
+    T at[N];
+};
+
+// An element that is only moved, held in the widest words that make it up.
+template <int SIZE>
+struct Bytes : Vector<u32, SIZE / 4> {};
+template <>
+struct Bytes<2> : Vector<u16, 1> {};
+template <>
+struct Bytes<1> : Vector<u8, 1> {};
+
+constexpr int WARP = 32;
+
+#define INLINE __device__ __forceinline__
+
+// The entry point. The runtime supplies its name, THREADS and MIN_BLOCKS.
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) KERNEL_NAME
+
+template <typename T>
+INLINE constexpr T ceil_div(T count, int unit) {
+    return (count + unit - 1) / unit;
+}
+
+template <typename T>
+INLINE constexpr T smaller(T a, T b) {
+    return b < a ? b : a;
+}
+
+template <typename T>
+INLINE Complex<T> operator+(Complex<T> a, Complex<T> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+
+template <typename T>
+INLINE Complex<T> operator-(Complex<T> a, Complex<T> b) {
+    return {a.re - b.re, a.im - b.im};
+}
+
+template <typename T>
+INLINE Complex<T> operator*(Complex<T> a, Complex<T> b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+template <typename T>
+INLINE Complex<T> operator*(Complex<T> a, T scale) {
+    return {a.re * scale, a.im * scale};
+}

@@ -1,0 +1,71 @@
+// Everything that needs inline PTX or the real compiler. Each has a plain C++ twin for other
+// compilers, which says what it means.
+
+#ifdef __CUDA_ARCH__
+
+// The block's shared memory, whose size the kernel's `shared_bytes` gives.
+template <typename T>
+INLINE T* shared_memory() {
+    extern __shared__ Vector<u32, 4> shared_words[];
+    return reinterpret_cast<T*>(shared_words);
+}
+
+// Reads a value that the kernel never writes and will not need again, sparing the caches.
+INLINE u32 load_once(const u32* from) {
+    u32 value;
+    asm("ld.global.cs.nc.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+INLINE f32 load_once(const f32* from) {
+    f32 value;
+    asm("ld.global.cs.nc.f32 %0, [%1];" : "=f"(value) : "l"(from));
+    return value;
+}
+
+INLINE f64 load_once(const f64* from) {
+    f64 value;
+    asm("ld.global.cs.nc.f64 %0, [%1];" : "=d"(value) : "l"(from));
+    return value;
+}
+
+// Rounds to nearest, ties to even.
+INLINE f16 narrow_to_f16(f32 wide) {
+    f16 narrow;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(wide));
+    return narrow;
+}
+
+INLINE f32 widen(f16 narrow) {
+    f32 wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(narrow.bits));
+    return wide;
+}
+
+// A product that is rounded by itself, and never fused with a sum.
+INLINE f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
+INLINE f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
+
+#else
+
+template <typename T>
+INLINE T* shared_memory() {
+    return static_cast<T*>(emulator::shared_memory());
+}
+
+template <typename T>
+INLINE T load_once(const T* from) {
+    return *from;
+}
+
+INLINE f16 narrow_to_f16(f32 wide) { return {__builtin_bit_cast(u16, _Float16(wide))}; }
+
+INLINE f32 widen(f16 narrow) { return __builtin_bit_cast(_Float16, narrow.bits); }
+
+template <typename T>
+INLINE T rounded_product(T a, T b) {
+    const volatile T product = a * b;
+    return product;
+}
+
+#endif

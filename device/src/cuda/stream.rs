@@ -1,0 +1,193 @@
+//! Queues of work on a GPU, and markers in them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::allocation::Access;
+use super::driver::{Driver, EventHandle, Launch, Properties, StreamHandle};
+use super::gpu::Gpu;
+use super::kernel::Kernel;
+use crate::Result;
+use crate::backend::{RawView, RawViewMut, error};
+
+/// An in-order queue of work on one GPU. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Stream(Arc<Queue>);
+
+#[derive(Debug)]
+struct Queue {
+    gpu: &'static Gpu,
+    handle: StreamHandle,
+    /// Unlike a handle, never given out twice.
+    id: u64,
+}
+
+impl Stream {
+    pub(super) fn new(gpu: &'static Gpu) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let handle = gpu.call(|driver| driver.create_stream())?;
+        Ok(Self(Arc::new(Queue { gpu, handle, id: NEXT_ID.fetch_add(1, Relaxed) })))
+    }
+
+    /// Describes the GPU.
+    pub fn properties(&self) -> &Properties {
+        self.0.gpu.properties()
+    }
+
+    /// The `CUstream`.
+    pub fn raw(&self) -> usize {
+        self.0.handle.0
+    }
+
+    #[inline]
+    pub(crate) fn gpu(&self) -> &'static Gpu {
+        self.0.gpu
+    }
+
+    #[inline]
+    pub(super) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    #[inline]
+    pub(super) fn call<T>(
+        &self,
+        call: impl FnOnce(&dyn Driver, StreamHandle) -> Result<T>,
+    ) -> Result<T> {
+        self.0.gpu.call(|driver| call(driver, self.0.handle))
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.call(|driver, stream| driver.synchronize(stream))
+    }
+
+    pub(super) fn mark(&self) -> Result<Marker> {
+        self.record(false)
+    }
+
+    pub(crate) fn mark_with_time(&self) -> Result<Marker> {
+        self.record(true)
+    }
+
+    fn record(&self, timed: bool) -> Result<Marker> {
+        let handle = self.call(|driver, stream| driver.record_event(stream, timed))?;
+        Ok(Marker { gpu: self.gpu(), handle })
+    }
+
+    pub(crate) fn wait_for(&self, marker: &Marker) -> Result<()> {
+        self.call(|driver, stream| driver.wait_for(stream, marker.handle))
+    }
+
+    /// Calls `enqueue`, whose work reads `inputs` and writes `outputs`, and orders that work after
+    /// what other streams do to them.
+    pub(super) fn ordered(
+        &self,
+        inputs: &[&RawView],
+        outputs: &[&mut RawViewMut],
+        enqueue: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
+        let writes = outputs.iter().map(|view| (view.allocation(), Access::Write));
+        let uses = reads
+            .chain(writes)
+            .map(|(memory, access)| (memory.expect("views were admitted"), access));
+        uses.clone().try_for_each(|(memory, access)| memory.before_use(self, access))?;
+        let enqueued = enqueue();
+        // Also after a failure, since a part of the work may be queued.
+        uses.for_each(|(memory, access)| memory.after_use(self, access));
+        enqueued
+    }
+
+    /// Copies between views that have the same strides, all positive, and no gaps.
+    pub(crate) fn copy_contiguous(&self, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+        let (source, target, bytes) =
+            (from.address(), to.address(), to.layout().count() * to.element().size());
+        let _span = tracing::debug_span!("copy", bytes).entered();
+        self.ordered(&[from], &[to], &mut || {
+            // SAFETY: the ranges are the two views, which `ordered` reserves for this stream.
+            self.call(|driver, stream| unsafe { driver.copy(stream, source, target, bytes) })
+        })
+    }
+
+    /// Compiles `kernel` now, so that its first launch does not have to.
+    pub fn prepare(&self, kernel: &impl Kernel) -> Result<()> {
+        self.gpu().kernels.get(self.gpu(), kernel).map(drop)
+    }
+
+    /// Queues `blocks` blocks of `kernel`.
+    ///
+    /// # Safety
+    /// With these `arguments` the kernel must read only `inputs` and `outputs`, and write only
+    /// `outputs`. This stream's backend must have admitted all of them.
+    pub unsafe fn launch<K: Kernel>(
+        &self,
+        kernel: &K,
+        blocks: usize,
+        arguments: &K::Arguments,
+        inputs: &[&RawView],
+        outputs: &[&mut RawViewMut],
+    ) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let function = self.gpu().kernels.get(self.gpu(), kernel)?;
+        let name = function.name();
+        let blocks = i32::try_from(blocks)
+            .map_err(|_| error!(TooLarge, "{name}: {blocks} blocks exceed a grid"))?;
+        let _span = tracing::debug_span!("launch", kernel = name, blocks).entered();
+        let launch = Launch {
+            function: function.handle(),
+            blocks: blocks.cast_unsigned(),
+            threads: kernel.threads() as u32,
+            shared_bytes: kernel.shared_bytes() as u32,
+            arguments: bytemuck::bytes_of(arguments),
+        };
+        self.ordered(inputs, outputs, &mut || {
+            // SAFETY: the kernel touches only the views, which `ordered` reserves for this stream.
+            self.call(|driver, stream| unsafe { driver.launch(stream, launch) })
+        })
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // Only a lost GPU fails here, and it has nothing left to free.
+        let _ = self.gpu.call(|driver| driver.destroy_stream(self.handle));
+    }
+}
+
+/// A point in a stream.
+#[derive(Debug)]
+pub(crate) struct Marker {
+    gpu: &'static Gpu,
+    handle: EventHandle,
+}
+
+impl Marker {
+    pub(crate) fn gpu(&self) -> &'static Gpu {
+        self.gpu
+    }
+
+    pub(super) fn is_reached(&self) -> Result<bool> {
+        self.gpu.call(|driver| driver.is_reached(self.handle))
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.gpu.call(|driver| driver.wait_on_host(self.handle))
+    }
+
+    /// Both markers must have been made with their time.
+    pub(crate) fn since(&self, earlier: &Self) -> Result<Duration> {
+        earlier.wait()?;
+        self.wait()?;
+        self.gpu.call(|driver| driver.elapsed(earlier.handle, self.handle))
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        // Only a lost GPU fails here, and it has nothing left to free.
+        let _ = self.gpu.call(|driver| driver.destroy_event(self.handle));
+    }
+}

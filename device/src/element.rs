@@ -1,0 +1,175 @@
+//! The types that arrays hold.
+
+use std::fmt::{self, Debug, Display};
+use std::ops::Neg;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+mod sealed {
+    use super::ElementType;
+
+    pub trait Element: bytemuck::Pod {
+        const TYPE: ElementType;
+    }
+
+    pub trait Real {
+        const COMPLEX_TYPE: ElementType;
+    }
+
+    pub trait GemmInput<C> {}
+}
+
+/// What an array can hold: integers of 8 to 64 bits, floats, and complex numbers. Sealed.
+pub trait Element:
+    sealed::Element + Copy + Debug + Default + PartialEq + Send + Sync + 'static
+{
+}
+
+/// What arithmetic is done in: `f32`, `f64` and their complex forms. Sealed.
+pub trait Scalar: Element + num_traits::NumAssign + Neg<Output = Self> {
+    /// The type of the real part.
+    type Real: Real;
+}
+
+/// A real floating-point storage format: `f16`, `bf16`, `f32` or `f64`. Sealed.
+pub trait FloatElement: Element {}
+
+/// `f32` or `f64`. `T: Real` alone is enough to use every library generically. Sealed.
+pub trait Real:
+    sealed::Real
+    + Scalar<Real = Self>
+    + FloatElement
+    + num_traits::Float
+    + num_traits::FloatConst
+    + Display
+{
+    /// The nearest value to `x`.
+    fn of(x: f64) -> Self;
+}
+
+/// Matrices of `Self` can be multiplied into a matrix of `C`. Sealed.
+pub trait GemmInput<C>: sealed::GemmInput<C> + Element {
+    /// The type of the sums, and of `alpha` and `beta`: `f32` for 16-bit inputs, else `Self`.
+    type Compute: Scalar;
+}
+
+macro_rules! elements {
+    ($($element:ty: $variant:ident),*) => {$(
+        impl sealed::Element for $element {
+            const TYPE: ElementType = ElementType::$variant;
+        }
+        impl Element for $element {}
+    )*};
+}
+elements!(i8: I8, u8: U8, i16: I16, u16: U16, i32: I32, u32: U32, i64: I64, u64: U64);
+elements!(f16: F16, bf16: Bf16, f32: F32, f64: F64, Complex<f16>: ComplexF16);
+
+impl<T: Real> sealed::Element for Complex<T> {
+    const TYPE: ElementType = T::COMPLEX_TYPE;
+}
+impl<T: Real> Element for Complex<T> {}
+impl<T: Real> Scalar for Complex<T> {
+    type Real = T;
+}
+
+impl FloatElement for f16 {}
+impl FloatElement for bf16 {}
+
+macro_rules! reals {
+    ($($real:ty: $complex:ident),*) => {$(
+        impl sealed::Real for $real {
+            const COMPLEX_TYPE: ElementType = ElementType::$complex;
+        }
+        impl FloatElement for $real {}
+        impl Scalar for $real {
+            type Real = Self;
+        }
+        impl Real for $real {
+            #[inline]
+            fn of(x: f64) -> Self {
+                x as Self
+            }
+        }
+    )*};
+}
+reals!(f32: ComplexF32, f64: ComplexF64);
+
+impl<T: Scalar> sealed::GemmInput<T> for T {}
+impl<T: Scalar> GemmInput<T> for T {
+    type Compute = T;
+}
+
+macro_rules! narrow_gemm_inputs {
+    ($($input:ty => $output:ty),*) => {$(
+        impl sealed::GemmInput<$output> for $input {}
+        impl GemmInput<$output> for $input {
+            type Compute = f32;
+        }
+    )*};
+}
+narrow_gemm_inputs!(f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32);
+
+/// An [`Element`] type as a value, for code that is compiled once for all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each variant is named after its type")]
+pub enum ElementType {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+    ComplexF16,
+    ComplexF32,
+    ComplexF64,
+}
+
+impl ElementType {
+    /// The value that stands for `T`.
+    #[inline]
+    pub const fn of<T: Element>() -> Self {
+        T::TYPE
+    }
+
+    /// The size in bytes.
+    #[inline]
+    pub const fn size(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 | Self::ComplexF16 => 4,
+            Self::I64 | Self::U64 | Self::F64 | Self::ComplexF32 => 8,
+            Self::ComplexF64 => 16,
+        }
+    }
+}
+
+/// The type's name in Rust, which `common.cuh` gives it in CUDA C++ too.
+impl Display for ElementType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::I32 => "i32",
+            Self::U32 => "u32",
+            Self::I64 => "i64",
+            Self::U64 => "u64",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+            Self::ComplexF16 => "Complex<f16>",
+            Self::ComplexF32 => "Complex<f32>",
+            Self::ComplexF64 => "Complex<f64>",
+        })
+    }
+}

@@ -1,0 +1,304 @@
+//! Arrays and views without their element type, for code that is compiled once.
+
+use std::fmt;
+use std::ops::Deref;
+
+use warpmath_simt::{Buffer, Global, Shared};
+
+use crate::backend::{Backend, ElementType, ensure, error};
+use crate::cuda::{Access, Allocation};
+use crate::layout::{Layout, check_rank};
+use crate::{Element, Result, View, ViewMut};
+
+/// Where a view's elements live.
+#[derive(Clone, Copy)]
+pub(crate) enum Home<'a> {
+    Host,
+    /// GPU memory, or pinned host memory.
+    Cuda(&'a Allocation),
+    /// An ndarray array with this shape, which no layout can hold. `as_view` cannot fail, so the
+    /// error waits for the view's first use.
+    TooManyAxes(&'a [usize]),
+}
+
+/// Elements that can be read for `'a`.
+#[derive(Clone, Copy)]
+pub struct RawView<'a> {
+    origin: Global<u8>,
+    layout: Layout,
+    element: ElementType,
+    home: Home<'a>,
+}
+
+/// Distinct elements that nothing else can read or write for `'a`.
+#[derive(Debug)]
+pub struct RawViewMut<'a>(RawView<'a>);
+
+impl<'a> RawView<'a> {
+    /// # Safety
+    /// Every element of `layout`, counted from `origin`, must be readable in `home` for `'a`.
+    #[inline]
+    pub(crate) unsafe fn new(
+        origin: *const u8,
+        layout: Layout,
+        element: ElementType,
+        home: Home<'a>,
+    ) -> Self {
+        Self { origin: Global::new(origin.cast_mut()), layout, element, home }
+    }
+
+    /// What `view` wraps.
+    #[inline]
+    pub fn of<'v, T>(view: &'v View<'a, T>) -> &'v Self {
+        &view.raw
+    }
+
+    /// The shape and strides.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        match self.home {
+            Home::TooManyAxes(shape) => shape,
+            _ => self.layout.shape(),
+        }
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// The element whose indices are all 0, for a CPU kernel.
+    #[inline]
+    pub fn origin<T>(&self) -> Global<T> {
+        Global::new(self.origin.add(0).cast())
+    }
+
+    /// The element whose indices are all 0, for a GPU kernel.
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.origin.add(0).expose_provenance() as u64
+    }
+
+    #[inline]
+    pub(crate) fn home(&self) -> Home<'a> {
+        self.home
+    }
+
+    #[inline]
+    pub(crate) fn allocation(&self) -> Option<&'a Allocation> {
+        match self.home {
+            Home::Cuda(allocation) => Some(allocation),
+            _ => None,
+        }
+    }
+
+    /// The view that `derive` makes of the layout: a new layout, and the offset of its origin.
+    ///
+    /// # Safety
+    /// The new layout must reach only elements of the old one.
+    pub(crate) unsafe fn derive(
+        &self,
+        routine: &str,
+        derive: impl FnOnce(&Layout) -> Result<(Layout, isize)>,
+    ) -> Result<Self> {
+        check_rank(routine, self.shape().len())?;
+        let (layout, offset) = derive(&self.layout)?;
+        let origin = self.origin.offset(offset.wrapping_mul(self.element.size() as isize));
+        Ok(Self { origin: Global::new(origin), layout, ..*self })
+    }
+
+    /// Swaps the last two axes; changes nothing below rank 2.
+    #[inline]
+    pub fn matrix_transpose(&self) -> Self {
+        Self { layout: self.layout.matrix_transpose(), ..*self }
+    }
+
+    /// Repeats the elements to fill `shape`. Errors name `routine` and `argument`.
+    pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
+        // SAFETY: broadcasting repeats elements and adds none.
+        unsafe {
+            self.derive(routine, |layout| Ok((layout.broadcast(routine, argument, shape)?, 0)))
+        }
+    }
+
+    /// Undoes broadcasting: each repeated axis gets length 1.
+    pub(crate) fn without_repeats(&self) -> Self {
+        Self { layout: self.layout.without_repeats(), ..*self }
+    }
+}
+
+impl fmt::Debug for RawView<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} with {:?} in {}", self.element, self.layout, self.home)
+    }
+}
+
+impl fmt::Display for Home<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Host | Self::TooManyAxes(_) => f.write_str("host memory"),
+            Self::Cuda(allocation) => allocation.fmt(f),
+        }
+    }
+}
+
+impl<'a> RawViewMut<'a> {
+    /// # Safety
+    /// The elements of `view` must be distinct, writable, and used by nothing else for `'a`.
+    #[inline]
+    pub(crate) unsafe fn new(view: RawView<'a>) -> Self {
+        Self(view)
+    }
+
+    /// What `view` wraps.
+    #[inline]
+    pub fn of<'v, T>(view: &'v mut ViewMut<'a, T>) -> &'v mut Self {
+        &mut view.raw
+    }
+
+    /// The same elements for a shorter time.
+    #[inline]
+    pub(crate) fn reborrow(&mut self) -> RawViewMut<'_> {
+        RawViewMut(self.0)
+    }
+}
+
+impl<'a> Deref for RawViewMut<'a> {
+    type Target = RawView<'a>;
+
+    #[inline]
+    fn deref(&self) -> &RawView<'a> {
+        &self.0
+    }
+}
+
+/// Owned elements in row-major order.
+pub struct RawArray {
+    storage: Storage,
+    layout: Layout,
+    element: ElementType,
+}
+
+enum Storage {
+    Host(Buffer),
+    Scratch(Shared),
+    Cuda(Allocation),
+}
+
+/// What an array is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// To be read at once: every element is zero.
+    Zeros,
+    /// To be overwritten: the elements are arbitrary.
+    Output,
+    /// As `Output`, but only for the length of a call, so it comes from a pool.
+    Workspace,
+    /// Zeroed host memory that the device can address.
+    Pinned,
+}
+
+impl RawArray {
+    /// Allocates `shape` on `backend`. Errors name `routine`.
+    pub fn new(
+        routine: &str,
+        backend: Backend,
+        element: ElementType,
+        shape: &[usize],
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let layout = Layout::contiguous(routine, shape)?;
+        let bytes = layout.count().saturating_mul(element.size());
+        ensure!(
+            isize::try_from(bytes).is_ok(),
+            TooLarge,
+            "{routine}: shape {shape:?} of {element} has more bytes than can be addressed"
+        );
+        let storage = match (backend, purpose) {
+            (Backend::Cpu(_), Purpose::Workspace) => {
+                Shared::lease(bytes).map(Storage::Scratch).map_err(Into::into)
+            }
+            (Backend::Cpu(_), _) => Buffer::zeroed(bytes).map(Storage::Host).map_err(Into::into),
+            (Backend::Cuda(stream), Purpose::Pinned) => {
+                Allocation::pinned(stream, bytes).map(Storage::Cuda)
+            }
+            (Backend::Cuda(stream), Purpose::Zeros) => {
+                Allocation::zeroed(stream, bytes).map(Storage::Cuda)
+            }
+            (Backend::Cuda(stream), _) => Allocation::new(stream, bytes).map(Storage::Cuda),
+        };
+        let storage = storage
+            .map_err(|cause| crate::Error::new(cause.kind(), format!("{routine}: {cause}")))?;
+        Ok(Self { storage, layout, element })
+    }
+
+    /// A contiguous copy of `from` on `backend`. Errors name `routine`.
+    pub fn copy_of(
+        routine: &str,
+        backend: Backend,
+        from: &RawView,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let mut copy = Self::new(routine, backend, from.element, from.shape(), purpose)?;
+        backend.copy(routine, from, &mut copy.view_mut())?;
+        Ok(copy)
+    }
+
+    /// The whole array.
+    #[inline]
+    pub fn view(&self) -> RawView<'_> {
+        let (origin, home) = match &self.storage {
+            Storage::Host(buffer) => (buffer.start(), Home::Host),
+            Storage::Scratch(shared) => (shared.start(), Home::Host),
+            Storage::Cuda(allocation) => (allocation.start(), Home::Cuda(allocation)),
+        };
+        // SAFETY: the storage was allocated for this layout.
+        unsafe { RawView::new(origin, self.layout, self.element, home) }
+    }
+
+    /// The whole array.
+    #[inline]
+    pub fn view_mut(&mut self) -> RawViewMut<'_> {
+        RawViewMut(self.view())
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    pub(crate) fn element(&self) -> ElementType {
+        self.element
+    }
+
+    pub(crate) fn into_shape(mut self, shape: &[usize]) -> Result<Self> {
+        self.layout = self.layout.reshape("into_shape", shape)?;
+        Ok(self)
+    }
+
+    /// The elements, once the host may use them for `access`.
+    pub(crate) fn on_host<T: Element>(&self, routine: &str, access: Access) -> Result<*mut [T]> {
+        if let Storage::Cuda(allocation) = &self.storage {
+            if !allocation.is_pinned() {
+                return Err(error!(
+                    WrongDevice,
+                    "{routine}: the array is in {allocation}; expected a CPU or pinned array (`to_vec` downloads)"
+                ));
+            }
+            allocation.wait_on_host(access)?;
+        }
+        Ok(std::ptr::slice_from_raw_parts_mut(self.view().origin().add(0), self.layout.count()))
+    }
+}
+
+impl fmt::Debug for RawArray {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.view().fmt(f)
+    }
+}

@@ -1,0 +1,100 @@
+//! Aligned host memory.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use crate::{CACHE_LINE, Error};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Zeroed bytes that start on a cache line. Large buffers ask for huge pages.
+#[derive(Debug)]
+pub struct Buffer {
+    start: NonNull<u8>,
+    len: usize,
+    owner: Owner,
+}
+
+#[derive(Debug)]
+enum Owner {
+    Nobody,
+    Heap(Layout),
+    Pages { _mapping: MmapMut },
+}
+
+#[repr(align(64))]
+struct CacheLine;
+
+// SAFETY: a buffer owns its bytes, like a `Vec<u8>`.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    /// No bytes, and no allocation.
+    #[inline]
+    pub const fn empty() -> Self {
+        Self { start: NonNull::<CacheLine>::dangling().cast(), len: 0, owner: Owner::Nobody }
+    }
+
+    /// `len` zero bytes.
+    pub fn zeroed(len: usize) -> Result<Self, Error> {
+        let buffer = match len {
+            0 => Some(Self::empty()),
+            1..HUGE_PAGE => Self::on_heap(len),
+            _ => Self::on_huge_pages(len),
+        };
+        buffer.ok_or(Error::OutOfMemory(len))
+    }
+
+    fn on_heap(len: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(len, CACHE_LINE).ok()?;
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Self { start, len, owner: Owner::Heap(layout) })
+    }
+
+    fn on_huge_pages(len: usize) -> Option<Self> {
+        // One page more than needed leaves room to start on a page boundary.
+        let mut mapping = MmapMut::map_anon(len.checked_add(HUGE_PAGE)?).ok()?;
+        // Only advice: small pages work too.
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::HugePage);
+        let first = mapping.as_mut_ptr();
+        let start = NonNull::new(first.wrapping_add(first.align_offset(HUGE_PAGE)))?;
+        Some(Self { start, len, owner: Owner::Pages { _mapping: mapping } })
+    }
+
+    /// The size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    /// The first byte. The pointer stays valid when the buffer is moved.
+    #[inline]
+    pub fn start(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// As many whole values as fit.
+    #[inline]
+    pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+        const { assert!(align_of::<T>() <= CACHE_LINE) };
+        // SAFETY: the bytes are owned, initialised and aligned, and `T` is plain data.
+        unsafe { std::slice::from_raw_parts_mut(self.start().cast(), self.len / size_of::<T>()) }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if let Owner::Heap(layout) = self.owner {
+            // SAFETY: `on_heap` allocated it with this layout.
+            unsafe { alloc::dealloc(self.start(), layout) };
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Global memory: pointers that all blocks share, and control over the cache.
+
+use crate::{Lane, Lanes, Warp};
+
+/// The size of a cache line, and the alignment of every [`Buffer`](crate::Buffer).
+pub const CACHE_LINE: usize = 64;
+
+/// A pointer that the blocks of a launch share. The kernel keeps their writes apart.
+#[derive(Debug)]
+pub struct Global<T>(*mut T);
+
+// SAFETY: it is only an address; every access through it is unsafe and argued there.
+unsafe impl<T: Send + Sync> Send for Global<T> {}
+// SAFETY: as above.
+unsafe impl<T: Send + Sync> Sync for Global<T> {}
+
+impl<T> Clone for Global<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Global<T> {}
+
+impl<T> Global<T> {
+    /// Shares `origin`.
+    #[inline(always)]
+    pub fn new(origin: *mut T) -> Self {
+        Self(origin)
+    }
+
+    /// The address `count` elements on.
+    #[inline(always)]
+    pub fn add(self, count: usize) -> *mut T {
+        self.0.wrapping_add(count)
+    }
+
+    /// The address `count` elements on or back.
+    #[inline(always)]
+    pub fn offset(self, count: isize) -> *mut T {
+        self.0.wrapping_offset(count)
+    }
+}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// How a kernel writes its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stores {
+    /// Through the cache, where the next kernel finds it.
+    Cached,
+    /// Past the cache, which saves reading each line before it is overwritten.
+    Streaming,
+}
+
+impl Stores {
+    /// A call that moves more than this has evicted its first results by the time it ends.
+    const STREAM_FROM_BYTES: usize = 24 << 20;
+
+    /// The better way for a call that reads and writes `bytes` in all.
+    #[inline]
+    pub fn for_traffic(bytes: usize) -> Self {
+        if bytes >= Self::STREAM_FROM_BYTES { Self::Streaming } else { Self::Cached }
+    }
+
+    /// Orders this thread's streaming stores before whatever it does next.
+    #[inline(always)]
+    pub fn finish(self) {
+        #[cfg(target_arch = "x86_64")]
+        if self == Self::Streaming {
+            // SAFETY: SSE is part of x86-64.
+            unsafe { std::arch::x86_64::_mm_sfence() };
+        }
+    }
+
+    /// Copies `from` to `to`, which needs no more than the alignment of `T`.
+    ///
+    /// # Safety
+    /// `to` must be valid for writing `from.len()` values and must not overlap `from`.
+    /// [`finish`](Self::finish) must follow before they are used.
+    #[inline(always)]
+    pub unsafe fn copy<T: Lane, W: Warp>(self, warp: W, from: &[T], to: *mut T) {
+        let lanes = Lanes::<T, W>::COUNT;
+        let head = to.align_offset(W::BYTES).min(from.len());
+        let tail = (from.len() - head) % lanes;
+        let body_end = from.len() - tail;
+        let from = from.as_ptr();
+        // SAFETY: head, body and tail cover the caller's range, and the body is aligned.
+        unsafe {
+            if head > 0 {
+                Lanes::load_first(warp, from, head).store_first(to, head);
+            }
+            let mut at = head;
+            while at < body_end {
+                Lanes::load(warp, from.add(at)).store_as(to.add(at), self);
+                at += lanes;
+            }
+            if tail > 0 {
+                Lanes::load_first(warp, from.add(at), tail).store_first(to.add(at), tail);
+            }
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! One value in each lane of a warp.
+
+use std::fmt::Debug;
+use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Shl, Shr, Sub};
+
+use bytemuck::Pod;
+use fearless_simd::{ExtractToken, SimdBase, SimdFloat};
+use half::f16;
+
+use crate::warp::reinterpret;
+use crate::{Stores, Warp};
+
+/// What a lane can hold.
+pub trait Lane: Pod + Debug + PartialEq + Send + Sync {
+    #[doc(hidden)]
+    type Register<W: Warp>: SimdBase<W::Simd, Element = Self>;
+}
+
+/// A floating-point [`Lane`].
+pub trait Float: Lane + Add<Output = Self> + Mul<Output = Self> + Neg<Output = Self> {
+    /// The additive identity.
+    const ZERO: Self;
+    /// The multiplicative identity.
+    const ONE: Self;
+
+    /// The nearest value to `x`.
+    fn nearest(x: f64) -> Self;
+
+    #[doc(hidden)]
+    fn mul_add_lanes<W: Warp>(
+        a: Lanes<Self, W>,
+        b: Lanes<Self, W>,
+        c: Lanes<Self, W>,
+    ) -> Lanes<Self, W>;
+
+    #[doc(hidden)]
+    fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W>;
+}
+
+macro_rules! lane {
+    ($($lane:ty: $register:ident),*) => {$(
+        impl Lane for $lane {
+            type Register<W: Warp> = W::$register;
+        }
+    )*};
+}
+lane!(f32: F32, f64: F64, u32: U32, u64: U64);
+
+macro_rules! float {
+    ($($float:ty),*) => {$(
+        impl Float for $float {
+            const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
+
+            #[inline(always)]
+            fn nearest(x: f64) -> Self {
+                x as Self
+            }
+
+            #[inline(always)]
+            fn mul_add_lanes<W: Warp>(
+                a: Lanes<Self, W>,
+                b: Lanes<Self, W>,
+                c: Lanes<Self, W>,
+            ) -> Lanes<Self, W> {
+                Lanes(a.0.mul_add(b.0, c.0))
+            }
+
+            #[inline(always)]
+            fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
+                Lanes(-a.0)
+            }
+        }
+    )*};
+}
+float!(f32, f64);
+
+/// One `T` in each lane of a warp: a SIMD register.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Lanes<T: Lane, W: Warp>(pub(crate) T::Register<W>);
+
+impl<T: Lane, W: Warp> Lanes<T, W> {
+    /// The number of lanes.
+    pub const COUNT: usize = W::BYTES / size_of::<T>();
+
+    /// `value` in every lane.
+    #[inline(always)]
+    pub fn splat(warp: W, value: T) -> Self {
+        Self(SimdBase::splat(warp.simd(), value))
+    }
+
+    /// Zero in every lane.
+    #[inline(always)]
+    pub fn zero(warp: W) -> Self {
+        Self::splat(warp, T::zeroed())
+    }
+
+    /// `value(lane)` in each lane.
+    #[inline(always)]
+    pub fn from_fn(warp: W, mut value: impl FnMut(usize) -> T) -> Self {
+        let mut lanes = Self::zero(warp);
+        for lane in 0..Self::COUNT {
+            lanes.as_mut_slice()[lane] = value(lane);
+        }
+        lanes
+    }
+
+    /// The first [`COUNT`](Self::COUNT) values of `from`.
+    #[inline(always)]
+    pub fn read(warp: W, from: &[T]) -> Self {
+        Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT]))
+    }
+
+    /// Overwrites the first [`COUNT`](Self::COUNT) values of `to`.
+    #[inline(always)]
+    pub fn write(self, to: &mut [T]) {
+        self.0.store_slice(&mut to[..Self::COUNT]);
+    }
+
+    /// Reads consecutive values.
+    ///
+    /// # Safety
+    /// `from` must be valid for reading [`COUNT`](Self::COUNT) values.
+    #[inline(always)]
+    pub unsafe fn load(_: W, from: *const T) -> Self {
+        // SAFETY: the caller vouches for the values, and the warp for the instruction set.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
+
+    /// Reads the lanes whose bit is set in `mask`; the others are zero.
+    ///
+    /// # Safety
+    /// `from + lane` must be valid for reading in each of those lanes.
+    #[inline(always)]
+    pub unsafe fn load_masked(warp: W, from: *const T, mask: u32) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { warp.load_masked(from, mask) }
+    }
+
+    /// Reads the first `count` lanes; the others are zero.
+    ///
+    /// # Safety
+    /// `count` must be at most [`COUNT`](Self::COUNT), and `from` valid for reading that many.
+    #[inline(always)]
+    pub unsafe fn load_first(warp: W, from: *const T, count: usize) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { warp.load_masked(from, (1 << count) - 1) }
+    }
+
+    /// Writes consecutive values.
+    ///
+    /// # Safety
+    /// `to` must be valid for writing [`COUNT`](Self::COUNT) values.
+    #[inline(always)]
+    pub unsafe fn store(self, to: *mut T) {
+        // SAFETY: passed on to the caller.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
+
+    /// Writes the first `count` lanes.
+    ///
+    /// # Safety
+    /// `count` must be at most [`COUNT`](Self::COUNT), and `to` valid for writing that many.
+    #[inline(always)]
+    pub unsafe fn store_first(self, to: *mut T, count: usize) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.warp().store_first(self, to, count) }
+    }
+
+    /// Writes consecutive values, through the cache or past it.
+    ///
+    /// # Safety
+    /// As [`store`](Self::store). A streaming store needs `to` aligned to the register, and
+    /// [`Stores::finish`] before the values are used.
+    #[inline(always)]
+    pub unsafe fn store_as(self, to: *mut T, stores: Stores) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match stores {
+                Stores::Cached => self.store(to),
+                Stores::Streaming => self.warp().store_streaming(self, to),
+            }
+        }
+    }
+
+    /// The warp that holds these lanes.
+    #[inline(always)]
+    pub fn warp(self) -> W {
+        W::from_simd(self.0.token())
+    }
+
+    /// The value of each lane.
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[T] {
+        self.0.as_slice()
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
+        self.0.as_mut_slice()
+    }
+
+    /// The same bits as lanes of another type.
+    #[inline(always)]
+    pub fn cast_bits<U: Lane>(self) -> Lanes<U, W> {
+        // SAFETY: both are registers of this warp, and lanes are plain data.
+        unsafe { reinterpret(self) }
+    }
+
+    /// Pairs each lane with the same lane of `other`, in the order of [`zip_lane`](Self::zip_lane).
+    #[inline(always)]
+    pub fn zip(self, other: Self) -> [Self; 2] {
+        self.warp().zip(self, other)
+    }
+
+    /// The lane that [`zip`](Self::zip) turns into pair number `pair`. It is its own inverse.
+    ///
+    /// A kernel that numbers its lanes this way gets its pairs in order at no cost.
+    #[inline(always)]
+    pub fn zip_lane(pair: usize) -> usize {
+        W::zip_lane::<T>(pair)
+    }
+
+    /// Exchanges lanes 0 and 1, 2 and 3, and so on.
+    #[inline(always)]
+    pub fn swap_pairs(self) -> Self {
+        self.warp().swap_pairs(self)
+    }
+
+    /// Transposes the square made of the first [`COUNT`](Self::COUNT) rows.
+    #[inline(always)]
+    pub fn transpose(rows: &mut [Self]) {
+        rows[0].warp().transpose(&mut rows[..Self::COUNT]);
+    }
+
+    /// The smaller value in each lane. Neither may be NaN.
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+
+    /// The sum of all lanes, in a fixed order.
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        self.0.reduce_sum()
+    }
+}
+
+impl<T: Float, W: Warp> Lanes<T, W> {
+    /// `self * factor + addend`, rounded once where the instruction set can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        T::mul_add_lanes(self, factor, addend)
+    }
+}
+
+impl<W: Warp> Lanes<f32, W> {
+    /// Reads and widens one `f16` for each lane.
+    ///
+    /// # Safety
+    /// `from` must be valid for reading [`COUNT`](Self::COUNT) values.
+    #[inline(always)]
+    pub unsafe fn load_f16(warp: W, from: *const f16) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { warp.load_f16(from) }
+    }
+
+    /// Rounds `self` and then `high` to the nearest `f16`, ties to even, two to a lane.
+    #[inline(always)]
+    pub fn pack_f16(self, high: Self) -> Lanes<u32, W> {
+        self.warp().pack_f16([self, high])
+    }
+}
+
+impl<W: Warp> Lanes<u64, W> {
+    /// The full product of the low 32 bits of each lane.
+    #[inline(always)]
+    pub fn mul_low_words(self, other: Self) -> Self {
+        self.warp().mul_low_words(self, other)
+    }
+}
+
+impl<T: Float, W: Warp> Neg for Lanes<T, W> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        T::negate_lanes(self)
+    }
+}
+
+macro_rules! arithmetic {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<T: Lane, W: Warp> $operator for Lanes<T, W> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+    )*};
+}
+arithmetic!(Add add, Sub sub, Mul mul);
+
+macro_rules! bitwise {
+    ($word:ty; $($operator:ident $method:ident),*; $($shift:ident $shift_method:ident),*) => {
+        $(impl<W: Warp> $operator for Lanes<$word, W> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        })*
+        $(impl<W: Warp> $shift<u32> for Lanes<$word, W> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $shift_method(self, bits: u32) -> Self {
+                Self(self.0.$shift_method(bits))
+            }
+        })*
+    };
+}
+bitwise!(u32; BitAnd bitand, BitOr bitor, BitXor bitxor; Shl shl, Shr shr);
+bitwise!(u64; BitAnd bitand, BitOr bitor, BitXor bitxor; Shl shl, Shr shr);

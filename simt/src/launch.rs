@@ -1,0 +1,155 @@
+//! Deals the blocks of a grid out to threads.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Level, Shared, Warp};
+
+/// Waking a thread takes tens of microseconds, so each one must get at least this much to do.
+const MIN_CYCLES_PER_THREAD: usize = 100_000;
+/// The shortest run of blocks that a thread claims.
+const MIN_CYCLES_PER_CLAIM: usize = 20_000;
+
+/// Code for a grid of independent blocks.
+pub trait Kernel: Sync {
+    /// Runs `blocks`. What a block computes must not depend on the range that it comes in.
+    ///
+    /// Mark it `#[inline(always)]`; see [`Warp::codelet`].
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared);
+}
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    blocks: usize,
+    cycles_per_block: usize,
+    shared_bytes: usize,
+}
+
+impl Grid {
+    /// `cycles_per_block` is a rough guess, which decides how many threads are worth waking.
+    #[inline]
+    pub fn new(blocks: usize, cycles_per_block: usize) -> Self {
+        Self { blocks, cycles_per_block: cycles_per_block.max(1), shared_bytes: 0 }
+    }
+
+    /// Gives each block at least `bytes` of [`Shared`] memory.
+    #[inline]
+    pub fn with_shared(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes, ..self }
+    }
+
+    #[inline]
+    fn useful_threads(self) -> usize {
+        self.blocks.min(self.blocks.saturating_mul(self.cycles_per_block) / MIN_CYCLES_PER_THREAD)
+    }
+}
+
+/// The threads that run launches.
+#[derive(Clone, Debug)]
+pub struct Processor {
+    pool: Option<Arc<ThreadPool>>,
+}
+
+impl Processor {
+    /// Uses the rayon pool of whoever launches, which is the global one by default.
+    pub const fn ambient() -> Self {
+        Self { pool: None }
+    }
+
+    /// Uses `count` threads, of which the caller of a launch is one.
+    pub fn with_threads(count: usize) -> Result<Self, Error> {
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(count)
+            .thread_name(|index| format!("warpmath-{index}"))
+            .build()
+            .map_err(|cause| Error::Threads(cause.to_string()))?;
+        Ok(Self { pool: Some(Arc::new(pool)) })
+    }
+
+    /// The most threads that a launch can use.
+    pub fn threads(&self) -> usize {
+        self.pool
+            .as_deref()
+            .map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
+    }
+
+    /// Runs every block of `grid`, and returns when they are done. On an error none has run.
+    #[inline]
+    pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
+        let level = Level::active()?;
+        if grid.blocks == 0 {
+            return Ok(());
+        }
+        let mut shared = Shared::lease(grid.shared_bytes)?;
+        if grid.useful_threads() <= 1 {
+            level.run(kernel, 0..grid.blocks, &mut shared);
+        } else {
+            self.share_out(grid, shared, &|blocks, shared| level.run(kernel, blocks, shared));
+        }
+        Ok(())
+    }
+
+    fn share_out(
+        &self,
+        grid: Grid,
+        mut own: Shared,
+        run: &(dyn Fn(Range<usize>, &mut Shared) + Sync),
+    ) {
+        let threads = grid.useful_threads().min(self.threads());
+        if threads == 1 {
+            return run(0..grid.blocks, &mut own);
+        }
+        let queue = Queue::new(grid, threads);
+        let drain = |shared: &mut Shared| {
+            while let Some(blocks) = queue.claim() {
+                run(blocks, shared);
+            }
+        };
+        let help = |_: &rayon::Scope| {
+            // A helper that gets no scratch leaves the blocks to the others.
+            if let Ok(mut shared) = Shared::lease(grid.shared_bytes) {
+                drain(&mut shared);
+            }
+        };
+        // The caller works too, so the launch starts before any helper has woken.
+        match &self.pool {
+            Some(pool) => pool.in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(help));
+                drain(&mut own);
+            }),
+            None => rayon::in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(help));
+                drain(&mut own);
+            }),
+        }
+    }
+}
+
+/// Hands out long runs of blocks at first and short ones at the end, so threads finish together.
+struct Queue {
+    next: AtomicUsize,
+    blocks: usize,
+    threads: usize,
+    shortest: usize,
+}
+
+impl Queue {
+    fn new(grid: Grid, threads: usize) -> Self {
+        let shortest = MIN_CYCLES_PER_CLAIM.div_ceil(grid.cycles_per_block);
+        Self { next: AtomicUsize::new(0), blocks: grid.blocks, threads, shortest }
+    }
+
+    fn claim(&self) -> Option<Range<usize>> {
+        let end_from = |start: usize| {
+            let left = self.blocks - start;
+            start + (left / (4 * self.threads)).max(self.shortest).min(left)
+        };
+        let advance = |start| (start < self.blocks).then(|| end_from(start));
+        let start = self.next.fetch_update(Relaxed, Relaxed, advance).ok()?;
+        Some(start..end_from(start))
+    }
+}

@@ -1,0 +1,72 @@
+//! Shared memory: scratch that a thread leases for its blocks.
+//!
+//! A thread-local would not do. A caller inside `par_iter` can start a second launch on a thread
+//! that is waiting in the first.
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+
+use crate::{Buffer, Error};
+
+/// Idle scratch beyond these bounds goes back to the system.
+const MAX_IDLE_BYTES: usize = 256 << 20;
+const MAX_IDLE_BUFFERS: usize = 512;
+
+/// Most recently used last.
+static IDLE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
+
+/// Scratch memory that starts on a cache line. It holds whatever its last user left there.
+#[derive(Debug)]
+pub struct Shared(Buffer);
+
+impl Shared {
+    /// At least `bytes` of scratch, from the pool if it has some of about that size.
+    #[inline]
+    pub fn lease(bytes: usize) -> Result<Self, Error> {
+        if bytes == 0 { Ok(Self(Buffer::empty())) } else { take(bytes).map(Self) }
+    }
+
+    /// The first byte. The pointer stays valid when the lease is moved.
+    #[inline]
+    pub fn start(&self) -> *mut u8 {
+        self.0.start()
+    }
+
+    /// The scratch as values of `T`.
+    #[inline]
+    pub fn values<T: Pod>(&mut self) -> &mut [T] {
+        self.0.values_mut()
+    }
+}
+
+impl Drop for Shared {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.size() > 0 {
+            give_back(std::mem::replace(&mut self.0, Buffer::empty()));
+        }
+    }
+}
+
+fn take(bytes: usize) -> Result<Buffer, Error> {
+    let size = bytes.checked_next_power_of_two().ok_or(Error::OutOfMemory(bytes))?;
+    let mut idle = IDLE.lock();
+    if let Some(found) = idle.iter().rposition(|buffer| buffer.size() == size) {
+        return Ok(idle.remove(found));
+    }
+    drop(idle);
+    Buffer::zeroed(size)
+}
+
+fn give_back(buffer: Buffer) {
+    if buffer.size() > MAX_IDLE_BYTES {
+        return;
+    }
+    let mut idle = IDLE.lock();
+    idle.push(buffer);
+    while idle.len() > MAX_IDLE_BUFFERS
+        || idle.iter().map(Buffer::size).sum::<usize>() > MAX_IDLE_BYTES
+    {
+        idle.remove(0);
+    }
+}

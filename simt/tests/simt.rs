@@ -1,0 +1,172 @@
+//! Holds every level's lane operations to their scalar meaning, and launches to their contract.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+
+use half::f16;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use warpmath_simt::{
+    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Processor, Shared, Stores, Warp,
+};
+
+/// Declares a test whose body runs once on the warp of each level.
+macro_rules! on_every_level {
+    ($name:ident, |$warp:ident: $w:ident| $body:block) => {
+        #[test]
+        fn $name() {
+            struct Check;
+            impl Kernel for Check {
+                fn run<$w: Warp>(&self, $warp: $w, _: Range<usize>, _: &mut Shared) $body
+            }
+            for level in Level::available() {
+                level.run(&Check, 0..1, &mut Shared::lease(0).unwrap());
+            }
+        }
+    };
+}
+
+fn counting<T: Float, W: Warp>(warp: W, first: usize) -> Lanes<T, W> {
+    Lanes::from_fn(warp, |lane| T::nearest((first + lane) as f64))
+}
+
+fn check_shuffles<T: Float, W: Warp>(warp: W) {
+    let count = Lanes::<T, W>::COUNT;
+    let (a, b) = (counting::<T, W>(warp, 0), counting::<T, W>(warp, 100));
+    let zipped: Vec<T> = a.zip(b).iter().flat_map(|half| half.as_slice().to_vec()).collect();
+    let mut square: Vec<_> = (0..count).map(|row| counting::<T, W>(warp, 100 * row)).collect();
+    Lanes::transpose(&mut square);
+    for i in 0..count {
+        let lane = Lanes::<T, W>::zip_lane(i);
+        assert_eq!(Lanes::<T, W>::zip_lane(lane), i);
+        assert_eq!(zipped[2 * i..][..2], [a.as_slice()[lane], b.as_slice()[lane]]);
+        assert_eq!(a.swap_pairs().as_slice()[i], a.as_slice()[i ^ 1]);
+        for j in 0..count {
+            assert_eq!(square[i].as_slice()[j], T::nearest((100 * j + i) as f64));
+        }
+    }
+}
+
+on_every_level!(shuffles_move_the_right_lanes, |warp: W| {
+    check_shuffles::<f32, W>(warp);
+    check_shuffles::<f64, W>(warp);
+});
+
+fn check_partial_access<T: Float, W: Warp>(warp: W) {
+    let count = Lanes::<T, W>::COUNT;
+    let source = counting::<T, W>(warp, 1);
+    for mask in (0..1u32 << count).step_by(count / 4 * 2 + 1) {
+        // SAFETY: the source has a value for every lane.
+        let got = unsafe { Lanes::load_masked(warp, source.as_slice().as_ptr(), mask) };
+        for lane in 0..count {
+            let expected = if mask >> lane & 1 == 1 { source.as_slice()[lane] } else { T::ZERO };
+            assert_eq!(got.as_slice()[lane], expected);
+        }
+    }
+    for stored in 0..=count {
+        let mut target = vec![-T::ONE; count];
+        // SAFETY: the target has room for every lane.
+        unsafe { source.store_first(target.as_mut_ptr(), stored) };
+        assert_eq!(target[..stored], source.as_slice()[..stored]);
+        assert!(target[stored..].iter().all(|&value| value == -T::ONE));
+    }
+}
+
+on_every_level!(partial_access_touches_only_its_lanes, |warp: W| {
+    check_partial_access::<f32, W>(warp);
+    check_partial_access::<f64, W>(warp);
+});
+
+on_every_level!(streaming_copies_work_at_any_alignment, |warp: W| {
+    let source: Vec<u32> = (1..70).collect();
+    for (skip, len) in (0..17).flat_map(|skip| [0, 1, 7, 32, 69].map(|len| (skip, len))) {
+        let mut target = [0; 100];
+        // SAFETY: the target has room.
+        unsafe { Stores::Streaming.copy(warp, &source[..len], target[skip..].as_mut_ptr()) };
+        Stores::Streaming.finish();
+        assert_eq!(target[skip..][..len], source[..len]);
+        assert_eq!(target.iter().filter(|&&value| value != 0).count(), len);
+    }
+});
+
+on_every_level!(word_products_ignore_the_high_words, |warp: W| {
+    let a = Lanes::from_fn(warp, |lane| 0xdead_beef_ffff_fff0 + lane as u64);
+    let product = a.mul_low_words(Lanes::splat(warp, 0x1234_5678_d251_1f53));
+    for (lane, &got) in product.as_slice().iter().enumerate() {
+        assert_eq!(got, (0xffff_fff0 + lane as u64) * 0xd251_1f53);
+    }
+});
+
+on_every_level!(half_precision_keeps_the_order_of_lanes, |warp: W| {
+    let count = Lanes::<f32, W>::COUNT;
+    let packed = counting::<f32, W>(warp, 0).pack_f16(counting(warp, count));
+    let narrow: &[f16] = bytemuck::cast_slice(packed.as_slice());
+    assert!(narrow.iter().enumerate().all(|(i, value)| value.to_f32() == i as f32));
+    // SAFETY: the second half holds one value for each lane.
+    let wide = unsafe { Lanes::load_f16(warp, narrow[count..].as_ptr()) };
+    assert_eq!(wide.as_slice(), counting::<f32, W>(warp, count).as_slice());
+});
+
+/// Counts the visits to each block, and checks that nobody else writes its shared memory.
+struct Census {
+    visits: Vec<AtomicUsize>,
+    threads: Mutex<HashSet<ThreadId>>,
+}
+
+impl Kernel for Census {
+    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, shared: &mut Shared) {
+        self.threads.lock().insert(thread::current().id());
+        for block in blocks {
+            shared.values::<usize>()[..8].fill(block);
+            thread::yield_now();
+            assert_eq!(shared.values::<usize>()[..8], [block; 8]);
+            self.visits[block].fetch_add(1, Relaxed);
+        }
+    }
+}
+
+/// Returns the threads that took part.
+fn census(processor: &Processor, blocks: usize, cycles: usize) -> HashSet<ThreadId> {
+    let visits = (0..blocks).map(|_| AtomicUsize::new(0)).collect();
+    let kernel = Census { visits, threads: Mutex::default() };
+    processor.launch(Grid::new(blocks, cycles).with_shared(64), &kernel).unwrap();
+    assert!(kernel.visits.iter().all(|count| count.load(Relaxed) == 1));
+    kernel.threads.into_inner()
+}
+
+#[test]
+fn every_block_runs_once_on_no_more_threads_than_asked() {
+    for threads in [1, 2, 5] {
+        let processor = Processor::with_threads(threads).unwrap();
+        for blocks in [0, 1, 2, 97, 1000] {
+            assert!(census(&processor, blocks, 1 << 20).len() <= threads);
+        }
+    }
+}
+
+#[test]
+fn small_work_stays_on_the_calling_thread() {
+    let processor = Processor::with_threads(4).unwrap();
+    assert_eq!(census(&processor, 100, 10), HashSet::from([thread::current().id()]));
+}
+
+#[test]
+fn launches_nest_inside_a_parallel_iterator() {
+    let own_pool = Processor::with_threads(3).unwrap();
+    (0..32).into_par_iter().for_each(|_| {
+        census(&Processor::ambient(), 50, 1 << 20);
+        census(&own_pool, 50, 1 << 20);
+    });
+}
+
+#[test]
+fn buffers_are_zeroed_and_aligned_or_refused() {
+    for len in [0, 1, 1000, 3 << 20] {
+        let mut buffer = Buffer::zeroed(len).unwrap();
+        assert_eq!(buffer.start().addr() % CACHE_LINE, 0);
+        assert_eq!(buffer.values_mut::<u8>(), vec![0; len]);
+    }
+    assert!(matches!(Buffer::zeroed(1 << 62), Err(Error::OutOfMemory(_))));
+}
