@@ -1,1 +1,14 @@
-//! x
+//! Measures warpmath beside the libraries that it aims to beat. docs/benchmarks.md has the method.
+
+mod arena;
+mod cases;
+mod ceiling;
+mod contest;
+mod matrices;
+mod measure;
+mod peers;
+
+pub use arena::Arena;
+pub use cases::{expand, prepare};
+pub use contest::Contest;
+pub use measure::{Measurement, measure};

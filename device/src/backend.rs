@@ -3,7 +3,7 @@
 use warpmath_simt::Processor;
 
 use crate::cuda::{Access, Stream};
-pub use crate::element::ElementType;
+pub use crate::element::{ElementType, narrow, widen};
 pub use crate::layout::{Layout, MAX_RANK};
 pub use crate::nest::{Loop, Nest, Run};
 use crate::raw::Home;
@@ -109,6 +109,11 @@ impl<'a> Backend<'a> {
     pub fn output<T: Element>(self, routine: &str, shape: impl IntoShape) -> Result<Array<T>> {
         Array::new(routine, self, shape, Purpose::Output)
     }
+}
+
+/// Calls `f` with the lengths in `shape`.
+pub fn with_lengths<R>(shape: impl IntoShape, f: impl FnOnce(&[usize]) -> R) -> R {
+    shape.with_lengths(f)
 }
 
 /// A `Vec` that `fill` writes through a view of `shape`.

@@ -5,6 +5,7 @@ use std::ops::Neg;
 
 use half::{bf16, f16};
 use num_complex::Complex;
+use num_traits::ToPrimitive;
 
 mod sealed {
     use super::ElementType;
@@ -109,6 +110,21 @@ macro_rules! narrow_gemm_inputs {
     )*};
 }
 narrow_gemm_inputs!(f16 => f16, f16 => f32, bf16 => bf16, bf16 => f32);
+
+/// Any scalar as a value that code compiled once can take. Nothing is rounded.
+#[inline]
+pub fn widen<T: Scalar>(scalar: T) -> Complex<f64> {
+    let parts: &[T::Real] = bytemuck::cast_slice(std::slice::from_ref(&scalar));
+    let part = |index: usize| parts.get(index).and_then(ToPrimitive::to_f64).unwrap_or(0.0);
+    Complex::new(part(0), part(1))
+}
+
+/// The nearest `T`. A real type takes the real part.
+#[inline]
+pub fn narrow<T: Scalar>(value: Complex<f64>) -> T {
+    let parts = [T::Real::of(value.re), T::Real::of(value.im)];
+    bytemuck::cast_slice(&parts)[0]
+}
 
 /// An [`Element`] type as a value, for code that is compiled once for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -71,15 +71,14 @@ impl<const N: usize> Nest<N> {
         )
     }
 
-    /// The same iterations in the order of the first operand's memory.
+    /// Reorders the iterations to follow the first operand's memory.
     #[inline]
-    pub fn in_memory_order(mut self) -> Self {
-        if self.depth == 1 {
-            return self;
+    pub fn sort_by_memory(&mut self) {
+        if self.depth > 1 {
+            let loops = &mut self.loops[..self.depth];
+            loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
+            *self = Self::new(loops.iter().rev().copied());
         }
-        let loops = &mut self.loops[..self.depth];
-        loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
-        Self::new(loops.iter().rev().copied())
     }
 
     /// The loops, innermost first. There is at least one.
@@ -115,6 +114,22 @@ impl<const N: usize> Nest<N> {
     #[inline]
     pub fn offsets(&self, index: usize) -> [isize; N] {
         self.runs(index..index + 1).offsets
+    }
+
+    /// Where each operand is in each of a range of iterations.
+    #[inline]
+    pub fn iterations(&self, iterations: Range<usize>) -> impl Iterator<Item = [isize; N]> {
+        let (mut runs, strides) = (self.runs(iterations), self.inner().strides);
+        let mut run = Run { first: 0, len: 0, offsets: [0; N] };
+        std::iter::from_fn(move || {
+            if run.len == 0 {
+                run = runs.next()?;
+            }
+            let offsets = run.offsets;
+            run.offsets = std::array::from_fn(|i| offsets[i].wrapping_add(strides[i]));
+            run.len -= 1;
+            Some(offsets)
+        })
     }
 
     /// Cuts a range of iterations into stretches of the innermost loop.

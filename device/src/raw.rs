@@ -269,6 +269,14 @@ impl RawArray {
         RawViewMut(self.view())
     }
 
+    /// The bytes of an array that was made on the CPU, as any plain data.
+    #[inline]
+    pub fn on_cpu<T: bytemuck::Pod>(&self) -> &[T] {
+        let Storage::Host(buffer) = &self.storage else { panic!("{self:?} is not a CPU array") };
+        // SAFETY: the buffer is initialised, and writing to it takes `&mut self`.
+        bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(buffer.start(), buffer.size()) })
+    }
+
     pub(crate) fn shape(&self) -> &[usize] {
         self.layout.shape()
     }

@@ -145,7 +145,13 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[inline(always)]
     pub unsafe fn load_first(warp: W, from: *const T, count: usize) -> Self {
         // SAFETY: passed on to the caller.
-        unsafe { warp.load_masked(from, (1 << count) - 1) }
+        unsafe {
+            if count == Self::COUNT {
+                Self::load(warp, from)
+            } else {
+                warp.load_masked(from, (1 << count) - 1)
+            }
+        }
     }
 
     /// Writes consecutive values.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::warp::{self, Warp};
-use crate::{Error, Kernel, Shared};
+use crate::{Error, Kernel, Lane, Shared};
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +87,14 @@ impl Level {
             W::BYTES
         }
         with_warp!(self, warp => of(warp)) / size_of::<T>()
+    }
+
+    /// [`Lanes::zip_lane`](crate::Lanes::zip_lane), for tables that are made outside a kernel.
+    pub fn zip_lane<T: Lane>(self, pair: usize) -> usize {
+        fn of<T: Lane, W: Warp>(_: W, pair: usize) -> usize {
+            W::zip_lane::<T>(pair)
+        }
+        with_warp!(self, warp => of::<T, _>(warp, pair))
     }
 
     /// Runs some blocks of `kernel` on the calling thread.

@@ -40,6 +40,7 @@ mod lanes;
 mod launch;
 mod level;
 mod shared;
+mod unroll;
 mod warp;
 
 pub use buffer::Buffer;
@@ -49,4 +50,4 @@ pub use lanes::{Float, Lane, Lanes};
 pub use launch::{Grid, Kernel, Processor};
 pub use level::Level;
 pub use shared::Shared;
-pub use warp::Warp;
+pub use warp::{MAX_LANES, Warp};

@@ -22,7 +22,7 @@ pub(crate) use portable::Portable;
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 
 /// The most lanes that any warp has.
-const MAX_LANES: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 /// Proof that the processor has an instruction set, and the shape of that set's registers.
 ///

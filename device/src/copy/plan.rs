@@ -26,8 +26,8 @@ pub(super) struct Planes {
 }
 
 impl Plan {
-    pub fn new(nest: Nest<2>) -> Self {
-        let nest = nest.in_memory_order();
+    pub fn new(mut nest: Nest<2>) -> Self {
+        nest.sort_by_memory();
         let loops = nest.loops();
         let source_step = |level: &usize| loops[*level].strides[FROM].unsigned_abs();
         let nearest =

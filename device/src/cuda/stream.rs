@@ -84,7 +84,7 @@ impl Stream {
     pub(super) fn ordered(
         &self,
         inputs: &[&RawView],
-        outputs: &[&mut RawViewMut],
+        outputs: &[&RawViewMut],
         enqueue: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
@@ -126,7 +126,7 @@ impl Stream {
         blocks: usize,
         arguments: &K::Arguments,
         inputs: &[&RawView],
-        outputs: &[&mut RawViewMut],
+        outputs: &[&RawViewMut],
     ) -> Result<()> {
         if blocks == 0 {
             return Ok(());

@@ -35,6 +35,7 @@ template <>
 struct Bytes<1> : Vector<u8, 1> {};
 
 constexpr int WARP = 32;
+constexpr u32 ALL_LANES = 0xffffffff;
 
 #define INLINE __device__ __forceinline__
 

@@ -1,0 +1,103 @@
+//! The device and the threads that all entrants share.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
+use warpmath::backend::Backend;
+use warpmath::rand::{Philox, Uniform};
+use warpmath::{AnyDevice, Array, Cpu, Device, IntoShape, Real};
+
+/// Where contests are held.
+#[derive(Clone, Debug)]
+pub struct Arena {
+    pub(crate) device: AnyDevice,
+    pub(crate) threads: usize,
+    /// For peers that have no threads of their own.
+    pool: Rc<ThreadPool>,
+}
+
+impl Arena {
+    /// On the CPU every entrant gets `threads`, or else all that there are.
+    pub fn new(device: AnyDevice, threads: Option<usize>) -> Result<Self> {
+        ensure!(
+            std::env::var_os("OMP_PROC_BIND").is_none(),
+            "unset OMP_PROC_BIND: with it a peer would pin our threads too"
+        );
+        let threads =
+            threads.map_or_else(|| std::thread::available_parallelism().map(usize::from), Ok)?;
+        let device =
+            if device.as_cuda().is_some() { device } else { Cpu::with_threads(threads)?.into() };
+        Ok(Self {
+            device,
+            threads,
+            pool: Rc::new(ThreadPoolBuilder::new().num_threads(threads).build()?),
+        })
+    }
+
+    /// `cpu` or `cuda`.
+    pub fn kind(&self) -> &'static str {
+        if self.cuda_stream().is_some() { "cuda" } else { "cpu" }
+    }
+
+    /// The product name of the processor.
+    pub fn hardware(&self) -> String {
+        if self.cuda_stream().is_some() {
+            return self.device.info().name;
+        }
+        let system =
+            System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand = system.cpus().first().map_or("Unknown", |cpu| cpu.brand().trim());
+        format!("{brand} {}", self.device.info().name)
+    }
+
+    /// The `CUstream` on which GPU peers must queue their work.
+    pub(crate) fn cuda_stream(&self) -> Option<usize> {
+        match Backend::of(&self.device) {
+            Backend::Cpu(_) => None,
+            Backend::Cuda(stream) => Some(stream.raw()),
+        }
+    }
+
+    /// Values from -1 to 1.
+    pub(crate) fn random<T: Real>(&self, seed: u64, shape: impl IntoShape) -> Result<Array<T>> {
+        let mut values = self.device.zeros(shape)?;
+        Philox::new(seed).fill(&self.device, &Uniform::new(-T::one(), T::one())?, &mut values)?;
+        Ok(values)
+    }
+
+    /// Gives each thread its number and an equal part of `0..count`.
+    pub(crate) fn split(&self, count: usize, work: impl Fn(usize, Range<usize>) + Sync) {
+        let threads = self.threads.min(count);
+        if threads <= 1 {
+            return work(0, 0..count);
+        }
+        self.pool.broadcast(|thread| {
+            let index = thread.index();
+            if index < threads {
+                work(index, count * index / threads..count * (index + 1) / threads);
+            }
+        });
+    }
+
+    /// How long `work` takes on the device: by events on a GPU.
+    pub(crate) fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        let start = self.device.record()?;
+        work()?;
+        Ok(self.device.record()?.since(&start)?)
+    }
+
+    /// What `plan` returns, and how long the host waited for it.
+    pub(crate) fn time_planning<T>(
+        &self,
+        plan: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, Duration)> {
+        let start = Instant::now();
+        let planned = plan()?;
+        self.device.synchronize()?;
+        Ok((planned, start.elapsed()))
+    }
+}

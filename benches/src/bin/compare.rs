@@ -1,0 +1,102 @@
+//! Times cases beside their peers.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use warpmath::AnyDevice;
+use warpmath_benches::{Arena, Measurement, expand, measure, prepare};
+
+/// Times warpmath beside its peers. The ratio is the best peer's time over ours.
+#[derive(Parser)]
+struct Options {
+    /// cpu, cuda or cuda:N [default: WARPMATH_DEVICE, else a GPU if there is one]
+    #[arg(long)]
+    device: Option<AnyDevice>,
+    /// The threads of each entrant on the CPU [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Appends one line of JSON for each case
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// A case such as fft/c2c/f64/1024/1, or a prefix of built-in ones such as blas/gemm
+    #[arg(required = true, value_name = "CASE")]
+    cases: Vec<String>,
+}
+
+fn main() -> ExitCode {
+    run(Options::parse()).unwrap_or_else(|cause| {
+        eprintln!("compare: {cause:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(options: Options) -> Result<ExitCode> {
+    let arena = Arena::new(options.device.map_or_else(AnyDevice::auto, Ok)?, options.threads)?;
+    let append = |path: PathBuf| {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .with_context(|| path.display().to_string())
+    };
+    let mut json = options.json.map(append).transpose()?;
+    println!("{}", arena.hardware());
+    println!(
+        "{:<36} {:>9} {:>6} {:>9} {:>7} {:>9}  peers",
+        "case", "time", "ratio", "floor", "error", "planning"
+    );
+
+    let mut status = ExitCode::SUCCESS;
+    for case in options.cases.iter().flat_map(|name| expand(&arena, name)) {
+        match prepare(&arena, case).and_then(|contest| measure(case, contest)) {
+            Ok(result) => {
+                print_row(&result);
+                if let Some(file) = &mut json {
+                    file.write_all((serde_json::to_string(&result)? + "\n").as_bytes())?;
+                }
+            }
+            Err(cause) => {
+                eprintln!("{case}: {cause:#}");
+                status = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(status)
+}
+
+fn print_row(result: &Measurement) {
+    let ratio = result
+        .best_peer()
+        .map_or("-".into(), |(_, seconds)| format!("{:.2}", seconds / result.seconds));
+    let timed = result.peers.iter().map(|(name, &seconds)| format!("{name} {}", duration(seconds)));
+    let peers: Vec<_> =
+        timed.chain(result.missing.iter().map(|peer| format!("missing: {peer}"))).collect();
+    let [time, floor, planning] =
+        [result.seconds, result.floor_seconds, result.planning_seconds["warpmath"]].map(duration);
+    println!(
+        "{:<36} {time:>9} {ratio:>6} {floor:>9} {:>7.0e} {planning:>9}  {}",
+        result.case,
+        result.error,
+        peers.join(", ")
+    );
+}
+
+fn duration(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let (unit, name) = units.into_iter().find(|&(unit, _)| seconds >= unit).unwrap_or((1e-9, "ns"));
+    let value = seconds / unit;
+    format!(
+        "{value:.*} {name}",
+        if value < 10.0 {
+            3
+        } else if value < 100.0 {
+            2
+        } else {
+            1
+        }
+    )
+}

@@ -1,0 +1,236 @@
+//! One case, ready to be timed: its operands, our routine and the peers, all checked.
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use warpmath::backend::RawView;
+use warpmath::{Array, AsView, Complex, Complex64, Device, Element, Real, f16};
+
+use crate::Arena;
+use crate::ceiling::Work;
+use crate::peers::{Addresses, Missing, Peer};
+
+/// On a GPU, calls take turns on enough copies of the operands to flush its cache.
+const ROTATED_BYTES: usize = 256 << 20;
+const MAX_COPIES: usize = 256;
+
+/// An element that can be compared with a reference.
+pub(crate) trait Value: Element {
+    fn exact(self) -> Complex64;
+}
+
+macro_rules! values {
+    ($([$($generics:tt)*] $value:ty: $exact:expr;)*) => {$(
+        impl<$($generics)*> Value for $value {
+            fn exact(self) -> Complex64 {
+                $exact(self)
+            }
+        }
+    )*};
+}
+values! {
+    [] u32: |x| f64::from(x).into();
+    [] f16: |x| f64::from(x).into();
+    [] f32: |x| f64::from(x).into();
+    [] f64: Complex64::from;
+    [T: Real] Complex<T>: warpmath::backend::widen;
+}
+
+/// The arrays of one call. Every entrant gets the same ones.
+pub(crate) struct Operands<I, O> {
+    pub inputs: Vec<Array<I>>,
+    pub output: Array<O>,
+}
+
+/// What a right output is.
+pub(crate) struct Expected<O> {
+    pub values: Vec<O>,
+    /// Of the relative L2 error.
+    pub tolerance: f64,
+}
+
+type Ours<I, O> = Box<dyn FnMut(&mut Operands<I, O>) -> warpmath::Result<()>>;
+
+/// Collects the entrants of a [`Contest`], and checks each one's output.
+pub(crate) struct Entries<I, O> {
+    field: Field<I, O>,
+    expected: Expected<O>,
+    work: Work,
+    error: f64,
+    entrants: Vec<Entrant>,
+    missing: Vec<String>,
+}
+
+struct Field<I, O> {
+    arena: Arena,
+    copies: Vec<(Operands<I, O>, Addresses)>,
+    ours: Ours<I, O>,
+    peers: Vec<Peer>,
+    turn: usize,
+}
+
+/// One way to do the work. A peer may enter several under its name.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entrant {
+    pub name: &'static str,
+    pub planning: Duration,
+}
+
+impl<I: Element, O: Value> Entries<I, O> {
+    /// `plan` makes our routine.
+    pub fn new<R: FnMut(&mut Operands<I, O>) -> warpmath::Result<()> + 'static>(
+        arena: &Arena,
+        operands: Operands<I, O>,
+        expected: Expected<O>,
+        work: Work,
+        (ours, planning): (R, Duration),
+    ) -> Result<Self> {
+        let dev = &arena.device;
+        let count = arena
+            .cuda_stream()
+            .map_or(1, |_| ROTATED_BYTES.div_ceil(work.bytes.max(1)).min(MAX_COPIES));
+        let mut copies = vec![operands];
+        while copies.len() < count {
+            let inputs =
+                copies[0].inputs.iter().map(|input| dev.upload(input)).collect::<Result<_, _>>()?;
+            copies.push(Operands { inputs, output: dev.upload(&copies[0].output)? });
+        }
+        let located = |operands: Operands<I, O>| {
+            let input = |index: usize| operands.inputs.get(index).map_or(0, address);
+            let addresses =
+                Addresses { inputs: [input(0), input(1)], output: address(&operands.output) };
+            (operands, addresses)
+        };
+        let copies = copies.into_iter().map(located).collect();
+        let field = Field {
+            arena: arena.clone(),
+            copies,
+            ours: Box::new(ours),
+            peers: Vec::new(),
+            turn: 0,
+        };
+        let entrants = vec![Entrant { name: "warpmath", planning }];
+        let mut entries = Self { field, expected, work, error: 0.0, entrants, missing: Vec::new() };
+        entries.error = entries.check_last()?;
+        Ok(entries)
+    }
+
+    /// Enters a peer whose output must match ours. One that is not installed is only named.
+    pub fn peer(
+        &mut self,
+        name: &'static str,
+        plan: impl FnOnce(&Arena) -> Result<Peer>,
+    ) -> Result<()> {
+        if self.peer_with_other_output(name, plan)? {
+            self.check_last()?;
+        }
+        Ok(())
+    }
+
+    /// Enters a peer that does as much work, with another result. Tells whether it is installed.
+    pub fn peer_with_other_output(
+        &mut self,
+        name: &'static str,
+        plan: impl FnOnce(&Arena) -> Result<Peer>,
+    ) -> Result<bool> {
+        let arena = &self.field.arena;
+        match arena.time_planning(|| plan(arena)) {
+            Ok((peer, planning)) => {
+                self.field.peers.push(peer);
+                self.entrants.push(Entrant { name, planning });
+                Ok(true)
+            }
+            Err(cause) if cause.is::<Missing>() => {
+                self.missing.push(format!("{name} ({cause})"));
+                self.missing.dedup();
+                Ok(false)
+            }
+            Err(cause) => Err(cause.context(name)),
+        }
+    }
+
+    /// Runs the newest entrant on a cleared output, and returns its error.
+    fn check_last(&mut self) -> Result<f64> {
+        let (field, entrant) = (&mut self.field, self.entrants.len() - 1);
+        field.arena.device.copy(&[O::default()], &mut field.copies[0].0.output)?;
+        field.turn = 0;
+        field.run(entrant, 1)?;
+        let got = field.copies[0].0.output.to_vec()?;
+        let squares = got.par_iter().zip(&self.expected.values).map(|(got, expected)| {
+            [(got.exact() - expected.exact()).norm_sqr(), expected.exact().norm_sqr()]
+        });
+        let [difference, size] = squares.reduce(|| [0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+        let error = if difference == 0.0 { 0.0 } else { (difference / size).sqrt() };
+        ensure!(
+            error <= self.expected.tolerance,
+            "{} is wrong: its relative error is {error:.1e}",
+            self.entrants[entrant].name
+        );
+        Ok(error)
+    }
+
+    pub fn close(self) -> Contest {
+        let Self { field, work, error, entrants, missing, .. } = self;
+        Contest {
+            arena: field.arena.clone(),
+            field: Box::new(field),
+            work,
+            error,
+            entrants,
+            missing,
+        }
+    }
+}
+
+pub(crate) fn address<T: Element>(array: &Array<T>) -> usize {
+    RawView::of(&array.as_view()).address() as usize
+}
+
+trait Run {
+    fn run(&mut self, entrant: usize, calls: u64) -> Result<()>;
+}
+
+impl<I, O> Run for Field<I, O> {
+    fn run(&mut self, entrant: usize, calls: u64) -> Result<()> {
+        for _ in 0..calls {
+            let (operands, addresses) = &mut self.copies[self.turn];
+            match entrant.checked_sub(1) {
+                None => (self.ours)(operands)?,
+                Some(peer) => self.peers[peer](*addresses)?,
+            }
+            self.turn = if self.turn + 1 < self.copies.len() { self.turn + 1 } else { 0 };
+        }
+        Ok(())
+    }
+}
+
+/// A case whose entrants have given the right output. Entrant 0 is warpmath.
+pub struct Contest {
+    pub(crate) arena: Arena,
+    field: Box<dyn Run>,
+    pub(crate) work: Work,
+    pub(crate) error: f64,
+    pub(crate) entrants: Vec<Entrant>,
+    pub(crate) missing: Vec<String>,
+}
+
+impl Contest {
+    /// The name of each entrant.
+    pub fn names(&self) -> Vec<&'static str> {
+        self.entrants.iter().map(|entrant| entrant.name).collect()
+    }
+
+    /// How long `calls` calls of an entrant take, after one to warm up.
+    pub fn time(&mut self, entrant: usize, calls: u64) -> Result<Duration> {
+        self.field.run(entrant, 1)?;
+        self.arena.time(|| self.field.run(entrant, calls))
+    }
+}
+
+impl fmt::Debug for Contest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(&self.entrants).finish()
+    }
+}

@@ -1,0 +1,94 @@
+//! Times the entrants of a contest in alternating rounds.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{Contest, ceiling};
+
+/// The idle threads of these peers spin for up to 200 ms, and would slow whoever comes next.
+const SPINNERS: [&str; 2] = ["mkl", "openblas"];
+const SPIN_DOWN: Duration = Duration::from_millis(220);
+
+/// The result of one case. Its JSON is one line of a results file.
+#[derive(Debug, Serialize)]
+pub struct Measurement {
+    /// The name of the case.
+    pub case: String,
+    /// `cpu` or `cuda`.
+    pub device: &'static str,
+    /// The product name of the processor.
+    pub hardware: String,
+    /// The host threads that each entrant had.
+    pub threads: usize,
+    /// Our time for a call, in our best round.
+    pub seconds: f64,
+    /// The same for each peer.
+    pub peers: BTreeMap<&'static str, f64>,
+    /// The least that the hardware's measured limits allow.
+    pub floor_seconds: f64,
+    /// Our relative L2 error against the reference.
+    pub error: f64,
+    /// The time that each entrant took to plan.
+    pub planning_seconds: BTreeMap<&'static str, f64>,
+    /// The peers that are not installed, each with the cause.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+}
+
+impl Measurement {
+    /// The name and the time of the fastest peer.
+    pub fn best_peer(&self) -> Option<(&'static str, f64)> {
+        self.peers
+            .iter()
+            .map(|(&name, &seconds)| (name, seconds))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+}
+
+/// Takes each entrant's best round.
+pub fn measure(case: &str, mut contest: Contest) -> Result<Measurement> {
+    let (arena, names) = (contest.arena.clone(), contest.names());
+    // A GPU repeats itself closely; a CPU shares its caches and memory with whatever else runs.
+    let (rounds, round) = if arena.cuda_stream().is_some() { (5, 0.005) } else { (15, 0.02) };
+    let mut best = vec![f64::INFINITY; names.len()];
+    for _ in 0..=rounds {
+        for (entrant, name) in names.iter().enumerate() {
+            // The first round is one call, which sizes the others.
+            let calls = ((round / best[entrant]) as u64).max(1);
+            best[entrant] =
+                best[entrant].min(contest.time(entrant, calls)?.as_secs_f64() / calls as f64);
+            if arena.threads > 1 && SPINNERS.contains(name) && names.get(entrant + 1) != Some(name)
+            {
+                std::thread::sleep(SPIN_DOWN);
+            }
+        }
+    }
+
+    let mut slowest_first: Vec<_> = (0..names.len()).collect();
+    slowest_first.sort_by(|&a, &b| best[b].total_cmp(&best[a]));
+    // Of the entrants that share a name, the last one inserted stays.
+    let peers = slowest_first
+        .iter()
+        .filter(|&&entrant| entrant > 0)
+        .map(|&entrant| (names[entrant], best[entrant]))
+        .collect();
+    let planning =
+        |&entrant: &usize| (names[entrant], contest.entrants[entrant].planning.as_secs_f64());
+    let planning_seconds = slowest_first.iter().map(planning).collect();
+    let Contest { work, error, missing, .. } = contest;
+    Ok(Measurement {
+        case: case.to_owned(),
+        device: arena.kind(),
+        hardware: arena.hardware(),
+        threads: arena.threads,
+        seconds: best[0],
+        peers,
+        floor_seconds: ceiling::floor_seconds(&arena, work)?,
+        error,
+        planning_seconds,
+        missing,
+    })
+}

@@ -1,0 +1,102 @@
+//! The other libraries. Those in C are optional, and opened at run time where they can be.
+
+pub(crate) mod cublas;
+pub(crate) mod cufft;
+pub(crate) mod curand;
+pub(crate) mod cusparse;
+pub(crate) mod fftw;
+mod foreign;
+pub(crate) mod libxsmm;
+pub(crate) mod mkl;
+pub(crate) mod openblas;
+pub(crate) mod rust;
+
+use anyhow::Result;
+pub(crate) use foreign::Missing;
+use warpmath::sparse::Csr;
+use warpmath::{AnyDevice, Array, Device, Real};
+
+/// Does a case's work once.
+///
+/// It trusts that the addresses are those of operands of the sizes that it was planned for, on the
+/// arena's device. The `unsafe` blocks of the peers rest on that, and on their vendors' headers.
+pub(crate) type Peer = Box<dyn FnMut(Addresses) -> Result<()>>;
+
+/// Where the operands of a call are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Addresses {
+    pub inputs: [usize; 2],
+    pub output: usize,
+}
+
+/// A dense batch of row-major products.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GemmShape {
+    /// `m`, `n` and `k`.
+    pub sizes: [usize; 3],
+    /// Whether `a`, and whether `b`, is stored as its transpose.
+    pub transposed: [bool; 2],
+    pub batch: usize,
+}
+
+impl GemmShape {
+    fn dimensions(self) -> [i32; 3] {
+        self.sizes.map(|size| size as i32)
+    }
+
+    /// The distance between the stored rows of `a`, `b` and `c`.
+    fn leading(self) -> [i32; 3] {
+        let ([m, n, k], [a, b]) = (self.dimensions(), self.transposed);
+        [if a { m } else { k }, if b { k } else { n }, n]
+    }
+
+    /// The entries in one `a`, `b` and `c`.
+    fn entries(self) -> [usize; 3] {
+        let [m, n, k] = self.sizes;
+        [m * k, k * n, m * n]
+    }
+
+    /// The addresses of `a`, `b` and `c` in product number `index`.
+    #[inline]
+    fn product<T>(self, on: Addresses, index: usize) -> [usize; 3] {
+        let (origins, entries) = ([on.inputs[0], on.inputs[1], on.output], self.entries());
+        [0, 1, 2].map(|operand| origins[operand] + index * entries[operand] * size_of::<T>())
+    }
+
+    /// CBLAS's codes for row-major storage, and for the two transpositions.
+    fn cblas_codes(self) -> [i32; 3] {
+        [101, 111 + i32::from(self.transposed[0]), 111 + i32::from(self.transposed[1])]
+    }
+}
+
+/// The letter that BLAS gives a real type.
+fn letter<T: Real>() -> char {
+    if size_of::<T>() == 4 { 's' } else { 'd' }
+}
+
+/// Textbook CSR with 32-bit indices.
+pub(crate) struct PlainCsr<T> {
+    shape: [usize; 2],
+    starts: Array<i32>,
+    columns: Array<i32>,
+    values: Array<T>,
+}
+
+impl<T: Real> PlainCsr<T> {
+    pub fn upload(dev: &AnyDevice, csr: &Csr<T>) -> Result<Self> {
+        i32::try_from(csr.nnz())?;
+        let (mut starts, mut columns) =
+            (vec![0; csr.shape()[0] + 1], Vec::with_capacity(csr.nnz()));
+        csr.triplets().for_each(|(row, column, _)| {
+            starts[row + 1] += 1;
+            columns.push(column as i32);
+        });
+        (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+        Ok(Self {
+            shape: csr.shape(),
+            starts: dev.upload(&starts)?,
+            columns: dev.upload(&columns)?,
+            values: dev.upload(csr.values())?,
+        })
+    }
+}

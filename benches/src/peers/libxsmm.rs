@@ -1,0 +1,75 @@
+//! LIBXSMM's generated kernels.
+
+use anyhow::Result;
+use warpmath::Real;
+
+use super::{GemmShape, Missing, Peer};
+use crate::Arena;
+
+/// No prefetching, and prefetching of both factors of the next product.
+pub(crate) const PREFETCHES: [i32; 2] = [0, 6];
+
+/// Takes `a`, `b` and `c` of a column-major product, and then those of the next.
+type Kernel = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize);
+
+pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape, prefetch: i32) -> Result<Peer> {
+    let (kernel, arena) = (generate::<T>(shape, prefetch)?, arena.clone());
+    Ok(Box::new(move |on| {
+        arena.split(shape.batch, |_, products| {
+            for index in products {
+                let ([a, b, c], [next_a, next_b, next_c]) =
+                    (shape.product::<T>(on, index), shape.product::<T>(on, index + 1));
+                // SAFETY: see `Peer`. The next product is only prefetched.
+                unsafe { kernel(b, a, c, next_b, next_a, next_c) };
+            }
+        });
+        Ok(())
+    }))
+}
+
+/// A row-major `a b` is a column-major `b a`.
+#[cfg(libxsmm)]
+fn generate<T: Real>(shape: GemmShape, prefetch: i32) -> Result<Kernel, Missing> {
+    unsafe extern "C" {
+        fn libxsmm_smmdispatch(
+            m: i32,
+            n: i32,
+            k: i32,
+            lda: &i32,
+            ldb: &i32,
+            ldc: &i32,
+            alpha: &f32,
+            beta: &f32,
+            flags: &i32,
+            prefetch: &i32,
+        ) -> Option<Kernel>;
+        fn libxsmm_dmmdispatch(
+            m: i32,
+            n: i32,
+            k: i32,
+            lda: &i32,
+            ldb: &i32,
+            ldc: &i32,
+            alpha: &f64,
+            beta: &f64,
+            flags: &i32,
+            prefetch: &i32,
+        ) -> Option<Kernel>;
+    }
+    let ([m, n, k], [lda, ldb, ldc]) = (shape.dimensions(), shape.leading());
+    let flags = i32::from(shape.transposed[1]) | i32::from(shape.transposed[0]) << 1;
+    // SAFETY: see `Peer`.
+    let kernel = unsafe {
+        match size_of::<T>() {
+            4 => libxsmm_smmdispatch(n, m, k, &ldb, &lda, &ldc, &1.0, &0.0, &flags, &prefetch),
+            _ => libxsmm_dmmdispatch(n, m, k, &ldb, &lda, &ldc, &1.0, &0.0, &flags, &prefetch),
+        }
+    };
+    kernel.ok_or_else(|| Missing("it has no kernel for this case".into()))
+}
+
+#[cfg(not(libxsmm))]
+#[expect(clippy::extra_unused_type_parameters, reason = "it stands in for the function above")]
+fn generate<T: Real>(_: GemmShape, _: i32) -> Result<Kernel, Missing> {
+    Err(Missing("libxsmm.a was not in LIBXSMM_DIR or /usr/lib at build time".into()))
+}

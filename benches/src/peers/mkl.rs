@@ -1,0 +1,237 @@
+//! Intel's oneMKL, as it comes, with 32-bit indices.
+
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use warpmath::backend::ElementType;
+use warpmath::{Element, Real};
+
+use super::foreign::{Library, Owned, call, check, function};
+use super::{GemmShape, Peer, PlainCsr, letter};
+use crate::Arena;
+use crate::contest::address;
+
+fn open(arena: &Arena) -> Result<Library> {
+    let mkl = Library::open(&["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"])?;
+    // SAFETY: see `Peer`.
+    unsafe { function!(mkl, "MKL_Set_Num_Threads", fn(i32))(arena.threads as i32) };
+    Ok(mkl)
+}
+
+/// For a handle that is released through a pointer to it.
+unsafe fn freed_by(handle: usize, mkl: Library, free: &str) -> Result<Owned> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let free = function!(mkl, free, fn(*mut usize));
+        Ok(Owned::new(handle, move |mut handle| free(&mut handle)))
+    }
+}
+
+pub(crate) fn c2c(arena: &Arena, len: usize, batch: usize) -> Result<Peer> {
+    const COMPLEX: i32 = 32;
+    let (transforms, placement, not_in_place, distances) = (7, 11, 44, [14, 15]);
+    let mkl = open(arena)?;
+    // SAFETY: see `Peer`.
+    unsafe {
+        let mut handle = 0;
+        let create = mkl.function::<unsafe extern "C" fn(*mut usize, i32, ...) -> i32>(
+            "DftiCreateDescriptor_d_1d",
+        )?;
+        check("DftiCreateDescriptor", create(&mut handle, COMPLEX, len))?;
+        let plan = freed_by(handle, mkl, "DftiFreeDescriptor")?;
+        let set = mkl.function::<unsafe extern "C" fn(usize, i32, ...) -> i32>("DftiSetValue")?;
+        for (option, value) in [
+            (placement, not_in_place),
+            (transforms, batch),
+            (distances[0], len),
+            (distances[1], len),
+        ] {
+            check("DftiSetValue", set(handle, option, value))?;
+        }
+        call!(mkl, "DftiCommitDescriptor", handle);
+        let forward =
+            mkl.function::<unsafe extern "C" fn(usize, usize, ...) -> i32>("DftiComputeForward")?;
+        Ok(Box::new(move |on| {
+            check("DftiComputeForward", forward(plan.get(), on.inputs[0], on.output))
+        }))
+    }
+}
+
+pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
+    let (mkl, name) = (open(arena)?, format!("cblas_{}gemm_batch_strided", letter::<T>()));
+    let ([order, op_a, op_b], [m, n, k], [lda, ldb, ldc]) =
+        (shape.cblas_codes(), shape.dimensions(), shape.leading());
+    let ([next_a, next_b, next_c], batch) =
+        (shape.entries().map(|entries| entries as i32), shape.batch as i32);
+    // SAFETY: see `Peer`.
+    unsafe {
+        let gemm = function!(
+            mkl,
+            name,
+            fn(
+                i32,
+                i32,
+                i32,
+                i32,
+                i32,
+                i32,
+                T,
+                usize,
+                i32,
+                i32,
+                usize,
+                i32,
+                i32,
+                T,
+                usize,
+                i32,
+                i32,
+                i32,
+            )
+        );
+        Ok(Box::new(move |on| {
+            let [a, b, c] = shape.product::<T>(on, 0);
+            gemm(
+                order,
+                op_a,
+                op_b,
+                m,
+                n,
+                k,
+                T::one(),
+                a,
+                lda,
+                next_a,
+                b,
+                ldb,
+                next_b,
+                T::zero(),
+                c,
+                ldc,
+                next_c,
+                batch,
+            );
+            Ok(())
+        }))
+    }
+}
+
+/// A kernel generated for the size.
+pub(crate) fn generated_gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
+    const FAILED: i32 = 2;
+    let (mkl, arena, letter) = (open(arena)?, arena.clone(), letter::<T>());
+    let ([order, op_a, op_b], [m, n, k], [lda, ldb, ldc]) =
+        (shape.cblas_codes(), shape.dimensions(), shape.leading());
+    // SAFETY: see `Peer`.
+    unsafe {
+        let mut handle = 0;
+        let create = function!(
+            mkl,
+            format!("mkl_cblas_jit_create_{letter}gemm"),
+            fn(*mut usize, i32, i32, i32, i32, i32, i32, T, i32, i32, T, i32) -> i32
+        );
+        ensure!(
+            create(&mut handle, order, op_a, op_b, m, n, k, T::one(), lda, ldb, T::zero(), ldc)
+                != FAILED,
+            "MKL has no kernel"
+        );
+        let generator = Owned::destroyed_by(handle, mkl, "mkl_jit_destroy")?;
+        let kernel = function!(
+            mkl,
+            format!("mkl_jit_get_{letter}gemm_ptr"),
+            fn(usize) -> unsafe extern "C" fn(usize, usize, usize, usize)
+        )(handle);
+        Ok(Box::new(move |on| {
+            let handle = generator.get();
+            arena.split(shape.batch, |_, products| {
+                products
+                    .map(|index| shape.product::<T>(on, index))
+                    .for_each(|[a, b, c]| kernel(handle, a, b, c));
+            });
+            Ok(())
+        }))
+    }
+}
+
+/// After the inspector has optimised for very many calls.
+pub(crate) fn spmv<T: Real>(arena: &Arena, csr: Rc<PlainCsr<T>>) -> Result<Peer> {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Kind([i32; 3]);
+    const GENERAL: Kind = Kind([20, 42, 50]);
+    const AS_IT_IS: i32 = 10;
+    let (mkl, letter, [rows, columns]) =
+        (open(arena)?, letter::<T>(), csr.shape.map(|len| len as i32));
+    let starts = address(&csr.starts);
+    // SAFETY: see `Peer`. The arrays are kept with the handle, and dropped after it.
+    unsafe {
+        let mut handle = 0usize;
+        call!(
+            mkl,
+            format!("mkl_sparse_{letter}_create_csr"),
+            &raw mut handle,
+            0,
+            rows,
+            columns,
+            starts,
+            starts + 4,
+            address(&csr.columns),
+            address(&csr.values)
+        );
+        let matrix = (Owned::destroyed_by(handle, mkl, "mkl_sparse_destroy")?, csr);
+        call!(mkl, "mkl_sparse_set_mv_hint", handle, AS_IT_IS, GENERAL, 1_000_000);
+        call!(mkl, "mkl_sparse_optimize", handle);
+        let multiply = function!(
+            mkl,
+            format!("mkl_sparse_{letter}_mv"),
+            fn(i32, T, usize, Kind, usize, T, usize) -> i32
+        );
+        Ok(Box::new(move |on| {
+            let (matrix, _arrays) = &matrix;
+            check(
+                "mkl_sparse_mv",
+                multiply(
+                    AS_IT_IS,
+                    T::one(),
+                    matrix.get(),
+                    GENERAL,
+                    on.inputs[0],
+                    T::zero(),
+                    on.output,
+                ),
+            )
+        }))
+    }
+}
+
+/// Its Philox4x32-10, with one stream for each thread.
+pub(crate) fn fill<T: Element>(arena: &Arena, count: usize) -> Result<Peer> {
+    const PHILOX: i32 = 1 << 24;
+    let (mkl, arena) = (open(arena)?, arena.clone());
+    // SAFETY: see `Peer`.
+    unsafe {
+        let mut streams = Vec::new();
+        for seed in 0..arena.threads as u32 {
+            let mut handle = 0usize;
+            call!(mkl, "vslNewStream", &raw mut handle, PHILOX, seed);
+            streams.push(freed_by(handle, mkl, "vslDeleteStream")?);
+        }
+        let bits = function!(mkl, "viRngUniformBits32", fn(i32, usize, i32, usize) -> i32);
+        let single = function!(mkl, "vsRngUniform", fn(i32, usize, i32, usize, f32, f32) -> i32);
+        let double = function!(mkl, "vdRngUniform", fn(i32, usize, i32, usize, f64, f64) -> i32);
+        Ok(Box::new(move |on| {
+            let handles: Vec<_> = streams.iter().map(Owned::get).collect();
+            arena.split(count, |thread, part| {
+                let (stream, len, out) =
+                    (handles[thread], part.len() as i32, on.output + part.start * size_of::<T>());
+                let status = match ElementType::of::<T>() {
+                    ElementType::F32 => single(0, stream, len, out, 0.0, 1.0),
+                    ElementType::F64 => double(0, stream, len, out, 0.0, 1.0),
+                    _ => bits(0, stream, len, out),
+                };
+                assert_eq!(status, 0, "MKL's generator failed");
+            });
+            Ok(())
+        }))
+    }
+}

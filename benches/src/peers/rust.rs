@@ -1,0 +1,131 @@
+//! Peers in Rust. Each is serial, and split over the threads here.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use rand::distr::{Distribution, StandardUniform};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use warpmath::{Complex64, Device, Element, Real};
+
+use super::{Peer, PlainCsr};
+use crate::Arena;
+
+/// # Safety
+/// The array at `address` must have these elements, and nothing may be writing them.
+unsafe fn input<'a, T>(address: usize, part: Range<usize>) -> &'a [T] {
+    // SAFETY: passed on to the caller.
+    unsafe { std::slice::from_raw_parts((address as *const T).add(part.start), part.len()) }
+}
+
+/// # Safety
+/// The array at `address` must have these elements, and nothing else may be using them.
+unsafe fn output<'a, T>(address: usize, part: Range<usize>) -> &'a mut [T] {
+    // SAFETY: passed on to the caller.
+    unsafe { std::slice::from_raw_parts_mut((address as *mut T).add(part.start), part.len()) }
+}
+
+/// Out of place, in the form that leaves the input alone.
+pub(crate) fn rustfft(arena: &Arena, len: usize, batch: usize) -> Peer {
+    let (plan, arena) = (rustfft::FftPlanner::<f64>::new().plan_fft_forward(len), arena.clone());
+    let scratch_len = plan.get_immutable_scratch_len().next_multiple_of(4);
+    let scratch =
+        arena.device.zeros::<Complex64>(arena.threads * scratch_len).expect("the scratch is small");
+    Box::new(move |on| {
+        let scratch = scratch.host()?.as_ptr() as usize;
+        arena.split(batch, |thread, lines| {
+            let (part, own) = (
+                lines.start * len..lines.end * len,
+                thread * scratch_len..(thread + 1) * scratch_len,
+            );
+            // SAFETY: see `Peer`. Each thread has its own lines and scratch.
+            unsafe {
+                plan.process_immutable_with_scratch(
+                    input(on.inputs[0], part.clone()),
+                    output(on.output, part),
+                    output(scratch, own),
+                )
+            };
+        });
+        Ok(())
+    })
+}
+
+/// The textbook loop, with as many entries for each thread.
+pub(crate) fn csr<T: Real>(arena: &Arena, csr: Rc<PlainCsr<T>>) -> Peer {
+    let arena = arena.clone();
+    Box::new(move |on| {
+        let (starts, columns, values, [rows, width]) =
+            (csr.starts.host()?, csr.columns.host()?, csr.values.host()?, csr.shape);
+        arena.split(values.len() + 1, |_, entries| {
+            let [first, end] = [entries.start, entries.end]
+                .map(|entry| starts[..rows].partition_point(|&start| (start as usize) < entry));
+            // SAFETY: see `Peer`. Each thread has its own rows, and the columns are in range.
+            unsafe {
+                let x = input::<T>(on.inputs[0], 0..width);
+                for (y, ends) in
+                    output(on.output, first..end).iter_mut().zip(starts[first..].windows(2))
+                {
+                    let term = |entry: i32| {
+                        *values.get_unchecked(entry as usize)
+                            * *x.get_unchecked(*columns.get_unchecked(entry as usize) as usize)
+                    };
+                    *y = (ends[0]..ends[1]).fold(T::zero(), |sum, entry| sum + term(entry));
+                }
+            }
+        });
+        Ok(())
+    })
+}
+
+/// One `SmallRng` for each thread. Its 64-bit output gives two 32-bit words where bits are wanted.
+pub(crate) fn small_rng<T: Element>(arena: &Arena, count: usize) -> Peer
+where
+    StandardUniform: Distribution<T>,
+{
+    let generators: Vec<_> =
+        (0..arena.threads as u64).map(|seed| Mutex::new(SmallRng::seed_from_u64(seed))).collect();
+    let (arena, bits) =
+        (arena.clone(), std::any::TypeId::of::<T>() == std::any::TypeId::of::<u32>());
+    Box::new(move |on| {
+        arena.split(count, |thread, part| {
+            let mut shared = generators[thread].lock().expect("no thread panics");
+            // A local copy stays in registers.
+            let mut generator = shared.clone();
+            // SAFETY: see `Peer`. Each thread has its own part.
+            let values = unsafe { output::<T>(on.output, part) };
+            if bits {
+                generator.fill(bytemuck::cast_slice_mut::<T, u8>(values));
+            } else {
+                values.iter_mut().for_each(|value| *value = generator.random());
+            }
+            *shared = generator;
+        });
+        Ok(())
+    })
+}
+
+/// A function from one slice to another.
+pub(crate) fn slices<I: Element, O: Element>(
+    arena: &Arena,
+    count: usize,
+    convert: fn(&[I], &mut [O]),
+) -> Peer {
+    let arena = arena.clone();
+    Box::new(move |on| {
+        // SAFETY: see `Peer`. Each thread has its own part.
+        arena.split(count, |_, part| unsafe {
+            convert(input(on.inputs[0], part.clone()), output(on.output, part))
+        });
+        Ok(())
+    })
+}
+
+/// The driver's own copy, reading and writing `bytes` in all.
+pub(crate) fn device_copy(arena: &Arena, bytes: usize) -> Result<Peer> {
+    let (dev, count) = (arena.device.clone(), bytes.div_ceil(8));
+    let (from, mut to) = (arena.random::<f32>(3, count)?, dev.zeros(count)?);
+    Ok(Box::new(move |_| Ok(dev.copy(&from, &mut to)?)))
+}

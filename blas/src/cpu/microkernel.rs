@@ -1,0 +1,253 @@
+//! The microkernel: this machine's `mma`.
+//!
+//! It keeps a tile of `c` in registers. Each step of `k` loads a row of `b`, and adds its multiples
+//! by a column of `a` to the tile. So every entry is one chain of FMAs in the order of `k`,
+//! whatever the tile.
+
+use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp, prefetch};
+
+use super::matrix::Matrix;
+use crate::plan::cpu::Tile;
+
+/// `c = alpha a b + beta c` for `count` matrices.
+///
+/// `a` has any strides. The rows of `b` and `c` are contiguous. With `beta = 0`, `c` is not read.
+#[derive(Clone, Copy)]
+pub(super) struct Multiply<T> {
+    pub count: usize,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    pub alpha: T,
+    pub beta: T,
+    pub a: Matrix<T>,
+    pub b: Matrix<T>,
+    /// The distance in `b` from one tile's columns to the next tile's. Packing makes it longer.
+    pub b_strip: usize,
+    pub c: Matrix<T>,
+}
+
+/// Memory to bring into the cache bit by bit, between the tiles.
+#[derive(Clone, Copy)]
+pub(super) struct Prefetcher {
+    pub next: [*const u8; 2],
+    pub lines_per_tile: [usize; 2],
+}
+
+impl Prefetcher {
+    pub const IDLE: Self = Self { next: [std::ptr::null(); 2], lines_per_tile: [0; 2] };
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        for (next, lines) in self.next.iter_mut().zip(self.lines_per_tile) {
+            for _ in 0..lines {
+                prefetch(*next);
+                *next = next.wrapping_add(CACHE_LINE);
+            }
+        }
+    }
+}
+
+impl<T: Float> Multiply<T> {
+    /// Covers `c` with whole tiles, and its right and bottom edges with smaller ones.
+    ///
+    /// # Safety
+    /// Every entry of the operands must be readable, and those of `c` this thread's to write.
+    #[inline(always)]
+    pub unsafe fn run<W: Warp>(&self, warp: W, tile: Tile, prefetcher: &mut Prefetcher) {
+        let width = tile.registers * Lanes::<T, W>::COUNT;
+        let (down, across) = (self.m as u32 / tile.rows as u32, self.n as u32 / width as u32);
+        let (down, across) = (down as usize, across as usize);
+        for (strip, strips, columns) in [(0, across, width), (across, 1, self.n - across * width)] {
+            for (row, tiles, rows) in
+                [(0, down, tile.rows), (down * tile.rows, 1, self.m - down * tile.rows)]
+            {
+                if strips * columns * tiles * rows == 0 {
+                    continue;
+                }
+                let part = Part {
+                    first_row: row,
+                    first_strip: strip,
+                    first_column: strip * width,
+                    tiles,
+                    strips,
+                    columns,
+                };
+                // SAFETY: the part lies inside the caller's operands.
+                unsafe { select::<T, W>(rows, columns)(warp, self, &part, prefetcher) };
+            }
+        }
+    }
+}
+
+/// A rectangle of equal tiles.
+struct Part {
+    first_row: usize,
+    first_strip: usize,
+    first_column: usize,
+    /// Down a strip.
+    tiles: usize,
+    strips: usize,
+    /// In a tile.
+    columns: usize,
+}
+
+type Codelet<T, W> = unsafe fn(W, &Multiply<T>, &Part, &mut Prefetcher);
+
+#[inline(always)]
+fn select<T: Float, W: Warp>(rows: usize, columns: usize) -> Codelet<T, W> {
+    let lanes = Lanes::<T, W>::COUNT;
+    macro_rules! codelets {
+        ($($registers:literal: $($rows:literal)*;)*) => {
+            match (columns.div_ceil(lanes), rows, columns % lanes != 0) {
+                $($(
+                    ($registers, $rows, ragged) if const { Tile { rows: $rows, registers: $registers }.fits(W::REGISTERS) && ($registers < 4 || W::REGISTERS > 16) } => {
+                        if ragged { multiply::<T, W, $rows, $registers, true> } else { multiply::<T, W, $rows, $registers, false> }
+                    }
+                )*)*
+                _ => unreachable!("the planner has no such tile"),
+            }
+        };
+    }
+    codelets! {
+        1: 1 2 3 4 5 6;
+        2: 1 2 3 4 5 6;
+        3: 1 2 3 4 5 6;
+        4: 1 2 3 4 5 6;
+    }
+}
+
+/// `RAGGED` tiles do not fill their last register.
+unsafe fn multiply<
+    T: Float,
+    W: Warp,
+    const ROWS: usize,
+    const REGISTERS: usize,
+    const RAGGED: bool,
+>(
+    warp: W,
+    job: &Multiply<T>,
+    part: &Part,
+    prefetcher: &mut Prefetcher,
+) {
+    warp.codelet(
+        #[inline(always)]
+        move || {
+            let (job, lanes) = (*job, Lanes::<T, W>::COUNT);
+            let tile = Registers::<T, W, ROWS, REGISTERS, RAGGED> {
+                sums: [[Lanes::zero(warp); REGISTERS]; ROWS],
+                last: part.columns - (REGISTERS - 1) * lanes,
+            };
+            let (plain, prefetches) =
+                (job.alpha == T::ONE && job.beta == T::ZERO, prefetcher.lines_per_tile != [0; 2]);
+            let mut a = job.a.starting_at(part.first_row, 0);
+            let mut b = job.b.origin.wrapping_add(part.first_strip * job.b_strip);
+            let mut c = job.c.at(part.first_row, part.first_column);
+            for _ in 0..job.count {
+                for strip in 0..part.strips {
+                    let (mut a, b) = (a, b.wrapping_add(strip * job.b_strip));
+                    let mut c = c.wrapping_add(strip * REGISTERS * lanes);
+                    for _ in 0..part.tiles {
+                        if prefetches {
+                            prefetcher.advance();
+                        }
+                        let mut tile = tile;
+                        // SAFETY: the tile lies inside the part.
+                        unsafe {
+                            tile.accumulate(a, b, job.b.strides.row, job.k);
+                            if !plain {
+                                tile.blend(job.alpha, job.beta, c, job.c.strides.row);
+                            }
+                            tile.store(c, job.c.strides.row);
+                        }
+                        (a, c) = (
+                            a.starting_at(ROWS, 0),
+                            c.wrapping_offset(ROWS as isize * job.c.strides.row),
+                        );
+                    }
+                }
+                (a, b, c) =
+                    (a.skip(1), b.wrapping_offset(job.b.next), c.wrapping_offset(job.c.next));
+            }
+        },
+    );
+}
+
+/// A tile in registers. Its methods need the memory under the tile to be valid.
+#[derive(Clone, Copy)]
+struct Registers<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED: bool> {
+    sums: [[Lanes<T, W>; REGISTERS]; ROWS],
+    /// The lanes in use in the last register of a row.
+    last: usize,
+}
+
+impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED: bool>
+    Registers<T, W, ROWS, REGISTERS, RAGGED>
+{
+    #[inline(always)]
+    unsafe fn load_row(&self, row: *const T) -> [Lanes<T, W>; REGISTERS] {
+        let (mut registers, warp) = (self.sums[0], self.sums[0][0].warp());
+        for (index, register) in registers.iter_mut().enumerate() {
+            // SAFETY: passed on to the caller.
+            *register = unsafe {
+                let from = row.add(index * Lanes::<T, W>::COUNT);
+                if RAGGED && index + 1 == REGISTERS {
+                    Lanes::load_masked(warp, from, (1 << self.last) - 1)
+                } else {
+                    Lanes::load(warp, from)
+                }
+            };
+        }
+        registers
+    }
+
+    #[inline(always)]
+    unsafe fn accumulate(&mut self, mut a: Matrix<T>, mut b: *const T, b_row: isize, k: usize) {
+        for _ in 0..k {
+            // SAFETY: passed on to the caller.
+            let row_of_b = unsafe { self.load_row(b) };
+            for (row, sums) in self.sums.iter_mut().enumerate() {
+                // SAFETY: passed on to the caller.
+                let factor = Lanes::splat(sums[0].warp(), unsafe { *a.at(row, 0) });
+                for index in 0..REGISTERS {
+                    sums[index] = factor.mul_add(row_of_b[index], sums[index]);
+                }
+            }
+            (a, b) = (a.starting_at(0, 1), b.wrapping_offset(b_row));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn blend(&mut self, alpha: T, beta: T, c: *const T, c_row: isize) {
+        let warp = self.sums[0][0].warp();
+        for sum in self.sums.as_flattened_mut() {
+            *sum = *sum * Lanes::splat(warp, alpha);
+        }
+        if beta != T::ZERO {
+            for row in 0..ROWS {
+                // SAFETY: passed on to the caller.
+                let old = unsafe { self.load_row(c.offset(row as isize * c_row)) };
+                for (sum, old) in self.sums[row].iter_mut().zip(&old) {
+                    *sum = old.mul_add(Lanes::splat(warp, beta), *sum);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store(&self, c: *mut T, c_row: isize) {
+        for (row, sums) in self.sums.iter().enumerate() {
+            for (index, sum) in sums.iter().enumerate() {
+                // SAFETY: passed on to the caller.
+                unsafe {
+                    let to = c.offset(row as isize * c_row).add(index * Lanes::<T, W>::COUNT);
+                    if RAGGED && index + 1 == REGISTERS {
+                        sum.store_first(to, self.last)
+                    } else {
+                        sum.store(to)
+                    }
+                }
+            }
+        }
+    }
+}

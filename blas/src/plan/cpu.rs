@@ -1,0 +1,113 @@
+//! Tile and block sizes for the CPU.
+
+use super::{A, B, C, Product};
+
+/// The tallest and the widest tile that the microkernel has.
+pub(crate) const MAX_TILE_ROWS: usize = 6;
+pub(crate) const MAX_TILE_REGISTERS: usize = 4;
+
+/// A product whose matrices are all this small is multiplied where it lies.
+const SMALL_MATRIX_BYTES: usize = 48 << 10;
+
+/// The part of `c` that the microkernel keeps in registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tile {
+    pub rows: usize,
+    /// Its width.
+    pub registers: usize,
+}
+
+impl Tile {
+    /// Whether the sums, a row of `b` and an entry of `a` fit a warp with `available` registers.
+    pub const fn fits(self, available: usize) -> bool {
+        (self.rows + 1) * self.registers < available
+    }
+
+    /// A tile for `m` rows of `width` registers that leaves no thin remainder: one with fewer than
+    /// eight sums waits on the latency of its FMAs.
+    #[inline]
+    pub fn new(m: usize, width: usize, available: usize) -> Self {
+        let roomy = available > 16;
+        let registers = match width {
+            ..=3 => width,
+            _ if roomy && width % 4 != 1 && width != 6 => 4,
+            _ if roomy || width % 2 == 1 && width % 3 != 1 => 3,
+            _ => 2,
+        };
+        let tallest = if (Self { rows: MAX_TILE_ROWS, registers }).fits(available) {
+            MAX_TILE_ROWS
+        } else {
+            4
+        };
+        let rows = match m {
+            _ if m <= tallest => m,
+            _ if tallest == 4 || m == 7 || m == 8 => 4,
+            _ if m % 6 == 0 || m % 6 >= 4 || m > 64 => 6,
+            _ if m % 5 == 0 || m % 5 == 4 => 5,
+            _ if m % 4 == 0 => 4,
+            _ => 5,
+        };
+        Self { rows, registers }
+    }
+}
+
+pub(crate) fn is_small(product: &Product, size: usize) -> bool {
+    [A, B, C].into_iter().all(|operand| product.entries(operand) <= SMALL_MATRIX_BYTES / size)
+}
+
+/// How a large product is cut up. Only `depth` affects the order of the sums.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blocking {
+    /// The rows and columns of `c` in one block of the grid.
+    pub block: [usize; 2],
+    /// The rows of `a` that are packed at a time, to stay in the second-level cache.
+    pub packed_rows: usize,
+    /// The steps of `k` that are packed at a time, so that a strip of `b` stays in the first.
+    pub depth: usize,
+}
+
+impl Blocking {
+    pub fn new(product: &Product, size: usize, threads: usize) -> Self {
+        // Multiples of the common tiles, in rows and in lanes.
+        const UNITS: [usize; 2] = [12, 64];
+        let sides = [product.m, product.n];
+        let mut cuts = [product.m.div_ceil(1024), product.n.div_ceil(4096 / size)];
+        // Each block packs its own parts of `a` and `b`, so blocks are cut only to occupy threads.
+        let wanted = if threads > 1 { (2 * threads).div_ceil(product.batch.count()) } else { 1 };
+        while cuts[0] * cuts[1] < wanted {
+            let longer = usize::from(sides[1] / cuts[1] > sides[0] / cuts[0]);
+            if sides[longer] / cuts[longer] < 128 {
+                break;
+            }
+            cuts[longer] *= 2;
+        }
+        let block =
+            [0, 1].map(|axis| sides[axis].div_ceil(cuts[axis]).next_multiple_of(UNITS[axis]));
+        let depth = product.k.div_ceil(product.k.div_ceil(256).max(1)).max(1);
+        Self { block, packed_rows: block[0].min(768 / size), depth }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tile_fits_its_matrix_and_the_registers() {
+        for available in [16, 32] {
+            for (m, width) in (1..100).flat_map(|m| (1..30).map(move |width| (m, width))) {
+                let tile = Tile::new(m, width, available);
+                assert!(tile.fits(available) && tile.rows <= m.min(MAX_TILE_ROWS), "{m} x {width}");
+                assert!(tile.registers <= width.min(MAX_TILE_REGISTERS), "{m} x {width}");
+            }
+        }
+    }
+
+    #[test]
+    fn common_sizes_leave_no_thin_remainder() {
+        assert_eq!(Tile::new(8, 2, 16), Tile { rows: 4, registers: 2 });
+        assert_eq!(Tile::new(12, 3, 16), Tile { rows: 4, registers: 3 });
+        assert_eq!(Tile::new(1000, 250, 16), Tile { rows: 6, registers: 2 });
+        assert_eq!(Tile::new(1000, 128, 32), Tile { rows: 6, registers: 4 });
+    }
+}

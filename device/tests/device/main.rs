@@ -1,0 +1,5 @@
+//! The device layer on every backend.
+
+mod arrays;
+mod copy;
+mod views;

@@ -1,0 +1,145 @@
+//! The banner and the size line.
+
+use std::io::BufRead;
+
+use warpmath_device::Result;
+use warpmath_device::backend::{ElementType, ensure, error};
+
+use super::lines::{Lines, Words, quoted};
+use super::number;
+use crate::csr::MAX_DIMENSION;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Coordinate,
+    Array,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    /// Integers too.
+    Real,
+    Complex,
+    Pattern,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Symmetry {
+    General,
+    Symmetric,
+    Skew,
+    Hermitian,
+}
+
+const FORMATS: &[(&str, Format)] = &[("coordinate", Format::Coordinate), ("array", Format::Array)];
+const FIELDS: &[(&str, Field)] = &[
+    ("real", Field::Real),
+    ("double", Field::Real),
+    ("integer", Field::Real),
+    ("unsigned-integer", Field::Real),
+    ("complex", Field::Complex),
+    ("pattern", Field::Pattern),
+];
+const SYMMETRIES: &[(&str, Symmetry)] = &[
+    ("general", Symmetry::General),
+    ("symmetric", Symmetry::Symmetric),
+    ("skew-symmetric", Symmetry::Skew),
+    ("hermitian", Symmetry::Hermitian),
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub format: Format,
+    pub field: Field,
+    pub symmetry: Symmetry,
+    pub shape: [usize; 2],
+    /// The number of lines of data.
+    pub entries: u64,
+}
+
+impl Header {
+    /// Also checks that values of `element` can hold the file.
+    pub fn read(lines: &mut Lines<impl BufRead>, element: ElementType) -> Result<Self> {
+        let mut words = lines
+            .next_text()?
+            .ok_or_else(|| error!(Parse, "the file is empty; expected %%MatrixMarket"))?;
+        keyword(&mut words, "banner", &[("%%MatrixMarket", ())])?;
+        keyword(&mut words, "object", &[("matrix", ())])?;
+        let format = keyword(&mut words, "format", FORMATS)?;
+        let field = keyword(&mut words, "field", FIELDS)?;
+        let symmetry = keyword(&mut words, "symmetry", SYMMETRIES)?;
+        words.expect_end("the banner")?;
+        if field == Field::Pattern {
+            ensure!(
+                format == Format::Coordinate,
+                Parse,
+                "an array cannot be a pattern; expected a field with values"
+            );
+            ensure!(
+                symmetry != Symmetry::Hermitian,
+                Parse,
+                "a pattern cannot be hermitian; expected symmetric"
+            );
+        }
+        let real = matches!(element, ElementType::F32 | ElementType::F64);
+        ensure!(
+            !(real && field == Field::Complex),
+            Parse,
+            "the file is complex, but it is being read as {element}; read it as Complex<{element}>"
+        );
+
+        let mut words = lines
+            .next_data()?
+            .ok_or_else(|| error!(Parse, "the file ends before its size line"))?;
+        let (rows, columns) =
+            (dimension(&mut words, "number of rows")?, dimension(&mut words, "number of columns")?);
+        ensure!(
+            symmetry == Symmetry::General || rows == columns,
+            Parse,
+            "the size is {rows} x {columns}; a matrix with symmetry must be square"
+        );
+        let entries = match (format, symmetry) {
+            (Format::Coordinate, _) => {
+                number::count("number of entries", words.expect("the number of entries")?)?
+            }
+            (Format::Array, Symmetry::General) => rows * columns,
+            (Format::Array, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
+            (Format::Array, _) => rows * (rows + 1) / 2,
+        };
+        words.expect_end("the size")?;
+        Ok(Self { format, field, symmetry, shape: [rows as usize, columns as usize], entries })
+    }
+
+    /// The row and column of each entry of an array: by columns, and one triangle if it has symmetry.
+    pub fn array_places(self) -> impl Iterator<Item = (u32, u32)> {
+        (0..self.shape[1] as u32).flat_map(move |column| {
+            let top = match self.symmetry {
+                Symmetry::General => 0,
+                Symmetry::Symmetric | Symmetry::Hermitian => column,
+                Symmetry::Skew => column + 1,
+            };
+            (top..self.shape[0] as u32).map(move |row| (row, column))
+        })
+    }
+}
+
+fn keyword<T: Copy>(words: &mut Words, what: &str, choices: &[(&str, T)]) -> Result<T> {
+    let word = words.expect(&format!("the {what}"))?;
+    let found = choices.iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()));
+    found.map(|&(_, choice)| choice).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+        error!(Parse, "the {what} is {}; expected {}", quoted(word), names.join(" or "))
+    })
+}
+
+fn dimension(words: &mut Words, what: &str) -> Result<u64> {
+    let word = words.expect(&format!("the {what}"))?;
+    let len = number::count(what, word)?;
+    ensure!(
+        len <= MAX_DIMENSION as u64,
+        TooLarge,
+        "the {what} is {}; the limit is {MAX_DIMENSION}",
+        quoted(word)
+    );
+    Ok(len)
+}
