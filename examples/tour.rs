@@ -1,4 +1,5 @@
-//! Runs each library on a real-sized problem, checks the result, and prints the error and the speed.
+//! Runs each library on a real-sized problem, checks the result, and prints the error and the
+//! speed.
 //!
 //! `cargo run --release --example tour [-- MATRIX.mtx[.gz]]`
 

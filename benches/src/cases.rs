@@ -130,8 +130,9 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["half", "f32-f16", count] => half::narrow(arena, size(count)?),
         ["half", "f16-f32", count] => half::widen(arena, size(count)?),
         _ => bail!(
-            "expected fft/c2c/f64/LEN/BATCH, blas/gemm[_nt|_tn|_tt]/f32|f64/SIZE/BATCH, sparse/spmv/f32|f64/MATRIX, \
-             rand/bits/u32/COUNT, rand/uniform/f32|f64/COUNT, half/f32-f16|f16-f32/COUNT, or a prefix of built-in cases"
+            "expected a prefix of built-in cases, or one of fft/c2c/f64/LEN/BATCH, \
+             blas/gemm[_nt|_tn|_tt]/f32|f64/SIZE/BATCH, sparse/spmv/f32|f64/MATRIX, \
+             rand/bits/u32/COUNT, rand/uniform/f32|f64/COUNT, half/f32-f16|f16-f32/COUNT"
         ),
     }
 }
@@ -154,9 +155,10 @@ mod tests {
     #[test]
     fn every_form_prepares_and_its_peers_agree() -> Result<()> {
         let arena = Arena::new(AnyDevice::auto()?, Some(2))?;
-        let forms = "fft/c2c/f64/32/5 blas/gemm/f64/3x4x5/7 blas/gemm_nt/f32/6/3 blas/gemm_tn/f64/70x9x8/2 \
-            sparse/spmv/f64/stencil7:5 sparse/spmv/f32/stencil27:4 sparse/spmv/f64/mesh:300 sparse/spmv/f64/rmat:7:4 \
-            rand/bits/u32/1001 rand/uniform/f32/77 rand/uniform/f64/77 half/f32-f16/99 half/f16-f32/99";
+        let forms = "fft/c2c/f64/32/5 blas/gemm/f64/3x4x5/7 blas/gemm_nt/f32/6/3 \
+            blas/gemm_tn/f64/70x9x8/2 sparse/spmv/f64/stencil7:5 sparse/spmv/f32/stencil27:4 \
+            sparse/spmv/f64/mesh:300 sparse/spmv/f64/rmat:7:4 rand/bits/u32/1001 \
+            rand/uniform/f32/77 rand/uniform/f64/77 half/f32-f16/99 half/f16-f32/99";
         for case in forms.split_whitespace() {
             let contest = prepare(&arena, case).with_context(|| case)?;
             assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");

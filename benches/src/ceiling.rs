@@ -99,10 +99,10 @@ fn cpu_peak(arena: &Arena, processor: &Processor, real: ElementType) -> Result<f
 
 /// The better of copying and of writing alone.
 fn gpu_bandwidth(arena: &Arena) -> Result<f64> {
-    const BYTES: usize = 512 << 20;
+    const BYTES: usize = 2 << 30;
     let dev = &arena.device;
     let (from, mut to) = (arena.random::<f64>(0, BYTES / 8)?, dev.zeros(BYTES / 8)?);
-    let copying = rate(arena, 2 * BYTES, 2, || Ok(dev.copy(&from, &mut to)?))?;
+    let copying = rate(arena, 2 * BYTES, 4, || Ok(dev.copy(&from, &mut to)?))?;
     Ok(copying.max(rate(arena, BYTES, 2, || Ok(dev.zeros::<u8>(BYTES).map(drop)?))?))
 }
 
@@ -129,8 +129,8 @@ fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f
     let mut sums = arena.device.zeros::<f64>(threads)?;
     let mut sums = sums.as_view_mut();
     let sums = RawViewMut::of(&mut sums);
-    // SAFETY: each thread writes one element of `sums`.
     rate(arena, 2 * CHAINS * STEPS * threads, 1, || {
+        // SAFETY: each thread writes one element of `sums`.
         Ok(unsafe { stream.launch(&kernel, blocks, &sums.address(), &[], &[sums]) }?)
     })
 }

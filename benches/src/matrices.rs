@@ -19,7 +19,8 @@ pub(crate) fn named<T: Real>(name: &str) -> Result<Csr<T>> {
         ["mesh", points] => mesh(size(points)?),
         ["rmat", scale, degree] => rmat(size(scale)?, size(degree)?),
         _ => bail!(
-            "the matrix is {name:?}; expected stencil7:N, stencil27:N, mesh:N, rmat:SCALE:DEGREE or file:PATH"
+            "the matrix is {name:?}; expected stencil7:N, stencil27:N, mesh:N, rmat:SCALE:DEGREE \
+             or file:PATH"
         ),
     }
 }

@@ -111,7 +111,7 @@ impl Kernel for Gemm<Small> {
     }
 
     fn threads(&self) -> usize {
-        self.plan.threads
+        Small::THREADS
     }
 
     fn shared_bytes(&self) -> usize {

@@ -9,7 +9,8 @@ use crate::{Operand, cpu, cuda};
 /// `c = alpha a b + beta c`, for each matrix of `c`.
 ///
 /// `a` is `[.., m, k]`, `b` is `[.., k, n]` and `c` is `[.., m, n]`. The batches of `a` and `b`
-/// broadcast to that of `c`. With `beta = 0`, `c` is not read; with `alpha = 0`, `a` and `b` are not.
+/// broadcast to that of `c`. With `beta = 0`, `c` is not read; with `alpha = 0`, `a` and `b` are
+/// not.
 pub fn gemm<A: GemmInput<C>, C: Element>(
     dev: &impl Device,
     alpha: A::Compute,
@@ -86,7 +87,7 @@ fn multiply(
 }
 
 /// Checks all that does not involve the output, and returns the shape of one product.
-#[inline]
+#[inline(always)]
 fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> Result<[usize; 2]> {
     ensure!(
         matches!(a.element(), ElementType::F32 | ElementType::F64),

@@ -55,7 +55,7 @@ pub(crate) struct Product {
 
 impl Product {
     /// The layouts must fit each other.
-    #[inline]
+    #[inline(always)]
     pub fn new(alpha: f64, a: &Layout, b: &Layout, beta: f64, c: &Layout) -> Self {
         let strides_of = |layout: &Layout| {
             let &[.., row, column] = layout.strides() else {
@@ -77,17 +77,25 @@ impl Product {
         };
         let strides = [oriented(C, [m, n]), oriented(A, [m, k]), oriented(B, [k, n])];
 
-        let mut batch = Nest::new(batch.iter().enumerate().map(|(axis, &len)| Loop {
-            len,
-            strides: operands.map(|layout| {
-                let own = (axis + layout.rank())
-                    .checked_sub(c.rank())
-                    .filter(|&own| layout.shape()[own] == len);
-                own.map_or(0, |own| layout.strides()[own])
-            }),
-        }));
-        batch.sort_by_memory();
-        Self { m, n, k, alpha, beta, strides, batch, transposed }
+        let along = |axis: usize| {
+            let stride = |operand: usize| {
+                let layout = operands[operand];
+                let own = (axis + layout.rank()).checked_sub(c.rank());
+                own.filter(|&own| layout.shape()[own] == batch[axis])
+                    .map_or(0, |own| layout.strides()[own])
+            };
+            Loop { len: batch[axis], strides: [stride(C), stride(A), stride(B)] }
+        };
+        Self {
+            m,
+            n,
+            k,
+            alpha,
+            beta,
+            strides,
+            batch: Nest::in_memory_order(batch.len(), along),
+            transposed,
+        }
     }
 
     /// The rows and the columns of an operand.

@@ -87,13 +87,15 @@ impl<'a> Backend<'a> {
             (Self::Cpu(_), home) => {
                 error!(
                     WrongDevice,
-                    "{routine}: `{argument}` is in {home}; expected host memory (`to_vec` downloads)"
+                    "{routine}: `{argument}` is in {home}; expected host memory (`to_vec` \
+                     downloads)"
                 )
             }
             (Self::Cuda(stream), home) => {
                 error!(
                     WrongDevice,
-                    "{routine}: `{argument}` is in {home}; expected an array of {} (`upload` makes one)",
+                    "{routine}: `{argument}` is in {home}; expected an array of {} (`upload` \
+                     makes one)",
                     stream.gpu()
                 )
             }

@@ -55,11 +55,6 @@ fn is_on_host(view: &RawView) -> bool {
     view.allocation().is_none_or(|memory| memory.is_pinned())
 }
 
-/// Both views in row-major order, the target first.
-fn nest(from: &RawView, to: &RawView) -> Nest<2> {
-    Nest::row_major(to.shape(), [to.layout().strides(), from.layout().strides()])
-}
-
 /// Each element crosses the bus once; the GPU repeats and scatters them.
 fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let distinct = from.without_repeats();
@@ -68,7 +63,7 @@ fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -
             RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)?;
         return copy(routine, Backend::Cuda(stream), &packed.view(), to);
     }
-    let (nest, size) = (nest(from, to), from.element().size());
+    let (nest, size) = (Nest::row_major([to.layout(), from.layout()]), from.element().size());
     stream.upload(to, &|elements, staged| {
         let packed = staged.as_mut_ptr().wrapping_sub(elements.start * size);
         // SAFETY: `to` is contiguous, so these elements of it fall inside `staged`.
@@ -94,7 +89,8 @@ fn download(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut)
         download(routine, stream, &packed.view(), &mut on_host.view_mut())?;
         return copy(routine, Backend::host(), &on_host.view(), to);
     }
-    let (nest, size, target) = (nest(from, to), from.element().size(), to.origin());
+    let (nest, size, target) =
+        (Nest::row_major([to.layout(), from.layout()]), from.element().size(), to.origin());
     stream.download(from, &|elements, staged| {
         let packed = staged.as_ptr().wrapping_sub(elements.start * size);
         // SAFETY: `from` is contiguous, so these elements of it fall inside `staged`. No two

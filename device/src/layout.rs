@@ -201,7 +201,8 @@ impl Layout {
                     _ => {
                         return Err(error!(
                             Shape,
-                            "{routine}: a view with {self:?} cannot take shape {shape:?} without a copy"
+                            "{routine}: a view with {self:?} cannot take shape {shape:?} without \
+                             a copy"
                         ));
                     }
                 }
@@ -212,7 +213,8 @@ impl Layout {
         Ok(reshaped)
     }
 
-    /// Repeats the elements to fill `shape`, by NumPy's rules. Errors name `routine` and `argument`.
+    /// Repeats the elements to fill `shape`, by NumPy's rules. Errors name `routine` and
+    /// `argument`.
     pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
         check_shape(routine, shape)?;
         let fits = self.rank <= shape.len()

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::layout::MAX_RANK;
+use crate::layout::{Layout, MAX_RANK};
 
 /// One loop of a [`Nest`]. `nest.cuh` has the same layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,36 @@ pub struct Loop<const N: usize> {
 }
 
 impl<const N: usize> Loop<N> {
-    const ONCE: Self = Self { len: 1, strides: [1; N] };
+    /// A loop that changes nothing.
+    pub const ONCE: Self = Self { len: 1, strides: [1; N] };
+
+    /// The loop along `axis` of layouts that have one shape.
+    #[inline(always)]
+    pub fn along(axis: usize, layouts: [&Layout; N]) -> Self {
+        Self {
+            len: layouts[0].shape()[axis],
+            strides: std::array::from_fn(|i| layouts[i].strides()[axis]),
+        }
+    }
+
+    /// One loop that does the same as this one inside `outer`, if there is one.
+    #[inline(always)]
+    fn merged_with(self, outer: Self) -> Option<Self> {
+        let continues =
+            |i: usize| self.strides[i].wrapping_mul(self.len as isize) == outer.strides[i];
+        match (self.len, outer.len) {
+            (_, 1) => Some(self),
+            (1, _) => Some(outer),
+            _ => (0..N).all(continues).then_some(Self { len: self.len * outer.len, ..self }),
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&self, offsets: [isize; N], steps: usize) -> [isize; N] {
+        std::array::from_fn(|i| {
+            offsets[i].wrapping_add(self.strides[i].wrapping_mul(steps as isize))
+        })
+    }
 }
 
 /// Nested loops over `N` operands, with every pair of loops merged that can be.
@@ -40,45 +69,59 @@ unsafe impl<const N: usize> bytemuck::Zeroable for Nest<N> {}
 unsafe impl<const N: usize> bytemuck::Pod for Nest<N> {}
 
 impl<const N: usize> Nest<N> {
-    /// Runs at most [`MAX_RANK`] `loops`, given outermost first.
-    #[inline]
-    pub fn new(loops: impl DoubleEndedIterator<Item = Loop<N>>) -> Self {
-        let mut nest = Self { loops: [Loop::ONCE; MAX_RANK], depth: 1 };
-        for next in loops.rev().filter(|next| next.len != 1) {
-            let last = &mut nest.loops[nest.depth - 1];
-            if last.len == 1 {
-                *last = next;
-            } else if (0..N)
-                .all(|i| last.strides[i].wrapping_mul(last.len as isize) == next.strides[i])
-            {
-                last.len *= next.len;
-            } else {
-                nest.loops[nest.depth] = next;
-                nest.depth += 1;
-            }
+    /// Runs the loops `along(0..rank)`, the last one innermost. `rank` is at most [`MAX_RANK`].
+    #[inline(always)]
+    pub fn new(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
+        Self::single(rank, &along).map_or_else(|| Self::deep(rank, &along, false), Self::of_one)
+    }
+
+    /// Runs the same loops in the order of the first operand's memory.
+    #[inline(always)]
+    pub fn in_memory_order(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
+        Self::single(rank, &along).map_or_else(|| Self::deep(rank, &along, true), Self::of_one)
+    }
+
+    /// The elements of layouts that have one shape, in row-major order.
+    #[inline(always)]
+    pub fn row_major(layouts: [&Layout; N]) -> Self {
+        Self::new(layouts[0].rank(), |axis| Loop::along(axis, layouts))
+    }
+
+    /// The elements of layouts that have one shape, in the order of the first one's memory.
+    #[inline(always)]
+    pub fn elementwise(layouts: [&Layout; N]) -> Self {
+        Self::in_memory_order(layouts[0].rank(), |axis| Loop::along(axis, layouts))
+    }
+
+    /// Most calls come down to one loop, and finding that out takes no memory.
+    #[inline(always)]
+    fn single(rank: usize, along: &impl Fn(usize) -> Loop<N>) -> Option<Loop<N>> {
+        let mut merged = Loop::ONCE;
+        for axis in (0..rank).rev() {
+            merged = merged.merged_with(along(axis))?;
+        }
+        Some(merged)
+    }
+
+    #[inline(always)]
+    fn of_one(only: Loop<N>) -> Self {
+        Self { loops: [only; MAX_RANK], depth: 1 }
+    }
+
+    #[inline(never)]
+    fn deep(rank: usize, along: &dyn Fn(usize) -> Loop<N>, sorted: bool) -> Self {
+        let mut loops: [_; MAX_RANK] =
+            std::array::from_fn(|level| rank.checked_sub(level + 1).map_or(Loop::ONCE, along));
+        if sorted {
+            loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
+        }
+        let mut nest = Self::of_one(Loop::ONCE);
+        for outer in loops {
+            let merged = nest.loops[nest.depth - 1].merged_with(outer);
+            nest.depth += usize::from(merged.is_none());
+            nest.loops[nest.depth - 1] = merged.unwrap_or(outer);
         }
         nest
-    }
-
-    /// Visits `shape` in row-major order, with the given strides for each operand.
-    #[inline]
-    pub fn row_major(shape: &[usize], strides: [&[isize]; N]) -> Self {
-        Self::new(
-            shape
-                .iter()
-                .enumerate()
-                .map(|(axis, &len)| Loop { len, strides: strides.map(|of| of[axis]) }),
-        )
-    }
-
-    /// Reorders the iterations to follow the first operand's memory.
-    #[inline]
-    pub fn sort_by_memory(&mut self) {
-        if self.depth > 1 {
-            let loops = &mut self.loops[..self.depth];
-            loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
-            *self = Self::new(loops.iter().rev().copied());
-        }
     }
 
     /// The loops, innermost first. There is at least one.
@@ -111,99 +154,60 @@ impl<const N: usize> Nest<N> {
     }
 
     /// Where each operand is in iteration `index`.
-    #[inline]
-    pub fn offsets(&self, index: usize) -> [isize; N] {
-        self.runs(index..index + 1).offsets
+    #[inline(always)]
+    pub fn offsets(&self, mut index: usize) -> [isize; N] {
+        let mut offsets = [0; N];
+        for each in self.loops() {
+            if index < each.len {
+                return each.advance(offsets, index);
+            }
+            (offsets, index) = (each.advance(offsets, index % each.len), index / each.len);
+        }
+        unreachable!("the nest has no such iteration")
     }
 
     /// Where each operand is in each of a range of iterations.
-    #[inline]
+    #[inline(always)]
     pub fn iterations(&self, iterations: Range<usize>) -> impl Iterator<Item = [isize; N]> {
-        let (mut runs, strides) = (self.runs(iterations), self.inner().strides);
-        let mut run = Run { first: 0, len: 0, offsets: [0; N] };
-        std::iter::from_fn(move || {
-            if run.len == 0 {
-                run = runs.next()?;
-            }
-            let offsets = run.offsets;
-            run.offsets = std::array::from_fn(|i| offsets[i].wrapping_add(strides[i]));
-            run.len -= 1;
-            Some(offsets)
-        })
+        let (mut runs, inner) = (self.runs(iterations), self.inner());
+        let (mut left, mut offsets) = (0, [0; N]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if left == 0 {
+                    Run { len: left, offsets } = runs.next()?;
+                }
+                left -= 1;
+                let next = inner.advance(offsets, 1);
+                Some(std::mem::replace(&mut offsets, next))
+            },
+        )
     }
 
     /// Cuts a range of iterations into stretches of the innermost loop.
-    #[inline]
-    pub fn runs(&self, iterations: Range<usize>) -> Runs<'_, N> {
-        let mut runs = Runs { nest: self, counters: [0; MAX_RANK], offsets: [0; N], iterations };
-        let mut rest = runs.iterations.start;
-        for (level, each) in self.loops().iter().enumerate() {
-            if rest < each.len || each.len == 0 {
-                runs.step(level, rest as isize);
-                break;
-            }
-            runs.step(level, (rest % each.len) as isize);
-            rest /= each.len;
-        }
-        runs
+    #[inline(always)]
+    pub fn runs(&self, iterations: Range<usize>) -> impl Iterator<Item = Run<N>> {
+        let (Range { mut start, end }, whole) = (iterations, self.inner().len);
+        let mut skipped = if start < whole { start } else { start.checked_rem(whole).unwrap_or(0) };
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if start >= end {
+                    return None;
+                }
+                let len = (end - start).min(whole - std::mem::take(&mut skipped));
+                start += len;
+                Some(Run { len, offsets: self.offsets(start - len) })
+            },
+        )
     }
 }
 
 /// Consecutive iterations of the innermost loop of a [`Nest`].
 #[derive(Clone, Copy, Debug)]
 pub struct Run<const N: usize> {
-    /// The number of the first iteration.
-    pub first: usize,
     /// How many there are.
     pub len: usize,
     /// Where each operand is in the first.
     pub offsets: [isize; N],
-}
-
-/// See [`Nest::runs`].
-#[derive(Debug)]
-pub struct Runs<'a, const N: usize> {
-    nest: &'a Nest<N>,
-    counters: [usize; MAX_RANK],
-    offsets: [isize; N],
-    iterations: Range<usize>,
-}
-
-impl<const N: usize> Runs<'_, N> {
-    #[inline]
-    fn step(&mut self, level: usize, steps: isize) {
-        self.counters[level] = self.counters[level].wrapping_add_signed(steps);
-        for (offset, stride) in self.offsets.iter_mut().zip(self.nest.loops[level].strides) {
-            *offset += steps * stride;
-        }
-    }
-
-    /// Rewinds each loop that has ended, and steps the first that has not.
-    #[inline]
-    fn carry(&mut self) {
-        for (level, each) in self.nest.loops().iter().enumerate() {
-            if level > 0 && self.counters[level] + 1 < each.len {
-                return self.step(level, 1);
-            }
-            self.step(level, -(self.counters[level] as isize));
-        }
-    }
-}
-
-impl<const N: usize> Iterator for Runs<'_, N> {
-    type Item = Run<N>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Run<N>> {
-        if self.iterations.is_empty() {
-            return None;
-        }
-        let len = self.iterations.len().min(self.nest.inner().len - self.counters[0]);
-        let run = Run { first: self.iterations.start, len, offsets: self.offsets };
-        self.iterations.start += len;
-        if !self.iterations.is_empty() {
-            self.carry();
-        }
-        Some(run)
-    }
 }

@@ -296,7 +296,8 @@ impl RawArray {
             if !allocation.is_pinned() {
                 return Err(error!(
                     WrongDevice,
-                    "{routine}: the array is in {allocation}; expected a CPU or pinned array (`to_vec` downloads)"
+                    "{routine}: the array is in {allocation}; expected a CPU or pinned array \
+                     (`to_vec` downloads)"
                 ));
             }
             allocation.wait_on_host(access)?;

@@ -6,6 +6,7 @@ mod passes;
 mod short;
 
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use warpmath_device::Result;
 use warpmath_device::backend::{RawView, RawViewMut};
@@ -16,7 +17,10 @@ use warpmath_simt::{
 
 use crate::plan::cpu::Recipe;
 use crate::plan::{FROM, Job, TO};
-use passes::{Line, Passes};
+use passes::{Ahead, Line, Passes};
+
+/// Far enough to hide the latency of memory.
+const LOOKAHEAD_BYTES: usize = 4096;
 
 pub(crate) struct Engine<T> {
     /// Short lines need no tables.
@@ -49,19 +53,20 @@ impl<T: Float> Engine<T> {
             let scratch = if strided { MAX_LANES * line_bytes } else { 0 };
             return Ok(processor.launch(grid.with_shared(scratch), &ShortLines(batch))?);
         };
+        let far = Stores::for_traffic(2 * lines * line_bytes);
         // In place, the lines to be written are in the cache already.
-        let stores = if from.is_some() {
-            Stores::for_traffic(2 * lines * line_bytes)
+        let stores = if from.is_some() { far } else { Stores::Cached };
+        let lines_ahead = if far == Stores::Streaming && !strided {
+            (LOOKAHEAD_BYTES >> line_bytes.ilog2()).max(1)
         } else {
-            Stores::Cached
+            0
         };
-        let prefetches =
-            Stores::for_traffic(2 * lines * line_bytes) == Stores::Streaming && !strided;
+        let lookahead = 2 * job.batch.inner().strides[FROM] * lines_ahead as isize;
         let aligned = batch.to.add(0).addr().is_multiple_of(CACHE_LINE);
         let works_in_output =
             from.is_some() && !strided && stores == Stores::Cached && (aligned || len <= 256);
         let scratch = if works_in_output { 0 } else { 2 * line_bytes };
-        let kernel = LongLines { batch, passes, stores, prefetches, works_in_output };
+        let kernel = LongLines { batch, passes, stores, lookahead, works_in_output };
         Ok(processor.launch(grid.with_shared(scratch), &kernel)?)
     }
 }
@@ -165,7 +170,8 @@ struct LongLines<'a, T> {
     batch: Batch<'a, T>,
     passes: &'a Passes<T>,
     stores: Stores,
-    prefetches: bool,
+    /// How far ahead of a line the passes prefetch, in reals, or 0.
+    lookahead: isize,
     /// Whether the passes can use the output as their work area, which keeps less in the cache.
     works_in_output: bool,
 }
@@ -176,8 +182,6 @@ impl<T: Float> Kernel for LongLines<'_, T> {
         let (batch, job) = (&self.batch, self.batch.job);
         let (scratch, reals) = (shared.start().cast::<T>(), 2 * job.line.len);
         let spare = scratch.wrapping_add(reals);
-        // Far enough to hide the latency of memory.
-        let lookahead = 2 * job.batch.inner().strides[FROM] * 512usize.div_ceil(reals) as isize;
         for (from, output) in batch.starts(lines) {
             let to = batch.target(output, spare);
             let streams = to == output && to.addr().is_multiple_of(CACHE_LINE);
@@ -188,7 +192,10 @@ impl<T: Float> Kernel for LongLines<'_, T> {
                     from: batch.pack(from, spare),
                     work: if self.works_in_output { to } else { scratch },
                     to,
-                    next: self.prefetches.then(|| from.wrapping_offset(lookahead)),
+                    ahead: Ahead(
+                        NonNull::new(from.wrapping_offset(self.lookahead).cast_mut())
+                            .filter(|_| self.lookahead != 0),
+                    ),
                     stores: if streams { self.stores } else { Stores::Cached },
                 };
                 self.passes.run(warp, &line, job.direction, T::nearest(job.scale));

@@ -29,14 +29,16 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    #[inline]
+    #[inline(always)]
     pub fn new(from: &Layout, to: &Layout, axis: usize, direction: Direction, scale: f64) -> Self {
-        let along = |axis: usize| Loop {
-            len: to.shape()[axis],
-            strides: [to.strides()[axis], from.strides()[axis]],
-        };
-        let mut batch = Nest::new((0..to.rank()).filter(|&other| other != axis).map(along));
-        batch.sort_by_memory();
-        Self { line: along(axis), batch, direction, scale }
+        let along = |axis| Loop::along(axis, [to, from]);
+        Self {
+            line: along(axis),
+            batch: Nest::in_memory_order(to.rank(), |other| {
+                if other == axis { Loop::ONCE } else { along(other) }
+            }),
+            direction,
+            scale,
+        }
     }
 }

@@ -98,7 +98,7 @@ impl Transform {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_shape(&self, argument: &str, view: &RawView) -> Result<()> {
         ensure!(
             view.shape().iter().eq(self.shape()),

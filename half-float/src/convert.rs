@@ -32,8 +32,7 @@ pub(crate) fn convert_raw(
     backend.admit_output(routine, "to", to)?;
     let Some(conversion) = conversion else { return backend.copy(routine, from, to) };
     let source = from.layout().broadcast(routine, "from", to.shape())?;
-    let mut nest = Nest::row_major(to.shape(), [to.layout().strides(), source.strides()]);
-    nest.sort_by_memory();
+    let nest = Nest::elementwise([to.layout(), &source]);
     match backend {
         Backend::Cpu(processor) => cpu::convert(processor, conversion, &nest, from, to),
         Backend::Cuda(stream) => cuda::convert(stream, conversion, &nest, from, to),

@@ -27,10 +27,9 @@ pub(crate) fn convert(
         vectors: in_vectors(FROM, from) && in_vectors(TO, to),
         depth: nest.loops().len(),
         index_bits: Parameters::index_bits(count),
-        per_thread: std::env::var("HALF_P").map_or(2, |v| v.parse().unwrap()), // TUNE
     };
     let arguments = Arguments { to: to.address(), from: from.address(), count, nest: *nest };
-    let blocks = count.div_ceil(kernel.threads() * kernel.per_thread * WIDTH);
+    let blocks = count.div_ceil(kernel.threads() * WIDTH);
     // SAFETY: the nest was made from the two views.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
 }
@@ -41,7 +40,6 @@ struct Convert {
     vectors: bool,
     depth: usize,
     index_bits: u32,
-    per_thread: usize,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -78,7 +76,6 @@ impl Kernel for Convert {
             .element("To", to)
             .flag("VECTORS", self.vectors)
             .int("WIDTH", WIDTH)
-            .int("PER_THREAD", self.per_thread)
             .int("DEPTH", self.depth)
             .index(self.index_bits)
     }
@@ -100,7 +97,6 @@ mod tests {
                     vectors,
                     depth,
                     index_bits,
-                    per_thread: 2,
                 })?;
             }
         }

@@ -22,7 +22,8 @@ impl Conversion {
             (ElementType::F16, ElementType::F32) => Ok(Some(Self::F16ToF32)),
             _ => Err(error!(
                 InvalidArgument,
-                "{routine}: the conversion is from {from} to {to}; only f32 to and from f16 is supported"
+                "{routine}: the conversion is from {from} to {to}; only f32 to and from f16 is \
+                 supported"
             )),
         }
     }

@@ -15,7 +15,7 @@ use philox::{Generator, SLACK};
 use sample::{Bits, Sampler, Uniform};
 
 /// Small, so that writing one tile to memory overlaps with generating the next.
-const TILE_WORDS: usize = 256;
+const TILE_WORDS: usize = 384;
 
 pub(crate) fn fill(processor: &Processor, fill: &Fill, out: &mut RawViewMut) -> Result<()> {
     match (fill.mapping, out.element()) {
@@ -105,22 +105,21 @@ impl<S: Sampler> Kernel for Tiles<'_, S> {
             let skew =
                 self.generate(&generator, position, values.len() * Self::WORDS_PER_VALUE, pairs);
             let words: &[u32] = &bytemuck::cast_slice(pairs)[skew..][..TILE_WORDS];
-            let registers = words.chunks_exact(Lanes::<u32, W>::COUNT).enumerate();
-            let lanes = Lanes::<S::Value, W>::COUNT;
-
             if self.contiguous && values.len() == Self::VALUES {
                 let out = self.out.add(values.start);
-                for (index, words) in registers {
-                    // SAFETY: the tile is whole, aligned, and this block's part of the output.
-                    unsafe {
-                        sampler
-                            .sample(Lanes::read(warp, words))
-                            .store_as(out.add(index * lanes), self.stores)
-                    };
+                // SAFETY: the tile is whole, aligned, and this block's part of the output.
+                unsafe {
+                    match self.stores {
+                        Stores::Cached => sample_tile(warp, sampler, words, out, Stores::Cached),
+                        Stores::Streaming => {
+                            sample_tile(warp, sampler, words, out, Stores::Streaming)
+                        }
+                    }
                 }
             } else {
                 let mut places = self.fill.nest.iterations(values.clone());
-                for (_, words) in registers.take(values.len().div_ceil(lanes)) {
+                let registers = values.len().div_ceil(Lanes::<S::Value, W>::COUNT);
+                for words in words.chunks_exact(Lanes::<u32, W>::COUNT).take(registers) {
                     let sampled = sampler.sample(Lanes::read(warp, words));
                     for (&value, [place]) in sampled.as_slice().iter().zip(&mut places) {
                         // SAFETY: the nest was made from the output, and these are this block's.
@@ -130,5 +129,30 @@ impl<S: Sampler> Kernel for Tiles<'_, S> {
             }
         }
         self.stores.finish();
+    }
+}
+
+/// # Safety
+/// `out` must be aligned to a register, and have room for as many bytes as `words` has.
+#[inline(always)]
+unsafe fn sample_tile<S: Sampler, W: Warp>(
+    warp: W,
+    sampler: S,
+    words: &[u32],
+    out: *mut S::Value,
+    stores: Stores,
+) {
+    // Sampling is a long chain of short steps, so several registers go through it together.
+    const TOGETHER: usize = 4;
+    let lanes = Lanes::<u32, W>::COUNT;
+    for (group, words) in words.chunks_exact(TOGETHER * lanes).enumerate() {
+        let mut values = [Lanes::zero(warp); TOGETHER];
+        for (index, values) in values.iter_mut().enumerate() {
+            *values = sampler.sample(Lanes::read(warp, &words[index * lanes..]));
+        }
+        for (index, values) in values.into_iter().enumerate() {
+            // SAFETY: passed on to the caller.
+            unsafe { values.store_as(out.byte_add((TOGETHER * group + index) * W::BYTES), stores) };
+        }
     }
 }

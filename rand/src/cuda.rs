@@ -9,6 +9,8 @@ use crate::plan::{Fill, Interval, Mapping};
 
 /// The size of the four words that one counter gives.
 const GROUP_BYTES: usize = 16;
+/// Enough groups to spread the cost of the round keys.
+const PER_THREAD: usize = 4;
 
 pub(crate) fn fill(stream: &Stream, fill: &Fill, out: &mut RawViewMut) -> Result<()> {
     let count = fill.nest.count();
@@ -18,7 +20,6 @@ pub(crate) fn fill(stream: &Stream, fill: &Fill, out: &mut RawViewMut) -> Result
         vectors: fill.nest.advances_by(0, 1) && out.address().is_multiple_of(GROUP_BYTES as u64),
         depth: fill.nest.loops().len(),
         index_bits: Parameters::index_bits(count),
-        per_thread: std::env::var("RAND_P").map_or(4, |v| v.parse().unwrap()), // TUNE
     };
     let group = fill.position / 4;
     let arguments = Arguments {
@@ -34,7 +35,7 @@ pub(crate) fn fill(stream: &Stream, fill: &Fill, out: &mut RawViewMut) -> Result
         nest: fill.nest,
     };
     let blocks =
-        (count * out.element().size()).div_ceil(kernel.threads() * kernel.per_thread * GROUP_BYTES);
+        (count * out.element().size()).div_ceil(kernel.threads() * PER_THREAD * GROUP_BYTES);
     // SAFETY: the nest was made from `out`.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[], &[out]) }
 }
@@ -47,7 +48,6 @@ struct PhiloxFill {
     vectors: bool,
     depth: usize,
     index_bits: u32,
-    per_thread: usize,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -79,7 +79,7 @@ impl Kernel for PhiloxFill {
             .element("Value", self.value)
             .int("SKEW", self.skew)
             .flag("VECTORS", self.vectors)
-            .int("PER_THREAD", self.per_thread)
+            .int("PER_THREAD", PER_THREAD)
             .int("DEPTH", self.depth)
             .index(self.index_bits)
     }
@@ -102,7 +102,6 @@ mod tests {
                     vectors,
                     depth,
                     index_bits,
-                    per_thread: 4,
                 })?;
             }
         }

@@ -51,7 +51,8 @@ impl<T: Real> Uniform<T> {
         ensure!(
             low < high && (high - low).is_finite(),
             InvalidArgument,
-            "Uniform::new: `low` is {low:?} and `high` is {high:?}; expected low < high, with a finite difference"
+            "Uniform::new: `low` is {low:?} and `high` is {high:?}; expected low < high, with a \
+             finite difference"
         );
         let [low, width, high] =
             [low, high - low, high].map(|x| x.to_f64().expect("every float is an f64"));

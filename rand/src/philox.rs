@@ -51,7 +51,7 @@ impl Philox {
     fn fill_raw(&mut self, backend: Backend, mapping: Mapping, out: &mut RawViewMut) -> Result<()> {
         backend.admit_output("fill", "out", out)?;
         let Self { seed, stream, position } = *self;
-        let nest = Nest::row_major(out.shape(), [out.layout().strides()]);
+        let nest = Nest::row_major([out.layout()]);
         let fill = Fill { seed, stream, position, mapping, nest };
         match backend {
             Backend::Cpu(processor) => cpu::fill(processor, &fill, out)?,

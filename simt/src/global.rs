@@ -31,6 +31,7 @@ impl<T> Global<T> {
 
     /// The address `count` elements on.
     #[inline(always)]
+    #[expect(clippy::should_implement_trait, reason = "named like the method of pointers")]
     pub fn add(self, count: usize) -> *mut T {
         self.0.wrapping_add(count)
     }

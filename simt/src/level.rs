@@ -100,6 +100,8 @@ impl Level {
     /// Runs some blocks of `kernel` on the calling thread.
     #[inline]
     pub fn run(self, kernel: &impl Kernel, blocks: Range<usize>, shared: &mut Shared) {
-        with_warp!(self, warp => warp.codelet(#[inline(always)] || kernel.run(warp, blocks, shared)))
+        with_warp!(self, warp => {
+            warp.codelet(#[inline(always)] || kernel.run(warp, blocks, shared));
+        })
     }
 }

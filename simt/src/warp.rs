@@ -9,6 +9,8 @@ mod neon;
 mod portable;
 
 use std::fmt::Debug;
+use std::hint::black_box;
+use std::mem::MaybeUninit;
 
 use fearless_simd::{Simd, SimdBase, SimdFloat, SimdInt};
 use half::f16;
@@ -53,7 +55,15 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     /// loses the target features, and calls a function for every instruction.
     #[inline(never)]
     fn codelet<R>(self, body: impl FnOnce() -> R) -> R {
-        self.simd().vectorize(body)
+        self.simd().vectorize(
+            #[inline(always)]
+            || {
+                // The compiler aligns the stack for a variable, but not for spilled registers,
+                // which would then straddle cache lines.
+                black_box(&MaybeUninit::<Self::F32>::uninit());
+                body()
+            },
+        )
     }
 
     #[doc(hidden)]

@@ -53,7 +53,8 @@ impl<T: Scalar> Csr<T> {
             ensure!(
                 row < shape[0] && column < shape[1],
                 Shape,
-                "{ROUTINE}: entry {index} is at ({row}, {column}); expected a place inside {shape:?}"
+                "{ROUTINE}: entry {index} is at ({row}, {column}); expected a place inside \
+                 {shape:?}"
             );
             triplets.push(row as u32, column as u32, value)?;
         }
@@ -63,9 +64,9 @@ impl<T: Scalar> Csr<T> {
     /// Reads a Matrix Market file, which may be compressed with gzip.
     ///
     /// Takes coordinate and array files of every field and symmetry. Symmetric storage is expanded,
-    /// and the entries of a pattern are 1. A complex file needs a complex `T`. A line may have up to
-    /// 1 MiB. A fault in the text is a [`Parse`](warpmath_device::ErrorKind::Parse) error that names
-    /// the line and the cause.
+    /// and the entries of a pattern are 1. A complex file needs a complex `T`. A line may have up
+    /// to 1 MiB. A fault in the text is a [`Parse`](warpmath_device::ErrorKind::Parse) error that
+    /// names the line and the cause.
     pub fn read_matrix_market(path: impl AsRef<Path>) -> Result<Self> {
         let mut triplets = Triplets::new("read_matrix_market");
         let shape = matrix_market::read(

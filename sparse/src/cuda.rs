@@ -11,6 +11,8 @@ use crate::stored::{Spmv, Stored, StoredDiagonals, StoredTiles};
 
 const VECTORS: Source = Source::new("vectors.cuh", include_str!("cuda/vectors.cuh"));
 const WARP: usize = 32;
+/// More diagonals in flight would cost more in registers than they gain.
+const MAX_ROUND: usize = 9;
 
 /// The matrix and the vectors hold one type, and fit each other.
 pub(crate) fn spmv(stream: &Stream, stored: &Stored, job: Spmv) -> Result<()> {
@@ -38,10 +40,9 @@ fn multiply_diagonals(
     let per_slice =
         values.layout().count().div_ceil(vectors.rows.next_multiple_of(SLICE_ROWS).max(1));
     // Rounds of equal size, so that the last one is nearly full.
-    let most: usize = std::env::var("SPMV_B").map_or(9, |v| v.parse().unwrap()); // TUNE
     let kernel = MultiplyDiagonals {
         real: job.y.element(),
-        round: per_slice.div_ceil(per_slice.div_ceil(most).max(1)).max(1),
+        round: per_slice.div_ceil(per_slice.div_ceil(MAX_ROUND).max(1)).max(1),
     };
     let arguments = Arguments { vectors, parts: parts.each_ref().map(RawView::address) };
     let blocks = vectors.rows.div_ceil(kernel.threads());

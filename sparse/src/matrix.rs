@@ -45,7 +45,8 @@ impl<T: Scalar> Matrix<T> {
 
     /// `y = alpha A x + beta y`. With `beta = 0`, `y` is not read.
     ///
-    /// `x` has one element for each column and `y` one for each row. Strided vectors are packed first.
+    /// `x` has one element for each column and `y` one for each row. Strided vectors are packed
+    /// first.
     pub fn spmv(
         &self,
         alpha: T,

@@ -8,6 +8,7 @@ use crate::csr::Pattern;
 use crate::plan::diagonals::Diagonals;
 use crate::plan::tiles::Tiles;
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each matrix")]
 pub(crate) enum Stored {
     Diagonals(StoredDiagonals),
     Tiles(StoredTiles),

@@ -20,30 +20,11 @@ pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
         call!(cublas, "cublasCreate_v2", &raw mut handle);
         let context = Owned::destroyed_by(handle, cublas, "cublasDestroy_v2")?;
         call!(cublas, "cublasSetStream_v2", handle, arena.cuda_stream().unwrap_or(0));
-        let gemm = function!(
-            cublas,
-            name,
-            fn(
-                usize,
-                i32,
-                i32,
-                i32,
-                i32,
-                i32,
-                *const T,
-                usize,
-                i32,
-                usize,
-                usize,
-                i32,
-                usize,
-                *const T,
-                usize,
-                i32,
-                usize,
-                i32,
-            ) -> i32
-        );
+        let gemm = function! {
+            cublas, name,
+            fn(usize, i32, i32, i32, i32, i32, *const T, usize, i32, usize, usize, i32, usize,
+               *const T, usize, i32, usize, i32) -> i32
+        };
         Ok(Box::new(move |on| {
             let [a, b, c] = shape.product::<T>(on, 0);
             check(

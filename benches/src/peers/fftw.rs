@@ -35,25 +35,11 @@ pub(crate) fn c2c(arena: &Arena, len: usize, batch: usize) -> Result<Peer> {
         function!(fftw, "fftw_import_wisdom_from_filename", fn(*const c_char) -> i32)(
             wisdom.as_ptr(),
         );
-        let plan_many = function!(
-            fftw,
-            "fftw_plan_many_dft",
-            fn(
-                i32,
-                *const i32,
-                i32,
-                usize,
-                *const i32,
-                i32,
-                i32,
-                usize,
-                *const i32,
-                i32,
-                i32,
-                i32,
-                u32,
-            ) -> usize
-        );
+        let plan_many = function! {
+            fftw, "fftw_plan_many_dft",
+            fn(i32, *const i32, i32, usize, *const i32, i32, i32, usize, *const i32, i32, i32, i32,
+               u32) -> usize
+        };
         let plan = plan_many(
             1,
             &len,

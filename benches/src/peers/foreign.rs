@@ -41,7 +41,7 @@ impl Library {
 /// Looks up a C function whose parameters have the types of the arguments that it is called with.
 /// Handles and addresses are `usize`, and enumerations `i32`.
 macro_rules! function {
-    ($library:expr, $name:expr, fn($($parameter:ty),*) $(-> $result:ty)?) => {
+    ($library:expr, $name:expr, fn($($parameter:ty),* $(,)?) $(-> $result:ty)?) => {
         $library.function::<unsafe extern "C" fn($($parameter),*) $(-> $result)?>(&*$name)?
     };
 }
@@ -49,8 +49,9 @@ macro_rules! function {
 /// Calls a function that returns a status, and returns an error unless that is 0.
 macro_rules! call {
     ($library:expr, $name:expr, $($argument:expr),*) => {{
-        let status = $crate::peers::foreign::function!($library, $name, fn($($crate::peers::foreign::inferred!($argument)),*) -> i32)($($argument),*);
-        $crate::peers::foreign::check(&*$name, status)?
+        use $crate::peers::foreign::{check, function, inferred};
+        let function = function!($library, $name, fn($(inferred!($argument)),*) -> i32);
+        check(&*$name, function($($argument),*))?
     }};
 }
 

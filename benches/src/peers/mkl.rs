@@ -65,30 +65,11 @@ pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
         (shape.entries().map(|entries| entries as i32), shape.batch as i32);
     // SAFETY: see `Peer`.
     unsafe {
-        let gemm = function!(
-            mkl,
-            name,
-            fn(
-                i32,
-                i32,
-                i32,
-                i32,
-                i32,
-                i32,
-                T,
-                usize,
-                i32,
-                i32,
-                usize,
-                i32,
-                i32,
-                T,
-                usize,
-                i32,
-                i32,
-                i32,
-            )
-        );
+        let gemm = function! {
+            mkl, name,
+            fn(i32, i32, i32, i32, i32, i32, T, usize, i32, i32, usize, i32, i32, T, usize, i32,
+               i32, i32)
+        };
         Ok(Box::new(move |on| {
             let [a, b, c] = shape.product::<T>(on, 0);
             gemm(

@@ -40,9 +40,11 @@ impl Prefetcher {
     #[inline(always)]
     fn advance(&mut self) {
         for (next, lines) in self.next.iter_mut().zip(self.lines_per_tile) {
-            for _ in 0..lines {
-                prefetch(*next);
-                *next = next.wrapping_add(CACHE_LINE);
+            let end = next.wrapping_add(lines * CACHE_LINE);
+            let mut line = std::mem::replace(next, end);
+            while line < end {
+                prefetch(line);
+                line = line.wrapping_add(CACHE_LINE);
             }
         }
     }
@@ -65,12 +67,28 @@ impl<T: Float> Multiply<T> {
                 if strips * columns * tiles * rows == 0 {
                     continue;
                 }
+                let batch =
+                    Steps { count: self.count, by: [self.a.next, self.b.next, self.c.next] };
+                let across =
+                    Steps { count: strips, by: [0, self.b_strip as isize, width as isize] };
+                let down = Steps {
+                    count: tiles,
+                    by: [self.a.strides.row, 0, self.c.strides.row]
+                        .map(|stride| stride * rows as isize),
+                };
                 let part = Part {
-                    first_row: row,
-                    first_strip: strip,
-                    first_column: strip * width,
-                    tiles,
-                    strips,
+                    origins: [
+                        self.a.at(row, 0),
+                        self.b.origin.wrapping_add(strip * self.b_strip),
+                        self.c.at(row, strip * width),
+                    ],
+                    // In the order of memory, with the loops of one step outside, where they are
+                    // free.
+                    loops: if down.count * across.count == 1 {
+                        [across, down, batch]
+                    } else {
+                        [batch, across, down]
+                    },
                     columns,
                 };
                 // SAFETY: the part lies inside the caller's operands.
@@ -80,19 +98,42 @@ impl<T: Float> Multiply<T> {
     }
 }
 
-/// A rectangle of equal tiles.
-struct Part {
-    first_row: usize,
-    first_strip: usize,
-    first_column: usize,
-    /// Down a strip.
-    tiles: usize,
-    strips: usize,
+/// Equal tiles: a rectangle of them in each matrix.
+struct Part<T> {
+    /// Of `a`, `b` and `c`.
+    origins: [*mut T; 3],
+    /// Outermost first.
+    loops: [Steps; 3],
     /// In a tile.
     columns: usize,
 }
 
-type Codelet<T, W> = unsafe fn(W, &Multiply<T>, &Part, &mut Prefetcher);
+#[derive(Clone, Copy)]
+struct Steps {
+    count: usize,
+    by: [isize; 3],
+}
+
+impl Steps {
+    #[inline(always)]
+    fn for_each<T>(&self, [mut a, mut b, mut c]: [*mut T; 3], mut body: impl FnMut([*mut T; 3])) {
+        for _ in 0..self.count {
+            body([a, b, c]);
+            (a, b, c) = (
+                a.wrapping_offset(self.by[0]),
+                b.wrapping_offset(self.by[1]),
+                c.wrapping_offset(self.by[2]),
+            );
+        }
+    }
+}
+
+type Codelet<T, W> = unsafe fn(W, &Multiply<T>, &Part<T>, &mut Prefetcher);
+
+/// Whether the planner can choose a tile, and so whether it is compiled.
+const fn exists<W: Warp>(rows: usize, registers: usize) -> bool {
+    Tile { rows, registers }.fits(W::REGISTERS) && (registers < 4 || W::REGISTERS > 16)
+}
 
 #[inline(always)]
 fn select<T: Float, W: Warp>(rows: usize, columns: usize) -> Codelet<T, W> {
@@ -101,8 +142,11 @@ fn select<T: Float, W: Warp>(rows: usize, columns: usize) -> Codelet<T, W> {
         ($($registers:literal: $($rows:literal)*;)*) => {
             match (columns.div_ceil(lanes), rows, columns % lanes != 0) {
                 $($(
-                    ($registers, $rows, ragged) if const { Tile { rows: $rows, registers: $registers }.fits(W::REGISTERS) && ($registers < 4 || W::REGISTERS > 16) } => {
-                        if ragged { multiply::<T, W, $rows, $registers, true> } else { multiply::<T, W, $rows, $registers, false> }
+                    ($registers, $rows, true) if const { exists::<W>($rows, $registers) } => {
+                        multiply::<T, W, $rows, $registers, true>
+                    }
+                    ($registers, $rows, false) if const { exists::<W>($rows, $registers) } => {
+                        multiply::<T, W, $rows, $registers, false>
                     }
                 )*)*
                 _ => unreachable!("the planner has no such tile"),
@@ -127,7 +171,7 @@ unsafe fn multiply<
 >(
     warp: W,
     job: &Multiply<T>,
-    part: &Part,
+    part: &Part<T>,
     prefetcher: &mut Prefetcher,
 ) {
     warp.codelet(
@@ -140,35 +184,42 @@ unsafe fn multiply<
             };
             let (plain, prefetches) =
                 (job.alpha == T::ONE && job.beta == T::ZERO, prefetcher.lines_per_tile != [0; 2]);
-            let mut a = job.a.starting_at(part.first_row, 0);
-            let mut b = job.b.origin.wrapping_add(part.first_strip * job.b_strip);
-            let mut c = job.c.at(part.first_row, part.first_column);
-            for _ in 0..job.count {
-                for strip in 0..part.strips {
-                    let (mut a, b) = (a, b.wrapping_add(strip * job.b_strip));
-                    let mut c = c.wrapping_add(strip * REGISTERS * lanes);
-                    for _ in 0..part.tiles {
-                        if prefetches {
-                            prefetcher.advance();
-                        }
-                        let mut tile = tile;
-                        // SAFETY: the tile lies inside the part.
-                        unsafe {
-                            tile.accumulate(a, b, job.b.strides.row, job.k);
-                            if !plain {
-                                tile.blend(job.alpha, job.beta, c, job.c.strides.row);
-                            }
-                            tile.store(c, job.c.strides.row);
-                        }
-                        (a, c) = (
-                            a.starting_at(ROWS, 0),
-                            c.wrapping_offset(ROWS as isize * job.c.strides.row),
-                        );
-                    }
-                }
-                (a, b, c) =
-                    (a.skip(1), b.wrapping_offset(job.b.next), c.wrapping_offset(job.c.next));
-            }
+            let [outer, middle, inner] = &part.loops;
+            outer.for_each(
+                part.origins,
+                #[inline(always)]
+                |origins| {
+                    middle.for_each(
+                        origins,
+                        #[inline(always)]
+                        |origins| {
+                            inner.for_each(
+                                origins,
+                                #[inline(always)]
+                                |[a, b, c]| {
+                                    if prefetches {
+                                        prefetcher.advance();
+                                    }
+                                    let mut tile = tile;
+                                    // SAFETY: the tile lies inside the part.
+                                    unsafe {
+                                        tile.accumulate(
+                                            Matrix { origin: a, ..job.a },
+                                            b,
+                                            job.b.strides.row,
+                                            job.k,
+                                        );
+                                        if !plain {
+                                            tile.blend(job.alpha, job.beta, c, job.c.strides.row);
+                                        }
+                                        tile.store(c, job.c.strides.row);
+                                    }
+                                },
+                            );
+                        },
+                    );
+                },
+            );
         },
     );
 }

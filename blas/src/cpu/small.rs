@@ -63,12 +63,17 @@ impl<T: Float> Kernel for Small<'_, T> {
             if self.prefetches { self.prefetcher(tile, lanes) } else { Prefetcher::IDLE };
         let mut job = self.operands.multiply(tile.registers * lanes);
 
+        // With one kind of tile and no scratch there is only one step, and so no need for groups.
+        let one_step = !(self.packs_b || self.stages_c || self.prefetches)
+            && tile.divides(product.m, product.n, lanes);
+        let group = if one_step { usize::MAX } else { self.group };
+
         for run in product.batch.runs(products) {
             let [all_c, all_a, all_b] = self.operands.at(run.offsets);
             let mut first = 0;
             while first < run.len {
                 let (a, b, c) = (all_a.skip(first), all_b.skip(first), all_c.skip(first));
-                let count = self.group.min(run.len - first);
+                let count = group.min(run.len - first);
                 prefetcher.next = [a, b].map(|factor| {
                     factor.skip(count).origin.wrapping_byte_add(LOOKAHEAD_BYTES).cast_const().cast()
                 });
@@ -79,7 +84,8 @@ impl<T: Float> Kernel for Small<'_, T> {
                     c: if self.stages_c { staged_c } else { c },
                     ..job
                 };
-                // SAFETY: the products are this thread's, and the scratch holds a group of `b` and `c`.
+                // SAFETY: the products are this thread's, and the scratch holds a group of `b` and
+                // `c`.
                 unsafe {
                     if self.packs_b {
                         b.copy_to(warp, packed_b, count, product.shape(B));

@@ -19,6 +19,7 @@ struct Arguments {
 
     template <int OPERAND>
     INLINE Real* entry(Index matrix, i64 row, i64 column) const {
-        return origins[OPERAND] + batch.offsets<DEPTH>(matrix).of[OPERAND] + row * strides[OPERAND].row + column * strides[OPERAND].column;
+        return origins[OPERAND] + batch.offsets<DEPTH>(matrix).of[OPERAND] +
+               row * strides[OPERAND].row + column * strides[OPERAND].column;
     }
 };

@@ -6,7 +6,8 @@
 // Parameters: M, N, K; the TILE_ROWS and TILE_COLUMNS of a thread; products in a GROUP; WIDTHS,
 // the entries in one access to each dense operand, or 0 for one with any strides.
 
-constexpr int TEAM_ROWS = (M + TILE_ROWS - 1) / TILE_ROWS, TEAM_COLUMNS = (N + TILE_COLUMNS - 1) / TILE_COLUMNS;
+constexpr int TEAM_ROWS = (M + TILE_ROWS - 1) / TILE_ROWS,
+              TEAM_COLUMNS = (N + TILE_COLUMNS - 1) / TILE_COLUMNS;
 constexpr int TEAM = TEAM_ROWS * TEAM_COLUMNS;
 
 // One operand's matrices for this block. Their entries are numbered in the order of memory.
@@ -25,12 +26,20 @@ struct Group {
     // How many matrices the block has: GROUP, but for the last block.
     u32 count;
 
-    INLINE static u32 row(u32 entry) { return TRANSPOSED ? entry % ROWS : entry % ENTRIES / COLUMNS; }
-    INLINE static u32 column(u32 entry) { return TRANSPOSED ? entry % ENTRIES / ROWS : entry % COLUMNS; }
+    INLINE static u32 row(u32 entry) {
+        return TRANSPOSED ? entry % ROWS : entry % ENTRIES / COLUMNS;
+    }
+    INLINE static u32 column(u32 entry) {
+        return TRANSPOSED ? entry % ENTRIES / ROWS : entry % COLUMNS;
+    }
     INLINE static u32 first_entry(int step) { return (step * THREADS + threadIdx.x) * WIDTH; }
 
-    INLINE Real& staged(u32 matrix, u32 row, u32 column) const { return shared[matrix * PADDED + row * PITCH + column]; }
-    INLINE Real& staged(u32 entry) const { return staged(entry / ENTRIES, row(entry), column(entry)); }
+    INLINE Real& staged(u32 matrix, u32 row, u32 column) const {
+        return shared[matrix * PADDED + row * PITCH + column];
+    }
+    INLINE Real& staged(u32 entry) const {
+        return staged(entry / ENTRIES, row(entry), column(entry));
+    }
 
     INLINE Real* global(u32 entry) const {
         const Index first = Index(blockIdx.x) * GROUP;
@@ -81,7 +90,8 @@ struct Group {
             if (entry >= count * ENTRIES) break;
             Chunk chunk = args.beta != 0 ? read(entry) : Chunk{};
 #pragma unroll
-            for (int i = 0; i < WIDTH; ++i) chunk.at[i] = Real(args.alpha) * staged(entry + i) + Real(args.beta) * chunk.at[i];
+            for (int i = 0; i < WIDTH; ++i)
+                chunk.at[i] = Real(args.alpha) * staged(entry + i) + Real(args.beta) * chunk.at[i];
             write(entry, chunk);
         }
     }
@@ -117,7 +127,8 @@ KERNEL(const Arguments args) {
             for (int i = 0; i < TILE_ROWS; ++i) {
 #pragma unroll
                 for (int j = 0; j < TILE_COLUMNS; ++j) {
-                    sums[i][j] += a.staged(matrix, smaller<u32>(row(i), M - 1), k) * b.staged(matrix, k, smaller<u32>(column(j), N - 1));
+                    sums[i][j] += a.staged(matrix, smaller<u32>(row(i), M - 1), k) *
+                                  b.staged(matrix, k, smaller<u32>(column(j), N - 1));
                 }
             }
         }
@@ -128,7 +139,8 @@ KERNEL(const Arguments args) {
     for (int i = 0; i < TILE_ROWS; ++i) {
 #pragma unroll
         for (int j = 0; j < TILE_COLUMNS; ++j) {
-            if (matrix < GROUP && row(i) < M && column(j) < N) c.staged(matrix, row(i), column(j)) = sums[i][j];
+            if (matrix < GROUP && row(i) < M && column(j) < N)
+                c.staged(matrix, row(i), column(j)) = sums[i][j];
         }
     }
     __syncthreads();

@@ -11,7 +11,9 @@ constexpr int PER_THREAD = SIDE * STEPS / THREADS;
 static_assert(THREADS == TEAM_SIDE * TEAM_SIDE, "a block is a square of threads");
 
 // Which of the square's rows, or columns, a member's number `i` is. They come in whole vectors.
-INLINE int owned(int member, int i) { return (i / WIDTH * TEAM_SIDE + member) * WIDTH + i % WIDTH; }
+INLINE int owned(int member, int i) {
+    return (i / WIDTH * TEAM_SIDE + member) * WIDTH + i % WIDTH;
+}
 
 // The rows of a, or the columns of b, that a block needs: its "lines".
 template <bool ALONG_K>
@@ -23,8 +25,12 @@ struct Slab {
     Real fetched[PER_THREAD];
 
     // Neighbouring threads take neighbours in memory.
-    INLINE static int line(int i) { return ALONG_K ? threadIdx.x / STEPS + i * (THREADS / STEPS) : threadIdx.x % SIDE; }
-    INLINE static int step(int i) { return ALONG_K ? threadIdx.x % STEPS : threadIdx.x / SIDE + i * (THREADS / SIDE); }
+    INLINE static int line(int i) {
+        return ALONG_K ? threadIdx.x / STEPS + i * (THREADS / STEPS) : threadIdx.x % SIDE;
+    }
+    INLINE static int step(int i) {
+        return ALONG_K ? threadIdx.x % STEPS : threadIdx.x / SIDE + i * (THREADS / SIDE);
+    }
 
     INLINE void fetch_next(i64 steps_left) {
 #pragma unroll
@@ -43,7 +49,8 @@ struct Slab {
     INLINE void read(int step, int member, Real (&values)[TILE]) const {
 #pragma unroll
         for (int i = 0; i < TILE; i += WIDTH) {
-            const auto vector = *reinterpret_cast<const Vector<Real, WIDTH>*>(&shared[step][owned(member, i)]);
+            const auto vector =
+                *reinterpret_cast<const Vector<Real, WIDTH>*>(&shared[step][owned(member, i)]);
 #pragma unroll
             for (int j = 0; j < WIDTH; ++j) values[i + j] = vector.at[j];
         }
@@ -54,12 +61,15 @@ KERNEL(const Arguments args) {
     const u32 down = ceil_div(args.m, SIDE), across = ceil_div(args.n, SIDE);
     const Index matrix = blockIdx.x / across / down;
     const i64 top = i64(blockIdx.x / across % down) * SIDE, left = i64(blockIdx.x % across) * SIDE;
-    const int rows = int(smaller<u64>(SIDE, args.m - top)), columns = int(smaller<u64>(SIDE, args.n - left));
+    const int rows = int(smaller<u64>(SIDE, args.m - top)),
+              columns = int(smaller<u64>(SIDE, args.n - left));
     const int member_row = threadIdx.x / TEAM_SIDE, member_column = threadIdx.x % TEAM_SIDE;
 
     const auto shared = shared_memory<Real[SIDE + WIDTH]>();
-    Slab<!BY_COLUMNS[A]> a{shared, args.entry<A>(matrix, top, 0), args.strides[A].row, args.strides[A].column, rows};
-    Slab<BY_COLUMNS[B] != 0> b{shared + STEPS, args.entry<B>(matrix, 0, left), args.strides[B].column, args.strides[B].row, columns};
+    Slab<!BY_COLUMNS[A]> a{shared, args.entry<A>(matrix, top, 0), args.strides[A].row,
+                           args.strides[A].column, rows};
+    Slab<BY_COLUMNS[B] != 0> b{shared + STEPS, args.entry<B>(matrix, 0, left),
+                               args.strides[B].column, args.strides[B].row, columns};
 
     Real sums[TILE][TILE] = {};
     a.fetch_next(args.k);
@@ -76,7 +86,8 @@ KERNEL(const Arguments args) {
             a.read(step, member_row, from_a);
             b.read(step, member_column, from_b);
 #pragma unroll
-            for (int i = 0; i < TILE * TILE; ++i) sums[i / TILE][i % TILE] += from_a[i / TILE] * from_b[i % TILE];
+            for (int i = 0; i < TILE * TILE; ++i)
+                sums[i / TILE][i % TILE] += from_a[i / TILE] * from_b[i % TILE];
         }
         __syncthreads();
     }
@@ -87,7 +98,8 @@ KERNEL(const Arguments args) {
         const int row = owned(member_row, i / TILE), column = owned(member_column, i % TILE);
         if (row < rows && column < columns) {
             Real& entry = corner[row * args.strides[C].row + column * args.strides[C].column];
-            entry = Real(args.alpha) * sums[i / TILE][i % TILE] + (args.beta != 0 ? Real(args.beta) * entry : 0);
+            entry = Real(args.alpha) * sums[i / TILE][i % TILE] +
+                    (args.beta != 0 ? Real(args.beta) * entry : 0);
         }
     }
 }

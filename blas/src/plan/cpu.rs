@@ -23,6 +23,13 @@ impl Tile {
         (self.rows + 1) * self.registers < available
     }
 
+    /// Whether copies of it cover `m` rows and `n` columns.
+    #[inline]
+    pub fn divides(self, m: usize, n: usize, lanes: usize) -> bool {
+        let width = self.registers * lanes;
+        (m == self.rows || m.is_multiple_of(self.rows)) && (n <= width || n.is_multiple_of(width))
+    }
+
     /// A tile for `m` rows of `width` registers that leaves no thin remainder: one with fewer than
     /// eight sums waits on the latency of its FMAs.
     #[inline]
@@ -39,13 +46,12 @@ impl Tile {
         } else {
             4
         };
+        let leaves_little = |rows: &usize| (1..4).contains(&(m % rows));
         let rows = match m {
             _ if m <= tallest => m,
-            _ if tallest == 4 || m == 7 || m == 8 => 4,
-            _ if m % 6 == 0 || m % 6 >= 4 || m > 64 => 6,
-            _ if m % 5 == 0 || m % 5 == 4 => 5,
-            _ if m % 4 == 0 => 4,
-            _ => 5,
+            _ if m > 64 => tallest,
+            7 => 4,
+            _ => (4..=tallest).rev().find(|rows| !leaves_little(rows)).unwrap_or(tallest.min(5)),
         };
         Self { rows, registers }
     }

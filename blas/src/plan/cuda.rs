@@ -15,13 +15,14 @@ pub(crate) struct Small {
     pub tile: [usize; 2],
     /// The products in a block.
     pub group: usize,
-    pub threads: usize,
     pub shared_bytes: usize,
     /// For each operand, the entries in one access if it is dense, else 0.
     pub widths: [usize; 3],
 }
 
 impl Small {
+    pub const THREADS: usize = 128;
+
     /// `None` if the product is not small. `addresses` are those of `c`, `a` and `b`.
     pub fn new(product: &Product, size: usize, addresses: [u64; 3]) -> Option<Self> {
         let &Product { m, n, k, .. } = product;
@@ -29,16 +30,8 @@ impl Small {
             return None;
         }
         // Larger tiles read shared memory less often, but leave fewer threads to hide latency.
-        let longest = match (m * n).isqrt() * 8 / size {
-            ..=10 => [2, 2],
-            11..=20 => [4, 2],
-            _ => [4, 4],
-        };
-        let (longest, threads) = std::env::var("GEMM_T").map_or((longest, 128), |v| {
-            let v: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect();
-            ([v[0], v[1]], v[2])
-        }); // TUNE
-        let team = [m.div_ceil(longest[0]), n.div_ceil(longest[1])];
+        let longest = if m * n <= 8 * size { 2 } else { 4 };
+        let team = [m.div_ceil(longest), n.div_ceil(longest)];
         let tile = [m.div_ceil(team[0]), n.div_ceil(team[1])];
 
         let padded = |operand| {
@@ -46,7 +39,7 @@ impl Small {
             (rows * (columns | 1)) | 1
         };
         let bytes = (padded(A) + padded(B)).max(padded(C)) * size;
-        let mut group = (threads / (team[0] * team[1])).min(SHARED_BYTES / bytes).max(1);
+        let mut group = (Self::THREADS / (team[0] * team[1])).min(SHARED_BYTES / bytes).max(1);
         // Every block must start on a whole vector.
         let vector = VECTOR_BYTES / size;
         if group > 4 * vector {
@@ -63,7 +56,7 @@ impl Small {
                 .filter(|_| product.is_dense(operand))
                 .unwrap_or(0)
         });
-        Some(Self { sizes: [m, n, k], tile, group, threads, shared_bytes: group * bytes, widths })
+        Some(Self { sizes: [m, n, k], tile, group, shared_bytes: group * bytes, widths })
     }
 }
 
@@ -79,7 +72,8 @@ impl Tiled {
     pub const DEPTH: usize = 8;
 
     pub fn new(product: &Product, multiprocessors: usize) -> Self {
-        // The large tile does more for each load, if it is mostly full and there are enough of them.
+        // The large tile does more for each load, if it is mostly full and there are enough of
+        // them.
         let (large, small) = (Self { side: 128 }, Self { side: 64 });
         let worthwhile = large.blocks(product) >= multiprocessors
             && 7 * large.blocks(product) <= 2 * small.blocks(product);
@@ -116,7 +110,7 @@ pub(crate) mod tests {
                 let team =
                     plan.sizes[0].div_ceil(plan.tile[0]) * plan.sizes[1].div_ceil(plan.tile[1]);
                 assert!(
-                    plan.group * team <= plan.threads && plan.shared_bytes <= 48 << 10,
+                    plan.group * team <= Small::THREADS && plan.shared_bytes <= 48 << 10,
                     "{plan:?}"
                 );
             }

@@ -13,7 +13,7 @@ const BLOCK_ELEMENTS: usize = TILE_SIDE * TILE_SIDE;
 
 /// `from` and `to` have one shape.
 pub(super) fn copy(processor: &Processor, from: &RawView, to: &mut RawViewMut) -> Result<()> {
-    let plan = Plan::new(super::nest(from, to));
+    let plan = Plan::new(from.layout(), to.layout());
     let blocks = match &plan {
         Plan::Runs(nest) => nest.count().div_ceil(BLOCK_ELEMENTS),
         Plan::Tiles(planes) => planes.tiles(TILE_SIDE)[2],
@@ -37,7 +37,8 @@ impl Kernel for StridedCopy {
             Plan::Runs(nest) => {
                 let elements =
                     blocks.start * BLOCK_ELEMENTS..nest.count().min(blocks.end * BLOCK_ELEMENTS);
-                // SAFETY: the nest was made from the two views, and each block has its own elements.
+                // SAFETY: the nest was made from the two views, and each block has its own
+                // elements.
                 unsafe { copy_range(self.size, nest, elements, self.from.add(0), self.to.add(0)) };
             }
             Plan::Tiles(planes) => blocks.for_each(|tile| self.copy_tile(planes, tile)),
@@ -56,7 +57,7 @@ impl StridedCopy {
             offsets[TO] += start as isize * side.strides[TO];
             offsets[FROM] += start as isize * side.strides[FROM];
         }
-        let (nest, size) = (Nest::new(sides.into_iter()), self.size as isize);
+        let (nest, size) = (Nest::new(2, |axis| sides[axis]), self.size as isize);
         let (from, to) =
             (self.from.offset(offsets[FROM] * size), self.to.offset(offsets[TO] * size));
         // SAFETY: the tile is cut to lie inside the two views, and belongs to this block.

@@ -10,7 +10,7 @@ use crate::backend::{Nest, RawView, RawViewMut};
 /// `from` and `to` have one shape.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let size = from.element().size();
-    match Plan::new(super::nest(from, to)) {
+    match Plan::new(from.layout(), to.layout()) {
         Plan::Runs(nest) if nest.advances_by(0, 1) && nest.advances_by(1, 1) => {
             stream.copy_contiguous(from, to)
         }

@@ -1,6 +1,6 @@
 //! Chooses the order in which a copy visits its elements.
 
-use crate::backend::{Loop, Nest};
+use crate::backend::{Layout, Loop, Nest};
 
 pub(super) const TO: usize = 0;
 pub(super) const FROM: usize = 1;
@@ -26,8 +26,8 @@ pub(super) struct Planes {
 }
 
 impl Plan {
-    pub fn new(mut nest: Nest<2>) -> Self {
-        nest.sort_by_memory();
+    pub fn new(from: &Layout, to: &Layout) -> Self {
+        let nest = Nest::elementwise([to, from]);
         let loops = nest.loops();
         let source_step = |level: &usize| loops[*level].strides[FROM].unsigned_abs();
         let nearest =
@@ -37,8 +37,9 @@ impl Plan {
                 if source_step(&level) < source_step(&0)
                     && loops[level].len.min(loops[0].len) >= MIN_TILED_LEN =>
             {
-                let others = (1..loops.len()).rev().filter(|&other| other != level);
-                let stack = Nest::new(others.map(|other| loops[other]));
+                let stack = Nest::in_memory_order(loops.len(), |other| {
+                    if other == 0 || other == level { Loop::ONCE } else { loops[other] }
+                });
                 Self::Tiles(Planes { along_to: loops[0], along_from: loops[level], stack })
             }
             _ => Self::Runs(nest),
@@ -60,7 +61,7 @@ mod tests {
     use super::*;
 
     fn plan(shape: &[usize], to: &[isize], from: &[isize]) -> Plan {
-        Plan::new(Nest::row_major(shape, [to, from]))
+        Plan::new(&Layout::strided(shape, from), &Layout::strided(shape, to))
     }
 
     #[test]

@@ -17,12 +17,17 @@ struct Arguments {
 KERNEL(const Arguments args) {
     // The spare column spreads a column of the tile over all banks.
     const auto tile = shared_memory<Element[SIDE + 1]>();
-    const u32 across = ceil_div(args.along_to.len, SIDE), down = ceil_div(args.along_from.len, SIDE);
-    const u64 first_i = u64(blockIdx.x % across) * SIDE, first_j = u64(blockIdx.x / across % down) * SIDE;
+    const u32 across = ceil_div(args.along_to.len, SIDE),
+              down = ceil_div(args.along_from.len, SIDE);
+    const u64 first_i = u64(blockIdx.x % across) * SIDE,
+              first_j = u64(blockIdx.x / across % down) * SIDE;
     const auto plane = args.stack.offsets<DEPTH>(blockIdx.x / across / down);
-    const auto inside = [&](int i, int j) { return first_i + i < args.along_to.len && first_j + j < args.along_from.len; };
+    const auto inside = [&](int i, int j) {
+        return first_i + i < args.along_to.len && first_j + j < args.along_from.len;
+    };
     const auto offset = [&](int side, int i, int j) {
-        return plane.of[side] + i64(first_i + i) * args.along_to.strides[side] + i64(first_j + j) * args.along_from.strides[side];
+        return plane.of[side] + i64(first_i + i) * args.along_to.strides[side] +
+               i64(first_j + j) * args.along_from.strides[side];
     };
 
     const int lane = threadIdx.x % SIDE;

@@ -75,10 +75,11 @@ impl Allocation {
     pub(crate) fn zeroed(stream: &Stream, bytes: usize) -> Result<Self> {
         let allocation = Self::new(stream, bytes)?;
         if bytes > 0 {
-            // SAFETY: the memory is new, and this write is listed with its allocation: nobody can
-            // have recorded the end of that yet.
-            stream
-                .call(|driver, stream| unsafe { driver.zero(stream, allocation.address, bytes) })?;
+            stream.call(|driver, stream| {
+                // SAFETY: the memory is new, and this write is listed with its allocation: nobody
+                // can have recorded the end of that yet.
+                unsafe { driver.zero(stream, allocation.address, bytes) }
+            })?;
         }
         Ok(allocation)
     }

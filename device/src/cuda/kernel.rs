@@ -129,7 +129,8 @@ fn program<K: Kernel>(kernel: &K) -> Program {
     let Parameters(parameters) =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
     let text = format!(
-        "#define KERNEL_NAME {entry}\n{}{parameters}{}static_assert(sizeof(Arguments) == {}, \"Rust has another layout\");\n",
+        "#define KERNEL_NAME {entry}\n{}{parameters}{}static_assert(sizeof(Arguments) == {}, \
+         \"Rust has another layout\");\n",
         files(HEADERS),
         files(K::SOURCES),
         size_of::<K::Arguments>(),

@@ -46,7 +46,9 @@ struct Nvidia {
 macro_rules! cu {
     ($driver:expr, $function:ident($($argument:expr),*)) => {
         // SAFETY: see above.
-        check(stringify!($function), $driver.context.enter(|| unsafe { sys::$function($($argument),*) }))
+        check(stringify!($function), $driver.context.enter(|| unsafe {
+            sys::$function($($argument),*)
+        }))
     };
 }
 
@@ -73,11 +75,11 @@ impl Nvidia {
     }
 
     fn find_function(&self, module: sys::CUmodule, program: &Program) -> Result<sys::CUfunction> {
-        use sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED_LIMIT;
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let entry = CString::new(&*program.entry).expect("an identifier has no NUL");
         let mut function = null_mut();
         cu!(self, cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
-        cu!(self, cuFuncSetAttribute(function, SHARED_LIMIT, program.shared_bytes as i32))?;
+        cu!(self, cuFuncSetAttribute(function, limit, program.shared_bytes as i32))?;
         Ok(function)
     }
 

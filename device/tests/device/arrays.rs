@@ -89,12 +89,6 @@ fn devices_are_chosen_by_name() {
     assert!(Cpu::with_threads(3).unwrap().info().name.contains("3 threads"));
 }
 
-#[test]
-fn everything_can_cross_threads() {
-    fn shareable<T: Send + Sync>() -> bool {
-        true
-    }
-    assert!(
-        shareable::<(Cpu, Cuda, AnyDevice, Event, Error, Array<f32>, View<f32>, ViewMut<f32>)>()
-    );
-}
+/// Compiles only if all of these can cross threads.
+const _: &(dyn Send + Sync) =
+    &None::<(Cpu, Cuda, AnyDevice, Event, Error, Array<f32>, View<f32>, ViewMut<f32>)>;

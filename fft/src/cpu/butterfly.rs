@@ -1,6 +1,7 @@
 //! Forward transforms of 1 to 16 values in registers.
 //!
-//! Inputs are fetched and outputs handed over one by one, depth first, so that few are live at once.
+//! Inputs are fetched and outputs handed over one by one, depth first, so that few are live at
+//! once.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
@@ -74,7 +75,8 @@ fn join<C: ComplexLanes, const HALF: usize>(
 
 /// `a ± b exp(-2πi turn / 16)`, for `turn` below 8.
 ///
-/// The root is split as `cos (1 - i tan)` about the nearest axis, so every product is part of an FMA.
+/// The root is split as `cos (1 - i tan)` about the nearest axis, so every product is part of an
+/// FMA.
 #[inline(always)]
 fn plus_and_minus<C: ComplexLanes>(a: C, b: C, turn: usize) -> [C; 2] {
     let (cos, b) = match turn % 4 {

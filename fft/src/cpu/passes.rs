@@ -5,12 +5,14 @@
 //! then work in place without a shuffle, and the last one interleaves its results again.
 //!
 //! Lane `l` of a split register holds point [`Lanes::zip_lane`]`(l)`, which makes that last step
-//! cheap. An inverse is the forward transform with real and imaginary parts exchanged before and after.
+//! cheap. An inverse is the forward transform with real and imaginary parts exchanged before and
+//! after.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use warpmath_device::Result;
-use warpmath_simt::{
-    Buffer, CACHE_LINE, Float, Global, Lanes, Level, Stores, Warp, prefetch, unroll,
-};
+use warpmath_simt::{Buffer, CACHE_LINE, Float, Global, Lanes, Level, Stores, Warp, prefetch};
 
 use super::butterfly::butterfly;
 use super::lanes::{Interleaved, Split};
@@ -42,9 +44,31 @@ pub(super) struct Line<T> {
     /// May be `to`, but not `from`.
     pub work: *mut T,
     pub to: *mut T,
-    /// Input to fetch into the cache meanwhile.
-    pub next: Option<*const T>,
+    pub ahead: Ahead<T>,
     pub stores: Stores,
+}
+
+/// A later line's input, which is fetched into the cache a little with every butterfly.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead<T>(pub Option<NonNull<T>>);
+
+impl<T> Ahead<T> {
+    const NOTHING: Self = Self(None);
+
+    #[inline(always)]
+    fn wrapping_add(self, reals: usize) -> Self {
+        Self(self.0.and_then(|next| NonNull::new(next.as_ptr().wrapping_add(reals))))
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, reals: usize) {
+        if let Some(next) = self.0 {
+            for line in 0..(reals * size_of::<T>()).div_ceil(CACHE_LINE) {
+                prefetch(next.as_ptr().wrapping_byte_add(line * CACHE_LINE));
+            }
+            *self = Self(Some(next)).wrapping_add(reals);
+        }
+    }
 }
 
 /// How a merge leaves its results.
@@ -84,52 +108,52 @@ impl<T: Float> Passes<T> {
     }
 
     /// # Safety
-    /// The line's pointers must be valid as [`Line`] describes, and `warp` of the level planned for.
+    /// The line's pointers must be valid as [`Line`] describes, and `warp` of the level planned
+    /// for.
     #[inline(always)]
     pub unsafe fn run<W: Warp>(&self, warp: W, line: &Line<T>, direction: Direction, scale: T) {
-        let first = match (self.first_radix, scale == T::ONE) {
-            (4, true) => Self::first::<W, 4, false>,
-            (8, true) => Self::first::<W, 8, false>,
-            (_, true) => Self::first::<W, 16, false>,
-            (4, false) => Self::first::<W, 4, true>,
-            (8, false) => Self::first::<W, 8, true>,
-            (_, false) => Self::first::<W, 16, true>,
-        };
-        // SAFETY: passed on to the caller.
-        unsafe { first(self, warp, line, direction, scale) };
-        for index in 0..self.merges.len() {
-            let radix = self.merges[index].radix;
-            let merge = match (index + 1 < self.merges.len(), direction, line.stores) {
-                (true, ..) => Self::merge_of::<W, SPLIT, false>(radix),
-                (_, Direction::Forward, Stores::Cached) => {
-                    Self::merge_of::<W, FORWARD, false>(radix)
-                }
-                (_, Direction::Inverse, Stores::Cached) => {
-                    Self::merge_of::<W, INVERSE, false>(radix)
-                }
-                (_, Direction::Forward, Stores::Streaming) => {
-                    Self::merge_of::<W, FORWARD, true>(radix)
-                }
-                (_, Direction::Inverse, Stores::Streaming) => {
-                    Self::merge_of::<W, INVERSE, true>(radix)
+        /// Calls a pass with its radix as a constant.
+        macro_rules! with_radix {
+            ($radix:expr, $pass:ident::<$($rest:tt),*> $arguments:tt) => {
+                // SAFETY: passed on to the caller.
+                unsafe {
+                    match $radix {
+                        4 => self.$pass::<W, 4, $($rest),*> $arguments,
+                        8 => self.$pass::<W, 8, $($rest),*> $arguments,
+                        _ => unreachable!("the planner has no such radix"),
+                    }
                 }
             };
-            // SAFETY: passed on to the caller.
-            unsafe { merge(self, warp, line, index) };
+        }
+        if scale == T::ONE {
+            with_radix!(self.first_radix, first::<false>(warp, line, direction, scale));
+        } else {
+            with_radix!(self.first_radix, first::<true>(warp, line, direction, scale));
+        }
+        // The first two passes prefetch half of the next line each.
+        let mut ahead = line.ahead.wrapping_add(self.len);
+        for (index, pass) in self.merges.iter().enumerate() {
+            let (radix, last) = (pass.radix, index + 1 == self.merges.len());
+            match (last, direction, line.stores) {
+                (false, ..) => with_radix!(radix, merge::<SPLIT, false>(warp, line, pass, ahead)),
+                (_, Direction::Forward, Stores::Cached) => {
+                    with_radix!(radix, merge::<FORWARD, false>(warp, line, pass, ahead))
+                }
+                (_, Direction::Inverse, Stores::Cached) => {
+                    with_radix!(radix, merge::<INVERSE, false>(warp, line, pass, ahead))
+                }
+                (_, Direction::Forward, _) => {
+                    with_radix!(radix, merge::<FORWARD, true>(warp, line, pass, ahead))
+                }
+                (_, Direction::Inverse, _) => {
+                    with_radix!(radix, merge::<INVERSE, true>(warp, line, pass, ahead))
+                }
+            }
+            ahead = Ahead::NOTHING;
         }
     }
 
     #[inline(always)]
-    fn merge_of<W: Warp, const RESULT: u8, const STREAM: bool>(
-        radix: usize,
-    ) -> unsafe fn(&Self, W, &Line<T>, usize) {
-        match radix {
-            4 => Self::merge::<W, 4, RESULT, STREAM>,
-            8 => Self::merge::<W, 8, RESULT, STREAM>,
-            _ => Self::merge::<W, 16, RESULT, STREAM>,
-        }
-    }
-
     unsafe fn first<W: Warp, const RADIX: usize, const SCALED: bool>(
         &self,
         warp: W,
@@ -140,7 +164,7 @@ impl<T: Float> Passes<T> {
         warp.codelet(
             #[inline(always)]
             move || {
-                let (Line { from, work, .. }, lanes) = (*line, Lanes::<T, W>::COUNT);
+                let (Line { from, work, mut ahead, .. }, lanes) = (*line, Lanes::<T, W>::COUNT);
                 let (reals, scale) = (2 * self.len as isize, Lanes::splat(warp, scale));
                 // An inverse butterfly is a forward one that takes inputs 1.. in reverse.
                 let (wrap, step, parts) = match direction {
@@ -152,6 +176,7 @@ impl<T: Float> Passes<T> {
                     }
                 };
                 for (register, positions) in self.positions.chunks_exact(lanes / 2).enumerate() {
+                    ahead.fetch(RADIX * lanes / 2);
                     let from = from.wrapping_add(register * lanes);
                     let mut results = [scale; RADIX];
                     butterfly::<_, RADIX>(
@@ -167,54 +192,56 @@ impl<T: Float> Passes<T> {
                             results[k - k % lanes + Lanes::<T, W>::zip_lane(k % lanes)] = value.0
                         },
                     );
-                    unroll!(square in 0..RADIX / Lanes::<T, W>::COUNT => {
-                        let rows = &mut results[square * lanes..];
-                        Lanes::transpose(rows);
-                        for row in 0..lanes {
-                            let offset = positions[row / 2] as usize + 2 * square * lanes;
-                            // SAFETY: each position has room for `RADIX` points.
-                            unsafe { rows[row].store(parts[row % 2].add(offset)) };
+                    results.chunks_exact_mut(lanes).for_each(
+                        #[inline(always)]
+                        |square| Lanes::transpose(square),
+                    );
+                    for (point, &position) in positions.iter().enumerate() {
+                        for square in 0..RADIX / lanes {
+                            for (part, to) in parts.into_iter().enumerate() {
+                                // SAFETY: each position has room for `RADIX` points.
+                                unsafe {
+                                    results[square * lanes + 2 * point + part]
+                                        .store(to.add(position as usize + 2 * square * lanes))
+                                };
+                            }
                         }
-                    });
+                    }
                 }
             },
         );
     }
 
+    #[inline(always)]
     unsafe fn merge<W: Warp, const RADIX: usize, const RESULT: u8, const STREAM: bool>(
         &self,
         warp: W,
         line: &Line<T>,
-        index: usize,
+        pass: &Merge<T>,
+        mut ahead: Ahead<T>,
     ) {
+        let (Line { work, to, .. }, reals) = (*line, 2 * self.len);
+        let (step, twiddles) = (2 * pass.span, pass.twiddles);
         warp.codelet(
             #[inline(always)]
             move || {
-                let (Line { work, to, next, .. }, Merge { span, twiddles, .. }) =
-                    (*line, &self.merges[index]);
-                let (register, step, reals) = (Split::<T, W>::REALS, 2 * span, 2 * self.len);
-                let stores = if STREAM { Stores::Streaming } else { Stores::Cached };
-                // Each merge fetches its share of the next line, a little with every butterfly.
-                let share = RADIX * register / self.merges.len().max(1);
-                let mut ahead =
-                    next.map(|next| next.wrapping_add(index * reals / self.merges.len()));
-
+                let (register, stores) =
+                    (Split::<T, W>::REALS, if STREAM { Stores::Streaming } else { Stores::Cached });
                 let mut group = 0;
-                while group < reals {
+                // The last merge has only one group.
+                while group < reals && (RESULT == SPLIT || group == 0) {
                     let (mut at, mut twiddles) = (group, twiddles.add(0));
                     while at < group + step {
-                        if let Some(ahead) = &mut ahead {
-                            for offset in (0..share).step_by(CACHE_LINE / size_of::<T>()) {
-                                prefetch(ahead.wrapping_add(offset));
-                            }
-                            *ahead = ahead.wrapping_add(share);
-                        }
-                        // SAFETY: the butterfly stays in its group of `RADIX` spans, and the table has
-                        // `RADIX - 1` factors for each register of a span.
+                        ahead.fetch(RADIX * register / 2);
+                        // SAFETY: the butterfly stays in its group of `RADIX` spans, and the table
+                        // has `RADIX - 1` factors for each register of a span.
                         unsafe {
                             butterfly::<_, RADIX>(
                                 #[inline(always)]
                                 |input| {
+                                    // Left alone, the compiler loads every factor first and spills
+                                    // them.
+                                    compiler_fence(Ordering::SeqCst);
                                     let value = Split::load(warp, work.add(at + input * step));
                                     if input == 0 {
                                         value

@@ -4,7 +4,8 @@
 template <typename T>
 INLINE Complex<T> turned(Complex<T> value, int turn) {
     if (turn >= 4) value = {value.im, -value.re};
-    constexpr T COS = 0.92387953251128675613, SIN = 0.38268343236508977173, DIAGONAL = 0.70710678118654752440;
+    constexpr T COS = 0.92387953251128675613, SIN = 0.38268343236508977173,
+                DIAGONAL = 0.70710678118654752440;
     switch (turn % 4) {
         case 1:
             return value * Complex<T>{COS, -SIN};

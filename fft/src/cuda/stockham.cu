@@ -49,7 +49,8 @@ INLINE void run_passes(Value (&values)[PER_THREAD], const Value* __restrict__ tw
         static_assert(BUTTERFLIES == 1, "only the last pass has a smaller radix");
         if (PASS > 0) __syncthreads();
 #pragma unroll
-        for (int k = 0; k < RADIX; ++k) exchange((member / SPAN * RADIX + k) * SPAN + member % SPAN) = values[k];
+        for (int k = 0; k < RADIX; ++k)
+            exchange((member / SPAN * RADIX + k) * SPAN + member % SPAN) = values[k];
         __syncthreads();
 #pragma unroll
         for (int i = 0; i < PER_THREAD; ++i) values[i] = exchange(member + i * TEAM);
@@ -61,10 +62,13 @@ KERNEL(const Arguments args) {
     const Index line = Index(blockIdx.x) * (THREADS / TEAM) + threadIdx.x / TEAM;
     const auto start = args.batch.offsets<DEPTH>(line);
     const auto offset = [&](int side, int i) {
-        return start.of[side] + i64(threadIdx.x % TEAM + i * TEAM) * (UNIT_STRIDES ? 1 : args.line.strides[side]);
+        return start.of[side] +
+               i64(threadIdx.x % TEAM + i * TEAM) * (UNIT_STRIDES ? 1 : args.line.strides[side]);
     };
     // Exchanging the real and imaginary parts before and after makes the transform its inverse.
-    const auto oriented = [&](Value value) { return args.inverse ? Value{value.im, value.re} : value; };
+    const auto oriented = [&](Value value) {
+        return args.inverse ? Value{value.im, value.re} : value;
+    };
 
     // Teams past the end of the batch only keep the barriers company.
     const bool active = line < args.lines;
@@ -76,6 +80,7 @@ KERNEL(const Arguments args) {
     run_passes<0, 1>(values, args.twiddles);
     if (active) {
 #pragma unroll
-        for (int i = 0; i < PER_THREAD; ++i) args.to[offset(TO, i)] = oriented(values[i] * Real(args.scale));
+        for (int i = 0; i < PER_THREAD; ++i)
+            args.to[offset(TO, i)] = oriented(values[i] * Real(args.scale));
     }
 }

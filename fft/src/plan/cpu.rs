@@ -17,28 +17,20 @@ pub(crate) enum Recipe {
 impl Recipe {
     /// `len` is a power of two.
     pub fn new(len: usize, lanes: usize) -> Self {
-        if let Ok(v) = std::env::var("RADICES") {
-            let v: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect();
-            return Self::Passes { first: v[0], merges: v[1..].to_vec() };
-        } // TUNE
         // The first pass transposes a square of registers, which a shorter line does not fill.
         if len < (lanes * lanes / 2).max(16) {
             return Self::Short;
         }
-        // Radix 8 is the widest whose split values nearly fit 16 registers. The first pass keeps
-        // values interleaved, in half as many, so it takes the odd factor of two.
-        let bits = len.ilog2();
-        let first = match bits {
-            4 => 4,
-            _ if bits % 3 == 1 => 16,
-            _ => 8,
-        };
-        let rest = (len / first).ilog2() as usize;
-        let mut merges = vec![8; rest / 3];
-        if rest % 3 == 2 {
-            merges.push(4);
+        // Radix 8 is the widest whose values nearly fit 16 registers. Radix 4 comes last, where
+        // the inputs of a butterfly are furthest apart and compete for the same sets of the cache.
+        let bits = len.ilog2() as usize;
+        let fours = [0, 2, 1][bits % 3];
+        let mut radices =
+            std::iter::repeat_n(8, (bits - 2 * fours) / 3).chain(std::iter::repeat_n(4, fours));
+        Self::Passes {
+            first: radices.next().expect("there are two passes or more"),
+            merges: radices.collect(),
         }
-        Self::Passes { first, merges }
     }
 }
 

@@ -24,7 +24,6 @@ impl Recipe {
             33..=512 => 8,
             _ => 16,
         };
-        let per_thread = std::env::var("FFT_E").map_or(per_thread, |v| v.parse().unwrap()); // TUNE
         Self { len, per_thread }
     }
 

@@ -1,9 +1,9 @@
 // Converts between floating-point formats.
 //
 // Parameters: From, To; VECTORS, whether both sides are contiguous and aligned; the WIDTH of a
-// vector; vectors PER_THREAD; DEPTH of the nest; Index.
+// vector; DEPTH of the nest; Index.
 
-constexpr int PER_BLOCK = THREADS * PER_THREAD * WIDTH;
+constexpr int PER_BLOCK = THREADS * WIDTH;
 
 struct Arguments {
     To* to;
@@ -12,27 +12,25 @@ struct Arguments {
     Nest<2> nest;
 };
 
-INLINE f16 converted(f32 value) { return narrow_to_f16(value); }
-INLINE f32 converted(f16 value) { return widen(value); }
+INLINE f16 converted(f32 value) {
+    return narrow_to_f16(value);
+}
+INLINE f32 converted(f16 value) {
+    return widen(value);
+}
 
 INLINE void convert_vectors(const From* from, To* to) {
-    Vector<From, WIDTH> inputs[PER_THREAD];
+    const auto input = reinterpret_cast<const Vector<From, WIDTH>*>(from)[threadIdx.x];
+    Vector<To, WIDTH> output;
 #pragma unroll
-    for (int step = 0; step < PER_THREAD; ++step) {
-        inputs[step] = reinterpret_cast<const Vector<From, WIDTH>*>(from)[step * THREADS + threadIdx.x];
-    }
-#pragma unroll
-    for (int step = 0; step < PER_THREAD; ++step) {
-        Vector<To, WIDTH> output;
-#pragma unroll
-        for (int i = 0; i < WIDTH; ++i) output.at[i] = converted(inputs[step].at[i]);
-        reinterpret_cast<Vector<To, WIDTH>*>(to)[step * THREADS + threadIdx.x] = output;
-    }
+    for (int i = 0; i < WIDTH; ++i) output.at[i] = converted(input.at[i]);
+    reinterpret_cast<Vector<To, WIDTH>*>(to)[threadIdx.x] = output;
 }
 
 KERNEL(const Arguments args) {
     const Index first = Index(blockIdx.x) * PER_BLOCK;
-    if (VECTORS && first + PER_BLOCK <= args.count) return convert_vectors(args.from + first, args.to + first);
+    if (VECTORS && first + PER_BLOCK <= args.count)
+        return convert_vectors(args.from + first, args.to + first);
 
     const From* __restrict__ source = args.from;
     To* __restrict__ target = args.to;

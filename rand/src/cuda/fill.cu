@@ -30,7 +30,8 @@ INLINE Values values_of(const Arguments& args, u64 group) {
     for (int i = 0; i < 4; ++i) words[i] = (i + SKEW < 4 ? own : next).at[(i + SKEW) % 4];
     Values values;
 #pragma unroll
-    for (int i = 0; i < PER_GROUP; ++i) sample(values.at[i], words + i * WORDS_PER_VALUE, args.interval);
+    for (int i = 0; i < PER_GROUP; ++i)
+        sample(values.at[i], words + i * WORDS_PER_VALUE, args.interval);
     return values;
 }
 

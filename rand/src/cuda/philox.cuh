@@ -1,7 +1,8 @@
 // Philox4x32-10: four words as a pure function of a 128-bit counter and a 64-bit key.
 
 INLINE Vector<u32, 4> philox(u64 counter_low, u64 counter_high, u64 key) {
-    u32 a = u32(counter_low), b = u32(counter_low >> 32), c = u32(counter_high), d = u32(counter_high >> 32);
+    u32 a = u32(counter_low), b = u32(counter_low >> 32), c = u32(counter_high),
+        d = u32(counter_high >> 32);
 #pragma unroll
     for (u32 round = 0; round < 10; ++round) {
         const u64 left = u64(0xD2511F53) * a, right = u64(0xCD9E8D57) * c;

@@ -9,9 +9,13 @@ struct Interval {
     }
 };
 
-INLINE void sample(u32& value, const u32* words, const Interval&) { value = words[0]; }
+INLINE void sample(u32& value, const u32* words, const Interval&) {
+    value = words[0];
+}
 
-INLINE void sample(u64& value, const u32* words, const Interval&) { value = u64(words[1]) << 32 | words[0]; }
+INLINE void sample(u64& value, const u32* words, const Interval&) {
+    value = u64(words[1]) << 32 | words[0];
+}
 
 INLINE void sample(f32& value, const u32* words, const Interval& interval) {
     value = interval.stretch(f32(words[0] >> 8) * 0x1p-24f);

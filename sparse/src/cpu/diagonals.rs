@@ -61,10 +61,13 @@ impl<T: Float> Kernel for Slices<'_, T> {
                     self.vectors.x.offset((slice * SLICE_ROWS) as isize + diagonal.offset as isize);
                 let full = diagonal.rows == u32::MAX;
                 unroll!(index in 0..SLICE_ROWS / Lanes::<T, W>::COUNT => {
-                    let (x, rows) = (x.wrapping_add(index * lanes), diagonal.rows >> (index * lanes));
-                    // SAFETY: each row in the mask has an entry on this diagonal, so `x` has its column.
-                    let x = unsafe { if full { Lanes::load(warp, x) } else { Lanes::load_masked(warp, x, rows) } };
-                    sums[index] = Lanes::read(warp, &values[index * lanes..]).mul_add(x, sums[index]);
+                    let lane = index * lanes;
+                    let (x, rows) = (x.wrapping_add(lane), diagonal.rows >> lane);
+                    // SAFETY: each row in the mask has an entry here, so `x` has its column.
+                    let x = unsafe {
+                        if full { Lanes::load(warp, x) } else { Lanes::load_masked(warp, x, rows) }
+                    };
+                    sums[index] = Lanes::read(warp, &values[lane..]).mul_add(x, sums[index]);
                 });
             }
             unroll!(index in 0..SLICE_ROWS / Lanes::<T, W>::COUNT => {
@@ -82,7 +85,8 @@ impl<T: Float> Slices<'_, T> {
         let (Vectors { alpha, beta, y, rows, .. }, warp) = (self.vectors, sums.warp());
         let (y, count) = (y.add(row), rows.saturating_sub(row).min(Lanes::<T, W>::COUNT));
         let mut result = sums * Lanes::splat(warp, alpha);
-        // SAFETY: these `count` rows exist and are this block's. Stores stream only if `y` is aligned.
+        // SAFETY: these `count` rows exist and are this block's. Stores stream only if `y` is
+        // aligned.
         unsafe {
             if beta != T::ZERO {
                 result =

@@ -40,7 +40,8 @@ INLINE void multiply_entries(const Arguments& args, Tile tile, Real* products) {
     }
 #pragma unroll
     for (int i = 0; i < PER_THREAD; ++i) {
-        if (const u32 entry = i * THREADS + threadIdx.x; entry < tile.entries) products[entry] = values[i];
+        if (const u32 entry = i * THREADS + threadIdx.x; entry < tile.entries)
+            products[entry] = values[i];
     }
 }
 

@@ -19,6 +19,7 @@ INLINE Real warp_sum(const Real* values, u32 begin, u32 end) {
     Real sum = 0;
     for (u32 i = begin + threadIdx.x % WARP; i < end; i += WARP) sum += values[i];
 #pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        sum += __shfl_xor_sync(ALL_LANES, sum, distance);
     return sum;
 }

@@ -110,7 +110,8 @@ impl Header {
         Ok(Self { format, field, symmetry, shape: [rows as usize, columns as usize], entries })
     }
 
-    /// The row and column of each entry of an array: by columns, and one triangle if it has symmetry.
+    /// The row and column of each entry of an array: by columns, and one triangle if it has
+    /// symmetry.
     pub fn array_places(self) -> impl Iterator<Item = (u32, u32)> {
         (0..self.shape[1] as u32).flat_map(move |column| {
             let top = match self.symmetry {

@@ -26,7 +26,8 @@ struct Nest {
             const Index len = Index(loops[level].len);
             const Index outer = level + 1 < DEPTH ? index / len : 0;
 #pragma unroll
-            for (int i = 0; i < N; ++i) offsets.of[i] += i64(index - outer * len) * loops[level].strides[i];
+            for (int i = 0; i < N; ++i)
+                offsets.of[i] += i64(index - outer * len) * loops[level].strides[i];
             index = outer;
         }
         return offsets;

@@ -43,8 +43,12 @@ INLINE f32 widen(f16 narrow) {
 }
 
 // A product that is rounded by itself, and never fused with a sum.
-INLINE f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
-INLINE f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
+INLINE f32 rounded_product(f32 a, f32 b) {
+    return __fmul_rn(a, b);
+}
+INLINE f64 rounded_product(f64 a, f64 b) {
+    return __dmul_rn(a, b);
+}
 
 #else
 
@@ -58,9 +62,13 @@ INLINE T load_once(const T* from) {
     return *from;
 }
 
-INLINE f16 narrow_to_f16(f32 wide) { return {__builtin_bit_cast(u16, _Float16(wide))}; }
+INLINE f16 narrow_to_f16(f32 wide) {
+    return {__builtin_bit_cast(u16, _Float16(wide))};
+}
 
-INLINE f32 widen(f16 narrow) { return __builtin_bit_cast(_Float16, narrow.bits); }
+INLINE f32 widen(f16 narrow) {
+    return __builtin_bit_cast(_Float16, narrow.bits);
+}
 
 template <typename T>
 INLINE T rounded_product(T a, T b) {

@@ -56,7 +56,8 @@ fn initialise() -> Result<usize> {
     ensure!(
         probe.is_ok(),
         Unavailable,
-        "no NVIDIA driver was found ({library}); install one for CUDA {OLDEST_DRIVER} or later, or use the CPU"
+        "no NVIDIA driver was found ({library}); install one for CUDA {OLDEST_DRIVER} or later, \
+         or use the CPU"
     );
     let version = driver_major_version()?;
     ensure!(
@@ -138,7 +139,8 @@ impl Context {
         ensure!(
             *architecture >= OLDEST_ARCHITECTURE,
             Unavailable,
-            "{name} is sm_{architecture}; use a GPU of sm_{OLDEST_ARCHITECTURE} or later, or the CPU"
+            "{name} is sm_{architecture}; use a GPU of sm_{OLDEST_ARCHITECTURE} or later, or the \
+             CPU"
         );
         let has_pools =
             attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;

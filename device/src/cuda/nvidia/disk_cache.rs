@@ -1,7 +1,8 @@
 //! Compiled kernels on disk. The cache is disposable: whatever goes wrong with it, a kernel is
 //! compiled again.
 //!
-//! A file is named by the SHA-256 of its recipe, and holds the SHA-256 of its cubin, then the cubin.
+//! A file is named by the SHA-256 of its recipe, and holds the SHA-256 of its cubin, then the
+//! cubin.
 
 use std::fs;
 use std::io::{self, Write};
@@ -45,7 +46,7 @@ impl DiskCache {
         }
         let cubin = make()?;
         if let Err(cause) = self.write(&path, &cubin).and_then(|()| self.trim()) {
-            tracing::warn!(%cause, folder = %self.folder.display(), "cannot update the kernel cache");
+            tracing::warn!(%cause, folder = ?self.folder, "cannot update the kernel cache");
         }
         Ok(cubin)
     }

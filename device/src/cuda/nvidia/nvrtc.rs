@@ -11,7 +11,8 @@ use crate::backend::{ensure, error};
 use crate::cuda::Properties;
 use crate::cuda::driver::Program;
 
-const CURE: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` and set WARPMATH_NVRTC to the path of its library";
+const CURE: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` and set \
+                    WARPMATH_NVRTC to the path of its library";
 
 type Handle = *mut c_void;
 type Status = c_int;
@@ -50,7 +51,8 @@ impl Nvrtc {
             ensure!(
                 (12..=newest).contains(&major),
                 Unavailable,
-                "WARPMATH_NVRTC is NVRTC {major}; use version 12 or later, and none newer than the driver's CUDA {newest}"
+                "WARPMATH_NVRTC is NVRTC {major}; use version 12 or later, and none newer than \
+                 the driver's CUDA {newest}"
             );
             return Ok(nvrtc);
         }
@@ -71,7 +73,8 @@ impl Nvrtc {
 
     /// The libraries stay open to the end of the process, so their functions stay valid.
     fn load(path: &OsString) -> Result<Self, libloading::Error> {
-        // SAFETY: the signatures are those of nvrtc.h, and the outputs are locals of the right size.
+        // SAFETY: the signatures are those of nvrtc.h, and the outputs are locals of the right
+        // size.
         unsafe {
             let library = Library::new(path)?;
             let (mut version, mut count) = ((0, 0), 0);
@@ -119,7 +122,8 @@ impl Nvrtc {
         ensure!(
             self.architectures.contains(&(*architecture as c_int)),
             Unavailable,
-            "NVRTC {major}.{minor} cannot compile for {name} (sm_{architecture}); use a version that can"
+            "NVRTC {major}.{minor} cannot compile for {name} (sm_{architecture}); use a version \
+             that can"
         );
         Ok(())
     }
