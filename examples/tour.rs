@@ -147,16 +147,17 @@ fn random_numbers(dev: &AnyDevice) -> Result<Stop> {
     Ok(Stop { problem, error, tolerance: 1e-3, seconds, work: (count, "G values/s") })
 }
 
-/// The error is what storing the values as f16 loses.
+/// The error is what storing as f16 loses, on every hundredth value.
 fn half_precision(dev: &AnyDevice) -> Result<Stop> {
     let count = 1 << 25;
     let (wide, mut narrow) = (random::<f32>(dev, 6, count)?, dev.zeros::<f16>(count)?);
     let seconds = best_time(dev, || half_float::convert(dev, &wide, &mut narrow))?;
 
-    let restored = half_float::download_as::<f32>(dev, &narrow)?;
+    let sample = s![..;100];
+    let restored = half_float::download_as::<f32>(dev, &narrow.slice(sample)?)?;
     let error = relative_error(
         restored.into_iter().map(f64::from),
-        wide.to_vec()?.into_iter().map(f64::from),
+        wide.slice(sample)?.to_vec()?.into_iter().map(f64::from),
     );
     let problem = format!("half    {count} f32 to f16");
     Ok(Stop { problem, error, tolerance: 2f64.powi(-11), seconds, work: (6 * count, "GB/s") })
@@ -195,9 +196,10 @@ fn relative_error<T: Into<Complex64>>(
     expected: impl IntoIterator<Item = T>,
 ) -> f64 {
     let (difference, size) =
-        got.into_iter().zip(expected).fold((0.0, 0.0), |(difference, size), (got, expected)| {
+        got.into_iter().zip(expected).fold((0f64, 0f64), |(difference, size), (got, expected)| {
             let (got, expected): (Complex64, Complex64) = (got.into(), expected.into());
-            (difference + (got - expected).norm_sqr(), size + expected.norm_sqr())
+            // Sums of squares would overflow for a matrix with very large values.
+            (difference.hypot((got - expected).norm()), size.hypot(expected.norm()))
         });
-    if difference == 0.0 { 0.0 } else { (difference / size).sqrt() }
+    if difference == 0.0 { 0.0 } else { difference / size }
 }

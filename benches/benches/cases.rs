@@ -24,7 +24,8 @@ fn main() -> Result<()> {
     }
 
     for (label, arena) in &arenas {
-        for case in expand(arena, "") {
+        // Files are named from the root of the workspace, and cargo starts a bench elsewhere.
+        for case in expand(arena, "").into_iter().filter(|case| !case.contains("file:")) {
             // Made on first use, so that a filter skips the data of the other cases too.
             let mut contest = LazyCell::new(|| prepare(arena, case).expect(case));
             let mut group = criterion.benchmark_group(format!("{label}/{case}"));

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
-use warpmath::backend::Backend;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::{AnyDevice, Array, Cpu, Device, IntoShape, Real};
 
@@ -56,10 +55,14 @@ impl Arena {
 
     /// The `CUstream` on which GPU peers must queue their work.
     pub(crate) fn cuda_stream(&self) -> Option<usize> {
-        match Backend::of(&self.device) {
-            Backend::Cpu(_) => None,
-            Backend::Cuda(stream) => Some(stream.raw()),
-        }
+        self.device.as_cuda().map(|cuda| cuda.raw_stream() as usize)
+    }
+
+    /// On a GPU, calls take turns on this many copies of `bytes` of data, to flush its cache.
+    pub(crate) fn copies(&self, bytes: usize) -> usize {
+        const ROTATED_BYTES: usize = 256 << 20;
+        const MAX_COPIES: usize = 256;
+        self.cuda_stream().map_or(1, |_| ROTATED_BYTES.div_ceil(bytes.max(1)).min(MAX_COPIES))
     }
 
     /// Values from -1 to 1.

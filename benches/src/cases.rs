@@ -50,6 +50,11 @@ const BUILT_IN: [&[&str]; 3] = [
         "blas/gemm/f64/64/1",
         "blas/gemm/f64/256/1",
         "blas/gemm/f64/2048x16x2048/1",
+        "sparse/spmv/f64/file:../shared/data/matrices/bcsstk33.mtx.gz",
+        "sparse/spmv/f64/file:../shared/data/matrices/s3rmt3m3.mtx.gz",
+        "sparse/spmv/f64/file:../shared/data/matrices/memplus.mtx.gz",
+        "sparse/spmv/f64/file:../shared/data/matrices/ca-AstroPh.mtx.gz",
+        "sparse/spmv/f64/file:../shared/data/matrices/luxembourg_osm.mtx.gz",
         "half/f32-f16/16384",
         "half/f32-f16/67108864",
         "half/f16-f32/67108864",
@@ -72,25 +77,21 @@ const BUILT_IN: [&[&str]; 3] = [
 ];
 
 /// The built-in cases under `name` if it is a prefix of some, and else `name` itself.
+///
+/// A CPU takes the cases for other threads if there are none for its own.
 pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
     let [gpu, serial, parallel] = BUILT_IN;
-    let listed = if arena.cuda_stream().is_some() {
-        gpu
-    } else if arena.threads == 1 {
-        serial
-    } else {
-        parallel
+    let lists = match (arena.cuda_stream(), arena.threads) {
+        (Some(_), _) => [gpu, &[]],
+        (None, 1) => [serial, parallel],
+        (None, _) => [parallel, serial],
     };
     let prefix = name.trim_end_matches('/');
-    let under = |case: &&str| {
+    let is_under = |case: &&str| {
         prefix.is_empty() || case.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
     };
-    // A prefix with no case for these threads stands for nothing.
-    if BUILT_IN.concat().iter().any(under) {
-        listed.iter().copied().filter(under).collect()
-    } else {
-        vec![name]
-    }
+    let found = lists.map(|list| list.iter().copied().filter(is_under).collect::<Vec<_>>());
+    found.into_iter().find(|cases| !cases.is_empty()).unwrap_or_else(|| vec![name])
 }
 
 /// Makes the data of a case, plans for it, and checks every entrant's output.
@@ -171,7 +172,8 @@ mod tests {
         let arena = Arena::new(Cpu::new().into(), Some(2))?;
         assert_eq!(expand(&arena, "fft"), ["fft/c2c/f64/64/16384", "fft/c2c/f64/1024/1024"]);
         assert_eq!(expand(&arena, "fft/c2c/f64/64/1"), ["fft/c2c/f64/64/1"]);
-        assert!(expand(&arena, "half/").is_empty() && prepare(&arena, "fft/c2c/f64/0/1").is_err());
+        assert_eq!(expand(&arena, "half/").len(), 3);
+        assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }
 }

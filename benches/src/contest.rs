@@ -12,10 +12,6 @@ use crate::Arena;
 use crate::ceiling::Work;
 use crate::peers::{Addresses, Missing, Peer};
 
-/// On a GPU, calls take turns on enough copies of the operands to flush its cache.
-const ROTATED_BYTES: usize = 256 << 20;
-const MAX_COPIES: usize = 256;
-
 /// An element that can be compared with a reference.
 pub(crate) trait Value: Element {
     fn exact(self) -> Complex64;
@@ -88,9 +84,7 @@ impl<I: Element, O: Value> Entries<I, O> {
         (ours, planning): (R, Duration),
     ) -> Result<Self> {
         let dev = &arena.device;
-        let count = arena
-            .cuda_stream()
-            .map_or(1, |_| ROTATED_BYTES.div_ceil(work.bytes.max(1)).min(MAX_COPIES));
+        let count = arena.copies(work.bytes);
         let mut copies = vec![operands];
         while copies.len() < count {
             let inputs =

@@ -7,8 +7,10 @@ mod contest;
 mod matrices;
 mod measure;
 mod peers;
+mod runtime;
 
 pub use arena::Arena;
 pub use cases::{expand, prepare};
 pub use contest::Contest;
 pub use measure::{Measurement, measure};
+pub use runtime::report_runtime;

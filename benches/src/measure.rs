@@ -6,11 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{Contest, ceiling};
+use crate::{Arena, Contest, ceiling, prepare};
 
 /// The idle threads of these peers spin for up to 200 ms, and would slow whoever comes next.
 const SPINNERS: [&str; 2] = ["mkl", "openblas"];
 const SPIN_DOWN: Duration = Duration::from_millis(220);
+
+/// Work this short may not be worth waking threads for, so the peers also try it on one.
+const SMALL_SECONDS: f64 = 3e-4;
 
 /// The result of one case. Its JSON is one line of a results file.
 #[derive(Debug, Serialize)]
@@ -48,8 +51,19 @@ impl Measurement {
     }
 }
 
-/// Takes each entrant's best round.
-pub fn measure(case: &str, mut contest: Contest) -> Result<Measurement> {
+/// Prepares a case, and takes each entrant's best round.
+pub fn measure(arena: &Arena, case: &str) -> Result<Measurement> {
+    let mut result = race(case, prepare(arena, case)?)?;
+    if arena.cuda_stream().is_none() && arena.threads > 1 && result.seconds < SMALL_SECONDS {
+        let serial = Arena::new(arena.device.clone(), Some(1))?;
+        for (name, seconds) in race(case, prepare(&serial, case)?)?.peers {
+            result.peers.entry(name).and_modify(|best| *best = best.min(seconds));
+        }
+    }
+    Ok(result)
+}
+
+fn race(case: &str, mut contest: Contest) -> Result<Measurement> {
     let (arena, names) = (contest.arena.clone(), contest.names());
     // A GPU repeats itself closely; a CPU shares its caches and memory with whatever else runs.
     let (rounds, round) = if arena.cuda_stream().is_some() { (5, 0.005) } else { (15, 0.02) };
@@ -60,8 +74,7 @@ pub fn measure(case: &str, mut contest: Contest) -> Result<Measurement> {
             let calls = ((round / best[entrant]) as u64).max(1);
             best[entrant] =
                 best[entrant].min(contest.time(entrant, calls)?.as_secs_f64() / calls as f64);
-            if arena.threads > 1 && SPINNERS.contains(name) && names.get(entrant + 1) != Some(name)
-            {
+            if arena.threads > 1 && SPINNERS.contains(name) {
                 std::thread::sleep(SPIN_DOWN);
             }
         }

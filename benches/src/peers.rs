@@ -4,6 +4,7 @@ pub(crate) mod cublas;
 pub(crate) mod cufft;
 pub(crate) mod curand;
 pub(crate) mod cusparse;
+pub(crate) mod driver;
 pub(crate) mod fftw;
 mod foreign;
 pub(crate) mod libxsmm;
@@ -21,6 +22,13 @@ use warpmath::{AnyDevice, Array, Device, Real};
 /// It trusts that the addresses are those of operands of the sizes that it was planned for, on the
 /// arena's device. The `unsafe` blocks of the peers rest on that, and on their vendors' headers.
 pub(crate) type Peer = Box<dyn FnMut(Addresses) -> Result<()>>;
+
+/// Takes turns on `count` peers, each with data of its own.
+pub(crate) fn rotating(count: usize, plan: impl FnMut(usize) -> Result<Peer>) -> Result<Peer> {
+    let (mut peers, mut turns) =
+        ((0..count).map(plan).collect::<Result<Vec<_>>>()?, (0..count).cycle());
+    Ok(Box::new(move |on| peers[turns.next().unwrap_or(0)](on)))
+}
 
 /// Where the operands of a call are.
 #[derive(Clone, Copy, Debug)]

@@ -69,6 +69,7 @@ impl FromStr for AnyDevice {
             ("auto", None) => Ok(Self::best()),
             ("cpu", None) => Ok(Cpu::new().into()),
             ("cuda", _) => Cuda::new(ordinal.unwrap_or(0)).map(Self::from),
+            ("emulator", _) => Cuda::emulated(ordinal.unwrap_or(0)).map(Self::from),
             _ => Err(unknown()),
         }
     }

@@ -61,7 +61,13 @@ impl<'a> Backend<'a> {
     }
 
     #[inline]
-    fn admit(self, routine: &str, argument: &str, view: &RawView, access: Access) -> Result<()> {
+    pub(crate) fn admit(
+        self,
+        routine: &str,
+        argument: &str,
+        view: &RawView,
+        access: Access,
+    ) -> Result<()> {
         match (self, view.home()) {
             (Self::Cpu(_), Home::Host) => Ok(()),
             (Self::Cuda(stream), Home::Cuda(allocation)) if stream.gpu() == allocation.gpu() => {

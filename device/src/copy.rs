@@ -31,15 +31,17 @@ pub(crate) fn copy(
     }
     source.admit_input(routine, "from", from)?;
     target.admit_output(routine, "to", to)?;
-    let from = from.broadcast(routine, "from", to.shape())?;
+    if !from.layout().has_shape(to.shape()) {
+        return copy(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
+    }
     if to.layout().count() == 0 {
         return Ok(());
     }
     match (source, target) {
-        (Backend::Cpu(processor), Backend::Cpu(_)) => cpu::copy(processor, &from, to),
-        (Backend::Cuda(stream), Backend::Cuda(_)) => cuda::copy(stream, &from, to),
-        (Backend::Cpu(_), Backend::Cuda(stream)) => upload(routine, stream, &from, to),
-        (Backend::Cuda(stream), Backend::Cpu(_)) => download(routine, stream, &from, to),
+        (Backend::Cpu(processor), Backend::Cpu(_)) => cpu::copy(processor, from, to),
+        (Backend::Cuda(stream), Backend::Cuda(_)) => cuda::copy(stream, from, to),
+        (Backend::Cpu(_), Backend::Cuda(stream)) => upload(routine, stream, from, to),
+        (Backend::Cuda(stream), Backend::Cpu(_)) => download(routine, stream, from, to),
     }
 }
 

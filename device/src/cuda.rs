@@ -1,12 +1,17 @@
 //! The CUDA runtime: streams, memory and kernels over a [`driver::Driver`].
 
 mod allocation;
+#[cfg(feature = "cuda-unversioned")]
+mod disk_cache;
 mod driver;
+#[cfg(feature = "emulator")]
+mod emulator;
 mod gpu;
+mod interop;
 pub(crate) mod kernel;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cuda-unversioned")]
 mod nvidia;
-#[cfg(not(feature = "cuda"))]
+#[cfg(not(feature = "cuda-unversioned"))]
 #[path = "cuda/no_nvidia.rs"]
 mod nvidia;
 mod staging;
@@ -14,13 +19,14 @@ mod stream;
 
 pub(crate) use allocation::{Access, Allocation};
 pub use driver::Properties;
+pub use interop::{Foreign, Loan};
 pub(crate) use stream::Marker;
 pub use stream::Stream;
 
 use crate::backend::Backend;
 use crate::device::sealed;
 use crate::{AnyDevice, Device, DeviceInfo, Result};
-use gpu::Gpu;
+use gpu::{Gpu, Make};
 
 /// An NVIDIA GPU of compute capability 7.5 or later, and a stream on it.
 ///
@@ -28,13 +34,55 @@ use gpu::Gpu;
 #[derive(Clone, Debug)]
 pub struct Cuda(Stream);
 
+/// What a host thread does while it waits for a GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Waiting {
+    /// It keeps its core busy, and goes on within microseconds.
+    #[default]
+    Spin,
+    /// It gives up its core, and wakes a little later.
+    Sleep,
+}
+
 impl Cuda {
     /// Opens a new stream on GPU number `ordinal`, in its primary context.
     ///
     /// Without a GPU, NVRTC or the `cuda` feature this returns
     /// [`Unavailable`](crate::ErrorKind::Unavailable), with the cause and the cure.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Stream::new(Gpu::open(ordinal)?).map(Self)
+        Self::open(Make::Nvidia, ordinal)
+    }
+
+    pub(crate) fn emulated(ordinal: usize) -> Result<Self> {
+        Self::open(Make::Emulated, ordinal)
+    }
+
+    fn open(make: Make, ordinal: usize) -> Result<Self> {
+        Stream::new(Gpu::open(make, ordinal)?, Waiting::default()).map(Self)
+    }
+
+    /// Describes each GPU that `CUDA_VISIBLE_DEVICES` lets the process see, by ordinal.
+    ///
+    /// The list is empty without a driver. It needs no NVRTC, and opens no context.
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        (0..nvidia::count().unwrap_or(0))
+            .map(|ordinal| Ok(describe(&nvidia::properties(ordinal)?)))
+            .collect()
+    }
+
+    /// The number that [`new`](Self::new) took.
+    pub fn ordinal(&self) -> usize {
+        self.0.gpu().ordinal()
+    }
+
+    /// The same stream, with another way to wait for the work queued through the new handle.
+    ///
+    /// That covers `synchronize`, its events, downloads, and `host` on pinned arrays. Its new
+    /// streams inherit the choice.
+    #[must_use]
+    pub fn with_waiting(self, waiting: Waiting) -> Self {
+        Self(self.0.with_waiting(waiting))
     }
 
     pub(crate) fn first_usable() -> Option<Self> {
@@ -51,7 +99,7 @@ impl sealed::Device for Cuda {
 
 impl Device for Cuda {
     fn info(&self) -> DeviceInfo {
-        DeviceInfo { name: self.0.properties().name.clone() }
+        describe(self.0.properties())
     }
 
     fn to_any(&self) -> AnyDevice {
@@ -59,6 +107,10 @@ impl Device for Cuda {
     }
 
     fn new_stream(&self) -> Result<Self> {
-        Stream::new(self.0.gpu()).map(Self)
+        self.0.sibling().map(Self)
     }
+}
+
+fn describe(properties: &Properties) -> DeviceInfo {
+    DeviceInfo { name: properties.name.clone(), memory_bytes: Some(properties.memory_bytes) }
 }

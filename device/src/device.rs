@@ -85,4 +85,6 @@ pub trait Device: sealed::Device + Clone + Debug + Send + Sync + 'static {
 pub struct DeviceInfo {
     /// For people to read, such as `NVIDIA H100 80GB HBM3` or `CPU (avx2, 8 threads)`.
     pub name: String,
+    /// The size of a GPU's memory. The CPU has none of its own.
+    pub memory_bytes: Option<usize>,
 }

@@ -53,6 +53,12 @@ impl Layout {
         self.rank += 1;
     }
 
+    /// Field by field, which compiles to moves; a copy of the whole is a call to `memcpy`.
+    #[inline(always)]
+    pub(crate) fn copied(&self) -> Self {
+        Self { rank: self.rank, shape: self.shape, strides: self.strides }
+    }
+
     /// The number of axes.
     #[inline]
     pub fn rank(&self) -> usize {
@@ -63,6 +69,12 @@ impl Layout {
     #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape[..self.rank]
+    }
+
+    /// Compares without a call to `memcmp`, which would cost more than these few lengths.
+    #[inline(always)]
+    pub fn has_shape(&self, shape: &[usize]) -> bool {
+        self.rank == shape.len() && self.shape.iter().zip(shape).all(|(own, other)| own == other)
     }
 
     /// The distance between neighbours along each axis, in elements.
@@ -100,13 +112,16 @@ impl Layout {
         );
         check_rank("slice", at.iter().filter(|entry| !entry.is_index()).count())?;
 
-        let (mut sliced, mut offset, mut axis) = (Self::SCALAR, 0, 0);
+        let (mut sliced, mut offset, mut axis) = (Self::SCALAR, 0isize, 0);
         for &entry in at {
             if entry.is_new_axis() {
                 sliced.push(1, 0);
                 continue;
             }
             let (len, stride) = (self.shape[axis] as isize, self.strides[axis]);
+            // Only an empty view can wrap, and nothing is read through one.
+            let mut advance =
+                |index: isize| offset = offset.wrapping_add(stride.wrapping_mul(index));
             let resolve = |index: isize, last: isize| {
                 let from_start = if index < 0 { index + len } else { index };
                 let outside = || {
@@ -123,12 +138,11 @@ impl Layout {
                 let (start, end) = (resolve(start, len)?, resolve(end.unwrap_or(len), len)?);
                 let count = ((end - start).max(0) as usize).div_ceil(step.unsigned_abs());
                 if count > 0 {
-                    offset += stride * if step > 0 { start } else { end - 1 };
+                    advance(if step > 0 { start } else { end - 1 });
                 }
-                // A step that is never taken could overflow.
-                sliced.push(count, if count > 1 { stride * step } else { stride });
+                sliced.push(count, if count > 1 { stride.wrapping_mul(step) } else { stride });
             } else if let SliceInfoElem::Index(index) = entry {
-                offset += stride * resolve(index, len - 1)?;
+                advance(resolve(index, len - 1)?);
             }
             axis += 1;
         }
@@ -258,7 +272,7 @@ impl Layout {
         let mut windows = *self;
         windows.shape[axis] = available.checked_sub(len).map_or(0, |slack| slack / hop + 1);
         if windows.shape[axis] > 1 {
-            windows.strides[axis] *= hop as isize;
+            windows.strides[axis] = self.strides[axis].wrapping_mul(hop as isize);
         }
         windows.push(len, self.strides[axis]);
         check_shape("windows", windows.shape())?;

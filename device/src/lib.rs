@@ -37,7 +37,7 @@ pub use any::AnyDevice;
 pub use array::Array;
 pub use as_view::{AsView, AsViewMut};
 pub use cpu::Cpu;
-pub use cuda::Cuda;
+pub use cuda::{Cuda, Foreign, Loan, Waiting};
 pub use device::{Device, DeviceInfo};
 pub use element::{Element, FloatElement, GemmInput, Real, Scalar};
 pub use error::{Error, ErrorKind, Result};

@@ -260,7 +260,7 @@ impl RawArray {
             Storage::Cuda(allocation) => (allocation.start(), Home::Cuda(allocation)),
         };
         // SAFETY: the storage was allocated for this layout.
-        unsafe { RawView::new(origin, self.layout, self.element, home) }
+        unsafe { RawView::new(origin, self.layout.copied(), self.element, home) }
     }
 
     /// The whole array.

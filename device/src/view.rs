@@ -42,6 +42,11 @@ impl<'a, T: Element> View<'a, T> {
         self.raw.shape()
     }
 
+    /// The distance between neighbours along each axis, in elements.
+    pub fn strides(&self) -> &[isize] {
+        self.raw.layout().strides()
+    }
+
     /// A copy on the host, in row-major order. Waits for the work that writes the elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         host_vec("to_vec", self.shape(), |to| crate::copy::to_host("to_vec", &self.raw, to))

@@ -101,7 +101,7 @@ impl Transform {
     #[inline(always)]
     fn check_shape(&self, argument: &str, view: &RawView) -> Result<()> {
         ensure!(
-            view.shape().iter().eq(self.shape()),
+            view.layout().has_shape(self.shape()),
             Shape,
             "fft: `{argument}` has shape {:?}; expected the plan's, {:?}",
             view.shape(),

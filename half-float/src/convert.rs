@@ -31,8 +31,10 @@ pub(crate) fn convert_raw(
     backend.admit_input(routine, "from", from)?;
     backend.admit_output(routine, "to", to)?;
     let Some(conversion) = conversion else { return backend.copy(routine, from, to) };
-    let source = from.layout().broadcast(routine, "from", to.shape())?;
-    let nest = Nest::elementwise([to.layout(), &source]);
+    if !from.layout().has_shape(to.shape()) {
+        return convert_raw(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
+    }
+    let nest = Nest::elementwise([to.layout(), from.layout()]);
     match backend {
         Backend::Cpu(processor) => cpu::convert(processor, conversion, &nest, from, to),
         Backend::Cuda(stream) => cuda::convert(stream, conversion, &nest, from, to),

@@ -13,6 +13,8 @@ pub struct Level(Choice);
 #[derive(Clone, Copy, Debug)]
 enum Choice {
     Portable(warp::Portable),
+    #[cfg(feature = "wide-lanes")]
+    Portable512(warp::Portable512),
     #[cfg(target_arch = "x86_64")]
     Avx2(warp::Avx2),
     #[cfg(target_arch = "x86_64")]
@@ -26,6 +28,8 @@ macro_rules! with_warp {
     ($level:expr, $warp:ident => $body:expr) => {
         match $level.0 {
             Choice::Portable($warp) => $body,
+            #[cfg(feature = "wide-lanes")]
+            Choice::Portable512($warp) => $body,
             #[cfg(target_arch = "x86_64")]
             Choice::Avx2($warp) => $body,
             #[cfg(target_arch = "x86_64")]
@@ -68,6 +72,8 @@ impl Level {
             #[cfg(target_arch = "aarch64")]
             warp::Neon::detect().map(Choice::Neon),
             Some(Choice::Portable(warp::Portable)),
+            #[cfg(feature = "wide-lanes")]
+            Some(Choice::Portable512(warp::Portable512)),
         ];
         choices.into_iter().flatten().map(Self)
     }

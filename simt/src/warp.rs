@@ -20,6 +20,8 @@ use crate::{Lane, Lanes};
 #[cfg(target_arch = "aarch64")]
 pub(crate) use neon::Neon;
 pub(crate) use portable::Portable;
+#[cfg(feature = "wide-lanes")]
+pub(crate) use portable::Portable512;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 

@@ -14,7 +14,7 @@ pub(crate) const MAX_DIMENSION: usize = i32::MAX as usize;
 /// A sparse matrix on the host, in compressed sparse rows.
 ///
 /// Each row's columns are sorted, duplicates are summed, and explicit zeros are kept. It has at
-/// most 2^31 - 1 rows and as many columns.
+/// most 2^31 - 1 rows and as many columns, and takes 8 bytes for each row, even an empty one.
 #[derive(Clone, PartialEq)]
 pub struct Csr<T> {
     pub(crate) pattern: Pattern,

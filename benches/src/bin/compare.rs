@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use warpmath::AnyDevice;
-use warpmath_benches::{Arena, Measurement, expand, measure, prepare};
+use warpmath_benches::{Arena, Measurement, expand, measure};
 
 /// Times warpmath beside its peers. The ratio is the best peer's time over ours.
 #[derive(Parser)]
@@ -52,7 +52,7 @@ fn run(options: Options) -> Result<ExitCode> {
 
     let mut status = ExitCode::SUCCESS;
     for case in options.cases.iter().flat_map(|name| expand(&arena, name)) {
-        match prepare(&arena, case).and_then(|contest| measure(case, contest)) {
+        match measure(&arena, case) {
             Ok(result) => {
                 print_row(&result);
                 if let Some(file) = &mut json {

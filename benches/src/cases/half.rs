@@ -8,7 +8,7 @@ use warpmath::{Array, Device, FloatElement, f16};
 
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands, Value};
-use crate::peers::rust;
+use crate::peers::{rotating, rust};
 use crate::{Arena, Contest};
 
 pub(super) fn narrow(arena: &Arena, count: usize) -> Result<Contest> {
@@ -38,7 +38,9 @@ fn contest<I: FloatElement, O: FloatElement + Value>(
 
     let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;
     if arena.cuda_stream().is_some() {
-        entries.peer_with_other_output("copy", |arena| rust::device_copy(arena, work.bytes))?;
+        entries.peer_with_other_output("copy", |arena| {
+            rotating(arena.copies(work.bytes), |_| rust::device_copy(arena, work.bytes))
+        })?;
     } else {
         entries.peer("half", |arena| Ok(rust::slices(arena, count, peer)))?;
     }

@@ -177,7 +177,9 @@ unsafe fn multiply<
     warp.codelet(
         #[inline(always)]
         move || {
-            let (job, lanes) = (*job, Lanes::<T, W>::COUNT);
+            let lanes = Lanes::<T, W>::COUNT;
+            let (k, alpha, beta) = (job.k, job.alpha, job.beta);
+            let (a_strides, b_row, c_row) = (job.a.strides, job.b.strides.row, job.c.strides.row);
             let tile = Registers::<T, W, ROWS, REGISTERS, RAGGED> {
                 sums: [[Lanes::zero(warp); REGISTERS]; ROWS],
                 last: part.columns - (REGISTERS - 1) * lanes,
@@ -204,15 +206,15 @@ unsafe fn multiply<
                                     // SAFETY: the tile lies inside the part.
                                     unsafe {
                                         tile.accumulate(
-                                            Matrix { origin: a, ..job.a },
+                                            Matrix { origin: a, strides: a_strides, next: 0 },
                                             b,
-                                            job.b.strides.row,
-                                            job.k,
+                                            b_row,
+                                            k,
                                         );
                                         if !plain {
-                                            tile.blend(job.alpha, job.beta, c, job.c.strides.row);
+                                            tile.blend(alpha, beta, c, c_row);
                                         }
-                                        tile.store(c, job.c.strides.row);
+                                        tile.store(c, c_row);
                                     }
                                 },
                             );

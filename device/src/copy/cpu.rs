@@ -8,11 +8,19 @@ use super::plan::{FROM, Plan, Planes, TO};
 use crate::Result;
 use crate::backend::{Nest, RawView, RawViewMut};
 
+/// Too little for a second thread, so a contiguous copy of this size needs no plan.
+const SMALL_BYTES: usize = 64 << 10;
 const TILE_SIDE: usize = 32;
 const BLOCK_ELEMENTS: usize = TILE_SIDE * TILE_SIDE;
 
 /// `from` and `to` have one shape.
 pub(super) fn copy(processor: &Processor, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    let bytes = to.layout().count() * to.element().size();
+    if bytes <= SMALL_BYTES && from.layout().is_contiguous() && to.layout().is_contiguous() {
+        // SAFETY: these bytes are the two views, and a view that is written overlaps no other.
+        unsafe { to.origin::<u8>().add(0).copy_from_nonoverlapping(from.origin().add(0), bytes) };
+        return Ok(());
+    }
     let plan = Plan::new(from.layout(), to.layout());
     let blocks = match &plan {
         Plan::Runs(nest) => nest.count().div_ceil(BLOCK_ELEMENTS),

@@ -2,7 +2,7 @@
 //!
 //! Rust's borrows order the calls that use an array, but a call returns before its work has run.
 //! So an allocation lists the work that may be pending, and new work waits for the entries that it
-//! conflicts with. Work that stays on one stream needs no event at all.
+//! conflicts with. GPU memory that stays on one stream needs no event at all.
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,9 +22,17 @@ pub(crate) enum Access {
     Write,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Pooled,
+    Pinned,
+    /// GPU memory that other code frees.
+    Foreign,
+}
+
 pub(crate) struct Allocation {
     address: u64,
-    pinned: bool,
+    kind: Kind,
     /// The stream that made it.
     creator: Stream,
     /// Oldest first. A stream has at most one read and one write.
@@ -63,7 +71,7 @@ impl Use {
 impl Allocation {
     /// GPU memory with arbitrary contents.
     pub(crate) fn new(stream: &Stream, bytes: usize) -> Result<Self> {
-        let mut allocation = Self::empty(stream, false);
+        let mut allocation = Self::empty(stream, Kind::Pooled);
         if bytes > 0 {
             allocation.address = stream.call(|driver, stream| driver.allocate(stream, bytes))?;
             // Until the stream gets here, the memory may still belong to something else.
@@ -86,7 +94,7 @@ impl Allocation {
 
     /// Zeroed, page-locked host memory.
     pub(crate) fn pinned(stream: &Stream, bytes: usize) -> Result<Self> {
-        let mut allocation = Self::empty(stream, true);
+        let mut allocation = Self::empty(stream, Kind::Pinned);
         if bytes > 0 {
             allocation.address = stream.gpu().call(|driver| driver.allocate_pinned(bytes))?;
             // SAFETY: it is new host memory of this size.
@@ -95,8 +103,16 @@ impl Allocation {
         Ok(allocation)
     }
 
-    fn empty(stream: &Stream, pinned: bool) -> Self {
-        Self { address: DANGLING, pinned, creator: stream.clone(), pending: Mutex::default() }
+    /// Memory that work on `stream` may still be writing.
+    pub(super) fn foreign(stream: &Stream, address: u64) -> Self {
+        let mut allocation = Self::empty(stream, Kind::Foreign);
+        allocation.address = address;
+        allocation.after_use(stream, Access::Write);
+        allocation
+    }
+
+    fn empty(stream: &Stream, kind: Kind) -> Self {
+        Self { address: DANGLING, kind, creator: stream.clone(), pending: Mutex::default() }
     }
 
     #[inline]
@@ -106,7 +122,7 @@ impl Allocation {
 
     #[inline]
     pub(crate) fn is_pinned(&self) -> bool {
-        self.pinned
+        self.kind == Kind::Pinned
     }
 
     #[inline]
@@ -150,7 +166,7 @@ impl Allocation {
         }
         // The host waits for pinned memory, and must not wait for later work too. If this fails,
         // the end is recorded when it is needed.
-        let end = self.pinned.then(|| stream.mark().map(Arc::new).ok()).flatten();
+        let end = self.is_pinned().then(|| stream.mark().map(Arc::new).ok()).flatten();
         pending.push(Use { stream: stream.clone(), access, end, followers: Vec::new() });
     }
 
@@ -164,15 +180,25 @@ impl Allocation {
     }
 
     fn free(&mut self) -> Result<()> {
-        if self.pinned {
-            self.wait_on_host(Access::Write)?;
-            // SAFETY: every use has ended.
-            return self.gpu().call(|driver| unsafe { driver.free_pinned(self.address) });
+        match self.kind {
+            Kind::Pooled => {
+                let last = self
+                    .pending
+                    .get_mut()
+                    .last()
+                    .map_or(&self.creator, |last| &last.stream)
+                    .clone();
+                self.before_use(&last, Access::Write)?;
+                // SAFETY: the stream now follows every use.
+                last.call(|driver, stream| unsafe { driver.free(stream, self.address) })
+            }
+            Kind::Pinned => {
+                self.wait_on_host(Access::Write)?;
+                // SAFETY: every use has ended.
+                self.gpu().call(|driver| unsafe { driver.free_pinned(self.address) })
+            }
+            Kind::Foreign => self.wait_on_host(Access::Write),
         }
-        let last = self.pending.get_mut().last().map_or(&self.creator, |last| &last.stream).clone();
-        self.before_use(&last, Access::Write)?;
-        // SAFETY: the stream now follows every use.
-        last.call(|driver, stream| unsafe { driver.free(stream, self.address) })
     }
 }
 
@@ -187,7 +213,7 @@ impl Drop for Allocation {
 
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kind = if self.pinned { "pinned memory" } else { "memory" };
+        let kind = if self.is_pinned() { "pinned memory" } else { "memory" };
         write!(f, "the {kind} of {}", self.gpu())
     }
 }

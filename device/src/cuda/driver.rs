@@ -1,10 +1,11 @@
 //! The few things that the runtime needs from a GPU.
 
 // Without the feature nothing implements the trait, so nothing reads what is passed to it.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
+#![cfg_attr(not(feature = "cuda-unversioned"), allow(dead_code))]
 
 use std::time::Duration;
 
+use super::Waiting;
 use crate::Result;
 
 /// What planning needs to know about a GPU.
@@ -63,14 +64,19 @@ pub(crate) trait Driver: Send + Sync {
     fn synchronize(&self, stream: StreamHandle) -> Result<()>;
     fn wait_for(&self, stream: StreamHandle, event: EventHandle) -> Result<()>;
 
-    fn record_event(&self, stream: StreamHandle, timed: bool) -> Result<EventHandle>;
+    fn record_event(
+        &self,
+        stream: StreamHandle,
+        timed: bool,
+        waiting: Waiting,
+    ) -> Result<EventHandle>;
     /// Streams that wait for it still do.
     fn destroy_event(&self, event: EventHandle) -> Result<()>;
     fn is_reached(&self, event: EventHandle) -> Result<bool>;
     fn wait_on_host(&self, event: EventHandle) -> Result<()>;
     fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration>;
 
-    /// Device memory from a pool, aligned to 256 bytes and usable in the order of `stream`.
+    /// Device memory from a pool, aligned to 64 bytes or more, and usable in the order of `stream`.
     fn allocate(&self, stream: StreamHandle, bytes: usize) -> Result<u64>;
     /// # Safety
     /// Every use of the memory must be ordered before this point of `stream`.

@@ -12,8 +12,16 @@ use super::staging::StagingPool;
 use crate::backend::error;
 use crate::{ErrorKind, Result};
 
+/// Which driver a GPU has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Make {
+    Nvidia,
+    Emulated,
+}
+
 /// Opened once and kept to the end of the process, like the primary context under it.
 pub(crate) struct Gpu {
+    make: Make,
     ordinal: usize,
     driver: Box<dyn Driver>,
     /// The message of the fault that ended the context.
@@ -23,21 +31,36 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(super) fn open(ordinal: usize) -> Result<&'static Self> {
+    pub(super) fn open(make: Make, ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock();
-        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal == ordinal) {
+        if let Some(gpu) = open.iter().find(|gpu| (gpu.make, gpu.ordinal) == (make, ordinal)) {
             return Ok(gpu);
         }
+        let driver = match make {
+            Make::Nvidia => nvidia::open(ordinal),
+            #[cfg(feature = "emulator")]
+            Make::Emulated => super::emulator::open(ordinal),
+            #[cfg(not(feature = "emulator"))]
+            Make::Emulated => Err(error!(
+                Unavailable,
+                "warpmath was built without the emulator; turn on its `emulator` feature"
+            )),
+        }?;
         let gpu = Box::leak(Box::new(Self {
+            make,
             ordinal,
-            driver: nvidia::open(ordinal)?,
+            driver,
             lost: OnceLock::new(),
             kernels: KernelCache::new(),
             staging: StagingPool::default(),
         }));
         open.push(gpu);
         Ok(gpu)
+    }
+
+    pub(super) fn ordinal(&self) -> usize {
+        self.ordinal
     }
 
     pub(super) fn properties(&self) -> &Properties {
@@ -67,7 +90,8 @@ impl PartialEq for Gpu {
 
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "cuda:{}", self.ordinal)
+        let make = if self.make == Make::Nvidia { "cuda" } else { "emulator" };
+        write!(f, "{make}:{}", self.ordinal)
     }
 }
 

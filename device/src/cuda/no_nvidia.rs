@@ -1,6 +1,6 @@
 //! Stands in for NVIDIA's driver in a build without the `cuda` feature.
 
-use super::driver::{Driver, Program};
+use super::driver::{Driver, Program, Properties};
 use crate::Result;
 use crate::backend::error;
 
@@ -9,6 +9,10 @@ fn absent<T>() -> Result<T> {
 }
 
 pub(super) fn count() -> Result<usize> {
+    absent()
+}
+
+pub(super) fn properties(_ordinal: usize) -> Result<Properties> {
     absent()
 }
 

@@ -1,7 +1,6 @@
 //! The [`Driver`] for a real GPU, over cudarc's raw bindings.
 
 mod context;
-mod disk_cache;
 mod nvrtc;
 
 use std::ffi::{CString, c_void};
@@ -10,14 +9,15 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUresult};
 
+use super::Waiting;
+use super::disk_cache::DiskCache;
 use super::driver::{
     Driver, EventHandle, FunctionHandle, Launch, Program, Properties, StreamHandle,
 };
 use crate::backend::error;
 use crate::{ErrorKind, Result};
-pub(super) use context::count;
 use context::{Context, check};
-use disk_cache::DiskCache;
+pub(super) use context::{count, properties};
 use nvrtc::Nvrtc;
 
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
@@ -37,7 +37,7 @@ struct Nvidia {
     context: Context,
     properties: Properties,
     compiler: Nvrtc,
-    cache: Option<DiskCache>,
+    cache: DiskCache,
 }
 
 /// Calls a function of the driver in the GPU's context, and checks its result.
@@ -68,10 +68,7 @@ impl Nvidia {
     fn cubin(&self, program: &Program) -> Result<Vec<u8>> {
         let architecture = self.properties.architecture;
         let compile = || self.compiler.compile(program, architecture);
-        match &self.cache {
-            Some(cache) => cache.get_or_make(&self.compiler.recipe(program, architecture), compile),
-            None => compile(),
-        }
+        self.cache.get_or_make(&self.compiler.recipe(program, architecture), compile)
     }
 
     fn find_function(&self, module: sys::CUmodule, program: &Program) -> Result<sys::CUfunction> {
@@ -113,10 +110,17 @@ impl Driver for Nvidia {
         cu!(self, cuStreamWaitEvent(stream.raw(), event.raw(), 0))
     }
 
-    fn record_event(&self, stream: StreamHandle, timed: bool) -> Result<EventHandle> {
-        let flags = if timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
+    fn record_event(
+        &self,
+        stream: StreamHandle,
+        timed: bool,
+        waiting: Waiting,
+    ) -> Result<EventHandle> {
+        use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
+        let timing = if timed { 0 } else { CU_EVENT_DISABLE_TIMING as u32 };
+        let sleeping = if waiting == Waiting::Sleep { CU_EVENT_BLOCKING_SYNC as u32 } else { 0 };
         let mut event = null_mut();
-        cu!(self, cuEventCreate(&mut event, flags))?;
+        cu!(self, cuEventCreate(&mut event, timing | sleeping))?;
         let handle = EventHandle(event as usize);
         cu!(self, cuEventRecord(event, stream.raw()))
             .inspect_err(|_| drop(self.destroy_event(handle)))?;

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use warpmath_simt::{Grid, Kernel, Processor, Shared, Warp};
@@ -18,6 +19,15 @@ use crate::{Error, Result};
 const SLOT_BYTES: usize = 2 << 20;
 /// With this many slots in flight, a transfer waits for one instead of making another.
 const MAX_SLOTS: usize = 32;
+
+/// Enough threads to fill the bus.
+const MAX_THREADS: usize = 12;
+
+/// Not the caller's pool, whose threads may all be waiting for this very transfer.
+static THREADS: LazyLock<Processor> = LazyLock::new(|| {
+    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    Processor::with_threads(count).unwrap_or(Processor::ambient())
+});
 
 /// Slots that no thread holds, oldest first.
 #[derive(Default)]
@@ -145,8 +155,7 @@ impl Stream {
             transfer,
             failure: Mutex::new(None),
         };
-        Processor::ambient()
-            .launch(Grid::new(count.div_ceil(chunks.per_chunk), SLOT_BYTES / 8), &chunks)?;
+        THREADS.launch(Grid::new(count.div_ceil(chunks.per_chunk), SLOT_BYTES / 8), &chunks)?;
         chunks.failure.into_inner().map_or(Ok(()), Err)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::Waiting;
 use super::allocation::Access;
 use super::driver::{Driver, EventHandle, Launch, Properties, StreamHandle};
 use super::gpu::Gpu;
@@ -13,7 +14,10 @@ use crate::backend::{RawView, RawViewMut, error};
 
 /// An in-order queue of work on one GPU. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Stream(Arc<Queue>);
+pub struct Stream {
+    queue: Arc<Queue>,
+    waiting: Waiting,
+}
 
 #[derive(Debug)]
 struct Queue {
@@ -24,30 +28,42 @@ struct Queue {
 }
 
 impl Stream {
-    pub(super) fn new(gpu: &'static Gpu) -> Result<Self> {
+    pub(super) fn new(gpu: &'static Gpu, waiting: Waiting) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let handle = gpu.call(|driver| driver.create_stream())?;
-        Ok(Self(Arc::new(Queue { gpu, handle, id: NEXT_ID.fetch_add(1, Relaxed) })))
+        Ok(Self {
+            queue: Arc::new(Queue { gpu, handle, id: NEXT_ID.fetch_add(1, Relaxed) }),
+            waiting,
+        })
+    }
+
+    /// Another stream of the same GPU.
+    pub(super) fn sibling(&self) -> Result<Self> {
+        Self::new(self.gpu(), self.waiting)
+    }
+
+    pub(super) fn with_waiting(self, waiting: Waiting) -> Self {
+        Self { waiting, ..self }
     }
 
     /// Describes the GPU.
     pub fn properties(&self) -> &Properties {
-        self.0.gpu.properties()
+        self.queue.gpu.properties()
     }
 
     /// The `CUstream`.
-    pub fn raw(&self) -> usize {
-        self.0.handle.0
+    pub(super) fn raw(&self) -> usize {
+        self.queue.handle.0
     }
 
     #[inline]
     pub(crate) fn gpu(&self) -> &'static Gpu {
-        self.0.gpu
+        self.queue.gpu
     }
 
     #[inline]
     pub(super) fn id(&self) -> u64 {
-        self.0.id
+        self.queue.id
     }
 
     #[inline]
@@ -55,11 +71,15 @@ impl Stream {
         &self,
         call: impl FnOnce(&dyn Driver, StreamHandle) -> Result<T>,
     ) -> Result<T> {
-        self.0.gpu.call(|driver| call(driver, self.0.handle))
+        self.queue.gpu.call(|driver| call(driver, self.queue.handle))
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
-        self.call(|driver, stream| driver.synchronize(stream))
+        match self.waiting {
+            Waiting::Spin => self.call(|driver, stream| driver.synchronize(stream)),
+            // Only an event can sleep without changing the flags of the application's context.
+            Waiting::Sleep => self.mark()?.wait(),
+        }
     }
 
     pub(super) fn mark(&self) -> Result<Marker> {
@@ -71,7 +91,8 @@ impl Stream {
     }
 
     fn record(&self, timed: bool) -> Result<Marker> {
-        let handle = self.call(|driver, stream| driver.record_event(stream, timed))?;
+        let handle =
+            self.call(|driver, stream| driver.record_event(stream, timed, self.waiting))?;
         Ok(Marker { gpu: self.gpu(), handle })
     }
 

@@ -2,4 +2,8 @@
 
 mod arrays;
 mod copy;
+#[cfg(feature = "emulator")]
+mod emulator;
+mod interop;
+mod streams;
 mod views;

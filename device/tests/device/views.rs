@@ -111,6 +111,7 @@ fn windows_overlap_and_drop_the_ragged_end() -> Result<()> {
         array![[[0, 1, 2], [2, 3, 4]], [[6, 7, 8], [8, 9, 10]]].into_dyn()
     );
     assert_eq!(values.as_view().windows(0, 3, 1)?.shape(), [0, 6, 3]);
+    assert_eq!(values.as_view().windows(0, 1 << 60, 1)?.slice(s![.., 0, -1])?.shape(), [0]);
     assert_eq!(values.as_view().windows(1, 2, usize::MAX)?.to_vec()?, [0, 1, 6, 7]);
     Ok(())
 }

@@ -1,30 +1,39 @@
 //! Plain Rust, which the compiler vectorises as far as the target's baseline allows.
 
-use fearless_simd::{Fallback, f32x4, f64x2, u32x4, u64x2};
+use fearless_simd::Fallback;
 
 use super::Warp;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Portable;
+macro_rules! portable_warp {
+    ($warp:ident, $name:literal, $registers:literal x [$f32:tt, $f64:tt, $u32:tt, $u64:tt]) => {
+        #[derive(Clone, Copy, Debug)]
+        pub(crate) struct $warp;
 
-impl Warp for Portable {
-    const NAME: &'static str = "portable";
-    const BYTES: usize = 16;
-    const REGISTERS: usize = 16;
+        impl Warp for $warp {
+            const NAME: &'static str = $name;
+            const BYTES: usize = size_of::<Self::F32>();
+            const REGISTERS: usize = $registers;
 
-    type Simd = Fallback;
-    type F32 = f32x4<Fallback>;
-    type F64 = f64x2<Fallback>;
-    type U32 = u32x4<Fallback>;
-    type U64 = u64x2<Fallback>;
+            type Simd = Fallback;
+            type F32 = fearless_simd::$f32<Fallback>;
+            type F64 = fearless_simd::$f64<Fallback>;
+            type U32 = fearless_simd::$u32<Fallback>;
+            type U64 = fearless_simd::$u64<Fallback>;
 
-    #[inline(always)]
-    fn simd(self) -> Fallback {
-        Fallback::new()
-    }
+            #[inline(always)]
+            fn simd(self) -> Fallback {
+                Fallback::new()
+            }
 
-    #[inline(always)]
-    fn from_simd(_: Fallback) -> Self {
-        Self
-    }
+            #[inline(always)]
+            fn from_simd(_: Fallback) -> Self {
+                Self
+            }
+        }
+    };
 }
+
+portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2]);
+// The shape of AVX-512.
+#[cfg(feature = "wide-lanes")]
+portable_warp!(Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8]);

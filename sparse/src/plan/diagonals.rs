@@ -10,6 +10,8 @@ use warpmath_device::Result;
 use crate::csr::{Pattern, zeros};
 
 pub(crate) const SLICE_ROWS: usize = 32;
+/// One warp walks all the diagonals of a slice, so a much longer one would hold up the rest.
+const MAX_PER_SLICE: usize = 512;
 
 /// `diagonals.cu` has the same layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -30,7 +32,8 @@ pub(crate) struct Diagonals {
 }
 
 impl Diagonals {
-    /// `None` if the format would take more than `max_bytes` with values of `size` bytes.
+    /// `None` if the format would take more than `max_bytes` with values of `size` bytes, or be
+    /// badly balanced.
     pub fn analyse(pattern: &Pattern, size: usize, max_bytes: usize) -> Option<Self> {
         let max_diagonals = max_bytes / (SLICE_ROWS * size + size_of::<Diagonal>());
         let mut format = Self { starts: vec![0], diagonals: Vec::new() };
@@ -43,7 +46,9 @@ impl Diagonals {
                     .map(|&column| column as i32 - row as i32);
                 merge(&slice, offsets, 1 << (row - first_row), &mut merged);
                 std::mem::swap(&mut slice, &mut merged);
-                if format.diagonals.len() + slice.len() > max_diagonals {
+                if slice.len() > MAX_PER_SLICE
+                    || format.diagonals.len() + slice.len() > max_diagonals
+                {
                     return None;
                 }
             }
@@ -103,6 +108,12 @@ mod tests {
         assert_eq!((&format.starts[..], &format.diagonals[..]), (&[0, 2, 4][..], &expected[..]));
         let values: Vec<u32> = (1..=67).collect();
         assert_eq!(format.arrange(&bidiagonal, &values).unwrap()[..3], [0, 2, 4]);
+    }
+
+    #[test]
+    fn a_very_long_row_is_refused() {
+        let arrow = pattern([1000, 1000], (0..1000).flat_map(|i| [(i, i), (0, i)]));
+        assert!(Diagonals::analyse(&arrow, 8, usize::MAX).is_none());
     }
 
     #[test]

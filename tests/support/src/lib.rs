@@ -9,17 +9,27 @@ pub use rand::RngExt;
 use rand::SeedableRng;
 pub use rand::rngs::Xoshiro256PlusPlus as Random;
 use warpmath_device::ndarray::ArrayD;
-use warpmath_device::{AnyDevice, Cpu, Error, ErrorKind, Real};
+use warpmath_device::{AnyDevice, Cpu, Device, Error, ErrorKind, Real};
 
 /// The CPU, and the GPU that `WARPMATH_DEVICE` names or that is found. Panics if one is asked for
 /// and absent.
 pub fn devices() -> Vec<AnyDevice> {
-    [Some(Cpu::new().into()), gpu()].into_iter().flatten().collect()
+    [Some(Cpu::new().into()), gpu()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The GPU of [`devices`].
 pub fn gpu() -> Option<AnyDevice> {
     Some(AnyDevice::auto().unwrap()).filter(|dev| dev.as_cuda().is_some())
+}
+
+/// Keeps a real GPU's stream busy for a millisecond or so, to widen any race.
+pub fn delay(dev: &impl Device) {
+    if dev.info().name.starts_with("NVIDIA") {
+        (0..4).for_each(|_| drop(dev.zeros::<u8>(512 << 20).unwrap()));
+    }
 }
 
 /// The folder of outside test files.
@@ -42,9 +52,14 @@ pub fn random_reals<T: Real>(random: &mut Random, shape: &[usize]) -> ArrayD<T> 
 /// Checks that `outcome` is an error of `kind` whose message has each of `words`.
 #[track_caller]
 pub fn assert_error<T>(outcome: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
-    let Err(error) = outcome else { panic!("expected {kind:?}, but the call succeeded") };
+    let Err(error) = outcome else {
+        panic!("expected {kind:?}, but the call succeeded")
+    };
     assert_eq!(error.kind(), kind, "{error}");
     for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is missing from: {error}");
+        assert!(
+            error.to_string().contains(word),
+            "{word:?} is missing from: {error}"
+        );
     }
 }

@@ -20,8 +20,16 @@ pub struct Placed<T> {
 impl<T: Element> Placed<T> {
     /// Row-major, without gaps.
     pub fn dense(dev: &AnyDevice, values: &ArrayD<T>) -> Self {
-        let (slices, axes) = (vec![(..).into(); values.ndim()], (0..values.ndim()).collect());
-        Self { array: dev.upload(values).unwrap(), slices, axes, filler: T::default() }
+        let (slices, axes) = (
+            vec![(..).into(); values.ndim()],
+            (0..values.ndim()).collect(),
+        );
+        Self {
+            array: dev.upload(values).unwrap(),
+            slices,
+            axes,
+            filler: T::default(),
+        }
     }
 
     /// Now dense, now permuted, padded, stepped or reversed.
@@ -44,22 +52,40 @@ impl<T: Element> Placed<T> {
             };
             let (start, step, after) = (pick([0, 1, 3]), pick([1, 2, -1]), pick([0, 1, 2]));
             let end = start + len as isize * step.abs();
-            (shape[axis], slices[axis]) =
-                ((end + after) as usize, SliceInfoElem::Slice { start, end: Some(end), step });
+            (shape[axis], slices[axis]) = (
+                (end + after) as usize,
+                SliceInfoElem::Slice {
+                    start,
+                    end: Some(end),
+                    step,
+                },
+            );
         }
         let mut whole = ArrayD::from_elem(shape, filler);
-        whole.slice_mut(&slices[..]).permuted_axes(&axes[..]).assign(values);
-        Self { array: dev.upload(&whole).unwrap(), slices, axes, filler }
+        whole
+            .slice_mut(&slices[..])
+            .permuted_axes(&axes[..])
+            .assign(values);
+        Self {
+            array: dev.upload(&whole).unwrap(),
+            slices,
+            axes,
+            filler,
+        }
     }
 
     /// The values as they are now. Panics if a gap has been written.
     pub fn read(&self) -> ArrayD<T> {
         let mut whole = self.array.to_ndarray().unwrap();
-        let mut inside = whole.slice_mut(&self.slices[..]).permuted_axes(&self.axes[..]);
+        let mut inside = whole
+            .slice_mut(&self.slices[..])
+            .permuted_axes(&self.axes[..]);
         let values = inside.as_standard_layout().into_owned();
         inside.fill(self.filler);
         assert!(
-            whole.iter().all(|value| bytes_of(value) == bytes_of(&self.filler)),
+            whole
+                .iter()
+                .all(|value| bytes_of(value) == bytes_of(&self.filler)),
             "a gap was written"
         );
         values
@@ -74,13 +100,21 @@ impl<T: Element> AsView for Placed<T> {
     type Elem = T;
 
     fn as_view(&self) -> View<'_, T> {
-        self.array.slice(self.slicing()).unwrap().permute(&self.axes).unwrap()
+        self.array
+            .slice(self.slicing())
+            .unwrap()
+            .permute(&self.axes)
+            .unwrap()
     }
 }
 
 impl<T: Element> AsViewMut for Placed<T> {
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         let slicing = self.slicing();
-        self.array.slice_mut(slicing).unwrap().permute(&self.axes).unwrap()
+        self.array
+            .slice_mut(slicing)
+            .unwrap()
+            .permute(&self.axes)
+            .unwrap()
     }
 }

@@ -111,7 +111,7 @@ fn attribute(device: sys::CUdevice, attribute: Attribute) -> Result<u32> {
 }
 
 /// Describes a GPU without opening a context on it.
-pub(super) fn properties(ordinal: usize) -> Result<Properties> {
+pub(in crate::cuda) fn properties(ordinal: usize) -> Result<Properties> {
     let device = device(ordinal)?;
     let (mut name, mut memory_bytes) = ([0 as c_char; 256], 0);
     // SAFETY: both outputs are locals, and the last byte of the name stays NUL.

@@ -18,19 +18,18 @@ const MAX_BYTES: u64 = 256 << 20;
 const SUFFIX: &str = ".warpmath-kernel";
 
 pub(super) struct DiskCache {
+    /// Empty turns the cache off.
     folder: PathBuf,
     max_bytes: u64,
 }
 
 impl DiskCache {
-    /// In `WARPMATH_CACHE_DIR`, or else in the user's cache folder. An empty variable turns it off.
-    pub(super) fn from_environment() -> Option<Self> {
-        let folder = match std::env::var_os("WARPMATH_CACHE_DIR") {
-            Some(folder) if folder.is_empty() => return None,
-            Some(folder) => folder.into(),
-            None => dirs::cache_dir()?.join("warpmath"),
-        };
-        Some(Self { folder, max_bytes: MAX_BYTES })
+    /// In `WARPMATH_CACHE_DIR`, or else in the user's cache folder.
+    pub(super) fn from_environment() -> Self {
+        let chosen = std::env::var_os("WARPMATH_CACHE_DIR").map(PathBuf::from);
+        let folder =
+            chosen.or_else(|| Some(dirs::cache_dir()?.join("warpmath"))).unwrap_or_default();
+        Self { folder, max_bytes: MAX_BYTES }
     }
 
     pub(super) fn get_or_make(
@@ -38,6 +37,9 @@ impl DiskCache {
         recipe: &str,
         make: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
+        if self.folder.as_os_str().is_empty() {
+            return make();
+        }
         let name: String =
             Sha256::digest(recipe).iter().map(|byte| format!("{byte:02x}")).collect();
         let path = self.folder.join(name + SUFFIX);

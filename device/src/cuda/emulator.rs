@@ -1,0 +1,156 @@
+//! A [`Driver`] that runs the real kernels on the host, for tests. See docs/testing.md.
+
+mod compiler;
+mod machine;
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Waiting;
+use super::driver::{
+    Driver, EventHandle, FunctionHandle, Launch, Program, Properties, StreamHandle,
+};
+use crate::Result;
+use crate::backend::ensure;
+use machine::{MEMORY_BYTES, Machine, Operation, Point};
+
+const GPUS: usize = 16;
+/// The limits of the oldest supported GPU.
+const MAX_THREADS: u32 = 1024;
+const MAX_SHARED_BYTES: u32 = 64 << 10;
+const MAX_ARGUMENT_BYTES: usize = 4096;
+
+static MACHINE: Mutex<Machine> = Mutex::new(Machine::new());
+/// By handle, for all GPUs, since a stream can wait for another GPU's event.
+static EVENTS: Mutex<Vec<(Point, Instant)>> = Mutex::new(Vec::new());
+
+pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
+    ensure!(
+        ordinal < GPUS,
+        Unavailable,
+        "there is no emulated GPU {ordinal}; choose an ordinal below {GPUS}"
+    );
+    compiler::runtime()?;
+    let properties = Properties {
+        name: "Emulated GPU".into(),
+        architecture: 75,
+        multiprocessors: 4,
+        memory_bytes: MEMORY_BYTES,
+    };
+    Ok(Box::new(Emulator { gpu: ordinal, properties, kernel_names: Mutex::default() }))
+}
+
+struct Emulator {
+    gpu: usize,
+    properties: Properties,
+    /// By module handle.
+    kernel_names: Mutex<Vec<String>>,
+}
+
+fn point(event: EventHandle) -> Point {
+    EVENTS.lock()[event.0].0
+}
+
+impl Driver for Emulator {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn create_stream(&self) -> Result<StreamHandle> {
+        Ok(StreamHandle(MACHINE.lock().create_stream(self.gpu)))
+    }
+
+    fn destroy_stream(&self, _: StreamHandle) -> Result<()> {
+        Ok(())
+    }
+
+    fn synchronize(&self, stream: StreamHandle) -> Result<()> {
+        let mut machine = MACHINE.lock();
+        let end = machine.end_of(stream.0);
+        machine.run_to(end)
+    }
+
+    fn wait_for(&self, stream: StreamHandle, event: EventHandle) -> Result<()> {
+        MACHINE.lock().enqueue(stream.0, Operation::Wait(point(event)))
+    }
+
+    fn record_event(&self, stream: StreamHandle, _timed: bool, _: Waiting) -> Result<EventHandle> {
+        let end = MACHINE.lock().end_of(stream.0);
+        let mut events = EVENTS.lock();
+        events.push((end, Instant::now()));
+        Ok(EventHandle(events.len() - 1))
+    }
+
+    fn destroy_event(&self, _: EventHandle) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_reached(&self, event: EventHandle) -> Result<bool> {
+        Ok(MACHINE.lock().has_reached(point(event)))
+    }
+
+    fn wait_on_host(&self, event: EventHandle) -> Result<()> {
+        MACHINE.lock().run_to(point(event))
+    }
+
+    /// Between the calls that recorded them: emulated work has no meaningful duration.
+    fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
+        let events = EVENTS.lock();
+        Ok(events[end.0].1.duration_since(events[start.0].1))
+    }
+
+    fn allocate(&self, _: StreamHandle, bytes: usize) -> Result<u64> {
+        MACHINE.lock().allocate(self.gpu, bytes)
+    }
+
+    unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
+        MACHINE.lock().enqueue(stream.0, Operation::Free(address))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
+        MACHINE.lock().allocate(self.gpu, bytes)
+    }
+
+    unsafe fn free_pinned(&self, address: u64) -> Result<()> {
+        MACHINE.lock().free(address)
+    }
+
+    unsafe fn zero(&self, stream: StreamHandle, to: u64, bytes: usize) -> Result<()> {
+        MACHINE.lock().enqueue(stream.0, Operation::Zero { to, bytes })
+    }
+
+    unsafe fn copy(&self, stream: StreamHandle, from: u64, to: u64, bytes: usize) -> Result<()> {
+        MACHINE.lock().enqueue(stream.0, Operation::Copy { from, to, bytes })
+    }
+
+    fn load(&self, program: &Program) -> Result<FunctionHandle> {
+        let function = compiler::kernel(program)?;
+        let mut names = self.kernel_names.lock();
+        names.push(program.entry.clone());
+        Ok(FunctionHandle { module: names.len() - 1, function })
+    }
+
+    fn unload(&self, _: FunctionHandle) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn launch(&self, stream: StreamHandle, launch: Launch) -> Result<()> {
+        let Launch { function, blocks, threads, shared_bytes, arguments } = launch;
+        let name = self.kernel_names.lock()[function.module].clone();
+        let fits = (1..=i32::MAX as u32).contains(&blocks)
+            && (1..=MAX_THREADS).contains(&threads)
+            && shared_bytes <= MAX_SHARED_BYTES
+            && arguments.len() <= MAX_ARGUMENT_BYTES;
+        ensure!(
+            fits,
+            Backend,
+            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and {shared_bytes} shared bytes"
+        );
+        let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
+        MACHINE.lock().enqueue(
+            stream.0,
+            Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments },
+        )
+    }
+}

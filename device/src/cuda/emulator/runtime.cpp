@@ -1,0 +1,217 @@
+// Runs a grid on the host, one block at a time, with each thread as a fiber.
+//
+// Kernels are compiled with -fsanitize=thread,alignment but linked to this file instead of the
+// sanitizers. So every access to memory comes here first, to be checked for bounds and for races
+// in shared memory. One launch runs at a time.
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+constexpr unsigned WARP = 32, MAX_THREADS = 1024;
+constexpr size_t STACK_BYTES = 64 << 10, MAX_SHARED_BYTES = 64 << 10;
+
+struct Range {
+    uintptr_t start, end;
+
+    bool holds(uintptr_t address, size_t size) const {
+        return address >= start && address <= end && size <= end - address;
+    }
+};
+
+// `Grid` in compiler.rs has the same layout.
+struct Grid {
+    void (*entry)(const void* arguments);
+    Range arguments;
+    const Range* allocations;  // Sorted.
+    size_t allocation_count;
+    unsigned blocks, threads, shared_bytes;
+};
+
+enum class State { RUNNABLE, AT_BARRIER, IN_EXCHANGE, DONE };
+
+struct Fiber {
+    ucontext_t context;
+    State state;
+    unsigned long long offer;
+};
+
+// Who touched a byte of shared memory since the last barrier.
+struct Touch {
+    static constexpr short NOBODY = -1, SEVERAL = -2;
+    uint64_t phase;
+    short writer, reader;
+};
+
+Grid grid;
+unsigned block, thread;
+uint64_t phase;
+char fault[200];
+ucontext_t scheduler;
+Fiber fibers[MAX_THREADS];
+unsigned long long exchanged[WARP];
+alignas(16) char stacks[MAX_THREADS][STACK_BYTES];
+alignas(16) char shared[MAX_SHARED_BYTES];
+Touch touches[MAX_SHARED_BYTES];
+
+Range range_of(const void* start, size_t size) {
+    return {uintptr_t(start), uintptr_t(start) + size};
+}
+
+void report(const char* what) {
+    std::snprintf(fault, sizeof fault, "%s, in thread %u of block %u", what, thread, block);
+}
+
+void suspend(State state) {
+    fibers[thread].state = state;
+    swapcontext(&fibers[thread].context, &scheduler);
+}
+
+void fail(const char* what) {
+    report(what);
+    suspend(State::DONE);
+}
+
+void check_race(size_t offset, size_t size, bool writes) {
+    const auto by_other = [](short who) { return who != Touch::NOBODY && who != short(thread); };
+    for (Touch* touch = touches + offset; touch < touches + offset + size; ++touch) {
+        if (touch->phase != phase) *touch = {phase, Touch::NOBODY, Touch::NOBODY};
+        if (by_other(touch->writer) || (writes && by_other(touch->reader)))
+            fail("a race in shared memory");
+        if (writes) touch->writer = short(thread);
+        if (!writes) touch->reader = by_other(touch->reader) ? Touch::SEVERAL : short(thread);
+    }
+}
+
+void check(const void* pointer, size_t size, bool writes) {
+    const auto address = uintptr_t(pointer);
+    if (range_of(stacks[thread], STACK_BYTES).holds(address, size)) return;
+    if (range_of(shared, grid.shared_bytes).holds(address, size))
+        return check_race(address - uintptr_t(shared), size, writes);
+    if (!writes && grid.arguments.holds(address, size)) return;
+    if (!writes && range_of(exchanged, sizeof exchanged).holds(address, size)) return;
+    const Range* const end = grid.allocations + grid.allocation_count;
+    const Range* const next = std::partition_point(
+        grid.allocations, end, [&](Range range) { return range.end <= address; });
+    if (next == end || !next->holds(address, size))
+        fail(writes ? "a write out of bounds" : "a read out of bounds");
+}
+
+void start_thread() {
+    grid.entry(reinterpret_cast<const void*>(grid.arguments.start));
+    suspend(State::DONE);
+}
+
+// Runs a warp until each of its lanes is done or at a barrier.
+void run_warp(unsigned first) {
+    const unsigned end = std::min(first + WARP, grid.threads);
+    while (true) {
+        unsigned exchanging = 0;
+        for (thread = first; thread < end; ++thread) {
+            if (fibers[thread].state == State::RUNNABLE)
+                swapcontext(&scheduler, &fibers[thread].context);
+            if (*fault) return;
+            exchanging += fibers[thread].state == State::IN_EXCHANGE;
+        }
+        thread = first;
+        if (exchanging == 0) return;
+        if (exchanging < WARP)
+            return report("a shuffle or vote that only a part of the warp reaches");
+        for (unsigned lane = 0; lane < WARP; ++lane) {
+            exchanged[lane] = fibers[first + lane].offer;
+            fibers[first + lane].state = State::RUNNABLE;
+        }
+    }
+}
+
+void run_block() {
+    std::memset(shared, 0xff, grid.shared_bytes);
+    for (thread = 0; thread < grid.threads; ++thread) {
+        Fiber& fiber = fibers[thread];
+        getcontext(&fiber.context);
+        fiber.context.uc_stack = {stacks[thread], 0, STACK_BYTES};
+        makecontext(&fiber.context, start_thread, 0);
+        fiber.state = State::RUNNABLE;
+    }
+    for (bool waiting = true; waiting && !*fault;) {
+        ++phase;
+        for (unsigned first = 0; first < grid.threads && !*fault; first += WARP) run_warp(first);
+        waiting = false;
+        for (Fiber* fiber = fibers; fiber < fibers + grid.threads; ++fiber) {
+            if (fiber->state == State::AT_BARRIER) fiber->state = State::RUNNABLE, waiting = true;
+        }
+    }
+}
+
+}  // namespace
+
+namespace emulator {
+
+struct Index {
+    unsigned x;
+};
+
+Index thread_index() {
+    return {thread};
+}
+Index block_index() {
+    return {block};
+}
+void* shared_memory() {
+    return shared;
+}
+void block_barrier() {
+    suspend(State::AT_BARRIER);
+}
+
+const unsigned long long* exchange(unsigned mask, unsigned long long value) {
+    if (mask != ~0u) fail("a partial mask, which is not emulated");
+    fibers[thread].offer = value;
+    suspend(State::IN_EXCHANGE);
+    return exchanged;
+}
+
+}  // namespace emulator
+
+extern "C" {
+
+// Returns a description of the first fault, or an empty string.
+const char* run_grid(const Grid* launched) {
+    grid = *launched;
+    *fault = 0;
+    // Backwards, since a GPU promises no order either.
+    for (block = grid.blocks; !*fault && block-- > 0;) run_block();
+    return fault;
+}
+
+#define ACCESSES(SIZE)                  \
+    void __tsan_read##SIZE(void* at) {  \
+        check(at, SIZE, false);         \
+    }                                   \
+    void __tsan_write##SIZE(void* at) { \
+        check(at, SIZE, true);          \
+    }
+ACCESSES(1)
+ACCESSES(2)
+ACCESSES(4)
+ACCESSES(8)
+ACCESSES(16)
+
+void __tsan_read_range(void* at, size_t size) {
+    check(at, size, false);
+}
+void __tsan_write_range(void* at, size_t size) {
+    check(at, size, true);
+}
+void __tsan_init() {}
+void __tsan_func_entry(void*) {}
+void __tsan_func_exit() {}
+void __ubsan_handle_type_mismatch_v1(void*, void*) {
+    fail("a misaligned access");
+}
+}
