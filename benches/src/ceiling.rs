@@ -106,31 +106,51 @@ fn gpu_bandwidth(arena: &Arena) -> Result<f64> {
     Ok(copying.max(rate(arena, BYTES, 2, || Ok(dev.zeros::<u8>(BYTES).map(drop)?))?))
 }
 
-/// Without tensor cores.
-fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f64> {
+/// See `peak.cu`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct GpuFmas(ElementType);
+
+impl GpuFmas {
     const CHAINS: usize = 8;
     const STEPS: usize = 4096;
-    #[derive(Clone, PartialEq, Eq, Hash)]
-    struct Fmas(ElementType);
-    impl cuda::Kernel for Fmas {
-        type Arguments = u64;
-        const SOURCES: &[Source] = &[Source::new("peak.cu", include_str!("peak.cu"))];
+}
 
-        fn name(&self) -> String {
-            format!("peak_{}", self.0)
-        }
+impl cuda::Kernel for GpuFmas {
+    type Arguments = u64;
+    const SOURCES: &[Source] = &[Source::new("peak.cu", include_str!("peak.cu"))];
 
-        fn parameters(&self) -> Parameters {
-            Parameters::new().element("Real", self.0).int("CHAINS", CHAINS).int("STEPS", STEPS)
-        }
+    fn name(&self) -> String {
+        format!("peak_{}", self.0)
     }
-    let (kernel, blocks) = (Fmas(real), 16 * stream.properties().multiprocessors);
+
+    fn parameters(&self) -> Parameters {
+        Parameters::new()
+            .element("Real", self.0)
+            .int("CHAINS", Self::CHAINS)
+            .int("STEPS", Self::STEPS)
+    }
+}
+
+/// Without tensor cores.
+fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f64> {
+    let (kernel, blocks) = (GpuFmas(real), 16 * stream.properties().multiprocessors);
     let threads = blocks * cuda::Kernel::threads(&kernel);
     let mut sums = arena.device.zeros::<f64>(threads)?;
     let mut sums = sums.as_view_mut();
     let sums = RawViewMut::of(&mut sums);
-    rate(arena, 2 * CHAINS * STEPS * threads, 1, || {
+    rate(arena, 2 * GpuFmas::CHAINS * GpuFmas::STEPS * threads, 1, || {
         // SAFETY: each thread writes one element of `sums`.
         Ok(unsafe { stream.launch(&kernel, blocks, &sums.address(), &[], &[sums]) }?)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn the_peak_kernel_compiles() -> Result<()> {
+        Ok(cuda::compile_for_every_architecture(&GpuFmas(ElementType::F64))?)
+    }
 }

@@ -15,6 +15,7 @@ use matrix::Matrix;
 use microkernel::Multiply;
 
 /// The views are those that `product` was made from, and hold `T`.
+#[inline(always)]
 pub(crate) fn gemm<T: Float>(
     processor: &Processor,
     product: &Product,
@@ -24,7 +25,7 @@ pub(crate) fn gemm<T: Float>(
 ) -> Result<()> {
     let operands = Operands::<T> { product, origins: [c.origin(), a.origin(), b.origin()] };
     if is_small(product, size_of::<T>()) {
-        small::multiply(processor, operands)
+        small::multiply(processor, &operands)
     } else {
         large::multiply(processor, operands)
     }
@@ -40,11 +41,12 @@ impl<T: Float> Operands<'_, T> {
     /// `c`, `a` and `b` at these offsets in their batches.
     #[inline(always)]
     fn at(&self, offsets: [isize; 3]) -> [Matrix<T>; 3] {
-        [C, A, B].map(|operand| Matrix {
+        let matrix = |operand: usize| Matrix {
             origin: self.origins[operand].offset(offsets[operand]),
             strides: self.product.strides[operand],
             next: self.product.batch.inner().strides[operand],
-        })
+        };
+        [matrix(C), matrix(A), matrix(B)]
     }
 
     /// The first product, for the microkernel.

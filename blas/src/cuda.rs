@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
-use warpmath_device::backend::{ElementType, Nest, RawView, RawViewMut};
+use warpmath_device::backend::{ElementType, Loops, RawView, RawViewMut};
 
 use crate::plan::cuda::{Small, Tiled};
 use crate::plan::{Product, Strides};
@@ -11,6 +11,7 @@ use crate::plan::{Product, Strides};
 const PRODUCT: Source = Source::new("product.cuh", include_str!("cuda/product.cuh"));
 
 /// The views are those that `product` was made from.
+#[inline(never)]
 pub(crate) fn gemm(
     stream: &Stream,
     product: &Product,
@@ -18,10 +19,11 @@ pub(crate) fn gemm(
     b: &RawView,
     c: &mut RawViewMut,
 ) -> Result<()> {
-    let &Product { m, n, k, alpha, beta, strides, batch, .. } = product;
+    let &Product { m, n, k, alpha, beta, strides, ref batch, .. } = product;
     let (real, count) = (c.element(), batch.count());
     let origins = [c.address(), a.address(), b.address()];
-    let arguments = Arguments { origins, m, n, k, count, alpha, beta, strides, batch };
+    let arguments =
+        Arguments { origins, m, n, k, count, alpha, beta, strides, batch: batch.loops() };
     // SAFETY: both kernels stay inside the matrices that `product` describes.
     unsafe {
         if let Some(plan) = Small::new(product, real.size(), origins) {
@@ -56,7 +58,7 @@ struct Arguments {
     alpha: f64,
     beta: f64,
     strides: [Strides; 3],
-    batch: Nest<3>,
+    batch: Loops<3>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -77,7 +79,7 @@ impl<Plan> Gemm<Plan> {
             by_columns: product
                 .strides
                 .map(|strides| strides.row.unsigned_abs() < strides.column.unsigned_abs()),
-            depth: product.batch.loops().len(),
+            depth: product.batch.depth(),
             index_bits: Parameters::index_bits(product.batch.count()),
         }
     }

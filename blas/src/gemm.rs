@@ -57,32 +57,29 @@ fn multiply(
     let [m, n] = check_factors(routine, backend, a, b)?;
     backend.admit_output(routine, "c", c)?;
     ensure!(
-        c.shape().last_chunk() == Some(&[m, n]),
+        matches!(c.layout().shape(), &[.., rows, columns] if rows == m && columns == n),
         Shape,
         "{routine}: `c` has shape {:?}; expected [.., {m}, {n}]",
         c.shape()
     );
-    for (argument, factor) in [("a", a), ("b", b)] {
-        let (own, all) = (batch(factor), batch(c));
-        let fits = own.len() <= all.len()
-            && own.iter().rev().zip(all.iter().rev()).all(|(&own, &all)| own == all || own == 1);
-        ensure!(
-            fits,
+    let Some(product) = &Product::new(alpha.re, a.layout(), b.layout(), beta.re, c.layout()) else {
+        let [a, b, c] = [a, b, c].map(batch);
+        return Err(error!(
             Shape,
-            "{routine}: `{argument}` has the batch {own:?}; expected one that broadcasts to {all:?}"
-        );
-    }
-    if c.layout().count() == 0 {
+            "{routine}: `a` has the batch {a:?} and `b` {b:?}; expected both to broadcast to that \
+             of `c`, {c:?}"
+        ));
+    };
+    if m == 0 || n == 0 || product.batch.count() == 0 {
         return Ok(());
     }
-    let product = Product::new(alpha.re, a.layout(), b.layout(), beta.re, c.layout());
     let (a, b) = if product.transposed { (b, a) } else { (a, b) };
     match (backend, c.element()) {
         (Backend::Cpu(processor), ElementType::F32) => {
-            cpu::gemm::<f32>(processor, &product, a, b, c)
+            cpu::gemm::<f32>(processor, product, a, b, c)
         }
-        (Backend::Cpu(processor), _) => cpu::gemm::<f64>(processor, &product, a, b, c),
-        (Backend::Cuda(stream), _) => cuda::gemm(stream, &product, a, b, c),
+        (Backend::Cpu(processor), _) => cpu::gemm::<f64>(processor, product, a, b, c),
+        (Backend::Cuda(stream), _) => cuda::gemm(stream, product, a, b, c),
     }
 }
 
@@ -97,7 +94,7 @@ fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> R
     );
     backend.admit_input(routine, "a", a)?;
     backend.admit_input(routine, "b", b)?;
-    match (a.shape(), b.shape()) {
+    match (a.layout().shape(), b.layout().shape()) {
         (&[.., m, k], &[.., inner, n]) if inner == k => Ok([m, n]),
         (&[.., _, k], given) => Err(error!(
             Shape,

@@ -3,6 +3,8 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
+use std::cell::Cell;
+
 use warpmath_device::backend::{Layout, Loop, Nest};
 
 /// The operands' places in a [`Product`].
@@ -37,7 +39,7 @@ impl Strides {
     }
 }
 
-/// `c = alpha a b + beta c` in canonical form. `c` is not empty.
+/// `c = alpha a b + beta c` in canonical form.
 #[derive(Debug)]
 pub(crate) struct Product {
     pub m: usize,
@@ -54,9 +56,9 @@ pub(crate) struct Product {
 }
 
 impl Product {
-    /// The layouts must fit each other.
+    /// The matrices must fit each other. `None` if the batches do not broadcast to that of `c`.
     #[inline(always)]
-    pub fn new(alpha: f64, a: &Layout, b: &Layout, beta: f64, c: &Layout) -> Self {
+    pub fn new(alpha: f64, a: &Layout, b: &Layout, beta: f64, c: &Layout) -> Option<Self> {
         let strides_of = |layout: &Layout| {
             let &[.., row, column] = layout.strides() else {
                 unreachable!("a matrix has two axes")
@@ -70,31 +72,32 @@ impl Product {
 
         let transposed = m > 1
             && (n == 1 || strides_of(c).row.unsigned_abs() < strides_of(c).column.unsigned_abs());
-        let (m, n, operands) = if transposed { (n, m, [c, b, a]) } else { (m, n, [c, a, b]) };
-        let oriented = |operand: usize, shape| {
-            let strides = strides_of(operands[operand]);
-            if transposed { strides.transposed() } else { strides }.canonical(shape)
+        let (m, n, a, b) = if transposed { (n, m, b, a) } else { (m, n, a, b) };
+        let oriented = |layout, shape| {
+            if transposed { strides_of(layout).transposed() } else { strides_of(layout) }
+                .canonical(shape)
         };
-        let strides = [oriented(C, [m, n]), oriented(A, [m, k]), oriented(B, [k, n])];
-
-        let along = |axis: usize| {
-            let stride = |operand: usize| {
-                let layout = operands[operand];
-                let own = (axis + layout.rank()).checked_sub(c.rank());
-                own.filter(|&own| layout.shape()[own] == batch[axis])
-                    .map_or(0, |own| layout.strides()[own])
-            };
-            Loop { len: batch[axis], strides: [stride(C), stride(A), stride(B)] }
-        };
-        Self {
-            m,
-            n,
-            k,
-            alpha,
-            beta,
-            strides,
-            batch: Nest::in_memory_order(batch.len(), along),
-            transposed,
+        let strides = [oriented(c, [m, n]), oriented(a, [m, k]), oriented(b, [k, n])];
+        let fits = &Cell::new(a.rank().max(b.rank()) <= c.rank());
+        let batch = Nest::in_memory_order(
+            batch.len(),
+            #[inline(always)]
+            move |axis| {
+                let (len, from_end) = (batch[axis], c.rank() - axis);
+                let stride = |factor: &Layout| match factor.rank().checked_sub(from_end) {
+                    Some(own) if factor.shape()[own] != 1 => {
+                        fits.set(fits.get() && factor.shape()[own] == len);
+                        factor.strides()[own]
+                    }
+                    _ => 0,
+                };
+                Loop { len, strides: [c.strides()[axis], stride(a), stride(b)] }
+            },
+        );
+        if fits.get() {
+            Some(Self { m, n, k, alpha, beta, strides, batch, transposed })
+        } else {
+            None
         }
     }
 
@@ -135,15 +138,19 @@ mod tests {
             &dense(&[3, 4]),
             0.0,
             &dense(&[7, 4, 2]).matrix_transpose(),
-        );
+        )
+        .unwrap();
         assert!(product.transposed);
         assert_eq!([product.m, product.n, product.k], [4, 2, 3]);
-        assert_eq!(product.batch.loops(), [Loop { len: 7, strides: [8, 0, 6] }]);
+        assert_eq!(product.batch.inner(), Loop { len: 7, strides: [8, 0, 6] });
         assert_eq!([C, A, B].map(|operand| product.is_dense(operand)), [true, false, true]);
     }
 
     #[test]
     fn a_zero_alpha_reads_no_factor() {
-        assert_eq!(Product::new(0.0, &dense(&[2, 3]), &dense(&[3, 4]), 1.0, &dense(&[2, 4])).k, 0);
+        assert_eq!(
+            Product::new(0.0, &dense(&[2, 3]), &dense(&[3, 4]), 1.0, &dense(&[2, 4])).unwrap().k,
+            0
+        );
     }
 }

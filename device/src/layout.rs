@@ -53,22 +53,17 @@ impl Layout {
         self.rank += 1;
     }
 
-    /// Field by field, which compiles to moves; a copy of the whole is a call to `memcpy`.
-    #[inline(always)]
-    pub(crate) fn copied(&self) -> Self {
-        Self { rank: self.rank, shape: self.shape, strides: self.strides }
-    }
-
     /// The number of axes.
     #[inline]
     pub fn rank(&self) -> usize {
-        self.rank
+        // Saying so spares every caller a bounds check.
+        self.rank.min(MAX_RANK)
     }
 
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
-        &self.shape[..self.rank]
+        &self.shape[..self.rank()]
     }
 
     /// Compares without a call to `memcmp`, which would cost more than these few lengths.
@@ -80,7 +75,7 @@ impl Layout {
     /// The distance between neighbours along each axis, in elements.
     #[inline]
     pub fn strides(&self) -> &[isize] {
-        &self.strides[..self.rank]
+        &self.strides[..self.rank()]
     }
 
     /// The number of elements.

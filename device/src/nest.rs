@@ -49,36 +49,39 @@ impl<const N: usize> Loop<N> {
 
 /// Nested loops over `N` operands, with every pair of loops merged that can be.
 ///
-/// Iterations are numbered from 0 in the order that the loops run. `nest.cuh` has the same layout.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
+/// Iterations are numbered from 0 in the order that the loops run.
+#[derive(Clone, Debug)]
 pub struct Nest<const N: usize> {
-    /// Innermost first.
-    loops: [Loop<N>; MAX_RANK],
-    /// At least 1.
-    depth: usize,
+    inner: Loop<N>,
+    /// Innermost first. Most calls have none, and so allocate nothing.
+    outer: Vec<Loop<N>>,
 }
 
-// SAFETY: both are `repr(C)` and made of pointer-sized integers alone, so they have no padding.
+/// A [`Nest`] as an argument of a GPU kernel: its loops, innermost first. See `nest.cuh`.
+pub type Loops<const N: usize> = [Loop<N>; MAX_RANK];
+
+// SAFETY: it is `repr(C)` and made of pointer-sized integers alone, so it has no padding.
 unsafe impl<const N: usize> bytemuck::Zeroable for Loop<N> {}
 // SAFETY: as above.
 unsafe impl<const N: usize> bytemuck::Pod for Loop<N> {}
-// SAFETY: as above.
-unsafe impl<const N: usize> bytemuck::Zeroable for Nest<N> {}
-// SAFETY: as above.
-unsafe impl<const N: usize> bytemuck::Pod for Nest<N> {}
 
 impl<const N: usize> Nest<N> {
     /// Runs the loops `along(0..rank)`, the last one innermost. `rank` is at most [`MAX_RANK`].
     #[inline(always)]
     pub fn new(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
-        Self::single(rank, &along).map_or_else(|| Self::deep(rank, &along, false), Self::of_one)
+        match Self::single(rank, &along) {
+            Some(inner) => Self { inner, outer: Vec::new() },
+            None => Self::deep(rank, along, false),
+        }
     }
 
     /// Runs the same loops in the order of the first operand's memory.
     #[inline(always)]
     pub fn in_memory_order(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
-        Self::single(rank, &along).map_or_else(|| Self::deep(rank, &along, true), Self::of_one)
+        match Self::single(rank, &along) {
+            Some(inner) => Self { inner, outer: Vec::new() },
+            None => Self::deep(rank, along, true),
+        }
     }
 
     /// The elements of layouts that have one shape, in row-major order.
@@ -103,50 +106,49 @@ impl<const N: usize> Nest<N> {
         Some(merged)
     }
 
-    #[inline(always)]
-    fn of_one(only: Loop<N>) -> Self {
-        Self { loops: [only; MAX_RANK], depth: 1 }
-    }
-
+    #[cold]
     #[inline(never)]
-    fn deep(rank: usize, along: &dyn Fn(usize) -> Loop<N>, sorted: bool) -> Self {
-        let mut loops: [_; MAX_RANK] =
-            std::array::from_fn(|level| rank.checked_sub(level + 1).map_or(Loop::ONCE, along));
+    fn deep(rank: usize, along: impl Fn(usize) -> Loop<N>, sorted: bool) -> Self {
+        let mut outer: Vec<_> = (0..rank).rev().map(along).filter(|each| each.len != 1).collect();
         if sorted {
-            loops.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
+            outer.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
         }
-        let mut nest = Self::of_one(Loop::ONCE);
-        for outer in loops {
-            let merged = nest.loops[nest.depth - 1].merged_with(outer);
-            nest.depth += usize::from(merged.is_none());
-            nest.loops[nest.depth - 1] = merged.unwrap_or(outer);
-        }
-        nest
+        outer.dedup_by(|next, kept| kept.merged_with(*next).map(|merged| *kept = merged).is_some());
+        Self { inner: outer.remove(0), outer }
     }
 
-    /// The loops, innermost first. There is at least one.
+    /// The number of loops, which is at least 1.
     #[inline]
-    pub fn loops(&self) -> &[Loop<N>] {
-        &self.loops[..self.depth]
+    pub fn depth(&self) -> usize {
+        1 + self.outer.len()
+    }
+
+    /// The loops, innermost first, and then loops that change nothing.
+    #[inline]
+    pub fn loops(&self) -> Loops<N> {
+        let mut loops = [Loop::ONCE; MAX_RANK];
+        loops[0] = self.inner;
+        loops[1..self.depth()].copy_from_slice(&self.outer);
+        loops
     }
 
     /// The innermost loop.
     #[inline]
     pub fn inner(&self) -> Loop<N> {
-        self.loops[0]
+        self.inner
     }
 
     /// The number of iterations.
     #[inline]
     pub fn count(&self) -> usize {
-        self.loops().iter().map(|each| each.len).product()
+        self.outer.iter().fold(self.inner.len, |count, each| count * each.len)
     }
 
     /// Whether `operand` is at offset `i * stride` in iteration `i`.
     #[inline]
     pub fn advances_by(&self, operand: usize, stride: usize) -> bool {
         let mut expected = stride as isize;
-        self.loops().iter().all(|each| {
+        [&self.inner].into_iter().chain(&self.outer).all(|each| {
             let fits = each.len == 1 || each.strides[operand] == expected;
             expected = expected.wrapping_mul(each.len as isize);
             fits
@@ -156,14 +158,12 @@ impl<const N: usize> Nest<N> {
     /// Where each operand is in iteration `index`.
     #[inline(always)]
     pub fn offsets(&self, mut index: usize) -> [isize; N] {
-        let mut offsets = [0; N];
-        for each in self.loops() {
-            if index < each.len {
-                return each.advance(offsets, index);
-            }
-            (offsets, index) = (each.advance(offsets, index % each.len), index / each.len);
+        let (mut offsets, mut current) = ([0; N], &self.inner);
+        for next in &self.outer {
+            (offsets, index) = (current.advance(offsets, index % current.len), index / current.len);
+            current = next;
         }
-        unreachable!("the nest has no such iteration")
+        current.advance(offsets, index)
     }
 
     /// Where each operand is in each of a range of iterations.

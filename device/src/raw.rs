@@ -21,11 +21,18 @@ pub(crate) enum Home<'a> {
     TooManyAxes(&'a [usize]),
 }
 
+/// A view of a whole array borrows its layout, since copying one is a tenth of a tiny call.
+#[derive(Clone, Copy)]
+enum LayoutOf<'a> {
+    Array(&'a Layout),
+    View(Layout),
+}
+
 /// Elements that can be read for `'a`.
 #[derive(Clone, Copy)]
 pub struct RawView<'a> {
     origin: Global<u8>,
-    layout: Layout,
+    layout: LayoutOf<'a>,
     element: ElementType,
     home: Home<'a>,
 }
@@ -44,7 +51,12 @@ impl<'a> RawView<'a> {
         element: ElementType,
         home: Home<'a>,
     ) -> Self {
-        Self { origin: Global::new(origin.cast_mut()), layout, element, home }
+        Self {
+            origin: Global::new(origin.cast_mut()),
+            layout: LayoutOf::View(layout),
+            element,
+            home,
+        }
     }
 
     /// What `view` wraps.
@@ -56,7 +68,10 @@ impl<'a> RawView<'a> {
     /// The shape and strides.
     #[inline]
     pub fn layout(&self) -> &Layout {
-        &self.layout
+        match &self.layout {
+            LayoutOf::Array(layout) => layout,
+            LayoutOf::View(layout) => layout,
+        }
     }
 
     /// The length of each axis.
@@ -64,7 +79,7 @@ impl<'a> RawView<'a> {
     pub fn shape(&self) -> &[usize] {
         match self.home {
             Home::TooManyAxes(shape) => shape,
-            _ => self.layout.shape(),
+            _ => self.layout().shape(),
         }
     }
 
@@ -109,15 +124,15 @@ impl<'a> RawView<'a> {
         derive: impl FnOnce(&Layout) -> Result<(Layout, isize)>,
     ) -> Result<Self> {
         check_rank(routine, self.shape().len())?;
-        let (layout, offset) = derive(&self.layout)?;
+        let (layout, offset) = derive(self.layout())?;
         let origin = self.origin.offset(offset.wrapping_mul(self.element.size() as isize));
-        Ok(Self { origin: Global::new(origin), layout, ..*self })
+        Ok(Self { origin: Global::new(origin), layout: LayoutOf::View(layout), ..*self })
     }
 
     /// Swaps the last two axes; changes nothing below rank 2.
     #[inline]
     pub fn matrix_transpose(&self) -> Self {
-        Self { layout: self.layout.matrix_transpose(), ..*self }
+        Self { layout: LayoutOf::View(self.layout().matrix_transpose()), ..*self }
     }
 
     /// Repeats the elements to fill `shape`. Errors name `routine` and `argument`.
@@ -130,13 +145,13 @@ impl<'a> RawView<'a> {
 
     /// Undoes broadcasting: each repeated axis gets length 1.
     pub(crate) fn without_repeats(&self) -> Self {
-        Self { layout: self.layout.without_repeats(), ..*self }
+        Self { layout: LayoutOf::View(self.layout().without_repeats()), ..*self }
     }
 }
 
 impl fmt::Debug for RawView<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} with {:?} in {}", self.element, self.layout, self.home)
+        write!(f, "{} with {:?} in {}", self.element, self.layout(), self.home)
     }
 }
 
@@ -186,6 +201,7 @@ pub struct RawArray {
     element: ElementType,
 }
 
+#[repr(u8)]
 enum Storage {
     Host(Buffer),
     Scratch(Shared),
@@ -259,8 +275,12 @@ impl RawArray {
             Storage::Scratch(shared) => (shared.start(), Home::Host),
             Storage::Cuda(allocation) => (allocation.start(), Home::Cuda(allocation)),
         };
-        // SAFETY: the storage was allocated for this layout.
-        unsafe { RawView::new(origin, self.layout.copied(), self.element, home) }
+        RawView {
+            origin: Global::new(origin),
+            layout: LayoutOf::Array(&self.layout),
+            element: self.element,
+            home,
+        }
     }
 
     /// The whole array.

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
 use warpmath_device::backend::{
-    Backend, ElementType, Loop, Nest, Purpose, RawArray, RawView, RawViewMut,
+    Backend, ElementType, Loop, Loops, Purpose, RawArray, RawView, RawViewMut,
 };
 use warpmath_device::{AsView, Complex64, Result};
 
@@ -47,7 +47,7 @@ impl Engine {
             inverse: u64::from(job.direction == Direction::Inverse),
             lines: job.batch.count(),
             line: job.line,
-            batch: job.batch,
+            batch: job.batch.loops(),
         };
         let blocks = arguments.lines.div_ceil(self.recipe.lines_per_block());
         let inputs = [&twiddles, from.unwrap_or(&twiddles)];
@@ -76,7 +76,7 @@ struct Arguments {
     inverse: u64,
     lines: usize,
     line: Loop<2>,
-    batch: Nest<2>,
+    batch: Loops<2>,
 }
 
 impl Stockham {
@@ -84,7 +84,7 @@ impl Stockham {
         Self {
             recipe,
             unit_strides: job.line.strides == [1, 1],
-            depth: job.batch.loops().len(),
+            depth: job.batch.depth(),
             index_bits: Parameters::index_bits(job.batch.count()),
         }
     }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
-use warpmath_device::backend::{ElementType, Nest, RawView, RawViewMut};
+use warpmath_device::backend::{ElementType, Loops, Nest, RawView, RawViewMut};
 
 use crate::plan::{Conversion, FROM, TO};
 
@@ -25,10 +25,10 @@ pub(crate) fn convert(
     let kernel = Convert {
         conversion,
         vectors: in_vectors(FROM, from) && in_vectors(TO, to),
-        depth: nest.loops().len(),
+        depth: nest.depth(),
         index_bits: Parameters::index_bits(count),
     };
-    let arguments = Arguments { to: to.address(), from: from.address(), count, nest: *nest };
+    let arguments = Arguments { to: to.address(), from: from.address(), count, nest: nest.loops() };
     let blocks = count.div_ceil(kernel.threads() * WIDTH);
     // SAFETY: the nest was made from the two views.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
@@ -48,7 +48,7 @@ struct Arguments {
     to: u64,
     from: u64,
     count: usize,
-    nest: Nest<2>,
+    nest: Loops<2>,
 }
 
 impl Convert {

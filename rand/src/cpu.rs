@@ -4,6 +4,7 @@ mod philox;
 mod sample;
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Result;
@@ -70,15 +71,15 @@ impl<S: Sampler> Tiles<'_, S> {
     const WORDS_PER_VALUE: usize = size_of::<S::Value>() / 4;
     const VALUES: usize = TILE_WORDS / Self::WORDS_PER_VALUE;
 
-    /// Writes a tile of words that starts at `position` into `pairs`, and returns where it starts.
+    /// The `words` from `position` on, in `pairs`.
     #[inline(always)]
-    fn generate<W: Warp>(
+    fn generate<'p, W: Warp>(
         &self,
         generator: &Generator<W>,
         position: u128,
         words: usize,
-        pairs: &mut [u64],
-    ) -> usize {
+        pairs: &'p mut [MaybeUninit<u64>],
+    ) -> &'p [u32] {
         let skew = (position % 4) as usize;
         let (mut done, counters) = (0, (skew + words).div_ceil(4));
         while done < counters {
@@ -88,7 +89,8 @@ impl<S: Sampler> Tiles<'_, S> {
             generator.generate(first, count, &mut pairs[2 * done..]);
             done += count;
         }
-        skew
+        // SAFETY: the loop wrote two pairs for each counter.
+        &bytemuck::cast_slice(unsafe { pairs[..2 * counters].assume_init_ref() })[skew..][..words]
     }
 }
 
@@ -96,15 +98,16 @@ impl<S: Sampler> Kernel for Tiles<'_, S> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, tiles: Range<usize>, _: &mut Shared) {
         let (generator, sampler) = (Generator::new(warp, self.fill.seed), self.sampler);
-        let Aligned(pairs) = &mut Aligned([0; TILE_WORDS / 2 + 2 + SLACK]);
+        let Aligned(pairs) = &mut Aligned([MaybeUninit::uninit(); TILE_WORDS / 2 + 2 + SLACK]);
         for tile in tiles {
             let values = (tile * Self::VALUES).saturating_sub(self.lead)
                 ..self.count.min((tile + 1) * Self::VALUES - self.lead);
             let position =
                 self.fill.position.wrapping_add((values.start * Self::WORDS_PER_VALUE) as u128);
-            let skew =
-                self.generate(&generator, position, values.len() * Self::WORDS_PER_VALUE, pairs);
-            let words: &[u32] = &bytemuck::cast_slice(pairs)[skew..][..TILE_WORDS];
+            let lanes = Lanes::<u32, W>::COUNT;
+            let whole_registers = (values.len() * Self::WORDS_PER_VALUE).next_multiple_of(lanes);
+            let words = self.generate(&generator, position, whole_registers, pairs);
+
             if self.contiguous && values.len() == Self::VALUES {
                 let out = self.out.add(values.start);
                 // SAFETY: the tile is whole, aligned, and this block's part of the output.
@@ -118,8 +121,7 @@ impl<S: Sampler> Kernel for Tiles<'_, S> {
                 }
             } else {
                 let mut places = self.fill.nest.iterations(values.clone());
-                let registers = values.len().div_ceil(Lanes::<S::Value, W>::COUNT);
-                for words in words.chunks_exact(Lanes::<u32, W>::COUNT).take(registers) {
+                for words in words.chunks_exact(lanes) {
                     let sampled = sampler.sample(Lanes::read(warp, words));
                     for (&value, [place]) in sampled.as_slice().iter().zip(&mut places) {
                         // SAFETY: the nest was made from the output, and these are this block's.

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
-use warpmath_device::backend::{ElementType, Nest, RawViewMut};
+use warpmath_device::backend::{ElementType, Loops, RawViewMut};
 
 use crate::plan::{Fill, Interval, Mapping};
 
@@ -18,7 +18,7 @@ pub(crate) fn fill(stream: &Stream, fill: &Fill, out: &mut RawViewMut) -> Result
         value: out.element(),
         skew: (fill.position % 4) as usize,
         vectors: fill.nest.advances_by(0, 1) && out.address().is_multiple_of(GROUP_BYTES as u64),
-        depth: fill.nest.loops().len(),
+        depth: fill.nest.depth(),
         index_bits: Parameters::index_bits(count),
     };
     let group = fill.position / 4;
@@ -32,7 +32,7 @@ pub(crate) fn fill(stream: &Stream, fill: &Fill, out: &mut RawViewMut) -> Result
             Mapping::Bits => Interval::default(),
             Mapping::Uniform(interval) => interval,
         },
-        nest: fill.nest,
+        nest: fill.nest.loops(),
     };
     let blocks =
         (count * out.element().size()).div_ceil(kernel.threads() * PER_THREAD * GROUP_BYTES);
@@ -59,7 +59,7 @@ struct Arguments {
     stream: u64,
     first_group: [u64; 2],
     interval: Interval,
-    nest: Nest<1>,
+    nest: Loops<1>,
 }
 
 impl Kernel for PhiloxFill {

@@ -57,7 +57,8 @@ impl Philox {
             Backend::Cpu(processor) => cpu::fill(processor, &fill, out)?,
             Backend::Cuda(stream) => cuda::fill(stream, &fill, out)?,
         }
-        self.position = position.wrapping_add((nest.count() * out.element().size() / 4) as u128);
+        self.position =
+            position.wrapping_add((fill.nest.count() * out.element().size() / 4) as u128);
         Ok(())
     }
 }

@@ -112,12 +112,6 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT]))
     }
 
-    /// Overwrites the first [`COUNT`](Self::COUNT) values of `to`.
-    #[inline(always)]
-    pub fn write(self, to: &mut [T]) {
-        self.0.store_slice(&mut to[..Self::COUNT]);
-    }
-
     /// Reads consecutive values.
     ///
     /// # Safety

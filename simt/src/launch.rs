@@ -1,5 +1,6 @@
 //! Deals the blocks of a grid out to threads.
 
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -81,28 +82,27 @@ impl Processor {
     #[inline]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         let level = Level::active()?;
-        if grid.blocks == 0 {
+        if grid.shared_bytes == 0 && grid.blocks > 0 && grid.useful_threads() <= 1 {
+            level.run(kernel, 0..grid.blocks, &mut ManuallyDrop::new(Shared::NONE));
             return Ok(());
         }
-        let mut shared = Shared::lease(grid.shared_bytes)?;
-        if grid.useful_threads() <= 1 {
-            level.run(kernel, 0..grid.blocks, &mut shared);
-        } else {
-            self.share_out(grid, shared, &|blocks, shared| level.run(kernel, blocks, shared));
-        }
-        Ok(())
+        self.share_out(grid, &move |blocks, shared| level.run(kernel, blocks, shared))
     }
 
     fn share_out(
         &self,
         grid: Grid,
-        mut own: Shared,
         run: &(dyn Fn(Range<usize>, &mut Shared) + Sync),
-    ) {
-        let threads = grid.useful_threads().min(self.threads());
-        if threads == 1 {
-            return run(0..grid.blocks, &mut own);
+    ) -> Result<(), Error> {
+        if grid.blocks == 0 {
+            return Ok(());
         }
+        let mut own = Shared::lease(grid.shared_bytes)?;
+        if grid.useful_threads() <= 1 || self.threads() == 1 {
+            run(0..grid.blocks, &mut own);
+            return Ok(());
+        }
+        let threads = grid.useful_threads().min(self.threads());
         let queue = Queue::new(grid, threads);
         let drain = |shared: &mut Shared| {
             while let Some(blocks) = queue.claim() {
@@ -126,6 +126,7 @@ impl Processor {
                 drain(&mut own);
             }),
         }
+        Ok(())
     }
 }
 

@@ -20,10 +20,13 @@ static IDLE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 pub struct Shared(Buffer);
 
 impl Shared {
+    /// No scratch, and so nothing to give back.
+    pub(crate) const NONE: Self = Self(Buffer::empty());
+
     /// At least `bytes` of scratch, from the pool if it has some of about that size.
     #[inline]
     pub fn lease(bytes: usize) -> Result<Self, Error> {
-        if bytes == 0 { Ok(Self(Buffer::empty())) } else { take(bytes).map(Self) }
+        if bytes == 0 { Ok(Self::NONE) } else { take(bytes).map(Self) }
     }
 
     /// The first byte. The pointer stays valid when the lease is moved.

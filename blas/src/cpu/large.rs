@@ -11,6 +11,7 @@ use super::microkernel::{Multiply, Prefetcher};
 use crate::plan::C;
 use crate::plan::cpu::{Blocking, MAX_TILE_REGISTERS, Tile};
 
+#[inline(never)]
 pub(super) fn multiply<T: Float>(processor: &Processor, operands: Operands<T>) -> Result<()> {
     let product = operands.product;
     let blocking = Blocking::new(product, size_of::<T>(), processor.threads());

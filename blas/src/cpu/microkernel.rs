@@ -58,43 +58,53 @@ impl<T: Float> Multiply<T> {
     #[inline(always)]
     pub unsafe fn run<W: Warp>(&self, warp: W, tile: Tile, prefetcher: &mut Prefetcher) {
         let width = tile.registers * Lanes::<T, W>::COUNT;
-        let (down, across) = (self.m as u32 / tile.rows as u32, self.n as u32 / width as u32);
-        let (down, across) = (down as usize, across as usize);
-        for (strip, strips, columns) in [(0, across, width), (across, 1, self.n - across * width)] {
-            for (row, tiles, rows) in
-                [(0, down, tile.rows), (down * tile.rows, 1, self.m - down * tile.rows)]
-            {
-                if strips * columns * tiles * rows == 0 {
-                    continue;
+        let (down, across) = (self.m / tile.rows, self.n / width);
+        for strips in [[0, across, width], [across, 1, self.n % width]] {
+            for tiles in [[0, down, tile.rows], [down * tile.rows, 1, self.m % tile.rows]] {
+                if strips[1] * strips[2] * tiles[1] * tiles[2] > 0 {
+                    // SAFETY: the part lies inside the caller's operands.
+                    unsafe { self.run_part(warp, tiles, strips, width, prefetcher) };
                 }
-                let batch =
-                    Steps { count: self.count, by: [self.a.next, self.b.next, self.c.next] };
-                let across =
-                    Steps { count: strips, by: [0, self.b_strip as isize, width as isize] };
-                let down = Steps {
-                    count: tiles,
-                    by: [self.a.strides.row, 0, self.c.strides.row]
-                        .map(|stride| stride * rows as isize),
-                };
-                let part = Part {
-                    origins: [
-                        self.a.at(row, 0),
-                        self.b.origin.wrapping_add(strip * self.b_strip),
-                        self.c.at(row, strip * width),
-                    ],
-                    // In the order of memory, with the loops of one step outside, where they are
-                    // free.
-                    loops: if down.count * across.count == 1 {
-                        [across, down, batch]
-                    } else {
-                        [batch, across, down]
-                    },
-                    columns,
-                };
-                // SAFETY: the part lies inside the caller's operands.
-                unsafe { select::<T, W>(rows, columns)(warp, self, &part, prefetcher) };
             }
         }
+    }
+
+    /// As [`run`](Self::run), where one tile is all of `c`.
+    #[inline(always)]
+    pub unsafe fn run_one_tile<W: Warp>(&self, warp: W) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.run_part(warp, [0, 1, self.m], [0, 1, self.n], 0, &mut { Prefetcher::IDLE }) }
+    }
+
+    /// Runs `tiles` tiles of `rows` by `columns` from `row` on, in each of `strips` strips from
+    /// number `strip` on.
+    #[inline(always)]
+    unsafe fn run_part<W: Warp>(
+        &self,
+        warp: W,
+        [row, tiles, rows]: [usize; 3],
+        [strip, strips, columns]: [usize; 3],
+        width: usize,
+        prefetcher: &mut Prefetcher,
+    ) {
+        let batch = Steps { count: self.count, by: [self.a.next, self.b.next, self.c.next] };
+        let across = Steps { count: strips, by: [0, self.b_strip as isize, width as isize] };
+        let down = Steps {
+            count: tiles,
+            by: [self.a.strides.row * rows as isize, 0, self.c.strides.row * rows as isize],
+        };
+        let part = Part {
+            origins: [
+                self.a.at(row, 0),
+                self.b.origin.wrapping_add(strip * self.b_strip),
+                self.c.at(row, strip * width),
+            ],
+            // In the order of memory, with the loops of one step outside, where they are free.
+            loops: if tiles * strips == 1 { [across, down, batch] } else { [batch, across, down] },
+            columns,
+        };
+        // SAFETY: passed on to the caller.
+        unsafe { select::<T, W>(rows, columns)(warp, self, &part, prefetcher) };
     }
 }
 

@@ -9,7 +9,7 @@ use super::Operands;
 use super::matrix::Matrix;
 use super::microkernel::{Multiply, Prefetcher};
 use crate::plan::cpu::Tile;
-use crate::plan::{A, B, C};
+use crate::plan::{A, B, C, Product};
 
 /// Products go through each step in groups of about this size, which stay in the first-level cache.
 const GROUP_BYTES: usize = 16 << 10;
@@ -18,31 +18,95 @@ const STREAMED_GROUP_BYTES: usize = 3 << 10;
 /// How far ahead of the microkernel each factor is prefetched, beyond the current group.
 const LOOKAHEAD_BYTES: usize = 2 << 10;
 
-pub(super) fn multiply<T: Float>(processor: &Processor, operands: Operands<T>) -> Result<()> {
+#[inline]
+pub(super) fn multiply<T: Float>(processor: &Processor, operands: &Operands<T>) -> Result<()> {
     let product = operands.product;
     let count = product.batch.count();
-    let bytes = [A, B, C].into_iter().map(|operand| product.entries(operand)).sum::<usize>()
-        * size_of::<T>();
+    let bytes = bytes_of::<T>(product);
     let from_memory = Stores::for_traffic(count.saturating_mul(bytes)) == Stores::Streaming;
-    let streams =
-        from_memory && product.beta == 0.0 && product.strides[C].column == 1 && product.is_dense(C);
-    let group_bytes = if from_memory { STREAMED_GROUP_BYTES } else { GROUP_BYTES };
-    let kernel = Small {
-        group: (group_bytes >> bytes.ilog2()).max(1),
-        packs_b: product.strides[B].column != 1,
-        stages_c: streams || product.strides[C].column != 1,
+    let grid = Grid::new(count, product.entries(C) * product.k / 8 + bytes / 16);
+    let has_rows = product.strides[B].column == 1 && product.strides[C].column == 1;
+    if !from_memory && has_rows && product.batch.depth() == 1 {
+        return Ok(processor.launch(grid, &InPlace(operands))?);
+    }
+
+    multiply_in_groups(processor, grid, operands, from_memory)
+}
+
+#[inline(never)]
+fn multiply_in_groups<T: Float>(
+    processor: &Processor,
+    grid: Grid,
+    operands: &Operands<T>,
+    from_memory: bool,
+) -> Result<()> {
+    let (product, bytes) = (operands.product, bytes_of::<T>(operands.product));
+    let (packs_b, strided_c) = (product.strides[B].column != 1, product.strides[C].column != 1);
+    let streams = from_memory && product.beta == 0.0 && !strided_c && product.is_dense(C);
+    let kernel = Grouped {
+        group: group_of(bytes, if from_memory { STREAMED_GROUP_BYTES } else { GROUP_BYTES }),
+        packs_b,
+        stages_c: streams || strided_c,
         stores: if streams { Stores::Streaming } else { Stores::Cached },
         prefetches: from_memory,
         operands,
     };
-    let scratch =
-        if kernel.packs_b || kernel.stages_c { kernel.group * bytes + CACHE_LINE } else { 0 };
-    let cycles = product.entries(C) * product.k / 8 + bytes / 16;
-    Ok(processor.launch(Grid::new(count, cycles).with_shared(scratch), &kernel)?)
+    let scratch = if kernel.packs_b || kernel.stages_c { kernel.group * bytes } else { 0 };
+    Ok(processor.launch(grid.with_shared(scratch), &kernel)?)
 }
 
-struct Small<'a, T> {
-    operands: Operands<'a, T>,
+/// About how many products of `bytes` make up `group_bytes`.
+#[inline]
+fn group_of(bytes: usize, group_bytes: usize) -> usize {
+    (group_bytes >> bytes.ilog2()).max(1)
+}
+
+/// Evenly spaced products in the cache, whose rows the microkernel can use as they are.
+struct InPlace<'a, T>(&'a Operands<'a, T>);
+
+impl<T: Float> Kernel for InPlace<'_, T> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, products: Range<usize>, _: &mut Shared) {
+        let (product, lanes) = (self.0.product, Lanes::<T, W>::COUNT);
+        let tile = Tile::new(product.m, product.n.div_ceil(lanes), W::REGISTERS);
+        let starting_at = |first: usize, count: usize| {
+            let all = self.0.multiply(tile.registers * lanes);
+            Multiply {
+                count,
+                a: all.a.skip(first),
+                b: all.b.skip(first),
+                c: all.c.skip(first),
+                ..all
+            }
+        };
+        if product.m == tile.rows && product.n <= tile.registers * lanes {
+            // SAFETY: the products are this thread's.
+            return unsafe { starting_at(products.start, products.len()).run_one_tile(warp) };
+        }
+        // Each kind of tile takes a pass over a group, so with one kind there is no need for
+        // groups.
+        let one_kind = tile.divides(product.m, product.n, lanes);
+        let group =
+            if one_kind { products.len() } else { group_of(bytes_of::<T>(product), GROUP_BYTES) };
+        let mut first = products.start;
+        while first < products.end {
+            let count = group.min(products.end - first);
+            // SAFETY: the products are this thread's.
+            unsafe { starting_at(first, count).run(warp, tile, &mut { Prefetcher::IDLE }) };
+            first += count;
+        }
+    }
+}
+
+/// Of the three matrices of one product.
+#[inline]
+fn bytes_of<T>(product: &Product) -> usize {
+    (product.entries(A) + product.entries(B) + product.entries(C)) * size_of::<T>()
+}
+
+/// Any products, a group at a time.
+struct Grouped<'a, T> {
+    operands: &'a Operands<'a, T>,
     group: usize,
     /// Whether `b` is copied to scratch, to get contiguous rows.
     packs_b: bool,
@@ -52,7 +116,7 @@ struct Small<'a, T> {
     prefetches: bool,
 }
 
-impl<T: Float> Kernel for Small<'_, T> {
+impl<T: Float> Kernel for Grouped<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, products: Range<usize>, shared: &mut Shared) {
         let (product, lanes) = (self.operands.product, Lanes::<T, W>::COUNT);
@@ -63,17 +127,12 @@ impl<T: Float> Kernel for Small<'_, T> {
             if self.prefetches { self.prefetcher(tile, lanes) } else { Prefetcher::IDLE };
         let mut job = self.operands.multiply(tile.registers * lanes);
 
-        // With one kind of tile and no scratch there is only one step, and so no need for groups.
-        let one_step = !(self.packs_b || self.stages_c || self.prefetches)
-            && tile.divides(product.m, product.n, lanes);
-        let group = if one_step { usize::MAX } else { self.group };
-
         for run in product.batch.runs(products) {
             let [all_c, all_a, all_b] = self.operands.at(run.offsets);
             let mut first = 0;
             while first < run.len {
                 let (a, b, c) = (all_a.skip(first), all_b.skip(first), all_c.skip(first));
-                let count = group.min(run.len - first);
+                let count = self.group.min(run.len - first);
                 prefetcher.next = [a, b].map(|factor| {
                     factor.skip(count).origin.wrapping_byte_add(LOOKAHEAD_BYTES).cast_const().cast()
                 });
@@ -109,7 +168,7 @@ impl<T: Float> Kernel for Small<'_, T> {
     }
 }
 
-impl<T: Float> Small<'_, T> {
+impl<T: Float> Grouped<'_, T> {
     /// Fetches the dense factors as fast as the tiles use them up.
     fn prefetcher(&self, tile: Tile, lanes: usize) -> Prefetcher {
         let product = self.operands.product;

@@ -57,6 +57,7 @@ impl Tile {
     }
 }
 
+#[inline]
 pub(crate) fn is_small(product: &Product, size: usize) -> bool {
     [A, B, C].into_iter().all(|operand| product.entries(operand) <= SMALL_MATRIX_BYTES / size)
 }

@@ -97,7 +97,7 @@ pub(crate) mod tests {
 
     pub fn dense([m, n, k]: [usize; 3], count: usize) -> Product {
         let layout = |rows, columns| Layout::contiguous("test", [count, rows, columns]).unwrap();
-        Product::new(1.0, &layout(m, k), &layout(k, n), 0.0, &layout(m, n))
+        Product::new(1.0, &layout(m, k), &layout(k, n), 0.0, &layout(m, n)).unwrap()
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::plan::{Plan, Planes};
+use super::plan::Plan;
 use crate::Result;
 use crate::backend::cuda::{Kernel, Parameters, Source, Stream};
-use crate::backend::{Nest, RawView, RawViewMut};
+use crate::backend::{Loop, Loops, RawView, RawViewMut};
 
 /// `from` and `to` have one shape.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
@@ -16,19 +16,22 @@ pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Resu
         }
         Plan::Runs(nest) => {
             let count = nest.count();
-            let kernel = CopyRuns {
-                size,
-                depth: nest.loops().len(),
-                index_bits: Parameters::index_bits(count),
-            };
-            let arguments = RunsArguments { to: to.address(), from: from.address(), count, nest };
+            let kernel =
+                CopyRuns { size, depth: nest.depth(), index_bits: Parameters::index_bits(count) };
+            let arguments =
+                RunsArguments { to: to.address(), from: from.address(), count, nest: nest.loops() };
             let blocks = count.div_ceil(kernel.threads() * CopyRuns::PER_THREAD);
             // SAFETY: the nest was made from the two views.
             unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
         }
         Plan::Tiles(planes) => {
-            let kernel = CopyTiles { size, depth: planes.stack.loops().len() };
-            let arguments = TilesArguments { to: to.address(), from: from.address(), planes };
+            let kernel = CopyTiles { size, depth: planes.stack.depth() };
+            let arguments = TilesArguments {
+                to: to.address(),
+                from: from.address(),
+                sides: [planes.along_to, planes.along_from],
+                stack: planes.stack.loops(),
+            };
             // SAFETY: the planes were made from the two views.
             unsafe {
                 stream.launch(&kernel, planes.tiles(CopyTiles::SIDE)[2], &arguments, &[from], &[to])
@@ -50,7 +53,7 @@ struct RunsArguments {
     to: u64,
     from: u64,
     count: usize,
-    nest: Nest<2>,
+    nest: Loops<2>,
 }
 
 impl CopyRuns {
@@ -85,7 +88,8 @@ struct CopyTiles {
 struct TilesArguments {
     to: u64,
     from: u64,
-    planes: Planes,
+    sides: [Loop<2>; 2],
+    stack: Loops<2>,
 }
 
 impl CopyTiles {

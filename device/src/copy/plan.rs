@@ -16,9 +16,8 @@ pub(super) enum Plan {
     Tiles(Planes),
 }
 
-/// A stack of matrices to transpose. `tiles.cu` has the same layout.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+/// A stack of matrices to transpose.
+#[derive(Debug)]
 pub(super) struct Planes {
     pub along_to: Loop<2>,
     pub along_from: Loop<2>,
@@ -28,7 +27,7 @@ pub(super) struct Planes {
 impl Plan {
     pub fn new(from: &Layout, to: &Layout) -> Self {
         let nest = Nest::elementwise([to, from]);
-        let loops = nest.loops();
+        let loops = &nest.loops()[..nest.depth()];
         let source_step = |level: &usize| loops[*level].strides[FROM].unsigned_abs();
         let nearest =
             (0..loops.len()).filter(|level| source_step(level) > 0).min_by_key(source_step);
@@ -67,7 +66,7 @@ mod tests {
     #[test]
     fn equal_layouts_are_one_run_in_any_axis_order() {
         let Plan::Runs(nest) = plan(&[4, 5, 6], &[1, 24, 4], &[1, 24, 4]) else { panic!("tiled") };
-        assert_eq!(nest.loops(), [Loop { len: 120, strides: [1, 1] }]);
+        assert_eq!(nest.inner(), Loop { len: 120, strides: [1, 1] });
     }
 
     #[test]

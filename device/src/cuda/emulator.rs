@@ -145,7 +145,8 @@ impl Driver for Emulator {
         ensure!(
             fits,
             Backend,
-            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and {shared_bytes} shared bytes"
+            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and \
+             {shared_bytes} shared bytes"
         );
         let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
         MACHINE.lock().enqueue(

@@ -33,14 +33,15 @@ impl Cuda {
         Loan::new("lend_mut", &self.0, *view.as_view_mut().raw, Access::Write)
     }
 
-    /// A view of GPU memory that other code owns. `strides` count elements from the one at `address`.
+    /// A view of GPU memory that other code owns. `strides` count elements from the one at
+    /// `address`.
     ///
     /// Routines that use it follow the work queued on the raw stream so far.
     ///
     /// # Safety
-    /// Until the view is dropped, all its elements must be memory of this GPU's primary context that
-    /// no other work writes. If a routine writes the view, no other work may read them either, and
-    /// no element may appear twice. Work on other streams must have ended.
+    /// Until the view is dropped, all its elements must be memory of this GPU's primary context
+    /// that no other work writes. If a routine writes the view, no other work may read them either,
+    /// and no element may appear twice. Work on other streams must have ended.
     pub unsafe fn foreign<T: Element>(
         &self,
         address: u64,

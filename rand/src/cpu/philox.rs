@@ -3,6 +3,8 @@
 //! A word sits in the low half of its lane, where the widening multiply looks for it. What the
 //! high half holds does not matter.
 
+use std::mem::MaybeUninit;
+
 use warpmath_simt::{Lanes, Warp, unroll};
 
 const ROUNDS: usize = 10;
@@ -40,7 +42,7 @@ impl<W: Warp> Generator<W> {
     ///
     /// The counters must differ in their lowest 32 bits alone.
     #[inline(always)]
-    pub fn generate(&self, first: u128, count: usize, pairs: &mut [u64]) {
+    pub fn generate(&self, first: u128, count: usize, pairs: &mut [MaybeUninit<u64>]) {
         let (warp, lanes) = (self.keys[0][0][0].warp(), Lanes::<u64, W>::COUNT);
         let mut counter = [Lanes::zero(warp); 4];
         for (index, word) in counter.iter_mut().enumerate() {
@@ -74,9 +76,10 @@ impl<W: Warp> Generator<W> {
                 }
             }
             for (chain, [a, b, c, d]) in states.into_iter().enumerate() {
-                let [early, late] = pair(a, b).zip(pair(c, d));
-                early.write(&mut batch[2 * chain * lanes..]);
-                late.write(&mut batch[(2 * chain + 1) * lanes..]);
+                for (half, words) in pair(a, b).zip(pair(c, d)).into_iter().enumerate() {
+                    batch[(2 * chain + half) * lanes..][..lanes]
+                        .write_copy_of_slice(words.as_slice());
+                }
             }
         }
     }

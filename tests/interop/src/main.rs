@@ -38,19 +38,40 @@ fn our_kernel_on_its_array(cuda: &Cuda) -> Result<(), Box<dyn Error>> {
         let mut column = matrix.slice_mut(s![.., 1])?;
         let loan = cuda.lend_mut(&mut column)?;
         let (mut values, mut stride, mut factor) = (loan.address(), loan.strides()[0], 10.0);
-        let mut arguments: [*mut c_void; 3] = [(&raw mut values).cast(), (&raw mut stride).cast(), (&raw mut factor).cast()];
-        // SAFETY: the arguments are the kernel's, and it has one thread for each element of the loan.
+        let mut arguments: [*mut c_void; 3] = [
+            (&raw mut values).cast(),
+            (&raw mut stride).cast(),
+            (&raw mut factor).cast(),
+        ];
+        // SAFETY: the arguments are the kernel's, and it has one thread for each element of the
+        // loan.
         unsafe {
-            let scale = result::module::get_function(result::module::load_data(ptx.as_ptr().cast())?, c"scale".into())?;
+            let scale = result::module::get_function(
+                result::module::load_data(ptx.as_ptr().cast())?,
+                c"scale".into(),
+            )?;
             let block = (loan.shape()[0] as u32, 1, 1);
-            result::launch_kernel(scale, (1, 1, 1), block, 0, cuda.raw_stream().cast(), &mut arguments)?;
+            result::launch_kernel(
+                scale,
+                (1, 1, 1),
+                block,
+                0,
+                cuda.raw_stream().cast(),
+                &mut arguments,
+            )?;
         }
     }
-    assert_eq!(other_stream.upload(&matrix)?.to_vec()?, [1.0, 20.0, 3.0, 40.0]);
+    assert_eq!(
+        other_stream.upload(&matrix)?.to_vec()?,
+        [1.0, 20.0, 3.0, 40.0]
+    );
     Ok(())
 }
 
-fn its_routine_on_our_memory(cuda: &Cuda, context: &std::sync::Arc<CudaContext>) -> Result<(), Box<dyn Error>> {
+fn its_routine_on_our_memory(
+    cuda: &Cuda,
+    context: &std::sync::Arc<CudaContext>,
+) -> Result<(), Box<dyn Error>> {
     let stream = context.new_stream()?;
     let mut memory = stream.clone_htod(&[1.0f64; 4])?;
     stream.synchronize()?;

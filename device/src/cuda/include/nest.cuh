@@ -14,9 +14,8 @@ struct Offsets {
 template <int N>
 struct Nest {
     Loop<N> loops[8];  // Innermost first.
-    u64 depth;
 
-    // Where each operand is in iteration `index`. DEPTH is `depth`, known when compiling. Divisions
+    // Where each operand is in iteration `index`. DEPTH is the number of loops in use. Divisions
     // are done in the width of `index`, which must be able to count all iterations.
     template <int DEPTH, typename Index>
     INLINE Offsets<N> offsets(Index index) const {
