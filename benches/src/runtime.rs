@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use warpmath::ndarray::Array2;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::sparse::{Csr, Matrix};
@@ -27,7 +28,7 @@ pub fn report_runtime(dev: &AnyDevice) -> Result<()> {
 type Call = Box<dyn FnMut() -> warpmath::Result<()>>;
 
 /// A call of each routine on `units` of its smallest piece of work.
-fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 6]> {
+fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 7]> {
     fn on(
         dev: &AnyDevice,
         mut call: impl FnMut(&AnyDevice) -> warpmath::Result<()> + 'static,
@@ -55,7 +56,24 @@ fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 6]> {
         ("fill of 192", on(dev, move |dev| generator.fill(dev, &uniform, &mut draws))),
         ("convert of 32", on(dev, move |dev| half_float::convert(dev, &wide, &mut narrow))),
         ("copy of 32", on(dev, move |dev| dev.copy(&from, &mut to))),
+        other_call(dev, units)?,
     ])
+}
+
+/// A call with arguments that are not whole arrays in the device's own memory.
+fn other_call(dev: &AnyDevice, units: usize) -> Result<(&'static str, Call)> {
+    let dev = dev.clone();
+    if dev.as_cuda().is_some() {
+        let (wide, mut narrow) = (dev.pinned::<f32>(32 * units)?, dev.zeros::<f16>(32 * units)?);
+        return Ok((
+            "convert, pinned",
+            Box::new(move || half_float::convert(&dev, &wide, &mut narrow)),
+        ));
+    }
+    let (plan, signal) =
+        (fft::Fft::<f64>::last_axis(&dev, [units, 32])?, Array2::zeros((units, 32)));
+    let mut spectrum = signal.clone();
+    Ok(("fft, ndarray", Box::new(move || plan.forward(&signal, &mut spectrum))))
 }
 
 /// The host's seconds for one of `count` calls, in the best of `rounds`. `between` is not timed.
@@ -75,7 +93,7 @@ fn host_seconds(
     Ok(best.as_secs_f64() / f64::from(count))
 }
 
-/// The kernel's share is what each further unit of work adds.
+/// The kernel's share is what each further unit of work adds, so its own set-up counts as overhead.
 fn cpu_calls(dev: &AnyDevice) -> Result<()> {
     const MANY: usize = 17;
     for ((name, one), (_, many)) in calls(dev, 1)?.into_iter().zip(calls(dev, MANY)?) {

@@ -25,7 +25,11 @@ impl Event {
     /// Keeps later work on `backend` from starting before this point.
     pub(crate) fn hold_up(&self, backend: Backend) -> Result<()> {
         match (backend, &self.0) {
-            (Backend::Cuda(stream), Point::Cuda(marker)) => stream.wait_for(marker),
+            (Backend::Cuda(stream), Point::Cuda(marker))
+                if stream.gpu().shares_events_with(marker.gpu()) =>
+            {
+                stream.wait_for(marker)
+            }
             _ => self.wait(),
         }
     }

@@ -10,6 +10,16 @@ use half::f16;
 use crate::warp::reinterpret;
 use crate::{Stores, Warp};
 
+/// Evaluates an expression as one [`Warp::operation`] of `W`.
+macro_rules! operation {
+    ($result:expr) => {
+        W::operation(
+            #[inline(always)]
+            move || $result,
+        )
+    };
+}
+
 /// What a lane can hold.
 pub trait Lane: Pod + Debug + PartialEq + Send + Sync {
     #[doc(hidden)]
@@ -63,12 +73,12 @@ macro_rules! float {
                 b: Lanes<Self, W>,
                 c: Lanes<Self, W>,
             ) -> Lanes<Self, W> {
-                Lanes(a.0.mul_add(b.0, c.0))
+                operation!(Lanes(a.0.mul_add(b.0, c.0)))
             }
 
             #[inline(always)]
             fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
-                Lanes(-a.0)
+                operation!(Lanes(-a.0))
             }
         }
     )*};
@@ -87,7 +97,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `value` in every lane.
     #[inline(always)]
     pub fn splat(warp: W, value: T) -> Self {
-        Self(SimdBase::splat(warp.simd(), value))
+        operation!(Self(SimdBase::splat(warp.simd(), value)))
     }
 
     /// Zero in every lane.
@@ -109,7 +119,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// The first [`COUNT`](Self::COUNT) values of `from`.
     #[inline(always)]
     pub fn read(warp: W, from: &[T]) -> Self {
-        Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT]))
+        operation!(Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT])))
     }
 
     /// Reads consecutive values.
@@ -129,7 +139,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[inline(always)]
     pub unsafe fn load_masked(warp: W, from: *const T, mask: u32) -> Self {
         // SAFETY: passed on to the caller.
-        unsafe { warp.load_masked(from, mask) }
+        unsafe { operation!(warp.load_masked(from, mask)) }
     }
 
     /// Reads the first `count` lanes; the others are zero.
@@ -143,7 +153,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
             if count == Self::COUNT {
                 Self::load(warp, from)
             } else {
-                warp.load_masked(from, (1 << count) - 1)
+                operation!(warp.load_masked(from, (1 << count) - 1))
             }
         }
     }
@@ -165,7 +175,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[inline(always)]
     pub unsafe fn store_first(self, to: *mut T, count: usize) {
         // SAFETY: passed on to the caller.
-        unsafe { self.warp().store_first(self, to, count) }
+        unsafe { operation!(self.warp().store_first(self, to, count)) }
     }
 
     /// Writes consecutive values, through the cache or past it.
@@ -211,7 +221,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// Pairs each lane with the same lane of `other`, in the order of [`zip_lane`](Self::zip_lane).
     #[inline(always)]
     pub fn zip(self, other: Self) -> [Self; 2] {
-        self.warp().zip(self, other)
+        operation!(self.warp().zip(self, other))
     }
 
     /// The lane that [`zip`](Self::zip) turns into pair number `pair`. It is its own inverse.
@@ -225,25 +235,25 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// Exchanges lanes 0 and 1, 2 and 3, and so on.
     #[inline(always)]
     pub fn swap_pairs(self) -> Self {
-        self.warp().swap_pairs(self)
+        operation!(self.warp().swap_pairs(self))
     }
 
     /// Transposes the square made of the first [`COUNT`](Self::COUNT) rows.
     #[inline(always)]
     pub fn transpose(rows: &mut [Self]) {
-        rows[0].warp().transpose(&mut rows[..Self::COUNT]);
+        operation!(rows[0].warp().transpose(&mut rows[..Self::COUNT]));
     }
 
     /// The smaller value in each lane. Neither may be NaN.
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
+        operation!(Self(self.0.min(other.0)))
     }
 
     /// The sum of all lanes, in a fixed order.
     #[inline(always)]
     pub fn sum(self) -> T {
-        self.0.reduce_sum()
+        operation!(self.0.reduce_sum())
     }
 }
 
@@ -277,7 +287,7 @@ impl<W: Warp> Lanes<u64, W> {
     /// The full product of the low 32 bits of each lane.
     #[inline(always)]
     pub fn mul_low_words(self, other: Self) -> Self {
-        self.warp().mul_low_words(self, other)
+        operation!(self.warp().mul_low_words(self, other))
     }
 }
 
@@ -297,7 +307,7 @@ macro_rules! arithmetic {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
+                operation!(Self(self.0.$method(other.0)))
             }
         }
     )*};
@@ -311,7 +321,7 @@ macro_rules! bitwise {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
+                operation!(Self(self.0.$method(other.0)))
             }
         })*
         $(impl<W: Warp> $shift<u32> for Lanes<$word, W> {
@@ -319,7 +329,7 @@ macro_rules! bitwise {
 
             #[inline(always)]
             fn $shift_method(self, bits: u32) -> Self {
-                Self(self.0.$shift_method(bits))
+                operation!(Self(self.0.$shift_method(bits)))
             }
         })*
     };

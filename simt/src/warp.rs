@@ -68,6 +68,13 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         )
     }
 
+    /// Runs one operation on [`Lanes`].
+    #[doc(hidden)]
+    #[inline(always)]
+    fn operation<R>(operation: impl FnOnce() -> R) -> R {
+        operation()
+    }
+
     #[doc(hidden)]
     fn simd(self) -> Self::Simd;
 

@@ -78,14 +78,17 @@ fn routines_run_inside_the_callers_parallel_iterator() -> Result<()> {
         // On the CPU, large enough that each call is itself spread over threads.
         let batch = if dev.as_cuda().is_some() { 70 } else { 8000 };
         let alone = pipeline(&dev, batch, 0, false)?;
+        // Large enough to be staged by several threads.
+        let values: Vec<u32> = (0..2_000_000).collect();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(4)
             .build()
             .unwrap();
         pool.install(|| {
-            (0..8)
-                .into_par_iter()
-                .for_each(|_| assert!(pipeline(&dev, batch, 0, false).unwrap() == alone))
+            (0..8).into_par_iter().for_each(|_| {
+                assert!(pipeline(&dev, batch, 0, false).unwrap() == alone);
+                assert!(dev.upload(&values).unwrap().to_vec().unwrap() == values);
+            });
         });
     }
     Ok(())

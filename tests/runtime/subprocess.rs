@@ -26,6 +26,7 @@ impl Subprocess {
         command
             .args([&format!("subprocess::{}", self.0), "--exact", "--nocapture"])
             .env(Self::MARK, "1")
+            .env_remove("WARPMATH_CACHE_DIR")
             .envs(variables.iter().copied());
         command
             .stdout(Stdio::piped())
@@ -139,11 +140,7 @@ fn a_damaged_shared_or_unwritable_kernel_cache_does_no_harm() -> Result<()> {
     );
     // Below a file, since permissions do not stop root.
     let nowhere = whole[0].join("home");
-    test.run(&[
-        ("HOME", &nowhere),
-        ("XDG_CACHE_HOME", &nowhere),
-        ("WARPMATH_CACHE_DIR", &nowhere),
-    ]);
+    test.run(&[("HOME", &nowhere), ("XDG_CACHE_HOME", &nowhere)]);
     Ok(())
 }
 

@@ -154,6 +154,7 @@ impl Allocation {
     /// its end before it is queued.
     pub(super) fn after_use(&self, stream: &Stream, access: Access) {
         let mut pending = self.pending.lock();
+        let is_newcomer = pending.iter().all(|earlier| earlier.stream.id() != stream.id());
         // Whoever waits for a write has waited for all that the write followed.
         pending.retain(|earlier| match access {
             Access::Write => !earlier.precedes(stream),
@@ -161,7 +162,8 @@ impl Allocation {
         });
         // Dropping what has ended keeps the list short when streams come and go.
         const SHORT: usize = 8;
-        if pending.len() > SHORT || pending.iter().any(|earlier| earlier.followers.len() > SHORT) {
+        let has_crowd = |earlier: &Use| earlier.followers.len() > SHORT;
+        if is_newcomer && (pending.len() > SHORT || pending.iter().any(has_crowd)) {
             pending.retain_mut(|earlier| !earlier.has_ended());
         }
         // The host waits for pinned memory, and must not wait for later work too. If this fails,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::driver::{Driver, Properties};
 use super::kernel::KernelCache;
 use super::nvidia;
-use super::staging::StagingPool;
+use super::staging::StagingPools;
 use crate::backend::error;
 use crate::{ErrorKind, Result};
 
@@ -27,7 +27,7 @@ pub(crate) struct Gpu {
     /// The message of the fault that ended the context.
     lost: OnceLock<String>,
     pub(super) kernels: KernelCache,
-    pub(super) staging: StagingPool,
+    pub(super) staging: StagingPools,
 }
 
 impl Gpu {
@@ -53,10 +53,15 @@ impl Gpu {
             driver,
             lost: OnceLock::new(),
             kernels: KernelCache::new(),
-            staging: StagingPool::default(),
+            staging: StagingPools::new(),
         }));
         open.push(gpu);
         Ok(gpu)
+    }
+
+    /// Whether this GPU's driver can wait for the events of `other`.
+    pub(crate) fn shares_events_with(&self, other: &Self) -> bool {
+        self.make == other.make && other.lost.get().is_none()
     }
 
     pub(super) fn ordinal(&self) -> usize {

@@ -16,8 +16,8 @@ impl Cuda {
 
     /// Lends `view` to work of your own on the [raw stream](Self::raw_stream), which reads it.
     ///
-    /// Queue that work while the loan lives. It then follows earlier writes to the array, on any
-    /// stream, and later writes and the array's release follow it.
+    /// Queue that work, and then drop the loan. The work follows earlier writes to the array, on
+    /// any stream, and later writes and the array's release follow it.
     pub fn lend<'a, T: Element>(
         &'a self,
         view: &'a (impl AsView<Elem = T> + ?Sized),

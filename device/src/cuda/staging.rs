@@ -16,9 +16,13 @@ use super::stream::{Marker, Stream};
 use crate::backend::{RawView, RawViewMut};
 use crate::{Error, Result};
 
+/// The size of a slot, and so of a chunk.
 const SLOT_BYTES: usize = 2 << 20;
-/// With this many slots in flight, a transfer waits for one instead of making another.
+/// With this many slots in flight, a stream waits for one of its own instead of making another.
 const MAX_SLOTS: usize = 32;
+/// Tiny transfers have slots of their own, so that many can be queued.
+const SMALL_SLOT_BYTES: usize = 16 << 10;
+const MAX_SMALL_SLOTS: usize = 256;
 
 /// Enough threads to fill the bus.
 const MAX_THREADS: usize = 12;
@@ -29,50 +33,74 @@ static THREADS: LazyLock<Processor> = LazyLock::new(|| {
     Processor::with_threads(count).unwrap_or(Processor::ambient())
 });
 
-/// Slots that no thread holds, oldest first.
-#[derive(Default)]
-pub(super) struct StagingPool(Mutex<VecDeque<Slot>>);
+/// The slots of one GPU.
+pub(super) struct StagingPools([Pool; 2]);
+
+struct Pool {
+    slot_bytes: usize,
+    max_slots: usize,
+    /// Slots that no thread holds, oldest first.
+    idle: Mutex<VecDeque<Slot>>,
+}
 
 struct Slot {
     gpu: &'static Gpu,
     address: u64,
+    size: usize,
+    /// The stream that used it last.
+    stream: u64,
     /// The end of the last transfer through it.
     busy_until: Option<Marker>,
 }
 
-impl StagingPool {
+impl StagingPools {
+    pub(super) fn new() -> Self {
+        let sizes = [(SMALL_SLOT_BYTES, MAX_SMALL_SLOTS), (SLOT_BYTES, MAX_SLOTS)];
+        Self(sizes.map(|(slot_bytes, max_slots)| Pool {
+            slot_bytes,
+            max_slots,
+            idle: Mutex::default(),
+        }))
+    }
+}
+
+impl Pool {
     /// Lends `work` a slot that the GPU has finished with.
-    fn with_slot(
-        &self,
-        gpu: &'static Gpu,
-        work: impl FnOnce(&mut Slot) -> Result<()>,
-    ) -> Result<()> {
-        let mut slot = match self.reusable()? {
+    fn with_slot(&self, stream: &Stream, work: impl FnOnce(&mut Slot) -> Result<()>) -> Result<()> {
+        let (gpu, size) = (stream.gpu(), self.slot_bytes);
+        let mut slot = match self.reusable(stream)? {
             Some(slot) => slot,
-            None => Slot {
-                gpu,
-                address: gpu.call(|driver| driver.allocate_pinned(SLOT_BYTES))?,
-                busy_until: None,
-            },
+            None => {
+                let address = gpu.call(|driver| driver.allocate_pinned(size))?;
+                Slot { gpu, address, size, stream: stream.id(), busy_until: None }
+            }
         };
         slot.wait()?;
+        slot.stream = stream.id();
         work(&mut slot)?;
-        let mut slots = self.0.lock();
-        slots.push_back(slot);
-        let surplus = (slots.len() > 2 * MAX_SLOTS).then(|| slots.pop_front());
+        let mut idle = self.idle.lock();
+        idle.push_back(slot);
+        let surplus = (idle.len() > 2 * self.max_slots).then(|| idle.pop_front());
         // Freeing waits, so it comes after the lock.
-        drop((slots, surplus));
+        drop((idle, surplus));
         Ok(())
     }
 
-    fn reusable(&self) -> Result<Option<Slot>> {
-        let mut slots = self.0.lock();
-        for index in 0..slots.len() {
-            if slots[index].busy_until.as_ref().map_or(Ok(true), Marker::is_reached)? {
-                return Ok(slots.remove(index));
+    fn reusable(&self, stream: &Stream) -> Result<Option<Slot>> {
+        let mut idle = self.idle.lock();
+        // A stream's slots come free in order, so only its oldest is worth asking about.
+        let mut busy_streams = Vec::new();
+        for index in 0..idle.len() {
+            let slot = &idle[index];
+            if slot.busy_until.is_none() || !busy_streams.contains(&slot.stream) {
+                if slot.busy_until.as_ref().map_or(Ok(true), Marker::is_reached)? {
+                    return Ok(idle.remove(index));
+                }
+                busy_streams.push(slot.stream);
             }
         }
-        Ok(if slots.len() >= MAX_SLOTS { slots.pop_front() } else { None })
+        let own = idle.iter().position(|slot| slot.stream == stream.id());
+        Ok(own.filter(|_| idle.len() >= self.max_slots).and_then(|index| idle.remove(index)))
     }
 }
 
@@ -86,7 +114,7 @@ impl Slot {
         self.wait()?;
         let start = std::ptr::with_exposed_provenance_mut(self.address as usize);
         // SAFETY: the slot owns this much host memory, and the GPU is not using it.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start, len.min(SLOT_BYTES)) })
+        Ok(unsafe { std::slice::from_raw_parts_mut(start, len.min(self.size)) })
     }
 
     /// Queues a copy that has this slot at one end.
@@ -121,6 +149,7 @@ impl Stream {
         let (address, count, size) = (to.address(), to.layout().count(), to.element().size());
         let _span = tracing::debug_span!("upload", bytes = count * size).entered();
         self.ordered(&[], &[to], &mut || {
+            self.wait_if_more_than(MAX_SLOTS * SLOT_BYTES, count * size)?;
             self.for_each_chunk(count, size, &|elements, slot| {
                 let (target, bytes) =
                     (address + (elements.start * size) as u64, elements.len() * size);
@@ -136,6 +165,7 @@ impl Stream {
         let (address, count, size) = (from.address(), from.layout().count(), from.element().size());
         let _span = tracing::debug_span!("download", bytes = count * size).entered();
         self.ordered(&[from], &[], &mut || {
+            self.wait_if_more_than(SLOT_BYTES, count * size)?;
             self.for_each_chunk(count, size, &|elements, slot| {
                 let (source, bytes) =
                     (address + (elements.start * size) as u64, elements.len() * size);
@@ -147,15 +177,19 @@ impl Stream {
         })
     }
 
+    /// A transfer that cannot end before the stream's earlier work waits for that on the caller's
+    /// thread, and leaves the shared ones to other streams.
+    fn wait_if_more_than(&self, limit: usize, bytes: usize) -> Result<()> {
+        if bytes > limit { self.synchronize() } else { Ok(()) }
+    }
+
     fn for_each_chunk(&self, count: usize, size: usize, transfer: &Transfer) -> Result<()> {
-        let chunks = Chunks {
-            gpu: self.gpu(),
-            count,
-            per_chunk: SLOT_BYTES / size,
-            transfer,
-            failure: Mutex::new(None),
-        };
-        THREADS.launch(Grid::new(count.div_ceil(chunks.per_chunk), SLOT_BYTES / 8), &chunks)?;
+        let [small, large] = &self.gpu().staging.0;
+        let pool = if count * size <= small.slot_bytes { small } else { large };
+        let per_chunk = pool.slot_bytes / size;
+        let chunks =
+            Chunks { stream: self, pool, count, per_chunk, transfer, failure: Mutex::new(None) };
+        THREADS.launch(Grid::new(count.div_ceil(per_chunk), SLOT_BYTES / 8), &chunks)?;
         chunks.failure.into_inner().map_or(Ok(()), Err)
     }
 }
@@ -164,7 +198,8 @@ type Transfer<'a> = dyn Fn(Range<usize>, &mut Slot) -> Result<()> + Sync + 'a;
 
 /// Each block moves one slot's worth of elements.
 struct Chunks<'a> {
-    gpu: &'static Gpu,
+    stream: &'a Stream,
+    pool: &'a Pool,
     count: usize,
     per_chunk: usize,
     transfer: &'a Transfer<'a>,
@@ -175,7 +210,7 @@ impl Kernel for Chunks<'_> {
     fn run<W: Warp>(&self, _: W, mut blocks: Range<usize>, _: &mut Shared) {
         let outcome = blocks.try_for_each(|chunk| {
             let elements = chunk * self.per_chunk..self.count.min((chunk + 1) * self.per_chunk);
-            self.gpu.staging.with_slot(self.gpu, |slot| (self.transfer)(elements, slot))
+            self.pool.with_slot(self.stream, |slot| (self.transfer)(elements, slot))
         });
         if let Err(cause) = outcome {
             self.failure.lock().get_or_insert(cause);

@@ -4,7 +4,7 @@
 
 use warpmath_device::backend::cuda::{Kernel, Parameters, Source};
 use warpmath_device::backend::{Backend, RawView, RawViewMut};
-use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, ErrorKind, Result};
+use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Cpu, Device, ErrorKind, Result};
 use warpmath_test_support::assert_error;
 
 fn emulated(ordinal: usize) -> Result<AnyDevice> {
@@ -113,6 +113,30 @@ fn work_waits_until_something_waits_for_it() -> Result<()> {
     // SAFETY: the array is alive, and the emulator runs work only inside a call.
     assert_eq!(unsafe { behind_the_runtime.read_volatile() }, 0);
     assert_eq!(pinned.host()?, [1]);
+    Ok(())
+}
+
+#[test]
+fn a_stream_that_waits_for_an_event_follows_the_work_before_it() -> Result<()> {
+    let dev = emulated(12)?;
+    for follower in [dev.new_stream()?, emulated(13)?, Cpu::new().into()] {
+        let mut pinned = dev.pinned::<u32>(1)?;
+        let behind_the_runtime = pinned.host()?.as_ptr();
+        dev.copy(&dev.full(1, 1)?, &mut pinned)?;
+        follower.wait_for(&dev.record()?)?;
+        follower.synchronize()?;
+        // SAFETY: the array is alive, and the emulator runs work only inside a call.
+        assert_eq!(unsafe { behind_the_runtime.read_volatile() }, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn tiny_uploads_are_queued_without_waiting() -> Result<()> {
+    let dev = emulated(14)?;
+    let _earlier = launch(&dev, &Reverse { fault: 1, ..SOUND }, 1)?;
+    (0..200).try_for_each(|value| dev.upload(&[value]).map(drop))?;
+    assert_error(dev.synchronize(), ErrorKind::DeviceLost, &["race"]);
     Ok(())
 }
 

@@ -27,10 +27,12 @@ fn what_is_written_through_a_loan_reaches_other_streams() -> Result<()> {
         delay(&other);
         let before = other.upload(&array)?;
         let loan = cuda.lend_mut(&mut array)?;
-        // SAFETY: the loan keeps the elements alive, and to itself.
+        // SAFETY: the view is used only while the loan keeps the elements to itself.
         let mut foreign = unsafe { cuda.foreign::<i32>(loan.address(), 3, &[1]) }?;
-        cuda.new_stream()?.copy(&[2], &mut foreign)?;
-        drop((foreign, loan));
+        delay(cuda);
+        cuda.copy(&[2], &mut foreign)?;
+        // The foreign view lives on, since dropping it would wait for the write.
+        drop(loan);
         assert_eq!((other.upload(&array)?.to_vec()?, before.to_vec()?), (vec![2; 3], vec![1; 3]));
     }
     Ok(())

@@ -5,7 +5,10 @@ use fearless_simd::Fallback;
 use super::Warp;
 
 macro_rules! portable_warp {
-    ($warp:ident, $name:literal, $registers:literal x [$f32:tt, $f64:tt, $u32:tt, $u64:tt]) => {
+    (
+        $warp:ident, $name:literal, $registers:literal x [$f32:tt, $f64:tt, $u32:tt, $u64:tt],
+        #[$inlining:meta]
+    ) => {
         #[derive(Clone, Copy, Debug)]
         pub(crate) struct $warp;
 
@@ -20,6 +23,11 @@ macro_rules! portable_warp {
             type U32 = fearless_simd::$u32<Fallback>;
             type U64 = fearless_simd::$u64<Fallback>;
 
+            #[$inlining]
+            fn operation<R>(operation: impl FnOnce() -> R) -> R {
+                operation()
+            }
+
             #[inline(always)]
             fn simd(self) -> Fallback {
                 Fallback::new()
@@ -33,7 +41,7 @@ macro_rules! portable_warp {
     };
 }
 
-portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2]);
-// The shape of AVX-512.
+portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2], #[inline(always)]);
+// The shape of AVX-512. Inlined, its operations would take many minutes to compile.
 #[cfg(feature = "wide-lanes")]
-portable_warp!(Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8]);
+portable_warp!(Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8], #[inline(never)]);

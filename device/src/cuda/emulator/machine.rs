@@ -150,7 +150,8 @@ impl Machine {
 
     fn execute(&mut self, gpu: usize, operation: Operation) -> Result<()> {
         match operation {
-            Operation::Wait(point) => self.run_to(point)?,
+            // A fault on the way is recorded for the GPU that it belongs to.
+            Operation::Wait(point) => drop(self.run_to(point)),
             Operation::Free(address) => self.free(address)?,
             // SAFETY: the range is allocated.
             Operation::Zero { to, bytes } => unsafe {

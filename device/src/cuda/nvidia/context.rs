@@ -21,7 +21,7 @@ pub(super) fn check(function: &str, status: CUresult) -> Result<()> {
 
 #[cold]
 fn failure(function: &str, status: CUresult) -> Error {
-    // By number, since a newer driver has codes that these bindings lack.
+    // By number, since which codes have names depends on cudarc's version feature.
     let kind = match status as u32 {
         2 => ErrorKind::OutOfMemory,
         // The codes after which the driver's manual says that the process must be restarted, and

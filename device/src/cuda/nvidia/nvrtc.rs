@@ -41,8 +41,11 @@ impl Nvrtc {
     /// The library at `WARPMATH_NVRTC`, or else the newest whose code a driver for CUDA
     /// `driver_major` can load.
     pub(super) fn open(driver_major: Option<u32>) -> Result<Self> {
-        let newest = driver_major.unwrap_or(u32::MAX);
-        if let Some(path) = std::env::var_os("WARPMATH_NVRTC").filter(|path| !path.is_empty()) {
+        Self::find(std::env::var_os("WARPMATH_NVRTC"), driver_major.unwrap_or(u32::MAX))
+    }
+
+    fn find(path: Option<OsString>, newest: u32) -> Result<Self> {
+        if let Some(path) = path.filter(|path| !path.is_empty()) {
             let nvrtc = Self::load(&path).map_err(|cause| {
                 let cause = std::error::Error::source(&cause).unwrap_or(&cause);
                 error!(Unavailable, "WARPMATH_NVRTC is not an NVRTC library ({cause}); {CURE}")
@@ -165,5 +168,17 @@ impl Nvrtc {
             );
             Ok(output)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_library_is_reported_with_the_cure() {
+        let error = Nvrtc::find(Some("no/such/library".into()), 13).err().unwrap();
+        assert_eq!(error.kind(), crate::ErrorKind::Unavailable);
+        assert!(["no/such/library", CURE].iter().all(|words| error.to_string().contains(words)));
     }
 }
