@@ -54,27 +54,64 @@ fn multiply(
     b: &RawView,
     c: &mut RawViewMut,
 ) -> Result<()> {
-    let [m, n] = check_factors(routine, backend, a, b)?;
+    let [m, n, k] = check_factors(routine, backend, a, b)?;
     backend.admit_output(routine, "c", c)?;
-    ensure!(
-        matches!(c.layout().shape(), &[.., rows, columns] if rows == m && columns == n),
-        Shape,
-        "{routine}: `c` has shape {:?}; expected [.., {m}, {n}]",
-        c.shape()
-    );
-    let Some(product) = &Product::new(alpha.re, a.layout(), b.layout(), beta.re, c.layout()) else {
+    let Some((batch, _)) = c
+        .layout()
+        .shape()
+        .split_last_chunk()
+        .filter(|&(_, &[rows, columns])| rows == m && columns == n)
+    else {
+        return Err(error!(
+            Shape,
+            "{routine}: `c` has shape {:?}; expected [.., {m}, {n}]",
+            c.shape()
+        ));
+    };
+    let is_plain = |factor: &RawView| {
+        let shape = factor.layout().shape();
+        factor.is_whole_array()
+            && shape.len() == batch.len() + 2
+            && shape.iter().zip(batch).all(|(own, all)| own == all)
+    };
+    if c.is_whole_array() && is_plain(a) && is_plain(b) && m.min(n).min(k) > 1 && alpha.re != 0.0 {
+        let product = Product::dense(alpha.re, [m, n, k], beta.re, batch.iter().product());
+        return run(backend, &product, a, b, c);
+    }
+    multiply_views(routine, backend, [alpha.re, beta.re], a, b, c)
+}
+
+#[inline(never)]
+fn multiply_views(
+    routine: &str,
+    backend: Backend,
+    [alpha, beta]: [f64; 2],
+    a: &RawView,
+    b: &RawView,
+    c: &mut RawViewMut,
+) -> Result<()> {
+    let Some(product) = &Product::new(alpha, a.layout(), b.layout(), beta, c.layout()) else {
         let [a, b, c] = [a, b, c].map(batch);
         return Err(error!(
             Shape,
-            "{routine}: `a` has the batch {a:?} and `b` {b:?}; expected both to broadcast to that \
-             of `c`, {c:?}"
+            "{routine}: `a` has the batch {a:?} and `b` {b:?}; expected both to broadcast to \
+             that of `c`, {c:?}"
         ));
     };
-    if m == 0 || n == 0 || product.batch.count() == 0 {
-        return Ok(());
-    }
     let (a, b) = if product.transposed { (b, a) } else { (a, b) };
+    run(backend, product, a, b, c)
+}
+
+#[inline(always)]
+fn run(
+    backend: Backend,
+    product: &Product,
+    a: &RawView,
+    b: &RawView,
+    c: &mut RawViewMut,
+) -> Result<()> {
     match (backend, c.element()) {
+        _ if product.m == 0 || product.n == 0 || product.batch.count() == 0 => Ok(()),
         (Backend::Cpu(processor), ElementType::F32) => {
             cpu::gemm::<f32>(processor, product, a, b, c)
         }
@@ -83,9 +120,9 @@ fn multiply(
     }
 }
 
-/// Checks all that does not involve the output, and returns the shape of one product.
+/// Checks all that does not involve the output, and returns `m`, `n` and `k`.
 #[inline(always)]
-fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> Result<[usize; 2]> {
+fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> Result<[usize; 3]> {
     ensure!(
         matches!(a.element(), ElementType::F32 | ElementType::F64),
         InvalidArgument,
@@ -95,7 +132,7 @@ fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> R
     backend.admit_input(routine, "a", a)?;
     backend.admit_input(routine, "b", b)?;
     match (a.layout().shape(), b.layout().shape()) {
-        (&[.., m, k], &[.., inner, n]) if inner == k => Ok([m, n]),
+        (&[.., m, k], &[.., inner, n]) if inner == k => Ok([m, n, k]),
         (&[.., _, k], given) => Err(error!(
             Shape,
             "{routine}: `b` has shape {given:?}; expected [.., {k}, n], since `a` has shape {:?}",
@@ -111,7 +148,7 @@ fn batch<'a>(matrices: &'a RawView) -> &'a [usize] {
 }
 
 fn product_shape(backend: Backend, a: &RawView, b: &RawView) -> Result<Vec<usize>> {
-    let matrix = check_factors("matmul", backend, a, b)?;
+    let [m, n, _] = check_factors("matmul", backend, a, b)?;
     let (longer, shorter) =
         if batch(a).len() >= batch(b).len() { (batch(a), batch(b)) } else { (batch(b), batch(a)) };
     let mut shape = longer.to_vec();
@@ -125,6 +162,6 @@ fn product_shape(backend: Backend, a: &RawView, b: &RawView) -> Result<Vec<usize
         );
         *len = if *len == 1 { other } else { *len };
     }
-    shape.extend(matrix);
+    shape.extend([m, n]);
     Ok(shape)
 }

@@ -101,6 +101,16 @@ impl Product {
         }
     }
 
+    /// What [`new`](Self::new) finds for `count` contiguous matrices in each operand, at less cost.
+    /// `alpha` is not 0, and no size is below 2.
+    #[inline(always)]
+    pub fn dense(alpha: f64, [m, n, k]: [usize; 3], beta: f64, count: usize) -> Self {
+        let strides = [Strides::row_major(n), Strides::row_major(k), Strides::row_major(n)];
+        let next = [(m * n) as isize, (m * k) as isize, (k * n) as isize];
+        let batch = Nest::of_one(Loop { len: count, strides: next });
+        Self { m, n, k, alpha, beta, strides, batch, transposed: false }
+    }
+
     /// The rows and the columns of an operand.
     #[inline]
     pub fn shape(&self, operand: usize) -> [usize; 2] {
@@ -144,6 +154,17 @@ mod tests {
         assert_eq!([product.m, product.n, product.k], [4, 2, 3]);
         assert_eq!(product.batch.inner(), Loop { len: 7, strides: [8, 0, 6] });
         assert_eq!([C, A, B].map(|operand| product.is_dense(operand)), [true, false, true]);
+    }
+
+    #[test]
+    fn the_shortcut_for_whole_arrays_changes_nothing() {
+        let [a, b, c] =
+            [[2, 3], [3, 4], [2, 4]].map(|[rows, columns]| dense(&[5, 6, rows, columns]));
+        let general = Product::new(2.0, &a, &b, 3.0, &c).unwrap();
+        assert_eq!(
+            format!("{general:?}"),
+            format!("{:?}", Product::dense(2.0, [2, 4, 3], 3.0, 30))
+        );
     }
 
     #[test]

@@ -41,7 +41,7 @@ fn assert_product<T: Real>(got: &ArrayD<T>, alpha: f64, [a, b, old]: [&ArrayD<T>
 fn check_dense<T: Real>(dev: &AnyDevice, random: &mut Random, count: usize, [m, n, k]: [usize; 3]) {
     let (a, b) = (random_reals::<T>(random, &[count, m, k]), random_reals(random, &[count, k, n]));
     let mut c = dev.full([count, m, n], T::nan()).unwrap();
-    gemm(dev, T::one(), &Placed::dense(dev, &a), &Placed::dense(dev, &b), T::zero(), &mut c)
+    gemm(dev, T::one(), &dev.upload(&a).unwrap(), &dev.upload(&b).unwrap(), T::zero(), &mut c)
         .unwrap();
     let c = c.to_ndarray().unwrap();
     assert_product(&c, 1.0, [&a, &b, &c], 0.0);

@@ -66,11 +66,17 @@ unsafe impl<const N: usize> bytemuck::Zeroable for Loop<N> {}
 unsafe impl<const N: usize> bytemuck::Pod for Loop<N> {}
 
 impl<const N: usize> Nest<N> {
+    /// A single loop.
+    #[inline(always)]
+    pub fn of_one(inner: Loop<N>) -> Self {
+        Self { inner, outer: Vec::new() }
+    }
+
     /// Runs the loops `along(0..rank)`, the last one innermost. `rank` is at most [`MAX_RANK`].
     #[inline(always)]
     pub fn new(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
         match Self::single(rank, &along) {
-            Some(inner) => Self { inner, outer: Vec::new() },
+            Some(inner) => Self::of_one(inner),
             None => Self::deep(rank, along, false),
         }
     }
@@ -79,7 +85,7 @@ impl<const N: usize> Nest<N> {
     #[inline(always)]
     pub fn in_memory_order(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
         match Self::single(rank, &along) {
-            Some(inner) => Self { inner, outer: Vec::new() },
+            Some(inner) => Self::of_one(inner),
             None => Self::deep(rank, along, true),
         }
     }

@@ -83,6 +83,12 @@ impl<'a> RawView<'a> {
         }
     }
 
+    /// Whether this is all of an array, and so known to be contiguous without a look.
+    #[inline]
+    pub fn is_whole_array(&self) -> bool {
+        matches!(self.layout, LayoutOf::Array(_))
+    }
+
     /// The type of the elements.
     #[inline]
     pub fn element(&self) -> ElementType {

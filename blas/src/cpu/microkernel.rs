@@ -120,6 +120,7 @@ struct Part<T> {
 
 #[derive(Clone, Copy)]
 struct Steps {
+    /// At least 1.
     count: usize,
     by: [isize; 3],
 }
@@ -127,8 +128,13 @@ struct Steps {
 impl Steps {
     #[inline(always)]
     fn for_each<T>(&self, [mut a, mut b, mut c]: [*mut T; 3], mut body: impl FnMut([*mut T; 3])) {
-        for _ in 0..self.count {
+        let mut left = self.count;
+        loop {
             body([a, b, c]);
+            left -= 1;
+            if left == 0 {
+                return;
+            }
             (a, b, c) = (
                 a.wrapping_offset(self.by[0]),
                 b.wrapping_offset(self.by[1]),

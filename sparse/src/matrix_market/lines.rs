@@ -44,6 +44,11 @@ impl<R: BufRead> Lines<R> {
             }
             self.number += 1;
             ensure!(
+                self.number > 1 || !self.line.trim_ascii().contains(&b'\r'),
+                Parse,
+                "the lines end in a lone carriage return; save the file with LF or CRLF"
+            );
+            ensure!(
                 len <= MAX_LINE_BYTES,
                 TooLarge,
                 "the line is longer than the limit of {MAX_LINE_BYTES} bytes"

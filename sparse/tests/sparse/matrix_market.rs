@@ -76,6 +76,7 @@ fn a_fault_is_reported_with_its_line_and_cause() {
     faulty("2 2 1\n1 1 1e39", &["line 3", "too large for f32"]);
     faulty("2 2 1\n1 1 1\n2 2 1", &["line 4", "more entries"]);
     faulty("2 2 10000000000\n1 1 1", &["line 3", "ends after 1 entries"]);
+    assert_error(read::<f64>(BANNER.replace('\n', "\r1 1 0")), ErrorKind::Parse, &["CRLF"]);
     assert_error(read::<f64>(""), ErrorKind::Parse, &["empty"]);
     assert_error(read::<f64>("2 2 0"), ErrorKind::Parse, &["line 1", "%%MatrixMarket"]);
     assert_error(
