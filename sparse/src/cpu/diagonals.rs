@@ -1,18 +1,17 @@
 //! Sliced diagonals. A block is one slice, with one row in each lane of a few registers.
+//!
+//! The processor follows these few straight streams by itself; prefetching them is a tenth slower.
 
 use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::{
-    CACHE_LINE, Float, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp, prefetch, unroll,
+    CACHE_LINE, Float, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp, unroll,
 };
 
 use super::Vectors;
 use crate::plan::diagonals::{Diagonal, SLICE_ROWS};
 use crate::stored::StoredDiagonals;
-
-/// How far ahead of the loads the values are prefetched, in bytes.
-const LOOKAHEAD: usize = 2048;
 
 pub(super) fn spmv<T: Float>(
     processor: &Processor,
@@ -28,7 +27,6 @@ pub(super) fn spmv<T: Float>(
         values,
         vectors,
         stores: if streams { far } else { Stores::Cached },
-        prefetches: far == Stores::Streaming,
     };
     let slices = starts.len() - 1;
     Ok(processor.launch(Grid::new(slices, values.len() / slices.max(1) + SLICE_ROWS), &kernel)?)
@@ -40,7 +38,6 @@ struct Slices<'a, T> {
     values: &'a [T],
     vectors: Vectors<T>,
     stores: Stores,
-    prefetches: bool,
 }
 
 impl<T: Float> Kernel for Slices<'_, T> {
@@ -52,11 +49,6 @@ impl<T: Float> Kernel for Slices<'_, T> {
             let own = self.starts[slice] as usize..self.starts[slice + 1] as usize;
             let mut sums = [Lanes::zero(warp); SLICE_ROWS / 2];
             for (diagonal, values) in self.diagonals[own.clone()].iter().zip(&values[own]) {
-                if self.prefetches {
-                    for offset in (0..size_of_val(values)).step_by(CACHE_LINE) {
-                        prefetch(values.as_ptr().wrapping_byte_add(LOOKAHEAD + offset));
-                    }
-                }
                 let x =
                     self.vectors.x.offset((slice * SLICE_ROWS) as isize + diagonal.offset as isize);
                 let full = diagonal.rows == u32::MAX;
