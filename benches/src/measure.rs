@@ -65,8 +65,13 @@ pub fn measure(arena: &Arena, case: &str) -> Result<Measurement> {
 
 fn race(case: &str, mut contest: Contest) -> Result<Measurement> {
     let (arena, names) = (contest.arena.clone(), contest.names());
-    // A GPU repeats itself closely; a CPU shares its caches and memory with whatever else runs.
-    let (rounds, round) = if arena.cuda_stream().is_some() { (5, 0.005) } else { (15, 0.02) };
+    // A GPU repeats itself closely. A CPU shares its cores with whatever else runs, so it takes
+    // many rounds for each entrant to get a quiet one; with threads, the pauses limit their number.
+    let (rounds, round) = match (arena.cuda_stream(), arena.threads) {
+        (Some(_), _) => (5, 0.005),
+        (None, 1) => (100, 0.003),
+        (None, _) => (20, 0.02),
+    };
     let mut best = vec![f64::INFINITY; names.len()];
     for _ in 0..=rounds {
         for (entrant, name) in names.iter().enumerate() {
