@@ -4,6 +4,8 @@ mod axis;
 mod butterfly;
 mod complex;
 mod correlation;
+mod folded;
+mod fourier;
 mod head;
 mod lanes;
 mod lines;

@@ -21,6 +21,9 @@ use tables::Tables;
 /// in L2 lose more between their launches than they gain.
 const SLABS_IN_MEMORY: usize = 64;
 
+/// Long lines in fewer bytes than this would not fill a GPU.
+const MIN_LONG_BYTES: usize = 32 << 20;
+
 pub(crate) struct Engine {
     /// For each program.
     stages: Vec<Vec<Stage>>,
@@ -129,11 +132,11 @@ impl Engine {
     /// The points of the workspace for long lines.
     fn long_points(&self, call: &Call) -> usize {
         let mut most = 0;
-        if self.stages[call.program.number].iter().any(|stage| stage.work_points().is_some()) {
+        if self.stages[call.program.number].iter().any(|stage| stage.work_points.is_some()) {
             let measured = self.walk(call, None, &mut |stage, slab| {
                 let lines =
                     slab.shape.iter().product::<usize>() / slab.shape[stage.steps[0].axis.index];
-                most = most.max(lines * stage.work_points().unwrap_or(0));
+                most = most.max(lines * stage.work_points.unwrap_or(0));
                 Ok(())
             });
             measured.expect("measuring cannot fail");
@@ -160,10 +163,15 @@ impl Engine {
         let origin = workspace.map_or(Global::new(null_mut()), |view| view.origin());
         let (slabs, work) =
             (self.slabs(call), Some(origin).filter(|_| call.program.work_bytes(1) > 0));
+        // What lies between the stages is the one copy of the data, so long lines get little more.
+        let room = match self.between_bytes(call) {
+            0 => self.slab_bytes,
+            between => (between / 16).max(MIN_LONG_BYTES),
+        };
         slabs.each(numbers(&slabs), work, |slab| {
             self.stages[call.program.number].iter().try_for_each(|stage| {
-                let Some(work_points) = stage.work_points() else { return visit(stage, slab) };
-                let lines = self.slab_bytes / self.value.size() / work_points;
+                let Some(work_points) = stage.work_points else { return visit(stage, slab) };
+                let lines = room / self.value.size() / work_points;
                 let parts = Slabs::new(
                     slab,
                     Step::axes(&stage.steps),

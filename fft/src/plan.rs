@@ -2,6 +2,7 @@
 
 pub(crate) mod cpu;
 pub(crate) mod cuda;
+mod folding;
 pub(crate) mod numbers;
 pub(crate) mod prime;
 mod problem;
@@ -10,7 +11,8 @@ mod region;
 pub(crate) mod roots;
 pub(crate) mod trig;
 
-pub(crate) use problem::{Family, Problem};
+pub(crate) use folding::Folding;
+pub(crate) use problem::{Family, Problem, widened};
 pub(crate) use program::{Axis, Direction, Kind, Place, Program, Step};
 pub(crate) use region::{Operand, Region, Slabs};
 use warpmath_device::Result;

@@ -5,13 +5,13 @@ use warpmath_device::backend::{FROM, Nest, TO};
 use warpmath_simt::{Crew, Error, Float, Level, Processor, Shared, Stores};
 
 use super::complex::{CYCLES_PER_POINT, ComplexFft, Footprint};
-use super::lines::{Job, Lines, Scaling};
+use super::fourier::Fourier;
+use super::lines::{Job, Lines};
 use super::pack::Stored;
-use super::real::RealFft;
 use super::trig::TrigFft;
 use crate::Trig;
 use crate::plan::cpu::{Machine, Recipe};
-use crate::plan::{Axis, Kind, Region, Step};
+use crate::plan::{Axis, Kind, Region, Step, trig};
 
 /// Lines that take several sweeps go in groups of about this size, which stay in the cache.
 const GROUP_BYTES: usize = 16 << 10;
@@ -23,13 +23,8 @@ const MAX_GROUP_BYTES: usize = 1 << 20;
 pub(super) struct AxisFft<T> {
     pub recipe: Recipe,
     lanes: usize,
-    transform: Transform<T>,
-}
-
-enum Transform<T> {
-    Complex(ComplexFft<T>),
-    Real(RealFft<T>),
-    Trig(Trig, TrigFft<T>),
+    fourier: Fourier<T>,
+    trig: Option<(Trig, TrigFft<T>)>,
 }
 
 /// How far a step's arrays are from the cache.
@@ -51,25 +46,24 @@ struct Groups {
 impl<T: Float> AxisFft<T> {
     pub fn new(axis: &Axis) -> Result<Self> {
         let lanes = Level::active()?.lanes::<T>();
-        let (machine, len) = (Machine { lanes, real_bytes: size_of::<T>() }, axis.complex_len());
-        let recipe = match axis.kind {
-            Kind::Complex if axis.stride > 1 => machine.recipe_across(len, axis.stride, axis.lines),
-            _ => machine.recipe(len, axis.lines),
-        };
-        let transform = match axis.kind {
-            Kind::Complex => Transform::Complex(ComplexFft::new(&recipe)?),
-            Kind::Real => Transform::Real(RealFft::new(axis.len, &recipe)?),
+        let (fourier, recipe) = Fourier::new(Machine { lanes, real_bytes: size_of::<T>() }, axis)?;
+        let trig = match axis.kind {
             Kind::Trig { trig, orthogonal } => {
-                Transform::Trig(trig, TrigFft::new(axis, trig, orthogonal, &recipe)?)
+                Some((trig, TrigFft::new(axis.len, trig, orthogonal)?))
             }
+            _ => None,
         };
-        Ok(Self { recipe, lanes, transform })
+        Ok(Self { recipe, lanes, fourier, trig })
     }
 
     /// The transform, if it is a complex one.
     #[inline(always)]
     pub fn complex(&self) -> Option<&ComplexFft<T>> {
-        if let Transform::Complex(complex) = &self.transform { Some(complex) } else { None }
+        if let (Fourier::Complex(complex), None) = (&self.fourier, &self.trig) {
+            Some(complex)
+        } else {
+            None
+        }
     }
 
     fn groups(&self, step: &Step, region: &Region) -> Groups {
@@ -81,22 +75,23 @@ impl<T: Float> AxisFft<T> {
             Stored { start: operand.origin, element: operand.element, distance, stride, len }
         };
         let sides = [(step.to, TO, to_len), (step.from, FROM, from_len)].map(side);
-        let (complex, is_plain) = match &self.transform {
-            Transform::Complex(complex) => (complex, true),
-            Transform::Real(real) => (&real.complex, false),
-            Transform::Trig(_, trig) => (trig.complex(), false),
-        };
-        let takes_strides = is_plain && complex.is_in_lanes();
-        let packs = sides.map(|side| side.is_half() || side.stride != 1 && !takes_strides);
+        let (is_plain, is_in_lanes) = (self.complex().is_some(), self.fourier.is_in_lanes());
+        let line_bytes = step.axis.complex_len() * size_of::<[T; 2]>();
+        let takes_strides = is_plain && is_in_lanes;
+        let mut packs = sides.map(|side| side.is_half() || side.stride != 1 && !takes_strides);
+        // A long line must not be copied twice. These transforms have a copy of their own, and a
+        // real one needs none in place.
+        if line_bytes > MAX_GROUP_BYTES && !is_plain && packs != [false; 2] {
+            packs = [self.trig.is_none() && matches!(self.fourier, Fourier::Real(_)); 2];
+        }
 
-        let line_bytes = complex.len() * size_of::<[T; 2]>();
         let mut lines = (GROUP_BYTES / line_bytes).max(1);
         if sides.iter().any(|side| side.stride != 1) {
             lines = lines.max(NEIGHBOURS.min(MAX_GROUP_BYTES / line_bytes));
         }
         if is_plain && packs == [false; 2] {
             lines = inner.len;
-        } else if complex.is_in_lanes() {
+        } else if is_in_lanes {
             lines = lines.next_multiple_of(self.lanes);
         }
         Groups { nest, sides, packs, lines: lines.min(inner.len) }
@@ -120,31 +115,38 @@ impl<T: Float> AxisFft<T> {
             numbers.try_for_each(|number| {
                 let first = number % per_run * groups.lines;
                 let offsets = groups.nest.offsets(number / per_run * run_len + first);
-                let [to, from] = [TO, FROM].map(|side| groups.sides[side].moved(offsets[side]));
-                let dense = |side: Stored| Lines { stride: side.parts() as isize, ..buffer };
-                let job = Job {
-                    from: if packs_from { dense(from) } else { from.lines() },
-                    to: if packs_to { dense(to) } else { to.lines() },
-                    count: groups.lines.min(run_len - first),
-                    scaling: Scaling::new(step.direction, step.scale),
-                    is_far: is_far && !packs_from,
-                    stores: if packs_to { Stores::Cached } else { stores },
-                };
-                // SAFETY: these lines are the group's own, and the buffer has room for them.
+                let stored = [TO, FROM].map(|side| groups.sides[side].moved(offsets[side]));
+                let sides @ [to, from] = [TO, FROM].map(|side| {
+                    if groups.packs[side] { stored[side].packed(buffer) } else { stored[side] }
+                });
+                let (count, Step { direction, scale, .. }) =
+                    (groups.lines.min(run_len - first), *step);
+                // SAFETY: these lines are the group's own, and the buffer has room for them. Folded
+                // lines are so long that a group has one.
                 unsafe {
                     if packs_from {
-                        from.copy::<T, true>(crew, buffer, job.count)?;
+                        stored[FROM].copy::<T, true>(crew, buffer, count)?;
                     }
-                    match &self.transform {
-                        Transform::Complex(complex) => complex.run(crew, &job)?,
-                        Transform::Real(real) => {
-                            real.run(crew, &job, step.direction, step.scale)?
+                    match (&self.trig, &self.fourier) {
+                        (Some((trig, transform)), fourier) => transform.run(
+                            crew,
+                            fourier,
+                            sides,
+                            count,
+                            trig.going(direction),
+                            scale,
+                        )?,
+                        (None, Fourier::Folded(folded)) => {
+                            folded.run_real(crew, sides, direction, scale)?
                         }
-                        Transform::Trig(trig, transform) => {
-                            transform.run(crew, &job, trig.going(step.direction), step.scale)?
+                        (None, fourier) => {
+                            let stores = if packs_to { Stores::Cached } else { stores };
+                            let near = Job::near(from.lines(), to.lines(), count);
+                            let job = Job { is_far: is_far && !packs_from, stores, ..near };
+                            fourier.run(crew, &job, direction, scale)?
                         }
                     }
-                    if packs_to { to.copy::<T, false>(crew, buffer, job.count) } else { Ok(()) }
+                    if packs_to { stored[TO].copy::<T, false>(crew, buffer, count) } else { Ok(()) }
                 }
             })
         })
@@ -154,15 +156,16 @@ impl<T: Float> AxisFft<T> {
     /// not.
     pub fn footprint(&self, team: Option<&Processor>, step: &Step, region: &Region) -> Footprint {
         let groups = self.groups(step, region);
-        let Footprint { buffers, scratch } = match &self.transform {
-            Transform::Complex(complex) => complex.footprint(true, groups.lines),
-            Transform::Real(real) => {
-                let [apart, in_place] = [false, true]
-                    .map(|in_place| real.footprint(step.direction, in_place, groups.lines));
-                if apart.buffers > in_place.buffers { apart } else { in_place }
+        let inner = |direction, in_place| self.fourier.footprint(direction, in_place, groups.lines);
+        let (own, Footprint { buffers, scratch }) = match &self.trig {
+            Some((trig, transform)) => {
+                let direction = trig::direction(trig.going(step.direction));
+                (transform.buffer_bytes(&self.fourier, groups.lines), inner(direction, true))
             }
-            Transform::Trig(trig, transform) => {
-                transform.footprint(trig.going(step.direction), groups.lines)
+            None => {
+                let [apart, in_place] = [groups.packs == [true; 2], true]
+                    .map(|in_place| inner(step.direction, in_place));
+                (0, if apart.buffers > in_place.buffers { apart } else { in_place })
             }
         };
         let (lines, cycles) = (groups.nest.count(), 2 * CYCLES_PER_POINT * step.axis.len);
@@ -170,7 +173,7 @@ impl<T: Float> AxisFft<T> {
             Crew::items_at_once(team, groups.count(), groups.cycles())
                 .max(Crew::items_at_once(team, lines, cycles))
         });
-        Footprint { buffers: at_once * (buffers + groups.buffer_bytes::<T>()), scratch }
+        Footprint { buffers: at_once * (own + buffers + groups.buffer_bytes::<T>()), scratch }
     }
 }
 

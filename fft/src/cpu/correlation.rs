@@ -12,7 +12,6 @@ use super::sweep::{Sweep, each_piece, sweep};
 use super::table::Table;
 use crate::plan::cpu::Recipe;
 use crate::plan::prime::{Bluestein, Rader};
-use crate::plan::try_table;
 
 pub(super) struct Correlation<T> {
     len: usize,
@@ -22,23 +21,15 @@ pub(super) struct Correlation<T> {
 }
 
 enum Algorithm<T> {
-    /// `logarithms[k - 1]` is where `order` has `k`.
-    Rader {
-        order: Vec<u32>,
-        logarithms: Vec<u32>,
-    },
-    Bluestein {
-        chirp: Table<T>,
-    },
+    Rader { order: Vec<u32>, logarithms: Vec<u32> },
+    Bluestein { chirp: Table<T> },
 }
 
 impl<T: Float> Correlation<T> {
     /// It is Rader's if `inner` is the shorter.
     pub fn new(len: usize, inner: &Recipe) -> Result<Self> {
         let (algorithm, weights) = if inner.len() < len {
-            let Rader { order, weights } = Rader::new(len)?;
-            let mut logarithms = try_table(len - 1, |_| 0)?;
-            order.iter().zip(0..).for_each(|(&k, i)| logarithms[k as usize - 1] = i);
+            let Rader { order, logarithms, weights } = Rader::new(len)?;
             (Algorithm::Rader { order, logarithms }, weights)
         } else {
             let Bluestein { chirp, weights } = Bluestein::new(len, inner.len())?;
@@ -81,7 +72,7 @@ impl<T: Float> Correlation<T> {
                     *point(a, 0) = sum(origin, *point(a, 0));
                     self.inner.run(crew, &transform)?;
                     *point(to, 0) = scaled(total, scaling.output);
-                    gather(crew, b, logarithms, scaling.output, Global::new(to.add(2)))
+                    gather(crew, b, &logarithms[1..], scaling.output, Global::new(to.add(2)))
                 }
                 Algorithm::Bluestein { chirp } => {
                     sweep(crew, [1, len], &product(from, chirp, a, scaling.of_input()))?;

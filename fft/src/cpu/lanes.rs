@@ -242,3 +242,9 @@ impl<T: Float, W: Warp> Split<T, W> {
         }
     }
 }
+
+/// The product of two complex numbers, outside the lanes.
+#[inline(always)]
+pub(super) fn times<T: Float>([a, b]: [T; 2], [c, d]: [T; 2]) -> [T; 2] {
+    [a * c - b * d, a * d + b * c]
+}

@@ -83,7 +83,7 @@ impl<T: Float> Leaf<T> {
         let radices = correlation.clone();
         let correlation = Lockstep::new(&recipe::Lockstep { leaf: None, radices })?;
         let (algorithm, weights) = if correlation.len() < *len {
-            let Rader { order, weights } = Rader::new(*len)?;
+            let Rader { order, weights, .. } = Rader::new(*len)?;
             (Algorithm::Rader { order }, weights)
         } else {
             let Bluestein { chirp, weights } = Bluestein::new(*len, correlation.len())?;

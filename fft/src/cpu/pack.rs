@@ -9,6 +9,7 @@ use warpmath_simt::{Crew, Error, Float, Global};
 
 use super::lines::Lines;
 use super::sweep::each_piece;
+use crate::plan::widened;
 
 /// The caller's side of a copy.
 #[derive(Clone, Copy)]
@@ -51,6 +52,40 @@ impl Stored {
         }
     }
 
+    /// Dense lines like these in `buffer`, in the type of the arithmetic.
+    pub fn packed<T: Copy>(self, buffer: Lines<T>) -> Self {
+        let (start, distance) = (Global::new(buffer.line(0).cast()), buffer.distance);
+        let element = widened(self.element);
+        Self { start, element, distance: distance / self.parts() as isize, stride: 1, ..self }
+    }
+
+    /// Copies some points of the first line to `dense` if `PACK`, and else back.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    pub unsafe fn copy_run<T: Float, const PACK: bool>(&self, points: Range<usize>, dense: *mut T) {
+        let (parts, is_half) = (self.parts(), self.is_half());
+        let (lines, halves) = (self.lines::<T>(), self.lines::<f16>());
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if self.stride == 1 && !is_half {
+                let stored = lines.point(0, points.start);
+                let (from, to) = if PACK { (stored, dense) } else { (dense, stored) };
+                return to.copy_from_nonoverlapping(from, parts * points.len());
+            }
+            for (i, j) in points.enumerate() {
+                for part in 0..parts {
+                    let dense = dense.add(i * parts + part);
+                    if is_half {
+                        converted::<T, PACK>(halves.point(0, j).add(part), dense);
+                    } else {
+                        moved::<T, 1, PACK>(lines.point(0, j).add(part), dense);
+                    }
+                }
+            }
+        }
+    }
+
     /// Copies `count` lines to `dense` if `PACK`, and else back.
     ///
     /// # Safety
@@ -80,14 +115,8 @@ impl Stored {
                     })
                 }
                 (true, _) => self.each(crew, dense, count, |narrow: *mut f16, wide| {
-                    for part in 0..parts {
-                        let (narrow, wide) = (narrow.add(part), wide.cast::<f32>().add(part));
-                        if PACK {
-                            *wide = (*narrow).to_f32()
-                        } else {
-                            *narrow = f16::from_f32(*wide)
-                        }
-                    }
+                    (0..parts)
+                        .for_each(|part| converted::<T, PACK>(narrow.add(part), wide.add(part)));
                 }),
                 (_, 1) => self
                     .each(crew, dense, count, |stored, dense| moved::<T, 1, PACK>(stored, dense)),
@@ -125,4 +154,13 @@ unsafe fn moved<T, const PARTS: usize, const PACK: bool>(stored: *mut T, dense: 
     let (from, to) = if PACK { (stored, dense) } else { (dense, stored) };
     // SAFETY: the caller vouches for an element on each side.
     unsafe { to.copy_from_nonoverlapping(from, PARTS) }
+}
+
+/// # Safety
+/// Each side must have a real, and `T` be `f32`, which is the arithmetic of `f16`.
+#[inline(always)]
+pub(super) unsafe fn converted<T, const PACK: bool>(narrow: *mut f16, wide: *mut T) {
+    let wide = wide.cast::<f32>();
+    // SAFETY: passed on to the caller.
+    unsafe { if PACK { *wide = (*narrow).to_f32() } else { *narrow = f16::from_f32(*wide) } }
 }

@@ -30,7 +30,7 @@ pub(super) struct Panels<T> {
 }
 
 /// Multiplies point `k` of line `j` by the root `jk` of a long transform.
-struct Twist {
+pub(super) struct Twist {
     fine_bits: u32,
     factors: Vec<Complex64>,
 }
@@ -47,8 +47,7 @@ impl<T: Float> Panels<T> {
 
     /// The first phase of a transform of `len` points.
     pub fn twisted(self, len: usize) -> Self {
-        let twist = Twist { fine_bits: Roots::fine_bits(len), factors: Roots::new(len).factors() };
-        Self { twist: Some(twist), ..self }
+        Self { twist: Some(Twist::new(len)), ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -114,8 +113,12 @@ impl<T: Float> Kernel for Launch<'_, T> {
 }
 
 impl Twist {
+    pub fn new(len: usize) -> Self {
+        Self { fine_bits: Roots::fine_bits(len), factors: Roots::new(len).factors() }
+    }
+
     #[inline(always)]
-    fn root(&self, exponent: usize) -> Complex64 {
+    pub fn root(&self, exponent: usize) -> Complex64 {
         let fine_len = 1 << self.fine_bits;
         let coarse = self.factors[fine_len + (exponent >> self.fine_bits)];
         coarse + coarse * self.factors[exponent & (fine_len - 1)]

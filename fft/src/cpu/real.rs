@@ -1,7 +1,8 @@
 //! Transforms between real lines and their half spectra.
 //!
 //! An even line is a complex one of half the length, whose transform mixes points `k` and
-//! `half - k` of the spectrum. An odd line gets imaginary parts of zero.
+//! `half - k` of the spectrum. An odd line gets imaginary parts of zero, unless it is long
+//! enough to be [folded](super::folded).
 
 use std::ops::Range;
 

@@ -8,7 +8,7 @@ use warpmath_device::backend::{ElementType, Loop, Loops};
 
 use crate::plan::cuda::{Block, Long, Pass, Tile};
 use crate::plan::roots::root;
-use crate::plan::{Direction, Kind, Step};
+use crate::plan::{Direction, Folding, Kind, Step};
 
 /// `arguments.cuh` has the same layout.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -74,7 +74,9 @@ pub(super) struct StepDesign {
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct LongDesign {
     pub factors: Vec<usize>,
+    pub kept: Vec<usize>,
     pub chirped: bool,
+    pub folding: Option<Folding>,
     pub side_by_side: bool,
     pub pass: usize,
     pub backwards: bool,
@@ -100,8 +102,9 @@ pub(super) struct Fft<const LONG: bool> {
 
 impl LongDesign {
     pub fn new(long: &Long, &Pass { index, backwards, .. }: &Pass) -> Self {
-        let Long { chirped, side_by_side, .. } = *long;
-        Self { factors: long.factors.clone(), chirped, side_by_side, pass: index, backwards }
+        let Long { chirped, folding, side_by_side, .. } = *long;
+        let (factors, kept) = (long.factors.clone(), long.kept());
+        Self { factors, kept, chirped, folding, side_by_side, pass: index, backwards }
     }
 }
 
@@ -178,6 +181,8 @@ impl<const LONG: bool> Kernel for Fft<LONG> {
         match &self.design.long {
             Some(long) => parameters
                 .ints("FACTORS", &long.factors)
+                .ints("KEPT", &long.kept)
+                .int("FOLDING", long.folding.map_or(0, |folding| folding as usize))
                 .int("PASSES", long.factors.len())
                 .int("PASS", long.pass)
                 .flag("CHIRPED", long.chirped)

@@ -5,6 +5,8 @@
 // the input and the last writes the output. With Bluestein's algorithm (CHIRPED), the innermost
 // pass is a correlation, and the others are then repeated BACKWARDS.
 //
+// With a FOLDING, the workspace has only the KEPT part of each axis: see plan/folding.rs.
+//
 // Where lines lie side by side, that many `neighbours` do so in the workspace and in a block too.
 
 using Strands = Tile<0>;
@@ -14,13 +16,22 @@ INLINE constexpr Point product(int first, int end) {
     return first == end ? 1 : Point(FACTORS[first]) * product(first + 1, end);
 }
 
+INLINE constexpr Point kept(int first, int end) {
+    return first == end ? 1 : Point(KEPT[first]) * kept(first + 1, end);
+}
+
+enum Folding { UNFOLDED, REAL, EVEN, ODD };
+
+constexpr Point FIRST = FACTORS[0], LAST = FACTORS[PASSES - 1];
+constexpr Point KEPT_FIRST = KEPT[0], KEPT_LAST = KEPT[PASSES - 1],
+                KEPT_BELOW = kept(PASS + 1, PASSES), KEPT_HERE = KEPT[PASS];
 constexpr Point TOTAL = product(0, PASSES), BELOW = product(PASS + 1, PASSES),
                 STRANDS = TOTAL / Strands::LEN;
 constexpr bool INNERMOST = PASS == PASSES - 1, READS_INPUT = PASS == 0 && !BACKWARDS;
 constexpr bool WRITES_OUTPUT = CHIRPED ? PASS == 0 && BACKWARDS : INNERMOST;
 
 // A step that mixes two points gets their strands side by side. The points' indices add up to SUM.
-constexpr bool MIRRORED = WRITES_OUTPUT && Whole::MIXES;
+constexpr bool MIRRORED = WRITES_OUTPUT && Whole::MIXES && !FOLDING;
 constexpr Point SUM = CHIRPED ? 2 * (TOTAL - 1) - Whole::LEN : Whole::LEN;
 constexpr Point FIRST_PAIR = (SUM % STRANDS + 1) / 2,
                 PAIRS = (SUM % STRANDS + STRANDS) / 2 + 1 - FIRST_PAIR;
@@ -42,7 +53,7 @@ struct Strand {
 
     // The strand in `line` of this block's tile.
     INLINE Strand(const Arguments& args, int line) {
-        constexpr Index COUNT = MIRRORED ? PAIRS : STRANDS;
+        constexpr Index COUNT = MIRRORED ? PAIRS : kept(0, PASS) * KEPT_BELOW;
         const Index neighbours = SIDE_BY_SIDE ? args.neighbours : 1;
         const Index index = (Index(blockIdx.x) * Strands::LINES + line) / (MIRRORED ? 2 : 1);
         const Index neighbour = index % neighbours, group = index / neighbours / COUNT;
@@ -52,11 +63,19 @@ struct Strand {
             number = Index(line % 2 ? SUM + STRANDS - FIRST_PAIR - number : FIRST_PAIR + number) %
                      STRANDS;
 
-        const Index row = INNERMOST && !CHIRPED ? row_of(number) : Index(number) / BELOW;
+        // So far the number counts only the strands that are kept.
+        const Index below = Index(number) % KEPT_BELOW;
+        Index row = Index(number) / KEPT_BELOW;
+        if constexpr (INNERMOST && !CHIRPED) {
+            number = row / KEPT_FIRST * FIRST + row % KEPT_FIRST;
+            row = row_of(number);
+        } else if constexpr (KEPT_LAST < LAST) {
+            number = row * BELOW + below / KEPT_LAST * LAST + below % KEPT_LAST;
+        }
         const bool exists = item < args.items;
         const u64 start =
-            u64(exists ? group : 0) * TOTAL + row * (Strands::LEN * BELOW) + Index(number) % BELOW;
-        work = {args.work + start * neighbours + neighbour, i64(BELOW) * neighbours, exists};
+            u64(exists ? group : 0) * kept(0, PASSES) + row * (KEPT_HERE * KEPT_BELOW) + below;
+        work = {args.work + start * neighbours + neighbour, i64(KEPT_BELOW) * neighbours, exists};
     }
 };
 
@@ -101,6 +120,29 @@ INLINE Value chirped(const Arguments& args, Point j, Value value) {
     return CHIRPED ? value * load_constant(args.chirp + j) : value;
 }
 
+template <typename Step, typename In>
+INLINE Value input(const Arguments& args, const Step& step, const In& x, Point j) {
+    if constexpr (FOLDING) {
+        return {step.folded_input(x, j), 0};
+    } else {
+        const Point inside = CHIRPED ? smaller(j, Step::LEN - 1) : j;
+        const Value value = chirped(args, inside, step.input(x, inside));
+        return j == inside ? value : Value{};
+    }
+}
+
+template <typename Step, typename Out>
+INLINE void output(const Arguments& args, const Step& step, const Out& y, Point k, Value value) {
+    if constexpr (FOLDING) {
+        // The first row and the middle one have their own mirror images.
+        const bool is_later = 2 * k > TOTAL, has_mirror = 2 * Index(k) % FIRST == 0;
+        if (!(is_later && has_mirror))
+            step.folded_output(y, is_later ? TOTAL - k : k, is_later ? conjugate(value) : value);
+    } else if (!CHIRPED || k < Step::LEN) {
+        step.output(y, k, chirped(args, k, value));
+    }
+}
+
 INLINE auto source(const Arguments& args, int line, int first) {
     const Strand strand(args, line);
     if constexpr (READS_INPUT) {
@@ -108,14 +150,17 @@ INLINE auto source(const Arguments& args, int line, int first) {
             args.weighted<0>(args.line<0, FROM>(args.from, strand.item, 0), strand.item, 0);
         return [=, &args](int offset) {
             if (CHIRPED && offset * BELOW >= Whole::LEN) return Value{};
-            const Point j = strand.number + (first + offset) * BELOW,
-                        inside = CHIRPED ? smaller(j, Whole::LEN - 1) : j;
-            const Value value = chirped(args, inside, Whole{args.steps[0]}.input(x, inside));
-            return j == inside ? value : Value{};
+            return input(args, Whole{args.steps[0]}, x, strand.number + (first + offset) * BELOW);
         };
     } else if constexpr (BACKWARDS) {
         return [=, twist = Twist(args, strand, line, first)](int offset) {
             return twist(offset, strand.work.get(first + offset));
+        };
+    } else if constexpr (INNERMOST && KEPT_LAST < LAST) {
+        return [=](int offset) {
+            const Point j = first + offset;
+            const Value value = strand.work.get(smaller(j, LAST - j));
+            return j < KEPT_LAST ? value : conjugate(value) * Real(FOLDING == ODD ? -1 : 1);
         };
     } else {
         return [=](int offset) { return strand.work.get(first + offset); };
@@ -126,15 +171,14 @@ INLINE auto sink(const Arguments& args, int line, int first) {
     const Strand strand(args, line);
     if constexpr (WRITES_OUTPUT) {
         return [=, &args, y = args.line<0, TO>(args.to, strand.item, 0)](int offset, Value value) {
-            const Point k = output_point(strand, first + offset);
-            if (!CHIRPED || k < Whole::LEN)
-                Whole{args.steps[0]}.output(y, k, chirped(args, k, value));
+            output(args, Whole{args.steps[0]}, y, output_point(strand, first + offset), value);
         };
     } else if constexpr (BACKWARDS || INNERMOST) {
         return [=](int offset, Value value) { strand.work.put(first + offset, value); };
     } else {
         return [=, twist = Twist(args, strand, line, first)](int offset, Value value) {
-            strand.work.put(first + offset, twist(offset, value));
+            if (KEPT_HERE == Strands::LEN || first + offset < KEPT_HERE)
+                strand.work.put(first + offset, twist(offset, value));
         };
     }
 }

@@ -15,6 +15,8 @@ use crate::plan::{Direction, Kind, Place, Program, Region, Step, trig};
 pub(super) struct Stage {
     pub steps: Vec<Step>,
     long: Option<Long>,
+    /// Of a line in the workspace, if lines are long.
+    pub work_points: Option<usize>,
     launches: Vec<Launch>,
 }
 
@@ -61,7 +63,8 @@ impl Stage {
                 (long.passes.iter().enumerate().map(pass).collect(), Some(long))
             }
         };
-        Self { steps, long, launches }
+        let work_points = long.as_ref().map(|long| long.kept().iter().product());
+        Self { steps, long, work_points, launches }
     }
 
     /// Fills in the arguments that the plan fixes.
@@ -88,11 +91,6 @@ impl Stage {
         Ok(())
     }
 
-    /// Of a line in the workspace, if lines are long.
-    pub fn work_points(&self) -> Option<usize> {
-        self.long.as_ref().map(Long::points)
-    }
-
     /// A line for each kernel.
     pub fn recipe(&self) -> impl Iterator<Item = String> {
         self.launches.iter().map(|Launch { design, .. }| {
@@ -100,7 +98,13 @@ impl Stage {
             let parts: Vec<_> =
                 parts.map(|(step, tile)| format!("{step}: {}", tile.algorithm)).collect();
             let pass = design.long.as_ref().map(|long| {
-                let whole = if long.chirped { "Bluestein by " } else { "" };
+                let whole = if long.chirped {
+                    "Bluestein by "
+                } else if long.folding.is_some() {
+                    "folded "
+                } else {
+                    ""
+                };
                 format!(", factor {} of {whole}{:?}", long.pass, long.factors)
             });
             let Block { items, threads, .. } = design.block;
@@ -137,7 +141,7 @@ impl Stage {
         let axes = [first, last].map(|step| region.along(step.axis.index, places));
         let (items, loops, depth) = (batch.count(), batch.loops(), batch.depth());
         self.launches.iter().map(move |launch| {
-            let most = (items * launch.parts).max(8 * self.work_points().unwrap_or(0));
+            let most = (items * launch.parts).max(8 * self.work_points.unwrap_or(0));
             let access =
                 Access { unit_strides, paired, depth, index_bits: Parameters::index_bits(most) };
             let arguments = Arguments {
@@ -206,7 +210,8 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn kernels_compile() -> Result<()> {
-        let problems: [(Family, ElementType, &[usize]); 6] = [
+        let problems: [(Family, ElementType, &[usize]); 7] = [
+            (Family::Trig(Trig::Dst1), F32, &[(1 << 25) - 1]),
             (Family::Fourier, ComplexF64, &[6, 37]),
             (Family::Convolution, F32, &[166]),
             (Family::Fourier, F16, &[1 << 28]),

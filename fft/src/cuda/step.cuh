@@ -83,6 +83,30 @@ struct Step {
         if (2 * k != LEN) put(LEN - k, conjugate(even - odd));
     }
 
+    // A folded line is always a forward real transform. An inverse is that of the spectrum's
+    // re - im, by way of the Hartley transform.
+    template <typename In>
+    INLINE Real folded_input(const In& x, Point j) const {
+        if constexpr (IS_REAL_INVERSE) {
+            const Value value = spectrum(x, smaller(j, REAL_LEN - j));
+            return 2 * j < REAL_LEN ? value.re - value.im : value.re + value.im;
+        } else {
+            return sample(x, j);
+        }
+    }
+
+    // k is at most half of REAL_LEN.
+    template <typename Out>
+    INLINE void folded_output(const Out& y, Point k, Value value) const {
+        value = Value{value.re, k == 0 ? 0 : value.im} * Real(args.scale);
+        if constexpr (IS_REAL_INVERSE) {
+            put_sample(y, k, value.re - value.im);
+            if (k > 0) put_sample(y, REAL_LEN - k, value.re + value.im);
+        } else {
+            put_spectrum(y, k, value);
+        }
+    }
+
 private:
     static constexpr Real SQRT_2 = 1.4142135623730950488;
 

@@ -41,9 +41,7 @@ impl Tables {
             Ok(match algorithm.method {
                 Method::Direct => [twiddles, 0, 0, 0],
                 Method::Rader => {
-                    let Rader { order, weights } = Rader::new(len)?;
-                    let mut logarithms = vec![len as u32 - 1; len];
-                    order.iter().zip(0..).for_each(|(&k, i)| logarithms[k as usize] = i);
+                    let Rader { logarithms, weights, .. } = Rader::new(len)?;
                     [
                         twiddles,
                         tables.complex(stream, &weights)?,

@@ -7,9 +7,7 @@ mod recipe;
 pub(crate) use recipe::{Head, Leaf, Lockstep, Recipe};
 
 use super::cheapest;
-use super::numbers::{
-    common_divisor, divisors, even_smooth_numbers, largest_prime_factor, prime_factors,
-};
+use super::numbers::{common_divisor, divisors, largest_prime_factor, prime_factors};
 use super::prime::Bluestein;
 
 /// Primes up to the first always have a butterfly, which is more accurate than a correlation, and
@@ -59,7 +57,7 @@ impl Machine {
                 let cost = 2.0 * cost + permuting + 4.0 + self.calls(8.0, len);
                 choices.push((cost, Recipe::Rader(inner.into())));
             }
-            choices.extend(padded_lens(len).filter_map(|padded| {
+            choices.extend(Bluestein::padded_lens(len, 8).filter_map(|padded| {
                 let (cost, inner) = self.direct(padded, 1)?;
                 let cost = (2.0 * cost + 9.0) * padded as f64 / len as f64 + self.calls(8.0, len);
                 Some((cost, Recipe::Bluestein { len, padded: inner.into() }))
@@ -136,7 +134,7 @@ impl Machine {
 
     fn leaf(self, len: usize) -> (f64, Leaf) {
         let rader = (largest_prime_factor(len) == len).then_some(len - 1);
-        let choices = rader.into_iter().chain(padded_lens(len)).filter_map(|inner| {
+        let choices = rader.into_iter().chain(Bluestein::padded_lens(len, 8)).filter_map(|inner| {
             let correlation = radices(inner)?;
             let moves = if inner < len { 7.0 } else { 8.0 } + 3.0 * self.misses(2 * inner);
             let cost = (2.0 * self.passes_cost(&correlation, inner) + moves) * inner as f64;
@@ -175,13 +173,6 @@ impl Machine {
 /// Whether there is a [`Head::Butterfly`] of this radix. Only 512-bit registers have use for 16.
 pub(crate) const fn has_head(radix: usize, lanes: usize, real_bytes: usize) -> bool {
     radix >= lanes && (radix == 4 || radix == 8 || radix == 16 && lanes * real_bytes == 64)
-}
-
-/// The shortest few that Bluestein's algorithm can use, and the power of two.
-fn padded_lens(len: usize) -> impl Iterator<Item = usize> {
-    let least = Bluestein::least_padded_len(len);
-    let smooth = even_smooth_numbers(least).into_iter().filter(|padded| padded % 8 == 0);
-    smooth.take(6).chain([least.next_power_of_two()])
 }
 
 fn pass_cost(radix: usize) -> f64 {

@@ -91,9 +91,7 @@ impl Machine {
             let end = start + if fused.is_some() { 2 } else { 1 };
             let kernels = match fused.or_else(|| self.single(axis)) {
                 Some(block) => Kernels::Block(block),
-                None => {
-                    Kernels::Long(Long::new(self, axis.complex_len(), Reach::of(axis).is_across()))
-                }
+                None => Kernels::Long(Long::new(self, axis)),
             };
             stages.push(Stage { steps: start..end, kernels });
             start = end;

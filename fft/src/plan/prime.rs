@@ -3,7 +3,7 @@
 
 use warpmath_device::{Complex64, Result};
 
-use super::numbers::{generator, product_modulo};
+use super::numbers::{even_smooth_numbers, generator, product_modulo};
 use super::roots::Roots;
 use super::try_table;
 use crate::cpu::host_transform;
@@ -13,6 +13,8 @@ use crate::cpu::host_transform;
 pub(crate) struct Rader {
     /// The powers of a generator.
     pub order: Vec<u32>,
+    /// Where `order` has each point. Point 0 comes after them all.
+    pub logarithms: Vec<u32>,
     pub weights: Vec<Complex64>,
 }
 
@@ -25,6 +27,8 @@ impl Rader {
             let next = product_modulo(power, generator, prime);
             std::mem::replace(&mut power, next) as u32
         })?;
+        let mut logarithms = try_table(prime, |_| len as u32)?;
+        order.iter().zip(0..).for_each(|(&k, i)| logarithms[k as usize] = i);
         let roots = Roots::new(prime);
         let mut weights = weights(len, |i| roots.at(order[i] as usize))?;
         // They are Gauss sums, whose known magnitude takes out half of the rounding error.
@@ -34,7 +38,7 @@ impl Rader {
             *weight -= *weight * (0.5 * excess / square);
         }
         weights[0] = Complex64::from(-1.0 / len as f64);
-        Ok(Self { order, weights })
+        Ok(Self { order, logarithms, weights })
     }
 }
 
@@ -49,6 +53,14 @@ impl Bluestein {
     /// The chirp is even, so its two ends can share a point.
     pub fn least_padded_len(len: usize) -> usize {
         2 * len - 2
+    }
+
+    /// The shortest few padded lengths that are smooth multiples of `step`, and the power of two.
+    pub fn padded_lens(len: usize, step: usize) -> impl Iterator<Item = usize> {
+        let least = Self::least_padded_len(len);
+        let smooth =
+            even_smooth_numbers(least).into_iter().filter(move |padded| padded % step == 0);
+        smooth.take(6).chain([least.next_power_of_two()])
     }
 
     pub fn new(len: usize, padded: usize) -> Result<Self> {

@@ -14,7 +14,7 @@
 use warpmath_device::{Complex64, Result};
 
 use super::roots::Roots;
-use super::try_table;
+use super::{Direction, try_table};
 use crate::Trig;
 
 /// The roots `step * k + offset` of an order, for `k` below `count`.
@@ -55,4 +55,9 @@ pub(crate) fn gain(trig: Trig, len: usize) -> f64 {
         4 if len % 2 == 1 => std::f64::consts::SQRT_2,
         _ => 2.0,
     }
+}
+
+/// That of the Fourier transform.
+pub(crate) fn direction(trig: Trig) -> Direction {
+    if trig.number() == 3 { Direction::Inverse } else { Direction::Forward }
 }

@@ -73,6 +73,9 @@ fn transforms_of_several_passes_are_right() {
         case(Real, F64, &[16_384]),
         case(Real, F64, &[6561]).inverse(),
         case(Dct3, F64, &[16_384]),
+        case(Dct1, F64, &[2, 4501]).norm(Norm::Ortho),
+        case(Dst1, F64, &[4095, 2]).axes(&[0]),
+        case(Dst4, F64, &[2, 5625]),
         case(ComplexConvolution, F64, &[2, 8192]).shared(&[0]),
     ]);
 }

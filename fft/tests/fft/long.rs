@@ -72,12 +72,30 @@ fn long_cosine_and_sine_transforms_are_right() {
     ]);
 }
 
+/// Odd real lines, and the periods of type 1, keep only a half or a quarter between two phases.
+#[test]
+fn folded_lines_are_right() {
+    const ODD: usize = 3 * ODD_SMOOTH;
+    check(&[
+        case(Real, F64, &[ODD]).in_place(),
+        case(Real, F64, &[ODD]).inverse().strided(1),
+        case(Real, F16, &[3 * ODD]).norm(Norm::Ortho),
+        case(Dct1, F64, &[(1 << 18) + 1]).norm(Norm::Ortho).in_place(),
+        case(Dct1, F32, &[ODD + 1]).strided(2),
+        case(Dst1, F64, &[2, 199_999]),
+        case(Dst2, F64, &[ODD]).strided(3),
+        case(Dct3, F64, &[ODD]).norm(Norm::Ortho),
+        case(Dct4, F64, &[ODD, 2]).axes(&[0]),
+    ]);
+}
+
 #[test]
 fn long_f16_lines_are_rounded_only_once() {
     check(&[
         case(Complex, F16, &[SMOOTH]).in_place(),
         case(Complex, F16, &[20_011]).inverse().norm(Norm::Ortho),
         case(Real, F16, &[POWER_OF_TWO]).inverse().norm(Norm::Ortho),
+        case(Dst2, F16, &[POWER_OF_TWO]).norm(Norm::Ortho),
     ]);
 }
 
@@ -119,6 +137,9 @@ fn a_gpu_takes_three_passes_and_batches_in_slabs() {
         let cases = [
             case(Complex, F32, &[1 << 25]),
             case(Complex, F64, &[15 << 20]).inverse().in_place(),
+            case(Real, F64, &[3usize.pow(15)]).inverse(),
+            case(Dst1, F64, &[(1 << 23) - 1]),
+            case(Real, F32, &[300, 1 << 16]).axes(&[0, 1]).inverse(),
             case(Complex, F32, &[1 << 20, 9]).axes(&[0]),
             case(Complex, F64, &[101, SMOOTH]).in_place(),
             case(Complex, F32, &[701, 20_011]),

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use warpmath_fft::device::{Complex32, Cpu, Device, Result};
+use warpmath_fft::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
 use warpmath_test_support::devices;
 
@@ -87,6 +87,33 @@ fn a_large_smooth_transform_needs_at_most_one_copy_of_its_data() -> Result<()> {
                 let name = dev.info().name;
                 assert!(used <= copy, "{name}: {used} bytes for the {copy} of {spectrum_shape:?}");
             }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_long_smooth_line_needs_about_one_copy() -> Result<()> {
+    let mut devices = hardware();
+    devices[0] = Cpu::with_threads(2)?.to_any();
+    let (even, odd) = (1 << 22, 3usize.pow(10) * 75);
+    for dev in &devices {
+        let trig = |trig, len| TrigFft::<f32>::last_axis(dev, trig, len);
+        let used = [
+            (even, RealFft::<f32>::last_axis(dev, even)?.workspace_bytes()),
+            (odd, RealFft::<f32>::last_axis(dev, odd)?.workspace_bytes()),
+            (odd, RealFft::<f16>::last_axis(dev, odd)?.workspace_bytes()),
+            (even, RealFft::<f16>::last_axis(dev, even)?.workspace_bytes()),
+            (even, TrigFft::<f16>::last_axis(dev, Trig::Dct2, even)?.workspace_bytes()),
+            (even, trig(Trig::Dct1, even + 1)?.workspace_bytes()),
+            (odd, trig(Trig::Dst1, odd - 1)?.workspace_bytes()),
+            (odd, trig(Trig::Dct3, odd)?.workspace_bytes()),
+            (odd, trig(Trig::Dst4, odd)?.workspace_bytes()),
+        ];
+        for (number, (len, used)) in used.into_iter().enumerate() {
+            // Besides the copy, there are a middle row and column, and the scratch of two threads.
+            let limit = 4 * len * 103 / 100 + (3 << 19);
+            assert!(used <= limit, "{}, plan {number}: {used} bytes", dev.info().name);
         }
     }
     Ok(())

@@ -1,9 +1,9 @@
 //! Lines that take several passes through global memory.
 
 use super::{Algorithm, Block, Machine, Reach, Tile};
-use crate::plan::cheapest;
-use crate::plan::numbers::{divisors, even_smooth_numbers};
+use crate::plan::numbers::divisors;
 use crate::plan::prime::Bluestein;
+use crate::plan::{Axis, Folding, cheapest};
 
 /// Of reading and writing a point, in the units of [`Algorithm::new`].
 const MEMORY_COST: f64 = 19.0;
@@ -14,6 +14,8 @@ pub(crate) struct Long {
     /// Of the line, or of Bluestein's correlation. The first has the longest stride.
     pub factors: Vec<usize>,
     pub chirped: bool,
+    /// If there is one, the factors are those of the real transform.
+    pub folding: Option<Folding>,
     pub side_by_side: bool,
     pub passes: Vec<Pass>,
 }
@@ -28,16 +30,15 @@ pub(crate) struct Pass {
 }
 
 impl Long {
-    pub fn new(machine: Machine, len: usize, side_by_side: bool) -> Self {
-        let direct = split(machine, len).map(|(cost, factors)| (cost, (factors, false)));
-        let least = Bluestein::least_padded_len(len);
-        let padded = even_smooth_numbers(least).into_iter().filter(|padded| padded % 64 == 0);
-        let padded = padded.take(6).chain([least.next_power_of_two()]);
+    pub fn new(machine: Machine, axis: &Axis) -> Self {
+        let (len, side_by_side) = (axis.complex_len(), Reach::of(axis).is_across());
+        let (folding, direct_len) = Folding::of(axis).unzip();
+        let direct = split(machine, direct_len.unwrap_or(len));
         // Only a split with a short factor wastes enough of a pass to lose to twice the passes.
-        let is_good = direct
-            .as_ref()
-            .is_some_and(|(_, (factors, _))| factors.iter().all(|&factor| factor >= 16));
-        let chirped = padded.filter(|_| !is_good).filter_map(|padded| {
+        let is_good =
+            direct.as_ref().is_some_and(|(_, factors)| factors.iter().all(|&factor| factor >= 16));
+        let direct = direct.map(|(cost, factors)| (cost, (factors, false)));
+        let chirped = Bluestein::padded_lens(len, 64).filter(|_| !is_good).filter_map(|padded| {
             let (cost, factors) = split(machine, padded)?;
             Some(((2.0 * cost - MEMORY_COST) * padded as f64 / len as f64, (factors, true)))
         });
@@ -55,19 +56,29 @@ impl Long {
             Pass { index, backwards, block: block.expect("the factor was tried") }
         };
         let passes = order.map(pass).collect();
-        Self { factors, chirped, side_by_side, passes }
+        Self { factors, chirped, folding: folding.filter(|_| !chirped), side_by_side, passes }
     }
 
-    /// Of a line in the workspace.
+    /// Of the whole transform.
     pub fn points(&self) -> usize {
         self.factors.iter().product()
+    }
+
+    /// The shape of a line in the workspace.
+    pub fn kept(&self) -> Vec<usize> {
+        let mut kept = self.factors.clone();
+        if let (Some(folding), [outermost, .., innermost]) = (self.folding, &mut kept[..]) {
+            [*outermost, *innermost] = folding.kept([*outermost, *innermost]);
+        }
+        kept
     }
 
     /// The strands of a line in the pass for factor `index`. If it pairs the points of a transform
     /// of `mixed_len`, a strand that is its own mirror counts twice. See `PAIRS` in `long.cu`.
     pub fn strands(&self, index: usize, mixed_len: Option<usize>) -> usize {
-        let strands = self.points() / self.factors[index];
-        mixed_len.map_or(strands, |len| {
+        let kept = self.kept();
+        let strands = kept.iter().product::<usize>() / kept[index];
+        mixed_len.filter(|_| self.folding.is_none()).map_or(strands, |len| {
             let sum = if self.chirped { 2 * (self.points() - 1) - len } else { len } % strands;
             2 * ((sum + strands) / 2 + 1 - sum.div_ceil(2))
         })
