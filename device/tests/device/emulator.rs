@@ -52,6 +52,7 @@ fn launch(dev: &AnyDevice, kernel: &Reverse, blocks: usize) -> Result<Array<u32>
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn each_planted_fault_is_caught_and_ends_only_its_gpu() -> Result<()> {
     let causes = [
         "a race in shared memory",
@@ -81,6 +82,7 @@ fn each_planted_fault_is_caught_and_ends_only_its_gpu() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn launches_past_a_limit_are_refused() -> Result<()> {
     let dev = emulated(2)?;
     assert_error(
@@ -98,6 +100,7 @@ fn launches_past_a_limit_are_refused() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn fresh_memory_is_poisoned() -> Result<()> {
     let fresh = Backend::of(&emulated(2)?).output::<f64>("test", 5)?;
     assert!(fresh.to_vec()?.iter().all(|value| value.is_nan()));
@@ -105,6 +108,7 @@ fn fresh_memory_is_poisoned() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn work_waits_until_something_waits_for_it() -> Result<()> {
     let dev = emulated(9)?;
     let (ones, mut pinned) = (dev.full(1, 1u32)?, dev.pinned::<u32>(1)?);
@@ -117,6 +121,7 @@ fn work_waits_until_something_waits_for_it() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn a_stream_that_waits_for_an_event_follows_the_work_before_it() -> Result<()> {
     let dev = emulated(12)?;
     for follower in [dev.new_stream()?, emulated(13)?, Cpu::new().into()] {
@@ -132,6 +137,7 @@ fn a_stream_that_waits_for_an_event_follows_the_work_before_it() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn tiny_uploads_are_queued_without_waiting() -> Result<()> {
     let dev = emulated(14)?;
     let _earlier = launch(&dev, &Reverse { fault: 1, ..SOUND }, 1)?;
@@ -141,6 +147,7 @@ fn tiny_uploads_are_queued_without_waiting() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn a_pinned_array_waits_for_its_own_work_and_no_other() -> Result<()> {
     let dev = emulated(10)?;
     let mut pinned = dev.pinned::<u32>(3)?;
@@ -152,6 +159,7 @@ fn a_pinned_array_waits_for_its_own_work_and_no_other() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn queued_frees_make_room() -> Result<()> {
     let dev = emulated(11)?;
     let more_than_half = dev.info().memory_bytes.unwrap() / 2 + 1;
@@ -163,6 +171,7 @@ fn queued_frees_make_room() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs GCC"]
 fn two_gpus_keep_their_arrays_apart_and_meet_in_pinned_memory() -> Result<()> {
     let (first, second) = (emulated(0)?, emulated(1)?);
     let (source, mut target) = (first.upload(&[1, 2, 3])?, second.zeros(3)?);

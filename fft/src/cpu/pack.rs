@@ -5,7 +5,7 @@ use std::ops::Range;
 use warpmath_device::backend::ElementType;
 use warpmath_device::f16;
 use warpmath_device::half::slice::HalfFloatSliceExt;
-use warpmath_simt::{Crew, Error, Float, Global};
+use warpmath_simt::{CACHE_LINE, Crew, Error, Float, Global, prefetch};
 
 use super::lines::Lines;
 use super::sweep::each_piece;
@@ -70,8 +70,14 @@ impl Stored {
         unsafe {
             if self.stride == 1 && !is_half {
                 let stored = lines.point(0, points.start);
+                let reals = parts * points.len();
+                // Runs are far apart, but one of this run's neighbours comes with the next band.
+                for offset in (0..=reals).step_by(CACHE_LINE / size_of::<T>()) {
+                    prefetch(stored.wrapping_sub(offset));
+                    prefetch(stored.wrapping_add(reals + offset));
+                }
                 let (from, to) = if PACK { (stored, dense) } else { (dense, stored) };
-                return to.copy_from_nonoverlapping(from, parts * points.len());
+                return to.copy_from_nonoverlapping(from, reals);
             }
             for (i, j) in points.enumerate() {
                 for part in 0..parts {
