@@ -17,7 +17,7 @@ pub struct Arena {
     pub(crate) threads: usize,
     /// The one peer that may enter, if not all may.
     pub(crate) rival: Option<String>,
-    /// About how many points of a large batch of transforms are checked.
+    /// About how many points of a large batch of transforms or factorisations are checked.
     pub(crate) checked_points: usize,
     /// For peers that have no threads of their own.
     pool: Rc<ThreadPool>,

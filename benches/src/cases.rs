@@ -31,21 +31,8 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
                 fft::contest::<f64>(arena, kind, &shape)
             }
         }
-        [
-            "blas",
-            routine @ ("gemm" | "gemm_nt" | "gemm_tn" | "gemm_tt"),
-            real @ ("f32" | "f64"),
-            lengths,
-            batch,
-        ] => {
-            let sizes = gemm_sizes(lengths)?;
-            let transposed = [routine.starts_with("gemm_t"), routine.ends_with('t')];
-            let shape = crate::peers::GemmShape { sizes, transposed, batch: size(batch)? };
-            if real == "f32" {
-                blas::gemm::<f32>(arena, shape)
-            } else {
-                blas::gemm::<f64>(arena, shape)
-            }
+        ["blas", routine, element, lengths, batch] => {
+            blas::contest(arena, [routine, element, lengths], size(batch)?)
         }
         ["rand", "bits", "u32", count] => rand::bits(arena, size(count)?),
         ["rand", "uniform", "f32", count] => rand::uniform::<f32>(arena, size(count)?),
@@ -54,34 +41,23 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["half", "f16-f32", count] => half::widen(arena, size(count)?),
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
-             blas/gemm[_nt|_tn|_tt]/f32|f64/SIZE/BATCH, sparse/spmv/f32|f64/MATRIX, \
+             blas/ROUTINE/TYPE/SIZE/BATCH, sparse/spmv/f32|f64/MATRIX, \
              rand/bits/u32/COUNT, rand/uniform/f32|f64/COUNT, half/f32-f16|f16-f32/COUNT"
         ),
     }
 }
 
-/// Completes a case that lacks its batch, so that the signals or the left matrices fill `bytes`.
+/// Completes a case that lacks its batch, so that the signals or the first operands fill `bytes`.
 pub(crate) fn with_batch(stem: &str, bytes: usize) -> Result<String> {
-    let (real, factors) = match stem.split('/').collect::<Vec<_>>()[..] {
-        ["fft", "r2c" | "c2r" | "dct2", real, shape] => (real, sizes(shape)?),
-        ["fft", _, real, shape] => (real, [sizes(shape)?, vec![2]].concat()),
-        ["blas", _, real, lengths] => {
-            let [m, _, k] = gemm_sizes(lengths)?;
-            (real, vec![m, k])
-        }
+    let real_bytes = |real| if real == "f32" { 4 } else { 8 };
+    let (entry_bytes, lengths) = match stem.split('/').collect::<Vec<_>>()[..] {
+        ["fft", "r2c" | "c2r" | "dct2", real, shape] => (real_bytes(real), sizes(shape)?),
+        ["fft", _, real, shape] => (2 * real_bytes(real), sizes(shape)?),
+        ["blas", routine, element, lengths] => blas::first_operand([routine, element, lengths])?,
         _ => bail!("expected a case of fft or blas, without its batch"),
     };
-    let reals = bytes / if real == "f32" { 4 } else { 8 };
-    let batch = factors.iter().fold(reals, |rest, factor| rest / factor);
+    let batch = lengths.iter().fold(bytes / entry_bytes, |rest, length| rest / length);
     Ok(format!("{stem}/{}", batch.max(1)))
-}
-
-fn gemm_sizes(text: &str) -> Result<[usize; 3]> {
-    match sizes(text)?[..] {
-        [n] => Ok([n; 3]),
-        [m, n, k] => Ok([m, n, k]),
-        _ => bail!("the size is {text:?}; expected N or MxNxK"),
-    }
 }
 
 fn sizes(text: &str) -> Result<Vec<usize>> {
@@ -109,13 +85,18 @@ mod tests {
         let forms = "fft/c2c/f64/32/5 fft/c2c/f32/6x5/2 fft/r2c/f32/30/3 fft/r2c/f64/3x4x5/2 \
             fft/c2r/f64/15/4 fft/c2r/f32/5x6/3 fft/dct2/f64/6x7/2 fft/convolve/f64/47/3 \
             fft/convolve/f32/4x6/2 blas/gemm/f64/3x4x5/7 blas/gemm_nt/f32/6/3 \
-            blas/gemm_tn/f64/70x9x8/2 sparse/spmv/f64/stencil7:5 sparse/spmv/f32/stencil27:4 \
+            blas/gemm_tn/f64/70x9x8/2 blas/gemm_tt/c128/5x6x7/3 blas/gemv/f32/9/1 \
+            blas/gemv_t/c128/9/4 blas/dot/f64/100/1 blas/dot/c128/33/5 blas/getrf/f64/7/9 \
+            blas/getrf/c128/20/1 blas/potrf/f32/6/5 blas/potrf/c128/9/2 blas/trsm/f64/12/1 \
+            blas/trsm/c128/5/6 blas/geqrf/f64/8/2 blas/geqrf/c128/5/7 \
+            sparse/spmv/f64/stencil7:5 sparse/spmv/f32/stencil27:4 \
             sparse/spmv/f64/mesh:300 sparse/spmv/f64/rmat:7:4 rand/bits/u32/1001 \
             rand/uniform/f32/77 rand/uniform/f64/77 half/f32-f16/99 half/f16-f32/99";
         for case in forms.split_whitespace() {
             let contest = prepare(&arena, case).with_context(|| case)?;
             assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");
         }
+        prepare(&arena, "blas/gemm_nt/f16/9x10x11/2")?;
         Ok(())
     }
 
@@ -131,8 +112,13 @@ mod tests {
 
     #[test]
     fn a_batch_fills_the_bytes() -> Result<()> {
-        for case in ["fft/c2c/f64/1000/33554", "fft/r2c/f32/64x64/32768", "blas/gemm/f64/4/4194304"]
-        {
+        for case in [
+            "fft/c2c/f64/1000/33554",
+            "fft/r2c/f32/64x64/32768",
+            "blas/gemm/f64/4/4194304",
+            "blas/getrf/c128/8/524288",
+            "blas/dot/f32/1024/131072",
+        ] {
             let (stem, _) = case.rsplit_once('/').context(case)?;
             assert_eq!(with_batch(stem, 512 << 20)?, case);
         }

@@ -11,6 +11,7 @@ use warpmath_simt::{Global, Grid, Kernel, Lanes, Level, Processor, Shared, Store
 
 use crate::Arena;
 use crate::contest::address;
+use crate::peers::{Addresses, GemmShape, Missing, cublas};
 
 /// The least that a case must do.
 #[derive(Clone, Copy, Debug)]
@@ -20,21 +21,27 @@ pub(crate) struct Work {
     pub flops: f64,
     /// The type of those operations.
     pub real: ElementType,
+    /// Whether they are matrix products, which a GPU may do on its tensor cores.
+    pub tensor_cores: bool,
 }
 
 impl Work {
     pub fn moving(bytes: usize) -> Self {
-        Self { bytes, flops: 0.0, real: ElementType::F64 }
+        Self { bytes, flops: 0.0, real: ElementType::F64, tensor_cores: false }
     }
 }
 
 /// The larger of the bytes over the bandwidth, and the operations over the peak.
 pub(crate) fn floor_seconds(arena: &Arena, work: Work) -> Result<f64> {
+    let sums = if work.real == ElementType::F16 { ElementType::F32 } else { work.real };
     let (bandwidth, peak) = match Backend::of(&arena.device) {
         Backend::Cpu(processor) => {
-            (cpu_bandwidth(arena, processor, work.bytes)?, cpu_peak(arena, processor, work.real)?)
+            (cpu_bandwidth(arena, processor, work.bytes)?, cpu_peak(arena, processor, sums)?)
         }
-        Backend::Cuda(stream) => (gpu_bandwidth(arena)?, gpu_peak(arena, stream, work.real)?),
+        Backend::Cuda(stream) => {
+            let tensor = if work.tensor_cores { tensor_peak(arena, work.real)? } else { 0.0 };
+            (gpu_bandwidth(arena)?, gpu_peak(arena, stream, sums)?.max(tensor))
+        }
     };
     Ok((work.bytes as f64 / bandwidth).max(work.flops / peak))
 }
@@ -142,6 +149,27 @@ fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f
         // SAFETY: each thread writes one element of `sums`.
         Ok(unsafe { stream.launch(&kernel, blocks, &sums.address(), &[], &[sums]) }?)
     })
+}
+
+/// The rate of cuBLAS on a large product of zeros, which draw too little power to slow the clock.
+///
+/// True `f32` has no tensor cores. Without cuBLAS the peak is unknown, and so sets no floor.
+fn tensor_peak(arena: &Arena, real: ElementType) -> Result<f64> {
+    const N: usize = 8192;
+    let shape = GemmShape { sizes: [N; 3], transposed: [false, true], batch: 1 };
+    let planned = match real {
+        ElementType::F16 => cublas::half_gemm(arena, shape),
+        ElementType::F64 => cublas::gemm::<f64>(arena, shape),
+        _ => return Ok(0.0),
+    };
+    let mut gemm = match planned {
+        Err(cause) if cause.is::<Missing>() => return Ok(f64::INFINITY),
+        planned => planned?,
+    };
+    let zeros = || arena.device.zeros::<u8>(N * N * real.size());
+    let (factor, product) = (zeros()?, zeros()?);
+    let on = Addresses { inputs: [address(&factor); 2], output: address(&product) };
+    rate(arena, 2 * N * N * N, 1, || gemm(on))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What the programs share: ranges of lengths, results files and the printing of times.
+//! What the programs share: the choice of device, ranges of lengths, results files and the printing of times.
 
 use std::fs::File;
 use std::io::Write;
@@ -8,8 +8,28 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use warpmath::AnyDevice;
 
+use crate::Arena;
 use crate::cases::size;
+
+/// The options that choose an [`Arena`].
+#[derive(Debug, clap::Args)]
+pub struct ArenaOptions {
+    /// cpu, cuda or cuda:N [default: WARPMATH_DEVICE, else a GPU if there is one]
+    #[arg(long)]
+    device: Option<AnyDevice>,
+    /// The threads of each entrant on the CPU [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl ArenaOptions {
+    /// The arena that they name.
+    pub fn open(self) -> Result<Arena> {
+        Arena::new(self.device.map_or_else(AnyDevice::auto, Ok)?, self.threads)
+    }
+}
 
 /// One length, or `FIRST..LAST` with both ends included.
 #[derive(Clone, Debug)]

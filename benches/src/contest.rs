@@ -3,14 +3,14 @@
 use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use warpmath::backend::RawView;
 use warpmath::{Array, AsView, Complex, Complex64, Device, Element, Real, f16};
 
 use crate::Arena;
 use crate::ceiling::Work;
-use crate::peers::{Addresses, Missing, Peer};
+use crate::peers::{Addresses, Missing, Order, Peer};
 use crate::sample::Sample;
 
 /// An element that can be compared with a reference.
@@ -50,12 +50,34 @@ pub(crate) struct Expected<O> {
     pub tolerance: f64,
 }
 
+/// Tells a right output from a wrong one.
+pub(crate) struct Check<O> {
+    pub error: Error<O>,
+    pub tolerance: f64,
+}
+
+/// The relative error of an output, whose matrices have the given order.
+type Error<O> = Box<dyn Fn(&Array<O>, Order) -> Result<f64>>;
+
+impl<O: Value> From<Expected<O>> for Check<O> {
+    fn from(Expected { sample, values, tolerance }: Expected<O>) -> Self {
+        let error = move |output: &Array<O>, _| {
+            let got = sample.download(output)?;
+            let squares = got.par_iter().zip(&values).map(|(got, expected)| {
+                [(got.exact() - expected.exact()).norm_sqr(), expected.exact().norm_sqr()]
+            });
+            let [difference, size] = squares.reduce(|| [0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+            Ok(if difference == 0.0 { 0.0 } else { (difference / size).sqrt() })
+        };
+        Self { error: Box::new(error), tolerance }
+    }
+}
+
 type Ours<I, O> = Box<dyn FnMut(&mut Operands<I, O>) -> warpmath::Result<()>>;
 
 /// Collects the entrants of a [`Contest`], and checks each one's output.
 pub(crate) struct Entries<I, O> {
     field: Field<I, O>,
-    expected: Expected<O>,
     work: Work,
     error: f64,
     entrants: Vec<Entrant>,
@@ -69,6 +91,11 @@ struct Field<I, O> {
     peers: Vec<Peer>,
     turn: usize,
     spares: Option<Spares<I>>,
+    check: Check<O>,
+    /// For work in place, what the output must hold before each call, in each [`Order`].
+    originals: Option<[Array<O>; 2]>,
+    /// The order in which each entrant takes them.
+    orders: Vec<Order>,
 }
 
 /// Intact inputs, for a case in which an entrant may overwrite them.
@@ -94,6 +121,30 @@ impl<I: Element, O: Value> Entries<I, O> {
         work: Work,
         (ours, planning): (R, Duration),
     ) -> Result<Self> {
+        Self::open(arena, operands, None, expected.into(), work, (Box::new(ours), planning))
+    }
+
+    /// For a routine that overwrites its matrices, which are the output. They are restored from
+    /// `originals`, off the clock, before every call.
+    pub fn in_place(
+        arena: &Arena,
+        operands: Operands<I, O>,
+        originals: [Array<O>; 2],
+        check: Check<O>,
+        work: Work,
+        ours: impl FnMut(&mut Operands<I, O>) -> warpmath::Result<()> + 'static,
+    ) -> Result<Self> {
+        Self::open(arena, operands, Some(originals), check, work, (Box::new(ours), Duration::ZERO))
+    }
+
+    fn open(
+        arena: &Arena,
+        operands: Operands<I, O>,
+        originals: Option<[Array<O>; 2]>,
+        check: Check<O>,
+        work: Work,
+        (ours, planning): (Ours<I, O>, Duration),
+    ) -> Result<Self> {
         let dev = &arena.device;
         let count = arena.copies(work.bytes);
         let mut copies = vec![operands];
@@ -111,13 +162,16 @@ impl<I: Element, O: Value> Entries<I, O> {
         let field = Field {
             arena: arena.clone(),
             copies,
-            ours: Box::new(ours),
+            ours,
             peers: Vec::new(),
             turn: 0,
             spares: None,
+            check,
+            originals,
+            orders: vec![Order::RowMajor],
         };
         let entrants = vec![Entrant { name: "warpmath", planning }];
-        let mut entries = Self { field, expected, work, error: 0.0, entrants, missing: Vec::new() };
+        let mut entries = Self { field, work, error: 0.0, entrants, missing: Vec::new() };
         entries.error = entries.check_last()?;
         Ok(entries)
     }
@@ -136,7 +190,18 @@ impl<I: Element, O: Value> Entries<I, O> {
         name: &'static str,
         plan: impl FnOnce(&Arena) -> Result<Peer>,
     ) -> Result<()> {
+        self.peer_in_order(name, Order::RowMajor, plan)
+    }
+
+    /// The same for a peer that works in place, on matrices stored in `order`.
+    pub fn peer_in_order(
+        &mut self,
+        name: &'static str,
+        order: Order,
+        plan: impl FnOnce(&Arena) -> Result<Peer>,
+    ) -> Result<()> {
         if self.peer_with_other_output(name, plan)? {
+            self.field.orders[self.entrants.len() - 1] = order;
             self.check_last()?;
         }
         Ok(())
@@ -155,6 +220,7 @@ impl<I: Element, O: Value> Entries<I, O> {
         match arena.time_planning(|| plan(arena)) {
             Ok((peer, planning)) => {
                 self.field.peers.push(peer);
+                self.field.orders.push(Order::RowMajor);
                 self.entrants.push(Entrant { name, planning });
                 Ok(true)
             }
@@ -167,23 +233,21 @@ impl<I: Element, O: Value> Entries<I, O> {
         }
     }
 
-    /// Runs the newest entrant on a cleared output, and returns its error.
+    /// Runs the newest entrant on a cleared or restored output, and returns its error.
     fn check_last(&mut self) -> Result<f64> {
         let (field, entrant) = (&mut self.field, self.entrants.len() - 1);
         field.arena.device.copy(&[O::default()], &mut field.copies[0].0.output)?;
-        field.restore()?;
+        field.restore(entrant)?;
         field.turn = 0;
-        field.run(entrant, 1)?;
-        let got = self.expected.sample.download(&field.copies[0].0.output)?;
-        let squares = got.par_iter().zip(&self.expected.values).map(|(got, expected)| {
-            [(got.exact() - expected.exact()).norm_sqr(), expected.exact().norm_sqr()]
-        });
-        let [difference, size] = squares.reduce(|| [0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
-        let error = if difference == 0.0 { 0.0 } else { (difference / size).sqrt() };
+        // In place, a peer makes its pointers to each copy when it first meets it.
+        let calls = if field.originals.is_some() { field.copies.len() } else { 1 };
+        let name = self.entrants[entrant].name;
+        field.run(entrant, calls as u64).context(name)?;
+        let error = (field.check.error)(&field.copies[0].0.output, field.orders[entrant])
+            .with_context(|| format!("{name} is wrong"))?;
         ensure!(
-            error <= self.expected.tolerance,
-            "{} is wrong: its relative error is {error:.1e}",
-            self.entrants[entrant].name
+            error <= field.check.tolerance,
+            "{name} is wrong: its relative error is {error:.1e}"
         );
         Ok(error)
     }
@@ -213,14 +277,17 @@ trait Timed {
     fn time(&mut self, entrant: usize, calls: u64) -> Result<Duration>;
 }
 
-impl<I: Element, O> Timed for Field<I, O> {
+impl<I: Element, O: Element> Timed for Field<I, O> {
     fn time(&mut self, entrant: usize, mut calls: u64) -> Result<Duration> {
+        if self.originals.is_some() {
+            return self.time_in_place(entrant, calls);
+        }
         let (arena, mut total) = (self.arena.clone(), Duration::ZERO);
         let lifetime = self.spares.as_ref().map_or(u64::MAX, |spares| spares.lifetime);
         let longest_burst = (lifetime - 1).saturating_mul(self.copies.len() as u64);
         while calls > 0 {
             let burst = calls.min(longest_burst);
-            self.restore()?;
+            self.restore(entrant)?;
             self.run(entrant, 1)?;
             total += arena.time(|| self.run(entrant, burst))?;
             calls -= burst;
@@ -229,8 +296,34 @@ impl<I: Element, O> Timed for Field<I, O> {
     }
 }
 
-impl<I: Element, O> Field<I, O> {
-    fn restore(&mut self) -> Result<()> {
+impl<I: Element, O: Element> Field<I, O> {
+    /// Each copy takes one call after it is restored, and the one restored longest ago goes first.
+    fn time_in_place(&mut self, entrant: usize, mut calls: u64) -> Result<Duration> {
+        let (arena, mut total) = (self.arena.clone(), Duration::ZERO);
+        self.restore(entrant)?;
+        self.run(entrant, 1)?;
+        while calls > 0 {
+            let burst = calls.min(self.copies.len() as u64);
+            self.restore(entrant)?;
+            self.turn = 0;
+            total += arena.time(|| self.run(entrant, burst))?;
+            calls -= burst;
+        }
+        Ok(total)
+    }
+
+    fn restore(&mut self, entrant: usize) -> Result<()> {
+        if let Some(originals) = &self.originals {
+            let original = &originals[self.orders[entrant] as usize];
+            for (Operands { output, .. }, _) in &mut self.copies {
+                if self.arena.cuda_stream().is_some() {
+                    self.arena.device.copy(original, output)?;
+                } else {
+                    // Our own copy would wake our threads, and leave them spinning beside a peer's.
+                    output.host_mut()?.copy_from_slice(original.host()?);
+                }
+            }
+        }
         let Some(spares) = &self.spares else { return Ok(()) };
         for (operands, _) in &mut self.copies {
             for (spare, input) in spares.inputs.iter().zip(&mut operands.inputs) {

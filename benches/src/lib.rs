@@ -16,7 +16,7 @@ mod sweep;
 pub use accuracy::{Accuracy, accuracy};
 pub use arena::Arena;
 pub use cases::{expand, prepare};
-pub use command_line::{JsonLines, Lengths, duration};
+pub use command_line::{ArenaOptions, JsonLines, Lengths, duration};
 pub use contest::Contest;
 pub use measure::{Measurement, measure};
 pub use runtime::report_runtime;

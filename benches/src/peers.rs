@@ -1,21 +1,26 @@
 //! The other libraries. Those in C are optional, and opened at run time where they can be.
 
+mod blas;
 pub(crate) mod cublas;
 pub(crate) mod cufft;
 pub(crate) mod curand;
+pub(crate) mod cusolver;
 pub(crate) mod cusparse;
 pub(crate) mod driver;
 mod fft;
 pub(crate) mod fftw;
 mod foreign;
+pub(crate) mod fortran;
 pub(crate) mod libxsmm;
 pub(crate) mod mkl;
 pub(crate) mod multiply;
-pub(crate) mod openblas;
+mod nvidia;
 pub(crate) mod rust;
 pub(crate) mod rustfft;
 
 use anyhow::Result;
+use blas::letter;
+pub(crate) use blas::{GemmShape, GemvShape, Order, Squares, is_complex};
 pub(crate) use fft::{FftShape, Transform};
 pub(crate) use foreign::Missing;
 use warpmath::sparse::Csr;
@@ -41,54 +46,9 @@ pub(crate) struct Addresses {
     pub output: usize,
 }
 
-/// A dense batch of row-major products.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct GemmShape {
-    /// `m`, `n` and `k`.
-    pub sizes: [usize; 3],
-    /// Whether `a`, and whether `b`, is stored as its transpose.
-    pub transposed: [bool; 2],
-    pub batch: usize,
-}
-
-impl GemmShape {
-    fn dimensions(self) -> [i32; 3] {
-        self.sizes.map(|size| size as i32)
-    }
-
-    /// The distance between the stored rows of `a`, `b` and `c`.
-    fn leading(self) -> [i32; 3] {
-        let ([m, n, k], [a, b]) = (self.dimensions(), self.transposed);
-        [if a { m } else { k }, if b { k } else { n }, n]
-    }
-
-    /// The entries in one `a`, `b` and `c`.
-    fn entries(self) -> [usize; 3] {
-        let [m, n, k] = self.sizes;
-        [m * k, k * n, m * n]
-    }
-
-    /// The addresses of `a`, `b` and `c` in product number `index`.
-    #[inline]
-    fn product<T>(self, on: Addresses, index: usize) -> [usize; 3] {
-        let (origins, entries) = ([on.inputs[0], on.inputs[1], on.output], self.entries());
-        [0, 1, 2].map(|operand| origins[operand] + index * entries[operand] * size_of::<T>())
-    }
-
-    /// CBLAS's codes for row-major storage, and for the two transpositions.
-    fn cblas_codes(self) -> [i32; 3] {
-        [101, 111 + i32::from(self.transposed[0]), 111 + i32::from(self.transposed[1])]
-    }
-}
-
 /// For a library that names the precision in its symbols.
 fn by_precision<T: Real, Choice>(single: Choice, double: Choice) -> Choice {
     if size_of::<T>() == 4 { single } else { double }
-}
-
-/// The letter that BLAS gives a real type.
-fn letter<T: Real>() -> char {
-    by_precision::<T, _>('s', 'd')
 }
 
 /// Textbook CSR with 32-bit indices.

@@ -1,4 +1,4 @@
-//! Many sizes of one case against one peer, each timed briefly.
+//! Many sizes of one case against one peer or the best, each timed briefly.
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -19,8 +19,8 @@ pub struct Sweep {
     pub template: String,
     /// What the batch fills.
     pub bytes: usize,
-    /// The one peer that is planned and timed.
-    pub peer: String,
+    /// The one peer that is planned and timed, if not all are.
+    pub peer: Option<String>,
     /// Each side keeps the best of this many.
     pub rounds: usize,
 }
@@ -36,7 +36,7 @@ pub struct Duel {
     pub threads: usize,
     /// Our time for a call.
     pub seconds: f64,
-    /// The peer's name.
+    /// The name of the fastest peer.
     pub peer: String,
     /// The peer's time for a call.
     pub peer_seconds: f64,
@@ -56,17 +56,19 @@ impl Sweep {
     /// Checks and times both sides.
     pub fn measure(&self, arena: &Arena, case: &str) -> Result<Duel> {
         let mut arena = arena.clone();
-        arena.rival = Some(self.peer.clone());
+        arena.rival = self.peer.clone();
         if arena.cuda_stream().is_none() {
             arena.checked_points = CHECKED_POINTS_ON_CPU;
         }
         let mut contest = prepare(&arena, case)?;
         let best = best_seconds(&mut contest, self.rounds, ROUND_SECONDS)?;
-        let peer_seconds =
-            best[1..].iter().copied().reduce(f64::min).with_context(|| {
-                match contest.missing.first() {
-                    Some(peer) => format!("missing: {peer}"),
-                    None => format!("{} is not a peer of this case on this device", self.peer),
+        let peers = contest.names().into_iter().zip(best.iter().copied()).skip(1);
+        let (peer, peer_seconds) =
+            peers.min_by(|a, b| a.1.total_cmp(&b.1)).with_context(|| {
+                match (contest.missing.first(), &self.peer) {
+                    (Some(peer), _) => format!("missing: {peer}"),
+                    (_, Some(peer)) => format!("{peer} is not a peer of this case on this device"),
+                    _ => "this case has no peer on this device".into(),
                 }
             })?;
         Ok(Duel {
@@ -74,7 +76,7 @@ impl Sweep {
             device: arena.kind(),
             threads: arena.threads,
             seconds: best[0],
-            peer: self.peer.clone(),
+            peer: peer.into(),
             peer_seconds,
             ratio: peer_seconds / best[0],
             error: contest.error,

@@ -1,69 +1,111 @@
-//! Products on the CPU.
+//! The CPU's engine.
 
+mod apply;
+mod factor;
+mod lanewise;
 mod large;
-mod matrix;
 mod microkernel;
+mod number;
+mod pack;
+mod panel;
+mod partial;
+mod piece;
+mod product;
+mod reduce;
 mod small;
+mod strided;
+mod swap;
+mod update;
+
+use std::sync::OnceLock;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawView, RawViewMut};
-use warpmath_simt::{Float, Global, Processor};
+use warpmath_device::backend::ElementType;
+use warpmath_simt::{Crew, Global, Shared};
 
-use crate::plan::cpu::is_small;
-use crate::plan::{A, B, C, Product};
-use matrix::Matrix;
-use microkernel::Multiply;
+use crate::engine::{Engine, Items, Limits, WithWorkspace};
+use crate::plan::{self, Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+use product::Product;
 
-/// The views are those that `product` was made from, and hold `T`.
+/// Calls a function that is generic over the real type of `$element`, and whether that is complex.
+macro_rules! for_scalar {
+    ($element:expr, $module:ident::$function:ident $arguments:tt) => {
+        Ok(match $element {
+            ElementType::F64 => $module::$function::<f64, false> $arguments,
+            ElementType::ComplexF64 => $module::$function::<f64, true> $arguments,
+            ElementType::ComplexF32 => $module::$function::<f32, true> $arguments,
+            _ => $module::$function::<f32, false> $arguments,
+        }?)
+    };
+}
+
 #[inline(always)]
-pub(crate) fn gemm<T: Float>(
-    processor: &Processor,
-    product: &Product,
-    a: &RawView,
-    b: &RawView,
-    c: &mut RawViewMut,
-) -> Result<()> {
-    let operands = Operands::<T> { product, origins: [c.origin(), a.origin(), b.origin()] };
-    if is_small(product, size_of::<T>()) {
-        small::multiply(processor, &operands)
-    } else {
-        large::multiply(processor, operands)
-    }
+pub(crate) fn multiply(crew: &mut Crew, task: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
+    Ok(match task.scalar().real() {
+        ElementType::F64 => Product::<f64>::new(task, mask).run(crew),
+        _ => Product::<f32>::new(task, mask).run(crew),
+    }?)
 }
 
-/// A product and its memory.
-struct Operands<'a, T> {
-    product: &'a Product,
-    origins: [Global<T>; 3],
-}
-
-impl<T: Float> Operands<'_, T> {
-    /// `c`, `a` and `b` at these offsets in their batches.
-    #[inline(always)]
-    fn at(&self, offsets: [isize; 3]) -> [Matrix<T>; 3] {
-        let matrix = |operand: usize| Matrix {
-            origin: self.origins[operand].offset(offsets[operand]),
-            strides: self.product.strides[operand],
-            next: self.product.batch.inner().strides[operand],
-        };
-        [matrix(C), matrix(A), matrix(B)]
+impl Engine for Crew<'_> {
+    fn limits(&self) -> Limits {
+        plan::cpu::LIMITS
     }
 
-    /// The first product, for the microkernel.
-    #[inline(always)]
-    fn multiply(&self, b_strip: usize) -> Multiply<T> {
-        let (&Product { m, n, k, alpha, beta, .. }, [c, a, b]) = (self.product, self.at([0; 3]));
-        Multiply {
-            count: 1,
-            m,
-            n,
-            k,
-            alpha: T::nearest(alpha),
-            beta: T::nearest(beta),
-            a,
-            b,
-            b_strip,
-            c,
-        }
+    fn panel_columns(&self, kind: Factorisation, a: &Matrix, count: usize) -> usize {
+        plan::cpu::panel_columns(kind, a, count)
+    }
+
+    fn part_of_k(&self, product: &Task<3>) -> Option<usize> {
+        plan::cpu::part_of_k(product)
+    }
+
+    fn multiply(&mut self, product: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
+        multiply(self, product, mask)
+    }
+
+    fn multiply_all(&mut self, products: &[Task<3>]) -> Result<()> {
+        let cycles =
+            |task: &Task<3>| task.batch.count() * task.sizes().iter().product::<usize>() / 8;
+        let mean = products.iter().map(cycles).sum::<usize>() / products.len().max(1);
+        Engine::share(self, products.len(), mean + 100, &|engine, numbers| {
+            products[numbers].iter().try_for_each(|product| engine.multiply(product, None))
+        })
+    }
+
+    fn update(&mut self, update: Update, task: &Task<2>) -> Result<()> {
+        for_scalar!(task.scalar(), update::run(self, update, task))
+    }
+
+    fn reduce(&mut self, reduction: Reduction, task: &Task<3>) -> Result<()> {
+        for_scalar!(task.operands[1].element, reduce::run(self, reduction, task))
+    }
+
+    fn factor(&mut self, kind: Factorisation, offset: usize, task: &Task<3>) -> Result<()> {
+        for_scalar!(task.scalar(), factor::run(self, kind, offset, task))
+    }
+
+    fn apply(&mut self, steps: &[Step], task: &Task<4>) -> Result<()> {
+        for_scalar!(task.scalar(), apply::run(self, steps, task))
+    }
+
+    fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()> {
+        for_scalar!(task.scalar(), swap::run(self, backwards, offset, task))
+    }
+
+    fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {
+        let failure = OnceLock::new();
+        Crew::share(self, count, cycles, &|crew, numbers| {
+            if let Err(cause) = items(crew, numbers) {
+                failure.get_or_init(|| cause);
+            }
+            Ok(())
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    fn with_workspace(&mut self, bytes: usize, work: WithWorkspace) -> Result<()> {
+        let workspace = Shared::lease(bytes)?;
+        work(self, Global::new(workspace.start()))
     }
 }

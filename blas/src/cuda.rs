@@ -1,185 +1,196 @@
-//! Launches products on a GPU.
+//! A GPU's engine.
 
-use bytemuck::{Pod, Zeroable};
-use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
-use warpmath_device::backend::{ElementType, Loops, RawView, RawViewMut};
-
-use crate::plan::cuda::{Small, Tiled};
-use crate::plan::{Product, Strides};
-
-const PRODUCT: Source = Source::new("product.cuh", include_str!("cuda/product.cuh"));
-
-/// The views are those that `product` was made from.
-#[inline(never)]
-pub(crate) fn gemm(
-    stream: &Stream,
-    product: &Product,
-    a: &RawView,
-    b: &RawView,
-    c: &mut RawViewMut,
-) -> Result<()> {
-    let &Product { m, n, k, alpha, beta, strides, ref batch, .. } = product;
-    let (real, count) = (c.element(), batch.count());
-    let origins = [c.address(), a.address(), b.address()];
-    let arguments =
-        Arguments { origins, m, n, k, count, alpha, beta, strides, batch: batch.loops() };
-    // SAFETY: both kernels stay inside the matrices that `product` describes.
-    unsafe {
-        if let Some(plan) = Small::new(product, real.size(), origins) {
-            stream.launch(
-                &Gemm::new(plan, real, product),
-                count.div_ceil(plan.group),
-                &arguments,
-                &[a, b],
-                &[c],
-            )
-        } else {
-            let plan = Tiled::new(product, stream.properties().multiprocessors);
-            stream.launch(
-                &Gemm::new(plan, real, product),
-                plan.blocks(product),
-                &arguments,
-                &[a, b],
-                &[c],
-            )
-        }
-    }
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Arguments {
-    origins: [u64; 3],
-    m: usize,
-    n: usize,
-    k: usize,
-    count: usize,
-    alpha: f64,
-    beta: f64,
-    strides: [Strides; 3],
-    batch: Loops<3>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Gemm<Plan> {
-    plan: Plan,
-    real: ElementType,
-    /// For each operand, whether its columns run along memory.
-    by_columns: [bool; 3],
-    depth: usize,
-    index_bits: u32,
-}
-
-impl<Plan> Gemm<Plan> {
-    fn new(plan: Plan, real: ElementType, product: &Product) -> Self {
-        Self {
-            plan,
-            real,
-            by_columns: product
-                .strides
-                .map(|strides| strides.row.unsigned_abs() < strides.column.unsigned_abs()),
-            depth: product.batch.depth(),
-            index_bits: Parameters::index_bits(product.batch.count()),
-        }
-    }
-
-    fn shared_parameters(&self) -> Parameters {
-        Parameters::new()
-            .element("Real", self.real)
-            .ints("BY_COLUMNS", &self.by_columns.map(usize::from))
-            .int("DEPTH", self.depth)
-            .index(self.index_bits)
-    }
-}
-
-impl Kernel for Gemm<Small> {
-    type Arguments = Arguments;
-    const SOURCES: &[Source] = &[PRODUCT, Source::new("small.cu", include_str!("cuda/small.cu"))];
-
-    fn name(&self) -> String {
-        let [m, n, k] = self.plan.sizes;
-        format!("gemm_{}_{m}x{n}x{k}", self.real)
-    }
-
-    fn parameters(&self) -> Parameters {
-        let Small { sizes: [m, n, k], tile, group, widths, .. } = self.plan;
-        let sizes = self.shared_parameters().int("M", m).int("N", n).int("K", k);
-        sizes
-            .int("TILE_ROWS", tile[0])
-            .int("TILE_COLUMNS", tile[1])
-            .int("GROUP", group)
-            .ints("WIDTHS", &widths)
-    }
-
-    fn threads(&self) -> usize {
-        Small::THREADS
-    }
-
-    fn shared_bytes(&self) -> usize {
-        self.plan.shared_bytes
-    }
-}
-
-impl Kernel for Gemm<Tiled> {
-    type Arguments = Arguments;
-    const SOURCES: &[Source] = &[PRODUCT, Source::new("tiled.cu", include_str!("cuda/tiled.cu"))];
-
-    fn name(&self) -> String {
-        format!("gemm_{}_tiles_of_{}", self.real, self.plan.side)
-    }
-
-    fn parameters(&self) -> Parameters {
-        self.shared_parameters().int("SIDE", self.plan.side).int("STEPS", Tiled::DEPTH)
-    }
-
-    /// Two blocks, unless the sums of one take half of the registers.
-    fn min_blocks(&self) -> usize {
-        if self.plan.side.pow(2) * self.real.size() >= 128 << 10 { 1 } else { 2 }
-    }
-
-    fn shared_bytes(&self) -> usize {
-        self.plan.shared_bytes(self.real.size())
-    }
-}
-
+mod kernel;
+mod kernels;
 #[cfg(test)]
-mod tests {
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+mod tests;
 
-    use super::*;
-    use crate::plan::cuda::tests::dense;
+use std::collections::HashMap;
+use std::ptr::null_mut;
 
-    #[test]
-    #[ignore = "needs NVRTC"]
-    fn kernels_compile() -> Result<()> {
-        for real in [ElementType::F32, ElementType::F64] {
-            for sizes in [[1; 3], [4; 3], [7, 9, 5], [32; 3]] {
-                let product = dense(sizes, 100);
-                let plan = Small::new(&product, real.size(), [256; 3]).unwrap();
-                compile_for_every_architecture(&Gemm::new(plan, real, &product))?;
-            }
-            let strided = Small {
-                widths: [0; 3],
-                ..Small::new(&dense([5; 3], 100), real.size(), [256; 3]).unwrap()
-            };
-            compile_for_every_architecture(&Gemm {
-                plan: strided,
-                real,
-                by_columns: [true; 3],
-                depth: 2,
-                index_bits: 64,
-            })?;
-            for (side, by_columns) in [(64, [false, true, true]), (128, [false; 3])] {
-                compile_for_every_architecture(&Gemm {
-                    plan: Tiled { side },
-                    real,
-                    by_columns,
-                    depth: 2,
-                    index_bits: 32,
-                })?;
-            }
+use warpmath_device::backend::cuda::Stream;
+use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
+use warpmath_device::{AsView, Result};
+use warpmath_simt::Global;
+
+use crate::engine::{Engine, Items, Limits, WithWorkspace};
+use crate::plan::cuda::{Apply, Machine, Panel, Reduce, Small, Tiled, Unit};
+use crate::plan::{Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+use kernel::{Arguments, Plan, Signature, Specialised};
+use kernels::{Column, Swap, WithUnit};
+
+/// Every task's operands must lie in these views, which the stream's backend has admitted.
+#[derive(Clone, Copy)]
+pub(crate) struct Gpu<'a> {
+    pub routine: &'a str,
+    pub stream: &'a Stream,
+    pub inputs: &'a [&'a RawView<'a>],
+    pub outputs: &'a [&'a RawViewMut<'a>],
+}
+
+impl Gpu<'_> {
+    fn machine(&self) -> Machine {
+        let properties = self.stream.properties();
+        Machine {
+            architecture: properties.architecture,
+            multiprocessors: properties.multiprocessors,
+            shared_bytes: properties.shared_bytes,
         }
-        Ok(())
+    }
+
+    fn launch(
+        &self,
+        plan: impl Plan,
+        signature: Signature,
+        blocks: usize,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        let kernel = &Specialised { plan, signature };
+        // SAFETY: every kernel keeps within its task's operands and its table. See the type.
+        unsafe { self.stream.launch(kernel, blocks, arguments, self.inputs, self.outputs) }
+    }
+
+    fn launch_tiled(
+        &self,
+        plan: Tiled,
+        signature: Signature,
+        blocks: usize,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        match plan.shape.unit {
+            Unit::Cores => self.launch(WithUnit::<0>(plan), signature, blocks, arguments),
+            Unit::Doubles => self.launch(WithUnit::<1>(plan), signature, blocks, arguments),
+            Unit::Halves => self.launch(WithUnit::<2>(plan), signature, blocks, arguments),
+            Unit::Warpgroups => self.launch(WithUnit::<3>(plan), signature, blocks, arguments),
+        }
+    }
+
+    /// Lends `work` an engine that can also reach `array`, and the array's start.
+    fn with_array(
+        &self,
+        mut array: RawArray,
+        work: impl FnOnce(&mut Gpu, Global<u8>) -> Result<()>,
+    ) -> Result<()> {
+        let view = &array.view_mut();
+        let outputs = &[self.outputs, &[view]].concat();
+        work(&mut Gpu { outputs, ..*self }, view.origin())
+    }
+
+    fn workspace(&self, bytes: usize) -> Result<RawArray> {
+        let backend = Backend::Cuda(self.stream);
+        RawArray::new(self.routine, backend, ElementType::U8, &[bytes], Purpose::Workspace)
+    }
+}
+
+impl Engine for Gpu<'_> {
+    fn limits(&self) -> Limits {
+        Limits {
+            applied_rows: Apply::MAX_ROWS,
+            masked_rows: usize::MAX,
+            shared_columns: usize::MAX,
+            slab_bytes: usize::MAX,
+            workspace_bytes: self.stream.properties().memory_bytes / 256,
+        }
+    }
+
+    fn panel_columns(&self, kind: Factorisation, a: &Matrix, _: usize) -> usize {
+        Panel::most_columns(self.machine(), kind, a).max(1)
+    }
+
+    fn part_of_k(&self, product: &Task<3>) -> Option<usize> {
+        Tiled::part_of_k(self.machine(), product)
+    }
+
+    fn multiply(&mut self, task: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
+        let (signature, arguments) = (Signature::of(task), &Arguments::of(task));
+        if let Some(plan) = Small::new(task, mask) {
+            return self.launch(
+                plan,
+                signature,
+                task.batch.count().div_ceil(plan.group),
+                arguments,
+            );
+        }
+        let plan = Tiled::new(self.machine(), task, mask);
+        self.launch_tiled(plan, signature, plan.blocks(task), arguments)
+    }
+
+    /// Products that need the same kernel share a launch.
+    fn multiply_all(&mut self, products: &[Task<3>]) -> Result<()> {
+        let mut launches = HashMap::<_, (usize, Vec<Arguments>)>::new();
+        for task in products {
+            let plan = Tiled::in_group(self.machine(), task);
+            let (blocks, table) = launches.entry((plan, Signature::of(task))).or_default();
+            table.push(Arguments { offset: *blocks, ..Arguments::of(task) });
+            *blocks += plan.blocks(task);
+        }
+        launches.into_iter().try_for_each(|((plan, signature), (blocks, table))| {
+            let (backend, words) =
+                (Backend::Cuda(self.stream), bytemuck::cast_slice::<_, u64>(&table));
+            let array = RawArray::copy_of(
+                self.routine,
+                backend,
+                RawView::of(&words.as_view()),
+                Purpose::Workspace,
+            )?;
+            self.with_array(array, |gpu, start| {
+                let arguments = Arguments { parts: table.len(), ..table[0] }.with_table(start);
+                gpu.launch_tiled(plan, signature, blocks, &arguments)
+            })
+        })
+    }
+
+    fn update(&mut self, update: Update, task: &Task<2>) -> Result<()> {
+        let blocks = task.batch.count().div_ceil(update.threads() * kernels::UPDATES_EACH);
+        self.launch(update, Signature::of_entries(task), blocks, &Arguments::of(task))
+    }
+
+    fn reduce(&mut self, reduction: Reduction, task: &Task<3>) -> Result<()> {
+        let (plan, signature) = (Reduce::new(reduction, task), Signature::of_entries(task));
+        let part = plan.part(self.machine(), task);
+        let parts = task.operands[1].columns().div_ceil(part).max(1);
+        let arguments = Arguments { part, parts, ..Arguments::of(task) };
+        if parts == 1 {
+            return self.launch(plan, signature, plan.blocks(task), &arguments);
+        }
+        let table = self.workspace(task.batch.count() * parts * Reduce::PARTIAL_BYTES)?;
+        self.with_array(table, |gpu, start| {
+            let (arguments, finishing) = (&arguments.with_table(start), plan.finishing(parts));
+            gpu.launch(plan, signature, plan.blocks(task) * parts, arguments)?;
+            gpu.launch(finishing, signature, finishing.blocks(task), arguments)
+        })
+    }
+
+    fn factor(&mut self, kind: Factorisation, offset: usize, task: &Task<3>) -> Result<()> {
+        let (signature, arguments) =
+            (Signature::of(task), &Arguments { offset, ..Arguments::of(task) });
+        if Panel::most_columns(self.machine(), kind, &task.operands[0]) == 0 {
+            return self.launch(Column(kind), signature, task.batch.count(), arguments);
+        }
+        let plan = Panel::new(kind, task);
+        self.launch(plan, signature, task.batch.count().div_ceil(plan.group), arguments)
+    }
+
+    fn apply(&mut self, steps: &[Step], task: &Task<4>) -> Result<()> {
+        let plan = Apply::new(steps, task);
+        self.launch(plan, Signature::of(task), plan.blocks(task), &Arguments::of(task))
+    }
+
+    fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()> {
+        let ([b, pivots], plan) = (&task.operands, Swap { backwards });
+        let arguments = &Arguments { offset, part: pivots.rows(), ..Arguments::of(task) };
+        let blocks = (task.batch.count() * b.columns()).div_ceil(plan.threads());
+        self.launch(plan, Signature::of_entries(task), blocks, arguments)
+    }
+
+    fn share(&mut self, count: usize, _: usize, items: Items) -> Result<()> {
+        items(self, 0..count)
+    }
+
+    fn with_workspace(&mut self, bytes: usize, work: WithWorkspace) -> Result<()> {
+        if bytes == 0 {
+            return work(self, Global::new(null_mut()));
+        }
+        self.with_array(self.workspace(bytes)?, |gpu, start| work(gpu, start))
     }
 }

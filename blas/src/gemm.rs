@@ -1,16 +1,19 @@
 //! Matrix products.
 
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error, widen};
+use warpmath_device::backend::{Backend, Loop, Nest, RawView, RawViewMut, widen};
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
+use warpmath_simt::Crew;
 
-use crate::plan::Product;
-use crate::{Operand, cpu, cuda};
+use crate::blocked::{ONE, Product, ZERO};
+use crate::call::{ANY, Call, batch_of, common_batch};
+use crate::operand::Input;
+use crate::plan::{Matrix, Strides, Task};
+use crate::{Operand, cpu};
 
-/// `c = alpha a b + beta c`, for each matrix of `c`.
+/// `c = alpha a b + beta c`, for `a` of `[.., m, k]`, `b` of `[.., k, n]` and `c` of `[.., m, n]`.
 ///
-/// `a` is `[.., m, k]`, `b` is `[.., k, n]` and `c` is `[.., m, n]`. The batches of `a` and `b`
-/// broadcast to that of `c`. With `beta = 0`, `c` is not read; with `alpha = 0`, `a` and `b` are
-/// not.
+/// Factors in `f16` or `bf16` are summed in `f32`, and `c` is `f32` or their own type.
+#[inline]
 pub fn gemm<A: GemmInput<C>, C: Element>(
     dev: &impl Device,
     alpha: A::Compute,
@@ -19,9 +22,14 @@ pub fn gemm<A: GemmInput<C>, C: Element>(
     beta: A::Compute,
     c: &mut (impl AsViewMut<Elem = C> + ?Sized),
 ) -> Result<()> {
-    let (a, b, c) = (&a.matrices(), &b.matrices(), &mut c.as_view_mut());
-    let factors = [widen(alpha), widen(beta)];
-    multiply("gemm", Backend::of(dev), factors, RawView::of(a), RawView::of(b), RawViewMut::of(c))
+    multiply(
+        "gemm",
+        Backend::of(dev),
+        [widen(alpha), widen(beta)],
+        &Input::of(a),
+        &Input::of(b),
+        RawViewMut::of(&mut c.as_view_mut()),
+    )
 }
 
 /// The products `a b`, as a new array.
@@ -32,136 +40,103 @@ pub fn matmul<T: GemmInput<T>>(
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &(impl Operand<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
-    let (backend, a, b) = (Backend::of(dev), &a.matrices(), &b.matrices());
-    let (a, b) = (RawView::of(a), RawView::of(b));
+    let (backend, a, b) = (Backend::of(dev), &Input::of(a), &Input::of(b));
     let mut c = backend.output("matmul", product_shape(backend, a, b)?)?;
-    multiply(
-        "matmul",
-        backend,
-        [Complex64::ONE, Complex64::ZERO],
-        a,
-        b,
-        RawViewMut::of(&mut c.as_view_mut()),
-    )?;
+    multiply("matmul", backend, [ONE, ZERO], a, b, RawViewMut::of(&mut c.as_view_mut()))?;
     Ok(c)
 }
 
 fn multiply(
     routine: &str,
     backend: Backend,
-    [alpha, beta]: [Complex64; 2],
-    a: &RawView,
-    b: &RawView,
-    c: &mut RawViewMut,
+    factors: [Complex64; 2],
+    a: &Input,
+    b: &Input,
+    c: &RawViewMut,
 ) -> Result<()> {
-    let [m, n, k] = check_factors(routine, backend, a, b)?;
-    backend.admit_output(routine, "c", c)?;
-    let Some((batch, _)) = c
-        .layout()
-        .shape()
-        .split_last_chunk()
-        .filter(|&(_, &[rows, columns])| rows == m && columns == n)
-    else {
-        return Err(error!(
-            Shape,
-            "{routine}: `c` has shape {:?}; expected [.., {m}, {n}]",
-            c.shape()
-        ));
-    };
-    let is_plain = |factor: &RawView| {
-        let shape = factor.layout().shape();
-        factor.is_whole_array()
-            && shape.len() == batch.len() + 2
-            && shape.iter().zip(batch).all(|(own, all)| own == all)
-    };
-    if c.is_whole_array() && is_plain(a) && is_plain(b) && m.min(n).min(k) > 1 && alpha.re != 0.0 {
-        let product = Product::dense(alpha.re, [m, n, k], beta.re, batch.iter().product());
-        return run(backend, &product, a, b, c);
+    if let Backend::Cpu(processor) = backend
+        && let Some(product) = &tiny_product(factors, a, b, c)
+    {
+        backend.admit_output(routine, "c", c)?;
+        backend.admit_input(routine, "a", &a.view)?;
+        backend.admit_input(routine, "b", &b.view)?;
+        return cpu::multiply(&mut Crew::Team(processor), product, None);
     }
-    multiply_views(routine, backend, [alpha.re, beta.re], a, b, c)
+    multiply_any(Call::new(routine, backend), factors, a, b, c)
 }
 
 #[inline(never)]
-fn multiply_views(
-    routine: &str,
-    backend: Backend,
-    [alpha, beta]: [f64; 2],
-    a: &RawView,
-    b: &RawView,
-    c: &mut RawViewMut,
+fn multiply_any<'a>(
+    mut call: Call<'a>,
+    factors: [Complex64; 2],
+    a: &'a Input,
+    b: &'a Input,
+    c: &'a RawViewMut,
 ) -> Result<()> {
-    let Some(product) = &Product::new(alpha, a.layout(), b.layout(), beta, c.layout()) else {
-        let [a, b, c] = [a, b, c].map(batch);
-        return Err(error!(
-            Shape,
-            "{routine}: `a` has the batch {a:?} and `b` {b:?}; expected both to broadcast to \
-             that of `c`, {c:?}"
-        ));
+    let product = checked(&mut call, factors, a, b, c)?;
+    call.run(|job| job.multiply(product))
+}
+
+pub(crate) fn checked<'a>(
+    call: &mut Call<'a>,
+    [alpha, beta]: [Complex64; 2],
+    a: &'a Input,
+    b: &'a Input,
+    c: &'a RawViewMut,
+) -> Result<Product> {
+    let [m, n] = sides(call.routine, a, b)?;
+    let c = call.output("c", c, &[m, n])?;
+    let (a, b) = (call.input("a", a, &[m, ANY])?, call.input("b", b, &[ANY, n])?);
+    Ok(Product::new(alpha, a, b, beta, c))
+}
+
+/// Those of the product, if the factors fit each other.
+fn sides(routine: &str, a: &Input, b: &Input) -> Result<[usize; 2]> {
+    batch_of(routine, "a", &a.view, &[ANY, ANY])?;
+    batch_of(routine, "b", &b.view, &[a.len_from_end(0), ANY])?;
+    Ok([a.len_from_end(1), b.len_from_end(0)])
+}
+
+fn product_shape(backend: Backend, a: &Input, b: &Input) -> Result<Vec<usize>> {
+    let sides = sides("matmul", a, b)?;
+    let batch = |name, factor: &Input| {
+        backend.admit_input("matmul", name, &factor.view)?;
+        batch_of("matmul", name, &factor.view, &[ANY, ANY]).map(<[usize]>::to_vec)
     };
-    let (a, b) = if product.transposed { (b, a) } else { (a, b) };
-    run(backend, product, a, b, c)
+    Ok([common_batch("matmul", &batch("a", a)?, &batch("b", b)?)?, sides.to_vec()].concat())
 }
 
+/// Whole arrays of small matrices with one batch, for which working out the general form would
+/// take longer than a product.
 #[inline(always)]
-fn run(
-    backend: Backend,
-    product: &Product,
-    a: &RawView,
-    b: &RawView,
-    c: &mut RawViewMut,
-) -> Result<()> {
-    match (backend, c.element()) {
-        _ if product.m == 0 || product.n == 0 || product.batch.count() == 0 => Ok(()),
-        (Backend::Cpu(processor), ElementType::F32) => {
-            cpu::gemm::<f32>(processor, product, a, b, c)
-        }
-        (Backend::Cpu(processor), _) => cpu::gemm::<f64>(processor, product, a, b, c),
-        (Backend::Cuda(stream), _) => cuda::gemm(stream, product, a, b, c),
+fn tiny_product(
+    [alpha, beta]: [Complex64; 2],
+    a: &Input,
+    b: &Input,
+    c: &RawView,
+) -> Option<Task<3>> {
+    let (a, b) = (&a.view, &b.view);
+    let (batch, &[m, n]) = c.layout().shape().split_last_chunk()?;
+    let k = *a.layout().shape().last()?;
+    let fits = |factor: &RawView, sides: [usize; 2]| {
+        let own = factor.layout().shape().split_last_chunk();
+        factor.is_whole_array()
+            && own.is_some_and(|(own, &last)| last == sides && own.iter().eq(batch))
+    };
+    let (len, is_tiny) = (batch.iter().product(), |side| (2..=32).contains(&side));
+    let is_plain = c.is_whole_array() && fits(a, [m, k]) && fits(b, [k, n]);
+    if !(is_plain && is_tiny(m) && is_tiny(n) && is_tiny(k) && len > 0 && alpha != ZERO) {
+        return None;
     }
-}
-
-/// Checks all that does not involve the output, and returns `m`, `n` and `k`.
-#[inline(always)]
-fn check_factors(routine: &str, backend: Backend, a: &RawView, b: &RawView) -> Result<[usize; 3]> {
-    ensure!(
-        matches!(a.element(), ElementType::F32 | ElementType::F64),
-        InvalidArgument,
-        "{routine}: the type is {}; only f32 and f64 are supported",
-        a.element()
-    );
-    backend.admit_input(routine, "a", a)?;
-    backend.admit_input(routine, "b", b)?;
-    match (a.layout().shape(), b.layout().shape()) {
-        (&[.., m, k], &[.., inner, n]) if inner == k => Ok([m, n, k]),
-        (&[.., _, k], given) => Err(error!(
-            Shape,
-            "{routine}: `b` has shape {given:?}; expected [.., {k}, n], since `a` has shape {:?}",
-            a.shape()
-        )),
-        (given, _) => Err(error!(Shape, "{routine}: `a` has shape {given:?}; expected [.., m, k]")),
-    }
-}
-
-#[inline]
-fn batch<'a>(matrices: &'a RawView) -> &'a [usize] {
-    &matrices.shape()[..matrices.shape().len() - 2]
-}
-
-fn product_shape(backend: Backend, a: &RawView, b: &RawView) -> Result<Vec<usize>> {
-    let [m, n, _] = check_factors("matmul", backend, a, b)?;
-    let (longer, shorter) =
-        if batch(a).len() >= batch(b).len() { (batch(a), batch(b)) } else { (batch(b), batch(a)) };
-    let mut shape = longer.to_vec();
-    for (len, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
-        ensure!(
-            *len == other || *len == 1 || other == 1,
-            Shape,
-            "matmul: `b` has the batch {:?}; expected one that broadcasts with {:?}",
-            batch(b),
-            batch(a)
-        );
-        *len = if *len == 1 { other } else { *len };
-    }
-    shape.extend([m, n]);
-    Ok(shape)
+    let matrix = |view: &RawView, shape: [usize; 2]| Matrix {
+        origin: view.origin(),
+        element: view.element(),
+        shape,
+        strides: Strides::row_major(shape[1]),
+        conjugate: false,
+        steps: (),
+    };
+    let strides = [(m * n) as isize, (m * k) as isize, (k * n) as isize];
+    let operands = [matrix(c, [m, n]), matrix(a, [m, k]), matrix(b, [k, n])];
+    Some(Task { operands, batch: Nest::of_one(Loop { len, strides }), alpha, beta })
 }

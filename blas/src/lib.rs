@@ -1,25 +1,55 @@
-//! Batched dense linear algebra on CPUs and NVIDIA GPUs.
-//!
-//! The last two axes of a view are a matrix. Leading axes are the batch, and broadcast as in
-//! NumPy's `matmul`. A transpose is a view. Supported: [`gemm`] and [`matmul`] in `f32` and `f64`.
+//! Batched dense linear algebra on CPUs and NVIDIA GPUs, in `f32`, `f64` and their complex forms.
 //!
 //! ```
 //! use warpmath_blas::device::ndarray::array;
 //! use warpmath_blas::device::{AnyDevice, Device};
 //!
 //! let dev = AnyDevice::auto()?;
-//! let a = dev.upload(&array![[1.0, 2.0], [3.0, 4.0]])?;
+//! let a = dev.upload(&array![[1.0, 2.0], [4.0, 4.0]])?;
 //! let gram = warpmath_blas::matmul(&dev, &a.matrix_transpose(), &a)?;
-//! assert_eq!(gram.to_vec()?, [10.0, 14.0, 14.0, 20.0]);
+//! assert_eq!(gram.to_vec()?, [17.0, 18.0, 18.0, 20.0]);
+//!
+//! let x = warpmath_blas::solve(&dev, &a, &dev.upload(&[5.0, 12.0])?)?;
+//! assert_eq!(x.to_vec()?, [1.0, 2.0]);
 //! # Ok::<(), warpmath_blas::device::Error>(())
 //! ```
+//!
+//! - The last axis of a view is a vector, or its last two are a matrix. Leading axes are the batch.
+//! - The batches of inputs broadcast to that of the outputs, as in NumPy.
+//! - Views have any strides. A transpose is a view, and [`adjoint`] also conjugates.
+//! - With `beta = 0` the output is not read, and with `alpha = 0` the factors are not.
 
+mod blocked;
+mod call;
+mod cholesky;
 mod cpu;
 mod cuda;
+mod engine;
 mod gemm;
+mod grouped;
+mod level1;
+mod level2;
+mod level3;
+mod lu;
+mod one_call;
 mod operand;
+mod options;
 mod plan;
+mod qr;
+mod reductions;
 
+pub use cholesky::{potrf, potrs};
 pub use gemm::{gemm, matmul};
-pub use operand::Operand;
+pub use grouped::{Group, gemm_grouped};
+pub use level1::{axpy, rot, scal, swap};
+pub use level2::{gemv, ger, gerc, hemv, symv, trmv, trsv};
+pub use level3::{hemm, herk, symm, syrk, trmm, trsm};
+pub use lu::{getrf, getri, getrs, lu_det, lu_slogdet};
+pub use one_call::{det, inv, lstsq, slogdet, solve};
+pub use operand::{Adjoint, Operand, adjoint};
+pub use options::{Diagonal, Side, Triangle};
+pub use qr::{gels, geqrf, orgqr, ormqr};
+pub use reductions::{
+    asum, asum_into, dot, dot_into, dotc, dotc_into, iamax, iamax_into, nrm2, nrm2_into,
+};
 pub use warpmath_device::{self as device, GemmInput};

@@ -1,12 +1,17 @@
+//! The matrices that a routine reads.
+
+use warpmath_device::backend::RawView;
 use warpmath_device::{AsView, Element, View};
 
-pub(crate) mod sealed {
+mod sealed {
     pub trait Operand<T> {
+        const IS_ADJOINT: bool;
+
         fn matrices(&self) -> warpmath_device::View<'_, T>;
     }
 }
 
-/// A batch of matrices that a routine reads: any view. Sealed.
+/// A batch of matrices that a routine reads: any view, or an [`adjoint`]. Sealed.
 pub trait Operand: sealed::Operand<Self::Elem> {
     /// The type of the entries.
     type Elem: Element;
@@ -17,8 +22,56 @@ impl<V: AsView + ?Sized> Operand for V {
 }
 
 impl<V: AsView + ?Sized> sealed::Operand<V::Elem> for V {
+    const IS_ADJOINT: bool = false;
+
     #[inline]
     fn matrices(&self) -> View<'_, V::Elem> {
         self.as_view()
+    }
+}
+
+/// The conjugate transposes of a batch of matrices. See [`adjoint`].
+#[derive(Clone, Debug)]
+pub struct Adjoint<'a, T>(View<'a, T>);
+
+/// The conjugate transpose of each matrix, as an operand. Nothing is copied.
+pub fn adjoint<V: AsView + ?Sized>(matrix: &V) -> Adjoint<'_, V::Elem> {
+    Adjoint(matrix.as_view().matrix_transpose())
+}
+
+impl<T: Element> Operand for Adjoint<'_, T> {
+    type Elem = T;
+}
+
+impl<T: Element> sealed::Operand<T> for Adjoint<'_, T> {
+    const IS_ADJOINT: bool = true;
+
+    fn matrices(&self) -> View<'_, T> {
+        self.0.clone()
+    }
+}
+
+/// An [`Operand`] without its type.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Input<'a> {
+    /// Already transposed, if it is an adjoint.
+    pub view: RawView<'a>,
+    pub is_adjoint: bool,
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    pub fn of<O: Operand + ?Sized>(operand: &'a O) -> Self {
+        Self { view: *RawView::of(&operand.matrices()), is_adjoint: O::IS_ADJOINT }
+    }
+
+    /// For vectors, which have no transpose.
+    pub fn conjugate_of<V: AsView + ?Sized>(vectors: &'a V) -> Self {
+        Self { is_adjoint: true, ..Self::of(vectors) }
+    }
+
+    /// A length, counted from the last axis. One that is missing is 0, and fails a later check.
+    pub fn len_from_end(&self, axis: usize) -> usize {
+        self.view.shape().iter().rev().nth(axis).copied().unwrap_or(0)
     }
 }

@@ -13,7 +13,9 @@ use crate::{Array, Device, Element, IntoShape, Result};
 
 /// The CUDA runtime.
 pub mod cuda {
-    pub use crate::cuda::kernel::{Kernel, Parameters, Source, compile_for_every_architecture};
+    pub use crate::cuda::kernel::{
+        Kernel, Parameters, Source, TENSOR_CORES, compile_for_every_architecture,
+    };
     pub use crate::cuda::{Properties, Stream};
 }
 

@@ -176,6 +176,16 @@ impl ElementType {
         }
     }
 
+    /// The type of its arithmetic: 16-bit floats become `f32`.
+    #[inline]
+    pub const fn widened(self) -> Self {
+        match self {
+            Self::F16 | Self::Bf16 => Self::F32,
+            Self::ComplexF16 => Self::ComplexF32,
+            wide => wide,
+        }
+    }
+
     /// The size in bytes.
     #[inline]
     pub const fn size(self) -> usize {

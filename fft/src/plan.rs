@@ -12,7 +12,7 @@ pub(crate) mod roots;
 pub(crate) mod trig;
 
 pub(crate) use folding::Folding;
-pub(crate) use problem::{Family, Problem, widened};
+pub(crate) use problem::{Family, Problem};
 pub(crate) use program::{Axis, Direction, Kind, Place, Program, Step};
 pub(crate) use region::{Operand, Region, Slabs};
 use warpmath_device::Result;

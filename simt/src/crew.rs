@@ -32,6 +32,11 @@ impl Crew<'_> {
         }
     }
 
+    /// The most threads that a launch can use.
+    pub fn threads(&self) -> usize {
+        if let Self::Team(processor) = self { processor.threads() } else { 1 }
+    }
+
     /// Runs `count` independent items of about `cycles` each, a range at a time.
     ///
     /// Each item goes to one thread, unless they are so few and so large that the team does

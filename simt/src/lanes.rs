@@ -1,10 +1,10 @@
 //! One value in each lane of a warp.
 
 use std::fmt::Debug;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
 use bytemuck::Pod;
-use fearless_simd::{ExtractToken, SimdBase, SimdFloat};
+use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat, SimdMask};
 use half::f16;
 
 use crate::warp::reinterpret;
@@ -28,7 +28,13 @@ pub trait Lane: Pod + Debug + PartialEq + Send + Sync {
 
 /// A floating-point [`Lane`].
 pub trait Float:
-    Lane + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+    Lane
+    + PartialOrd
+    + Into<f64>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Neg<Output = Self>
 {
     /// The additive identity.
     const ZERO: Self;
@@ -47,6 +53,12 @@ pub trait Float:
 
     #[doc(hidden)]
     fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W>;
+
+    #[doc(hidden)]
+    fn divide_lanes<W: Warp>(a: Lanes<Self, W>, b: Lanes<Self, W>) -> Lanes<Self, W>;
+
+    #[doc(hidden)]
+    fn sqrt_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W>;
 }
 
 macro_rules! lane {
@@ -81,6 +93,16 @@ macro_rules! float {
             #[inline(always)]
             fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
                 operation!(Lanes(-a.0))
+            }
+
+            #[inline(always)]
+            fn divide_lanes<W: Warp>(a: Lanes<Self, W>, b: Lanes<Self, W>) -> Lanes<Self, W> {
+                operation!(Lanes(a.0 / b.0))
+            }
+
+            #[inline(always)]
+            fn sqrt_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
+                operation!(Lanes(a.0.sqrt()))
             }
         }
     )*};
@@ -264,6 +286,24 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         operation!(Self(self.0.min(other.0)))
     }
 
+    /// The larger value in each lane. Where one is NaN, it is either of them.
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        operation!(Self(self.0.max(other.0)))
+    }
+
+    /// The lanes in which this is below `other`.
+    #[inline(always)]
+    pub fn below(self, other: Self) -> Mask<T, W> {
+        operation!(Mask(self.0.simd_lt(other.0)))
+    }
+
+    /// The lanes in which this equals `other`.
+    #[inline(always)]
+    pub fn equals(self, other: Self) -> Mask<T, W> {
+        operation!(Mask(self.0.simd_eq(other.0)))
+    }
+
     /// The sum of all lanes, in a fixed order.
     #[inline(always)]
     pub fn sum(self) -> T {
@@ -276,6 +316,51 @@ impl<T: Float, W: Warp> Lanes<T, W> {
     #[inline(always)]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
         T::mul_add_lanes(self, factor, addend)
+    }
+
+    /// Each lane without its sign.
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        operation!(Self(self.0.abs()))
+    }
+
+    /// The square root of each lane.
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        T::sqrt_lanes(self)
+    }
+}
+
+impl<T: Float, W: Warp> Div for Lanes<T, W> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn div(self, other: Self) -> Self {
+        T::divide_lanes(self, other)
+    }
+}
+
+/// A truth for each lane of `T`.
+#[derive(Clone, Copy)]
+pub struct Mask<T: Lane, W: Warp>(<T::Register<W> as SimdBase<W::Simd>>::Mask);
+
+impl<T: Lane, W: Warp> Debug for Mask<T, W> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "Mask({:#b})", self.votes())
+    }
+}
+
+impl<T: Lane, W: Warp> Mask<T, W> {
+    /// The bits of `yes` in the lanes that are true, and those of `no` in the others.
+    #[inline(always)]
+    pub fn select(self, yes: Lanes<T, W>, no: Lanes<T, W>) -> Lanes<T, W> {
+        operation!(Lanes(self.0.select(yes.0, no.0)))
+    }
+
+    /// A bit for each lane, as a GPU's ballot.
+    #[inline(always)]
+    pub fn votes(self) -> u32 {
+        operation!(self.0.to_bitmask() as u32)
     }
 }
 

@@ -48,7 +48,7 @@ pub use buffer::Buffer;
 pub use crew::Crew;
 pub use error::Error;
 pub use global::{CACHE_LINE, Global, Stores, prefetch};
-pub use lanes::{Float, Lane, Lanes};
+pub use lanes::{Float, Lane, Lanes, Mask};
 pub use launch::{Grid, Kernel, Processor};
 pub use level::Level;
 pub use shared::Shared;

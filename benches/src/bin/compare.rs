@@ -5,18 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use warpmath::AnyDevice;
-use warpmath_benches::{Arena, JsonLines, Measurement, duration, expand, measure};
+use warpmath_benches::{ArenaOptions, JsonLines, Measurement, duration, expand, measure};
 
 /// Times warpmath beside its peers. The ratio is the best peer's time over ours.
 #[derive(Parser)]
 struct Options {
-    /// cpu, cuda or cuda:N [default: WARPMATH_DEVICE, else a GPU if there is one]
-    #[arg(long)]
-    device: Option<AnyDevice>,
-    /// The threads of each entrant on the CPU [default: all]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
+    #[command(flatten)]
+    arena: ArenaOptions,
     /// Appends one line of JSON for each case
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -33,7 +28,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<ExitCode> {
-    let arena = Arena::new(options.device.map_or_else(AnyDevice::auto, Ok)?, options.threads)?;
+    let arena = options.arena.open()?;
     let mut json = JsonLines::open(options.json.as_deref())?;
     println!("{}", arena.hardware());
     println!(

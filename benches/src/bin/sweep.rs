@@ -1,4 +1,4 @@
-//! Times a range of sizes against one peer.
+//! Times a range of sizes against the best peer.
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -6,18 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use warpmath::AnyDevice;
-use warpmath_benches::{Arena, Duel, JsonLines, Lengths, Sweep, duration};
+use warpmath_benches::{ArenaOptions, Duel, JsonLines, Lengths, Sweep, duration};
 
-/// Times warpmath against one peer over many sizes. The ratio is the peer's time over ours.
+/// Times warpmath against the best peer over many sizes. The ratio is the peer's time over ours.
 #[derive(Parser)]
 struct Options {
-    /// cpu, cuda or cuda:N [default: WARPMATH_DEVICE, else a GPU if there is one]
-    #[arg(long)]
-    device: Option<AnyDevice>,
-    /// The threads of each side on the CPU [default: all]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
+    #[command(flatten)]
+    arena: ArenaOptions,
     /// A case without its batch, and with {} for the length
     #[arg(long, default_value = "fft/c2c/f64/{}")]
     case: String,
@@ -30,9 +25,9 @@ struct Options {
     /// The MiB of input that the batch fills
     #[arg(long, value_name = "N")]
     megabytes: u32,
-    /// Such as rustfft, fftw, mkl or cufft
+    /// The one peer to time, such as rustfft, fftw, mkl or cufft [default: all]
     #[arg(long)]
-    peer: String,
+    peer: Option<String>,
     /// Each side keeps the best of N
     #[arg(long, value_name = "N", default_value = "3")]
     rounds: NonZero<usize>,
@@ -52,7 +47,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<()> {
-    let arena = Arena::new(options.device.map_or_else(AnyDevice::auto, Ok)?, options.threads)?;
+    let arena = options.arena.open()?;
     let mut json = JsonLines::open(options.json.as_deref())?;
     let sweep = Sweep {
         template: options.case,
@@ -61,7 +56,7 @@ fn run(options: Options) -> Result<()> {
         rounds: options.rounds.get(),
     };
     println!("{}", arena.hardware());
-    println!("{:<36} {:>9} {:>9} {:>6}", "case", "time", sweep.peer, "ratio");
+    println!("{:<36} {:>9} {:>9} {:>6}", "case", "time", "peer", "ratio");
 
     let (mut duels, mut failures) = (Vec::new(), 0);
     for length in Lengths::every(options.step.get(), &options.lengths) {
@@ -87,7 +82,7 @@ fn run(options: Options) -> Result<()> {
 
 fn print_row(duel: &Duel) {
     let [ours, peer] = [duel.seconds, duel.peer_seconds].map(duration);
-    println!("{:<36} {ours:>9} {peer:>9} {:>6.2}", duel.case, duel.ratio);
+    println!("{:<36} {ours:>9} {peer:>9} {:>6.2}  {}", duel.case, duel.ratio, duel.peer);
 }
 
 fn print_summary(mut duels: Vec<Duel>) {

@@ -1,89 +1,123 @@
-use std::time::Duration;
+//! The cases of `blas/ROUTINE/TYPE/SIZE/BATCH`.
 
-use anyhow::Result;
-use rayon::prelude::*;
+mod gemm;
+mod gemv;
+mod in_place;
+mod residual;
+
+use anyhow::{Result, bail};
 use warpmath::backend::ElementType;
-use warpmath::ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder, linalg};
-use warpmath::{Array, AsView, Device, Real, View, blas};
+use warpmath::{Array, AsView, Complex64, Element, Scalar, View, f16};
 
+use super::{size, sizes};
 use crate::ceiling::Work;
-use crate::contest::{Entries, Expected, Operands, Value};
-use crate::peers::{GemmShape, cublas, libxsmm, mkl, openblas};
-use crate::sample::Sample;
+use crate::contest::Value;
+use crate::peers::{GemmShape, GemvShape, is_complex};
 use crate::{Arena, Contest};
 
-/// The peers that generate a kernel for each size are made for products up to this one.
-const MAX_GENERATED: usize = 64 * 64 * 64;
+/// A type that every routine takes.
+trait Entry: Scalar + Value {
+    const EPSILON: f64;
 
-pub(super) fn gemm<T: Real + Value>(arena: &Arena, shape: GemmShape) -> Result<Contest> {
-    let GemmShape { sizes: [m, n, k], transposed, batch } = shape;
-    let stored = |seed: usize, [rows, columns]: [usize; 2]| {
-        arena.random::<T>(
-            seed as u64,
-            if transposed[seed] { [batch, columns, rows] } else { [batch, rows, columns] },
-        )
-    };
-    let (a, b, dev) = (stored(0, [m, k])?, stored(1, [k, n])?, arena.device.clone());
-    let expected = Expected {
-        sample: Sample::All,
-        values: reference(shape, &a.to_vec()?, &b.to_vec()?),
-        tolerance: 2.0 * T::epsilon().exact().re * (k as f64).sqrt(),
-    };
-    let operands = Operands { inputs: vec![a, b], output: dev.zeros([batch, m, n])? };
-    let bytes = batch * (m * k + k * n + m * n) * size_of::<T>();
-    let work = Work {
-        bytes,
-        flops: 2.0 * (batch * m * n) as f64 * k as f64,
-        real: ElementType::of::<T>(),
-    };
-    let ours = move |Operands { inputs, output }: &mut Operands<T, T>| match transposed {
-        [false, false] => blas::gemm(&dev, T::one(), &inputs[0], &inputs[1], T::zero(), output),
-        [a, b] => blas::gemm(
-            &dev,
-            T::one(),
-            &oriented(&inputs[0], a),
-            &oriented(&inputs[1], b),
-            T::zero(),
-            output,
-        ),
-    };
+    /// Each part from -1 to 1.
+    fn random(arena: &Arena, seed: u64, shape: &[usize]) -> Result<Array<Self>>;
+}
 
-    let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;
-    if arena.cuda_stream().is_some() {
-        entries.peer("cublas", |arena| cublas::gemm::<T>(arena, shape))?;
-        return Ok(entries.close());
-    }
-    entries.peer("openblas", |arena| openblas::gemm::<T>(arena, shape))?;
-    entries.peer("mkl", |arena| mkl::gemm::<T>(arena, shape))?;
-    if m * n * k <= MAX_GENERATED {
-        entries.peer("mkl", |arena| mkl::generated_gemm::<T>(arena, shape))?;
-        for prefetch in libxsmm::PREFETCHES {
-            entries.peer("libxsmm", |arena| libxsmm::gemm::<T>(arena, shape, prefetch))?;
+macro_rules! entries {
+    ($($entry:ty: $epsilon:expr, $random:ident;)*) => {$(
+        impl Entry for $entry {
+            const EPSILON: f64 = $epsilon;
+
+            fn random(arena: &Arena, seed: u64, shape: &[usize]) -> Result<Array<Self>> {
+                arena.$random(seed, shape)
+            }
         }
+    )*};
+}
+entries! {
+    f32: f32::EPSILON as f64, random;
+    f64: f64::EPSILON, random;
+    Complex64: f64::EPSILON, random_complex;
+}
+
+pub(super) fn contest(
+    arena: &Arena,
+    [routine, element, lengths]: [&str; 3],
+    batch: usize,
+) -> Result<Contest> {
+    match (element, gemm_shape(routine, lengths, batch)?) {
+        ("f32", _) => typed::<f32>(arena, routine, lengths, batch),
+        ("f64", _) => typed::<f64>(arena, routine, lengths, batch),
+        ("c128", _) => typed::<Complex64>(arena, routine, lengths, batch),
+        ("f16", Some(shape)) => gemm::half(arena, shape),
+        _ => bail!("the type is {element:?}; expected f32, f64, c128, or for gemm f16"),
     }
-    Ok(entries.close())
 }
 
-fn oriented<T: Real>(stored: &Array<T>, transposed: bool) -> View<'_, T> {
+fn typed<T: Entry>(arena: &Arena, routine: &str, lengths: &str, batch: usize) -> Result<Contest> {
+    if let Some(shape) = gemm_shape(routine, lengths, batch)? {
+        return gemm::contest::<T>(arena, shape);
+    }
+    let n = size(lengths)?;
+    match routine {
+        "gemv" | "gemv_t" => {
+            let transposed = routine == "gemv_t";
+            gemv::gemv::<T>(arena, GemvShape { sizes: [n, n], transposed, batch })
+        }
+        "dot" => gemv::dot::<T>(arena, GemvShape { sizes: [1, n], transposed: false, batch }),
+        "getrf" => in_place::getrf::<T>(arena, n, batch),
+        "potrf" => in_place::potrf::<T>(arena, n, batch),
+        "geqrf" => in_place::geqrf::<T>(arena, n, batch),
+        "trsm" => in_place::trsm::<T>(arena, n, batch),
+        _ => bail!(
+            "the routine is {routine:?}; expected gemm, gemm_nt, gemm_tn, gemm_tt, gemv, gemv_t, \
+             dot, trsm, getrf, potrf or geqrf"
+        ),
+    }
+}
+
+/// The size of an entry, and the lengths of one item of the first operand.
+pub(super) fn first_operand([routine, element, lengths]: [&str; 3]) -> Result<(usize, Vec<usize>)> {
+    let lengths = match gemm_shape(routine, lengths, 1)? {
+        Some(GemmShape { sizes: [m, _, k], .. }) => vec![m, k],
+        None => vec![size(lengths)?; if routine == "dot" { 1 } else { 2 }],
+    };
+    let bytes = match element {
+        "f16" => size_of::<f16>(),
+        "f32" => size_of::<f32>(),
+        "c128" => size_of::<Complex64>(),
+        _ => size_of::<f64>(),
+    };
+    Ok((bytes, lengths))
+}
+
+/// If the routine is a form of gemm.
+fn gemm_shape(routine: &str, lengths: &str, batch: usize) -> Result<Option<GemmShape>> {
+    let transposed = match routine {
+        "gemm" => [false, false],
+        "gemm_nt" => [false, true],
+        "gemm_tn" => [true, false],
+        "gemm_tt" => [true, true],
+        _ => return Ok(None),
+    };
+    let sizes = match sizes(lengths)?[..] {
+        [n] => [n; 3],
+        [m, n, k] => [m, n, k],
+        _ => bail!("the size is {lengths:?}; expected N or MxNxK"),
+    };
+    Ok(Some(GemmShape { sizes, transposed, batch }))
+}
+
+/// That of moving `entries` of `T`, and of as many multiplications with an addition as `products`.
+fn work<T: Scalar>(entries: usize, products: f64) -> Work {
+    Work {
+        bytes: entries * size_of::<T>(),
+        flops: products * if is_complex::<T>() { 8.0 } else { 2.0 },
+        real: ElementType::of::<T::Real>(),
+        tensor_cores: true,
+    }
+}
+
+fn oriented<T: Element>(stored: &Array<T>, transposed: bool) -> View<'_, T> {
     if transposed { stored.matrix_transpose() } else { stored.as_view() }
-}
-
-/// By ndarray.
-fn reference<T: Real>(
-    GemmShape { sizes: [m, n, k], transposed, batch }: GemmShape,
-    a: &[T],
-    b: &[T],
-) -> Vec<T> {
-    let mut c = vec![T::zero(); batch * m * n];
-    (c.par_chunks_mut(m * n), a.par_chunks(m * k), b.par_chunks(k * n)).into_par_iter().for_each(
-        |(c, a, b)| {
-            let a = ArrayView2::from_shape((m, k).set_f(transposed[0]), a)
-                .expect("the chunk is one matrix");
-            let b = ArrayView2::from_shape((k, n).set_f(transposed[1]), b)
-                .expect("the chunk is one matrix");
-            let mut c = ArrayViewMut2::from_shape((m, n), c).expect("the chunk is one matrix");
-            linalg::general_mat_mul(T::one(), &a, &b, T::zero(), &mut c);
-        },
-    );
-    c
 }

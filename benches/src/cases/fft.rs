@@ -146,6 +146,7 @@ impl Case<'_> {
             bytes: operands.inputs.iter().map(bytes).sum::<usize>() + bytes(&operands.output),
             flops: transforms * 5.0 * (batch * points) as f64 * (points as f64).log2(),
             real: ElementType::of::<O::Real>(),
+            tensor_cores: false,
         };
         Entries::new(self.arena, operands, expected, work, ours)
     }

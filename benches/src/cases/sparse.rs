@@ -34,7 +34,12 @@ pub(super) fn spmv<T: Real + Value>(arena: &Arena, matrix: &str) -> Result<Conte
         values: y.into_iter().map(T::of).collect(),
         tolerance: 100.0 * T::epsilon().exact().re,
     };
-    let work = Work { bytes, flops: 2.0 * csr.nnz() as f64, real: ElementType::of::<T>() };
+    let work = Work {
+        bytes,
+        flops: 2.0 * csr.nnz() as f64,
+        real: ElementType::of::<T>(),
+        tensor_cores: false,
+    };
 
     let mut entries = Entries::new(arena, operands, expected, work, (ours, planning))?;
     let plain: Vec<_> =

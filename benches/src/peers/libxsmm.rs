@@ -65,6 +65,11 @@ fn generate<T: Real>(shape: GemmShape, prefetch: i32) -> Result<Kernel, Missing>
             _ => libxsmm_dmmdispatch(n, m, k, &ldb, &lda, &ldc, &1.0, &0.0, &flags, &prefetch),
         }
     };
+    // LIBXSMM sets this as it starts, and MKL's OpenMP would then pin our threads too.
+    if std::env::var_os("OMP_PROC_BIND").is_some() {
+        // SAFETY: the peers' threads are idle between calls, and Rust's own reads take a lock.
+        unsafe { std::env::remove_var("OMP_PROC_BIND") };
+    }
     kernel.ok_or_else(|| Missing("it has no kernel for this case".into()))
 }
 

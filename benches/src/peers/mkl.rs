@@ -1,20 +1,21 @@
 //! Intel's oneMKL, as it comes, with 32-bit indices.
 
+pub(crate) mod batch;
 mod dft;
 
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use warpmath::backend::ElementType;
 use warpmath::{Element, Real};
 
 pub(crate) use self::dft::transform;
 use super::foreign::{Library, Owned, call, check, function};
-use super::{GemmShape, Peer, PlainCsr, letter};
+use super::{Peer, PlainCsr, letter};
 use crate::Arena;
 use crate::contest::address;
 
-fn open(arena: &Arena) -> Result<Library> {
+pub(super) fn open(arena: &Arena) -> Result<Library> {
     let mkl = Library::open(&["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"])?;
     // SAFETY: see `Peer`.
     unsafe { function!(mkl, "MKL_Set_Num_Threads", fn(i32))(arena.threads as i32) };
@@ -27,83 +28,6 @@ unsafe fn freed_by(handle: usize, mkl: Library, free: &str) -> Result<Owned> {
     unsafe {
         let free = function!(mkl, free, fn(*mut usize));
         Ok(Owned::new(handle, move |mut handle| free(&mut handle)))
-    }
-}
-
-pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
-    let (mkl, name) = (open(arena)?, format!("cblas_{}gemm_batch_strided", letter::<T>()));
-    let ([order, op_a, op_b], [m, n, k], [lda, ldb, ldc]) =
-        (shape.cblas_codes(), shape.dimensions(), shape.leading());
-    let ([next_a, next_b, next_c], batch) =
-        (shape.entries().map(|entries| entries as i32), shape.batch as i32);
-    // SAFETY: see `Peer`.
-    unsafe {
-        let gemm = function! {
-            mkl, name,
-            fn(i32, i32, i32, i32, i32, i32, T, usize, i32, i32, usize, i32, i32, T, usize, i32,
-               i32, i32)
-        };
-        Ok(Box::new(move |on| {
-            let [a, b, c] = shape.product::<T>(on, 0);
-            gemm(
-                order,
-                op_a,
-                op_b,
-                m,
-                n,
-                k,
-                T::one(),
-                a,
-                lda,
-                next_a,
-                b,
-                ldb,
-                next_b,
-                T::zero(),
-                c,
-                ldc,
-                next_c,
-                batch,
-            );
-            Ok(())
-        }))
-    }
-}
-
-/// A kernel generated for the size.
-pub(crate) fn generated_gemm<T: Real>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
-    const FAILED: i32 = 2;
-    let (mkl, arena, letter) = (open(arena)?, arena.clone(), letter::<T>());
-    let ([order, op_a, op_b], [m, n, k], [lda, ldb, ldc]) =
-        (shape.cblas_codes(), shape.dimensions(), shape.leading());
-    // SAFETY: see `Peer`.
-    unsafe {
-        let mut handle = 0;
-        let create = function!(
-            mkl,
-            format!("mkl_cblas_jit_create_{letter}gemm"),
-            fn(*mut usize, i32, i32, i32, i32, i32, i32, T, i32, i32, T, i32) -> i32
-        );
-        ensure!(
-            create(&mut handle, order, op_a, op_b, m, n, k, T::one(), lda, ldb, T::zero(), ldc)
-                != FAILED,
-            "MKL has no kernel"
-        );
-        let generator = Owned::destroyed_by(handle, mkl, "mkl_jit_destroy")?;
-        let kernel = function!(
-            mkl,
-            format!("mkl_jit_get_{letter}gemm_ptr"),
-            fn(usize) -> unsafe extern "C" fn(usize, usize, usize, usize)
-        )(handle);
-        Ok(Box::new(move |on| {
-            let handle = generator.get();
-            arena.split(shape.batch, |_, products| {
-                products
-                    .map(|index| shape.product::<T>(on, index))
-                    .for_each(|[a, b, c]| kernel(handle, a, b, c));
-            });
-            Ok(())
-        }))
     }
 }
 

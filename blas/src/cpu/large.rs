@@ -2,34 +2,32 @@
 
 use std::ops::Range;
 
-use warpmath_device::Result;
-use warpmath_simt::{Float, Grid, Kernel, Lanes, MAX_LANES, Processor, Shared, Warp};
+use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
 
-use super::Operands;
-use super::matrix::Matrix;
 use super::microkernel::{Multiply, Prefetcher};
-use crate::plan::C;
+use super::pack::{self, Stored};
+use super::product::Product;
+use super::strided::Strided;
 use crate::plan::cpu::{Blocking, MAX_TILE_REGISTERS, Tile};
+use crate::plan::{A, C};
 
 #[inline(never)]
-pub(super) fn multiply<T: Float>(processor: &Processor, operands: Operands<T>) -> Result<()> {
-    let product = operands.product;
-    let blocking = Blocking::new(product, size_of::<T>(), processor.threads());
+pub(super) fn multiply<T: Float>(crew: &mut Crew, product: &Product<T>) -> Result<(), Error> {
+    let (&Product { m, n, k, .. }, count) = (product, product.task.batch.count());
+    let blocking = Blocking::new([m, n, k], count, size_of::<T>(), crew.threads());
     let Blocking { block: [rows, columns], packed_rows, depth } = blocking;
-    let cuts = [product.m.div_ceil(rows), product.n.div_ceil(columns)];
+    let cuts = [m.div_ceil(rows), n.div_ceil(columns)];
     // The last strip of `b` is as wide as the others, whatever it holds.
     let packed_b = depth * (columns + MAX_TILE_REGISTERS * MAX_LANES);
-    let staged_c = if product.strides[C].column == 1 { 0 } else { rows * columns };
+    let staged_c = if product.is_ready(C) { 0 } else { rows * columns };
     let scratch = packed_b + packed_rows * depth + staged_c;
-    let cycles =
-        (rows.min(product.m) * columns.min(product.n)).saturating_mul(product.k.max(8)) / 8;
-    let grid = Grid::new(product.batch.count() * cuts[0] * cuts[1], cycles)
-        .with_shared(scratch * size_of::<T>());
-    Ok(processor.launch(grid, &Large { operands, blocking, cuts, packed_b })?)
+    let cycles = (rows.min(m) * columns.min(n)).saturating_mul(k.max(8)) / 8;
+    let grid = Grid::new(count * cuts[0] * cuts[1], cycles).with_shared(scratch * size_of::<T>());
+    crew.launch(grid, &Large { product, blocking, cuts, packed_b })
 }
 
 struct Large<'a, T> {
-    operands: Operands<'a, T>,
+    product: &'a Product<'a, T>,
     blocking: Blocking,
     /// The number of blocks down and across one `c`.
     cuts: [usize; 2],
@@ -40,29 +38,26 @@ struct Large<'a, T> {
 impl<T: Float> Kernel for Large<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let (product, [down, across]) = (self.operands.product, self.cuts);
-        let (Blocking { block: [rows, columns], packed_rows, depth }, scratch) =
-            (self.blocking, shared.start().cast::<T>());
+        let Self { product, blocking, cuts: [down, across], packed_b } = *self;
+        let (scratch, [height, width]) = (shared.start().cast::<T>(), blocking.block);
+        let staged = scratch.wrapping_add(packed_b + blocking.packed_rows * blocking.depth);
         for block in blocks {
-            let [c, a, b] = self.operands.at(product.batch.offsets(block / (down * across)));
-            let (row, column) = (block / across % down * rows, block % across * columns);
-            let shape = [rows.min(product.m - row), columns.min(product.n - column)];
-            let (a, b, c) =
-                (a.starting_at(row, 0), b.starting_at(0, column), c.starting_at(row, column));
-            let stages_c = c.strides.column != 1;
-            let target = if stages_c {
-                Matrix::packed(scratch.wrapping_add(self.packed_b + packed_rows * depth), shape)
-            } else {
-                c
-            };
+            let [c, a, b] = product.stored(product.task.batch.offsets(block / (down * across)));
+            let corner = [block / across % down * height, block % across * width / product.parts];
+            let rows = corner[0]..c.rows().min(corner[0] + height);
+            let columns = corner[1]..c.columns().min(corner[1] + width / product.parts);
+            let (a, b) = (a.with_rows(rows.clone()), b.with_columns(columns.clone()));
+            let c = c.part(rows, columns);
+            let staged = Strided::packed(staged, [c.rows(), c.columns() * product.parts]);
+            let is_ready = product.is_ready(C);
             // SAFETY: the block lies inside the operands, and the scratch was sized for it.
             unsafe {
-                if stages_c && product.beta != 0.0 {
-                    c.copy_to(warp, target, 1, shape);
+                if !is_ready {
+                    product.stage_c(warp, c, staged, 1);
                 }
-                self.multiply_block(warp, shape, [target, a, b], scratch);
-                if stages_c {
-                    target.copy_to(warp, c, 1, shape);
+                self.multiply_block(warp, a, b, if is_ready { c.reals() } else { staged }, scratch);
+                if !is_ready {
+                    product.unstage_c(warp, staged, c, corner, 1);
                 }
             }
         }
@@ -71,45 +66,51 @@ impl<T: Float> Kernel for Large<'_, T> {
 
 impl<T: Float> Large<'_, T> {
     /// # Safety
-    /// The operands must be valid for an `m` by `n` block, and `scratch` sized for the blocking.
+    /// The operands must be those of a block, and `scratch` sized for the blocking.
     #[inline(always)]
     unsafe fn multiply_block<W: Warp>(
         &self,
         warp: W,
-        [m, n]: [usize; 2],
-        [c, a, b]: [Matrix<T>; 3],
+        a: Stored,
+        b: Stored,
+        c: Strided<T>,
         scratch: *mut T,
     ) {
-        let (product, Blocking { packed_rows, depth, .. }) = (self.operands.product, self.blocking);
-        let tile = Tile::new(m, n.div_ceil(Lanes::<T, W>::COUNT), W::REGISTERS);
-        let width = tile.registers * Lanes::<T, W>::COUNT;
+        let Self { product, blocking: Blocking { packed_rows, depth, .. }, .. } = *self;
+        let (parts, lanes) = (product.parts, Lanes::<T, W>::COUNT);
+        let (m, n) = (a.rows(), b.columns() * parts);
+        let tile = Tile::new(m, n.div_ceil(lanes), W::REGISTERS);
+        let (width, strips) = (tile.registers * lanes, n / (tile.registers * lanes));
+        // A few strips do not pay for a copy of `a`.
+        let packs_a = !(product.is_ready(A) && a.strides.column == 1 && strips < 8);
         for step in (0..product.k.max(1)).step_by(depth) {
             let k = depth.min(product.k - step);
-            let strips =
-                Matrix { next: width as isize * b.strides.column, ..b.starting_at(step, 0) };
-            let packed_b = Matrix::packed(scratch, [k, width]);
+            let steps = step / parts..(step + k) / parts;
+            let (a, b) = (a.with_columns(steps.clone()), b.with_rows(steps));
+            let packed_b = Strided::packed(scratch, [k, width]);
+            let [whole, last] = b.split_columns(strips * width / parts);
+            let strip = Stored {
+                steps: (width / parts) as isize * b.strides.column,
+                ..whole.with_columns(0..whole.columns().min(width / parts))
+            };
             // SAFETY: passed on to the caller.
             unsafe {
-                strips.copy_to(warp, packed_b, n / width, [k, width]);
-                strips.skip(n / width).copy_to(warp, packed_b.skip(n / width), 1, [k, n % width]);
+                product.pack_b(warp, strip, packed_b, strips);
+                product.pack_b(warp, last, packed_b.skip(strips), 1);
             }
             for row in (0..m).step_by(packed_rows) {
-                let m = packed_rows.min(m - row);
-                let packed_a = Matrix::packed(scratch.wrapping_add(self.packed_b), [m, k]);
-                let beta = if step == 0 { T::nearest(product.beta) } else { T::ONE };
-                let job = Multiply {
-                    m,
-                    n,
-                    k,
-                    beta,
-                    a: packed_a,
-                    b: packed_b,
-                    c: c.starting_at(row, 0),
-                    ..self.operands.multiply(k * width)
-                };
+                let a = a.with_rows(row..m.min(row + packed_rows));
+                let packed_a = Strided::packed(scratch.wrapping_add(self.packed_b), [a.rows(), k]);
+                let operands =
+                    [c.starting_at(row, 0), if packs_a { packed_a } else { a.reals() }, packed_b];
+                let beta = if step == 0 { product.beta } else { T::ONE };
+                let job =
+                    Multiply { m: a.rows(), n, k, beta, ..product.multiply(operands, k * width) };
                 // SAFETY: passed on to the caller.
                 unsafe {
-                    a.starting_at(row, step).copy_to(warp, packed_a, 1, [m, k]);
+                    if packs_a {
+                        pack::copy_in(warp, a, packed_a, 1);
+                    }
                     job.run(warp, tile, &mut { Prefetcher::IDLE });
                 }
             }

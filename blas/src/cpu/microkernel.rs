@@ -6,7 +6,7 @@
 
 use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp, prefetch};
 
-use super::matrix::Matrix;
+use super::strided::Strided;
 use crate::plan::cpu::Tile;
 
 /// `c = alpha a b + beta c` for `count` matrices.
@@ -20,11 +20,11 @@ pub(super) struct Multiply<T> {
     pub k: usize,
     pub alpha: T,
     pub beta: T,
-    pub a: Matrix<T>,
-    pub b: Matrix<T>,
+    pub a: Strided<T>,
+    pub b: Strided<T>,
     /// The distance in `b` from one tile's columns to the next tile's. Packing makes it longer.
     pub b_strip: usize,
-    pub c: Matrix<T>,
+    pub c: Strided<T>,
 }
 
 /// Memory to bring into the cache bit by bit, between the tiles.
@@ -222,7 +222,7 @@ unsafe fn multiply<
                                     // SAFETY: the tile lies inside the part.
                                     unsafe {
                                         tile.accumulate(
-                                            Matrix { origin: a, strides: a_strides, next: 0 },
+                                            Strided { origin: a, strides: a_strides, next: 0 },
                                             b,
                                             b_row,
                                             k,
@@ -271,7 +271,7 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
     }
 
     #[inline(always)]
-    unsafe fn accumulate(&mut self, mut a: Matrix<T>, mut b: *const T, b_row: isize, k: usize) {
+    unsafe fn accumulate(&mut self, mut a: Strided<T>, mut b: *const T, b_row: isize, k: usize) {
         for _ in 0..k {
             // SAFETY: passed on to the caller.
             let row_of_b = unsafe { self.load_row(b) };

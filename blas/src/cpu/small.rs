@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use warpmath_device::Result;
-use warpmath_simt::{CACHE_LINE, Float, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp};
+use warpmath_simt::{CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Shared, Stores, Warp};
 
-use super::Operands;
-use super::matrix::Matrix;
 use super::microkernel::{Multiply, Prefetcher};
+use super::pack;
+use super::product::Product;
+use super::strided::Strided;
 use crate::plan::cpu::Tile;
-use crate::plan::{A, B, C, Product};
+use crate::plan::{A, B, C};
 
 /// Products go through each step in groups of about this size, which stay in the first-level cache.
 const GROUP_BYTES: usize = 16 << 10;
@@ -19,40 +19,37 @@ const STREAMED_GROUP_BYTES: usize = 3 << 10;
 const LOOKAHEAD_BYTES: usize = 2 << 10;
 
 #[inline]
-pub(super) fn multiply<T: Float>(processor: &Processor, operands: &Operands<T>) -> Result<()> {
-    let product = operands.product;
-    let count = product.batch.count();
-    let bytes = bytes_of::<T>(product);
-    let from_memory = Stores::for_traffic(count.saturating_mul(bytes)) == Stores::Streaming;
-    let grid = Grid::new(count, product.entries(C) * product.k / 8 + bytes / 16);
-    let has_rows = product.strides[B].column == 1 && product.strides[C].column == 1;
-    if !from_memory && has_rows && product.batch.depth() == 1 {
-        return Ok(processor.launch(grid, &InPlace(operands))?);
+pub(super) fn multiply<T: Float>(crew: &mut Crew, product: &Product<T>) -> Result<(), Error> {
+    let (batch, bytes) = (&product.task.batch, bytes_of(product));
+    let from_memory = Stores::for_traffic(batch.count().saturating_mul(bytes)) == Stores::Streaming;
+    let grid = Grid::new(batch.count(), product.m * product.n * product.k / 8 + bytes / 16);
+    let is_ready = product.is_ready(A) && product.is_ready(B) && product.is_ready(C);
+    if !from_memory && is_ready && batch.depth() == 1 {
+        return crew.launch(grid, &InPlace(product));
     }
-
-    multiply_in_groups(processor, grid, operands, from_memory)
+    multiply_in_groups(crew, grid, product, from_memory)
 }
 
 #[inline(never)]
 fn multiply_in_groups<T: Float>(
-    processor: &Processor,
+    crew: &mut Crew,
     grid: Grid,
-    operands: &Operands<T>,
+    product: &Product<T>,
     from_memory: bool,
-) -> Result<()> {
-    let (product, bytes) = (operands.product, bytes_of::<T>(operands.product));
-    let (packs_b, strided_c) = (product.strides[B].column != 1, product.strides[C].column != 1);
-    let streams = from_memory && product.beta == 0.0 && !strided_c && product.is_dense(C);
+) -> Result<(), Error> {
+    let (bytes, mut packs) =
+        (bytes_of(product), [C, A, B].map(|operand| !product.is_ready(operand)));
+    let streams = from_memory && product.beta == T::ZERO && !packs[C] && product.task.is_dense(C);
+    packs[C] |= streams;
     let kernel = Grouped {
+        product,
         group: group_of(bytes, if from_memory { STREAMED_GROUP_BYTES } else { GROUP_BYTES }),
-        packs_b,
-        stages_c: streams || strided_c,
+        packs,
         stores: if streams { Stores::Streaming } else { Stores::Cached },
         prefetches: from_memory,
-        operands,
     };
-    let scratch = if kernel.packs_b || kernel.stages_c { kernel.group * bytes } else { 0 };
-    Ok(processor.launch(grid.with_shared(scratch), &kernel)?)
+    let scratch = if packs == [false; 3] { 0 } else { kernel.group * bytes };
+    crew.launch(grid.with_shared(scratch), &kernel)
 }
 
 /// About how many products of `bytes` make up `group_bytes`.
@@ -62,15 +59,16 @@ fn group_of(bytes: usize, group_bytes: usize) -> usize {
 }
 
 /// Evenly spaced products in the cache, whose rows the microkernel can use as they are.
-struct InPlace<'a, T>(&'a Operands<'a, T>);
+struct InPlace<'a, T>(&'a Product<'a, T>);
 
 impl<T: Float> Kernel for InPlace<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, products: Range<usize>, _: &mut Shared) {
-        let (product, lanes) = (self.0.product, Lanes::<T, W>::COUNT);
+        let (product, lanes) = (self.0, Lanes::<T, W>::COUNT);
         let tile = Tile::new(product.m, product.n.div_ceil(lanes), W::REGISTERS);
         let starting_at = |first: usize, count: usize| {
-            let all = self.0.multiply(tile.registers * lanes);
+            let [c, a, b] = product.stored([0; 3]);
+            let all = product.multiply([c.reals(), a.reals(), b.reals()], tile.registers * lanes);
             Multiply {
                 count,
                 a: all.a.skip(first),
@@ -87,7 +85,7 @@ impl<T: Float> Kernel for InPlace<'_, T> {
         // groups.
         let one_kind = tile.divides(product.m, product.n, lanes);
         let group =
-            if one_kind { products.len() } else { group_of(bytes_of::<T>(product), GROUP_BYTES) };
+            if one_kind { products.len() } else { group_of(bytes_of(product), GROUP_BYTES) };
         let mut first = products.start;
         while first < products.end {
             let count = group.min(products.end - first);
@@ -100,18 +98,16 @@ impl<T: Float> Kernel for InPlace<'_, T> {
 
 /// Of the three matrices of one product.
 #[inline]
-fn bytes_of<T>(product: &Product) -> usize {
-    (product.entries(A) + product.entries(B) + product.entries(C)) * size_of::<T>()
+fn bytes_of<T>(&Product { m, n, k, .. }: &Product<T>) -> usize {
+    (m * k + k * n + m * n) * size_of::<T>()
 }
 
 /// Any products, a group at a time.
 struct Grouped<'a, T> {
-    operands: &'a Operands<'a, T>,
+    product: &'a Product<'a, T>,
     group: usize,
-    /// Whether `b` is copied to scratch, to get contiguous rows.
-    packs_b: bool,
-    /// Whether `c` is computed in scratch, to get contiguous rows or to stream it out.
-    stages_c: bool,
+    /// Which operands go through scratch: because the microkernel needs that, or to stream `c` out.
+    packs: [bool; 3],
     stores: Stores,
     prefetches: bool,
 }
@@ -119,66 +115,66 @@ struct Grouped<'a, T> {
 impl<T: Float> Kernel for Grouped<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, products: Range<usize>, shared: &mut Shared) {
-        let (product, lanes) = (self.operands.product, Lanes::<T, W>::COUNT);
+        let (&Self { product, group, packs, stores, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
         let tile = Tile::new(product.m, product.n.div_ceil(lanes), W::REGISTERS);
-        let staged_c = Matrix::packed(shared.start().cast::<T>(), product.shape(C));
-        let packed_b = Matrix::packed(staged_c.skip(self.group).origin, product.shape(B));
+        let staged_c = Strided::packed(shared.start().cast::<T>(), product.shape(C));
+        let packed_b = Strided::packed(staged_c.skip(group).origin, product.shape(B));
+        let packed_a = Strided::packed(packed_b.skip(group).origin, product.shape(A));
         let mut prefetcher =
             if self.prefetches { self.prefetcher(tile, lanes) } else { Prefetcher::IDLE };
-        let mut job = self.operands.multiply(tile.registers * lanes);
+        let mut job = product.multiply([staged_c, packed_a, packed_b], tile.registers * lanes);
 
-        for run in product.batch.runs(products) {
-            let [all_c, all_a, all_b] = self.operands.at(run.offsets);
+        for run in product.task.batch.runs(products) {
+            let [all_c, all_a, all_b] = product.stored(run.offsets);
+            let [real_c, real_a, real_b] = [all_c.reals::<T>(), all_a.reals(), all_b.reals()];
             let mut first = 0;
             while first < run.len {
-                let (a, b, c) = (all_a.skip(first), all_b.skip(first), all_c.skip(first));
-                let count = self.group.min(run.len - first);
-                prefetcher.next = [a, b].map(|factor| {
-                    factor.skip(count).origin.wrapping_byte_add(LOOKAHEAD_BYTES).cast_const().cast()
-                });
-                job = Multiply {
-                    count,
-                    a,
-                    b: if self.packs_b { packed_b } else { b },
-                    c: if self.stages_c { staged_c } else { c },
-                    ..job
+                let count = group.min(run.len - first);
+                let ahead = |factor: pack::Stored| {
+                    factor.skip(first + count).origin.add(LOOKAHEAD_BYTES).cast_const()
                 };
-                // SAFETY: the products are this thread's, and the scratch holds a group of `b` and
-                // `c`.
+                (prefetcher.next, job.count) = ([ahead(all_a), ahead(all_b)], count);
+                // SAFETY: the products are this thread's, and the scratch holds a group of them.
                 unsafe {
-                    if self.packs_b {
-                        b.copy_to(warp, packed_b, count, product.shape(B));
+                    match packs[A] {
+                        true => pack::copy_in(warp, all_a.skip(first), packed_a, count),
+                        false => job.a = real_a.skip(first),
                     }
-                    if self.stages_c && product.beta != 0.0 {
-                        c.copy_to(warp, staged_c, count, product.shape(C));
+                    match packs[B] {
+                        true => product.pack_b(warp, all_b.skip(first), packed_b, count),
+                        false => job.b = real_b.skip(first),
+                    }
+                    if !packs[C] {
+                        job.c = real_c.skip(first);
+                    } else if product.beta != T::ZERO {
+                        product.stage_c(warp, all_c.skip(first), staged_c, count);
                     }
                     job.run(warp, tile, &mut prefetcher);
-                    if self.stores == Stores::Streaming {
-                        let results =
-                            std::slice::from_raw_parts(staged_c.origin, count * product.entries(C));
-                        Stores::Streaming.copy(warp, results, c.origin);
-                    } else if self.stages_c {
-                        staged_c.copy_to(warp, c, count, product.shape(C));
+                    if stores == Stores::Streaming {
+                        let results = std::slice::from_raw_parts(
+                            staged_c.origin,
+                            count * product.m * product.n,
+                        );
+                        Stores::Streaming.copy(warp, results, real_c.skip(first).origin);
+                    } else if packs[C] {
+                        product.unstage_c(warp, staged_c, all_c.skip(first), [0; 2], count);
                     }
                 }
                 first += count;
             }
         }
-        self.stores.finish();
+        stores.finish();
     }
 }
 
 impl<T: Float> Grouped<'_, T> {
     /// Fetches the dense factors as fast as the tiles use them up.
     fn prefetcher(&self, tile: Tile, lanes: usize) -> Prefetcher {
-        let product = self.operands.product;
-        let tiles = product.m.div_ceil(tile.rows) * product.n.div_ceil(tile.registers * lanes);
-        let lines =
-            |factor| (product.entries(factor) * size_of::<T>()).div_ceil(tiles * CACHE_LINE);
-        Prefetcher {
-            lines_per_tile: [A, B]
-                .map(|factor| if product.is_dense(factor) { lines(factor) } else { 0 }),
-            ..Prefetcher::IDLE
-        }
+        let Product { task, m, n, .. } = self.product;
+        let tiles = m.div_ceil(tile.rows) * n.div_ceil(tile.registers * lanes);
+        let lines = |factor: usize| task.operands[factor].bytes().div_ceil(tiles * CACHE_LINE);
+        let lines_per_tile =
+            [A, B].map(|factor| if task.is_dense(factor) { lines(factor) } else { 0 });
+        Prefetcher { lines_per_tile, ..Prefetcher::IDLE }
     }
 }

@@ -1,105 +1,107 @@
-// Products of any size. A block computes a square of one c, in the registers of 16 x 16 threads.
+// Products of any size. A block computes one tile of one c.
 //
-// It walks along k a slab at a time. While one slab of a and b is multiplied from shared memory,
-// the next is on its way into registers.
+// It walks along k a slab at a time. While one slab is multiplied, the next few are on their way
+// into the other STAGES of shared memory.
 //
-// Parameters: SIDE of the square, STEPS of k in a slab.
+// If it is GROUPED, the `table` has the Arguments of `parts` products, each with its first block as
+// its `offset`.
+//
+// Parameters: STAGES; the PART of c, and whether it is HERMITIAN; GROUPED.
 
-constexpr int TEAM_SIDE = 16, TILE = SIDE / TEAM_SIDE;
-constexpr int WIDTH = 16 / sizeof(Real);
-constexpr int PER_THREAD = SIDE * STEPS / THREADS;
-static_assert(THREADS == TEAM_SIDE * TEAM_SIDE, "a block is a square of threads");
+constexpr int TILE_ROWS = TILE[0], TILE_COLUMNS = TILE[1],
+              STAGE_SIZE = SlabOfA::SIZE + SlabOfB::SIZE;
+constexpr int AHEAD = STAGES - (UNIT == WARPGROUPS ? 2 : 1);
+// Tiles are dealt out in bands of so many rows, so that those under way share their slabs in L2.
+constexpr u32 BAND = 8;
 
-// Which of the square's rows, or columns, a member's number `i` is. They come in whole vectors.
-INLINE int owned(int member, int i) {
-    return (i / WIDTH * TEAM_SIDE + member) * WIDTH + i % WIDTH;
+INLINE const Arguments& product_of_block(const Arguments& args) {
+    if constexpr (!GROUPED) return args;
+    const Arguments* products = static_cast<const Arguments*>(args.table);
+    for (u32 left = args.parts; left > 1; left -= left / 2) {
+        if (products[left / 2].offset <= blockIdx.x) products += left / 2;
+    }
+    return *products;
 }
 
-// The rows of a, or the columns of b, that a block needs: its "lines".
-template <bool ALONG_K>
-struct Slab {
-    Real (*shared)[SIDE + WIDTH];
-    const Real* origin;
-    i64 line_stride, step_stride;
-    int lines;
-    Real fetched[PER_THREAD];
-
-    // Neighbouring threads take neighbours in memory.
-    INLINE static int line(int i) {
-        return ALONG_K ? threadIdx.x / STEPS + i * (THREADS / STEPS) : threadIdx.x % SIDE;
-    }
-    INLINE static int step(int i) {
-        return ALONG_K ? threadIdx.x % STEPS : threadIdx.x / SIDE + i * (THREADS / SIDE);
-    }
-
-    INLINE void fetch_next(i64 steps_left) {
-#pragma unroll
-        for (int i = 0; i < PER_THREAD; ++i) {
-            const bool inside = line(i) < lines && step(i) < steps_left;
-            fetched[i] = inside ? origin[line(i) * line_stride + step(i) * step_stride] : 0;
+template <typename Sums>
+INLINE void accumulate(Sums& sums, SlabOfA a, SlabOfB b, i64 k) {
+    In* const shared = shared_memory<In>();
+    i64 unfetched = k;
+    const auto fetch = [&](int stage) {
+        if (unfetched > 0) {
+            a.fetch(shared + stage * STAGE_SIZE, smaller<i64>(unfetched, STEPS));
+            b.fetch(shared + stage * STAGE_SIZE + SlabOfA::SIZE, smaller<i64>(unfetched, STEPS));
         }
-        origin += STEPS * step_stride;
-    }
+        unfetched -= STEPS;
+        commit_copies();
+    };
+#pragma unroll 1
+    for (int stage = 0; stage < AHEAD; ++stage) fetch(stage);
 
-    INLINE void stage() const {
-#pragma unroll
-        for (int i = 0; i < PER_THREAD; ++i) shared[step(i)][line(i)] = fetched[i];
-    }
-
-    INLINE void read(int step, int member, Real (&values)[TILE]) const {
-#pragma unroll
-        for (int i = 0; i < TILE; i += WIDTH) {
-            const auto vector =
-                *reinterpret_cast<const Vector<Real, WIDTH>*>(&shared[step][owned(member, i)]);
-#pragma unroll
-            for (int j = 0; j < WIDTH; ++j) values[i + j] = vector.at[j];
-        }
-    }
-};
-
-KERNEL(const Arguments args) {
-    const u32 down = ceil_div(args.m, SIDE), across = ceil_div(args.n, SIDE);
-    const Index matrix = blockIdx.x / across / down;
-    const i64 top = i64(blockIdx.x / across % down) * SIDE, left = i64(blockIdx.x % across) * SIDE;
-    const int rows = int(smaller<u64>(SIDE, args.m - top)),
-              columns = int(smaller<u64>(SIDE, args.n - left));
-    const int member_row = threadIdx.x / TEAM_SIDE, member_column = threadIdx.x % TEAM_SIDE;
-
-    const auto shared = shared_memory<Real[SIDE + WIDTH]>();
-    Slab<!BY_COLUMNS[A]> a{shared, args.entry<A>(matrix, top, 0), args.strides[A].row,
-                           args.strides[A].column, rows};
-    Slab<BY_COLUMNS[B] != 0> b{shared + STEPS, args.entry<B>(matrix, 0, left),
-                               args.strides[B].column, args.strides[B].row, columns};
-
-    Real sums[TILE][TILE] = {};
-    a.fetch_next(args.k);
-    b.fetch_next(args.k);
-    for (i64 steps_left = args.k; steps_left > 0; steps_left -= STEPS) {
-        a.stage();
-        b.stage();
+    const auto after = [](int stage) { return stage + 1 == STAGES ? 0 : stage + 1; };
+#pragma unroll 1
+    for (int stage = 0, free = AHEAD; unfetched > -AHEAD * STEPS;
+         stage = after(stage), free = after(free)) {
+        await_copies<AHEAD - 1>();
+        if constexpr (UNIT == WARPGROUPS) show_to_warpgroups();
         __syncthreads();
-        a.fetch_next(steps_left - STEPS);
-        b.fetch_next(steps_left - STEPS);
-#pragma unroll
-        for (int step = 0; step < STEPS; ++step) {
-            Real from_a[TILE], from_b[TILE];
-            a.read(step, member_row, from_a);
-            b.read(step, member_column, from_b);
-#pragma unroll
-            for (int i = 0; i < TILE * TILE; ++i)
-                sums[i / TILE][i % TILE] += from_a[i / TILE] * from_b[i % TILE];
-        }
-        __syncthreads();
+        const In* const slabs = shared + stage * STAGE_SIZE;
+        sums.multiply(slabs, slabs + SlabOfA::SIZE, [&] { fetch(free); });
     }
+    if constexpr (UNIT == WARPGROUPS) sums.finish();
+}
 
-    Real* const corner = args.entry<C>(matrix, top, left);
+// The tile starts at `corner`, which is `below` rows under the diagonal.
+INLINE void store(const Arguments& args, const Sums& sums, Out* corner, int rows, int columns,
+                  i64 below) {
+    constexpr int WIDTH = WIDTHS[C];
+    using Run = Vector<Out, WIDTH>;
+    const i64 column_stride = WIDTH > 1 ? 1 : args.strides[C].column;
 #pragma unroll
-    for (int i = 0; i < TILE * TILE; ++i) {
-        const int row = owned(member_row, i / TILE), column = owned(member_column, i % TILE);
-        if (row < rows && column < columns) {
-            Real& entry = corner[row * args.strides[C].row + column * args.strides[C].column];
-            entry = Real(args.alpha) * sums[i / TILE][i % TILE] +
-                    (args.beta != 0 ? Real(args.beta) * entry : 0);
+    for (int i = 0; i < Sums::ROWS; ++i) {
+        const int row = Sums::row(i);
+        const auto exists = [&](int j) {
+            return row < rows && Sums::column(j) < columns &&
+                   is_in<PART, i64>(below + row, Sums::column(j));
+        };
+        const auto run = [&](int j) -> Run& {
+            return *reinterpret_cast<Run*>(corner + row * args.strides[C].row +
+                                           Sums::column(j) * column_stride);
+        };
+        Run runs[Sums::COLUMNS / WIDTH] = {};
+#pragma unroll
+        for (int j = 0; j < Sums::COLUMNS; j += WIDTH) {
+            if (args.reads_output() && exists(j)) runs[j / WIDTH] = run(j);
+        }
+#pragma unroll
+        for (int j = 0; j < Sums::COLUMNS; ++j) {
+            Out& entry = runs[j / WIDTH].at[j % WIDTH];
+            const Scalar value = args.blend(sums.sum(i, j), widened(entry));
+            const bool is_real = HERMITIAN && below + row == Sums::column(j);
+            store_rounded(&entry, is_real ? scalar(real_part(value)) : value);
+            if ((j + 1) % WIDTH == 0 && exists(j)) run(j + 1 - WIDTH) = runs[j / WIDTH];
         }
     }
+}
+
+KERNEL(const Arguments launched) {
+    const Arguments& args = product_of_block(launched);
+    const u32 block = blockIdx.x - (GROUPED ? args.offset : 0);
+    const u32 down = ceil_div(args.m, TILE_ROWS), across = ceil_div(args.n, TILE_COLUMNS);
+    const u32 matrix = block / (down * across), tile = block % (down * across);
+    const u32 band = tile / across / BAND * BAND, height = smaller(BAND, down - band),
+              in_band = tile - band * across;
+    const i64 top = i64(band + in_band % height) * TILE_ROWS,
+              left = i64(in_band / height) * TILE_COLUMNS;
+    const int rows = smaller<u64>(TILE_ROWS, args.m - top),
+              columns = smaller<u64>(TILE_COLUMNS, args.n - left);
+    if (!is_in<PART>(top + rows - 1, left) && !is_in<PART>(top, left + columns - 1)) return;
+
+    Sums sums;
+    accumulate(
+        sums,
+        {args.entry<In, A>(matrix, top, 0), args.strides[A].row, args.strides[A].column, rows},
+        {args.entry<In, B>(matrix, 0, left), args.strides[B].column, args.strides[B].row, columns},
+        args.k);
+    store(args, sums, args.entry<Out, C>(matrix, top, left), rows, columns, top - left);
 }

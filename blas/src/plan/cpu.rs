@@ -1,6 +1,15 @@
 //! Tile and block sizes for the CPU.
 
-use super::{A, B, C, Product};
+use super::{Factorisation, Matrix, Task};
+use crate::engine::Limits;
+
+pub(crate) const LIMITS: Limits = Limits {
+    applied_rows: 32,
+    masked_rows: 48,
+    shared_columns: 256,
+    slab_bytes: 256 << 10,
+    workspace_bytes: 256 << 10,
+};
 
 /// The tallest and the widest tile that the microkernel has.
 pub(crate) const MAX_TILE_ROWS: usize = 6;
@@ -58,8 +67,25 @@ impl Tile {
 }
 
 #[inline]
-pub(crate) fn is_small(product: &Product, size: usize) -> bool {
-    [A, B, C].into_iter().all(|operand| product.entries(operand) <= SMALL_MATRIX_BYTES / size)
+pub(crate) fn is_small([m, n, k]: [usize; 3], size: usize) -> bool {
+    (m * k).max(k * n).max(m * n) <= SMALL_MATRIX_BYTES / size
+}
+
+/// Whether a factorisation gives each matrix a lane. Otherwise it spreads rows across the lanes.
+pub(crate) fn is_in_lanes(kind: Factorisation, a: &Matrix, count: usize) -> bool {
+    kind == Factorisation::Cholesky || count >= 3 && a.rows() <= 64
+}
+
+pub(crate) fn panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
+    if count >= 3 && is_in_lanes(kind, a, count) { 64 } else { 16 }
+}
+
+/// A `c` that is one block, and a few of them at most, would leave most threads idle.
+pub(crate) fn part_of_k(product: &Task<3>) -> Option<usize> {
+    const PART: usize = 4096;
+    let [m, n, k] = product.sizes();
+    let is_narrow = (m * n).saturating_mul(product.batch.count()) <= 128 * 128;
+    (is_narrow && k >= 2 * PART).then(|| k.div_ceil(64).next_multiple_of(PART))
 }
 
 /// How a large product is cut up. Only `depth` affects the order of the sums.
@@ -74,13 +100,13 @@ pub(crate) struct Blocking {
 }
 
 impl Blocking {
-    pub fn new(product: &Product, size: usize, threads: usize) -> Self {
+    pub fn new([m, n, k]: [usize; 3], count: usize, size: usize, threads: usize) -> Self {
         // Multiples of the common tiles, in rows and in lanes.
         const UNITS: [usize; 2] = [12, 64];
-        let sides = [product.m, product.n];
-        let mut cuts = [product.m.div_ceil(1024), product.n.div_ceil(4096 / size)];
+        let sides = [m, n];
+        let mut cuts = [m.div_ceil(1024), n.div_ceil(4096 / size)];
         // Each block packs its own parts of `a` and `b`, so blocks are cut only to occupy threads.
-        let wanted = if threads > 1 { (2 * threads).div_ceil(product.batch.count()) } else { 1 };
+        let wanted = if threads > 1 { (2 * threads).div_ceil(count) } else { 1 };
         while cuts[0] * cuts[1] < wanted {
             let longer = usize::from(sides[1] / cuts[1] > sides[0] / cuts[0]);
             if sides[longer] / cuts[longer] < 128 {
@@ -90,7 +116,8 @@ impl Blocking {
         }
         let block =
             [0, 1].map(|axis| sides[axis].div_ceil(cuts[axis]).next_multiple_of(UNITS[axis]));
-        let depth = product.k.div_ceil(product.k.div_ceil(256).max(1)).max(1);
+        // An even depth keeps the parts of a complex entry together.
+        let depth = k.div_ceil(k.div_ceil(256).max(1)).max(1).next_multiple_of(2);
         Self { block, packed_rows: block[0].min(768 / size), depth }
     }
 }

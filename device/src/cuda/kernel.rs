@@ -22,8 +22,13 @@ const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
 const HEADERS: &[Source] = &[
     Source::new("common.cuh", include_str!("include/common.cuh")),
     Source::new("ptx.cuh", include_str!("include/ptx.cuh")),
+    Source::new("number.cuh", include_str!("include/number.cuh")),
     Source::new("nest.cuh", include_str!("include/nest.cuh")),
 ];
+
+/// The wrappers of tensor cores and asynchronous copies, for the kernels that list them among their
+/// sources.
+pub const TENSOR_CORES: Source = Source::new("tensor.cuh", include_str!("include/tensor.cuh"));
 
 /// One specialisation of a CUDA kernel. Equal values share their compiled code.
 ///

@@ -9,7 +9,6 @@ use warpmath_simt::{CACHE_LINE, Crew, Error, Float, Global, prefetch};
 
 use super::lines::Lines;
 use super::sweep::each_piece;
-use crate::plan::widened;
 
 /// The caller's side of a copy.
 #[derive(Clone, Copy)]
@@ -55,7 +54,7 @@ impl Stored {
     /// Dense lines like these in `buffer`, in the type of the arithmetic.
     pub fn packed<T: Copy>(self, buffer: Lines<T>) -> Self {
         let (start, distance) = (Global::new(buffer.line(0).cast()), buffer.distance);
-        let element = widened(self.element);
+        let element = self.element.widened();
         Self { start, element, distance: distance / self.parts() as isize, stride: 1, ..self }
     }
 

@@ -4,10 +4,6 @@
 
 using Value = Complex<Real>;
 
-INLINE Value conjugate(Value value) {
-    return {value.re, -value.im};
-}
-
 // Times -i.
 INLINE Value turned(Value value) {
     return {value.im, -value.re};

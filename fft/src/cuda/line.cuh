@@ -2,28 +2,6 @@
 //
 // Parameters: Point, a signed type that can count to eight times the points of a line.
 
-template <typename T>
-INLINE T widened(T value) {
-    return value;
-}
-INLINE f32 widened(f16 value) {
-    return widen(value);
-}
-INLINE Complex<f32> widened(Complex<f16> value) {
-    return {widen(value.re), widen(value.im)};
-}
-
-template <typename T>
-INLINE void store_rounded(T* to, T value) {
-    *to = value;
-}
-INLINE void store_rounded(f16* to, f32 value) {
-    *to = narrow_to_f16(value);
-}
-INLINE void store_rounded(Complex<f16>* to, Complex<f32> value) {
-    *to = {narrow_to_f16(value.re), narrow_to_f16(value.im)};
-}
-
 // With PAIRED, it is a real line whose points 2j and 2j + 1 can move as one complex number.
 template <typename Stored, bool PAIRED = false>
 struct Line {

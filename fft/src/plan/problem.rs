@@ -81,15 +81,6 @@ impl Problem {
 
     /// The type of the spectrum while it is being worked on.
     pub fn working_element(&self) -> ElementType {
-        widened(self.spectrum_element())
-    }
-}
-
-/// The type in which `element` is worked on.
-pub(crate) fn widened(element: ElementType) -> ElementType {
-    match element {
-        ElementType::F16 => ElementType::F32,
-        ElementType::ComplexF16 => ElementType::ComplexF32,
-        element => element,
+        self.spectrum_element().widened()
     }
 }

@@ -1,11 +1,11 @@
 //! Errors in f64, against a double-double transform.
 
 use warpmath_fft::device::{Device, Result};
-use warpmath_test_support::{exact_fft, relative_error};
+use warpmath_test_support::{exact_fft, hardware, relative_error};
 
 use crate::harness::Kind::Complex;
 use crate::harness::Precision::F64;
-use crate::harness::{case, hardware, run};
+use crate::harness::{case, run};
 
 /// Checks the RMS of the lines' relative errors against 1.5 times `fftw_error`.
 fn assert_near_fftw(batch: usize, len: usize, fftw_error: f64) -> Result<()> {

@@ -3,9 +3,7 @@
 use warpmath_fft::device::ndarray::ArrayD;
 use warpmath_fft::device::{Device, ErrorKind, Result};
 use warpmath_fft::{fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq};
-use warpmath_test_support::{Placed, assert_error, devices, random_reals, seeded};
-
-use crate::harness::hardware;
+use warpmath_test_support::{Placed, assert_error, devices, hardware, random_reals, seeded};
 
 #[test]
 fn a_shift_puts_the_frequencies_in_order() -> Result<()> {

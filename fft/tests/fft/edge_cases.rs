@@ -3,12 +3,10 @@
 use warpmath_fft::device::ndarray::{arr1, s};
 use warpmath_fft::device::{Complex, Complex64, Device, Result, f16};
 use warpmath_fft::{Fft, Norm, RealFft};
-use warpmath_test_support::devices;
+use warpmath_test_support::{Target, devices, hardware};
 
 use crate::harness::Precision::F64;
-use crate::harness::{
-    Kind, Target, assert_close, bits, case, check, check_on, hardware, random_values, run, store,
-};
+use crate::harness::{Kind, assert_close, bits, case, check, check_on, random_values, run, store};
 use crate::reference::expected;
 
 #[test]

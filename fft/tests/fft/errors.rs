@@ -6,9 +6,7 @@ use warpmath_fft::{
     Convolution, Fft, Mode, RealFft, Trig, TrigFft, convolve, convolve_along, correlate, fft, fftn,
     fftshift, ifftshift, irfft, irfftn, rfftn,
 };
-use warpmath_test_support::{assert_error, devices, gpu};
-
-use crate::harness::hardware;
+use warpmath_test_support::{assert_error, devices, gpu, hardware};
 
 #[test]
 fn length_0_and_missing_repeated_or_absent_axes_are_invalid() -> Result<()> {

@@ -6,6 +6,6 @@ mod run;
 mod values;
 
 pub use case::{Case, Direction, Kind, Layout, case};
-pub use check::{Target, check, check_on, hardware};
+pub use check::{check, check_on};
 pub use run::run;
 pub use values::{Precision, Stored, Values, assert_close, bits, random_values, store, widen};

@@ -4,11 +4,11 @@ use warpmath_fft::Fft;
 use warpmath_fft::Trig::{Dct2, Dst1};
 use warpmath_fft::device::ndarray::Axis;
 use warpmath_fft::device::{Cpu, Device, Result};
-use warpmath_test_support::{delay, devices};
+use warpmath_test_support::{Target, delay, devices};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{F32, F64};
-use crate::harness::{Target, bits, case, random_values, run};
+use crate::harness::{bits, case, random_values, run};
 
 #[test]
 fn nan_in_one_line_leaves_its_neighbours_alone() -> Result<()> {

@@ -1,10 +1,10 @@
 //! Seeded random shapes, axes, norms and strides.
 
 use warpmath_fft::{Norm, Trig};
-use warpmath_test_support::{Random, RngExt, seeded};
+use warpmath_test_support::{Random, RngExt, Target, hardware, seeded};
 
 use crate::harness::Precision::{F16, F32, F64};
-use crate::harness::{Case, Direction, Kind, Layout, Target, case, check_on, hardware};
+use crate::harness::{Case, Direction, Kind, Layout, case, check_on};
 
 const LENGTHS: [usize; 22] =
     [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 30, 32, 47, 64, 94, 97, 107, 210, 512];

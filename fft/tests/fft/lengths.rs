@@ -1,10 +1,11 @@
 //! Every short length, alone and in a batch, which take different paths on the CPU.
 
 use warpmath_fft::{Norm, Trig};
+use warpmath_test_support::{Target, hardware};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{self, F16, F32, F64};
-use crate::harness::{Case, Kind, Target, case, check_on, hardware};
+use crate::harness::{Case, Kind, case, check_on};
 
 /// Checks both directions. A GPU takes only every `gpu_step`th length.
 fn sweep(plan: &dyn Fn(&[usize]) -> Case, lengths: &[usize], gpu_step: usize) {

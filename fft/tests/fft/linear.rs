@@ -4,9 +4,9 @@ use warpmath_fft::Mode::{self, Full, Same, Valid};
 use warpmath_fft::device::ndarray::Axis;
 use warpmath_fft::device::{AnyDevice, Complex32, Complex64, Cpu, Device, Result, Scalar};
 use warpmath_fft::{convolve, convolve_along, correlate, correlate_along};
-use warpmath_test_support::{Placed, devices, seeded};
+use warpmath_test_support::{Placed, devices, hardware, seeded};
 
-use crate::harness::{Stored, assert_close, hardware, random_values, store, widen};
+use crate::harness::{Stored, assert_close, random_values, store, widen};
 use crate::reference::direct_convolution;
 
 /// Checks both functions in all modes, along `axes` or else along every axis.

@@ -4,10 +4,11 @@ use warpmath_fft::Trig::{Dct1, Dct2, Dct3, Dct4, Dst1, Dst2, Dst4};
 use warpmath_fft::device::ndarray::s;
 use warpmath_fft::device::{Complex64, Device, Result};
 use warpmath_fft::{Fft, Norm};
+use warpmath_test_support::{Target, hardware};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{F16, F32, F64};
-use crate::harness::{Target, assert_close, case, check, check_on, hardware};
+use crate::harness::{assert_close, case, check, check_on};
 use crate::reference::expected;
 
 const POWER_OF_TWO: usize = 1 << 18;

@@ -4,9 +4,7 @@ use std::fmt::Debug;
 
 use warpmath_fft::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
-use warpmath_test_support::devices;
-
-use crate::harness::{Target, hardware};
+use warpmath_test_support::{Target, devices, hardware};
 
 const _: () = {
     const fn is_shareable<Plan: Clone + Debug + Send + Sync>() {}
@@ -112,7 +110,7 @@ fn every_kind_of_long_smooth_line_needs_about_one_copy() -> Result<()> {
         ];
         for (number, (len, used)) in used.into_iter().enumerate() {
             // Besides the copy, there are a middle row and column, and the scratch of two threads.
-            let limit = 4 * len * 103 / 100 + (3 << 19);
+            let limit = 4 * len * 103 / 100 + if dev.as_cuda().is_some() { 0 } else { 3 << 20 };
             assert!(used <= limit, "{}, plan {number}: {used} bytes", dev.info().name);
         }
     }

@@ -2,14 +2,16 @@
 
 mod exact;
 mod placed;
+mod target;
 
 use std::path::PathBuf;
 
 pub use exact::{ExactComplex, exact_fft, relative_error};
-pub use placed::Placed;
+pub use placed::{Layout, Placed};
 pub use rand::RngExt;
 use rand::SeedableRng;
 pub use rand::rngs::Xoshiro256PlusPlus as Random;
+pub use target::{Target, hardware};
 use warpmath_device::ndarray::ArrayD;
 use warpmath_device::{AnyDevice, Cpu, Device, Error, ErrorKind, Real};
 

@@ -41,16 +41,22 @@ struct Fiber {
     unsigned long long offer;
 };
 
-// Who touched a byte of shared memory since the last barrier.
-struct Touch {
+// The accesses of one kind to a byte of shared memory, since the block's last barrier.
+struct Accesses {
     static constexpr short NOBODY = -1, SEVERAL = -2;
+    short thread = NOBODY, warp = NOBODY;
+    uint64_t warp_phase = 0;
+};
+
+struct Touch {
     uint64_t phase;
-    short writer, reader;
+    Accesses writes, reads;
 };
 
 Grid grid;
 unsigned block, thread;
-uint64_t phase;
+// Each counts barriers. A warp runs from one barrier of the block to the next without a break.
+uint64_t phase, warp_phase;
 char fault[200];
 ucontext_t scheduler;
 Fiber fibers[MAX_THREADS];
@@ -77,14 +83,23 @@ void fail(const char* what) {
     suspend(State::DONE);
 }
 
+// Whether they come before what this thread does now.
+bool are_ordered(const Accesses& accesses) {
+    return accesses.thread == Accesses::NOBODY || accesses.thread == short(thread) ||
+           (accesses.warp == short(thread / WARP) && accesses.warp_phase != warp_phase);
+}
+
 void check_race(size_t offset, size_t size, bool writes) {
-    const auto by_other = [](short who) { return who != Touch::NOBODY && who != short(thread); };
     for (Touch* touch = touches + offset; touch < touches + offset + size; ++touch) {
-        if (touch->phase != phase) *touch = {phase, Touch::NOBODY, Touch::NOBODY};
-        if (by_other(touch->writer) || (writes && by_other(touch->reader)))
+        if (touch->phase != phase) *touch = {phase};
+        if (!are_ordered(touch->writes) || (writes && !are_ordered(touch->reads)))
             fail("a race in shared memory");
-        if (writes) touch->writer = short(thread);
-        if (!writes) touch->reader = by_other(touch->reader) ? Touch::SEVERAL : short(thread);
+        Accesses& own = writes ? touch->writes : touch->reads;
+        const short warp = short(thread / WARP);
+        if (are_ordered(own))
+            own = {short(thread), warp, warp_phase};
+        else
+            own = {Accesses::SEVERAL, own.warp == warp ? warp : Accesses::SEVERAL, warp_phase};
     }
 }
 
@@ -174,6 +189,12 @@ const unsigned long long* exchange(unsigned mask, unsigned long long value) {
     fibers[thread].offer = value;
     suspend(State::IN_EXCHANGE);
     return exchanged;
+}
+
+void warp_barrier() {
+    exchange(~0u, 0);
+    // The first lane is the first to go on.
+    warp_phase += thread % WARP == 0;
 }
 
 }  // namespace emulator

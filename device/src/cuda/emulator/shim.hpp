@@ -16,6 +16,7 @@ Index thread_index();
 Index block_index();
 void* shared_memory();
 void block_barrier();
+void warp_barrier();
 // Waits for the warp, and returns the value that each of its lanes brought.
 const unsigned long long* exchange(unsigned mask, unsigned long long value);
 
@@ -24,15 +25,38 @@ const unsigned long long* exchange(unsigned mask, unsigned long long value);
 #define threadIdx (emulator::thread_index())
 #define blockIdx (emulator::block_index())
 #define __syncthreads emulator::block_barrier
+#define __syncwarp emulator::warp_barrier
 #define __ffs __builtin_ffs
+#define memcpy __builtin_memcpy
+
+#define MATH(NAME)                     \
+    inline float NAME(float x) {       \
+        return __builtin_##NAME##f(x); \
+    }                                  \
+    inline double NAME(double x) {     \
+        return __builtin_##NAME(x);    \
+    }
+MATH(fabs)
+MATH(log)
+MATH(sqrt)
+
+template <typename T>
+T rsqrt(T x) {
+    return 1 / sqrt(x);
+}
+
+template <typename T>
+T __shfl_sync(unsigned mask, T value, int lane) {
+    unsigned long long bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    bits = emulator::exchange(mask, bits)[lane % 32];
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
 
 template <typename T>
 T __shfl_xor_sync(unsigned mask, T value, int distance) {
-    unsigned long long bits = 0;
-    __builtin_memcpy(&bits, &value, sizeof value);
-    bits = emulator::exchange(mask, bits)[threadIdx.x % 32 ^ distance];
-    __builtin_memcpy(&value, &bits, sizeof value);
-    return value;
+    return __shfl_sync(mask, value, threadIdx.x ^ distance);
 }
 
 inline unsigned __ballot_sync(unsigned mask, bool vote) {

@@ -15,6 +15,10 @@ struct f16 {
     u16 bits;
 };
 
+struct bf16 {
+    u16 bits;
+};
+
 template <typename T>
 struct alignas(2 * sizeof(T)) Complex {
     T re, im;
@@ -53,21 +57,14 @@ INLINE constexpr T smaller(T a, T b) {
 }
 
 template <typename T>
-INLINE Complex<T> operator+(Complex<T> a, Complex<T> b) {
-    return {a.re + b.re, a.im + b.im};
+INLINE constexpr T larger(T a, T b) {
+    return a < b ? b : a;
 }
 
-template <typename T>
-INLINE Complex<T> operator-(Complex<T> a, Complex<T> b) {
-    return {a.re - b.re, a.im - b.im};
-}
-
-template <typename T>
-INLINE Complex<T> operator*(Complex<T> a, Complex<T> b) {
-    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
-template <typename T>
-INLINE Complex<T> operator*(Complex<T> a, T scale) {
-    return {a.re * scale, a.im * scale};
+template <typename To, typename From>
+INLINE To bit_cast(From from) {
+    static_assert(sizeof(To) == sizeof(From), "only the type changes");
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
 }

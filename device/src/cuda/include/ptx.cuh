@@ -1,12 +1,13 @@
-// Everything that needs inline PTX or the real compiler. Each has a plain C++ twin for other
-// compilers, which says what it means.
+// What needs inline PTX or the real compiler, but for the tensor cores. Each has a plain C++ twin
+// for other compilers, which says what it means.
 
 #ifdef __CUDA_ARCH__
 
 // The block's shared memory, whose size the kernel's `shared_bytes` gives.
 template <typename T>
 INLINE T* shared_memory() {
-    extern __shared__ Vector<u32, 4> shared_words[];
+    // Swizzled tiles for the tensor cores need this alignment.
+    extern __shared__ __align__(1024) Vector<u32, 4> shared_words[];
     return reinterpret_cast<T*>(shared_words);
 }
 

@@ -134,7 +134,9 @@ impl Nvrtc {
     fn options(architecture: u32) -> [String; 3] {
         // A generic lambda cannot be marked as device code.
         let all_on_device = "--device-as-default-execution-space".into();
-        [format!("--gpu-architecture=sm_{architecture}"), "--std=c++17".into(), all_on_device]
+        // The warpgroup instructions exist only in code that is for this one architecture.
+        let only = if architecture == 90 { "a" } else { "" };
+        [format!("--gpu-architecture=sm_{architecture}{only}"), "--std=c++17".into(), all_on_device]
     }
 
     /// All that a cubin depends on.

@@ -4,34 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 
 use warpmath_fft::device::{AnyDevice, Device};
-use warpmath_test_support::devices;
+use warpmath_test_support::{Target, hardware};
 
 use super::values::distance;
 use super::{Case, run};
 use crate::reference::expected;
-
-/// What a device can afford: a GPU compiles a kernel for each new plan, the emulator slowly.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Target {
-    Cpu,
-    Gpu,
-    Emulator,
-}
-
-impl Target {
-    pub fn of(dev: &AnyDevice) -> Self {
-        match dev.as_cuda() {
-            None => Self::Cpu,
-            Some(_) if dev.info().name == "Emulated GPU" => Self::Emulator,
-            Some(_) => Self::Gpu,
-        }
-    }
-}
-
-/// Every device but the emulator.
-pub fn hardware() -> Vec<AnyDevice> {
-    devices().into_iter().filter(|dev| Target::of(dev) != Target::Emulator).collect()
-}
 
 /// Checks `cases` on all [`hardware`].
 pub fn check(cases: &[Case]) {

@@ -6,13 +6,13 @@ use crate::plan::Strides;
 
 /// A matrix, and the next one of its batch.
 #[derive(Clone, Copy)]
-pub(super) struct Matrix<T> {
+pub(super) struct Strided<T> {
     pub origin: *mut T,
     pub strides: Strides,
     pub next: isize,
 }
 
-impl<T: Float> Matrix<T> {
+impl<T: Float> Strided<T> {
     /// Matrices of `shape` that follow each other at `origin`, by rows.
     #[inline(always)]
     pub fn packed(origin: *mut T, [rows, columns]: [usize; 2]) -> Self {

@@ -1,0 +1,31 @@
+//! Cholesky factorisation, of the lower triangle.
+
+use warpmath_device::Result;
+
+use super::{Job, ONE, Product};
+use crate::Triangle;
+use crate::plan::{Factorisation, Matrices, Symmetry, Triangular};
+
+impl Job<'_> {
+    pub fn potrf(&mut self, a: Matrices, status: Matrices) -> Result<()> {
+        if a.entries() == 0 {
+            self.clear_status(status)
+        } else if self.is_blocked(Factorisation::Cholesky, &a) {
+            self.in_slabs([a, status], [], |job, [a, status], []| job.cholesky(0, a, status))
+        } else {
+            self.cholesky(0, a, status)
+        }
+    }
+
+    fn cholesky(&mut self, offset: usize, a: Matrices, status: Matrices) -> Result<()> {
+        let Some(at) = self.factor_or_cut(Factorisation::Cholesky, offset, [a, a, status])? else {
+            return Ok(());
+        };
+        let [[a11, _], [a21, a22]] = a.quarters(at);
+        self.cholesky(offset, a11, status)?;
+        self.solve(Triangular::LOWER, a11.conjugated(), a21.transposed())?;
+        let mask = Some(Symmetry { triangle: Triangle::Lower, hermitian: true });
+        self.multiply(Product { mask, ..Product::new(-ONE, a21, a21.adjoint(), ONE, a22) })?;
+        self.cholesky(offset + at, a22, status)
+    }
+}

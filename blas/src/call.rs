@@ -1,0 +1,165 @@
+//! Checks the arguments of a call, and hands them to the backend's engine.
+
+use warpmath_device::Result;
+use warpmath_device::backend::{Backend, MAX_RANK, RawView, RawViewMut, ensure, error};
+use warpmath_simt::Crew;
+
+use crate::blocked::Job;
+use crate::cuda::Gpu;
+use crate::operand::Input;
+use crate::plan::{Batch, Matrices, Strides};
+
+/// Stands for a length that the caller is free to choose.
+pub(crate) const ANY: usize = usize::MAX;
+
+/// Each argument is checked against the lengths of its last axes: none for a scalar, one for a
+/// vector and two for a matrix. The first output comes first, and fixes the batch.
+pub(crate) struct Call<'a> {
+    pub routine: &'a str,
+    backend: Backend<'a>,
+    /// With the name of the argument that it comes from.
+    batch: Option<(Batch, &'a str)>,
+    /// Only a GPU needs them, to order its streams.
+    inputs: Vec<&'a RawView<'a>>,
+    outputs: Vec<&'a RawViewMut<'a>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(routine: &'a str, backend: Backend<'a>) -> Self {
+        Self { routine, backend, batch: None, inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    pub fn batch(&self) -> Batch {
+        self.batch.map_or(Batch::new(&[]), |(batch, _)| batch)
+    }
+
+    pub fn output(
+        &mut self,
+        name: &'a str,
+        view: &'a RawViewMut<'a>,
+        lens: &[usize],
+    ) -> Result<Matrices> {
+        self.backend.admit_output(self.routine, name, view)?;
+        let own = batch_of(self.routine, name, view, lens)?;
+        let (batch, owner) = self.batch.get_or_insert_with(|| (Batch::new(own), name));
+        ensure!(
+            own == batch.shape(),
+            Shape,
+            "{}: `{name}` has the batch {own:?}; expected that of `{owner}`, {:?}",
+            self.routine,
+            batch.shape()
+        );
+        self.own_output(view, lens.len())
+    }
+
+    /// An array of the routine's own, whose batch broadcasts like an input's.
+    pub fn own_output(&mut self, view: &'a RawViewMut<'a>, axes: usize) -> Result<Matrices> {
+        if let Backend::Cuda(_) = self.backend {
+            self.outputs.push(view);
+        }
+        self.broadcast("output", view, axes)
+    }
+
+    pub fn input(&mut self, name: &str, input: &'a Input<'a>, lens: &[usize]) -> Result<Matrices> {
+        self.backend.admit_input(self.routine, name, &input.view)?;
+        batch_of(self.routine, name, &input.view, lens)?;
+        if let Backend::Cuda(_) = self.backend {
+            self.inputs.push(&input.view);
+        }
+        let matrices = self.broadcast(name, &input.view, lens.len())?;
+        Ok(if input.is_adjoint { matrices.conjugated() } else { matrices })
+    }
+
+    /// Takes over the arguments of another call on the same backend.
+    pub fn absorb(&mut self, other: Self) {
+        self.inputs.extend(other.inputs);
+        self.outputs.extend(other.outputs);
+    }
+
+    /// Does nothing if the batch is empty.
+    pub fn run(self, work: impl FnOnce(&mut Job) -> Result<()>) -> Result<()> {
+        let (batch, Self { routine, inputs, outputs, .. }) = (self.batch(), &self);
+        match self.backend {
+            _ if batch.count() == 0 => Ok(()),
+            Backend::Cpu(processor) => work(&mut Job { engine: &mut Crew::Team(processor), batch }),
+            Backend::Cuda(stream) => {
+                work(&mut Job { engine: &mut Gpu { routine, stream, inputs, outputs }, batch })
+            }
+        }
+    }
+
+    fn broadcast(&self, name: &str, view: &RawView, axes: usize) -> Result<Matrices> {
+        let (batch, owner) = self.batch.as_ref().expect("an output comes first");
+        let (own, lens) = view.shape().split_at(view.shape().len() - axes);
+        let (own_steps, strides) = view.layout().strides().split_at(own.len());
+        let missing = batch.rank().checked_sub(own.len()).filter(|&missing| {
+            own.iter().zip(&batch.shape()[missing..]).all(|(&own, &all)| own == all || own == 1)
+        });
+        let missing = missing.ok_or_else(|| {
+            error!(
+                Shape,
+                "{}: `{name}` has the batch {own:?}; expected one that broadcasts to that of \
+                 `{owner}`, {:?}",
+                self.routine,
+                batch.shape()
+            )
+        })?;
+        let mut steps = [0; MAX_RANK];
+        for (axis, (&len, &step)) in own.iter().zip(own_steps).enumerate() {
+            steps[missing + axis] = if len == 1 { 0 } else { step };
+        }
+        let [row, column] = [0, 1].map(|axis| strides.get(axis).copied().unwrap_or(1));
+        Ok(Matrices {
+            origin: view.origin(),
+            element: view.element(),
+            shape: [0, 1].map(|axis| lens.get(axis).copied().unwrap_or(1)),
+            strides: Strides { row, column },
+            conjugate: false,
+            steps,
+        })
+    }
+}
+
+/// The leading axes of a view, if its last ones have these lengths.
+pub(crate) fn batch_of<'v>(
+    routine: &str,
+    name: &str,
+    view: &'v RawView,
+    lens: &[usize],
+) -> Result<&'v [usize]> {
+    let shape = view.shape();
+    let fits = |last: &[usize]| last.iter().zip(lens).all(|(&own, &len)| len == ANY || own == len);
+    match shape.len().checked_sub(lens.len()).map(|rank| shape.split_at(rank)) {
+        Some((batch, last)) if fits(last) => Ok(batch),
+        _ => {
+            let text = |&len: &usize| if len == ANY { "_".into() } else { len.to_string() };
+            let expected = lens.iter().map(text).collect::<Vec<_>>().join(", ");
+            Err(error!(Shape, "{routine}: `{name}` has shape {shape:?}; expected [.., {expected}]"))
+        }
+    }
+}
+
+/// The batch that those of `a` and `b` both broadcast to.
+pub(crate) fn common_batch(routine: &str, a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let (longer, shorter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = longer.to_vec();
+    for (len, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        ensure!(
+            *len == other || *len == 1 || other == 1,
+            Shape,
+            "{routine}: `b` has the batch {b:?}; expected one that broadcasts with that of `a`, {a:?}"
+        );
+        *len = if *len == 1 { other } else { *len };
+    }
+    Ok(shape)
+}
+
+/// The order of square matrices.
+pub(crate) fn order(routine: &str, name: &str, view: &RawView) -> Result<usize> {
+    match *view.shape() {
+        [.., rows, columns] if rows == columns => Ok(rows),
+        ref shape => {
+            Err(error!(Shape, "{routine}: `{name}` has shape {shape:?}; expected [.., n, n]"))
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Cholesky factorisation.
+
+use warpmath_device::backend::{Backend, RawViewMut};
+use warpmath_device::{AsViewMut, Device, Result, Scalar};
+
+use crate::blocked::ONE;
+use crate::call::{ANY, Call, order};
+use crate::operand::Input;
+use crate::plan::{Step, Triangular};
+use crate::{Operand, Triangle};
+
+/// Factorises each positive definite `[n, n]` matrix of `a` in one triangle, as `L Lᴴ` or `Uᴴ U`.
+///
+/// `status` is `[..]`, and gets LAPACK's `info`: 0, or the order of the first leading minor that is
+/// not positive. The triangle of such a matrix is left with arbitrary values.
+pub fn potrf<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    a: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    factorise(
+        Call::new("potrf", Backend::of(dev)),
+        triangle,
+        RawViewMut::of(&mut a.as_view_mut()),
+        RawViewMut::of(&mut status.as_view_mut()),
+    )
+}
+
+/// Replaces `b` of `[.., n, columns]` by `A⁻¹ b`, given what [`potrf`] made of `A`.
+pub fn potrs<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    factor: &(impl Operand<Elem = T> + ?Sized),
+    b: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    solve(
+        Call::new("potrs", Backend::of(dev)),
+        triangle,
+        &Input::of(factor),
+        RawViewMut::of(&mut b.as_view_mut()),
+    )
+}
+
+fn factorise<'a>(
+    mut call: Call<'a>,
+    triangle: Triangle,
+    a: &'a RawViewMut,
+    status: &'a RawViewMut,
+) -> Result<()> {
+    let a = call.output("a", a, &[order(call.routine, "a", a)?; 2])?;
+    let status = call.output("status", status, &[])?;
+    // The transpose of `Uᴴ U` is `L Lᴴ`, with the transpose of `U` for `L`.
+    call.run(|job| job.potrf(if triangle == Triangle::Lower { a } else { a.transposed() }, status))
+}
+
+fn solve<'a>(
+    mut call: Call<'a>,
+    triangle: Triangle,
+    factor: &'a Input,
+    b: &'a RawViewMut,
+) -> Result<()> {
+    let n = order(call.routine, "factor", &factor.view)?;
+    let b = call.output("b", b, &[n, ANY])?;
+    let factor = call.input("factor", factor, &[n, n])?;
+    let lower = if triangle == Triangle::Lower { factor } else { factor.adjoint() };
+    let steps = [Step::Solve(Triangular::LOWER), Step::SolveAdjoint];
+    call.run(|job| job.apply(&steps, ONE, [b, lower, lower]))
+}

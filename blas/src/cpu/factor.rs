@@ -1,0 +1,138 @@
+//! Factorisations that fit the cache: a matrix in each lane, or one tall panel across the lanes.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
+
+use super::lanewise::{Lanewise, Offsets, offsets_of, room};
+use super::number::Number;
+use super::panel::Panel;
+use crate::plan::cpu::is_in_lanes;
+use crate::plan::{Factorisation, Matrix, Task};
+
+pub(super) fn run<T: Float, const COMPLEX: bool>(
+    crew: &mut Crew,
+    kind: Factorisation,
+    offset: usize,
+    task: &Task<3>,
+) -> Result<(), Error> {
+    let (a, count, lanes) = (&task.operands[0], task.batch.count(), Level::active()?.lanes::<T>());
+    let (group, top) = match is_in_lanes(kind, a, count) {
+        true => (lanes, a.rows()),
+        false => (1, a.diagonal().rows()),
+    };
+    let shape = [top + (a.rows() - top).div_ceil(lanes), a.columns()];
+    let bytes = (room(shape) + room([a.columns(), 1])) * lanes * a.element.size();
+    let grid = Grid::new(count.div_ceil(group), shape[0] * shape[1] * (10 + shape[1] / 2));
+    let kernel = Launch::<T, COMPLEX> { task, kind, offset, group, top, shape, real: PhantomData };
+    crew.launch(grid.with_shared(bytes), &kernel)
+}
+
+struct Launch<'a, T, const COMPLEX: bool> {
+    task: &'a Task<3>,
+    kind: Factorisation,
+    offset: usize,
+    /// The matrices of a block.
+    group: usize,
+    /// Those of the [`Panel`].
+    top: usize,
+    shape: [usize; 2],
+    real: PhantomData<T>,
+}
+
+impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
+        let Self {
+            task: Task { operands: [a, extra, status], batch, .. }, group, top, shape, ..
+        } = *self;
+        let mut scratch = shared.start().cast::<T>();
+        let by_columns = top < shape[0] || a.strides.by_columns();
+        let entries = Lanewise::<T, W, COMPLEX>::take(warp, &mut scratch, shape, by_columns);
+        let tau = Lanewise::take(warp, &mut scratch, [shape[1], 1], true);
+        let panel = Panel { entries, shape, top };
+        for first in blocks.map(|block| block * group) {
+            let (lanes, end) = (Lanes::<T, W>::COUNT, batch.count().min(first + group));
+            let offsets = &offsets_of(
+                lanes,
+                first,
+                end,
+                #[inline(always)]
+                |item| batch.offsets(item),
+            );
+            // SAFETY: the matrices are this block's, and the scratch was sized for the panel.
+            unsafe {
+                self.copy::<W, true>(entries, &offsets[0]);
+                let failures = match self.kind {
+                    Factorisation::Lu => Some(panel.lu(extra, &offsets[1], self.offset)),
+                    Factorisation::Cholesky => Some(panel.cholesky()),
+                    Factorisation::Qr => {
+                        panel.qr(tau);
+                        tau.copy::<false>(extra, &offsets[1]);
+                        None
+                    }
+                };
+                self.copy::<W, false>(entries, &offsets[0]);
+                if let Some(failures) = failures {
+                    self.report(status, &offsets[2][..end - first], &failures);
+                }
+            }
+        }
+    }
+}
+
+impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
+    /// Fetches the panel if `IN`, and else puts it back.
+    #[inline(always)]
+    unsafe fn copy<W: Warp, const IN: bool>(
+        &self,
+        entries: Lanewise<T, W, COMPLEX>,
+        offsets: &Offsets,
+    ) {
+        let (a, top, lanes) = (&self.task.operands[0], self.top, Lanes::<T, W>::COUNT);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if top == a.rows() {
+                return entries.copy::<IN>(a, offsets);
+            }
+            entries.copy::<IN>(&a.with_rows(0..top), offsets);
+            // A lane's matrix is every so many rows of the rest.
+            let (whole, ragged) = ((a.rows() - top) / lanes, (a.rows() - top) % lanes);
+            let mut strand = a.with_rows(top..top + whole);
+            strand.strides.row *= lanes as isize;
+            let [rows] =
+                offsets_of(lanes, 0, lanes, |lane| [offsets[0] + lane as isize * a.strides.row]);
+            entries.starting_at(top, 0).copy::<IN>(&strand, &rows);
+            if ragged > 0 {
+                let (last, first_row) = (entries.starting_at(top + whole, 0), a.rows() - ragged);
+                let [rows] = offsets_of(lanes, 0, ragged, |lane| [rows[lane]]);
+                let numbers = Lanes::from_fn(entries.warp, |lane| T::nearest(lane as f64));
+                let exists = numbers.below(Lanes::splat(entries.warp, T::nearest(ragged as f64)));
+                // Lanes without a row are zero in the panel, and repeat the last on their way back.
+                for column in 0..if IN { 0 } else { a.columns() } {
+                    let value = last.get(0, column);
+                    last.set(0, column, value.or(exists, value.broadcast(ragged - 1)));
+                }
+                last.copy::<IN>(&a.with_rows(first_row..first_row + 1), &rows);
+                for column in 0..if IN { a.columns() } else { 0 } {
+                    let zero = Number::real(Lanes::zero(entries.warp));
+                    last.set(0, column, last.get(0, column).or(exists, zero));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn report(&self, status: &Matrix, offsets: &[isize], failures: &[u32; MAX_LANES]) {
+        for (&offset, &failure) in offsets.iter().zip(failures) {
+            let status = status.entry::<u32>(0, 0).wrapping_offset(offset);
+            // SAFETY: it is the status of one of the caller's matrices.
+            unsafe {
+                if self.offset == 0 || failure != 0 && *status == 0 {
+                    *status = self.offset as u32 + failure;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Real or complex arithmetic in each lane, from one source.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use warpmath_device::Complex64;
+use warpmath_simt::{Float, Lanes, Mask, Warp};
+
+use crate::plan::SafeRange;
+
+/// Unless it is `COMPLEX`, `im` means nothing and is never stored, so the compiler drops it.
+#[derive(Clone, Copy)]
+pub(super) struct Number<T: Float, W: Warp, const COMPLEX: bool> {
+    pub re: Lanes<T, W>,
+    pub im: Lanes<T, W>,
+}
+
+/// `value` in every lane.
+#[inline(always)]
+pub(super) fn constant<T: Float, W: Warp>(warp: W, value: f64) -> Lanes<T, W> {
+    Lanes::splat(warp, T::nearest(value))
+}
+
+/// The power of two that brings each magnitude into the [`SafeRange`].
+#[inline(always)]
+pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, W> {
+    let (warp, SafeRange { limit, scale }) = (magnitude.warp(), SafeRange::of(size_of::<T>()));
+    let up = magnitude
+        .below(constant(warp, 1.0 / limit))
+        .select(constant(warp, scale), constant(warp, 1.0));
+    constant(warp, limit).below(magnitude).select(constant(warp, 1.0 / scale), up)
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Number<T, W, COMPLEX> {
+    #[inline(always)]
+    pub fn real(re: Lanes<T, W>) -> Self {
+        Self { re, im: Lanes::zero(re.warp()) }
+    }
+
+    #[inline(always)]
+    pub fn splat(warp: W, value: Complex64) -> Self {
+        Self { re: constant(warp, value.re), im: constant(warp, value.im) }
+    }
+
+    /// Lane `lane` in all of them.
+    #[inline(always)]
+    pub fn broadcast(self, lane: usize) -> Self {
+        let warp = self.re.warp();
+        Self {
+            re: Lanes::splat(warp, self.re.as_slice()[lane]),
+            im: Lanes::splat(warp, self.im.as_slice()[lane]),
+        }
+    }
+
+    /// The sum of the lanes, in all of them.
+    #[inline(always)]
+    pub fn total(self) -> Self {
+        let warp = self.re.warp();
+        Self { re: Lanes::splat(warp, self.re.sum()), im: Lanes::splat(warp, self.im.sum()) }
+    }
+
+    #[inline(always)]
+    pub fn conjugate(self) -> Self {
+        Self { re: self.re, im: -self.im }
+    }
+
+    #[inline(always)]
+    pub fn scaled(self, factor: Lanes<T, W>) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+
+    /// `self * factor + addend`
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        let re = self.re.mul_add(factor.re, addend.re);
+        if !COMPLEX {
+            return Self { re, im: re };
+        }
+        let im = self.im.mul_add(factor.re, self.re.mul_add(factor.im, addend.im));
+        Self { re: (-self.im).mul_add(factor.im, re), im }
+    }
+
+    /// `|re| + |im|`
+    #[inline(always)]
+    pub fn magnitude(self) -> Lanes<T, W> {
+        if COMPLEX { self.re.abs() + self.im.abs() } else { self.re.abs() }
+    }
+
+    /// `re² + im²`
+    #[inline(always)]
+    pub fn square(self) -> Lanes<T, W> {
+        if COMPLEX { self.im.mul_add(self.im, self.re * self.re) } else { self.re * self.re }
+    }
+
+    /// For a value in the [`SafeRange`].
+    #[inline(always)]
+    pub fn safe_reciprocal(self) -> Self {
+        let one = constant(self.re.warp(), 1.0);
+        if COMPLEX {
+            self.conjugate().scaled(one / self.square())
+        } else {
+            Self::real(one / self.re)
+        }
+    }
+
+    #[inline(always)]
+    pub fn reciprocal(self) -> Self {
+        if !COMPLEX {
+            return self.safe_reciprocal();
+        }
+        let scale = safe_scale(self.magnitude());
+        self.scaled(scale).safe_reciprocal().scaled(scale)
+    }
+
+    /// This in the lanes of `mask`, and `other` elsewhere.
+    #[inline(always)]
+    pub fn or(self, mask: Mask<T, W>, other: Self) -> Self {
+        Self { re: mask.select(self.re, other.re), im: mask.select(self.im, other.im) }
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Add for Number<T, W, COMPLEX> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Sub for Number<T, W, COMPLEX> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Neg for Number<T, W, COMPLEX> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self { re: -self.re, im: -self.im }
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Mul for Number<T, W, COMPLEX> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        if !COMPLEX {
+            return self.scaled(other.re);
+        }
+        let re = (-self.im).mul_add(other.im, self.re * other.re);
+        Self { re, im: self.im.mul_add(other.re, self.re * other.im) }
+    }
+}

@@ -1,0 +1,294 @@
+//! The inner loops of the reductions. Complex entries lie in the lanes as they do in memory.
+
+use std::ops::Add;
+
+use warpmath_device::Complex64;
+use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp, prefetch, unroll};
+
+use super::number::constant;
+use super::pack::{alternating, copy};
+use super::partial::{Partial, read};
+use crate::plan::{Matrix, Reduction, SafeRange};
+
+/// The entries that are summed in the precision of their type, before they join a sum in `f64`.
+pub(super) const PIECE: usize = 2048;
+/// The sums that are under way at once, to hide their latency.
+const CHAINS: usize = 4;
+const LOOKAHEAD_BYTES: usize = 2048;
+
+/// At most [`PIECE`] entries of a row of `a` and of `x`, from column `first` on.
+///
+/// The unsafe methods need them to exist, and `scratch` to have room for both unless they are
+/// contiguous.
+#[derive(Clone, Copy)]
+pub(super) struct Piece<T, W, const COMPLEX: bool> {
+    pub warp: W,
+    pub a: Matrix,
+    pub x: Matrix,
+    pub first: usize,
+    pub scratch: *mut T,
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
+    const PARTS: usize = if COMPLEX { 2 } else { 1 };
+
+    /// `len` is that of the whole row.
+    #[inline(always)]
+    pub unsafe fn reduce(self, reduction: Reduction, len: usize) -> Partial {
+        // SAFETY: see the type.
+        unsafe {
+            match reduction {
+                Reduction::Dot => self.dot(),
+                Reduction::Norm => self.squares(),
+                Reduction::Magnitudes => {
+                    let a = self.dense(&self.a, 0);
+                    let [sum] = self.fold(
+                        [a],
+                        #[inline(always)]
+                        |[sum], [a]| [sum + a.abs()],
+                        Lanes::add,
+                    );
+                    Partial::of(sum.sum().into(), 0)
+                }
+                Reduction::Largest => self.largest(),
+                _ => by_entries(reduction, [&self.a, &self.x], self.first, len, size_of::<T>()),
+            }
+        }
+    }
+
+    /// The entries of `row` where they lie, or in a `half` of the scratch.
+    #[inline(always)]
+    unsafe fn dense(self, row: &Matrix, half: usize) -> *mut T {
+        let (start, stride) = (row.origin.add(0), row.strides.column);
+        if stride == 1 {
+            return start.cast();
+        }
+        // SAFETY: see the type.
+        unsafe {
+            let dense = self.scratch.add(half * PIECE * Self::PARTS);
+            match COMPLEX {
+                true => copy::<[T; 2], true>(start.cast(), stride, dense.cast(), row.columns()),
+                false => copy::<T, true>(start.cast(), stride, dense, row.columns()),
+            }
+            dense
+        }
+    }
+
+    /// Folds the registers of dense `rows` into sums that start at zero. The last is padded with
+    /// zeros.
+    #[inline(always)]
+    unsafe fn fold<const ROWS: usize, const SUMS: usize>(
+        self,
+        rows: [*mut T; ROWS],
+        step: impl Fn([Lanes<T, W>; SUMS], [Lanes<T, W>; ROWS]) -> [Lanes<T, W>; SUMS],
+        join: impl Fn(Lanes<T, W>, Lanes<T, W>) -> Lanes<T, W>,
+    ) -> [Lanes<T, W>; SUMS] {
+        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.a.columns() * Self::PARTS);
+        let (mut chains, mut at) = ([[Lanes::zero(self.warp); SUMS]; CHAINS], 0);
+        let mut values = [Lanes::zero(self.warp); ROWS];
+        // SAFETY: the rows have so many reals.
+        unsafe {
+            while at + CHAINS * lanes <= reals {
+                unroll!(chain in 0..CHAINS => {
+                    if (chain * W::BYTES).is_multiple_of(CACHE_LINE) {
+                        prefetch(rows[0].add(at).wrapping_byte_add(LOOKAHEAD_BYTES));
+                    }
+                    unroll!(row in 0..ROWS => { values[row] = Lanes::load(self.warp, rows[row].add(at)) });
+                    chains[chain] = step(chains[chain], values);
+                    at += lanes;
+                });
+            }
+            while at < reals {
+                let count = lanes.min(reals - at);
+                unroll!(row in 0..ROWS => { values[row] = Lanes::load_first(self.warp, rows[row].add(at), count) });
+                chains[0] = step(chains[0], values);
+                at += lanes;
+            }
+        }
+        let [mut sums, second, third, fourth] = chains;
+        unroll!(i in 0..SUMS => { sums[i] = join(join(sums[i], second[i]), join(third[i], fourth[i])) });
+        sums
+    }
+
+    #[inline(always)]
+    unsafe fn dot(self) -> Partial {
+        // SAFETY: see the type.
+        let [straight, crossed] = unsafe {
+            self.fold(
+                [self.dense(&self.a, 0), self.dense(&self.x, 1)],
+                #[inline(always)]
+                |[straight, crossed], [a, x]| {
+                    [a.mul_add(x, straight), a.mul_add(x.swap_pairs(), crossed)]
+                },
+                Lanes::add,
+            )
+        };
+        if !COMPLEX {
+            return Partial::of(straight.sum().into(), 0);
+        }
+        let [a, x] = [self.a, self.x].map(|row| imaginary_sign(&row));
+        let re = (straight * alternating(self.warp, [1.0, -a * x])).sum();
+        Partial::of(
+            Complex64::new(re.into(), (crossed * alternating(self.warp, [x, a])).sum().into()),
+            0,
+        )
+    }
+
+    /// A sum outside the safe range is done again, with its entries scaled.
+    #[inline(always)]
+    unsafe fn squares(self) -> Partial {
+        let SafeRange { limit, scale } = SafeRange::of(size_of::<T>());
+        // SAFETY: see the type.
+        unsafe {
+            let (a, mut index) = (self.dense(&self.a, 0), 0);
+            loop {
+                let factor = constant(self.warp, [scale, 1.0, 1.0 / scale][(index + 1) as usize]);
+                let [sum] = self.fold(
+                    [a],
+                    #[inline(always)]
+                    |[sum], [a]| [(a * factor).mul_add(a * factor, sum)],
+                    Lanes::add,
+                );
+                match sum.sum().into() {
+                    sum if index == 0 && sum > limit * limit => index = 1,
+                    sum if index == 0 && sum < 1.0 / (limit * limit) => index = -1,
+                    sum => return Partial::of(sum, index),
+                }
+            }
+        }
+    }
+
+    /// Finds the largest magnitude in the lanes, and then looks for it.
+    #[inline(always)]
+    unsafe fn largest(self) -> Partial {
+        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.a.columns() * Self::PARTS);
+        // SAFETY: see the type.
+        unsafe {
+            let a = self.dense(&self.a, 0);
+            let [largest] = self.fold(
+                [a],
+                #[inline(always)]
+                |[largest], [a]| [largest.max(Self::magnitudes(a))],
+                Lanes::max,
+            );
+            let larger = |a: T, &b: &T| if b > a { b } else { a };
+            let largest = largest.as_slice().iter().fold(T::ZERO, larger);
+            let mut found = None;
+            for at in (0..reals).step_by(lanes) {
+                let own = Self::magnitudes(Lanes::load_first(
+                    self.warp,
+                    a.add(at),
+                    lanes.min(reals - at),
+                ));
+                let index = |lane: u32| (self.first + (at + lane as usize) / Self::PARTS) as i64;
+                let first_nan = own.equals(own).votes().trailing_ones();
+                if (first_nan as usize) < lanes {
+                    return Partial::of(f64::NAN, index(first_nan));
+                }
+                let matches = own.equals(Lanes::splat(self.warp, largest)).votes();
+                if matches != 0 && found.is_none() {
+                    found = Some(index(matches.trailing_zeros()));
+                }
+            }
+            Partial::of(largest.into(), found.expect("an entry is the largest"))
+        }
+    }
+
+    #[inline(always)]
+    fn magnitudes(values: Lanes<T, W>) -> Lanes<T, W> {
+        if COMPLEX { values.abs() + values.abs().swap_pairs() } else { values.abs() }
+    }
+}
+
+fn imaginary_sign(operand: &Matrix) -> f64 {
+    if operand.conjugate { -1.0 } else { 1.0 }
+}
+
+/// The reductions of diagonals and of a few parts, which are never contiguous.
+unsafe fn by_entries(
+    reduction: Reduction,
+    [a, pivots]: [&Matrix; 2],
+    first: usize,
+    len: usize,
+    real_bytes: usize,
+) -> Partial {
+    (0..a.columns()).fold(Partial::neutral(reduction), |whole, column| {
+        // SAFETY: the caller vouches for both rows.
+        let value = unsafe { read(a.element, a.with_columns(column..column + 1).origin.add(0)) };
+        let entry = match reduction {
+            Reduction::Sum => Partial::of(value, 0),
+            Reduction::FirstZero if value == Complex64::ZERO => {
+                Partial::of(0.0, (first + column) as i64)
+            }
+            Reduction::FirstZero => return whole,
+            // SAFETY: as above.
+            _ => match unsafe { *pivots.entry::<u32>(0, column) } as usize {
+                pivot if pivot >= len => Partial::of(Complex64::new(f64::NAN, f64::NAN), 0),
+                pivot => Partial::factor(if pivot == first + column { value } else { -value }, 0),
+            },
+        };
+        whole.join(entry, reduction, real_bytes)
+    })
+}
+
+/// The products of `x` with `count` rows that lie side by side, from that of `a` on.
+///
+/// # Safety
+/// They must exist, and `sums` have room for two entries for each.
+#[inline(always)]
+pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
+    warp: W,
+    [a, x]: [Matrix; 2],
+    count: usize,
+    sums: *mut T,
+    mut finish: impl FnMut(Partial),
+) {
+    let (lanes, parts) = (Lanes::<T, W>::COUNT, 1 + usize::from(COMPLEX));
+    let (reals, mut column) = (count * parts, 0);
+    let entry = |row: &Matrix, column: usize| {
+        row.origin
+            .add(0)
+            .cast::<T>()
+            .wrapping_offset((column * parts) as isize * row.strides.column)
+    };
+    // SAFETY: passed on to the caller. There is a line of sums for each part of `x`.
+    unsafe {
+        sums.write_bytes(0, reals * parts);
+        macro_rules! at_a_time {
+            ($columns:literal) => {
+                while column + $columns <= a.columns() {
+                    for part in 0..parts {
+                        let mut factors = [Lanes::zero(warp); $columns];
+                        unroll!(i in 0..$columns => { factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part)) });
+                        for at in (0..reals).step_by(lanes) {
+                            let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
+                            let mut sum = Lanes::load_first(warp, own, used);
+                            unroll!(i in 0..$columns => {
+                                sum = Lanes::load_first(warp, entry(&a, column + i).add(at), used).mul_add(factors[i], sum);
+                            });
+                            sum.store_first(own, used);
+                        }
+                    }
+                    column += $columns;
+                }
+            };
+        }
+        at_a_time!(8);
+        at_a_time!(1);
+        for row in 0..count {
+            let sum = |part: usize| {
+                let own = sums.add(part * reals + row * parts);
+                Complex64::new(
+                    (*own).into(),
+                    if COMPLEX { (*own.add(1)).into() * imaginary_sign(&a) } else { 0.0 },
+                )
+            };
+            let turned = if COMPLEX {
+                Complex64::new(-sum(1).im, sum(1).re) * imaginary_sign(&x)
+            } else {
+                Complex64::ZERO
+            };
+            finish(Partial::of(sum(0) + turned, 0));
+        }
+    }
+}

@@ -1,0 +1,183 @@
+// Factorises matrices whose rows fit the registers of a team.
+//
+// Each member has every TEAM-th row. A row that all of them need goes through the matrix's place in
+// shared memory, where it was staged.
+//
+// Parameters: the KIND; the most rows M, and the columns N.
+
+constexpr int OWN = ceil_div(M, TEAM), RUN = 16 / sizeof(Scalar), RUNS = ceil_div(N, RUN);
+using Run = Vector<Scalar, RUN>;
+using Staged = Group<Scalar, A, M, N, KIND == CHOLESKY ? LOWER : WHOLE, RUN>;
+
+struct Panel {
+    Team<KIND == QR ? larger(RUNS, 2) * 16 : 16> team;
+    Scalar* shared;
+    int rows;
+    Run own[OWN][RUNS];
+    // Where each row belongs, or -1 if it does not exist. Pivoting moves only these.
+    int places[OWN];
+
+    INLINE Scalar& at(int r, int column) { return own[r][column / RUN].at[column % RUN]; }
+    INLINE Run* staged(int row) const {
+        return reinterpret_cast<Run*>(shared + row * Staged::PITCH);
+    }
+
+    INLINE void load() {
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            const int row = team.member() + r * TEAM;
+            places[r] = row < rows ? row : -1;
+#pragma unroll
+            for (int run = 0; run < RUNS; ++run) own[r][run] = staged(smaller(row, M - 1))[run];
+        }
+        team.barrier();
+    }
+
+    // Stages a row in its place, from `column` on.
+    INLINE void put(int r, int column) const {
+#pragma unroll
+        for (int run = column / RUN; run < RUNS; ++run) staged(places[r])[run] = own[r][run];
+    }
+
+    // Takes from each row below J its factor times the staged row J, right of column J.
+    template <int J, bool CONJUGATE>
+    INLINE void eliminate(const Scalar (&factors)[OWN]) {
+#pragma unroll
+        for (int run = (J + 1) / RUN; run < RUNS; ++run) {
+            const Run values = staged(J)[run];
+#pragma unroll
+            for (int i = 0; i < RUN * OWN; ++i) {
+                const int r = i / RUN, column = run * RUN + i % RUN;
+                const Scalar value = conjugate_if<CONJUGATE>(values.at[i % RUN]);
+                if (column > J && column < N && places[r] > J)
+                    at(r, column) = multiply_add(-factors[r], value, at(r, column));
+            }
+        }
+    }
+
+    // Returns whether it failed.
+    template <int J>
+    INLINE bool lu_step(u32& pivot_row) {
+        Candidate best = Candidate::none();
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            if (places[r] >= J) best = Better{}(best, Candidate::of(at(r, J), places[r]));
+        }
+        const int chosen = pivot_row = team.all(best, Better{}).row;
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            places[r] = places[r] == chosen ? J : places[r] == J ? chosen : places[r];
+            if (places[r] == J) put(r, J);
+        }
+        team.barrier();
+        const Scalar pivot = staged(J)[J / RUN].at[J % RUN];
+        const Divisor divide = Divisor::of(pivot);
+        Scalar factors[OWN];
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            factors[r] = divide(at(r, J));
+            if (places[r] > J) at(r, J) = factors[r];
+        }
+        eliminate<J, false>(factors);
+        return magnitude(pivot) == 0;
+    }
+
+    // Column J is staged as row J, which lies outside the lower triangle.
+    template <int J>
+    INLINE bool cholesky_step() {
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            if (places[r] >= J) shared[J * Staged::PITCH + places[r]] = at(r, J);
+        }
+        team.barrier();
+        const Real pivot = real_part(shared[J * Staged::PITCH + J]), scale = rsqrt(pivot);
+        Scalar factors[OWN];
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            at(r, J) = (places[r] == J ? scalar(pivot) : at(r, J)) * scale;
+            factors[r] = at(r, J) * scale;
+        }
+        eliminate<J, true>(factors);
+        return !(pivot > 0);
+    }
+
+    // Returns tau.
+    template <int J>
+    INLINE Scalar qr_step() {
+        const Reflection reflection(team, [&](const auto& visit) {
+#pragma unroll
+            for (int r = 0; r < OWN; ++r) {
+                if (places[r] >= J) visit(at(r, J), places[r] == J);
+            }
+        });
+        struct Dots {
+            Scalar of[larger(N - J - 1, 1)];
+        } dots{};
+        Scalar v[OWN];
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            if (places[r] < J) continue;
+            v[r] = places[r] == J ? scalar(1) : reflection.to_vector(at(r, J));
+            at(r, J) = places[r] == J ? reflection.head : v[r];
+#pragma unroll
+            for (int c = 0; c < N - J - 1; ++c)
+                dots.of[c] = multiply_add(conjugate(v[r]), at(r, J + 1 + c), dots.of[c]);
+        }
+        dots = team.all(dots, [](Dots a, const Dots& b) {
+#pragma unroll
+            for (int c = 0; c < N - J - 1; ++c) a.of[c] = a.of[c] + b.of[c];
+            return a;
+        });
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            if (places[r] < J) continue;
+            const Scalar factor = -(conjugate(reflection.tau) * v[r]);
+#pragma unroll
+            for (int c = 0; c < N - J - 1; ++c)
+                at(r, J + 1 + c) = multiply_add(factor, dots.of[c], at(r, J + 1 + c));
+        }
+        return reflection.tau;
+    }
+};
+
+KERNEL(const Arguments args) {
+    const int rows = Staged::DENSE || KIND == CHOLESKY ? M : args.m;
+    const Staged a{args, shared_memory<Scalar>(), Index(blockIdx.x) * GROUP, u32(rows)};
+    typename Staged::Chunks chunks;
+    a.fetch(chunks);
+    a.stage(chunks);
+    __syncthreads();
+
+    const u32 member = threadIdx.x % TEAM, number = threadIdx.x / TEAM;
+    Panel panel{{a.end()}, &a.staged(number, 0, 0), rows};
+    panel.load();
+    // A member keeps the pivots or tau of every TEAM-th step, to write them side by side.
+    u32 failure = 0, pivots[OWN];
+    Scalar taus[OWN];
+    unrolled<smaller(M, N)>([&](auto step) {
+        constexpr int J = step.VALUE;
+        if (J >= rows) return;
+        u32 pivot = 0;
+        Scalar tau{};
+        bool fails = false;
+        if constexpr (KIND == LU) fails = panel.lu_step<J>(pivot);
+        if constexpr (KIND == CHOLESKY) fails = panel.cholesky_step<J>();
+        if constexpr (KIND == QR) tau = panel.qr_step<J>();
+        if (fails && failure == 0) failure = J + 1;
+        if (member == J % TEAM) pivots[J / TEAM] = pivot, taus[J / TEAM] = tau;
+    });
+    panel.team.barrier();
+
+    const bool exists = number < a.count();
+#pragma unroll
+    for (int r = 0; r < OWN; ++r) {
+        if (panel.places[r] >= 0) panel.put(r, 0);
+        const int step = member + r * TEAM;
+        if (!exists || step >= smaller(rows, N)) continue;
+        if (KIND == LU) *args.entry<u32, EXTRA>(a.first + number, step) = args.offset + pivots[r];
+        if (KIND == QR) *args.entry<Scalar, EXTRA>(a.first + number, step) = taus[r];
+    }
+    if (KIND != QR && exists && member == 0) report(args, a.first + number, failure);
+    __syncthreads();
+    a.store<false>();
+}

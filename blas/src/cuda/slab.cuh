@@ -1,0 +1,70 @@
+// The rows of a, or the columns of b, that a block's tile needs: its "lines". They go to shared
+// memory a slab of STEPS of k at a time.
+//
+// Parameters: the UNIT that multiplies; STEPS; for each operand, the entries in one access (WIDTHS)
+// and the distance between its rows in shared memory (PITCHES).
+
+constexpr int C = 0, A = 1, B = 2;
+
+enum Unit { CORES, DOUBLES, HALVES, WARPGROUPS };
+
+template <int OPERAND, int LINES>
+struct Slab {
+    static constexpr bool ALONG_K = (OPERAND == A) != BY_COLUMNS[OPERAND];
+    // The plain cores want the lines side by side, so their copies transpose.
+    static constexpr bool KEPT_ALONG_K = ALONG_K && UNIT != CORES;
+    static constexpr bool CONJUGATE = CONJUGATES[OPERAND];
+    static constexpr int WIDTH = WIDTHS[OPERAND], PITCH = PITCHES[OPERAND];
+    static constexpr int ROWS = KEPT_ALONG_K ? LINES : STEPS, SIZE = ROWS * PITCH;
+
+    // In the order of global memory, each thread copies one vector from every so many rows.
+    static constexpr int INNER = ALONG_K ? STEPS : LINES, OUTER = ALONG_K ? LINES : STEPS;
+    static constexpr int ROWS_AT_ONCE = THREADS / (INNER / WIDTH);
+    static_assert(THREADS % (INNER / WIDTH) == 0, "a thread keeps to one place in each row");
+
+    const In* next;
+    i64 outer_stride, step_stride;
+    int lines;
+
+    INLINE static int slot(int line, int step) {
+        const int row = KEPT_ALONG_K ? line : step, column = KEPT_ALONG_K ? step : line;
+        return sizeof(In) == 2 ? swizzled<ROWS>(row, column) : row * PITCH + column;
+    }
+
+    INLINE static int inner() { return threadIdx.x % (INNER / WIDTH) * WIDTH; }
+    INLINE static int outer() { return threadIdx.x / (INNER / WIDTH); }
+
+    INLINE Slab(const In* origin, i64 line_stride, i64 step_stride, int lines)
+        : outer_stride(ALONG_K ? line_stride : step_stride),
+          step_stride(step_stride),
+          lines(lines) {
+        next = origin + outer() * outer_stride + inner() * (ALONG_K ? step_stride : line_stride);
+    }
+
+    // Starts on the next slab, which has so many `steps`. What does not exist is zero.
+    INLINE void fetch(In* shared, int steps) {
+        if (lines == LINES && steps == STEPS)
+            copy(shared, INNER, OUTER, Constant<true>{});
+        else
+            copy(shared, ALONG_K ? steps : lines, ALONG_K ? lines : steps, Constant<false>{});
+        next += STEPS * step_stride;
+    }
+
+    template <typename Whole>
+    INLINE void copy(In* shared, int inners, int outers, Whole) const {
+        const int count = larger(0, smaller(inners - inner(), WIDTH));
+#pragma unroll
+        for (int skipped = 0; skipped < OUTER; skipped += ROWS_AT_ONCE) {
+            const int row = outer() + skipped;
+            if (OUTER % ROWS_AT_ONCE != 0 && row >= OUTER) break;
+            In* const to = shared + (ALONG_K ? slot(row, inner()) : slot(inner(), row));
+            copy_async(reinterpret_cast<Vector<In, WIDTH>*>(to), next + skipped * outer_stride,
+                       Whole::VALUE   ? WIDTH
+                       : row < outers ? count
+                                      : 0);
+        }
+    }
+};
+
+using SlabOfA = Slab<A, TILE[0]>;
+using SlabOfB = Slab<B, TILE[1]>;

@@ -1,0 +1,54 @@
+// The threads that work on one matrix or row: a part of a warp, or the whole block.
+//
+// Parameters: the size of a TEAM, which is a power of two.
+
+template <typename T>
+INLINE T shuffle_xor(T value, int distance) {
+    struct Words {
+        u32 at[sizeof(T) / 4];
+    } words = bit_cast<Words>(value);
+#pragma unroll
+    for (u32& word : words.at) word = __shfl_xor_sync(ALL_LANES, word, distance);
+    return bit_cast<T>(words);
+}
+
+template <int LANES, typename T, typename Join>
+INLINE T join_lanes(T value, const Join& join) {
+#pragma unroll
+    for (int distance = 1; distance < LANES; distance *= 2)
+        value = join(value, shuffle_xor(value, distance));
+    return value;
+}
+
+// A team of several warps needs `shared` memory for two values of SLOT_BYTES for each.
+template <int SLOT_BYTES>
+struct Team {
+    static constexpr int WARPS = ceil_div(TEAM, WARP);
+
+    void* shared;
+    int turn = 0;
+
+    INLINE static u32 member() { return threadIdx.x % TEAM; }
+    INLINE static u32 number() { return threadIdx.x / TEAM; }
+
+    INLINE static void barrier() {
+        if constexpr (TEAM > WARP)
+            __syncthreads();
+        else
+            __syncwarp();
+    }
+
+    // Gives every member the `join` of all their values. It must be commutative.
+    template <typename T, typename Join>
+    INLINE T all(T value, const Join& join) {
+        static_assert(sizeof(T) <= SLOT_BYTES, "it must fit a slot");
+        value = join_lanes<smaller(TEAM, WARP)>(value, join);
+        if constexpr (TEAM <= WARP) return value;
+        // Taking turns saves the barrier that would guard these slots against the next call.
+        turn ^= 1;
+        T* const slots = reinterpret_cast<T*>(static_cast<u8*>(shared) + turn * WARPS * SLOT_BYTES);
+        if (threadIdx.x % WARP == 0) slots[threadIdx.x / WARP] = value;
+        __syncthreads();
+        return join_lanes<WARPS>(slots[threadIdx.x % WARPS], join);
+    }
+};

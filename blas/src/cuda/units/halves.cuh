@@ -1,0 +1,31 @@
+// The tensor cores in f16 and bf16, a warp at a time.
+
+struct Sums : Fragments<f32> {
+    // 16 lines by 16 steps. Word i has the later lines if i is odd, and the later steps if i >= 2.
+    template <typename Slab>
+    INLINE static void read(u32 (&words)[4], const In* slab, int line, int step) {
+        const int row = lane() % 8;
+        line += lane() / 8 % 2 * 8 + (Slab::ALONG_K ? row : 0);
+        step += lane() / 16 * 8 + (Slab::ALONG_K ? 0 : row);
+        load_squares<!Slab::ALONG_K>(words, slab + Slab::slot(line, step));
+    }
+
+    template <typename Meanwhile>
+    INLINE void multiply(const In* a, const In* b, const Meanwhile& meanwhile) {
+#pragma unroll
+        for (int step = 0; step < STEPS; step += 16) {
+            u32 from_a[DOWN][4], from_b[ACROSS / 2][4];
+#pragma unroll
+            for (int i = 0; i < DOWN; ++i) read<SlabOfA>(from_a[i], a, warp_top() + 16 * i, step);
+#pragma unroll
+            for (int j = 0; j < ACROSS / 2; ++j)
+                read<SlabOfB>(from_b[j], b, warp_left() + 16 * j, step);
+#pragma unroll
+            for (int n = 0; n < DOWN * ACROSS; ++n) {
+                const int i = n / ACROSS, j = n % ACROSS;
+                mma<In>(sums[0][i][j], from_a[i], {from_b[j / 2][j % 2], from_b[j / 2][j % 2 + 2]});
+            }
+            if (step == 0) meanwhile();
+        }
+    }
+};

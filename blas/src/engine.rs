@@ -1,0 +1,64 @@
+//! The few kernels that every routine is built on.
+
+use std::ops::Range;
+
+use warpmath_device::Result;
+use warpmath_simt::Global;
+
+use crate::plan::{Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+
+pub(crate) type Items<'a> = &'a (dyn Fn(&mut dyn Engine, Range<usize>) -> Result<()> + Sync);
+pub(crate) type WithWorkspace<'a> = &'a mut dyn FnMut(&mut dyn Engine, Global<u8>) -> Result<()>;
+
+/// The sizes at which the blocked algorithms cut their work. None may depend on a thread count,
+/// since they decide the order of the sums.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    /// The most rows that [`Engine::apply`] takes.
+    pub applied_rows: usize,
+    /// The most rows for which a product should compute only a triangle.
+    pub masked_rows: usize,
+    /// The columns of right-hand sides that are worth keeping together.
+    pub shared_columns: usize,
+    /// Of the matrices that should go through all steps of an algorithm together.
+    pub slab_bytes: usize,
+    /// Of the workspace for such a slab.
+    pub workspace_bytes: usize,
+}
+
+/// A backend. No matrix of a [`Task`] is empty, except that a sum may have no terms.
+pub(crate) trait Engine {
+    fn limits(&self) -> Limits;
+
+    /// The most columns that [`factor`](Self::factor) takes in `count` matrices with these rows.
+    fn panel_columns(&self, kind: Factorisation, a: &Matrix, count: usize) -> usize;
+
+    /// The steps of `k` for each part of a product whose `c` alone gives too little to share out.
+    fn part_of_k(&self, product: &Task<3>) -> Option<usize>;
+
+    /// The rows of `c` run along its memory, as far as either axis does.
+    fn multiply(&mut self, product: &Task<3>, mask: Option<Symmetry>) -> Result<()>;
+
+    /// Small products of one type.
+    fn multiply_all(&mut self, products: &[Task<3>]) -> Result<()>;
+
+    fn update(&mut self, update: Update, task: &Task<2>) -> Result<()>;
+
+    fn reduce(&mut self, reduction: Reduction, task: &Task<3>) -> Result<()>;
+
+    /// The matrices start at row and column `offset` of larger ones, which the pivots and the
+    /// status refer to. Unless that is 0, only a status of 0 is replaced.
+    fn factor(&mut self, kind: Factorisation, offset: usize, task: &Task<3>) -> Result<()>;
+
+    fn apply(&mut self, steps: &[Step], task: &Task<4>) -> Result<()>;
+
+    /// [`Step::Swap`] for any number of rows, which start at `offset`. The operands are
+    /// `[b, pivots]`.
+    fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()>;
+
+    /// Runs `count` independent items of about `cycles` each.
+    fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;
+
+    /// Lends `bytes` with arbitrary contents.
+    fn with_workspace(&mut self, bytes: usize, work: WithWorkspace) -> Result<()>;
+}

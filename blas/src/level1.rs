@@ -1,0 +1,91 @@
+//! Level 1: the routines that change vectors.
+
+use warpmath_device::backend::{Backend, RawViewMut, widen};
+use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
+
+use crate::blocked::ZERO;
+use crate::call::{ANY, Call};
+use crate::operand::Input;
+use crate::plan::Update;
+
+/// `y = alpha x + y`, for vectors `[.., n]`. With `alpha = 0`, `x` is not read.
+pub fn axpy<T: Scalar>(
+    dev: &impl Device,
+    alpha: T,
+    x: &(impl AsView<Elem = T> + ?Sized),
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    add(
+        Call::new("axpy", Backend::of(dev)),
+        widen(alpha),
+        &Input::of(x),
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+/// `x = alpha x`, for vectors `[.., n]`. A NaN stays one even if `alpha` is 0.
+pub fn scal<T: Scalar>(
+    dev: &impl Device,
+    alpha: T,
+    x: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    scale(Call::new("scal", Backend::of(dev)), widen(alpha), RawViewMut::of(&mut x.as_view_mut()))
+}
+
+/// Exchanges the vectors `x` and `y`, which have one shape.
+pub fn swap<T: Scalar>(
+    dev: &impl Device,
+    x: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    mix(
+        Call::new("swap", Backend::of(dev)),
+        Update::Swap,
+        [ZERO; 2],
+        RawViewMut::of(&mut x.as_view_mut()),
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+/// A plane rotation: `x` becomes `c x + s y`, and `y` becomes `c y - conj(s) x`.
+pub fn rot<T: Scalar>(
+    dev: &impl Device,
+    x: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    c: T::Real,
+    s: T,
+) -> Result<()> {
+    mix(
+        Call::new("rot", Backend::of(dev)),
+        Update::Rotate,
+        [widen(s), widen(c)],
+        RawViewMut::of(&mut x.as_view_mut()),
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+fn add<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewMut) -> Result<()> {
+    let y = call.output("y", y, &[ANY])?;
+    let x = call.input("x", x, &[y.rows()])?;
+    if alpha == ZERO {
+        return Ok(());
+    }
+    call.run(|job| job.update(Update::Add, [alpha, ZERO], y, x))
+}
+
+fn scale<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a RawViewMut) -> Result<()> {
+    let x = call.output("x", x, &[ANY])?;
+    call.run(|job| job.update(Update::Scale, [alpha, ZERO], x, x))
+}
+
+fn mix<'a>(
+    mut call: Call<'a>,
+    update: Update,
+    factors: [Complex64; 2],
+    x: &'a RawViewMut,
+    y: &'a RawViewMut,
+) -> Result<()> {
+    let x = call.output("x", x, &[ANY])?;
+    let y = call.output("y", y, &[x.rows()])?;
+    call.run(|job| job.update(update, factors, y, x))
+}

@@ -1,0 +1,171 @@
+//! Level 2: a matrix and vectors. Each is its routine of level 3, with a single column.
+
+use warpmath_device::backend::{Backend, RawViewMut, widen};
+use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
+
+use crate::blocked::ONE;
+use crate::call::{ANY, Call};
+use crate::level3::{Columns, mirrored, triangular};
+use crate::operand::Input;
+use crate::plan::{Step, Symmetry, Triangular};
+use crate::{Diagonal, Operand, Triangle};
+
+/// `y = alpha a x + beta y`, for `a` of `[.., m, n]`, `x` of `[.., n]` and `y` of `[.., m]`.
+pub fn gemv<T: Scalar>(
+    dev: &impl Device,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    x: &(impl AsView<Elem = T> + ?Sized),
+    beta: T,
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    times_vector(
+        Call::new("gemv", Backend::of(dev)),
+        [alpha, beta].map(widen),
+        &Input::of(a),
+        &Input::of(x),
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+/// `a = alpha x yᵀ + a`, for `x` of `[.., m]`, `y` of `[.., n]` and `a` of `[.., m, n]`.
+pub fn ger<T: Scalar>(
+    dev: &impl Device,
+    alpha: T,
+    x: &(impl AsView<Elem = T> + ?Sized),
+    y: &(impl AsView<Elem = T> + ?Sized),
+    a: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    outer(
+        Call::new("ger", Backend::of(dev)),
+        widen(alpha),
+        &Input::of(x),
+        &Input::of(y),
+        RawViewMut::of(&mut a.as_view_mut()),
+    )
+}
+
+/// As [`ger`], with `y` conjugated.
+pub fn gerc<T: Scalar>(
+    dev: &impl Device,
+    alpha: T,
+    x: &(impl AsView<Elem = T> + ?Sized),
+    y: &(impl AsView<Elem = T> + ?Sized),
+    a: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    outer(
+        Call::new("gerc", Backend::of(dev)),
+        widen(alpha),
+        &Input::of(x),
+        &Input::conjugate_of(y),
+        RawViewMut::of(&mut a.as_view_mut()),
+    )
+}
+
+/// As [`gemv`], given one triangle of a symmetric `a`.
+pub fn symv<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    x: &(impl AsView<Elem = T> + ?Sized),
+    beta: T,
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    let (symmetry, factors) = (Symmetry { triangle, hermitian: false }, [alpha, beta].map(widen));
+    mirrored(
+        Call::new("symv", Backend::of(dev)),
+        Columns::Vector,
+        symmetry,
+        factors,
+        [&Input::of(a), &Input::of(x)],
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+/// As [`gemv`], given one triangle of a Hermitian `a`, whose diagonal is taken as real.
+pub fn hemv<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    x: &(impl AsView<Elem = T> + ?Sized),
+    beta: T,
+    y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    let (symmetry, factors) = (Symmetry { triangle, hermitian: true }, [alpha, beta].map(widen));
+    mirrored(
+        Call::new("hemv", Backend::of(dev)),
+        Columns::Vector,
+        symmetry,
+        factors,
+        [&Input::of(a), &Input::of(x)],
+        RawViewMut::of(&mut y.as_view_mut()),
+    )
+}
+
+/// `x = a x`, for a triangular `a` of `[.., n, n]` and `x` of `[.., n]`.
+pub fn trmv<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    diagonal: Diagonal,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    x: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    let form = Triangular::new(triangle, diagonal);
+    triangular(
+        Call::new("trmv", Backend::of(dev)),
+        Columns::Vector,
+        (Step::Multiply, form),
+        ONE,
+        &Input::of(a),
+        RawViewMut::of(&mut x.as_view_mut()),
+    )
+}
+
+/// `x = a⁻¹ x`, for a triangular `a` of `[.., n, n]` and `x` of `[.., n]`.
+///
+/// A zero on the diagonal gives infinities or NaN, and no error.
+pub fn trsv<T: Scalar>(
+    dev: &impl Device,
+    triangle: Triangle,
+    diagonal: Diagonal,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    x: &mut (impl AsViewMut<Elem = T> + ?Sized),
+) -> Result<()> {
+    let form = Triangular::new(triangle, diagonal);
+    triangular(
+        Call::new("trsv", Backend::of(dev)),
+        Columns::Vector,
+        (Step::Solve, form),
+        ONE,
+        &Input::of(a),
+        RawViewMut::of(&mut x.as_view_mut()),
+    )
+}
+
+fn times_vector<'a>(
+    mut call: Call<'a>,
+    [alpha, beta]: [Complex64; 2],
+    a: &'a Input,
+    x: &'a Input,
+    y: &'a RawViewMut,
+) -> Result<()> {
+    let y = call.output("y", y, &[ANY])?;
+    let a = call.input("a", a, &[y.rows(), ANY])?;
+    let x = call.input("x", x, &[a.columns()])?;
+    call.run(|job| job.gemm(alpha, a, x, beta, y))
+}
+
+fn outer<'a>(
+    mut call: Call<'a>,
+    alpha: Complex64,
+    x: &'a Input,
+    y: &'a Input,
+    a: &'a RawViewMut,
+) -> Result<()> {
+    let a = call.output("a", a, &[ANY, ANY])?;
+    let x = call.input("x", x, &[a.rows()])?;
+    let y = call.input("y", y, &[a.columns()])?;
+    call.run(|job| job.gemm(alpha, x, y.transposed(), ONE, a))
+}

@@ -1,0 +1,220 @@
+//! One tile of one product in each block. See `tiled.cu`.
+
+use warpmath_device::backend::ElementType;
+
+use super::{Machine, VECTOR_BYTES, WARP, batch_steps, knob, vector_width};
+use crate::plan::{A, B, C, Strides, Symmetry, Task};
+
+/// What multiplies the slabs. `slab.cuh` has the same values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Unit {
+    Cores,
+    Doubles,
+    Halves,
+    Warpgroups,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub unit: Unit,
+    /// The rows and columns of a block.
+    pub tile: [usize; 2],
+    /// Down and across it.
+    pub warps: [usize; 2],
+    /// Of `k` in a slab.
+    pub steps: usize,
+    /// The most slabs in shared memory.
+    pub stages: usize,
+    /// On a multiprocessor, as far as its registers go.
+    pub blocks: usize,
+    /// The percentage of the unit's peak that whole tiles reach.
+    efficiency: usize,
+}
+
+const fn shape(
+    unit: Unit,
+    tile: [usize; 2],
+    warps: [usize; 2],
+    [steps, stages, blocks]: [usize; 3],
+    efficiency: usize,
+) -> Shape {
+    Shape { unit, tile, warps, steps, stages, blocks, efficiency }
+}
+
+/// From the largest down.
+fn shapes(input: ElementType) -> &'static [Shape] {
+    use Unit::{Cores, Doubles, Halves, Warpgroups};
+    match input {
+        ElementType::F64 => {
+            &const {
+                [
+                    shape(Doubles, [128, 128], [2, 4], [16, 4, 1], 90),
+                    shape(Doubles, [64, 64], [2, 2], [16, 3, 3], 75),
+                    shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
+                    shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
+                    shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
+                    shape(Doubles, [32, 32], [2, 2], [16, 3, 6], 40),
+                ]
+            }
+        }
+        ElementType::ComplexF64 => {
+            &const {
+                [
+                    shape(Doubles, [128, 64], [4, 2], [8, 4, 1], 90),
+                    shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
+                    shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
+                ]
+            }
+        }
+        ElementType::F32 => {
+            &const {
+                [
+                    shape(Cores, [128, 128], [4, 2], [8, 4, 2], 75),
+                    shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
+                    shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
+                ]
+            }
+        }
+        ElementType::ComplexF32 => {
+            &const {
+                [
+                    shape(Cores, [128, 64], [4, 2], [8, 3, 2], 80),
+                    shape(Cores, [32, 32], [2, 2], [8, 3, 6], 55),
+                ]
+            }
+        }
+        _ => {
+            &const {
+                [
+                    shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
+                    shape(Halves, [128, 128], [2, 4], [64, 3, 2], 40),
+                    shape(Halves, [64, 64], [2, 2], [64, 3, 4], 25),
+                ]
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tiled {
+    pub shape: Shape,
+    /// For each operand, the entries in one access.
+    pub widths: [usize; 3],
+    /// For each factor, between its rows in shared memory.
+    pub pitches: [usize; 3],
+    pub shared_bytes: usize,
+    pub mask: Option<Symmetry>,
+    pub grouped: bool,
+}
+
+impl Tiled {
+    /// The shape that is done soonest, counting whole waves of blocks.
+    pub fn new(machine: Machine, task: &Task<3>, mask: Option<Symmetry>) -> Self {
+        if knob("tm", 0) > 0 {
+            let unit = shapes(task.operands[A].element)[knob("base", 0)].unit;
+            let shape = shape(
+                unit,
+                [knob("tm", 0), knob("tn", 0)],
+                [knob("wm", 0), knob("wn", 0)],
+                [knob("steps", 0), knob("stages", 0), knob("blocks", 0)],
+                1,
+            );
+            return Self::with_shape(machine, task, shape).unwrap();
+        }
+        let cost = |plan: &Self| {
+            let Shape { tile: [rows, columns], efficiency, .. } = plan.shape;
+            plan.blocks(task).div_ceil(machine.multiprocessors) * rows * columns * 100 / efficiency
+        };
+        let plans = shapes(task.operands[A].element).iter();
+        let plans = plans.filter_map(|&shape| Self::with_shape(machine, task, shape));
+        let mut plan =
+            Self { mask, ..plans.min_by_key(cost).expect("the smallest shape fits any GPU") };
+        if mask.is_some() {
+            plan.widths[C] = 1;
+        }
+        plan
+    }
+
+    /// One of few shapes, so that many products share a launch.
+    pub fn in_group(machine: Machine, task: &Task<3>) -> Self {
+        let [m, n, _] = task.sizes();
+        let side = if m.min(n) > 48 { 64 } else { 32 };
+        let squares =
+            shapes(task.operands[A].element).iter().filter(|shape| shape.tile[0] == shape.tile[1]);
+        let shape = squares
+            .min_by_key(|shape| shape.tile[0].abs_diff(side))
+            .expect("each type has a square");
+        let plan = Self::with_shape(machine, task, *shape).expect("a small square fits any GPU");
+        let [_, a, b] = plan.widths;
+        let is_aligned = task.operands[A].element.size() * a.min(b) == VECTOR_BYTES;
+        Self { grouped: true, widths: if is_aligned { [1, a, b] } else { [1; 3] }, ..plan }
+    }
+
+    fn with_shape(machine: Machine, task: &Task<3>, mut shape: Shape) -> Option<Self> {
+        let (size, is_cores) = (task.operands[A].element.size(), shape.unit == Unit::Cores);
+        let (mut widths, mut pitches, mut stage_bytes) = ([1; 3], [0; 3], 0);
+        for (operand, lines) in [(A, shape.tile[0]), (B, shape.tile[1])] {
+            let along_k = (operand == A) != task.operands[operand].strides.by_columns();
+            let [rows, len] =
+                if along_k && !is_cores { [lines, shape.steps] } else { [shape.steps, lines] };
+            // These keep the entries that a warp reads at once in different banks.
+            pitches[operand] = len
+                + match size {
+                    2 => 0,
+                    _ if is_cores => VECTOR_BYTES / size,
+                    16 if !along_k => 2,
+                    _ => 4,
+                };
+            widths[operand] = if along_k && is_cores { 1 } else { width(task, operand) };
+            stage_bytes += rows * pitches[operand] * size;
+        }
+        let (run, [_, n, _]) = (if is_cores { VECTOR_BYTES / size } else { 2 }, task.sizes());
+        if !task.operands[C].strides.by_columns() {
+            widths[C] = width(task, C).min(run).min(1 << n.trailing_zeros());
+        }
+
+        let stages = shape.stages.min(machine.shared_bytes / stage_bytes);
+        let fits = match shape.unit {
+            Unit::Warpgroups => machine.architecture == 90 && stages == shape.stages,
+            _ => stages >= 2,
+        };
+        shape.stages = stages;
+        fits.then_some(Self {
+            shape,
+            widths,
+            pitches,
+            shared_bytes: stages * stage_bytes,
+            mask: None,
+            grouped: false,
+        })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.shape.warps[0] * self.shape.warps[1] * WARP
+    }
+
+    pub fn blocks(&self, task: &Task<3>) -> usize {
+        let ([m, n, _], [rows, columns]) = (task.sizes(), self.shape.tile);
+        task.batch.count() * m.div_ceil(rows) * n.div_ceil(columns)
+    }
+
+    /// Cuts a long `k` until there are a few blocks for each multiprocessor.
+    pub fn part_of_k(machine: Machine, task: &Task<3>) -> Option<usize> {
+        const LEAST: usize = 256;
+        let [m, n, k] = task.sizes();
+        let tiles = task.batch.count() * m.div_ceil(64) * n.div_ceil(64);
+        let parts = (3 * machine.multiprocessors / tiles).min(k / LEAST);
+        (parts >= 4).then(|| k.div_ceil(parts).next_multiple_of(64))
+    }
+}
+
+/// The entries in one access along the lines that an operand has in memory.
+fn width(task: &Task<3>, operand: usize) -> usize {
+    let strides = task.operands[operand].strides;
+    match if strides.by_columns() { strides.transposed() } else { strides } {
+        Strides { row, column: 1 } => {
+            vector_width(task, operand, batch_steps(task, operand).chain([row]))
+        }
+        _ => 1,
+    }
+}

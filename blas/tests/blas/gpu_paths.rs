@@ -1,0 +1,100 @@
+//! One small case for each routine and regime: what the emulator can afford.
+
+use warpmath_blas::device::{Complex32, Complex64, bf16, f16};
+use warpmath_test_support::Layout::{
+    BatchInnermost, ColumnMajor, Offset, PaddedRows, Reversed, Stepped,
+};
+use warpmath_test_support::devices;
+
+use crate::checks::*;
+use crate::harness::Form::{Adjoint, Plain, Transposed};
+use crate::harness::{Case, case, check_on};
+
+fn check_everywhere(cases: &[Case]) {
+    devices().iter().for_each(|dev| check_on(dev, cases));
+}
+
+#[test]
+fn vectors_are_updated_and_reduced() {
+    check_everywhere(&[
+        case(&axpy::<f32>, &[], [70, 0, 0]),
+        case(&scal::<Complex64>, &[3], [5, 0, 0]).laid_out(PaddedRows),
+        case(&swap::<f64>, &[2], [33, 0, 0]).laid_out(Reversed),
+        case(&rot::<Complex32>, &[], [17, 0, 0]).laid_out(Stepped),
+        case(&dot::<f64>, &[], [20_001, 0, 0]),
+        case(&dotc::<Complex32>, &[37], [5, 0, 0]),
+        case(&nrm2::<f32>, &[3], [70, 0, 0]).laid_out(Offset),
+        case(&asum::<Complex64>, &[], [65, 0, 0]),
+        case(&iamax::<f64>, &[2], [70, 0, 0]),
+    ]);
+}
+
+#[test]
+fn matrices_and_vectors_are_combined() {
+    check_everywhere(&[
+        case(&gemv::<f32>, &[2], [33, 70, 0]),
+        case(&gemv::<Complex64>, &[], [70, 17, 0]).forms(Adjoint, Plain),
+        case(&ger::<f64>, &[2], [7, 12, 0]),
+        case(&gerc::<Complex32>, &[], [17, 5, 0]).laid_out(ColumnMajor),
+        case(&symv::<f64>, &[], [17, 0, 0]).upper(),
+        case(&hemv::<Complex32>, &[3], [7, 0, 0]),
+        case(&trmv::<f32>, &[2], [12, 0, 0]).unit(),
+        case(&trsv::<Complex64>, &[2], [17, 0, 0]).upper(),
+    ]);
+}
+
+#[test]
+fn general_products_take_each_regime() {
+    check_everywhere(&[
+        case(&gemm::<f32>, &[37], [4; 3]),
+        case(&gemm::<Complex64>, &[5], [3, 5, 2]).forms(Adjoint, Plain).laid_out(BatchInnermost),
+        case(&gemm::<f64>, &[3], [17; 3]),
+        case(&gemm::<f64>, &[], [64, 64, 32]).forms(Plain, Transposed),
+        case(&gemm::<f32>, &[], [65, 70, 17]).forms(Transposed, Plain).laid_out(PaddedRows),
+        case(&gemm::<Complex32>, &[], [70, 2, 33]),
+        case(&gemm::<f64>, &[], [3, 3, 5000]),
+        case(&mixed_gemm::<f16, f32>, &[], [64, 40, 32]),
+        case(&mixed_gemm::<bf16, bf16>, &[], [33, 17, 31]).forms(Plain, Transposed),
+        case(&gemm_grouped::<f32>, &[], [5, 1, 40]),
+    ]);
+}
+
+#[test]
+fn structured_products_and_solves_take_each_side() {
+    check_everywhere(&[
+        case(&symm::<f32>, &[2], [12, 7, 0]).right(),
+        case(&hemm::<Complex64>, &[], [33, 17, 0]).upper(),
+        case(&syrk::<f64>, &[], [40, 12, 0]).forms(Transposed, Plain),
+        case(&herk::<Complex32>, &[3], [7, 5, 0]).upper(),
+        case(&trmm::<Complex32>, &[], [33, 5, 0]).right().unit(),
+        case(&trsm::<f32>, &[5], [8, 3, 0]).right().upper(),
+        case(&trsm::<f64>, &[], [70, 5, 0]),
+    ]);
+}
+
+#[test]
+fn lu_is_small_and_blocked() {
+    check_everywhere(&[
+        case(&getrf::<f32>, &[37], [4; 3]),
+        case(&getrf::<Complex64>, &[2], [17, 12, 0]).laid_out(ColumnMajor),
+        case(&getrf::<f64>, &[], [70; 3]),
+        case(&getrs::<Complex32>, &[3], [7, 3, 0]).forms(Adjoint, Plain),
+        case(&getri::<f32>, &[3], [4; 3]),
+        case(&lu_det::<Complex64>, &[3], [5; 3]),
+        case(&solve::<f32>, &[3], [4, 1, 0]),
+    ]);
+}
+
+#[test]
+fn cholesky_and_qr_are_small_and_blocked() {
+    check_everywhere(&[
+        case(&potrf::<Complex32>, &[5], [5; 3]).upper(),
+        case(&potrf::<f64>, &[], [70; 3]),
+        case(&potrs::<f32>, &[3], [8, 3, 0]),
+        case(&geqrf::<Complex64>, &[5], [5, 4, 0]),
+        case(&geqrf::<f64>, &[], [70, 40, 0]),
+        case(&ormqr::<Complex64>, &[2], [5, 4, 3]).forms(Adjoint, Plain),
+        case(&orgqr::<f32>, &[], [12, 7, 8]),
+        case(&gels::<Complex64>, &[2], [5, 4, 3]),
+    ]);
+}
