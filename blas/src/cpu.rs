@@ -1,9 +1,11 @@
 //! The CPU's engine.
 
 mod apply;
+mod cholesky;
 mod factor;
 mod lanewise;
 mod large;
+mod lu;
 mod microkernel;
 mod number;
 mod pack;
@@ -11,6 +13,7 @@ mod panel;
 mod partial;
 mod piece;
 mod product;
+mod qr;
 mod reduce;
 mod small;
 mod strided;

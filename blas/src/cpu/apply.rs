@@ -7,7 +7,7 @@ use warpmath_device::Complex64;
 use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
 use super::lanewise::{Lanewise, Offsets, offsets_of, room};
-use super::number::Number;
+use super::number::{Number, constant, only_lane};
 use super::panel::Panel;
 use crate::Triangle;
 use crate::plan::{Matrix, Step, Task, Triangular, Weights};
@@ -138,8 +138,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
                     others[lane] = *pivots.entry::<u32>(row, 0).offset(offsets[lane]) as usize;
                     if others[lane] >= rows {
                         others[lane] = row;
-                        spoiled = spoiled
-                            + Lanes::from_fn(x.warp, |own| T::nearest((own == lane).into()));
+                        spoiled = only_lane(x.warp, lane).select(constant(x.warp, 1.0), spoiled);
                     }
                 }
                 x.swap_rows(row, &others, columns);

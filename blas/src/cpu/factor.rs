@@ -3,13 +3,18 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
+use warpmath_simt::{
+    CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp, prefetch,
+};
 
 use super::lanewise::{Lanewise, Offsets, offsets_of, room};
-use super::number::Number;
-use super::panel::Panel;
+use super::lu::Pivots;
+use super::number::{Number, constant, lane_numbers};
+use super::panel::{Panel, SHORT_ROW};
 use crate::plan::cpu::is_in_lanes;
 use crate::plan::{Factorisation, Matrix, Task};
+
+const LOOKAHEAD_BYTES: usize = 2 << 10;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     crew: &mut Crew,
@@ -48,10 +53,13 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
             task: Task { operands: [a, extra, status], batch, .. }, group, top, shape, ..
         } = *self;
         let mut scratch = shared.start().cast::<T>();
-        let by_columns = top < shape[0] || a.strides.by_columns();
+        let by_columns = top < shape[0] || a.strides.by_columns() && shape[1] > SHORT_ROW;
         let entries = Lanewise::<T, W, COMPLEX>::take(warp, &mut scratch, shape, by_columns);
         let tau = Lanewise::take(warp, &mut scratch, [shape[1], 1], true);
         let panel = Panel { entries, shape, top };
+        // The matrices of a later block are fetched while this one is worked on.
+        let ahead = if group > 1 && self.task.is_dense(0) { group * a.bytes() } else { 0 };
+        let (lead, entry_bytes) = (ahead.max(LOOKAHEAD_BYTES), a.element.size() as isize);
         for first in blocks.map(|block| block * group) {
             let (lanes, end) = (Lanes::<T, W>::COUNT, batch.count().min(first + group));
             let offsets = &offsets_of(
@@ -61,21 +69,28 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
                 #[inline(always)]
                 |item| batch.offsets(item),
             );
+            let failures = &mut [0; MAX_LANES];
+            let later = a.origin.offset(offsets[0][0] * entry_bytes).wrapping_add(lead);
+            (0..ahead).step_by(CACHE_LINE).for_each(|line| prefetch(later.wrapping_add(line)));
             // SAFETY: the matrices are this block's, and the scratch was sized for the panel.
             unsafe {
                 self.copy::<W, true>(entries, &offsets[0]);
-                let failures = match self.kind {
-                    Factorisation::Lu => Some(panel.lu(extra, &offsets[1], self.offset)),
-                    Factorisation::Cholesky => Some(panel.cholesky()),
+                match self.kind {
+                    Factorisation::Lu => {
+                        panel.lu(
+                            Pivots { matrix: extra, offsets: &offsets[1], first_row: self.offset },
+                            failures,
+                        );
+                    }
+                    Factorisation::Cholesky => panel.cholesky(failures),
                     Factorisation::Qr => {
                         panel.qr(tau);
                         tau.copy::<false>(extra, &offsets[1]);
-                        None
                     }
-                };
+                }
                 self.copy::<W, false>(entries, &offsets[0]);
-                if let Some(failures) = failures {
-                    self.report(status, &offsets[2][..end - first], &failures);
+                if self.kind != Factorisation::Qr {
+                    self.report(status, &offsets[2][..end - first], failures);
                 }
             }
         }
@@ -107,8 +122,8 @@ impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
             if ragged > 0 {
                 let (last, first_row) = (entries.starting_at(top + whole, 0), a.rows() - ragged);
                 let [rows] = offsets_of(lanes, 0, ragged, |lane| [rows[lane]]);
-                let numbers = Lanes::from_fn(entries.warp, |lane| T::nearest(lane as f64));
-                let exists = numbers.below(Lanes::splat(entries.warp, T::nearest(ragged as f64)));
+                let exists =
+                    lane_numbers(entries.warp).below(constant(entries.warp, ragged as f64));
                 // Lanes without a row are zero in the panel, and repeat the last on their way back.
                 for column in 0..if IN { 0 } else { a.columns() } {
                     let value = last.get(0, column);

@@ -43,6 +43,12 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
         Self { warp, reals: Strided { origin, strides, next: 0 } }
     }
 
+    /// Tells the compiler that it lies by rows of `COLUMNS`, as it must.
+    #[inline(always)]
+    pub fn dense<const COLUMNS: usize>(self) -> Self {
+        Self::take(self.warp, &mut { self.reals.origin }, [0, COLUMNS], false)
+    }
+
     #[inline(always)]
     pub fn starting_at(self, row: usize, column: usize) -> Self {
         Self { reals: self.reals.starting_at(row, column), ..self }
@@ -70,6 +76,18 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
                 re,
                 im: if COMPLEX { Lanes::load(self.warp, at.add(Self::ENTRY / 2)) } else { re },
             }
+        }
+    }
+
+    /// For an entry that goes back with only some lanes changed. Were it a plain read, the compiler
+    /// would make a masked store of that, which takes dozens of cycles on AMD.
+    #[inline(always)]
+    pub unsafe fn get_to_blend(self, row: usize, column: usize) -> Number<T, W, COMPLEX> {
+        let at = self.reals.at(row, column).cast::<Lanes<T, W>>();
+        // SAFETY: see the type. Scratch is aligned for registers.
+        unsafe {
+            let re = at.read_volatile();
+            Number { re, im: if COMPLEX { at.add(1).read_volatile() } else { re } }
         }
     }
 
@@ -118,21 +136,25 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
     /// In each lane, exchanges `row` with the row that the lane names.
     #[inline(always)]
     pub unsafe fn swap_rows(self, row: usize, others: &[usize; MAX_LANES], columns: usize) {
-        let numbers = Lanes::<T, W>::from_fn(
+        let numbers = Lanes::from_fn(
             self.warp,
             #[inline(always)]
-            |lane| T::nearest(lane as f64),
+            |lane| T::nearest(others[lane] as f64),
         );
+        let mut alike = [numbers.equals(numbers); MAX_LANES];
+        unroll!(lane in 0..Lanes::<T, W>::COUNT => {
+            alike[lane] = numbers.equals(Lanes::splat(self.warp, numbers.as_slice()[lane]));
+        });
         for column in 0..columns {
             // SAFETY: see the type.
             unsafe {
-                let old = self.get(row, column);
-                let mut new = old;
+                // Lanes that name one row all write the same there, so no read waits for a write.
+                let old = self.get_to_blend(row, column);
+                let (mut new, mut theirs) = (old, [old; MAX_LANES]);
+                unroll!(lane in 0..Lanes::<T, W>::COUNT => { theirs[lane] = self.get_to_blend(others[lane], column) });
                 unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-                    let own = numbers.equals(Lanes::splat(self.warp, T::nearest(lane as f64)));
-                    let other = self.get(others[lane], column);
-                    self.set(others[lane], column, old.or(own, other));
-                    new = other.or(own, new);
+                    self.set(others[lane], column, old.or(alike[lane], theirs[lane]));
+                    new = theirs[lane].or(alike[lane], new);
                 });
                 self.set(row, column, new);
             }

@@ -4,10 +4,15 @@
 //! by a column of `a` to the tile. So every entry is one chain of FMAs in the order of `k`,
 //! whatever the tile.
 
+use std::hint::black_box;
+
 use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp, prefetch};
 
 use super::strided::Strided;
 use crate::plan::cpu::Tile;
+
+/// From so many steps on, a tile takes long enough for its part of `c` to arrive meanwhile.
+const LONG_SUM: usize = 96;
 
 /// `c = alpha a b + beta c` for `count` matrices.
 ///
@@ -202,6 +207,12 @@ unsafe fn multiply<
             };
             let (plain, prefetches) =
                 (job.alpha == T::ONE && job.beta == T::ZERO, prefetcher.lines_per_tile != [0; 2]);
+            // Were it to see their even spacing, the compiler would chain an addition for each row.
+            let mut a_rows: [isize; ROWS] = std::array::from_fn(|row| row as isize * a_strides.row);
+            if ROWS > 4 {
+                a_rows = black_box(a_rows);
+                a_rows[0] = 0;
+            }
             let [outer, middle, inner] = &part.loops;
             outer.for_each(
                 part.origins,
@@ -218,13 +229,16 @@ unsafe fn multiply<
                                     if prefetches {
                                         prefetcher.advance();
                                     }
+                                    if k >= LONG_SUM {
+                                        tile.prefetch(c, c_row);
+                                    }
                                     let mut tile = tile;
                                     // SAFETY: the tile lies inside the part.
                                     unsafe {
                                         tile.accumulate(
-                                            Strided { origin: a, strides: a_strides, next: 0 },
-                                            b,
-                                            b_row,
+                                            [a, b],
+                                            a_rows,
+                                            [a_strides.column, b_row],
                                             k,
                                         );
                                         if !plain {
@@ -271,18 +285,35 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
     }
 
     #[inline(always)]
-    unsafe fn accumulate(&mut self, mut a: Strided<T>, mut b: *const T, b_row: isize, k: usize) {
+    fn prefetch(&self, c: *const T, c_row: isize) {
+        for row in (0..ROWS).map(|row| c.wrapping_offset(row as isize * c_row)) {
+            for offset in
+                (0..REGISTERS * W::BYTES).step_by(CACHE_LINE).chain([REGISTERS * W::BYTES - 1])
+            {
+                prefetch(row.wrapping_byte_add(offset));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn accumulate(
+        &mut self,
+        [mut a, mut b]: [*mut T; 2],
+        a_rows: [isize; ROWS],
+        steps: [isize; 2],
+        k: usize,
+    ) {
         for _ in 0..k {
             // SAFETY: passed on to the caller.
             let row_of_b = unsafe { self.load_row(b) };
             for (row, sums) in self.sums.iter_mut().enumerate() {
                 // SAFETY: passed on to the caller.
-                let factor = Lanes::splat(sums[0].warp(), unsafe { *a.at(row, 0) });
+                let factor = Lanes::splat(sums[0].warp(), unsafe { *a.offset(a_rows[row]) });
                 for index in 0..REGISTERS {
                     sums[index] = factor.mul_add(row_of_b[index], sums[index]);
                 }
             }
-            (a, b) = (a.starting_at(0, 1), b.wrapping_offset(b_row));
+            (a, b) = (a.wrapping_offset(steps[0]), b.wrapping_offset(steps[1]));
         }
     }
 

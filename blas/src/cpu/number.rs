@@ -30,6 +30,22 @@ pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, 
     constant(warp, limit).below(magnitude).select(constant(warp, 1.0 / scale), up)
 }
 
+/// Each lane's own number.
+#[inline(always)]
+pub(super) fn lane_numbers<T: Float, W: Warp>(warp: W) -> Lanes<T, W> {
+    Lanes::from_fn(
+        warp,
+        #[inline(always)]
+        |lane| T::nearest(lane as f64),
+    )
+}
+
+/// True in one lane.
+#[inline(always)]
+pub(super) fn only_lane<T: Float, W: Warp>(warp: W, lane: usize) -> Mask<T, W> {
+    lane_numbers(warp).equals(constant(warp, lane as f64))
+}
+
 impl<T: Float, W: Warp, const COMPLEX: bool> Number<T, W, COMPLEX> {
     #[inline(always)]
     pub fn real(re: Lanes<T, W>) -> Self {

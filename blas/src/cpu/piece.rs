@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use warpmath_device::Complex64;
-use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp, prefetch, unroll};
+use warpmath_simt::{Float, Lanes, Warp, unroll};
 
 use super::number::constant;
 use super::pack::{alternating, copy};
@@ -12,9 +12,8 @@ use crate::plan::{Matrix, Reduction, SafeRange};
 
 /// The entries that are summed in the precision of their type, before they join a sum in `f64`.
 pub(super) const PIECE: usize = 2048;
-/// The sums that are under way at once, to hide their latency.
-const CHAINS: usize = 4;
-const LOOKAHEAD_BYTES: usize = 2048;
+/// The rows that share an `x` at a time. Memory serves several streams faster than one.
+pub(super) const STREAMS: usize = 6;
 
 /// At most [`PIECE`] entries of a row of `a` and of `x`, from column `first` on.
 ///
@@ -42,7 +41,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
                 Reduction::Norm => self.squares(),
                 Reduction::Magnitudes => {
                     let a = self.dense(&self.a, 0);
-                    let [sum] = self.fold(
+                    let [sum] = self.fold::<4, _, _>(
                         [a],
                         #[inline(always)]
                         |[sum], [a]| [sum + a.abs()],
@@ -75,9 +74,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
     }
 
     /// Folds the registers of dense `rows` into sums that start at zero. The last is padded with
-    /// zeros.
+    /// zeros. There are so many `CHAINS` of each sum, to hide its latency.
     #[inline(always)]
-    unsafe fn fold<const ROWS: usize, const SUMS: usize>(
+    unsafe fn fold<const CHAINS: usize, const ROWS: usize, const SUMS: usize>(
         self,
         rows: [*mut T; ROWS],
         step: impl Fn([Lanes<T, W>; SUMS], [Lanes<T, W>; ROWS]) -> [Lanes<T, W>; SUMS],
@@ -90,9 +89,6 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
         unsafe {
             while at + CHAINS * lanes <= reals {
                 unroll!(chain in 0..CHAINS => {
-                    if (chain * W::BYTES).is_multiple_of(CACHE_LINE) {
-                        prefetch(rows[0].add(at).wrapping_byte_add(LOOKAHEAD_BYTES));
-                    }
                     unroll!(row in 0..ROWS => { values[row] = Lanes::load(self.warp, rows[row].add(at)) });
                     chains[chain] = step(chains[chain], values);
                     at += lanes;
@@ -105,33 +101,61 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
                 at += lanes;
             }
         }
-        let [mut sums, second, third, fourth] = chains;
-        unroll!(i in 0..SUMS => { sums[i] = join(join(sums[i], second[i]), join(third[i], fourth[i])) });
-        sums
+        for chain in 1..CHAINS {
+            unroll!(i in 0..SUMS => { chains[0][i] = join(chains[0][i], chains[chain][i]) });
+        }
+        chains[0]
     }
 
     #[inline(always)]
     unsafe fn dot(self) -> Partial {
         // SAFETY: see the type.
-        let [straight, crossed] = unsafe {
-            self.fold(
+        self.total(unsafe {
+            self.fold::<4, _, _>(
                 [self.dense(&self.a, 0), self.dense(&self.x, 1)],
                 #[inline(always)]
-                |[straight, crossed], [a, x]| {
-                    [a.mul_add(x, straight), a.mul_add(x.swap_pairs(), crossed)]
+                |sums, [a, x]| add_products(sums, a, x),
+                Lanes::add,
+            )
+        })
+    }
+
+    /// The products of `x` with [`STREAMS`] contiguous rows, which are `distance` entries apart.
+    #[inline(always)]
+    pub unsafe fn dots(self, distance: isize) -> [Partial; STREAMS] {
+        let mut rows = [self.a.origin.add(0).cast::<T>(); STREAMS + 1];
+        unroll!(row in 0..STREAMS => { rows[row] = self.a.moved(row as isize * distance).origin.add(0).cast() });
+        // SAFETY: see the type.
+        let sums: [_; 2 * STREAMS] = unsafe {
+            rows[STREAMS] = self.dense(&self.x, 1);
+            self.fold::<1, _, _>(
+                rows,
+                #[inline(always)]
+                |mut sums, values| {
+                    unroll!(row in 0..STREAMS => {
+                        let own = [sums[row], sums[STREAMS + row]];
+                        [sums[row], sums[STREAMS + row]] = add_products(own, values[row], values[STREAMS]);
+                    });
+                    sums
                 },
                 Lanes::add,
             )
         };
+        let mut totals = [Partial::neutral(Reduction::Dot); STREAMS];
+        unroll!(row in 0..STREAMS => { totals[row] = self.total([sums[row], sums[STREAMS + row]]) });
+        totals
+    }
+
+    /// What the sums of [`add_products`] come to.
+    #[inline(always)]
+    fn total(self, [straight, crossed]: [Lanes<T, W>; 2]) -> Partial {
         if !COMPLEX {
             return Partial::of(straight.sum().into(), 0);
         }
         let [a, x] = [self.a, self.x].map(|row| imaginary_sign(&row));
         let re = (straight * alternating(self.warp, [1.0, -a * x])).sum();
-        Partial::of(
-            Complex64::new(re.into(), (crossed * alternating(self.warp, [x, a])).sum().into()),
-            0,
-        )
+        let im = (crossed * alternating(self.warp, [x, a])).sum();
+        Partial::of(Complex64::new(re.into(), im.into()), 0)
     }
 
     /// A sum outside the safe range is done again, with its entries scaled.
@@ -143,7 +167,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
             let (a, mut index) = (self.dense(&self.a, 0), 0);
             loop {
                 let factor = constant(self.warp, [scale, 1.0, 1.0 / scale][(index + 1) as usize]);
-                let [sum] = self.fold(
+                let [sum] = self.fold::<4, _, _>(
                     [a],
                     #[inline(always)]
                     |[sum], [a]| [(a * factor).mul_add(a * factor, sum)],
@@ -165,7 +189,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
         // SAFETY: see the type.
         unsafe {
             let a = self.dense(&self.a, 0);
-            let [largest] = self.fold(
+            let [largest] = self.fold::<4, _, _>(
                 [a],
                 #[inline(always)]
                 |[largest], [a]| [largest.max(Self::magnitudes(a))],
@@ -198,6 +222,16 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
     fn magnitudes(values: Lanes<T, W>) -> Lanes<T, W> {
         if COMPLEX { values.abs() + values.abs().swap_pairs() } else { values.abs() }
     }
+}
+
+/// Of like parts, and of unlike ones.
+#[inline(always)]
+fn add_products<T: Float, W: Warp>(
+    [straight, crossed]: [Lanes<T, W>; 2],
+    a: Lanes<T, W>,
+    x: Lanes<T, W>,
+) -> [Lanes<T, W>; 2] {
+    [a.mul_add(x, straight), a.mul_add(x.swap_pairs(), crossed)]
 }
 
 fn imaginary_sign(operand: &Matrix) -> f64 {

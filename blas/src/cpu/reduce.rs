@@ -6,8 +6,8 @@ use std::ops::Range;
 use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Shared, Warp};
 
 use super::partial::Partial;
-use super::piece::{PIECE, Piece, across};
-use crate::plan::{Matrix, Reduction, Task};
+use super::piece::{PIECE, Piece, STREAMS, across};
+use crate::plan::{Reduction, Task};
 
 /// A few long rows are cut into parts that threads can share: this many in all, at most.
 const PARTS: usize = 4096;
@@ -26,8 +26,14 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     }
     let part = a.columns().div_ceil(PARTS.div_ceil(rows)).max(MIN_PART).next_multiple_of(PIECE);
     let parts = a.columns().div_ceil(part).max(1);
-    let is_across = reduction == Reduction::Dot && inner.strides[1..] == [1, 0] && inner.len > 1;
-    let group = if is_across { inner.len.div_ceil(inner.len.div_ceil(NEIGHBOURS)) } else { 1 };
+    let shares_x = reduction == Reduction::Dot && inner.strides[2] == 0;
+    let (way, group) = match inner.strides[1] {
+        1 if shares_x && inner.len > 1 => {
+            (Way::Across, inner.len.div_ceil(inner.len.div_ceil(NEIGHBOURS)))
+        }
+        _ if shares_x && a.strides.column == 1 => (Way::Streams, STREAMS),
+        _ => (Way::Alone, 1),
+    };
 
     let mut partials =
         Shared::lease(if parts > 1 { rows * parts * size_of::<Partial>() } else { 0 })?;
@@ -36,12 +42,13 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
         task,
         part,
         parts,
+        way,
         group,
         partials: Global::new(partials.start().cast()),
         real: PhantomData,
     };
     let is_dense = task.operands[1..].iter().all(|operand| operand.strides.column == 1);
-    let scratch = if is_across {
+    let scratch = if way == Way::Across {
         2 * group
     } else if is_dense {
         0
@@ -65,12 +72,23 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     Ok(())
 }
 
+/// How the rows of a block are taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    Alone,
+    /// They are contiguous, and share `x`.
+    Streams,
+    /// They lie side by side, and share `x`.
+    Across,
+}
+
 /// A block is one part of a group of rows.
 struct Launch<'a, T, const COMPLEX: bool> {
     reduction: Reduction,
     task: &'a Task<3>,
     part: usize,
     parts: usize,
+    way: Way,
     group: usize,
     /// By row and then by part, if there are several.
     partials: Global<Partial>,
@@ -82,45 +100,63 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { reduction, task: Task { operands: [_, a, x], batch, .. }, parts, group, .. } =
             *self;
-        let scratch = shared.start().cast::<T>();
+        let (scratch, steps) = (shared.start().cast::<T>(), batch.inner().strides);
         for block in blocks {
             let (number, part) =
                 if parts == 1 { (block, 0) } else { (block / parts, block % parts) };
             let columns = part * self.part..a.columns().min((part + 1) * self.part);
-            if group == 1 {
-                let (offsets, mut whole) = (batch.offsets(number), Partial::neutral(reduction));
-                for first in columns.clone().step_by(PIECE) {
-                    let own = |operand: &Matrix, offset| {
-                        operand.moved(offset).part(0..1, first..columns.end.min(first + PIECE))
-                    };
-                    let piece = Piece::<T, W, COMPLEX> {
-                        warp,
-                        a: own(a, offsets[1]),
-                        x: own(x, offsets[2]),
-                        first,
-                        scratch,
-                    };
-                    // SAFETY: it is a piece of this block's row, and the scratch was sized for it.
-                    whole = whole.join(
-                        unsafe { piece.reduce(reduction, a.columns()) },
-                        reduction,
-                        size_of::<T>(),
-                    );
-                }
-                self.finish(whole, number, part, offsets[0]);
-                continue;
-            }
-            let mut row = number * group;
+            let rows = |offsets: [isize; 3], columns: Range<usize>| {
+                [
+                    a.moved(offsets[1]).part(0..1, columns.clone()),
+                    x.moved(offsets[2]).part(0..1, columns),
+                ]
+            };
+            let pieces = |offsets| {
+                let end = columns.end;
+                columns.clone().step_by(PIECE).map(move |first| {
+                    let [a, x] = rows(offsets, first..end.min(first + PIECE));
+                    Piece::<T, W, COMPLEX> { warp, a, x, first, scratch }
+                })
+            };
+            let (mut row, neutral) = (number * group, Partial::neutral(reduction));
             for run in batch.runs(row..batch.count().min(row + group)) {
-                let [a, x] = [(a, 1), (x, 2)]
-                    .map(|(all, i)| all.moved(run.offsets[i]).part(0..1, columns.clone()));
-                let mut offset = run.offsets[0];
-                let finish = |sum| {
-                    self.finish(sum, row, part, offset);
-                    (row, offset) = (row + 1, offset + batch.inner().strides[0]);
+                let (first, mut offset) = (row, run.offsets[0]);
+                let mut finish = |partial| {
+                    self.finish(partial, row, part, offset);
+                    (row, offset) = (row + 1, offset + steps[0]);
                 };
-                // SAFETY: the run's rows lie side by side, and the scratch was sized for a group.
-                unsafe { across::<T, W, COMPLEX>(warp, [a, x], run.len, scratch, finish) };
+                // SAFETY: the rows are this block's, and the scratch was sized for the way.
+                unsafe {
+                    if self.way == Way::Across {
+                        across::<T, W, COMPLEX>(
+                            warp,
+                            rows(run.offsets, columns.clone()),
+                            run.len,
+                            scratch,
+                            finish,
+                        );
+                    } else if run.len == STREAMS {
+                        let mut sums = [neutral; STREAMS];
+                        for piece in pieces(run.offsets) {
+                            sums.iter_mut()
+                                .zip(piece.dots(steps[1]))
+                                .for_each(|(sum, own)| sum.value += own.value);
+                        }
+                        sums.into_iter().for_each(finish);
+                    } else {
+                        for offsets in batch.iterations(first..first + run.len) {
+                            let mut whole = neutral;
+                            for piece in pieces(offsets) {
+                                whole = whole.join(
+                                    piece.reduce(reduction, a.columns()),
+                                    reduction,
+                                    size_of::<T>(),
+                                );
+                            }
+                            finish(whole);
+                        }
+                    }
+                }
             }
         }
     }

@@ -1,8 +1,11 @@
 //! Strided matrices as the kernels see them.
 
-use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
+use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, prefetch};
 
 use crate::plan::Strides;
+
+/// The rows that a copy reads together, and fetches ahead.
+const BAND: usize = 4;
 
 /// A matrix, and the next one of its batch.
 #[derive(Clone, Copy)]
@@ -53,18 +56,30 @@ impl<T: Float> Strided<T> {
         warp.codelet(
             #[inline(always)]
             move || {
-                for index in 0..count {
-                    let (from, to) = (self.skip(index), to.skip(index));
-                    // SAFETY: passed on to the caller.
-                    unsafe {
-                        match (from.strides, to.strides.column) {
-                            (Strides { column: 1, .. }, 1) => {
-                                from.copy_rows(warp, to, rows, columns)
+                // Matrices that lie side by side go a few rows at a time, in the order of memory.
+                let band = if count > 1
+                    && self.next.abs() < self.strides.row.abs()
+                    && self.strides.column == 1
+                {
+                    BAND
+                } else {
+                    rows.max(1)
+                };
+                for top in (0..rows).step_by(band) {
+                    let (from, to, rows) =
+                        (self.starting_at(top, 0), to.starting_at(top, 0), band.min(rows - top));
+                    for (from, to) in (0..count).map(|index| (from.skip(index), to.skip(index))) {
+                        // SAFETY: passed on to the caller.
+                        unsafe {
+                            match (from.strides, to.strides.column) {
+                                (Strides { column: 1, .. }, 1) => {
+                                    from.copy_rows(warp, to, rows, columns)
+                                }
+                                (Strides { row: 1, .. }, 1) => {
+                                    from.copy_transposing(warp, to, rows, columns)
+                                }
+                                _ => from.copy_entries(to, rows, columns),
                             }
-                            (Strides { row: 1, .. }, 1) => {
-                                from.copy_transposing(warp, to, rows, columns)
-                            }
-                            _ => from.copy_entries(to, rows, columns),
                         }
                     }
                 }
@@ -74,16 +89,20 @@ impl<T: Float> Strided<T> {
 
     #[inline(always)]
     unsafe fn copy_rows<W: Warp>(self, warp: W, to: Self, rows: usize, columns: usize) {
-        let lanes = Lanes::<T, W>::COUNT;
+        let (lanes, ahead) = (Lanes::<T, W>::COUNT, BAND as isize * self.strides.row);
+        let whole = columns - columns % lanes;
         for row in 0..rows {
             let (from, to) = (self.at(row, 0), to.at(row, 0));
-            for column in (0..columns).step_by(lanes) {
-                let count = lanes.min(columns - column);
-                // SAFETY: these entries lie in the row.
-                unsafe {
-                    Lanes::load_first(warp, from.add(column), count)
-                        .store_first(to.add(column), count)
-                };
+            // SAFETY: these entries lie in the row.
+            unsafe {
+                for column in (0..whole).step_by(lanes) {
+                    prefetch(from.add(column).wrapping_offset(ahead));
+                    Lanes::load(warp, from.add(column)).store(to.add(column));
+                }
+                if whole < columns {
+                    Lanes::load_first(warp, from.add(whole), columns - whole)
+                        .store_first(to.add(whole), columns - whole);
+                }
             }
         }
     }

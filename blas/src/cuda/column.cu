@@ -12,9 +12,9 @@ KERNEL(const Arguments args) {
     };
 
     if constexpr (KIND == LU) {
-        Candidate best = Candidate::none();
-        each_row([&](u64 row) { best = Better{}(best, Candidate::of(entry(row), row)); });
-        const u32 chosen = team.all(best, Better{}).row;
+        Candidate best;
+        each_row([&](u64 row) { best = Candidate::better(best, Candidate::of(entry(row), row)); });
+        const u32 chosen = best.chosen_by(team);
         const Scalar pivot = entry(chosen), displaced = *head;
         __syncthreads();
         const Divisor divide = Divisor::of(pivot);

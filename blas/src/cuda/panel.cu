@@ -33,13 +33,16 @@ struct Panel {
         team.barrier();
     }
 
-    // Stages a row in its place, from `column` on.
-    INLINE void put(int r, int column) const {
+    // Stages the runs of a row from `first` to `end`, in its place.
+    INLINE void put(int r, int first, int end = RUNS) const {
 #pragma unroll
-        for (int run = column / RUN; run < RUNS; ++run) staged(places[r])[run] = own[r][run];
+        for (int run = first; run < RUNS; ++run) {
+            if (run < end) staged(places[r])[run] = own[r][run];
+        }
     }
 
-    // Takes from each row below J its factor times the staged row J, right of column J.
+    // Takes from each row its factor times the staged row J, right of column J. It is cheaper to
+    // spoil the rows above than to spare them, and nothing needs that part of them any more.
     template <int J, bool CONJUGATE>
     INLINE void eliminate(const Scalar (&factors)[OWN]) {
 #pragma unroll
@@ -49,7 +52,7 @@ struct Panel {
             for (int i = 0; i < RUN * OWN; ++i) {
                 const int r = i / RUN, column = run * RUN + i % RUN;
                 const Scalar value = conjugate_if<CONJUGATE>(values.at[i % RUN]);
-                if (column > J && column < N && places[r] > J)
+                if (column > J && column < N)
                     at(r, column) = multiply_add(-factors[r], value, at(r, column));
             }
         }
@@ -58,16 +61,17 @@ struct Panel {
     // Returns whether it failed.
     template <int J>
     INLINE bool lu_step(u32& pivot_row) {
-        Candidate best = Candidate::none();
+        Candidate best;
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            if (places[r] >= J) best = Better{}(best, Candidate::of(at(r, J), places[r]));
+            const Candidate own = places[r] >= J ? Candidate::of(at(r, J), places[r]) : Candidate{};
+            best = r == 0 ? own : Candidate::better(best, own);
         }
-        const int chosen = pivot_row = team.all(best, Better{}).row;
+        const int chosen = pivot_row = best.chosen_by(team);
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
             places[r] = places[r] == chosen ? J : places[r] == J ? chosen : places[r];
-            if (places[r] == J) put(r, J);
+            if (places[r] == J) put(r, J / RUN);
         }
         team.barrier();
         const Scalar pivot = staged(J)[J / RUN].at[J % RUN];
@@ -116,9 +120,8 @@ struct Panel {
         Scalar v[OWN];
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            if (places[r] < J) continue;
-            v[r] = places[r] == J ? scalar(1) : reflection.to_vector(at(r, J));
-            at(r, J) = places[r] == J ? reflection.head : v[r];
+            v[r] = places[r] > J ? reflection.to_vector(at(r, J)) : scalar(places[r] == J);
+            if (places[r] >= J) at(r, J) = places[r] == J ? reflection.head : v[r];
 #pragma unroll
             for (int c = 0; c < N - J - 1; ++c)
                 dots.of[c] = multiply_add(conjugate(v[r]), at(r, J + 1 + c), dots.of[c]);
@@ -130,7 +133,6 @@ struct Panel {
         });
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            if (places[r] < J) continue;
             const Scalar factor = -(conjugate(reflection.tau) * v[r]);
 #pragma unroll
             for (int c = 0; c < N - J - 1; ++c)
@@ -171,7 +173,9 @@ KERNEL(const Arguments args) {
     const bool exists = number < a.count();
 #pragma unroll
     for (int r = 0; r < OWN; ++r) {
-        if (panel.places[r] >= 0) panel.put(r, 0);
+        // A pivot's row was staged when it was chosen, from its diagonal on.
+        const int place = panel.places[r];
+        if (place >= 0) panel.put(r, 0, KIND == LU && place < N ? place / RUN : RUNS);
         const int step = member + r * TEAM;
         if (!exists || step >= smaller(rows, N)) continue;
         if (KIND == LU) *args.entry<u32, EXTRA>(a.first + number, step) = args.offset + pivots[r];

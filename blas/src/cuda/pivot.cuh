@@ -8,10 +8,10 @@ enum Factorisation { LU, CHOLESKY, QR };
 
 // As integers, magnitudes keep their order, and NaN is the largest.
 struct Candidate {
-    Vector<u32, 1> words[sizeof(Real) / 4];
-    u32 row;
+    static constexpr int WORDS = sizeof(Real) / 4;
+    u32 words[WORDS] = {};
+    u32 row = ~0u;
 
-    static INLINE Candidate none() { return {{}, ~0u}; }
     static INLINE Candidate of(Scalar value, u32 row) {
         const Real size = magnitude(value);
         Candidate candidate{{}, row};
@@ -19,12 +19,38 @@ struct Candidate {
         return candidate;
     }
 
-    INLINE u64 key() const { return u64(words[sizeof(Real) / 4 - 1].at[0]) << 32 | words[0].at[0]; }
-};
+    // The larger, or else the first.
+    static INLINE Candidate better(Candidate a, Candidate b) {
+        const auto key = [](Candidate own) {
+            return u64(own.words[WORDS - 1]) << 32 | own.words[0];
+        };
+        return key(b) > key(a) || (key(b) == key(a) && b.row < a.row) ? b : a;
+    }
 
-struct Better {
-    INLINE Candidate operator()(Candidate a, Candidate b) const {
-        return b.key() > a.key() || (b.key() == a.key() && b.row < a.row) ? b : a;
+    // Each word narrows down the lanes that are still in the running.
+    INLINE Candidate best_of_warp() const {
+        Candidate best;
+        bool is_running = true;
+#pragma unroll
+        for (int i = WORDS - 1; i >= 0; --i) {
+            best.words[i] = warp_max(is_running ? words[i] : 0);
+            is_running &= words[i] == best.words[i];
+        }
+        best.row = ~warp_max(is_running ? ~row : 0);
+        return best;
+    }
+
+    // The row of the best of a team.
+    template <typename Team>
+    INLINE u32 chosen_by(Team& team) const {
+        return team
+            .all_by_lanes(*this,
+                          [](Candidate own, auto lanes) {
+                              return TEAM >= WARP && lanes.VALUE > 2
+                                         ? own.best_of_warp()
+                                         : join_lanes<lanes.VALUE>(own, better);
+                          })
+            .row;
     }
 };
 

@@ -31,6 +31,13 @@ struct Slab {
         return sizeof(In) == 2 ? swizzled<ROWS>(row, column) : row * PITCH + column;
     }
 
+    // A constant number of lines and steps on. Kept apart, they become part of the instruction.
+    template <typename T>
+    INLINE static T* at(T* slab, int line, int step, int more_lines, int more_steps) {
+        if (sizeof(In) == 2) return slab + slot(line + more_lines, step + more_steps);
+        return slab + slot(line, step) + slot(more_lines, more_steps);
+    }
+
     INLINE static int inner() { return threadIdx.x % (INNER / WIDTH) * WIDTH; }
     INLINE static int outer() { return threadIdx.x / (INNER / WIDTH); }
 
@@ -43,26 +50,17 @@ struct Slab {
 
     // Starts on the next slab, which has so many `steps`. What does not exist is zero.
     INLINE void fetch(In* shared, int steps) {
-        if (lines == LINES && steps == STEPS)
-            copy(shared, INNER, OUTER, Constant<true>{});
-        else
-            copy(shared, ALONG_K ? steps : lines, ALONG_K ? lines : steps, Constant<false>{});
-        next += STEPS * step_stride;
-    }
-
-    template <typename Whole>
-    INLINE void copy(In* shared, int inners, int outers, Whole) const {
-        const int count = larger(0, smaller(inners - inner(), WIDTH));
+        const int rows_left =
+            inner() < (ALONG_K ? steps : lines) ? (ALONG_K ? lines : steps) - outer() : 0;
 #pragma unroll
         for (int skipped = 0; skipped < OUTER; skipped += ROWS_AT_ONCE) {
-            const int row = outer() + skipped;
-            if (OUTER % ROWS_AT_ONCE != 0 && row >= OUTER) break;
-            In* const to = shared + (ALONG_K ? slot(row, inner()) : slot(inner(), row));
+            if (OUTER % ROWS_AT_ONCE != 0 && outer() + skipped >= OUTER) break;
+            In* const to = ALONG_K ? at(shared, outer(), inner(), skipped, 0)
+                                   : at(shared, inner(), outer(), 0, skipped);
             copy_async(reinterpret_cast<Vector<In, WIDTH>*>(to), next + skipped * outer_stride,
-                       Whole::VALUE   ? WIDTH
-                       : row < outers ? count
-                                      : 0);
+                       skipped < rows_left);
         }
+        next += STEPS * step_stride;
     }
 };
 

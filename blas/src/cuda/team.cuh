@@ -41,14 +41,21 @@ struct Team {
     // Gives every member the `join` of all their values. It must be commutative.
     template <typename T, typename Join>
     INLINE T all(T value, const Join& join) {
+        return all_by_lanes(value,
+                            [&](T own, auto lanes) { return join_lanes<lanes.VALUE>(own, join); });
+    }
+
+    // The same, given a way to join each group of a Constant number of lanes.
+    template <typename T, typename JoinLanes>
+    INLINE T all_by_lanes(T value, const JoinLanes& join) {
         static_assert(sizeof(T) <= SLOT_BYTES, "it must fit a slot");
-        value = join_lanes<smaller(TEAM, WARP)>(value, join);
+        value = join(value, Constant<smaller(TEAM, WARP)>{});
         if constexpr (TEAM <= WARP) return value;
         // Taking turns saves the barrier that would guard these slots against the next call.
         turn ^= 1;
         T* const slots = reinterpret_cast<T*>(static_cast<u8*>(shared) + turn * WARPS * SLOT_BYTES);
         if (threadIdx.x % WARP == 0) slots[threadIdx.x / WARP] = value;
         __syncthreads();
-        return join_lanes<WARPS>(slots[threadIdx.x % WARPS], join);
+        return join(slots[threadIdx.x % WARPS], Constant<WARPS>{});
     }
 };

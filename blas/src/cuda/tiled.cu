@@ -23,32 +23,37 @@ INLINE const Arguments& product_of_block(const Arguments& args) {
     return *products;
 }
 
-template <typename Sums>
 INLINE void accumulate(Sums& sums, SlabOfA a, SlabOfB b, i64 k) {
-    In* const shared = shared_memory<In>();
-    i64 unfetched = k;
-    const auto fetch = [&](int stage) {
-        if (unfetched > 0) {
-            a.fetch(shared + stage * STAGE_SIZE, smaller<i64>(unfetched, STEPS));
-            b.fetch(shared + stage * STAGE_SIZE + SlabOfA::SIZE, smaller<i64>(unfetched, STEPS));
-        }
-        unfetched -= STEPS;
-        commit_copies();
+    // The stages take turns. Offsets keep the compiler sure that they are in shared memory.
+    const auto after = [](int stage) {
+        return stage == (STAGES - 1) * STAGE_SIZE ? 0 : stage + STAGE_SIZE;
     };
-#pragma unroll 1
-    for (int stage = 0; stage < AHEAD; ++stage) fetch(stage);
-
-    const auto after = [](int stage) { return stage + 1 == STAGES ? 0 : stage + 1; };
-#pragma unroll 1
-    for (int stage = 0, free = AHEAD; unfetched > -AHEAD * STEPS;
-         stage = after(stage), free = after(free)) {
+    In* const shared = shared_memory<In>();
+    int free = 0, current = (STAGES - 1) * STAGE_SIZE;
+    i64 unfetched = k;
+    const auto fetch = [&] {
+        if (unfetched > 0) {
+            a.fetch(shared + free, smaller<i64>(unfetched, STEPS));
+            b.fetch(shared + free + SlabOfA::SIZE, smaller<i64>(unfetched, STEPS));
+        }
+        commit_copies();
+        unfetched -= STEPS, free = after(free);
+    };
+    const auto slabs = [&] { return Slabs{shared + current, shared + current + SlabOfA::SIZE}; };
+    const auto advance = [&] {
         await_copies<AHEAD - 1>();
         if constexpr (UNIT == WARPGROUPS) show_to_warpgroups();
         __syncthreads();
-        const In* const slabs = shared + stage * STAGE_SIZE;
-        sums.multiply(slabs, slabs + SlabOfA::SIZE, [&] { fetch(free); });
-    }
-    if constexpr (UNIT == WARPGROUPS) sums.finish();
+        current = after(current);
+        return slabs();
+    };
+
+#pragma unroll 1
+    for (int slab = 0; slab < AHEAD; ++slab) fetch();
+    sums.start(advance());
+#pragma unroll 1
+    while (unfetched > -AHEAD * STEPS) sums.multiply(slabs(), fetch, advance);
+    sums.finish();
 }
 
 // The tile starts at `corner`, which is `below` rows under the diagonal.

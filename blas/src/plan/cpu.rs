@@ -104,9 +104,13 @@ impl Blocking {
         // Multiples of the common tiles, in rows and in lanes.
         const UNITS: [usize; 2] = [12, 64];
         let sides = [m, n];
-        let mut cuts = [m.div_ceil(1024), n.div_ceil(4096 / size)];
+        let mut cuts = [m.div_ceil(1024), n.div_ceil(8192 / size)];
         // Each block packs its own parts of `a` and `b`, so blocks are cut only to occupy threads.
-        let wanted = if threads > 1 { (2 * threads).div_ceil(count) } else { 1 };
+        let wanted = if threads.is_power_of_two() && count == 1 {
+            threads
+        } else {
+            (2 * threads - 1).div_ceil(count)
+        };
         while cuts[0] * cuts[1] < wanted {
             let longer = usize::from(sides[1] / cuts[1] > sides[0] / cuts[0]);
             if sides[longer] / cuts[longer] < 128 {

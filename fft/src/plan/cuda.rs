@@ -203,8 +203,8 @@ mod tests {
     use warpmath_device::backend::ElementType;
 
     use super::*;
-    use crate::Norm;
     use crate::plan::{Direction, Family, Problem, Program};
+    use crate::{Norm, Trig};
 
     const H100: Machine = Machine { shared_bytes: 227 << 10, value_bytes: 16 };
 
@@ -226,6 +226,29 @@ mod tests {
         }
         assert_eq!(blocks(H100, &[9, 64, 64], &[1, 2]).len(), 1);
         assert_eq!(blocks(H100, &[1 << 20], &[0]).len(), 2);
+    }
+
+    #[test]
+    fn a_folded_line_keeps_little_more_than_one_copy() {
+        let odd = 3usize.pow(10) * 75;
+        for (trig, len) in [
+            (Trig::Dct1, (1 << 22) + 1),
+            (Trig::Dst1, odd - 1),
+            (Trig::Dct3, odd),
+            (Trig::Dct1, 30_001),
+            (Trig::Dst4, 3usize.pow(10)),
+        ] {
+            let problem =
+                Problem::new(Family::Trig(trig), ElementType::F32, &[len], &[0], Norm::Ortho);
+            let program = Program::new(&problem.unwrap(), Direction::Forward);
+            let stage = Machine { value_bytes: 8, ..H100 }.stages(&program.steps).remove(0);
+            let Kernels::Long(long) = stage.kernels else { panic!("{len} fits a block") };
+            assert!(
+                2 * long.kept().iter().product::<usize>() <= len * 103 / 100,
+                "{len}: {:?}",
+                long.factors
+            );
+        }
     }
 
     #[test]

@@ -48,7 +48,8 @@ pub(super) fn contest<T: Entry>(arena: &Arena, shape: GemmShape) -> Result<Conte
 /// In and out in `f16`, with sums in `f32`. It has no peer on the CPU.
 pub(super) fn half(arena: &Arena, shape: GemmShape) -> Result<Contest> {
     let dev = &arena.device;
-    let [a, b] = factors::<f32>(arena, shape)?.map(|wide| upload_as::<f16>(dev, &wide.to_vec()?));
+    let [a, b] =
+        factors::<f32>(arena, shape)?.map(|wide| upload_as::<f16>(dev, &wide.to_ndarray()?));
     let (a, b) = (a?, b?);
     let sums = reference::<f32>(shape, &download_as(dev, &a)?, &download_as(dev, &b)?);
     let expected = Expected {

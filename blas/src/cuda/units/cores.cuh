@@ -3,38 +3,41 @@
 struct Sums {
     static constexpr int ROWS = WARP_ROWS / 4, COLUMNS = WARP_COLUMNS / 8, RUN = 16 / sizeof(In);
     In sums[ROWS][COLUMNS] = {};
+    // One step is read while the one before is multiplied.
+    In from_a[2][ROWS], from_b[2][COLUMNS];
 
-    INLINE static int row(int i) {
-        return warp_top() + (i / RUN * 4 + lane() / 16 * 2 + lane() % 2) * RUN + i % RUN;
-    }
-    INLINE static int column(int j) {
-        return warp_left() + (j / RUN * 8 + lane() / 2 % 8) * RUN + j % RUN;
-    }
+    // Neighbouring lanes that share their vectors cost shared memory less.
+    INLINE static int top() { return warp_top() + (lane() / 16 * 2 + lane() % 2) * RUN; }
+    INLINE static int left() { return warp_left() + lane() / 2 % 8 * RUN; }
+    INLINE static int row(int i) { return top() + i / RUN * 4 * RUN + i % RUN; }
+    INLINE static int column(int j) { return left() + j / RUN * 8 * RUN + j % RUN; }
     INLINE In sum(int i, int j) const { return sums[i][j]; }
 
-    template <typename Slab, int COUNT>
-    INLINE static void read(In (&values)[COUNT], const In* slab, int (*line)(int), int step) {
+    template <typename Slab, int LANES, int COUNT>
+    INLINE static void read(In (&values)[COUNT], const In* slab, int line, int step) {
 #pragma unroll
         for (int i = 0; i < COUNT; i += RUN) {
             const auto run =
-                *reinterpret_cast<const Vector<In, RUN>*>(slab + Slab::slot(line(i), step));
+                *reinterpret_cast<const Vector<In, RUN>*>(Slab::at(slab, line, 0, i * LANES, step));
 #pragma unroll
             for (int j = 0; j < RUN; ++j) values[i + j] = conjugate_if<Slab::CONJUGATE>(run.at[j]);
         }
     }
 
-    template <typename Meanwhile>
-    INLINE void multiply(const In* a, const In* b, const Meanwhile& meanwhile) {
-        In from_a[2][ROWS], from_b[2][COLUMNS];
-        const auto read_both = [&](int step) {
-            read<SlabOfA>(from_a[step % 2], a, row, step);
-            read<SlabOfB>(from_b[step % 2], b, column, step);
-        };
-        read_both(0);
+    INLINE void start(Slabs slabs, int step = 0) {
+        read<SlabOfA, 4>(from_a[step % 2], slabs.a, top(), step);
+        read<SlabOfB, 8>(from_b[step % 2], slabs.b, left(), step);
+    }
+
+    template <typename Fetch, typename Advance>
+    INLINE void multiply(Slabs slabs, const Fetch& fetch, const Advance& advance) {
 #pragma unroll
         for (int step = 0; step < STEPS; ++step) {
-            if (step + 1 < STEPS) read_both(step + 1);
-            if (step == 0) meanwhile();
+            if (step + 1 < STEPS)
+                start(slabs, step + 1);
+            else
+                start(advance());
+            if (step == 0) fetch();
 #pragma unroll
             for (int n = 0; n < ROWS * COLUMNS; ++n) {
                 // Back and forth, so that each product shares a factor with the one before.
@@ -43,4 +46,6 @@ struct Sums {
             }
         }
     }
+
+    INLINE void finish() {}
 };

@@ -1,42 +1,62 @@
 // The tensor cores in f64. A complex product is four real ones.
 
 struct Sums : Fragments<f64> {
-    // The real parts, the imaginary ones, and their negatives.
-    template <typename Slab, int COUNT>
-    INLINE static void read(f64 (&parts)[3][COUNT], const In* slab, int line, int step) {
+    template <int COUNT>
+    struct Fragment {
+        f64 re[COUNT], im[COUNT];
+
+        template <typename Slab>
+        INLINE void read(const In* slab, int first_line, int line, int step) {
 #pragma unroll
-        for (int i = 0; i < COUNT; ++i) {
-            const int own_line = line + lane() / 4 + i % (COUNT / 2) * 8,
-                      own_step = step + lane() % 4 + i / (COUNT / 2) * 4;
-            const In value = conjugate_if<Slab::CONJUGATE>(slab[Slab::slot(own_line, own_step)]);
-            parts[0][i] = real_part(value);
-            parts[1][i] = imaginary_part(value);
-            parts[2][i] = -imaginary_part(value);
+            for (int i = 0; i < COUNT; ++i) {
+                const In value = *Slab::at(slab, first_line + lane() / 4, lane() % 4,
+                                           line + i % (COUNT / 2) * 8, step + i / (COUNT / 2) * 4);
+                re[i] = real_part(value);
+                im[i] = imaginary_part(conjugate_if<Slab::CONJUGATE>(value));
+            }
         }
+    };
+
+    // A turn multiplies one fragment of a by a row of those of b, while the next are read.
+    static constexpr int TURNS = STEPS / 8 * DOWN;
+    Fragment<4> next_a;
+    Fragment<2> next_b[ACROSS];
+
+    INLINE void start(Slabs slabs, int turn = 0) {
+        const int step = turn / DOWN * 8;
+        next_a.read<SlabOfA>(slabs.a, warp_top(), turn % DOWN * 16, step);
+#pragma unroll
+        for (int j = 0; j < ACROSS && turn % DOWN == 0; ++j)
+            next_b[j].read<SlabOfB>(slabs.b, warp_left(), 8 * j, step);
     }
 
-    template <typename Meanwhile>
-    INLINE void multiply(const In* a, const In* b, const Meanwhile& meanwhile) {
+    template <typename Fetch, typename Advance>
+    INLINE void multiply(Slabs slabs, const Fetch& fetch, const Advance& advance) {
+        Fragment<2> b[ACROSS];
 #pragma unroll
-        for (int step = 0; step < STEPS; step += 8) {
-            f64 from_a[3][4], from_b[ACROSS][3][2];
+        for (int turn = 0; turn < TURNS; ++turn) {
+            const Fragment<4> a = next_a;
 #pragma unroll
-            for (int j = 0; j < ACROSS; ++j) read<SlabOfB>(from_b[j], b, warp_left() + 8 * j, step);
+            for (int j = 0; j < ACROSS && turn % DOWN == 0; ++j) b[j] = next_b[j];
+            if (turn == (TURNS > 1)) fetch();
+            if (turn + 1 < TURNS)
+                start(slabs, turn + 1);
+            else
+                start(advance());
+
+            auto &re = sums[0][turn % DOWN], &im = sums[IS_COMPLEX][turn % DOWN];
 #pragma unroll
-            for (int i = 0; i < DOWN; ++i) {
-                read<SlabOfA>(from_a, a, warp_top() + 16 * i, step);
+            for (int j = 0; j < ACROSS; ++j) {
+                mma(re[j], a.re, b[j].re);
+                if (IS_COMPLEX) mma(im[j], a.re, b[j].im);
+            }
 #pragma unroll
-                for (int j = 0; j < ACROSS; ++j) {
-                    mma(sums[0][i][j], from_a[0], from_b[j][0]);
-                    if (IS_COMPLEX) mma(sums[IS_COMPLEX][i][j], from_a[0], from_b[j][1]);
-                }
-#pragma unroll
-                for (int j = 0; j < ACROSS && IS_COMPLEX; ++j) {
-                    mma(sums[0][i][j], from_a[2], from_b[j][1]);
-                    mma(sums[IS_COMPLEX][i][j], from_a[1], from_b[j][0]);
-                }
-                if (step == 0 && i == 0) meanwhile();
+            for (int j = 0; j < ACROSS && IS_COMPLEX; ++j) {
+                mma(re[j], {-a.im[0], -a.im[1], -a.im[2], -a.im[3]}, b[j].im);
+                mma(im[j], a.im, b[j].re);
             }
         }
     }
+
+    INLINE void finish() {}
 };

@@ -10,22 +10,27 @@ struct Sums : Fragments<f32> {
         load_squares<!Slab::ALONG_K>(words, slab + Slab::slot(line, step));
     }
 
-    template <typename Meanwhile>
-    INLINE void multiply(const In* a, const In* b, const Meanwhile& meanwhile) {
+    INLINE void start(Slabs) {}
+    INLINE void finish() {}
+
+    template <typename Fetch, typename Advance>
+    INLINE void multiply(Slabs slabs, const Fetch& fetch, const Advance& advance) {
 #pragma unroll
         for (int step = 0; step < STEPS; step += 16) {
             u32 from_a[DOWN][4], from_b[ACROSS / 2][4];
 #pragma unroll
-            for (int i = 0; i < DOWN; ++i) read<SlabOfA>(from_a[i], a, warp_top() + 16 * i, step);
+            for (int i = 0; i < DOWN; ++i)
+                read<SlabOfA>(from_a[i], slabs.a, warp_top() + 16 * i, step);
 #pragma unroll
             for (int j = 0; j < ACROSS / 2; ++j)
-                read<SlabOfB>(from_b[j], b, warp_left() + 16 * j, step);
+                read<SlabOfB>(from_b[j], slabs.b, warp_left() + 16 * j, step);
 #pragma unroll
             for (int n = 0; n < DOWN * ACROSS; ++n) {
                 const int i = n / ACROSS, j = n % ACROSS;
                 mma<In>(sums[0][i][j], from_a[i], {from_b[j / 2][j % 2], from_b[j / 2][j % 2 + 2]});
             }
-            if (step == 0) meanwhile();
+            if (step == 0) fetch();
         }
+        advance();
     }
 };

@@ -2,12 +2,15 @@
 
 // A slab's product is still under way during the next barrier.
 struct Sums : Fragments<f32> {
-    template <typename Meanwhile>
-    INLINE void multiply(const In* a, const In* b, const Meanwhile& meanwhile) {
-        const In* const own = a + SlabOfA::slot(warp_top() / 64 * 64, 0);
-        start_warpgroup_mma<SlabOfA::ALONG_K, SlabOfB::ALONG_K>(sums[0][0], own, b);
-        meanwhile();
+    INLINE void start(Slabs) {}
+
+    template <typename Fetch, typename Advance>
+    INLINE void multiply(Slabs slabs, const Fetch& fetch, const Advance& advance) {
+        const In* const own = slabs.a + SlabOfA::slot(warp_top() / 64 * 64, 0);
+        start_warpgroup_mma<SlabOfA::ALONG_K, SlabOfB::ALONG_K>(sums[0][0], own, slabs.b);
+        fetch();
         await_warpgroup_mma<1>(sums[0][0]);
+        advance();
     }
 
     INLINE void finish() { await_warpgroup_mma<0>(sums[0][0]); }

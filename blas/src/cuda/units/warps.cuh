@@ -1,7 +1,8 @@
 // What the units that multiply slabs have in common. A kernel has one of them.
 //
-// Its `Sums` are those of a thread, and say where in the tile they belong. Their `multiply` calls
-// `meanwhile` once it has given the hardware something to do.
+// Its `Sums` are those of a thread, and say where in the tile they belong. They `start` on the
+// first Slabs, `multiply` each in turn, and `finish`. `multiply` calls `fetch` once it has given
+// the hardware something to do, and `advance` for the next Slabs once it has read all of these.
 //
 // A thread has ROWS by COLUMNS sums, in runs of RUN neighbouring columns.
 //
@@ -9,6 +10,10 @@
 
 constexpr int WARP_ROWS = TILE[0] / WARPS[0], WARP_COLUMNS = TILE[1] / WARPS[1],
               WARPS_ACROSS = WARPS[1];
+
+struct Slabs {
+    const In *a, *b;
+};
 
 INLINE int lane() {
     return threadIdx.x % WARP;

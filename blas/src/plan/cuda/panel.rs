@@ -3,9 +3,8 @@
 use super::{Machine, VECTOR_BYTES, WARP, group_width, knob, staged_entries};
 use crate::plan::{Factorisation, Matrix, Task};
 
-/// What a block can keep of a matrix in its registers, and what a thread can.
+/// What a block can keep of a matrix in its registers.
 const BLOCK_BYTES: usize = 128 << 10;
-const THREAD_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Panel {
@@ -22,13 +21,12 @@ impl Panel {
     /// The most columns for the rows of `a`. It is 0 if they are too many for any.
     pub fn most_columns(machine: Machine, kind: Factorisation, a: &Matrix) -> usize {
         let (size, rows) = (a.element.size(), a.rows().next_power_of_two());
-        let most = match kind {
-            Factorisation::Qr if rows > WARP => 16,
-            Factorisation::Qr => 32,
-            _ if rows <= knob("wide", 64) => 64,
-            _ => 32,
+        // The code grows with the square of the columns, and a reflection has a sum for each.
+        let most = if kind == Factorisation::Qr && (rows > WARP || size > 8) {
+            16
+        } else {
+            knob("most", 32)
         };
-        let most = most.min(THREAD_BYTES / size / if kind == Factorisation::Qr { 2 } else { 1 });
         if kind == Factorisation::Cholesky {
             return most;
         }
@@ -53,7 +51,8 @@ impl Panel {
 
     fn with_shape(kind: Factorisation, shape @ [rows, columns]: [usize; 2], size: usize) -> Self {
         // With more rows for each member, they spend less on talking to each other.
-        let own = (knob("own", 128) / (columns * size)).max(1);
+        let own =
+            (128 / (columns * size)).max(if columns * size <= knob("pair", 160) { 2 } else { 1 });
         let team = knob("team", rows.div_ceil(own).next_power_of_two().min(512));
         let group = if team > WARP { 1 } else { knob("threads", 64) / team };
         let staged = group * staged_entries(shape, VECTOR_BYTES / size) * size;

@@ -3,7 +3,7 @@
 use warpmath_device::backend::ElementType;
 
 use super::{Machine, VECTOR_BYTES, WARP, batch_steps, knob, vector_width};
-use crate::plan::{A, B, C, Strides, Symmetry, Task};
+use crate::plan::{A, B, C, Matrix, Strides, Symmetry, Task};
 
 /// What multiplies the slabs. `slab.cuh` has the same values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +48,7 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         ElementType::F64 => {
             &const {
                 [
-                    shape(Doubles, [128, 128], [2, 4], [16, 4, 1], 90),
+                    shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
                     shape(Doubles, [64, 64], [2, 2], [16, 3, 3], 75),
                     shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
                     shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
@@ -60,7 +60,7 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         ElementType::ComplexF64 => {
             &const {
                 [
-                    shape(Doubles, [128, 64], [4, 2], [8, 4, 1], 90),
+                    shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
                     shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
                     shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
                 ]
@@ -69,7 +69,7 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         ElementType::F32 => {
             &const {
                 [
-                    shape(Cores, [128, 128], [4, 2], [8, 4, 2], 75),
+                    shape(Cores, [128, 128], [4, 1], [16, 3, 2], 75),
                     shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
                     shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
                 ]
@@ -87,8 +87,8 @@ fn shapes(input: ElementType) -> &'static [Shape] {
             &const {
                 [
                     shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
-                    shape(Halves, [128, 128], [2, 4], [64, 3, 2], 40),
-                    shape(Halves, [64, 64], [2, 2], [64, 3, 4], 25),
+                    shape(Halves, [128, 128], [2, 2], [64, 3, 2], 32),
+                    shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
                 ]
             }
         }
@@ -168,9 +168,8 @@ impl Tiled {
             widths[operand] = if along_k && is_cores { 1 } else { width(task, operand) };
             stage_bytes += rows * pitches[operand] * size;
         }
-        let (run, [_, n, _]) = (if is_cores { VECTOR_BYTES / size } else { 2 }, task.sizes());
         if !task.operands[C].strides.by_columns() {
-            widths[C] = width(task, C).min(run).min(1 << n.trailing_zeros());
+            widths[C] = width(task, C).min(if is_cores { VECTOR_BYTES / size } else { 2 });
         }
 
         let stages = shape.stages.min(machine.shared_bytes / stage_bytes);
@@ -210,10 +209,10 @@ impl Tiled {
 
 /// The entries in one access along the lines that an operand has in memory.
 fn width(task: &Task<3>, operand: usize) -> usize {
-    let strides = task.operands[operand].strides;
-    match if strides.by_columns() { strides.transposed() } else { strides } {
-        Strides { row, column: 1 } => {
-            vector_width(task, operand, batch_steps(task, operand).chain([row]))
+    let matrix = task.operands[operand];
+    match if matrix.strides.by_columns() { matrix.transposed() } else { matrix } {
+        Matrix { strides: Strides { row, column: 1 }, shape: [_, len], .. } => {
+            vector_width(task, operand, batch_steps(task, operand).chain([row, len as isize]))
         }
         _ => 1,
     }

@@ -98,3 +98,14 @@ INLINE T rounded_product(T a, T b) {
 }
 
 #endif
+
+// The largest value of the warp, in every lane.
+INLINE u32 warp_max(u32 value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (int distance = 1; distance < WARP; distance *= 2)
+        value = larger(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+#endif
+}

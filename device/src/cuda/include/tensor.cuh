@@ -14,29 +14,22 @@ INLINE u32 shared_address(const void* pointer) {
 #define ARCHITECTURE 0
 #endif
 
-// Starts copying `count` of a vector's entries from global to shared memory, with zeros after them.
+// Starts copying a vector from global to shared memory, or zeros if it does not `exist`.
 template <typename T, int N>
-INLINE void copy_async(Vector<T, N>* to, const T* from, int count) {
+INLINE void copy_async(Vector<T, N>* to, const T* from, bool exists) {
 #if ARCHITECTURE >= 800
-    constexpr int BYTES = sizeof(*to);
-    if constexpr (BYTES >= 4) {
-        const u32 address = shared_address(to), bytes = count * sizeof(T);
-        if constexpr (BYTES == 16)
-            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(address),
-                         "l"(from), "r"(bytes)
-                         : "memory");
-        else
-            asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(address),
-                         "l"(from), "n"(BYTES), "r"(bytes)
-                         : "memory");
-    } else
+#define COPY_ASYNC(CACHE)                                                                       \
+    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %3, 0; cp.async." CACHE              \
+                 ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(shared_address(to)), \
+                 "l"(from), "n"(sizeof(*to)), "r"(u32(exists))                                  \
+                 : "memory")
+    if constexpr (sizeof(*to) == 16)
+        COPY_ASYNC("cg");
+    else if constexpr (sizeof(*to) >= 4)
+        COPY_ASYNC("ca");
+    else
 #endif
-        if (count == N) {
-        *to = *reinterpret_cast<const Vector<T, N>*>(from);
-    } else {
-#pragma unroll
-        for (int i = 0; i < N; ++i) to->at[i] = i < count ? from[i] : T{};
-    }
+        *to = exists ? *reinterpret_cast<const Vector<T, N>*>(from) : Vector<T, N>{};
 }
 
 // Makes a group of the copies that this thread has started since the last one.

@@ -1,0 +1,221 @@
+//! The unblocked LU factorisations of a [`Panel`].
+
+use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
+
+use super::lanewise::Offsets;
+use super::number::{Number, only_lane, safe_scale};
+use super::panel::{Failures, Panel, by_row_length, note_failures};
+use crate::plan::Matrix;
+
+const FIRST_TAG: u32 = 1 << 24;
+
+/// Where each lane's pivots go. They count from `first_row`.
+#[derive(Clone, Copy)]
+pub(super) struct Pivots<'a> {
+    pub matrix: &'a Matrix,
+    pub offsets: &'a Offsets,
+    pub first_row: usize,
+}
+
+impl Pivots<'_> {
+    #[inline(always)]
+    unsafe fn write(self, step: usize, rows: &[usize]) {
+        let first = self.matrix.entry::<u32>(step, 0);
+        for (&offset, &row) in self.offsets.iter().zip(rows) {
+            // SAFETY: the caller vouches for the step.
+            unsafe { *first.offset(offset) = (self.first_row + row) as u32 };
+        }
+    }
+}
+
+/// The first largest entry of a column so far, in each lane.
+#[derive(Clone, Copy)]
+struct Search<T: Float, W: Warp> {
+    largest: Lanes<T, W>,
+    /// The [`tag`] of its row.
+    place: Lanes<T, W>,
+}
+
+/// Stands for a row, in each word. As floats, the tags of the first 2^30 are normal numbers.
+#[inline(always)]
+fn tag<T: Float, W: Warp>(warp: W, row: usize) -> Lanes<T, W> {
+    Lanes::splat(warp, FIRST_TAG + row as u32).cast_bits()
+}
+
+impl<T: Float, W: Warp> Search<T, W> {
+    /// It stays at `row` unless it meets a number other than 0.
+    #[inline(always)]
+    fn from(warp: W, row: usize) -> Self {
+        Self { largest: Lanes::zero(warp), place: tag(warp, row) }
+    }
+
+    #[inline(always)]
+    fn consider(&mut self, row: usize, magnitude: Lanes<T, W>) {
+        let is_larger = self.largest.below(magnitude);
+        self.largest = is_larger.select(magnitude, self.largest);
+        self.place = is_larger.select(tag(magnitude.warp(), row), self.place);
+    }
+
+    #[inline(always)]
+    fn places(self) -> [usize; MAX_LANES] {
+        let (words, mut places) = (self.place.cast_bits::<u32>(), [0; MAX_LANES]);
+        unroll!(lane in 0..Lanes::<T, W>::COUNT => {
+            places[lane] = (words.as_slice()[lane * size_of::<T>() / 4] - FIRST_TAG) as usize;
+        });
+        places
+    }
+}
+
+/// Divides by a pivot, however tiny or huge. Dividing by zero gives zero.
+#[derive(Clone, Copy)]
+struct Divisor<T: Float, W: Warp, const COMPLEX: bool> {
+    scale: Lanes<T, W>,
+    reciprocal: Number<T, W, COMPLEX>,
+    /// The lanes in which it is zero.
+    zeros: u32,
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Divisor<T, W, COMPLEX> {
+    #[inline(always)]
+    fn new(pivot: Number<T, W, COMPLEX>) -> Self {
+        let (zero, scale) = (Lanes::zero(pivot.re.warp()), safe_scale(pivot.magnitude()));
+        let is_zero = pivot.magnitude().equals(zero);
+        let reciprocal = Number::real(zero).or(is_zero, pivot.scaled(scale).safe_reciprocal());
+        Self { scale, reciprocal, zeros: is_zero.votes() }
+    }
+
+    #[inline(always)]
+    fn divide(self, value: Number<T, W, COMPLEX>) -> Number<T, W, COMPLEX> {
+        value.scaled(self.scale) * self.reciprocal
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
+    #[inline(always)]
+    pub unsafe fn lu(self, pivots: Pivots, failures: &mut Failures) {
+        // SAFETY: passed on to the caller.
+        unsafe { by_row_length!(self, lu_by_rows or lu_by_sums(pivots, failures)) }
+    }
+
+    /// Each step passes over the rows twice: to pick out the pivot's, and to update them.
+    #[inline(always)]
+    unsafe fn lu_by_rows<const N: usize>(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries, shape: [rows, _], .. } = self;
+        entries.warp.codelet(
+            #[inline(always)]
+            move || {
+                let (a, warp) = (entries.dense::<N>(), entries.warp);
+                let (zero, mut search) = (Number::real(Lanes::zero(warp)), Search::from(warp, 0));
+                // SAFETY: see the type.
+                unsafe {
+                    for i in 0..rows {
+                        search.consider(i, a.get(i, 0).magnitude());
+                    }
+                    unroll!(j in 0..N => {
+                        if j == rows {
+                            return;
+                        }
+                        pivots.write(j, &search.places()[..Lanes::<T, W>::COUNT]);
+                        let place = search.place;
+                        let mut chosen = [zero; N];
+                        unroll!(c in 0..N => { chosen[c] = a.get(j, c) });
+                        for i in j + 1..rows {
+                            let is_pivot = place.equals(tag(warp, i));
+                            unroll!(c in 0..N => { chosen[c] = a.get(i, c).or(is_pivot, chosen[c]) });
+                        }
+                        let divisor = Divisor::new(chosen[j]);
+                        note_failures(failures, divisor.zeros, j);
+                        search = Search::from(warp, j + 1);
+                        for i in j + 1..rows {
+                            let is_pivot = place.equals(tag(warp, i));
+                            let factor = divisor.divide(a.get(j, j).or(is_pivot, a.get(i, j)));
+                            unroll!(c in 0..N => {
+                                let old = a.get(j, c).or(is_pivot, if c < j { a.get_to_blend(i, c) } else { a.get(i, c) });
+                                let new = if c < j { old } else if c == j { factor } else { (-factor).mul_add(chosen[c], old) };
+                                a.set(i, c, new);
+                                if c == j + 1 {
+                                    search.consider(i, new.magnitude());
+                                }
+                            });
+                        }
+                        unroll!(c in 0..N => { a.set(j, c, chosen[c]) });
+                    });
+                }
+            },
+        );
+    }
+
+    /// Crout's form: each step finishes a column and a row from sums that stay in registers.
+    #[inline(always)]
+    unsafe fn lu_by_sums(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries: a, shape: [rows, columns], top } = self;
+        a.warp.codelet(
+            #[inline(always)]
+            move || {
+                for j in 0..top.min(columns) {
+                    let (below, right) = (a.starting_at(j, 0), a.transposed().starting_at(j, 0));
+                    let mut search = Search::from(a.warp, j);
+                    // SAFETY: see the type. Every pivot is a row of the panel.
+                    unsafe {
+                        below.dots::<false>(
+                            [rows - j, j],
+                            right,
+                            #[inline(always)]
+                            |i, sum| {
+                                let value = below.get(i, j) - sum;
+                                below.set(i, j, value);
+                                search.consider(j + i, value.magnitude());
+                            },
+                        );
+                        pivots.write(j, &self.exchange(j, search)[..Lanes::<T, W>::COUNT]);
+                        let divisor = Divisor::new(a.get(j, j));
+                        note_failures(failures, divisor.zeros, j);
+                        for i in j + 1..rows {
+                            a.set(i, j, divisor.divide(a.get(i, j)));
+                        }
+                        right.starting_at(1, 0).dots::<false>(
+                            [columns - j - 1, j],
+                            below,
+                            #[inline(always)]
+                            |i, sum| {
+                                a.set(j, j + 1 + i, a.get(j, j + 1 + i) - sum);
+                            },
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    /// Brings the pivots to row `j`. Returns their rows in the matrices.
+    #[inline(always)]
+    unsafe fn exchange(self, j: usize, search: Search<T, W>) -> [usize; MAX_LANES] {
+        let (Self { entries: a, top, .. }, lanes, places) =
+            (self, Lanes::<T, W>::COUNT, search.places());
+        if !self.is_spread() {
+            // SAFETY: see the type.
+            unsafe { a.swap_rows(j, &places, self.shape[1]) };
+            return places;
+        }
+        let row = |lane: usize| {
+            if places[lane] < top {
+                places[lane]
+            } else {
+                top + (places[lane] - top) * lanes + lane
+            }
+        };
+        let rank = |lane: usize| (search.largest.as_slice()[lane], std::cmp::Reverse(row(lane)));
+        let best =
+            (1..lanes).fold(0, |best, lane| if rank(lane) > rank(best) { lane } else { best });
+        let own = only_lane(a.warp, best);
+        for column in 0..self.shape[1] {
+            // SAFETY: see the type.
+            unsafe {
+                let (old, other) = (a.get(j, column), a.get_to_blend(places[best], column));
+                a.set(places[best], column, if row(best) < top { old } else { old.or(own, other) });
+                a.set(j, column, other.broadcast(best));
+            }
+        }
+        [row(best); MAX_LANES]
+    }
+}
