@@ -103,7 +103,7 @@ impl Engine for Gpu<'_> {
 
     fn multiply(&mut self, task: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
         let (signature, arguments) = (Signature::of(task), &Arguments::of(task));
-        if let Some(plan) = Small::new(task, mask) {
+        if let Some(plan) = Small::new(self.machine(), task, mask) {
             return self.launch(
                 plan,
                 signature,

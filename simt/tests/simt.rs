@@ -54,6 +54,23 @@ on_every_level!(shuffles_move_the_right_lanes, |warp: W| {
     check_shuffles::<f64, W>(warp);
 });
 
+fn check_arithmetic_and_masks<T: Float, W: Warp>(warp: W) {
+    let (a, one) = (counting::<T, W>(warp, 0), Lanes::splat(warp, T::ONE));
+    let (later, count) = (one.below(a), Lanes::<T, W>::COUNT);
+    assert_eq!([later.votes(), a.equals(one).votes()], [(1 << count) - 4, 2]);
+    for i in 0..count {
+        let x = i as f64;
+        let got = [(-a).abs(), a.sqrt(), one / a, a.max(one), later.select(a, -a)];
+        let expected = [x, x.sqrt(), 1.0 / x, x.max(1.0), if i > 1 { x } else { -x }];
+        assert_eq!(got.map(|lanes| lanes.as_slice()[i]), expected.map(T::nearest));
+    }
+}
+
+on_every_level!(arithmetic_and_masks_act_on_each_lane, |warp: W| {
+    check_arithmetic_and_masks::<f32, W>(warp);
+    check_arithmetic_and_masks::<f64, W>(warp);
+});
+
 fn check_partial_access<T: Float, W: Warp>(warp: W) {
     let count = Lanes::<T, W>::COUNT;
     let source = counting::<T, W>(warp, 1);

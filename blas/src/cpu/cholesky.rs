@@ -11,7 +11,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     #[inline(always)]
     pub unsafe fn cholesky(self, failures: &mut Failures) {
         // SAFETY: passed on to the caller.
-        unsafe { by_row_length!(self, cholesky_by_rows or cholesky_by_sums(failures)) }
+        unsafe { by_row_length!(self, cholesky_by_rows or Self::cholesky_by_sums, failures) }
     }
 
     /// Each column updates the rest at once, so the next root waits for only one product.
@@ -40,10 +40,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// Each step finishes a column from sums that stay in registers.
     #[inline(always)]
     unsafe fn cholesky_by_sums(self, failures: &mut Failures) {
-        let Self { entries: a, shape: [n, _], .. } = self;
-        a.warp.codelet(
+        let Self { entries, shape: [n, _], .. } = self;
+        entries.warp.codelet(
             #[inline(always)]
             move || {
+                let a = entries.by_rows();
                 for j in 0..n {
                     // SAFETY: see the type.
                     unsafe {

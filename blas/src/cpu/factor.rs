@@ -10,7 +10,7 @@ use warpmath_simt::{
 use super::lanewise::{Lanewise, Offsets, offsets_of, room};
 use super::lu::Pivots;
 use super::number::{Number, constant, lane_numbers};
-use super::panel::{Panel, SHORT_ROW};
+use super::panel::Panel;
 use crate::plan::cpu::is_in_lanes;
 use crate::plan::{Factorisation, Matrix, Task};
 
@@ -53,7 +53,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
             task: Task { operands: [a, extra, status], batch, .. }, group, top, shape, ..
         } = *self;
         let mut scratch = shared.start().cast::<T>();
-        let by_columns = top < shape[0] || a.strides.by_columns() && shape[1] > SHORT_ROW;
+        let by_columns = top < shape[0];
         let entries = Lanewise::<T, W, COMPLEX>::take(warp, &mut scratch, shape, by_columns);
         let tau = Lanewise::take(warp, &mut scratch, [shape[1], 1], true);
         let panel = Panel { entries, shape, top };

@@ -49,6 +49,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
         Self::take(self.warp, &mut { self.reals.origin }, [0, COLUMNS], false)
     }
 
+    /// Tells the compiler that it lies by rows, as it must.
+    #[inline(always)]
+    pub fn by_rows(self) -> Self {
+        let strides = Strides { column: Self::ENTRY as isize, ..self.reals.strides };
+        Self { reals: Strided { strides, ..self.reals }, ..self }
+    }
+
     #[inline(always)]
     pub fn starting_at(self, row: usize, column: usize) -> Self {
         Self { reals: self.reals.starting_at(row, column), ..self }
@@ -115,7 +122,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
         let mut row = 0;
         macro_rules! at_a_time {
             ($count:literal) => {
-                while row + $count <= rows {
+                for _ in 0..(rows - row) / $count {
                     let mut sums = [Number::real(Lanes::zero(self.warp)); $count];
                     for k in 0..len {
                         // SAFETY: see the type.
@@ -130,6 +137,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
             };
         }
         at_a_time!(4);
+        at_a_time!(2);
         at_a_time!(1);
     }
 

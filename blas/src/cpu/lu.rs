@@ -94,7 +94,12 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     #[inline(always)]
     pub unsafe fn lu(self, pivots: Pivots, failures: &mut Failures) {
         // SAFETY: passed on to the caller.
-        unsafe { by_row_length!(self, lu_by_rows or lu_by_sums(pivots, failures)) }
+        unsafe {
+            if self.is_spread() {
+                return self.lu_by_sums::<true>(pivots, failures);
+            }
+            by_row_length!(self, lu_by_rows or Self::lu_by_sums::<false>, pivots, failures)
+        }
     }
 
     /// Each step passes over the rows twice: to pick out the pivot's, and to update them.
@@ -147,11 +152,12 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
 
     /// Crout's form: each step finishes a column and a row from sums that stay in registers.
     #[inline(always)]
-    unsafe fn lu_by_sums(self, pivots: Pivots, failures: &mut Failures) {
-        let Self { entries: a, shape: [rows, columns], top } = self;
-        a.warp.codelet(
+    unsafe fn lu_by_sums<const SPREAD: bool>(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries, shape: [rows, columns], top } = self;
+        entries.warp.codelet(
             #[inline(always)]
             move || {
+                let a = if SPREAD { entries } else { entries.by_rows() };
                 for j in 0..top.min(columns) {
                     let (below, right) = (a.starting_at(j, 0), a.transposed().starting_at(j, 0));
                     let mut search = Search::from(a.warp, j);
@@ -167,7 +173,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                                 search.consider(j + i, value.magnitude());
                             },
                         );
-                        pivots.write(j, &self.exchange(j, search)[..Lanes::<T, W>::COUNT]);
+                        if SPREAD {
+                            pivots.write(j, &[self.exchange_across_lanes(j, search)]);
+                        } else {
+                            let places = &search.places();
+                            a.swap_rows(j, places, columns);
+                            pivots.write(j, &places[..Lanes::<T, W>::COUNT]);
+                        }
                         let divisor = Divisor::new(a.get(j, j));
                         note_failures(failures, divisor.zeros, j);
                         for i in j + 1..rows {
@@ -187,16 +199,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         );
     }
 
-    /// Brings the pivots to row `j`. Returns their rows in the matrices.
+    /// Brings the best of all lanes to row `j`. Returns its row in the matrix.
     #[inline(always)]
-    unsafe fn exchange(self, j: usize, search: Search<T, W>) -> [usize; MAX_LANES] {
+    unsafe fn exchange_across_lanes(self, j: usize, search: Search<T, W>) -> usize {
         let (Self { entries: a, top, .. }, lanes, places) =
             (self, Lanes::<T, W>::COUNT, search.places());
-        if !self.is_spread() {
-            // SAFETY: see the type.
-            unsafe { a.swap_rows(j, &places, self.shape[1]) };
-            return places;
-        }
         let row = |lane: usize| {
             if places[lane] < top {
                 places[lane]
@@ -216,6 +223,6 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 a.set(j, column, other.broadcast(best));
             }
         }
-        [row(best); MAX_LANES]
+        row(best)
     }
 }

@@ -7,7 +7,7 @@ use super::lanewise::Lanewise;
 /// A matrix in each lane if `top` is all of its rows. Otherwise there is one matrix: every lane
 /// has its `top` rows, among them the diagonal, and a row of its own in each of the others.
 ///
-/// The unsafe methods need `entries` to have this shape.
+/// The unsafe methods need `entries` to have this shape, and to lie by rows unless it is spread.
 #[derive(Clone, Copy)]
 pub(super) struct Panel<T, W, const COMPLEX: bool> {
     pub entries: Lanewise<T, W, COMPLEX>,
@@ -34,19 +34,19 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     }
 }
 
-/// The most columns for which whole rows stay in registers. Such a panel lies by rows, unless it is
-/// spread.
-pub(super) const SHORT_ROW: usize = 8;
-
-/// Calls the method `$short` for the panel's columns if its rows are short, and else `$long`.
+/// Calls the method `$short` for the columns of a panel that is not spread, if whole rows fit the
+/// registers, and else `$long`.
 macro_rules! by_row_length {
-    ($panel:ident, $short:ident or $long:ident $arguments:tt) => {
-        by_row_length!($panel, $short or $long $arguments for 2 3 4 5 6 7 8)
-    };
-    ($panel:ident, $short:ident or $long:ident $arguments:tt for $($columns:literal)*) => {
+    ($panel:ident, $short:ident or $long:path, $($arguments:expr),*) => {
         match $panel.shape[1] {
-            $($columns if !$panel.is_spread() => $panel.$short::<$columns> $arguments,)*
-            _ => $panel.$long $arguments,
+            2 => $panel.$short::<2>($($arguments),*),
+            3 => $panel.$short::<3>($($arguments),*),
+            4 => $panel.$short::<4>($($arguments),*),
+            5 => $panel.$short::<5>($($arguments),*),
+            6 => $panel.$short::<6>($($arguments),*),
+            7 => $panel.$short::<7>($($arguments),*),
+            8 => $panel.$short::<8>($($arguments),*),
+            _ => $long($panel, $($arguments),*),
         }
     };
 }

@@ -290,7 +290,7 @@ pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
         sums.write_bytes(0, reals * parts);
         macro_rules! at_a_time {
             ($columns:literal) => {
-                while column + $columns <= a.columns() {
+                for _ in 0..(a.columns() - column) / $columns {
                     for part in 0..parts {
                         let mut factors = [Lanes::zero(warp); $columns];
                         unroll!(i in 0..$columns => { factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part)) });

@@ -120,10 +120,6 @@ impl Plan for Panel {
         self.team * self.group
     }
 
-    fn min_blocks(&self) -> usize {
-        crate::plan::cuda::knob("minb", 1)
-    }
-
     fn shared_bytes(&self) -> usize {
         self.shared_bytes
     }

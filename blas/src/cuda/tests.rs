@@ -41,7 +41,7 @@ fn every_product_fits_a_block() {
             (1..70).flat_map(|m| (1..70).flat_map(move |n| [1, 7, 64].map(|k| [m, n, k])))
         {
             let task = &product(element, [m, n, k], 1000);
-            if let Some(Small { tile, group, shared_bytes, .. }) = Small::new(task, None) {
+            if let Some(Small { tile, group, shared_bytes, .. }) = Small::new(T4, task, None) {
                 let team = m.div_ceil(tile[0]) * n.div_ceil(tile[1]);
                 assert!(group * team <= Small::THREADS && shared_bytes <= T4.shared_bytes);
             }
@@ -71,7 +71,9 @@ fn every_panel_fits_a_block() {
                 let plan = Panel::new(kind, &factorisation(kind, element, [rows, columns]));
                 let threads = plan.threads();
                 assert!(
-                    plan.shared_bytes <= T4.shared_bytes && threads <= 1024 && threads % 32 == 0,
+                    plan.shared_bytes <= T4.shared_bytes
+                        && threads <= 1024
+                        && threads.is_multiple_of(32),
                     "{plan:?}"
                 );
             }
@@ -84,7 +86,7 @@ fn every_panel_fits_a_block() {
 fn kernels_compile() -> Result<()> {
     let mask = Some(Symmetry { triangle: Triangle::Upper, hermitian: true });
     let task = &product(ComplexF32, [7, 7, 5], 100);
-    compile(Small::new(task, mask).unwrap(), task)?;
+    compile(Small::new(T4, task, mask).unwrap(), task)?;
     compile(WithUnit::<0>(Tiled::in_group(H100, task)), task)?;
     let task = &product(ComplexF64, [33; 3], 1);
     compile(WithUnit::<1>(Tiled::new(H100, task, mask)), task)?;

@@ -60,6 +60,8 @@ impl Tile {
             _ if m <= tallest => m,
             _ if m > 64 => tallest,
             7 => 4,
+            // A second kind of tile would cost so few rows more than it gains.
+            _ if m < 24 && m.is_multiple_of(4) && !m.is_multiple_of(6) => 4,
             _ => (4..=tallest).rev().find(|rows| !leaves_little(rows)).unwrap_or(tallest.min(5)),
         };
         Self { rows, registers }

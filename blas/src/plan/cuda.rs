@@ -86,11 +86,3 @@ fn aligned_group(group: usize, size: usize) -> usize {
     let vector = VECTOR_BYTES / size;
     if group > 4 * vector { group - group % vector } else { group.max(1) }
 }
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    let thread = std::thread::current();
-    let found = thread.name().and_then(|all| {
-        all.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
-    });
-    found.unwrap_or(default)
-}

@@ -61,6 +61,7 @@ fn each_planted_fault_is_caught_and_ends_only_its_gpu() -> Result<()> {
         "a write out of bounds",
         "a misaligned access",
         "only a part of the warp",
+        "a race in shared memory",
     ];
     for (fault, cause) in (1..).zip(causes) {
         let dev = emulated(2 + fault)?;

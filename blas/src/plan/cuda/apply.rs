@@ -1,6 +1,6 @@
 //! A small matrix's steps, with a column in each thread. See `apply.cu`.
 
-use super::{GROUP_BYTES, Part, WARP, aligned_group, group_width, knob, staged_entries};
+use super::{GROUP_BYTES, Part, WARP, aligned_group, group_width, staged_entries};
 use crate::plan::{Step, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,8 +27,7 @@ impl Apply {
         let staged = staged_entries(a.shape, 1) + staged_entries([a.rows(), columns], 1);
         let bytes = staged * size + (a.rows() | 1) * (size + size_of::<u32>());
         let is_whole = columns == to.columns();
-        let most =
-            if is_whole { (knob("threads", 128) / columns).min(GROUP_BYTES / bytes) } else { 1 };
+        let most = if is_whole { (128 / columns).min(GROUP_BYTES / bytes) } else { 1 };
         let group = aligned_group(most, size);
         let width =
             |operand| if is_whole || operand == 1 { group_width(task, operand, group) } else { 0 };

@@ -1,6 +1,6 @@
 //! Factorisations in the registers of a team. See `panel.cu`.
 
-use super::{Machine, VECTOR_BYTES, WARP, group_width, knob, staged_entries};
+use super::{Machine, VECTOR_BYTES, WARP, group_width, staged_entries};
 use crate::plan::{Factorisation, Matrix, Task};
 
 /// What a block can keep of a matrix in its registers.
@@ -22,11 +22,7 @@ impl Panel {
     pub fn most_columns(machine: Machine, kind: Factorisation, a: &Matrix) -> usize {
         let (size, rows) = (a.element.size(), a.rows().next_power_of_two());
         // The code grows with the square of the columns, and a reflection has a sum for each.
-        let most = if kind == Factorisation::Qr && (rows > WARP || size > 8) {
-            16
-        } else {
-            knob("most", 32)
-        };
+        let most = if kind == Factorisation::Qr && (rows > WARP || size > 8) { 16 } else { 32 };
         if kind == Factorisation::Cholesky {
             return most;
         }
@@ -51,10 +47,9 @@ impl Panel {
 
     fn with_shape(kind: Factorisation, shape @ [rows, columns]: [usize; 2], size: usize) -> Self {
         // With more rows for each member, they spend less on talking to each other.
-        let own =
-            (128 / (columns * size)).max(if columns * size <= knob("pair", 160) { 2 } else { 1 });
-        let team = knob("team", rows.div_ceil(own).next_power_of_two().min(512));
-        let group = if team > WARP { 1 } else { knob("threads", 64) / team };
+        let own = (128 / (columns * size)).max(if columns * size <= 160 { 2 } else { 1 });
+        let team = rows.div_ceil(own).next_power_of_two().min(512);
+        let group = if team > WARP { 1 } else { 64 / team };
         let staged = group * staged_entries(shape, VECTOR_BYTES / size) * size;
         let slots = 2 * (team / WARP) * (columns * size).next_multiple_of(VECTOR_BYTES).max(32);
         Self {

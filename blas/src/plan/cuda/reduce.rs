@@ -1,6 +1,6 @@
 //! Reductions of rows. See `reduce.cu`.
 
-use super::{Machine, WARP, batch_steps, knob, vector_width};
+use super::{Machine, WARP, batch_steps, vector_width};
 use crate::plan::{Reduction, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,9 +27,9 @@ impl Reduce {
             if is_dense && !across && a.columns() >= 1024 { width(1).min(width(2)) } else { 1 };
         let team = match a.columns() {
             ..=64 if across => 1,
-            _ if across => Self::THREADS / inner.len.next_power_of_two().min(knob("side", WARP)),
+            _ if across => Self::THREADS / inner.len.next_power_of_two().min(WARP),
             len @ ..2048 => len.div_ceil(8).next_power_of_two().min(WARP),
-            _ => knob("team", Self::THREADS),
+            _ => Self::THREADS,
         };
         Self { reduction, team, width, across, finishing: false }
     }
@@ -48,7 +48,7 @@ impl Reduce {
     /// The columns of a part, so that a few long rows still fill the GPU.
     pub fn part(&self, machine: Machine, task: &Task<3>) -> usize {
         let (len, round) = (task.operands[1].columns(), 8 * self.team * self.width);
-        let parts = (knob("waves", 32) * machine.multiprocessors / self.blocks(task)).max(1);
+        let parts = (32 * machine.multiprocessors / self.blocks(task)).max(1);
         len.div_ceil(parts).max(4 * round).next_multiple_of(round)
     }
 }

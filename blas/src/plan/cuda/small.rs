@@ -1,6 +1,8 @@
 //! Many small products in one block. See `small.cu`.
 
-use super::{GROUP_BYTES, aligned_group, group_width, staged_entries};
+use warpmath_device::backend::ElementType;
+
+use super::{GROUP_BYTES, Machine, aligned_group, group_width, staged_entries};
 use crate::plan::{A, B, C, Symmetry, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,10 +22,13 @@ impl Small {
     pub const THREADS: usize = 128;
 
     /// `None` if the product is not small.
-    pub fn new(task: &Task<3>, mask: Option<Symmetry>) -> Option<Self> {
+    pub fn new(machine: Machine, task: &Task<3>, mask: Option<Symmetry>) -> Option<Self> {
         let (sizes @ [m, n, k], size) = (task.sizes(), task.scalar().size());
         let staged = |operand: usize| staged_entries(task.operands[operand].shape, 1) * size;
-        if m.max(n) > super::knob("small", 32)
+        let suits_tensor_cores =
+            machine.architecture >= 80 && task.scalar().real() == ElementType::F64 && m.min(n) > 24;
+        if suits_tensor_cores
+            || m.max(n) > 32
             || !(1..=64).contains(&k)
             || staged(A) + staged(B) > GROUP_BYTES
         {

@@ -2,7 +2,7 @@
 
 use warpmath_device::backend::ElementType;
 
-use super::{Machine, VECTOR_BYTES, WARP, batch_steps, knob, vector_width};
+use super::{Machine, VECTOR_BYTES, WARP, batch_steps, vector_width};
 use crate::plan::{A, B, C, Matrix, Strides, Symmetry, Task};
 
 /// What multiplies the slabs. `slab.cuh` has the same values.
@@ -49,7 +49,7 @@ fn shapes(input: ElementType) -> &'static [Shape] {
             &const {
                 [
                     shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
-                    shape(Doubles, [64, 64], [2, 2], [16, 3, 3], 75),
+                    shape(Doubles, [64, 64], [2, 2], [16, 3, 4], 86),
                     shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
                     shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
                     shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
@@ -69,7 +69,7 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         ElementType::F32 => {
             &const {
                 [
-                    shape(Cores, [128, 128], [4, 1], [16, 3, 2], 75),
+                    shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
                     shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
                     shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
                 ]
@@ -110,17 +110,6 @@ pub(crate) struct Tiled {
 impl Tiled {
     /// The shape that is done soonest, counting whole waves of blocks.
     pub fn new(machine: Machine, task: &Task<3>, mask: Option<Symmetry>) -> Self {
-        if knob("tm", 0) > 0 {
-            let unit = shapes(task.operands[A].element)[knob("base", 0)].unit;
-            let shape = shape(
-                unit,
-                [knob("tm", 0), knob("tn", 0)],
-                [knob("wm", 0), knob("wn", 0)],
-                [knob("steps", 0), knob("stages", 0), knob("blocks", 0)],
-                1,
-            );
-            return Self::with_shape(machine, task, shape).unwrap();
-        }
         let cost = |plan: &Self| {
             let Shape { tile: [rows, columns], efficiency, .. } = plan.shape;
             plan.blocks(task).div_ceil(machine.multiprocessors) * rows * columns * 100 / efficiency
