@@ -87,6 +87,7 @@ impl Engine for Gpu<'_> {
         Limits {
             applied_rows: Apply::MAX_ROWS,
             masked_rows: usize::MAX,
+            short_sum: 1,
             shared_columns: usize::MAX,
             slab_bytes: usize::MAX,
             workspace_bytes: self.stream.properties().memory_bytes / 256,

@@ -18,6 +18,8 @@ pub(crate) struct Limits {
     pub applied_rows: usize,
     /// The most rows for which a product should compute only a triangle.
     pub masked_rows: usize,
+    /// The most terms for which a matrix times a vector is better done as a product.
+    pub short_sum: usize,
     /// The columns of right-hand sides that are worth keeping together.
     pub shared_columns: usize,
     /// Of the matrices that should go through all steps of an algorithm together.

@@ -14,6 +14,8 @@ use crate::operand::Input;
 const LARGE: usize = 1 << 27;
 /// So does one whose sums are this long, since they are cut into parts.
 const LONG: usize = 1 << 13;
+/// A batch of so many deserves the kernel that is made for its size.
+const MANY: usize = 1 << 10;
 
 /// The arguments of one [`gemm`](crate::gemm()), for [`gemm_grouped`]. It may be a batch itself.
 #[derive(Debug)]
@@ -64,7 +66,7 @@ fn multiply_groups(
             Error::new(cause.kind(), numbered)
         })?;
         let (entries, k) = (c.layout().count(), product.a.columns());
-        if entries.saturating_mul(k.max(1)) >= LARGE || k >= LONG {
+        if entries.saturating_mul(k.max(1)) >= LARGE || k >= LONG || call.batch().count() >= MANY {
             large.push((call, product));
         } else if entries > 0 {
             small.push(product.canonical().task(&call.batch()));

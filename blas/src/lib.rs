@@ -44,7 +44,7 @@ pub use grouped::{Group, gemm_grouped};
 pub use level1::{axpy, rot, scal, swap};
 pub use level2::{gemv, ger, gerc, hemv, symv, trmv, trsv};
 pub use level3::{hemm, herk, symm, syrk, trmm, trsm};
-pub use lu::{getrf, getri, getrs, lu_det, lu_slogdet};
+pub use lu::{gesv, getrf, getri, getrs, lu_det, lu_slogdet};
 pub use one_call::{det, inv, lstsq, slogdet, solve};
 pub use operand::{Adjoint, Operand, adjoint};
 pub use options::{Diagonal, Side, Triangle};

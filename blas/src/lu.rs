@@ -45,6 +45,26 @@ pub fn getrs<T: Scalar>(
     )
 }
 
+/// [`getrf`] and then [`getrs`], with one batch for all arguments. The solution for a matrix whose
+/// `status` is not 0 has infinities or NaN.
+pub fn gesv<T: Scalar>(
+    dev: &impl Device,
+    a: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    pivots: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+    b: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    factorise_and_solve(
+        Call::new("gesv", Backend::of(dev)),
+        [
+            RawViewMut::of(&mut a.as_view_mut()),
+            RawViewMut::of(&mut pivots.as_view_mut()),
+            RawViewMut::of(&mut b.as_view_mut()),
+            RawViewMut::of(&mut status.as_view_mut()),
+        ],
+    )
+}
+
 /// The inverse of each `A`, given what [`getrf`] made of it.
 pub fn getri<T: Scalar>(
     dev: &impl Device,
@@ -126,6 +146,21 @@ fn solve<'a>(
     let b = call.output("b", b, &[n, ANY])?;
     let (lu, pivots) = (call.input("lu", factors, &[n, n])?, call.input("pivots", pivots, &[n])?);
     call.run(|job| job.getrs(factors.is_adjoint, [b, lu, pivots]))
+}
+
+fn factorise_and_solve<'a>(
+    mut call: Call<'a>,
+    [a, pivots, b, status]: [&'a RawViewMut; 4],
+) -> Result<()> {
+    let n = order(call.routine, "a", a)?;
+    let (a, pivots) = (call.output("a", a, &[n, n])?, call.output("pivots", pivots, &[n])?);
+    let (b, status) = (call.output("b", b, &[n, ANY])?, call.output("status", status, &[])?);
+    call.run(|job| {
+        job.in_slabs([a, pivots, b, status], [], |job, [a, pivots, b, status], []| {
+            job.getrf([a, pivots, status])?;
+            job.getrs(false, [b, a, pivots])
+        })
+    })
 }
 
 fn invert<'a>(

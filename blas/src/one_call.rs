@@ -9,7 +9,7 @@ use crate::Operand;
 use crate::blocked::{Job, Room, ZERO};
 use crate::call::{ANY, Call, batch_of, common_batch, order};
 use crate::operand::Input;
-use crate::plan::{Matrices, Reduction, Triangular};
+use crate::plan::{Batch, Matrices, Reduction, Triangular};
 
 /// `a⁻¹ b`, for `a` of `[.., n, n]`.
 ///
@@ -177,29 +177,44 @@ impl<'a> System<'a> {
     }
 }
 
-/// A matrix that is broadcast is factorised only once.
-fn by_lu(job: &mut Job, [x, a, b, status]: [Matrices; 4]) -> Result<()> {
-    let whole = job.batch;
-    job.over(whole.distinct(&a)).with_workspace(lu_rooms(&a), |job, [lu, pivots]| {
-        job.copy(a, lu)?;
-        job.getrf([lu, pivots, status])?;
-        let job = &mut job.over(whole);
+/// Lends `work` the `rooms` for a slab of the batch, and the part of that slab in which `a` does
+/// not repeat. A matrix that is broadcast is factorised only once, so then the slab is everything.
+fn with_factors(
+    job: &mut Job,
+    [x, a, b, status]: [Matrices; 4],
+    rooms: [Room; 2],
+    work: impl Fn(&mut Job, Batch, [Matrices; 4], [Matrices; 2]) -> Result<()> + Sync,
+) -> Result<()> {
+    let (whole, distinct) = (job.batch, job.batch.distinct(&a));
+    if distinct == whole {
+        return job.in_slabs([a, x, b, status], rooms, |job, [a, x, b, status], rooms| {
+            work(job, job.batch, [x, a, b, status], rooms)
+        });
+    }
+    job.over(distinct).with_workspace(rooms, |job, rooms| {
+        work(&mut job.over(whole), distinct, [x, a, b, status], rooms)
+    })
+}
+
+fn by_lu(job: &mut Job, operands @ [_, a, ..]: [Matrices; 4]) -> Result<()> {
+    with_factors(job, operands, lu_rooms(&a), |job, distinct, [x, a, b, status], [lu, pivots]| {
+        job.over(distinct).copy(a, lu)?;
+        job.over(distinct).getrf([lu, pivots, status])?;
         job.copy(b, x)?;
         job.getrs(false, [x, lu, pivots])
     })
 }
 
 /// A wide matrix is `Rᴴ Qᴴ`, by the factors of its adjoint.
-fn by_qr(job: &mut Job, [x, a, b, status]: [Matrices; 4]) -> Result<()> {
-    let (whole, is_wide) = (job.batch, a.columns() > a.rows());
-    let tall = if is_wide { a.adjoint() } else { a };
-    let (element, rank) = (a.element, tall.columns());
-    let rooms = [(element, tall.shape), (element, [rank, 1])];
-    job.over(whole.distinct(&a)).with_workspace(rooms, |job, [qr, tau]| {
-        job.copy(tall, qr)?;
-        job.geqrf(qr, tau)?;
-        job.first_zero(qr, status)?;
-        let job = &mut job.over(whole);
+fn by_qr(job: &mut Job, operands @ [_, a, ..]: [Matrices; 4]) -> Result<()> {
+    let (element, rank, is_wide) = (a.element, a.diagonal().rows(), a.columns() > a.rows());
+    let tall = |a: Matrices| if is_wide { a.adjoint() } else { a };
+    let rooms = [(element, tall(a).shape), (element, [rank, 1])];
+    with_factors(job, operands, rooms, |job, distinct, [x, a, b, status], [qr, tau]| {
+        let once = &mut job.over(distinct);
+        once.copy(tall(a), qr)?;
+        once.geqrf(qr, tau)?;
+        once.first_zero(qr, status)?;
         if is_wide {
             let [top, bottom] = x.split_rows(rank);
             job.copy(b, top)?;

@@ -1,11 +1,11 @@
 //! Products of any shape.
 
-use warpmath_device::backend::ElementType;
+use warpmath_device::backend::{ElementType, MAX_RANK};
 use warpmath_device::{Complex64, Result};
 
 use super::{Job, ONE, ZERO, halfway};
 use crate::Triangle;
-use crate::plan::{Batch, Matrices, Reduction, Symmetry, Task};
+use crate::plan::{Batch, Matrices, Reduction, Strides, Symmetry, Task};
 
 /// A matrix with sides up to this is multiplied by a vector as by any other matrix.
 const SHORT: usize = 32;
@@ -75,11 +75,16 @@ impl Job<'_> {
             if m > most {
                 return self.multiply_by_quarters(product, mask.triangle, halfway(m, most));
             }
-        } else if m == 1 && k > 1 && n.max(k) > SHORT && a.element == task.scalar() {
+        } else if m == 1
+            && k > self.engine.limits().short_sum
+            && n.max(k) > SHORT
+            && a.element == task.scalar()
+        {
             let operands = [c.transposed(), b.transposed(), a.repeated(n)];
             return self.reduce(Reduction::Dot, [alpha, beta], operands);
         }
-        match self.engine.part_of_k(&task).filter(|_| mask.is_none()) {
+        // The sum of the parts has loops over the rows and the columns, besides the batch.
+        match self.engine.part_of_k(&task).filter(|_| self.batch.rank() + 2 <= MAX_RANK) {
             Some(part) => self.multiply_in_parts(product, task.scalar(), part),
             None => self.engine.multiply(&task, mask),
         }
@@ -126,12 +131,24 @@ impl Job<'_> {
     }
 
     /// `sums` has a matrix like `c` for each part, one below the other.
-    fn sum_parts(&mut self, Product { alpha, beta, c, .. }: Product, sums: Matrices) -> Result<()> {
+    fn sum_parts(
+        &mut self,
+        Product { alpha, beta, c, mask, .. }: Product,
+        sums: Matrices,
+    ) -> Result<()> {
         let ([m, n], axis) = (c.shape, self.batch.rank());
         // The rows of `c` join the batch. Each entry of a row then has a row of terms.
         let out = c.with_rows(0..1).transposed().stepping(axis, c.strides.row);
         let mut terms = sums.transposed().stepping(axis, n as isize);
         (terms.shape[1], terms.strides.column) = (sums.rows() / m, (m * n) as isize);
-        self.over(self.batch.times(m)).reduce(Reduction::Sum, [alpha, beta], [out, terms, terms])
+        let inwards = mask.map_or(0, |mask| if mask.triangle == Triangle::Lower { 1 } else { -1 });
+        let strides = Strides { row: -inwards, column: 0 };
+        let depths = Matrices { strides, steps: [0; _], ..terms }.stepping(axis, inwards);
+        let sum = if mask.is_some_and(|mask| mask.hermitian) {
+            Reduction::HermitianSum
+        } else {
+            Reduction::Sum
+        };
+        self.over(self.batch.times(m)).reduce(sum, [alpha, beta], [out, terms, depths])
     }
 }

@@ -1,5 +1,7 @@
 //! Triangular and symmetric matrices, applied to the columns of others.
 
+use std::ops::Range;
+
 use warpmath_device::{Complex64, Result};
 
 use super::{Job, ONE, ZERO, halfway};
@@ -96,17 +98,44 @@ impl Job<'_> {
         if alpha == ZERO || c.entries() == 0 {
             return self.gemm(ZERO, a, b, beta, c);
         }
-        if c.rows() <= most {
-            let task = Task { alpha, beta, ..Task::new(&self.batch, 0, &[c, a, a, b]) };
-            return self.engine.apply(&[Step::Mirror { hermitian }], &task);
+        let n = c.rows();
+        self.along_diagonal(most, 0, [c, a, b], |job, [c, a, b]| {
+            let task = Task { alpha, beta, ..Task::new(&job.batch, 0, &[c, a, a, b]) };
+            job.engine.apply(&[Step::Mirror { hermitian }], &task)
+        })?;
+        // Each doubling of the blocks adds the quarters that are off their diagonals.
+        let mut halves =
+            std::iter::successors(Some(most), |half| Some(2 * half)).take_while(|&half| half < n);
+        halves.try_for_each(|half| {
+            self.along_diagonal(2 * half, half, [c, a, b], |job, [c, a, b]| {
+                let ([_, [lower, _]], b, c) =
+                    (a.quarters(half), b.split_rows(half), c.split_rows(half));
+                let upper = if hermitian { lower.adjoint() } else { lower.transposed() };
+                job.gemm(alpha, lower, b[0], ONE, c[1])?;
+                job.gemm(alpha, upper, b[1], ONE, c[0])
+            })
+        })
+    }
+
+    /// Works on the blocks of `side` on the diagonal of `a`, with their rows of `c` and `b`: on the
+    /// whole ones as a larger batch, and then on the last if it has more than `least` rows.
+    fn along_diagonal(
+        &mut self,
+        side: usize,
+        least: usize,
+        [c, a, b]: [Matrices; 3],
+        work: impl Fn(&mut Job, [Matrices; 3]) -> Result<()>,
+    ) -> Result<()> {
+        let block = |rows: Range<usize>| {
+            [c.with_rows(rows.clone()), a.part(rows.clone(), rows.clone()), b.with_rows(rows)]
+        };
+        let (whole, axis) = (c.rows() / side, self.batch.rank());
+        if whole > 0 {
+            let (first, strides) =
+                (block(0..side), [c, a.diagonal(), b].map(|all| all.strides.row));
+            let all = [0, 1, 2].map(|i| first[i].stepping(axis, strides[i] * side as isize));
+            work(&mut self.over(self.batch.times(whole)), all)?;
         }
-        let at = halfway(c.rows(), most);
-        let (a, b, c) = (a.quarters(at), b.split_rows(at), c.split_rows(at));
-        for i in [0, 1] {
-            self.multiply_mirrored(hermitian, [alpha, beta], [c[i], a[i][i], b[i]])?;
-        }
-        let upper = if hermitian { a[1][0].adjoint() } else { a[1][0].transposed() };
-        self.gemm(alpha, a[1][0], b[0], ONE, c[1])?;
-        self.gemm(alpha, upper, b[1], ONE, c[0])
+        if c.rows() % side > least { work(self, block(whole * side..c.rows())) } else { Ok(()) }
     }
 }

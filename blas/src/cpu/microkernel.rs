@@ -267,14 +267,27 @@ struct Registers<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, c
 impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED: bool>
     Registers<T, W, ROWS, REGISTERS, RAGGED>
 {
+    const IS_MASKED: bool = RAGGED && REGISTERS == 1;
+
+    /// The first column of a register. A ragged one overlaps the one before, if there is one.
+    #[inline(always)]
+    fn column(&self, index: usize) -> usize {
+        let overlaps = RAGGED && index > 0 && index + 1 == REGISTERS;
+        if overlaps {
+            (index - 1) * Lanes::<T, W>::COUNT + self.last
+        } else {
+            index * Lanes::<T, W>::COUNT
+        }
+    }
+
     #[inline(always)]
     unsafe fn load_row(&self, row: *const T) -> [Lanes<T, W>; REGISTERS] {
         let (mut registers, warp) = (self.sums[0], self.sums[0][0].warp());
         for (index, register) in registers.iter_mut().enumerate() {
             // SAFETY: passed on to the caller.
             *register = unsafe {
-                let from = row.add(index * Lanes::<T, W>::COUNT);
-                if RAGGED && index + 1 == REGISTERS {
+                let from = row.add(self.column(index));
+                if Self::IS_MASKED {
                     Lanes::load_masked(warp, from, (1 << self.last) - 1)
                 } else {
                     Lanes::load(warp, from)
@@ -340,12 +353,8 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
             for (index, sum) in sums.iter().enumerate() {
                 // SAFETY: passed on to the caller.
                 unsafe {
-                    let to = c.offset(row as isize * c_row).add(index * Lanes::<T, W>::COUNT);
-                    if RAGGED && index + 1 == REGISTERS {
-                        sum.store_first(to, self.last)
-                    } else {
-                        sum.store(to)
-                    }
+                    let to = c.offset(row as isize * c_row).add(self.column(index));
+                    if Self::IS_MASKED { sum.store_first(to, self.last) } else { sum.store(to) }
                 }
             }
         }

@@ -29,7 +29,9 @@ impl Partial {
     #[inline(always)]
     pub fn neutral(reduction: Reduction) -> Self {
         match reduction {
-            Reduction::Dot | Reduction::Sum | Reduction::Magnitudes => Self::of(0.0, 0),
+            Reduction::Dot | Reduction::Sum | Reduction::HermitianSum | Reduction::Magnitudes => {
+                Self::of(0.0, 0)
+            }
             Reduction::Norm => Self::of(0.0, -1),
             Reduction::Largest | Reduction::FirstZero => Self::of(-1.0, Self::NOWHERE),
             _ => Self::of(1.0, 0),
@@ -47,7 +49,7 @@ impl Partial {
     #[inline(always)]
     pub fn join(self, later: Self, reduction: Reduction, real_bytes: usize) -> Self {
         match reduction {
-            Reduction::Dot | Reduction::Sum | Reduction::Magnitudes => {
+            Reduction::Dot | Reduction::Sum | Reduction::HermitianSum | Reduction::Magnitudes => {
                 Self::of(self.value + later.value, 0)
             }
             Reduction::Norm => {
@@ -62,25 +64,34 @@ impl Partial {
                 if other > own || other.is_nan() && !own.is_nan() { later } else { self }
             }
             Reduction::FirstZero => Self { index: self.index.min(later.index), ..self },
+            _ if self.value.im == 0.0 && later.value.im == 0.0 => {
+                Self::factor((self.value.re * later.value.re).into(), self.index + later.index)
+            }
             _ => Self::factor(self.value * later.value, self.index + later.index),
         }
     }
 
     /// # Safety
-    /// `offset` must be that of an entry of the task's output, which is this thread's.
+    /// The offsets must be those of a row of the task, which is this thread's.
     #[inline(always)]
-    pub unsafe fn write(self, reduction: Reduction, task: &Task<3>, offset: isize) {
+    pub unsafe fn write(
+        self,
+        reduction: Reduction,
+        task: &Task<3>,
+        [offset, _, depth]: [isize; 3],
+    ) {
         let (Self { value, index }, out) = (self, task.operands[0].moved(offset));
         let (element, at) = (out.element, out.origin.add(0));
         // SAFETY: passed on to the caller. The output has the type of the result.
         unsafe {
+            let blended = || match task.beta {
+                Complex64::ZERO => times(task.alpha, value),
+                beta => times(task.alpha, value) + times(beta, read(element, at)),
+            };
             let result = match reduction {
-                Reduction::Dot | Reduction::Sum if task.beta == Complex64::ZERO => {
-                    times(task.alpha, value)
-                }
-                Reduction::Dot | Reduction::Sum => {
-                    times(task.alpha, value) + times(task.beta, read(element, at))
-                }
+                Reduction::Sum | Reduction::HermitianSum if depth < 0 => return,
+                Reduction::HermitianSum if depth == 0 => blended().re.into(),
+                Reduction::Dot | Reduction::Sum | Reduction::HermitianSum => blended(),
                 Reduction::Magnitudes => value,
                 Reduction::Norm => (value.re.sqrt()
                     * SafeRange::of(element.size()).scale.powi(index as i32))

@@ -250,7 +250,7 @@ unsafe fn by_entries(
         // SAFETY: the caller vouches for both rows.
         let value = unsafe { read(a.element, a.with_columns(column..column + 1).origin.add(0)) };
         let entry = match reduction {
-            Reduction::Sum => Partial::of(value, 0),
+            Reduction::Sum | Reduction::HermitianSum => Partial::of(value, 0),
             Reduction::FirstZero if value == Complex64::ZERO => {
                 Partial::of(0.0, (first + column) as i64)
             }

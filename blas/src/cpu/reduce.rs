@@ -61,11 +61,11 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
         let partials = partials.values::<u64>();
         let partials: &[Partial] =
             bytemuck::cast_slice(&partials[..rows * parts * size_of::<Partial>() / 8]);
-        for (parts, [offset, ..]) in partials.chunks(parts).zip(task.batch.iterations(0..rows)) {
+        for (parts, offsets) in partials.chunks(parts).zip(task.batch.iterations(0..rows)) {
             let join = |whole: Partial, &part| whole.join(part, reduction, size_of::<T>());
-            // SAFETY: the offset is that of this row's result.
+            // SAFETY: the offsets are this row's.
             unsafe {
-                parts.iter().fold(Partial::neutral(reduction), join).write(reduction, task, offset)
+                parts.iter().fold(Partial::neutral(reduction), join).write(reduction, task, offsets)
             };
         }
     }
@@ -120,10 +120,10 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
             };
             let (mut row, neutral) = (number * group, Partial::neutral(reduction));
             for run in batch.runs(row..batch.count().min(row + group)) {
-                let (first, mut offset) = (row, run.offsets[0]);
+                let (first, mut offsets) = (row, run.offsets);
                 let mut finish = |partial| {
-                    self.finish(partial, row, part, offset);
-                    (row, offset) = (row + 1, offset + steps[0]);
+                    self.finish(partial, row, part, offsets);
+                    (row, offsets) = (row + 1, [0, 1, 2].map(|i| offsets[i] + steps[i]));
                 };
                 // SAFETY: the rows are this block's, and the scratch was sized for the way.
                 unsafe {
@@ -163,13 +163,12 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
 }
 
 impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
-    /// `offset` is that of the row's result.
     #[inline(always)]
-    fn finish(&self, partial: Partial, row: usize, part: usize, offset: isize) {
+    fn finish(&self, partial: Partial, row: usize, part: usize, offsets: [isize; 3]) {
         // SAFETY: only one block has this part of this row.
         unsafe {
             match self.parts {
-                1 => partial.write(self.reduction, self.task, offset),
+                1 => partial.write(self.reduction, self.task, offsets),
                 parts => *self.partials.add(row * parts + part) = partial,
             }
         }

@@ -14,7 +14,7 @@ use crate::plan::{A, B, C};
 /// Products go through each step in groups of about this size, which stay in the first-level cache.
 const GROUP_BYTES: usize = 16 << 10;
 /// From memory groups are smaller, so that the stores of one overlap with the work on the next.
-const STREAMED_GROUP_BYTES: usize = 3 << 10;
+const STREAMED_GROUP_BYTES: usize = 4 << 10;
 /// How far ahead of the microkernel each factor is prefetched, beyond the current group.
 const LOOKAHEAD_BYTES: usize = 2 << 10;
 
@@ -48,7 +48,7 @@ fn multiply_in_groups<T: Float>(
         stores: if streams { Stores::Streaming } else { Stores::Cached },
         prefetches: from_memory,
     };
-    let scratch = if packs == [false; 3] { 0 } else { kernel.group * bytes };
+    let scratch = if packs == [false; 3] { 0 } else { CACHE_LINE + kernel.group * bytes };
     crew.launch(grid.with_shared(scratch), &kernel)
 }
 
@@ -117,7 +117,8 @@ impl<T: Float> Kernel for Grouped<'_, T> {
     fn run<W: Warp>(&self, warp: W, products: Range<usize>, shared: &mut Shared) {
         let (&Self { product, group, packs, stores, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
         let tile = Tile::new(product.m, product.n.div_ceil(lanes), W::REGISTERS);
-        let staged_c = Strided::packed(shared.start().cast::<T>(), product.shape(C));
+        let staged_c =
+            Strided::packed(shared.start().wrapping_add(CACHE_LINE).cast::<T>(), product.shape(C));
         let packed_b = Strided::packed(staged_c.skip(group).origin, product.shape(B));
         let packed_a = Strided::packed(packed_b.skip(group).origin, product.shape(A));
         let mut prefetcher =
@@ -127,7 +128,7 @@ impl<T: Float> Kernel for Grouped<'_, T> {
         for run in product.task.batch.runs(products) {
             let [all_c, all_a, all_b] = product.stored(run.offsets);
             let [real_c, real_a, real_b] = [all_c.reals::<T>(), all_a.reals(), all_b.reals()];
-            let mut first = 0;
+            let (mut first, mut held) = (0, 0);
             while first < run.len {
                 let count = group.min(run.len - first);
                 let ahead = |factor: pack::Stored| {
@@ -151,11 +152,14 @@ impl<T: Float> Kernel for Grouped<'_, T> {
                     }
                     job.run(warp, tile, &mut prefetcher);
                     if stores == Stores::Streaming {
-                        let results = std::slice::from_raw_parts(
-                            staged_c.origin,
-                            count * product.m * product.n,
+                        let (len, to) = (count * product.m * product.n, real_c.skip(first).origin);
+                        held = stream_lines(
+                            warp,
+                            [staged_c.origin, to],
+                            held,
+                            len,
+                            first + count == run.len,
                         );
-                        Stores::Streaming.copy(warp, results, real_c.skip(first).origin);
                     } else if packs[C] {
                         product.unstage_c(warp, staged_c, all_c.skip(first), [0; 2], count);
                     }
@@ -167,14 +171,44 @@ impl<T: Float> Kernel for Grouped<'_, T> {
     }
 }
 
+/// Streams out `len` values and the `held` ones just before them, as far as they end a cache line:
+/// a line that is streamed in two goes stalls. Returns how many are now held, before `from`.
+///
+/// # Safety
+/// Both sides must have all those values, and `from` a cache line of room before it.
+#[inline(always)]
+unsafe fn stream_lines<T: Float, W: Warp>(
+    warp: W,
+    [from, to]: [*mut T; 2],
+    held: usize,
+    len: usize,
+    is_last: bool,
+) -> usize {
+    let beyond = to.wrapping_add(len).addr() % CACHE_LINE / size_of::<T>();
+    let kept = if is_last { 0 } else { beyond.min(held + len) };
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let values = std::slice::from_raw_parts(from.sub(held), held + len - kept);
+        Stores::Streaming.copy(warp, values, to.sub(held));
+        if kept > 0 {
+            let line = CACHE_LINE / size_of::<T>();
+            from.add(len).sub(line).copy_to(from.sub(line), line);
+        }
+    }
+    kept
+}
+
 impl<T: Float> Grouped<'_, T> {
-    /// Fetches the dense factors as fast as the tiles use them up.
+    /// Fetches the dense factors as fast as the tiles use them up. The hardware does better for
+    /// the tiniest.
     fn prefetcher(&self, tile: Tile, lanes: usize) -> Prefetcher {
         let Product { task, m, n, .. } = self.product;
         let tiles = m.div_ceil(tile.rows) * n.div_ceil(tile.registers * lanes);
         let lines = |factor: usize| task.operands[factor].bytes().div_ceil(tiles * CACHE_LINE);
+        let is_worthwhile =
+            |factor| task.is_dense(factor) && task.operands[factor].bytes() >= 2 * CACHE_LINE;
         let lines_per_tile =
-            [A, B].map(|factor| if task.is_dense(factor) { lines(factor) } else { 0 });
+            [A, B].map(|factor| if is_worthwhile(factor) { lines(factor) } else { 0 });
         Prefetcher { lines_per_tile, ..Prefetcher::IDLE }
     }
 }

@@ -2,7 +2,18 @@
 //
 // Parameters: the REDUCTION.
 
-enum Reduction { DOT, SUM, NORM, MAGNITUDES, LARGEST, FIRST_ZERO, DETERMINANT, SIGN, LOGARITHM };
+enum Reduction {
+    DOT,
+    SUM,
+    HERMITIAN_SUM,
+    NORM,
+    MAGNITUDES,
+    LARGEST,
+    FIRST_ZERO,
+    DETERMINANT,
+    SIGN,
+    LOGARITHM
+};
 
 constexpr u64 NOWHERE = ~0ull;
 
@@ -15,8 +26,11 @@ struct Sum {
     INLINE void join(Sum other) { sum = sum + other.sum; }
 
     template <typename T>
-    INLINE void write(const Arguments& args, T* out) const {
-        store_rounded(out, args.blend(sum, args.reads_output() ? widened(*out) : Scalar{}));
+    INLINE void write(const Arguments& args, T* out, i64 depth) const {
+        if (REDUCTION != DOT && depth < 0) return;
+        const Scalar value = args.blend(sum, args.reads_output() ? widened(*out) : Scalar{});
+        store_rounded(out,
+                      REDUCTION == HERMITIAN_SUM && depth == 0 ? scalar(real_part(value)) : value);
     }
 };
 
@@ -25,7 +39,7 @@ struct Magnitudes {
 
     INLINE void add(Scalar a, Scalar, u64, u64) { sum += magnitude(a); }
     INLINE void join(Magnitudes other) { sum += other.sum; }
-    INLINE void write(const Arguments&, Real* out) const { *out = sum; }
+    INLINE void write(const Arguments&, Real* out, i64) const { *out = sum; }
 };
 
 // The squares of what lies below, in and above the safe range, each with its own scale.
@@ -43,7 +57,7 @@ struct Norm {
     }
     INLINE void join(Norm other) { tiny += other.tiny, safe += other.safe, huge += other.huge; }
 
-    INLINE void write(const Arguments&, Real* out) const {
+    INLINE void write(const Arguments&, Real* out, i64) const {
         constexpr Real DOWN = 1 / SAFE_SCALE;
         *out = huge != 0   ? sqrt(huge + safe * DOWN * DOWN) * SAFE_SCALE
                : safe != 0 ? sqrt(safe + tiny * DOWN * DOWN)
@@ -65,8 +79,8 @@ struct First {
         if (other.rank > rank || (other.rank == rank && other.index < index)) *this = other;
     }
 
-    INLINE void write(const Arguments&, u64* out) const { *out = index; }
-    INLINE void write(const Arguments&, u32* out) const { *out = index + 1; }
+    INLINE void write(const Arguments&, u64* out, i64) const { *out = index; }
+    INLINE void write(const Arguments&, u32* out, i64) const { *out = index + 1; }
 };
 
 // mantissa 2^exponent
@@ -93,7 +107,7 @@ struct Determinant {
     }
 
     template <typename T>
-    INLINE void write(const Arguments&, T* out) const {
+    INLINE void write(const Arguments&, T* out, i64) const {
         const f64 size = sqrt(mantissa.re * mantissa.re + mantissa.im * mantissa.im);
         if constexpr (REDUCTION == LOGARITHM) {
             *out = log(size) + exponent * 0.6931471805599453;
@@ -109,7 +123,7 @@ struct Determinant {
 };
 
 INLINE auto nothing() {
-    if constexpr (REDUCTION <= SUM)
+    if constexpr (REDUCTION <= HERMITIAN_SUM)
         return Sum{};
     else if constexpr (REDUCTION == NORM)
         return Norm{};

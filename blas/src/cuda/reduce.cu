@@ -82,5 +82,5 @@ KERNEL(const Arguments args) {
     if (parts > 1)
         table[part] = partial;
     else
-        partial.write(args, args.entry<Out, OUT>(row));
+        partial.write(args, args.entry<Out, OUT>(row), args.batch.offsets<DEPTH>(row).of[X]);
 }

@@ -6,6 +6,7 @@ use crate::engine::Limits;
 pub(crate) const LIMITS: Limits = Limits {
     applied_rows: 32,
     masked_rows: 48,
+    short_sum: 16,
     shared_columns: 256,
     slab_bytes: 256 << 10,
     workspace_bytes: 256 << 10,
@@ -18,6 +19,8 @@ pub(crate) const MAX_TILE_REGISTERS: usize = 4;
 /// A product whose matrices are all this small is multiplied where it lies.
 const SMALL_MATRIX_BYTES: usize = 48 << 10;
 
+const PANEL_BYTES: usize = 4 << 20;
+
 /// The part of `c` that the microkernel keeps in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Tile {
@@ -28,8 +31,9 @@ pub(crate) struct Tile {
 
 impl Tile {
     /// Whether the sums, a row of `b` and an entry of `a` fit a warp with `available` registers.
+    /// The compiler spills unless one is to spare.
     pub const fn fits(self, available: usize) -> bool {
-        (self.rows + 1) * self.registers < available
+        (self.rows + 1) * self.registers + 1 < available
     }
 
     /// Whether copies of it cover `m` rows and `n` columns.
@@ -47,22 +51,20 @@ impl Tile {
         let registers = match width {
             ..=3 => width,
             _ if roomy && width % 4 != 1 && width != 6 => 4,
-            _ if roomy || width % 2 == 1 && width % 3 != 1 => 3,
+            _ if roomy => 3,
             _ => 2,
         };
-        let tallest = if (Self { rows: MAX_TILE_ROWS, registers }).fits(available) {
-            MAX_TILE_ROWS
-        } else {
-            4
-        };
+        if !(Self { rows: MAX_TILE_ROWS, registers }).fits(available) {
+            return Self { rows: m.min(MAX_TILE_ROWS / 2), registers };
+        }
         let leaves_little = |rows: &usize| (1..4).contains(&(m % rows));
         let rows = match m {
-            _ if m <= tallest => m,
-            _ if m > 64 => tallest,
+            _ if m <= MAX_TILE_ROWS => m,
+            _ if m > 64 => MAX_TILE_ROWS,
             7 => 4,
             // A second kind of tile would cost so few rows more than it gains.
             _ if m < 24 && m.is_multiple_of(4) && !m.is_multiple_of(6) => 4,
-            _ => (4..=tallest).rev().find(|rows| !leaves_little(rows)).unwrap_or(tallest.min(5)),
+            _ => (4..=MAX_TILE_ROWS).rev().find(|rows| !leaves_little(rows)).unwrap_or(5),
         };
         Self { rows, registers }
     }
@@ -79,7 +81,11 @@ pub(crate) fn is_in_lanes(kind: Factorisation, a: &Matrix, count: usize) -> bool
 }
 
 pub(crate) fn panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
-    if count >= 3 && is_in_lanes(kind, a, count) { 64 } else { 16 }
+    if count >= 3 && is_in_lanes(kind, a, count) {
+        return 64;
+    }
+    // A panel beyond the cache would be read from memory for each column, by one thread.
+    (PANEL_BYTES / (a.rows() * a.element.size()).max(1)).clamp(1, 16)
 }
 
 /// A `c` that is one block, and a few of them at most, would leave most threads idle.
@@ -146,7 +152,7 @@ mod tests {
     #[test]
     fn common_sizes_leave_no_thin_remainder() {
         assert_eq!(Tile::new(8, 2, 16), Tile { rows: 4, registers: 2 });
-        assert_eq!(Tile::new(12, 3, 16), Tile { rows: 4, registers: 3 });
+        assert_eq!(Tile::new(12, 3, 16), Tile { rows: 3, registers: 3 });
         assert_eq!(Tile::new(1000, 250, 16), Tile { rows: 6, registers: 2 });
         assert_eq!(Tile::new(1000, 128, 32), Tile { rows: 6, registers: 4 });
     }

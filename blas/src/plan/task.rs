@@ -89,8 +89,11 @@ pub(crate) enum Update {
 pub(crate) enum Reduction {
     /// `alpha Σ a x + beta out`
     Dot,
-    /// `alpha Σ a + beta out`
+    /// `alpha Σ a + beta out`. `x` is never read: its offset says how deep `out` lies in a
+    /// triangle, and an entry outside that is left alone.
     Sum,
+    /// The same, but real on the triangle's diagonal.
+    HermitianSum,
     Norm,
     /// `Σ |re| + |im|`
     Magnitudes,

@@ -19,6 +19,11 @@ fn getrs_solves_with_the_matrix_or_its_adjoint() {
 }
 
 #[test]
+fn gesv_factorises_and_solves() {
+    sweep(every_type!(gesv), &[], 4);
+}
+
+#[test]
 fn getri_inverts() {
     sweep(every_type!(getri), &[], 6);
 }
@@ -90,6 +95,7 @@ fn tall_factors_are_used() {
         case(&ormqr::<Complex32>, &[], [1500, 40, 3]).forms(Adjoint, Plain),
         case(&orgqr::<f64>, &[], [5000, 9, 9]),
         case(&gels::<f32>, &[], [40_000, 3, 1]),
+        case(&gels::<Complex64>, &[], [140_000, 3, 1]),
         case(&gels::<Complex64>, &[2], [5000, 9, 3]).anyhow(),
     ]);
 }

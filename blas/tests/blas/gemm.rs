@@ -3,7 +3,7 @@
 use warpmath_blas::device::{Complex32, Complex64, Cpu, Device, bf16, f16};
 use warpmath_test_support::Layout;
 
-use crate::checks::{gemm, gemm_grouped, mixed_gemm, mixed_gemm_grouped};
+use crate::checks::{gemm, gemm_grouped, matmul, mixed_gemm, mixed_gemm_grouped};
 use crate::harness::Choice::{FormOfA, FormOfB};
 use crate::harness::Form::{Adjoint, Plain, Transposed};
 use crate::harness::{Form, Routine, case, check, check_on, every_type, sample, sweep};
@@ -103,7 +103,13 @@ fn the_inner_length_may_be_very_long_or_very_short() {
 
 #[test]
 fn batches_beyond_the_cache_are_multiplied() {
-    check([case(&gemm::<f64>, &[45_000], [5; 3]), case(&gemm::<f32>, &[9000], [16, 16, 2])]);
+    // With no `beta`, as in `matmul`, the CPU streams `c` out.
+    check([
+        case(&gemm::<f64>, &[45_000], [5; 3]),
+        case(&gemm::<f32>, &[9000], [16, 16, 2]),
+        case(&matmul::<f64>, &[7001], [13; 3]),
+        case(&matmul::<Complex32>, &[70_001], [3; 3]),
+    ]);
 }
 
 #[test]
@@ -130,6 +136,7 @@ fn groups_of_different_sizes_are_multiplied_in_one_call() {
         case(&gemm_grouped::<f32>, &[3], [40, 0, 0]).forms(Transposed, Plain).anyhow(),
         case(&gemm_grouped::<Complex32>, &[], [10, 2, 70]).forms(Adjoint, Plain).anyhow(),
         case(&gemm_grouped::<Complex64>, &[2], [0, 2, 100]),
+        case(&gemm_grouped::<f32>, &[1100], [2, 0, 0]),
         case(&gemm_grouped::<f64>, &[], [0, 0, 0]),
         case(&mixed_gemm_grouped::<f16, f32>, &[], [10, 1, 70]),
         case(&mixed_gemm_grouped::<bf16, bf16>, &[], [10, 1, 40]),

@@ -36,7 +36,7 @@ fn matrices_and_vectors_are_combined() {
         case(&gemv::<Complex64>, &[], [70, 17, 0]).forms(Adjoint, Plain),
         case(&ger::<f64>, &[2], [7, 12, 0]),
         case(&gerc::<Complex32>, &[], [17, 5, 0]).laid_out(ColumnMajor),
-        case(&symv::<f64>, &[], [17, 0, 0]).upper(),
+        case(&symv::<f64>, &[], [70, 0, 0]).upper(),
         case(&hemv::<Complex32>, &[3], [7, 0, 0]),
         case(&trmv::<f32>, &[2], [12, 0, 0]).unit(),
         case(&trsv::<Complex64>, &[2], [17, 0, 0]).upper(),

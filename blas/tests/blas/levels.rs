@@ -1,6 +1,7 @@
 //! The BLAS of levels 1 to 3, but for `gemm`.
 
 use warpmath_blas::device::{Complex32, Complex64};
+use warpmath_test_support::Layout::ColumnMajor;
 
 use crate::checks::*;
 use crate::harness::Choice::{Diagonal, FormOfA, FormOfB, Side, Triangle};
@@ -140,6 +141,8 @@ fn blocked_triangles_take_every_option() {
 fn rank_k_updates_take_long_and_short_factors() {
     check([
         case(&syrk::<f64>, &[], [20, 2000, 0]).forms(Transposed, Plain),
+        case(&syrk::<f32>, &[2], [5, 20_001, 0]).laid_out(ColumnMajor),
+        case(&herk::<Complex64>, &[], [7, 9000, 0]).upper(),
         case(&herk::<Complex32>, &[], [257, 2, 0]).upper(),
         case(&syrk::<f32>, &[2], [256, 64, 0]).upper(),
     ]);

@@ -71,6 +71,8 @@ fn shapes(input: ElementType) -> &'static [Shape] {
                 [
                     shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
                     shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
+                    shape(Cores, [128, 32], [4, 1], [8, 4, 4], 50),
+                    shape(Cores, [16, 128], [1, 4], [8, 4, 4], 35),
                     shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
                 ]
             }

@@ -57,6 +57,20 @@ pub fn getrs<T: Number>(trial: &mut Trial) {
     }
 }
 
+pub fn gesv<T: Number>(trial: &mut Trial) {
+    let [n, nrhs, _] = trial.sizes;
+    let (mut a, mut b) =
+        (trial.updated::<T>(&[n, n], &general), trial.updated(&[n, nrhs], &general));
+    let (mut pivots, mut status) = (trial.output(&[n]), trial.output(&[]));
+    blas::gesv(trial.dev, &mut a, &mut pivots, &mut b, &mut status).unwrap();
+    assert_all_succeed(&status);
+    for (i, ((lu, pivots), x)) in a.after().iter().zip(pivots.after()).zip(b.after()).enumerate() {
+        let ([l, u], pivots) = (lu.lower_and_upper(), pivots.indices());
+        assert_entrywise(T::EPS, &a[i].swapped(&pivots), &[(ONE, &[&l, &u])]);
+        assert_entrywise(T::EPS, &b[i].swapped(&pivots), &[(ONE, &[&l, &u, &x])]);
+    }
+}
+
 pub fn getri<T: Number>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (lu, pivots) = (trial.input::<T>(&[n, n], &well_conditioned), trial.input(&[n], &swaps));

@@ -85,6 +85,8 @@ pub fn all() -> Vec<Signature> {
 
         getrf(a, pivots, status) with a: f64 = [2, 5, 3], pivots: u32 = [2, 3], status: u32 = [2];
         getrs(lu, pivots, b) with lu: f64 = [2, 3, 3], pivots: u32 = [2, 3], b: f64 = [2, 3, 4];
+        gesv(a, pivots, b, status)
+            with a: f64 = [2, 3, 3], pivots: u32 = [2, 3], b: f64 = [2, 3, 4], status: u32 = [2];
         getri(lu, pivots, inverse)
             with lu: f64 = [2, 3, 3], pivots: u32 = [2, 3], inverse: f64 = [2, 3, 3];
         lu_det(lu, pivots, det) with lu: f64 = [2, 3, 3], pivots: u32 = [2, 3], det: f64 = [2];
