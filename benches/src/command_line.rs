@@ -1,4 +1,5 @@
-//! What the programs share: the choice of device, ranges of lengths, results files and the printing of times.
+//! What the programs share: the choice of device, ranges of lengths, results files and the printing
+//! of times.
 
 use std::fs::File;
 use std::io::Write;

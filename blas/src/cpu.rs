@@ -1,5 +1,6 @@
 //! The CPU's engine.
 
+mod across;
 mod apply;
 mod cholesky;
 mod factor;

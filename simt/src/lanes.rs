@@ -304,6 +304,12 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         operation!(Mask(self.0.simd_eq(other.0)))
     }
 
+    /// The largest of the lanes. If one is NaN, it is any of them.
+    #[inline(always)]
+    pub fn largest(self) -> T {
+        operation!(self.0.reduce_max())
+    }
+
     /// The sum of all lanes, in a fixed order.
     #[inline(always)]
     pub fn sum(self) -> T {

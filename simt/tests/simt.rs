@@ -58,6 +58,7 @@ fn check_arithmetic_and_masks<T: Float, W: Warp>(warp: W) {
     let (a, one) = (counting::<T, W>(warp, 0), Lanes::splat(warp, T::ONE));
     let (later, count) = (one.below(a), Lanes::<T, W>::COUNT);
     assert_eq!([later.votes(), a.equals(one).votes()], [(1 << count) - 4, 2]);
+    assert_eq!(a.largest(), T::nearest(count as f64 - 1.0));
     for i in 0..count {
         let x = i as f64;
         let got = [(-a).abs(), a.sqrt(), one / a, a.max(one), later.select(a, -a)];

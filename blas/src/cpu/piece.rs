@@ -195,8 +195,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
                 |[largest], [a]| [largest.max(Self::magnitudes(a))],
                 Lanes::max,
             );
-            let larger = |a: T, &b: &T| if b > a { b } else { a };
-            let largest = largest.as_slice().iter().fold(T::ZERO, larger);
+            let largest = largest.largest();
             let mut found = None;
             for at in (0..reals).step_by(lanes) {
                 let own = Self::magnitudes(Lanes::load_first(
@@ -234,7 +233,7 @@ fn add_products<T: Float, W: Warp>(
     [a.mul_add(x, straight), a.mul_add(x.swap_pairs(), crossed)]
 }
 
-fn imaginary_sign(operand: &Matrix) -> f64 {
+pub(super) fn imaginary_sign(operand: &Matrix) -> f64 {
     if operand.conjugate { -1.0 } else { 1.0 }
 }
 
@@ -263,66 +262,4 @@ unsafe fn by_entries(
         };
         whole.join(entry, reduction, real_bytes)
     })
-}
-
-/// The products of `x` with `count` rows that lie side by side, from that of `a` on.
-///
-/// # Safety
-/// They must exist, and `sums` have room for two entries for each.
-#[inline(always)]
-pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
-    warp: W,
-    [a, x]: [Matrix; 2],
-    count: usize,
-    sums: *mut T,
-    mut finish: impl FnMut(Partial),
-) {
-    let (lanes, parts) = (Lanes::<T, W>::COUNT, 1 + usize::from(COMPLEX));
-    let (reals, mut column) = (count * parts, 0);
-    let entry = |row: &Matrix, column: usize| {
-        row.origin
-            .add(0)
-            .cast::<T>()
-            .wrapping_offset((column * parts) as isize * row.strides.column)
-    };
-    // SAFETY: passed on to the caller. There is a line of sums for each part of `x`.
-    unsafe {
-        sums.write_bytes(0, reals * parts);
-        macro_rules! at_a_time {
-            ($columns:literal) => {
-                for _ in 0..(a.columns() - column) / $columns {
-                    for part in 0..parts {
-                        let mut factors = [Lanes::zero(warp); $columns];
-                        unroll!(i in 0..$columns => { factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part)) });
-                        for at in (0..reals).step_by(lanes) {
-                            let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
-                            let mut sum = Lanes::load_first(warp, own, used);
-                            unroll!(i in 0..$columns => {
-                                sum = Lanes::load_first(warp, entry(&a, column + i).add(at), used).mul_add(factors[i], sum);
-                            });
-                            sum.store_first(own, used);
-                        }
-                    }
-                    column += $columns;
-                }
-            };
-        }
-        at_a_time!(8);
-        at_a_time!(1);
-        for row in 0..count {
-            let sum = |part: usize| {
-                let own = sums.add(part * reals + row * parts);
-                Complex64::new(
-                    (*own).into(),
-                    if COMPLEX { (*own.add(1)).into() * imaginary_sign(&a) } else { 0.0 },
-                )
-            };
-            let turned = if COMPLEX {
-                Complex64::new(-sum(1).im, sum(1).re) * imaginary_sign(&x)
-            } else {
-                Complex64::ZERO
-            };
-            finish(Partial::of(sum(0) + turned, 0));
-        }
-    }
 }

@@ -41,8 +41,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 largest = largest.max(x.get(i, 0).magnitude());
             }
             if self.is_spread() {
-                let larger = |a: T, &b: &T| if b > a { b } else { a };
-                largest = Lanes::splat(warp, largest.as_slice().iter().fold(T::ZERO, larger));
+                largest = Lanes::splat(warp, largest.largest());
             }
             let scale = safe_scale(largest);
             for (sum, range) in squares.iter_mut().zip([1..top, top..rows]) {

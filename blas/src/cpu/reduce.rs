@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Shared, Warp};
 
+use super::across::across;
 use super::partial::Partial;
-use super::piece::{PIECE, Piece, STREAMS, across};
+use super::piece::{PIECE, Piece, STREAMS};
 use crate::plan::{Reduction, Task};
 
 /// A few long rows are cut into parts that threads can share: this many in all, at most.

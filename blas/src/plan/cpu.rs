@@ -19,6 +19,7 @@ pub(crate) const MAX_TILE_REGISTERS: usize = 4;
 /// A product whose matrices are all this small is multiplied where it lies.
 const SMALL_MATRIX_BYTES: usize = 48 << 10;
 
+/// A larger panel would be read from memory for each column, by one thread.
 const PANEL_BYTES: usize = 4 << 20;
 
 /// The part of `c` that the microkernel keeps in registers.
@@ -84,7 +85,6 @@ pub(crate) fn panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> us
     if count >= 3 && is_in_lanes(kind, a, count) {
         return 64;
     }
-    // A panel beyond the cache would be read from memory for each column, by one thread.
     (PANEL_BYTES / (a.rows() * a.element.size()).max(1)).clamp(1, 16)
 }
 

@@ -1,7 +1,7 @@
 //! General products in each regime.
 
 use warpmath_blas::device::{Complex32, Complex64, Cpu, Device, bf16, f16};
-use warpmath_test_support::Layout;
+use warpmath_test_support::{Layout, hardware};
 
 use crate::checks::{gemm, gemm_grouped, matmul, mixed_gemm, mixed_gemm_grouped};
 use crate::harness::Choice::{FormOfA, FormOfB};
@@ -73,6 +73,20 @@ fn enough_work_fills_the_largest_tiles() {
         case(&gemm::<f64>, &[140], [125, 127, 9]).anyhow(),
         case(&gemm::<f32>, &[140], [128, 128, 8]),
     ]);
+}
+
+/// On sm_90 they are those of the warpgroups.
+#[test]
+fn enough_narrow_work_fills_the_largest_tiles() {
+    let pairs = narrow_types().into_iter().zip(TRANSPOSES);
+    let cases = pairs.flat_map(|(routine, (a, b))| {
+        [
+            routine.case(&[130], [120, 248, 328]).forms(a, b),
+            routine.case(&[130], [127, 251, 9]).forms(b, a).anyhow(),
+        ]
+    });
+    let cases = Vec::from_iter(cases);
+    hardware().iter().filter(|dev| dev.as_cuda().is_some()).for_each(|dev| check_on(dev, &cases));
 }
 
 #[test]

@@ -11,7 +11,7 @@ pub use placed::{Layout, Placed};
 pub use rand::RngExt;
 use rand::SeedableRng;
 pub use rand::rngs::Xoshiro256PlusPlus as Random;
-pub use target::{Target, hardware};
+pub use target::{Target, assert_none_fails, hardware};
 use warpmath_device::ndarray::ArrayD;
 use warpmath_device::{AnyDevice, Cpu, Device, Error, ErrorKind, Real};
 

@@ -46,8 +46,9 @@ impl Panel {
     }
 
     fn with_shape(kind: Factorisation, shape @ [rows, columns]: [usize; 2], size: usize) -> Self {
-        // With more rows for each member, they spend less on talking to each other.
-        let own = (128 / (columns * size)).max(if columns * size <= 160 { 2 } else { 1 });
+        // With more rows each, members spend less on the joins of a pivot search or a reflection.
+        let is_paired = kind != Factorisation::Cholesky && columns * size <= 160;
+        let own = (128 / (columns * size)).max(1 + usize::from(is_paired));
         let team = rows.div_ceil(own).next_power_of_two().min(512);
         let group = if team > WARP { 1 } else { 64 / team };
         let staged = group * staged_entries(shape, VECTOR_BYTES / size) * size;

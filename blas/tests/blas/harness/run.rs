@@ -1,10 +1,9 @@
 //! Draws lists of cases, and checks them on the devices that can afford them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
 
-use warpmath_blas::device::{AnyDevice, Device};
-use warpmath_test_support::{Random, RngExt, Target, hardware, seeded};
+use warpmath_blas::device::AnyDevice;
+use warpmath_test_support::{Random, RngExt, Target, assert_none_fails, hardware, seeded};
 
 use super::{Case, Choice, Options, Routine, Trial, pick};
 
@@ -71,23 +70,7 @@ pub fn check(cases: impl IntoIterator<Item = Case>) {
 
 /// Checks each case, and panics with those that fail.
 pub fn check_on(dev: &AnyDevice, cases: &[Case]) {
-    let threads = if Target::of(dev) == Target::Gpu { 4 } else { 1 };
-    let failures: Vec<String> = thread::scope(|scope| {
-        let workers: Vec<_> = (cases.chunks(cases.len().div_ceil(threads)))
-            .map(|cases| {
-                scope.spawn(|| Vec::from_iter(cases.iter().filter_map(|case| failure(dev, case))))
-            })
-            .collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    assert!(
-        failures.is_empty(),
-        "{} of {} cases fail on {}:\n{}",
-        failures.len(),
-        cases.len(),
-        dev.info().name,
-        failures[..failures.len().min(20)].join("\n")
-    );
+    assert_none_fails(dev, 4, cases, |case| failure(dev, case));
 }
 
 fn failure(dev: &AnyDevice, case: &Case) -> Option<String> {

@@ -16,8 +16,8 @@ pub struct Trial<'a> {
     pub sizes: [usize; 3],
     pub options: Options,
     pub random: Random,
-    /// What outputs hold where nothing may be written. Mostly NaN, which shows a read; but sometimes
-    /// a number, since an update would leave a NaN as it was.
+    /// What outputs hold where nothing may be written. Mostly NaN, which shows a read; but
+    /// sometimes a number, since an update would leave a NaN as it was.
     pub filler: Complex64,
     /// The layouts and scalars, for the message of a failure.
     pub drawn: Vec<String>,

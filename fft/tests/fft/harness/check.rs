@@ -1,10 +1,9 @@
 //! Chooses devices, and checks lists of cases on them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
 
-use warpmath_fft::device::{AnyDevice, Device};
-use warpmath_test_support::{Target, hardware};
+use warpmath_fft::device::AnyDevice;
+use warpmath_test_support::{assert_none_fails, hardware};
 
 use super::values::distance;
 use super::{Case, run};
@@ -17,24 +16,7 @@ pub fn check(cases: &[Case]) {
 
 /// Compares each case with the reference, and panics with those that fail.
 pub fn check_on(dev: &AnyDevice, cases: &[Case]) {
-    let threads = if Target::of(dev) == Target::Gpu { 16 } else { 1 };
-    let failures: Vec<String> = thread::scope(|scope| {
-        // Neighbours often share a kernel, so they stay on one thread.
-        let workers: Vec<_> = (cases.chunks(cases.len().div_ceil(threads)))
-            .map(|cases| {
-                scope.spawn(|| Vec::from_iter(cases.iter().filter_map(|case| failure(dev, case))))
-            })
-            .collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    assert!(
-        failures.is_empty(),
-        "{} of {} cases fail on {}:\n{}",
-        failures.len(),
-        cases.len(),
-        dev.info().name,
-        failures[..failures.len().min(20)].join("\n")
-    );
+    assert_none_fails(dev, 16, cases, |case| failure(dev, case));
 }
 
 fn failure(dev: &AnyDevice, case: &Case) -> Option<String> {
