@@ -147,7 +147,8 @@ pub(crate) fn common_batch(routine: &str, a: &[usize], b: &[usize]) -> Result<Ve
         ensure!(
             *len == other || *len == 1 || other == 1,
             Shape,
-            "{routine}: `b` has the batch {b:?}; expected one that broadcasts with that of `a`, {a:?}"
+            "{routine}: `b` has the batch {b:?}; expected one that broadcasts with that of `a`, \
+             {a:?}"
         );
         *len = if *len == 1 { other } else { *len };
     }

@@ -151,7 +151,8 @@ fn reduce_to_host(
         ensure!(
             shape.len() == 1,
             Shape,
-            "{routine}: `{name}` has shape {shape:?}; expected one axis (`{routine}_into` takes a batch)"
+            "{routine}: `{name}` has shape {shape:?}; expected one axis (`{routine}_into` takes a \
+             batch)"
         );
     }
     let call = Call::new(routine, backend);

@@ -35,12 +35,15 @@ pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
                 for _ in 0..(a.columns() - column) / $columns {
                     for part in 0..parts {
                         let mut factors = [Lanes::zero(warp); $columns];
-                        unroll!(i in 0..$columns => { factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part)) });
+                        unroll!(i in 0..$columns => {
+                            factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part));
+                        });
                         for at in (0..reals).step_by(lanes) {
                             let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
                             let mut sum = Lanes::load_first(warp, own, used);
                             unroll!(i in 0..$columns => {
-                                sum = Lanes::load_first(warp, entry(&a, column + i).add(at), used).mul_add(factors[i], sum);
+                                let from = entry(&a, column + i).add(at);
+                                sum = Lanes::load_first(warp, from, used).mul_add(factors[i], sum);
                             });
                             sum.store_first(own, used);
                         }

@@ -28,7 +28,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         for i in j + 1..N {
                             a.set(i, j, a.get(i, j).scaled(reciprocal));
                             for c in j + 1..i + 1 {
-                                a.set(i, c, (-a.get(i, j)).mul_add(a.get(c, j).conjugate(), a.get(i, c)));
+                                let (left, above) = (a.get(i, j), a.get(c, j).conjugate());
+                                a.set(i, c, (-left).mul_add(above, a.get(i, c)));
                             }
                         }
                     });

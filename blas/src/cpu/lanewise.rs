@@ -127,8 +127,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
                     for k in 0..len {
                         // SAFETY: see the type.
                         unsafe {
-                            let weight = if CONJUGATE { weights.get(0, k).conjugate() } else { weights.get(0, k) };
-                            unroll!(i in 0..$count => { sums[i] = weight.mul_add(self.get(row + i, k), sums[i]) });
+                            let weight = weights.get(0, k);
+                            let weight = if CONJUGATE { weight.conjugate() } else { weight };
+                            unroll!(i in 0..$count => {
+                                sums[i] = weight.mul_add(self.get(row + i, k), sums[i]);
+                            });
                         }
                     }
                     unroll!(i in 0..$count => { finish(row + i, sums[i]) });
@@ -159,7 +162,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
                 // Lanes that name one row all write the same there, so no read waits for a write.
                 let old = self.get_to_blend(row, column);
                 let (mut new, mut theirs) = (old, [old; MAX_LANES]);
-                unroll!(lane in 0..Lanes::<T, W>::COUNT => { theirs[lane] = self.get_to_blend(others[lane], column) });
+                unroll!(lane in 0..Lanes::<T, W>::COUNT => {
+                    theirs[lane] = self.get_to_blend(others[lane], column);
+                });
                 unroll!(lane in 0..Lanes::<T, W>::COUNT => {
                     self.set(others[lane], column, old.or(alike[lane], theirs[lane]));
                     new = theirs[lane].or(alike[lane], new);
@@ -201,11 +206,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
                 let mut starts = [std::ptr::null_mut::<T>(); MAX_LANES];
                 for line in 0..lines {
                     unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-                        let offset = (offsets[lane] + line as isize * strides.row) * Self::PARTS as isize;
+                        let entries = offsets[lane] + line as isize * strides.row;
+                        let offset = entries * Self::PARTS as isize;
                         starts[lane] = origin.add(0).cast::<T>().wrapping_offset(offset);
                     });
+                    let own = own.starting_at(line, 0);
                     // SAFETY: passed on to the caller.
-                    unsafe { own.starting_at(line, 0).copy_line::<IN>(&starts, strides.column, len) };
+                    unsafe { own.copy_line::<IN>(&starts, strides.column, len) };
                 }
                 if IN && operand.conjugate {
                     // SAFETY: passed on to the caller.

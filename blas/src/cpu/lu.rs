@@ -1,5 +1,7 @@
 //! The unblocked LU factorisations of a [`Panel`].
 
+use std::cmp::{Ordering, Reverse};
+
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
 use super::lanewise::Offsets;
@@ -126,7 +128,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         unroll!(c in 0..N => { chosen[c] = a.get(j, c) });
                         for i in j + 1..rows {
                             let is_pivot = place.equals(tag(warp, i));
-                            unroll!(c in 0..N => { chosen[c] = a.get(i, c).or(is_pivot, chosen[c]) });
+                            unroll!(c in 0..N => {
+                                chosen[c] = a.get(i, c).or(is_pivot, chosen[c]);
+                            });
                         }
                         let divisor = Divisor::new(chosen[j]);
                         note_failures(failures, divisor.zeros, j);
@@ -135,8 +139,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                             let is_pivot = place.equals(tag(warp, i));
                             let factor = divisor.divide(a.get(j, j).or(is_pivot, a.get(i, j)));
                             unroll!(c in 0..N => {
-                                let old = a.get(j, c).or(is_pivot, if c < j { a.get_to_blend(i, c) } else { a.get(i, c) });
-                                let new = if c < j { old } else if c == j { factor } else { (-factor).mul_add(chosen[c], old) };
+                                let own = if c < j { a.get_to_blend(i, c) } else { a.get(i, c) };
+                                let old = a.get(j, c).or(is_pivot, own);
+                                let new = match c.cmp(&j) {
+                                    Ordering::Less => old,
+                                    Ordering::Equal => factor,
+                                    Ordering::Greater => (-factor).mul_add(chosen[c], old),
+                                };
                                 a.set(i, c, new);
                                 if c == j + 1 {
                                     search.consider(i, new.magnitude());
@@ -211,7 +220,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 top + (places[lane] - top) * lanes + lane
             }
         };
-        let rank = |lane: usize| (search.largest.as_slice()[lane], std::cmp::Reverse(row(lane)));
+        let rank = |lane: usize| (search.largest.as_slice()[lane], Reverse(row(lane)));
         let best =
             (1..lanes).fold(0, |best, lane| if rank(lane) > rank(best) { lane } else { best });
         let own = only_lane(a.warp, best);

@@ -89,14 +89,18 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
         unsafe {
             while at + CHAINS * lanes <= reals {
                 unroll!(chain in 0..CHAINS => {
-                    unroll!(row in 0..ROWS => { values[row] = Lanes::load(self.warp, rows[row].add(at)) });
+                    unroll!(row in 0..ROWS => {
+                        values[row] = Lanes::load(self.warp, rows[row].add(at));
+                    });
                     chains[chain] = step(chains[chain], values);
                     at += lanes;
                 });
             }
             while at < reals {
                 let count = lanes.min(reals - at);
-                unroll!(row in 0..ROWS => { values[row] = Lanes::load_first(self.warp, rows[row].add(at), count) });
+                unroll!(row in 0..ROWS => {
+                    values[row] = Lanes::load_first(self.warp, rows[row].add(at), count);
+                });
                 chains[0] = step(chains[0], values);
                 at += lanes;
             }
@@ -124,7 +128,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
     #[inline(always)]
     pub unsafe fn dots(self, distance: isize) -> [Partial; STREAMS] {
         let mut rows = [self.a.origin.add(0).cast::<T>(); STREAMS + 1];
-        unroll!(row in 0..STREAMS => { rows[row] = self.a.moved(row as isize * distance).origin.add(0).cast() });
+        unroll!(row in 0..STREAMS => {
+            rows[row] = self.a.moved(row as isize * distance).origin.add(0).cast();
+        });
         // SAFETY: see the type.
         let sums: [_; 2 * STREAMS] = unsafe {
             rows[STREAMS] = self.dense(&self.x, 1);
@@ -134,7 +140,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
                 |mut sums, values| {
                     unroll!(row in 0..STREAMS => {
                         let own = [sums[row], sums[STREAMS + row]];
-                        [sums[row], sums[STREAMS + row]] = add_products(own, values[row], values[STREAMS]);
+                        let new = add_products(own, values[row], values[STREAMS]);
+                        [sums[row], sums[STREAMS + row]] = new;
                     });
                     sums
                 },
@@ -142,7 +149,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
             )
         };
         let mut totals = [Partial::neutral(Reduction::Dot); STREAMS];
-        unroll!(row in 0..STREAMS => { totals[row] = self.total([sums[row], sums[STREAMS + row]]) });
+        unroll!(row in 0..STREAMS => {
+            totals[row] = self.total([sums[row], sums[STREAMS + row]]);
+        });
         totals
     }
 

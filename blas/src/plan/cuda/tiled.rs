@@ -44,56 +44,41 @@ const fn shape(
 /// From the largest down.
 fn shapes(input: ElementType) -> &'static [Shape] {
     use Unit::{Cores, Doubles, Halves, Warpgroups};
+    const F64: &[Shape] = &[
+        shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
+        shape(Doubles, [64, 64], [2, 2], [16, 3, 4], 86),
+        shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
+        shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
+        shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
+        shape(Doubles, [32, 32], [2, 2], [16, 3, 6], 40),
+    ];
+    const COMPLEX_F64: &[Shape] = &[
+        shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
+        shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
+        shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
+    ];
+    const F32: &[Shape] = &[
+        shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
+        shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
+        shape(Cores, [128, 32], [4, 1], [8, 4, 4], 50),
+        shape(Cores, [16, 128], [1, 4], [8, 4, 4], 35),
+        shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
+    ];
+    const COMPLEX_F32: &[Shape] = &[
+        shape(Cores, [128, 64], [4, 2], [8, 3, 2], 80),
+        shape(Cores, [32, 32], [2, 2], [8, 3, 6], 55),
+    ];
+    const NARROW: &[Shape] = &[
+        shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
+        shape(Halves, [128, 128], [2, 2], [64, 3, 2], 32),
+        shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
+    ];
     match input {
-        ElementType::F64 => {
-            &const {
-                [
-                    shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
-                    shape(Doubles, [64, 64], [2, 2], [16, 3, 4], 86),
-                    shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
-                    shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
-                    shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
-                    shape(Doubles, [32, 32], [2, 2], [16, 3, 6], 40),
-                ]
-            }
-        }
-        ElementType::ComplexF64 => {
-            &const {
-                [
-                    shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
-                    shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
-                    shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
-                ]
-            }
-        }
-        ElementType::F32 => {
-            &const {
-                [
-                    shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
-                    shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
-                    shape(Cores, [128, 32], [4, 1], [8, 4, 4], 50),
-                    shape(Cores, [16, 128], [1, 4], [8, 4, 4], 35),
-                    shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
-                ]
-            }
-        }
-        ElementType::ComplexF32 => {
-            &const {
-                [
-                    shape(Cores, [128, 64], [4, 2], [8, 3, 2], 80),
-                    shape(Cores, [32, 32], [2, 2], [8, 3, 6], 55),
-                ]
-            }
-        }
-        _ => {
-            &const {
-                [
-                    shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
-                    shape(Halves, [128, 128], [2, 2], [64, 3, 2], 32),
-                    shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
-                ]
-            }
-        }
+        ElementType::F64 => F64,
+        ElementType::ComplexF64 => COMPLEX_F64,
+        ElementType::F32 => F32,
+        ElementType::ComplexF32 => COMPLEX_F32,
+        _ => NARROW,
     }
 }
 
