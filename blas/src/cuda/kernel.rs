@@ -94,7 +94,8 @@ impl Signature {
 pub(super) trait Plan: Clone + Eq + Hash + Send + Sync + 'static {
     const SOURCES: &[Source];
 
-    fn name(&self) -> String;
+    /// For profilers, given the name of its type.
+    fn name(&self, scalar: &str) -> String;
 
     /// Adds its own to those of its operands.
     fn parameters(&self, parameters: Parameters) -> Parameters;
@@ -123,13 +124,12 @@ impl<P: Plan> Kernel for Specialised<P> {
     const SOURCES: &[Source] = P::SOURCES;
 
     fn name(&self) -> String {
-        let letter = match self.signature.scalar() {
-            ElementType::F32 => 's',
-            ElementType::F64 => 'd',
-            ElementType::ComplexF32 => 'c',
-            _ => 'z',
-        };
-        format!("{letter}{}", self.plan.name())
+        self.plan.name(match self.signature.scalar() {
+            ElementType::F32 => "f32",
+            ElementType::F64 => "f64",
+            ElementType::ComplexF32 => "c64",
+            _ => "c128",
+        })
     }
 
     fn parameters(&self) -> Parameters {

@@ -35,9 +35,9 @@ fn with_mask(parameters: Parameters, mask: Option<Symmetry>) -> Parameters {
 impl Plan for Small {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, GROUP, source!("small.cu")];
 
-    fn name(&self) -> String {
+    fn name(&self, scalar: &str) -> String {
         let [m, n, k] = self.sizes;
-        format!("gemm_{m}x{n}x{k}")
+        format!("gemm_{scalar}_{m}x{n}x{k}")
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -71,9 +71,9 @@ impl<const UNIT: usize> Plan for WithUnit<UNIT> {
         source!("tiled.cu"),
     ];
 
-    fn name(&self) -> String {
+    fn name(&self, scalar: &str) -> String {
         let [rows, columns] = self.0.shape.tile;
-        format!("gemm_tiles_of_{rows}x{columns}")
+        format!("gemm_{scalar}_tiles_of_{rows}x{columns}")
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -105,9 +105,9 @@ impl<const UNIT: usize> Plan for WithUnit<UNIT> {
 impl Plan for Panel {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, GROUP, TEAM, PIVOT, source!("panel.cu")];
 
-    fn name(&self) -> String {
+    fn name(&self, scalar: &str) -> String {
         let [rows, columns] = self.shape;
-        format!("{}_{rows}x{columns}", ["getrf", "potrf", "geqrf"][self.kind as usize])
+        format!("{}_{scalar}_{rows}x{columns}", ["getrf", "potrf", "geqrf"][self.kind as usize])
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -131,8 +131,8 @@ pub(super) struct Column(pub Factorisation);
 impl Plan for Column {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, PIVOT, source!("column.cu")];
 
-    fn name(&self) -> String {
-        "factor_column".into()
+    fn name(&self, scalar: &str) -> String {
+        format!("factor_column_{scalar}")
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -151,8 +151,8 @@ impl Plan for Column {
 impl Plan for Apply {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, GROUP, source!("apply.cu")];
 
-    fn name(&self) -> String {
-        format!("apply_{}x{}", self.shape[0], self.columns)
+    fn name(&self, scalar: &str) -> String {
+        format!("apply_{scalar}_{}x{}", self.shape[0], self.columns)
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -198,8 +198,8 @@ pub(super) struct Swap {
 impl Plan for Swap {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, source!("swap.cu")];
 
-    fn name(&self) -> String {
-        "swap_rows".into()
+    fn name(&self, scalar: &str) -> String {
+        format!("swap_rows_{scalar}")
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -214,8 +214,8 @@ impl Plan for Swap {
 impl Plan for Update {
     const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, source!("update.cu")];
 
-    fn name(&self) -> String {
-        format!("{self:?}").to_lowercase()
+    fn name(&self, scalar: &str) -> String {
+        format!("{self:?}_{scalar}").to_lowercase()
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
@@ -227,8 +227,8 @@ impl Plan for Reduce {
     const SOURCES: &[Source] =
         &[SCALAR, ARGUMENTS, TEAM, source!("partial.cuh"), source!("reduce.cu")];
 
-    fn name(&self) -> String {
-        format!("{:?}", self.reduction).to_lowercase()
+    fn name(&self, scalar: &str) -> String {
+        format!("{:?}_{scalar}", self.reduction).to_lowercase()
     }
 
     fn parameters(&self, parameters: Parameters) -> Parameters {
