@@ -5,7 +5,7 @@ mod cg;
 mod cycles;
 mod gmres;
 mod least_squares;
-mod session;
+mod runner;
 mod workspace;
 
 use std::fmt;
@@ -18,7 +18,7 @@ use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Result, Scalar};
 use crate::LinearOperator;
 use crate::operator::Internal;
 use cycles::{Method, Settings};
-use session::{Callback, Operator, Preconditioner, Problem};
+use runner::{Callback, Operator, Preconditioner, Problem};
 use workspace::Workspace;
 
 /// How far a solve has come.

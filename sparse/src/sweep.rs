@@ -19,7 +19,9 @@ pub(crate) const REACHED: Slot = 0;
 pub(crate) const RESIDUAL: Slot = 1;
 /// For sums that nobody needs.
 pub(crate) const SPARE: Slot = 2;
-pub(crate) const FIRST_FREE: Slot = 3;
+/// BiCGSTAB's `<shadow, r>`.
+pub(crate) const RHO: Slot = 3;
+pub(crate) const FIRST_FREE: Slot = 4;
 
 pub(crate) const MAX_VECTORS: usize = 6;
 pub(crate) const MAX_COEFFICIENTS: usize = 3;
@@ -171,6 +173,28 @@ impl Coefficient {
     }
 }
 
+/// Where a cycle ends. `chain.cuh` has the same layout.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Aim {
+    /// The squared residual that is enough.
+    pub target: f64,
+    /// The square of a [`RHO`] that is mostly rounding, for each unit of [`RESIDUAL`].
+    pub noise: f64,
+}
+
+impl Aim {
+    const NONE: Self = Self { target: f64::NAN, noise: 0.0 };
+
+    pub fn is_met(self, slots: &[Complex64]) -> bool {
+        slots[RESIDUAL as usize].re <= self.target
+    }
+
+    pub fn is_lost(self, slots: &[Complex64]) -> bool {
+        slots[RHO as usize].norm_sqr() < self.noise * slots[RESIDUAL as usize].re
+    }
+}
+
 /// When a sweep runs, and with which scalars. `chain.cuh` has the same layout.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -178,8 +202,8 @@ pub(crate) struct Link {
     /// It halts unless [`REACHED`] is at least `after`, and else sets that to `number`.
     pub after: f64,
     pub number: f64,
-    /// It halts if [`RESIDUAL`] is at most this.
-    pub target: f64,
+    /// It halts if this is met or lost.
+    pub aim: Aim,
     /// It halts if one is not finite in the type of the vectors.
     pub coefficients: [Coefficient; MAX_COEFFICIENTS],
     pub sums: [Slot; 2],
@@ -200,7 +224,7 @@ pub(crate) struct Chain<'a> {
 
 impl Sweep {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, link: Link { target: f64::NAN, sums: [SPARE; 2], ..Link::zeroed() } }
+        Self { kind, link: Link { aim: Aim::NONE, sums: [SPARE; 2], ..Link::zeroed() } }
     }
 
     pub fn with<const N: usize>(mut self, coefficients: [Coefficient; N]) -> Self {
@@ -214,8 +238,8 @@ impl Sweep {
         self
     }
 
-    pub fn unless_below(mut self, target: f64) -> Self {
-        self.link.target = target;
+    pub fn until(mut self, aim: Aim) -> Self {
+        self.link.aim = aim;
         self
     }
 

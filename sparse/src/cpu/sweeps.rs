@@ -8,7 +8,7 @@ use warpmath_simt::{Float, Global, Grid, Kernel, Lanes, Processor, Shared, Store
 
 use super::for_scalar;
 use super::pack::{Number, Pack, Products};
-use crate::sweep::{Chain, Kind, Link, MAX_COEFFICIENTS, MAX_VECTORS, REACHED, RESIDUAL, Sweep};
+use crate::sweep::{Chain, Kind, Link, MAX_COEFFICIENTS, MAX_VECTORS, REACHED, Sweep};
 
 const BLOCK: usize = 2048;
 
@@ -55,7 +55,7 @@ fn launch<S: Number>(
 }
 
 fn halts(link: &Link, slots: &[Complex64]) -> bool {
-    slots[REACHED as usize].re < link.after || slots[RESIDUAL as usize].re <= link.target
+    slots[REACHED as usize].re < link.after || link.aim.is_met(slots) || link.aim.is_lost(slots)
 }
 
 #[derive(Clone, Copy)]

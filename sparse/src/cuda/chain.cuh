@@ -2,7 +2,7 @@
 
 using Wide = Complex<f64>;
 
-constexpr u32 REACHED = 0, RESIDUAL = 1, ONE = REACHED;
+constexpr u32 REACHED = 0, RESIDUAL = 1, RHO = 3, ONE = REACHED;
 constexpr int MAX_COEFFICIENTS = 3, WARPS = THREADS / WARP;
 
 struct Coefficient {
@@ -11,8 +11,13 @@ struct Coefficient {
     u32 is_root, is_pivot;
 };
 
+struct Aim {
+    f64 target, noise;
+};
+
 struct Link {
-    f64 after, number, target;
+    f64 after, number;
+    Aim aim;
     Coefficient coefficients[MAX_COEFFICIENTS];
     u32 sums[2];
 };
@@ -37,7 +42,10 @@ INLINE Wide quotient(const Wide* slots, const u32 (&pair)[2]) {
 // Whether the sweep runs. All threads of the grid agree, although one of them moves REACHED on.
 template <int COUNT>
 INLINE bool enter(const Link& link, Wide* slots, Scalar* coefficients) {
-    bool runs = slots[REACHED].re >= link.after && !(slots[RESIDUAL].re <= link.target);
+    const f64 residual = slots[RESIDUAL].re;
+    const Wide rho = slots[RHO];
+    bool runs = slots[REACHED].re >= link.after && !(residual <= link.aim.target) &&
+                !(rho.re * rho.re + rho.im * rho.im < link.aim.noise * residual);
 #pragma unroll
     for (int i = 0; i < COUNT; ++i) {
         const Coefficient& own = link.coefficients[i];

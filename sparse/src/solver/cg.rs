@@ -4,7 +4,7 @@
 use warpmath_device::Result;
 use warpmath_device::backend::{RawArray, RawViewMut};
 
-use super::session::{Ending, Session};
+use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
 use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, SPARE, Slot, Sweep};
 
@@ -12,7 +12,7 @@ const CURVATURE: Slot = FIRST_FREE;
 
 /// The first vector holds the residual of `x`, times `scale`.
 pub(super) fn cycle(
-    session: &mut Session,
+    runner: &mut Runner,
     vectors: &mut Vectors,
     x: &mut RawViewMut,
     scale: f64,
@@ -21,35 +21,35 @@ pub(super) fn cycle(
     let [r, p, q] = &mut [r, p, q].map(RawArray::view_mut);
     let [mut rho, mut next_rho] = [CURVATURE + 1, CURVATURE + 2];
     // p = M r, rho = <r, p>
-    session.precondition(r, p)?;
-    session.sweep(Sweep::new(Kind::Dots).summing([SPARE, rho]), &[], &[r, p])?;
+    runner.precondition(r, p)?;
+    runner.sweep(Sweep::new(Kind::Dots).summing([SPARE, rho]), &[], &[r, p])?;
     loop {
         // q = A p, alpha = rho / <p, q>
-        session.apply(p, q)?;
-        if let Some(ending) = session.poll()? {
+        runner.apply(p, q)?;
+        if let Some(ending) = runner.poll()? {
             return Ok(ending);
         }
         let curvature = Sweep::new(Kind::Dots).summing([SPARE, CURVATURE]);
-        session.sweep(curvature.unless_below(session.target), &[], &[p, q])?;
+        runner.sweep(curvature.until(runner.aim), &[], &[p, q])?;
         let alpha = Coefficient::quotient(rho, CURVATURE).as_pivot();
 
         // r -= alpha q, z = M r, beta = <r, z> / rho; x += alpha p, p = z + beta p
         let subtract = |kind| Sweep::new(kind).with([alpha]).summing([RESIDUAL, next_rho]);
         let steps = [alpha.times(scale.recip()), Coefficient::quotient(next_rho, rho)];
         let advance = |kind| Sweep::new(kind).with(steps);
-        if let Some(weights) = session.weights() {
-            session.sweep(subtract(Kind::SubtractAndWeigh), &[r], &[q, weights])?;
-            session.sweep(advance(Kind::AdvanceAndWeigh), &[x, p], &[r, weights])?;
-        } else if session.is_preconditioned() {
-            session.sweep(subtract(Kind::Subtract), &[r], &[q])?;
-            session.precondition(r, q)?;
-            session.sweep(Sweep::new(Kind::Dots).summing([SPARE, next_rho]), &[], &[r, q])?;
-            session.sweep(advance(Kind::Advance), &[x, p], &[q])?;
+        if let Some(weights) = runner.weights() {
+            runner.sweep(subtract(Kind::SubtractAndWeigh), &[r], &[q, weights])?;
+            runner.sweep(advance(Kind::AdvanceAndWeigh), &[x, p], &[r, weights])?;
+        } else if runner.is_preconditioned() {
+            runner.sweep(subtract(Kind::Subtract), &[r], &[q])?;
+            runner.precondition(r, q)?;
+            runner.sweep(Sweep::new(Kind::Dots).summing([SPARE, next_rho]), &[], &[r, q])?;
+            runner.sweep(advance(Kind::Advance), &[x, p], &[q])?;
         } else {
-            session.sweep(subtract(Kind::Subtract), &[r], &[q])?;
-            session.sweep(advance(Kind::Advance), &[x, p], &[r])?;
+            runner.sweep(subtract(Kind::Subtract), &[r], &[q])?;
+            runner.sweep(advance(Kind::Advance), &[x, p], &[r])?;
         }
-        if let Some(ending) = session.end_iteration()? {
+        if let Some(ending) = runner.end_iteration()? {
             return Ok(ending);
         }
         (rho, next_rho) = (next_rho, rho);

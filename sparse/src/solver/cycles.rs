@@ -3,15 +3,17 @@
 use warpmath_device::Result;
 use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
 
-use super::session::{Ending, Preconditioner, Problem, Session};
+use super::runner::{Ending, Preconditioner, Problem, Runner};
 use super::workspace::{Vectors, Workspace};
 use super::{Report, bicgstab, cg, gmres};
 use crate::arguments::{Signature, square};
-use crate::sweep::{Coefficient, Kind, RESIDUAL, SPARE, Sweep};
+use crate::sweep::{Aim, Coefficient, Kind, RESIDUAL, SPARE, Sweep};
 
 pub(super) const ROUTINE: &str = "solve";
 /// Enough for several iterations of GMRES between two looks.
 const MIN_SLOTS: usize = 1024;
+/// A cycle may get lost at a peak of its residual, so this many in a row may end with no gain.
+const PATIENCE: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Method {
@@ -52,8 +54,8 @@ impl Settings {
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
             let Workspace { vectors, scalars } =
                 Workspace::reuse(kept, problem.device, (b.element(), rows), slots)?;
-            let mut session = Session::new(problem, scalars, limit);
-            Ok(Self { method, ..self }.run_cycles(&mut session, vectors, b, x))
+            let mut runner = Runner::new(problem, scalars, limit);
+            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, b, x))
         })?
     }
 
@@ -87,26 +89,31 @@ impl Settings {
 
     fn run_cycles(
         self,
-        session: &mut Session,
+        runner: &mut Runner,
         vectors: &mut Vectors,
         b: &RawView,
         x: &mut RawViewMut,
     ) -> Result<Report> {
-        let Some(scale) = scale_of(session, b)? else {
-            session.sweep(Sweep::new(Kind::Scale), &[x], &[b])?;
+        let Some(scale) = scale_of(runner, b)? else {
+            runner.sweep(Sweep::new(Kind::Scale), &[x], &[b])?;
             return Ok(Report { iterations: 0, relative_residual: 0.0 });
         };
-        let (mut best, mut margin, mut ending) = (f64::INFINITY, 1.0, None);
+        let cosine = match self.method {
+            Method::Bicgstab => bicgstab::least_cosine(b.element().real()),
+            _ => 0.0,
+        };
+        let (mut best, mut setbacks, mut margin, mut ending) = (f64::INFINITY, 0, 1.0, None);
         loop {
             // r = scale (b - A x)
             let r = &mut vectors.first(1)?[0].view_mut();
-            session.apply(x, r)?;
+            runner.apply(x, r)?;
             let residual = Sweep::new(Kind::Residual).with([Coefficient::constant(scale)]);
-            session.resume().sweep(residual.summing([RESIDUAL, SPARE]), &[r], &[b])?;
-            let [square, square_of_b] = session.read([RESIDUAL, SPARE])?;
+            runner.resume().sweep(residual.summing([RESIDUAL, SPARE]), &[r], &[b])?;
+            let [square, square_of_b] = runner.read([RESIDUAL, SPARE])?;
 
             let (iterations, relative_residual) =
-                (session.iterations, (square / square_of_b).sqrt());
+                (runner.iterations, (square / square_of_b).sqrt());
+            setbacks = if square < best { 0 } else { setbacks + 1 };
             let why = match ending {
                 _ if relative_residual <= self.tolerance => {
                     return Ok(Report { iterations, relative_residual });
@@ -114,8 +121,9 @@ impl Settings {
                 _ if !square.is_finite() => "the residual is not finite",
                 Some(Ending::Breakdown) => "the method broke down",
                 Some(Ending::Stopped) => "the callback stopped it",
-                _ if session.iterations_left() == 0 => "it reached its limit",
-                _ if square >= best => "the residual no longer falls",
+                _ if runner.iterations_left() == 0 => "it reached its limit",
+                Some(Ending::Lost) if setbacks <= PATIENCE => "",
+                _ if setbacks > 0 => "the residual no longer falls",
                 _ => "",
             };
             if !why.is_empty() {
@@ -131,13 +139,14 @@ impl Settings {
             if ending == Some(Ending::Converged) {
                 margin /= 2.0;
             }
-            best = square;
-            session.aim((margin * self.tolerance).powi(2) * square_of_b, square_of_b);
+            best = best.min(square);
+            let target = (margin * self.tolerance).powi(2) * square_of_b;
+            runner.aim_at(Aim { target, noise: cosine * cosine * square }, square_of_b);
             ending = Some(match self.method {
-                Method::Cg => cg::cycle(session, vectors, x, scale),
-                Method::Bicgstab => bicgstab::cycle(session, vectors, x, scale),
+                Method::Cg => cg::cycle(runner, vectors, x, scale),
+                Method::Bicgstab => bicgstab::cycle(runner, vectors, x, scale),
                 Method::Gmres { restart } => {
-                    gmres::cycle(session, vectors, x, scale, restart, square)
+                    gmres::cycle(runner, vectors, x, scale, restart, square)
                 }
             }?);
         }
@@ -146,11 +155,11 @@ impl Settings {
 
 /// The power of two that brings the elements of `b` near 1, so that their squares stay in range.
 /// There is none if all are zero.
-fn scale_of(session: &mut Session, b: &RawView) -> Result<Option<f64>> {
+fn scale_of(runner: &mut Runner, b: &RawView) -> Result<Option<f64>> {
     const SHRINK: f64 = 1.0 / (1u128 << 64) as f64;
     let measure = Sweep::new(Kind::Measure).with([Coefficient::constant(SHRINK)]);
-    session.resume().sweep(measure.summing([RESIDUAL, SPARE]), &[], &[b])?;
-    let ([sum, shrunk], count) = (session.read([RESIDUAL, SPARE])?, b.layout().count() as f64);
+    runner.resume().sweep(measure.summing([RESIDUAL, SPARE]), &[], &[b])?;
+    let ([sum, shrunk], count) = (runner.read([RESIDUAL, SPARE])?, b.layout().count() as f64);
     let exponent = if sum.is_finite() { sum.log2() } else { shrunk.log2() - SHRINK.log2() };
     let most = if b.element().real() == ElementType::F32 { 100 } else { 900 };
     Ok((sum != 0.0).then(|| 2f64.powi(((count.log2() - exponent) as i32).clamp(-most, most))))

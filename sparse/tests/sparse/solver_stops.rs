@@ -164,3 +164,19 @@ fn a_breakdown_stops_a_solve_at_once_and_leaves_x_finite() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn bicgstab_restarts_where_its_residual_is_orthogonal_to_the_first() {
+    // With `b` the first unit vector, every later residual has a zero there.
+    let rows = [(0, 0, 2.0), (1, 0, 1.0), (1, 1, 3.0), (2, 0, -1.0), (2, 1, 1.0), (2, 2, 5.0)];
+    let list = Vec::from_iter(rows.map(|(row, column, value)| (row, column, value.into())));
+    each_type!(|dev| {
+        let mut problem = Problem::of(Entries { shape: [3, 3], list: list.clone() }, rounded::<T>);
+        problem.b.fill(Complex64::ZERO);
+        problem.b[0] = Complex64::ONE;
+        problem.start.fill(Complex64::ZERO);
+        let (iterations, _) = problem.solve(dev, &mut Bicgstab.solver::<T>());
+        assert!((2..=4).contains(&iterations), "{iterations}");
+        check_same_without_callback(dev, &problem, &mut Bicgstab.solver::<T>())
+    });
+}

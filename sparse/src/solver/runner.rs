@@ -8,7 +8,7 @@ use warpmath_device::{AnyDevice, Complex64, Result};
 use super::Report;
 use super::cycles::ROUTINE;
 use super::workspace::Scalars;
-use crate::sweep::{FIRST_FREE, Kind, REACHED, RESIDUAL, Slot, Sweep};
+use crate::sweep::{Aim, FIRST_FREE, Kind, REACHED, RESIDUAL, Slot, Sweep};
 
 /// A `LinearOperator` without its type.
 pub(super) trait Operator {
@@ -36,6 +36,8 @@ pub(super) struct Problem<'a> {
 pub(super) enum Ending {
     /// By the method's own residual.
     Converged,
+    /// BiCGSTAB's residual has come to be orthogonal to its shadow, within rounding.
+    Lost,
     Breakdown,
     Stopped,
     /// It has had all its iterations.
@@ -43,7 +45,7 @@ pub(super) enum Ending {
 }
 
 /// All vectors that it is given are contiguous, on its device, and alike in type and length.
-pub(super) struct Session<'a, 'scalars> {
+pub(super) struct Runner<'a, 'scalars> {
     problem: Problem<'a>,
     scalars: &'scalars mut Scalars,
     /// The number of the last sweep, and the one that must have run for the next to run.
@@ -54,12 +56,11 @@ pub(super) struct Session<'a, 'scalars> {
     unseen: Vec<f64>,
     limit: usize,
     is_look_pending: bool,
-    /// The squared residual at which a cycle ends.
-    pub target: f64,
+    pub aim: Aim,
     square_of_b: f64,
 }
 
-impl<'a, 'scalars> Session<'a, 'scalars> {
+impl<'a, 'scalars> Runner<'a, 'scalars> {
     pub fn new(problem: Problem<'a>, scalars: &'scalars mut Scalars, limit: usize) -> Self {
         Self {
             problem,
@@ -70,13 +71,13 @@ impl<'a, 'scalars> Session<'a, 'scalars> {
             unseen: Vec::new(),
             limit,
             is_look_pending: false,
-            target: 0.0,
+            aim: Aim { target: 0.0, noise: 0.0 },
             square_of_b: 1.0,
         }
     }
 
-    pub fn aim(&mut self, target: f64, square_of_b: f64) {
-        (self.target, self.square_of_b) = (target, square_of_b);
+    pub fn aim_at(&mut self, aim: Aim, square_of_b: f64) {
+        (self.aim, self.square_of_b) = (aim, square_of_b);
     }
 
     pub fn iterations_left(&self) -> usize {
@@ -144,7 +145,7 @@ impl<'a, 'scalars> Session<'a, 'scalars> {
         sweep.link.number = self.queued;
         sweep.link.after = std::mem::replace(&mut self.after, self.queued);
         let backend = Backend::of(self.problem.device);
-        // SAFETY: the vectors are a session's, and each method keeps within the slots.
+        // SAFETY: the vectors are a runner's, and each method keeps within the slots.
         self.scalars.with_chain(|chain| unsafe { sweep.run(backend, Some(chain), outputs, inputs) })
     }
 
@@ -172,7 +173,7 @@ impl<'a, 'scalars> Session<'a, 'scalars> {
         let report = Report { iterations: self.iterations, relative_residual };
         if self.problem.callback.as_mut().is_some_and(|callback| callback(&report).is_break()) {
             Some(Ending::Stopped)
-        } else if square <= self.target {
+        } else if square <= self.aim.target {
             Some(Ending::Converged)
         } else {
             (self.iterations_left() == 0).then_some(Ending::Exhausted)
@@ -199,13 +200,17 @@ impl<'a, 'scalars> Session<'a, 'scalars> {
         }
         let slots = self.scalars.receive()?;
         let [reached, square] = [REACHED, RESIDUAL].map(|slot| slots[slot as usize].re);
+        let halt = match (self.aim.is_met(slots), self.aim.is_lost(slots)) {
+            (true, _) => Ending::Converged,
+            (_, true) if square.is_finite() => Ending::Lost,
+            _ => Ending::Breakdown,
+        };
         let complete = self.unseen.partition_point(|&last| last <= reached);
         let has_halted = complete < self.unseen.len() || !square.is_finite();
         self.unseen.clear();
         // With a callback there is at most one.
         self.iterations += complete.saturating_sub(1);
         let ending = if complete > 0 { self.count(square) } else { None };
-        let halt = if square <= self.target { Ending::Converged } else { Ending::Breakdown };
         Ok(ending.or(has_halted.then_some(halt)))
     }
 }
