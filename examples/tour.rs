@@ -30,12 +30,13 @@ fn tour(matrix_file: Option<PathBuf>) -> Result<bool> {
         Cuda::new(0).err().inspect(|cause| println!("No GPU: {cause}"));
     }
     println!("\n{:<50} {:>7} {:>10}  speed", "problem", "error", "time");
-    let stops: [&dyn Fn() -> Result<Stop>; 5] = [
+    let stops: [&dyn Fn() -> Result<Stop>; 6] = [
         &|| transforms(&dev),
         &|| products(&dev),
         &|| sparse_product(&dev, &csr),
         &|| random_numbers(&dev),
         &|| half_precision(&dev),
+        &|| expression(&dev),
     ];
     stops.iter().try_fold(true, |all_right, stop| Ok(stop()?.report() && all_right))
 }
@@ -161,6 +162,18 @@ fn half_precision(dev: &AnyDevice) -> Result<Stop> {
     );
     let problem = format!("half    {count} f32 to f16");
     Ok(Stop { problem, error, tolerance: 2f64.powi(-11), seconds, work: (6 * count, "GB/s") })
+}
+
+fn expression(dev: &AnyDevice) -> Result<Stop> {
+    let count = 1 << 24;
+    let (x, mut y) = (random::<f64>(dev, 7, count)?, dev.zeros::<f64>(count)?);
+    let seconds = best_time(dev, || elementwise::map(dev, &x, &mut y, |x| x / (1.0 + (-x).exp())))?;
+
+    let sample = s![..;100];
+    let expected = x.slice(sample)?.to_vec()?.into_iter().map(|x| x / (1.0 + (-x).exp()));
+    let error = relative_error(y.slice(sample)?.to_vec()?.into_iter(), expected);
+    let problem = format!("map     x / (1 + exp(-x)) of {count} f64");
+    Ok(Stop { problem, error, tolerance: 1e-15, seconds, work: (16 * count, "GB/s") })
 }
 
 /// The seven-point Laplacian on a cube of `side` cells.

@@ -18,8 +18,8 @@
 pub use warpmath_device::*;
 #[doc(inline)]
 pub use {
-    warpmath_blas as blas, warpmath_fft as fft, warpmath_half_float as half_float,
-    warpmath_rand as rand, warpmath_sparse as sparse,
+    warpmath_blas as blas, warpmath_elementwise as elementwise, warpmath_fft as fft,
+    warpmath_half_float as half_float, warpmath_rand as rand, warpmath_sparse as sparse,
 };
 
 /// What most programs need.
@@ -30,7 +30,7 @@ pub mod prelude {
     pub use crate::{
         AnyDevice, AsView, AsViewMut, Complex32, Complex64, Cpu, Device, Real, Scalar, bf16, f16,
     };
-    pub use crate::{blas, fft, half_float, sparse};
+    pub use crate::{blas, elementwise, fft, half_float, sparse};
 }
 
 #[cfg(doctest)]

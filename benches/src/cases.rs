@@ -2,6 +2,7 @@
 
 mod blas;
 mod built_in;
+mod elementwise;
 mod entry;
 mod fft;
 mod half;
@@ -37,13 +38,22 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["rand", "uniform", "f64", count] => rand::uniform::<f64>(arena, size(count)?),
         ["rand", "normal", "f32", count] => rand::normal::<f32>(arena, size(count)?),
         ["rand", "normal", "f64", count] => rand::normal::<f64>(arena, size(count)?),
-        ["half", "f32-f16", count] => half::narrow(arena, size(count)?),
-        ["half", "f16-f32", count] => half::widen(arena, size(count)?),
+        ["half", types, count] => half::contest(arena, types, size(count)?),
+        ["elementwise", "triad", "f32", count] => elementwise::triad::<f32>(arena, size(count)?),
+        ["elementwise", "triad", "f64", count] => elementwise::triad::<f64>(arena, size(count)?),
+        ["elementwise", "sum", "f32", count] => elementwise::total::<f32>(arena, size(count)?),
+        ["elementwise", "sum", "f64", count] => elementwise::total::<f64>(arena, size(count)?),
+        ["elementwise", "black_scholes", "f32", count] => {
+            elementwise::black_scholes(arena, size(count)?, libm::erff)
+        }
+        ["elementwise", "black_scholes", "f64", count] => {
+            elementwise::black_scholes(arena, size(count)?, libm::erf)
+        }
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
              blas/ROUTINE/TYPE/SIZE/BATCH, sparse/OPERATION/TYPE/MATRIX, \
              rand/bits/u32/COUNT, rand/uniform|normal/f32|f64/COUNT, \
-             half/f32-f16|f16-f32/COUNT"
+             half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT"
         ),
     }
 }
@@ -95,7 +105,8 @@ mod tests {
             sparse/spmm8/f64/stencil27:4 sparse/spmm8/f32/rmat:7:4 sparse/spmm8/c128/mesh:200 \
             sparse/cg/f64/stencil7:12 rand/bits/u32/1001 \
             rand/uniform/f32/77 rand/uniform/f64/77 rand/normal/f32/77 rand/normal/f64/77 \
-            half/f32-f16/99 half/f16-f32/99";
+            half/f32-f16/99 half/f16-f32/99 half/f64-bf16/99 elementwise/triad/f32/999 \
+            elementwise/sum/f64/9999 elementwise/black_scholes/f64/999";
         for case in forms.split_whitespace() {
             let contest = prepare(&arena, case).with_context(|| case)?;
             assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");
@@ -121,7 +132,7 @@ mod tests {
         let arena = Arena::new(Cpu::new().into(), Some(2))?;
         assert_eq!(expand(&arena, "fft/r2c"), ["fft/r2c/f64/128x128x128/1"]);
         assert_eq!(expand(&arena, "fft/c2c/f64/64/1"), ["fft/c2c/f64/64/1"]);
-        assert_eq!(expand(&arena, "half/").len(), 3);
+        assert_eq!(expand(&arena, "half/").len(), 5);
         assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use warpmath::backend::RawView;
-use warpmath::{Array, AsView, Complex, Complex64, Device, Element, Real, f16};
+use warpmath::{Array, AsView, Complex, Complex64, Device, Element, Real, bf16, f16};
 
 use crate::Arena;
 use crate::ceiling::Work;
@@ -30,6 +30,7 @@ macro_rules! values {
 values! {
     [] u32: |x| f64::from(x).into();
     [] f16: |x| f64::from(x).into();
+    [] bf16: |x| f64::from(x).into();
     [] f32: |x| f64::from(x).into();
     [] f64: Complex64::from;
     [T: Real] Complex<T>: warpmath::backend::widen;

@@ -4,7 +4,7 @@ use warpmath_simt::Processor;
 
 use crate::cuda::{Access, Stream};
 pub use crate::element::{ElementType, narrow, widen};
-pub use crate::layout::{Layout, MAX_RANK};
+pub use crate::layout::{Layout, MAX_RANK, resolve_axes};
 pub use crate::nest::{FROM, Loop, Loops, Nest, Run, TO};
 use crate::raw::Home;
 pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
@@ -14,7 +14,7 @@ use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut};
 /// The CUDA runtime.
 pub mod cuda {
     pub use crate::cuda::kernel::{
-        Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
+        Call, Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
     };
     pub use crate::cuda::{Properties, Stream};
 }

@@ -19,6 +19,8 @@ mod sealed {
     }
 
     pub trait GemmInput<C> {}
+
+    pub trait ConvertsTo<T> {}
 }
 
 /// What an array can hold: integers of 8 to 64 bits, floats, and complex numbers. Sealed.
@@ -53,6 +55,29 @@ pub trait Real:
 pub trait GemmInput<C>: sealed::GemmInput<C> + Element {
     /// The type of the sums, and of `alpha` and `beta`: `f32` for 16-bit inputs, else `Self`.
     type Compute: Scalar;
+}
+
+/// Two floating-point types, both real or both complex. Sealed.
+pub trait ConvertsTo<T>: sealed::ConvertsTo<T> + Element {}
+
+impl<S: FloatElement, T: FloatElement> sealed::ConvertsTo<T> for S {}
+impl<S: FloatElement, T: FloatElement> ConvertsTo<T> for S {}
+impl<S, T> sealed::ConvertsTo<Complex<T>> for Complex<S> {}
+impl<S, T> ConvertsTo<Complex<T>> for Complex<S> where Self: Element {}
+
+/// Which neighbour stands for a number that a type does not hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rounding {
+    /// The nearer one, or in a tie the one whose last bit is 0.
+    #[default]
+    Nearest,
+    /// The one that is smaller in size.
+    TowardZero,
+    /// The one toward positive infinity.
+    Up,
+    /// The one toward negative infinity.
+    Down,
 }
 
 macro_rules! elements {
@@ -197,12 +222,16 @@ impl ElementType {
             Self::ComplexF64 => 16,
         }
     }
-}
 
-/// The type's name in Rust, which `common.cuh` gives it in CUDA C++ too.
-impl Display for ElementType {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
+    /// The real values in one element: 2 if it is complex, and else 1.
+    #[inline]
+    pub const fn parts(self) -> usize {
+        if matches!(self, Self::ComplexF16 | Self::ComplexF32 | Self::ComplexF64) { 2 } else { 1 }
+    }
+
+    /// The type's name in Rust, which `common.cuh` gives it in CUDA C++ too.
+    pub const fn name(self) -> &'static str {
+        match self {
             Self::I8 => "i8",
             Self::U8 => "u8",
             Self::I16 => "i16",
@@ -218,6 +247,12 @@ impl Display for ElementType {
             Self::ComplexF16 => "Complex<f16>",
             Self::ComplexF32 => "Complex<f32>",
             Self::ComplexF64 => "Complex<f64>",
-        })
+        }
+    }
+}
+
+impl Display for ElementType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
     }
 }

@@ -312,3 +312,30 @@ fn check_shape(routine: &str, shape: &[usize]) -> Result<()> {
     );
     Ok(())
 }
+
+/// Counts negative axes from the end, and refuses repeated and absent ones.
+pub fn resolve_axes(
+    routine: &str,
+    argument: &str,
+    axes: &[isize],
+    shape: &[usize],
+) -> Result<Vec<usize>> {
+    let mut resolved = Vec::new();
+    for &given in axes {
+        let axis =
+            if given < 0 { shape.len().checked_add_signed(given) } else { Some(given as usize) };
+        let axis = axis.filter(|&axis| axis < shape.len()).ok_or_else(|| {
+            error!(
+                InvalidArgument,
+                "{routine}: `{argument}` has {given}; expected an axis of shape {shape:?}"
+            )
+        })?;
+        ensure!(
+            !resolved.contains(&axis),
+            InvalidArgument,
+            "{routine}: `{argument}` is {axes:?}; expected axis {axis} only once"
+        );
+        resolved.push(axis);
+    }
+    Ok(resolved)
+}

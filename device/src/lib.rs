@@ -39,7 +39,7 @@ pub use as_view::{AsView, AsViewMut};
 pub use cpu::Cpu;
 pub use cuda::{Cuda, Foreign, Loan, Waiting};
 pub use device::{Device, DeviceInfo};
-pub use element::{Element, FloatElement, GemmInput, Real, Scalar};
+pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Rounding, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use half::{self, bf16, f16};

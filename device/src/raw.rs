@@ -192,6 +192,12 @@ impl<'a> RawViewMut<'a> {
         &mut view.raw
     }
 
+    /// Likewise, for as long as `view` could have lived.
+    #[inline]
+    pub fn inside<T>(view: ViewMut<'a, T>) -> Self {
+        view.raw
+    }
+
     /// The part that has the given range of each axis.
     pub fn part_mut(&mut self, routine: &str, ranges: &[Range<usize>]) -> Result<RawViewMut<'_>> {
         self.0.part(routine, ranges).map(RawViewMut)

@@ -20,6 +20,7 @@ mod short;
 mod spread;
 mod sweep;
 mod table;
+mod tiny;
 mod trig;
 mod weigh;
 

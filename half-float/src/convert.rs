@@ -1,42 +1,52 @@
-use warpmath_device::backend::{Backend, Nest, RawView, RawViewMut};
-use warpmath_device::{AsView, AsViewMut, Device, FloatElement, Result};
+use warpmath_device::backend::{Backend, RawView, RawViewMut};
+use warpmath_device::{AsView, AsViewMut, ConvertsTo, Device, Element, Result};
 
-use crate::plan::Conversion;
-use crate::{cpu, cuda};
+use crate::plan::Plan;
+use crate::{Conversion, cpu, cuda};
 
 /// Converts each element with one rounding, to nearest with ties to even.
 ///
 /// Values too large become infinities. Subnormals, signed zeros and NaN are kept. Both views are on
 /// `dev`, and `from` broadcasts to the shape of `to`. Contiguous views are the fast ones.
-pub fn convert<S: FloatElement, T: FloatElement>(
+pub fn convert<S: ConvertsTo<T>, T: Element>(
     dev: &impl Device,
     from: &(impl AsView<Elem = S> + ?Sized),
     to: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    convert_raw(
-        "convert",
-        Backend::of(dev),
-        RawView::of(&from.as_view()),
-        RawViewMut::of(&mut to.as_view_mut()),
-    )
+    Conversion::new().convert(dev, from, to)
 }
 
-pub(crate) fn convert_raw(
-    routine: &str,
-    backend: Backend,
-    from: &RawView,
-    to: &mut RawViewMut,
-) -> Result<()> {
-    let conversion = Conversion::between(routine, from.element(), to.element())?;
-    backend.admit_input(routine, "from", from)?;
-    backend.admit_output(routine, "to", to)?;
-    let Some(conversion) = conversion else { return backend.copy(routine, from, to) };
-    if !from.layout().has_shape(to.shape()) {
-        return convert_raw(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
+impl Conversion {
+    /// As [`convert`], in this mode.
+    pub fn convert<S: ConvertsTo<T>, T: Element>(
+        &self,
+        dev: &impl Device,
+        from: &(impl AsView<Elem = S> + ?Sized),
+        to: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    ) -> Result<()> {
+        let (from, mut to) = (from.as_view(), to.as_view_mut());
+        self.run("convert", Backend::of(dev), RawView::of(&from), RawViewMut::of(&mut to))
     }
-    let nest = Nest::elementwise([to.layout(), from.layout()]);
-    match backend {
-        Backend::Cpu(processor) => cpu::convert(processor, conversion, &nest, from, to),
-        Backend::Cuda(stream) => cuda::convert(stream, conversion, &nest, from, to),
+
+    pub(crate) fn run(
+        &self,
+        routine: &str,
+        backend: Backend,
+        from: &RawView,
+        to: &mut RawViewMut,
+    ) -> Result<()> {
+        backend.admit_input(routine, "from", from)?;
+        backend.admit_output(routine, "to", to)?;
+        if from.element() == to.element() {
+            return backend.copy(routine, from, to);
+        }
+        if !from.layout().has_shape(to.shape()) {
+            return self.run(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
+        }
+        let plan = Plan::new(self, [to.element(), from.element()], [to.layout(), from.layout()]);
+        match backend {
+            Backend::Cpu(processor) => cpu::convert(processor, &plan, from, to),
+            Backend::Cuda(stream) => cuda::convert(stream, &plan, from, to),
+        }
     }
 }

@@ -1,176 +1,136 @@
 //! Conversions on the CPU.
+//!
+//! Contiguous values that round to nearest go straight from memory to memory. All others go a tile
+//! at a time through scratch that stays in the cache.
+
+mod rule;
+mod span;
+mod survey;
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::{FROM, Nest, RawView, RawViewMut, TO};
-use warpmath_device::{Result, f16};
-use warpmath_simt::{
-    CACHE_LINE, Global, Grid, Kernel, Lanes, MAX_LANES, Processor, Shared, Stores, Warp, prefetch,
-};
+use warpmath_device::Result;
+use warpmath_device::backend::{ElementType, FROM, RawView, RawViewMut, Run, TO};
+use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Stores, Warp, copy_strided};
 
-use crate::plan::Conversion;
+use crate::plan::{Method, POSITION, Plan};
+use span::Span;
+pub(crate) use survey::survey;
 
 const BLOCK_ELEMENTS: usize = 4096;
-/// How far ahead of the loads to prefetch, in bytes.
-const LOOKAHEAD: usize = 2048;
+/// The real values in a tile.
+const TILE: usize = 512;
 
 pub(crate) fn convert(
     processor: &Processor,
-    conversion: Conversion,
-    nest: &Nest<2>,
+    plan: &Plan,
     from: &RawView,
     to: &mut RawViewMut,
 ) -> Result<()> {
-    match conversion {
-        Conversion::F32ToF16 => launch::<Narrow>(processor, nest, from, to),
-        Conversion::F16ToF32 => launch::<Widen>(processor, nest, from, to),
-    }
+    let (count, strides) = (plan.nest.count(), plan.nest.inner().strides);
+    let bytes = count.saturating_mul(from.element().size() + to.element().size());
+    let kernel = Convert {
+        plan,
+        from: from.origin(),
+        to: to.origin(),
+        is_direct: plan.method == Method::Nearest && strides[FROM] == 1 && strides[TO] == 1,
+        stores: Stores::for_traffic(bytes),
+    };
+    let blocks = count.div_ceil(BLOCK_ELEMENTS);
+    let grid = match kernel.is_direct {
+        true => Grid::new(blocks, BLOCK_ELEMENTS / 4),
+        false => Grid::new(blocks, 2 * BLOCK_ELEMENTS).with_shared(size_of::<Scratch>()),
+    };
+    Ok(processor.launch(grid, &kernel)?)
 }
 
-fn launch<C: Converter>(
-    processor: &Processor,
-    nest: &Nest<2>,
-    from: &RawView,
-    to: &mut RawViewMut,
-) -> Result<()> {
-    let count = nest.count();
-    let stores =
-        Stores::for_traffic(count.saturating_mul(size_of::<C::From>() + size_of::<C::To>()));
-    let kernel = Convert::<C> { nest, count, from: from.origin(), to: to.origin(), stores };
-    Ok(processor.launch(Grid::new(count.div_ceil(BLOCK_ELEMENTS), BLOCK_ELEMENTS / 4), &kernel)?)
+type Tile = [f64; TILE];
+type Scratch = [Tile; 3];
+
+fn scratch(shared: &mut Shared) -> &mut Scratch {
+    &mut shared.values()[0]
 }
 
-/// Converts as many values as fill one register of output.
-trait Converter {
-    type From: Pod + Send + Sync;
-    type To: Pod + Send + Sync;
-
-    /// # Safety
-    /// `from` must be valid for reading that many values.
-    unsafe fn register<W: Warp>(warp: W, from: *const Self::From) -> Lanes<u32, W>;
-}
-
-struct Narrow;
-
-impl Converter for Narrow {
-    type From = f32;
-    type To = f16;
-
+impl Plan {
+    /// The runs of some blocks, cut to at most `longest` elements.
     #[inline(always)]
-    unsafe fn register<W: Warp>(warp: W, from: *const f32) -> Lanes<u32, W> {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            Lanes::load(warp, from).pack_f16(Lanes::load(warp, from.add(Lanes::<f32, W>::COUNT)))
-        }
-    }
-}
-
-struct Widen;
-
-impl Converter for Widen {
-    type From = f16;
-    type To = f32;
-
-    #[inline(always)]
-    unsafe fn register<W: Warp>(warp: W, from: *const f16) -> Lanes<u32, W> {
-        // SAFETY: passed on to the caller.
-        unsafe { Lanes::load_f16(warp, from) }.cast_bits()
-    }
-}
-
-struct Convert<'a, C: Converter> {
-    nest: &'a Nest<2>,
-    count: usize,
-    from: Global<C::From>,
-    to: Global<C::To>,
-    stores: Stores,
-}
-
-impl<C: Converter> Kernel for Convert<'_, C> {
-    #[inline(always)]
-    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
+    fn runs(&self, blocks: Range<usize>, longest: usize) -> impl Iterator<Item = Run<3>> {
+        let end = self.nest.count().min(blocks.end * BLOCK_ELEMENTS);
         let strides = self.nest.inner().strides;
-        let per_line = CACHE_LINE / size_of::<C::To>();
-        for run in self
-            .nest
-            .runs(blocks.start * BLOCK_ELEMENTS..self.count.min(blocks.end * BLOCK_ELEMENTS))
-        {
-            let (from, to) = (self.from.offset(run.offsets[FROM]), self.to.offset(run.offsets[TO]));
-            // The body is whole cache lines of the output.
-            let head =
-                if strides == [1, 1] { to.align_offset(CACHE_LINE).min(run.len) } else { run.len };
-            let lines = (run.len - head) / per_line;
-            // SAFETY: head, body and tail make up the run, which is this block's part of the views.
-            unsafe {
-                let (body_from, body_to) = (from.wrapping_add(head), to.wrapping_add(head));
-                match self.stores {
-                    Stores::Cached => {
-                        convert_lines::<C, W>(warp, body_from, body_to, lines, Stores::Cached)
-                    }
-                    Stores::Streaming => {
-                        convert_lines::<C, W>(warp, body_from, body_to, lines, Stores::Streaming)
-                    }
-                }
-                for rest in [0..head, head + lines * per_line..run.len] {
-                    convert_strided::<C, W>(warp, from, to, strides, rest);
-                }
-            }
-        }
-        self.stores.finish();
+        self.nest.runs(blocks.start * BLOCK_ELEMENTS..end).flat_map(move |whole| {
+            (0..whole.len).step_by(longest).map(move |first| Run {
+                len: longest.min(whole.len - first),
+                offsets: std::array::from_fn(|i| whole.offsets[i] + first as isize * strides[i]),
+            })
+        })
     }
-}
 
-/// # Safety
-/// `to` must start `lines` cache lines that can be written, and `from` as many values to read.
-#[inline(always)]
-unsafe fn convert_lines<C: Converter, W: Warp>(
-    warp: W,
-    from: *const C::From,
-    to: *mut C::To,
-    lines: usize,
-    stores: Stores,
-) {
-    let (per_line, per_register) = (CACHE_LINE / size_of::<C::To>(), W::BYTES / size_of::<C::To>());
-    for line in 0..lines {
-        if stores == Stores::Streaming {
-            for offset in (0..per_line * size_of::<C::From>()).step_by(CACHE_LINE) {
-                prefetch(from.wrapping_add(line * per_line).wrapping_byte_add(LOOKAHEAD + offset));
-            }
-        }
-        for register in 0..per_line / per_register {
-            let at = line * per_line + register * per_register;
+    /// The values of a run of `from`, which are copied to `room` unless they are contiguous.
+    ///
+    /// # Safety
+    /// The run must be readable, and fit a tile if it is not contiguous.
+    #[inline(always)]
+    unsafe fn gather(&self, from: Global<u8>, run: Run<3>, room: *mut Tile) -> Span {
+        let (size, stride) = (self.from.size() * self.parts, self.nest.inner().strides[FROM]);
+        let mut start = from.offset(run.offsets[FROM] * size as isize);
+        if stride != 1 {
             // SAFETY: passed on to the caller.
-            unsafe { C::register(warp, from.add(at)).store_as(to.add(at).cast(), stores) };
+            unsafe { copy_strided(size, (start, stride), (room.cast(), 1), run.len) };
+            start = room.cast();
         }
+        Span { real: self.from, start, len: run.len * self.parts }
+    }
+
+    /// Values that convert to nearest as `values` do by the rule. They may be in `room`.
+    ///
+    /// # Safety
+    /// `values` must be the readable values of `run`, and fit a tile.
+    #[inline(always)]
+    unsafe fn prepare<W: Warp>(&self, warp: W, values: Span, run: Run<3>, room: &mut Tile) -> Span {
+        if self.method == Method::Nearest {
+            return values;
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { values.convert(warp, ElementType::F64, room.as_mut_ptr().cast(), Stores::Cached) };
+        let positions = [run.offsets[POSITION], self.nest.inner().strides[POSITION]];
+        rule::apply(warp, self, room, values.len, positions.map(isize::cast_unsigned));
+        Span { real: ElementType::F64, start: room.as_mut_ptr().cast(), len: values.len }
     }
 }
 
-/// Gathers values into a register and scatters the results.
-///
-/// # Safety
-/// Those `elements`, at these `strides`, must be readable at `from` and writable at `to`.
-#[inline(always)]
-unsafe fn convert_strided<C: Converter, W: Warp>(
-    warp: W,
-    from: *const C::From,
-    to: *mut C::To,
-    strides: [isize; 2],
-    elements: Range<usize>,
-) {
-    let per_register = W::BYTES / size_of::<C::To>();
-    for first in elements.clone().step_by(per_register) {
-        let indices = first as isize..elements.end.min(first + per_register) as isize;
-        let mut gathered = [C::From::zeroed(); 2 * MAX_LANES];
-        // SAFETY: the indices are among the caller's, and `gathered` fills any register.
-        unsafe {
-            for (value, index) in gathered.iter_mut().zip(indices.clone()) {
-                *value = *from.offset(index * strides[FROM]);
-            }
-            let converted = C::register(warp, gathered.as_ptr());
-            for (&value, index) in bytemuck::cast_slice(converted.as_slice()).iter().zip(indices) {
-                *to.offset(index * strides[TO]) = value;
+struct Convert<'a> {
+    plan: &'a Plan,
+    from: Global<u8>,
+    to: Global<u8>,
+    is_direct: bool,
+    stores: Stores,
+}
+
+impl Kernel for Convert<'_> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
+        let Self { plan, stores, .. } = *self;
+        let (size, stride) = (plan.to.size() * plan.parts, plan.nest.inner().strides[TO]);
+        for run in plan.runs(blocks, if self.is_direct { usize::MAX } else { TILE / plan.parts }) {
+            let to = self.to.offset(run.offsets[TO] * size as isize);
+            // SAFETY: the run is this block's part of both views, and is direct or fits a tile.
+            unsafe {
+                if self.is_direct {
+                    let values = plan.gather(self.from, run, std::ptr::null_mut());
+                    values.convert(warp, plan.to, to, stores);
+                    continue;
+                }
+                let [packed, wide, converted] = scratch(shared);
+                let values = plan.prepare(warp, plan.gather(self.from, run, packed), run, wide);
+                if stride == 1 {
+                    values.convert(warp, plan.to, to, Stores::Cached);
+                } else {
+                    let converted = converted.as_mut_ptr().cast();
+                    values.convert(warp, plan.to, converted, Stores::Cached);
+                    copy_strided(size, (converted, 1), (to, stride), run.len);
+                }
             }
         }
+        stores.finish();
     }
 }

@@ -1,7 +1,7 @@
 //! Half-precision storage on CPUs and NVIDIA GPUs.
 //!
-//! Supported: `f32` to and from `f16`, with the same bits on every device (NaN payloads aside).
-//! `f16` has 11 significant bits, and its finite values reach 65504.
+//! It converts between `f16`, `bf16`, `f32` and `f64`, and between their complex forms, with one
+//! rounding and the same bits on every device (NaN payloads aside).
 //!
 //! ```
 //! use warpmath_half_float::device::{AnyDevice, f16};
@@ -13,12 +13,21 @@
 //! # Ok::<(), warpmath_half_float::device::Error>(())
 //! ```
 
+mod conversion;
 mod convert;
 mod cpu;
 mod cuda;
+mod loss;
 mod plan;
 mod transfer;
 
+pub use conversion::Conversion;
 pub use convert::convert;
+pub use loss::{Loss, loss};
 pub use transfer::{download_as, upload_as};
 pub use warpmath_device as device;
+pub use warpmath_device::Rounding;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/half-float.md")]
+struct Manual;

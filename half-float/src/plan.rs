@@ -1,26 +1,122 @@
-//! Which conversion a pair of types needs.
+//! A conversion as plain data.
+//!
+//! Hardware converts to nearest. In any other mode a [`Rule`] first rounds each value, as an `f64`,
+//! to one that the new type holds.
 
-use warpmath_device::Result;
-use warpmath_device::backend::{ElementType, error};
+use bytemuck::{Pod, Zeroable};
+use warpmath_device::backend::{ElementType, FROM, Layout, Loop, Nest, TO};
+use warpmath_device::{Rounding, bf16, f16};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Conversion {
-    F32ToF16,
-    F16ToF32,
+use crate::conversion::{Conversion, Mode};
+
+/// The third operand of the nest: an element's place in row-major order, if the rule needs that.
+pub(crate) const POSITION: usize = 2;
+
+/// The step of SplitMix64's counter, and the shifts and factors of its hash.
+pub(crate) const GAMMA: u64 = 0x9E37_79B9_7F4A_7C15;
+pub(crate) const SHIFTS: [u32; 3] = [30, 27, 31];
+pub(crate) const FACTORS: [u64; 2] = [0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB];
+
+pub(crate) struct Plan {
+    /// Real types, of which an element has `parts`.
+    pub to: ElementType,
+    pub from: ElementType,
+    pub parts: usize,
+    pub method: Method,
+    pub rule: Rule,
+    pub nest: Nest<3>,
 }
 
-impl Conversion {
-    /// `None` where the types are the same, and a copy will do.
-    pub fn between(routine: &str, from: ElementType, to: ElementType) -> Result<Option<Self>> {
-        match (from, to) {
-            _ if from == to => Ok(None),
-            (ElementType::F32, ElementType::F16) => Ok(Some(Self::F32ToF16)),
-            (ElementType::F16, ElementType::F32) => Ok(Some(Self::F16ToF32)),
-            _ => Err(error!(
-                InvalidArgument,
-                "{routine}: the conversion is from {from} to {to}; only f32 to and from f16 is \
-                 supported"
-            )),
-        }
+/// How much of its [`Rule`] a conversion needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Method {
+    Nearest,
+    /// To nearest, within the limits.
+    Clamped,
+    Directed,
+    /// With random thresholds.
+    Stochastic,
+}
+
+/// Each pair is for positive and for negative values. `rule.cuh` has the same layout.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Rule {
+    /// What the size of a finite value is cut to.
+    pub limits: [f64; 2],
+    /// A value that is further than this from one neighbour to the next rounds away from zero.
+    pub thresholds: [f64; 2],
+    /// Of the new type.
+    pub smallest_normal: f64,
+    pub epsilon: f64,
+    /// The counter of the random numbers at position 0.
+    pub key: u64,
+}
+
+struct Range {
+    epsilon: f64,
+    smallest_normal: f64,
+    largest: f64,
+}
+
+impl Range {
+    #[inline]
+    fn of(real: ElementType) -> Self {
+        let [epsilon, smallest_normal, largest] = match real {
+            ElementType::F16 => [f16::EPSILON, f16::MIN_POSITIVE, f16::MAX].map(f16::to_f64_const),
+            ElementType::Bf16 => {
+                [bf16::EPSILON, bf16::MIN_POSITIVE, bf16::MAX].map(bf16::to_f64_const)
+            }
+            ElementType::F32 => [f32::EPSILON, f32::MIN_POSITIVE, f32::MAX].map(f64::from),
+            _ => [f64::EPSILON, f64::MIN_POSITIVE, f64::MAX],
+        };
+        Self { epsilon, smallest_normal, largest }
+    }
+}
+
+fn hash(counter: u64) -> u64 {
+    let round = |bits: u64, index: usize| bits ^ bits >> SHIFTS[index];
+    round(round(round(counter, 0).wrapping_mul(FACTORS[0]), 1).wrapping_mul(FACTORS[1]), 2)
+}
+
+impl Plan {
+    /// Both layouts have one shape.
+    #[inline]
+    pub fn new(conversion: &Conversion, types: [ElementType; 2], layouts: [&Layout; 2]) -> Self {
+        let (to, from) = (types[TO].real(), types[FROM].real());
+        let is_exact = to == from || to.size() > from.size();
+        let (method, rounds_away, seed) = match conversion.mode {
+            _ if is_exact => (Method::Nearest, [true; 2], 0),
+            Mode::Stochastic { seed } => (Method::Stochastic, [true; 2], seed),
+            Mode::Fixed(Rounding::TowardZero) => (Method::Directed, [false; 2], 0),
+            Mode::Fixed(Rounding::Up) => (Method::Directed, [true, false], 0),
+            Mode::Fixed(Rounding::Down) => (Method::Directed, [false, true], 0),
+            Mode::Fixed(_) if conversion.saturates => (Method::Clamped, [true; 2], 0),
+            Mode::Fixed(_) => (Method::Nearest, [true; 2], 0),
+        };
+        let Range { epsilon, smallest_normal, largest } = Range::of(to);
+        let limit = |away| if away && !conversion.saturates { f64::INFINITY } else { largest };
+        let rule = Rule {
+            limits: rounds_away.map(limit),
+            thresholds: rounds_away.map(|away| if away { 0.0 } else { 1.0 }),
+            smallest_normal,
+            epsilon,
+            key: hash(seed).wrapping_add(GAMMA),
+        };
+        let shape = layouts[TO].shape();
+        let nest = Nest::in_memory_order(shape.len(), |axis| {
+            let Loop { len, strides: [to, from] } = Loop::along(axis, layouts);
+            let position = match method {
+                Method::Stochastic => shape[axis + 1..].iter().product::<usize>() as isize,
+                _ => to,
+            };
+            Loop { len, strides: [to, from, position] }
+        });
+        Self { to, from, parts: types[TO].parts(), method, rule, nest }
+    }
+
+    /// The same rounding, but every overflow gives an infinity.
+    pub fn overflowing(self) -> Self {
+        Self { rule: Rule { limits: [f64::INFINITY; 2], ..self.rule }, ..self }
     }
 }

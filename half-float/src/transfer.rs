@@ -1,61 +1,84 @@
-//! Transfers that convert on the host, so that the device holds only the stored form.
+//! Transfers that convert on whichever side of the bus leaves it the narrower type.
 
-use warpmath_device::backend::{
-    Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, host_vec,
-};
-use warpmath_device::{Array, AsView, AsViewMut, Device, FloatElement, Result};
+use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, host_vec};
+use warpmath_device::{Array, AsView, AsViewMut, ConvertsTo, Device, Element, Result};
 
-use crate::convert::convert_raw;
-use crate::plan::Conversion;
+use crate::Conversion;
 
-/// A new array on `dev` with the values of `host`, [converted](crate::convert) to `T`.
+/// A new array on `dev` with the values of `host`, [converted](crate::convert()) to `T`.
 ///
-/// The device never holds the values in their old type.
-pub fn upload_as<T: FloatElement>(
+/// Only the narrower of the two types crosses the bus, and the device holds no wide array but the
+/// result.
+pub fn upload_as<T: Element>(
     dev: &impl Device,
-    host: &(impl AsView<Elem: FloatElement> + ?Sized),
+    host: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
 ) -> Result<Array<T>> {
-    let (backend, host) = (Backend::of(dev), host.as_view());
-    let host = RawView::of(&host);
-    Conversion::between("upload_as", host.element(), ElementType::of::<T>())?;
-    Backend::host().admit_input("upload_as", "host", host)?;
-    let mut array = backend.output("upload_as", host.shape())?;
-    upload(backend, host, RawViewMut::of(&mut array.as_view_mut()))?;
-    Ok(array)
+    Conversion::new().upload_as(dev, host)
 }
 
-/// The values of `from` on the host, in row-major order, [converted](crate::convert) to `T`.
+/// The values of `from` on the host, in row-major order, [converted](crate::convert()) to `T`.
 ///
-/// The device never holds the values in their new type. Waits for the work that writes `from`.
-pub fn download_as<T: FloatElement>(
+/// Only the narrower of the two types crosses the bus, and the device holds no wide array but
+/// `from`. Waits for the work that writes `from`.
+pub fn download_as<T: Element>(
     dev: &impl Device,
-    from: &(impl AsView<Elem: FloatElement> + ?Sized),
+    from: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
 ) -> Result<Vec<T>> {
-    let (backend, from) = (Backend::of(dev), from.as_view());
-    let from = RawView::of(&from);
-    Conversion::between("download_as", from.element(), ElementType::of::<T>())?;
-    backend.admit_input("download_as", "from", from)?;
-    host_vec("download_as", from.shape(), |to| download(backend, from, to))
+    Conversion::new().download_as(dev, from)
 }
 
-fn upload(backend: Backend, host: &RawView, to: &mut RawViewMut) -> Result<()> {
-    const ROUTINE: &str = "upload_as";
-    if let Backend::Cpu(_) = backend {
-        return convert_raw(ROUTINE, backend, host, to);
+impl Conversion {
+    /// As [`upload_as`], in this mode.
+    pub fn upload_as<T: Element>(
+        &self,
+        dev: &impl Device,
+        host: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
+    ) -> Result<Array<T>> {
+        const ROUTINE: &str = "upload_as";
+        let (backend, host) = (Backend::of(dev), host.as_view());
+        let host = RawView::of(&host);
+        Backend::host().admit_input(ROUTINE, "host", host)?;
+        let mut array = backend.output(ROUTINE, host.shape())?;
+        let sides = [Backend::host(), backend];
+        self.transfer(ROUTINE, backend, sides, host, RawViewMut::of(&mut array.as_view_mut()))?;
+        Ok(array)
     }
-    let mut converted =
-        RawArray::new(ROUTINE, Backend::host(), to.element(), to.shape(), Purpose::Workspace)?;
-    convert_raw(ROUTINE, Backend::host(), host, &mut converted.view_mut())?;
-    backend.copy(ROUTINE, &converted.view(), to)
-}
 
-fn download(backend: Backend, from: &RawView, to: &mut RawViewMut) -> Result<()> {
-    const ROUTINE: &str = "download_as";
-    if let Backend::Cpu(_) = backend {
-        return convert_raw(ROUTINE, backend, from, to);
+    /// As [`download_as`], in this mode.
+    pub fn download_as<T: Element>(
+        &self,
+        dev: &impl Device,
+        from: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
+    ) -> Result<Vec<T>> {
+        const ROUTINE: &str = "download_as";
+        let (backend, from) = (Backend::of(dev), from.as_view());
+        let (from, sides) = (RawView::of(&from), [backend, Backend::host()]);
+        backend.admit_input(ROUTINE, "from", from)?;
+        host_vec(ROUTINE, from.shape(), |to| self.transfer(ROUTINE, backend, sides, from, to))
     }
-    let mut stored =
-        RawArray::new(ROUTINE, Backend::host(), from.element(), from.shape(), Purpose::Workspace)?;
-    backend.copy(ROUTINE, from, &mut stored.view_mut())?;
-    convert_raw(ROUTINE, Backend::host(), &stored.view(), to)
+
+    fn transfer(
+        &self,
+        routine: &str,
+        backend: Backend,
+        [source, target]: [Backend; 2],
+        from: &RawView,
+        to: &mut RawViewMut,
+    ) -> Result<()> {
+        let narrow =
+            |side, element| RawArray::new(routine, side, element, from.shape(), Purpose::Workspace);
+        if let Backend::Cpu(_) = backend {
+            self.run(routine, backend, from, to)
+        } else if from.element() == to.element() {
+            backend.copy(routine, from, to)
+        } else if to.element().size() <= from.element().size() {
+            let mut converted = narrow(source, to.element())?;
+            self.run(routine, source, from, &mut converted.view_mut())?;
+            backend.copy(routine, &converted.view(), to)
+        } else {
+            let mut moved = narrow(target, from.element())?;
+            backend.copy(routine, from, &mut moved.view_mut())?;
+            self.run(routine, target, &moved.view(), to)
+        }
+    }
 }

@@ -37,6 +37,11 @@ pub(crate) trait Source: Copy + Eq + Hash + Send + Sync + 'static {
         0
     }
 
+    /// Whether the lowest word of the counter may wrap within so many `words`.
+    fn carries(&self, _words: usize) -> bool {
+        true
+    }
+
     fn declare(parameters: Parameters) -> Parameters {
         parameters
     }
@@ -52,12 +57,13 @@ pub(crate) fn fill<S: Source>(
     let kernel = Groups::<S> {
         sampler: Sampler::new(fill),
         skew: source.skew(),
+        carries: source.carries(fill.nest.count() * fill.words_per_value()),
         vectors: fill.nest.advances_by(0, 1)
             && out.address().is_multiple_of((per_group * fill.element.size()) as u64),
         source: PhantomData,
     };
     let arguments = Arguments { output: Output::new(fill, out), engine: source.engine() };
-    let blocks = fill.nest.count().div_ceil(THREADS * S::PER_THREAD * per_group);
+    let blocks = fill.nest.count().div_ceil(THREADS * kernel.per_thread() * per_group);
     // SAFETY: the nest was made from `out`.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[], &[out]) }
 }
@@ -66,6 +72,7 @@ pub(crate) fn fill<S: Source>(
 struct Groups<S> {
     sampler: Sampler,
     skew: usize,
+    carries: bool,
     vectors: bool,
     source: PhantomData<S>,
 }
@@ -77,6 +84,13 @@ struct Arguments<E> {
     engine: E,
 }
 
+impl<S: Source> Groups<S> {
+    /// Without loops, a thread's start is dear beside a group.
+    fn per_thread(&self) -> usize {
+        if self.sampler.has_loops() { S::PER_THREAD } else { S::PER_THREAD.max(16) }
+    }
+}
+
 impl<S: Source> Kernel for Groups<S> {
     type Arguments = Arguments<S::Engine>;
     const SOURCES: &[cuda::Source] = S::FILES;
@@ -86,12 +100,18 @@ impl<S: Source> Kernel for Groups<S> {
         self.sampler.name(S::NAME)
     }
 
+    /// Left alone, the compiler takes more registers than it gains from.
+    fn min_blocks(&self) -> usize {
+        if S::GROUP_WORDS == 4 && !self.sampler.has_loops() { 3 } else { 1 }
+    }
+
     fn parameters(&self) -> Parameters {
         S::declare(self.sampler.parameters())
             .int("SKEW", self.skew)
+            .flag("CARRIES", self.carries)
             .flag("VECTORS", self.vectors)
             .int("GROUP_WORDS", S::GROUP_WORDS)
-            .int("PER_THREAD", S::PER_THREAD)
+            .int("PER_THREAD", self.per_thread())
             .int("TOGETHER", if self.sampler.has_loops() { 1 } else { 16 / S::GROUP_WORDS })
     }
 }
@@ -108,6 +128,7 @@ mod tests {
         compile_for_every_architecture(&Groups::<S> {
             sampler,
             skew,
+            carries: skew > 0,
             vectors: skew == 0,
             source: PhantomData,
         })

@@ -22,6 +22,7 @@ macro_rules! each {
 /// Every operation has one result for its inputs, on every instruction set. Shifts, bitwise
 /// operators and the `wrapping` methods treat a lane as an unsigned integer, whatever `T` is.
 #[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
 pub struct Bundle<T: Lane, W: Warp, const N: usize>(pub [Lanes<T, W>; N]);
 
 /// A [`Bundle`], or a number to put in all its lanes: an `f64` for floats, a `u64` for integers.
@@ -79,6 +80,15 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
     #[inline(always)]
     pub fn read(warp: W, from: &[T]) -> Self {
         Self(each!(i => Lanes::read(warp, &from[i * Lanes::<T, W>::COUNT..])))
+    }
+
+    /// Overwrites the first [`COUNT`](Self::COUNT) values of `to`.
+    #[inline(always)]
+    pub fn write(self, to: &mut [T]) {
+        let lanes = Lanes::<T, W>::COUNT;
+        for i in 0..N {
+            to[i * lanes..][..lanes].copy_from_slice(self.0[i].as_slice());
+        }
     }
 
     /// `value(lane)` in each lane.

@@ -69,6 +69,46 @@ pub fn prefetch_far<T>(address: *const T) {
     let _ = address;
 }
 
+/// Copies `count` elements of `size` bytes, a power of two up to 16. Strides count elements.
+///
+/// # Safety
+/// The elements must be readable at `from` and writable at `to`.
+#[inline]
+pub unsafe fn copy_strided(
+    size: usize,
+    from: (*const u8, isize),
+    to: (*mut u8, isize),
+    count: usize,
+) {
+    #[inline]
+    unsafe fn copy<T: Copy>(from: (*const u8, isize), to: (*mut u8, isize), count: usize) {
+        let (source, target) = (from.0.cast::<T>(), to.0.cast::<T>());
+        // SAFETY: passed on to the caller. Arrays of bytes need no alignment.
+        unsafe {
+            match (from.1, to.1) {
+                _ if count == 0 => {}
+                (1, 1) if count >= 16 => source.copy_to(target, count),
+                (0, 1) => {
+                    let value = *source;
+                    (0..count).for_each(|i| *target.add(i) = value);
+                }
+                (along, onto) => (0..count as isize)
+                    .for_each(|i| *target.offset(i * onto) = *source.offset(i * along)),
+            }
+        }
+    }
+    // SAFETY: passed on to the caller.
+    unsafe {
+        match size {
+            1 => copy::<[u8; 1]>(from, to, count),
+            2 => copy::<[u8; 2]>(from, to, count),
+            4 => copy::<[u8; 4]>(from, to, count),
+            8 => copy::<[u8; 8]>(from, to, count),
+            _ => copy::<[u8; 16]>(from, to, count),
+        }
+    }
+}
+
 /// How a kernel writes its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stores {

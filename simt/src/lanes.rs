@@ -5,7 +5,6 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
 use bytemuck::Pod;
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat, SimdMask};
-use half::f16;
 
 use crate::warp::reinterpret;
 use crate::{Stores, Warp};
@@ -19,6 +18,7 @@ macro_rules! operation {
         )
     };
 }
+pub(crate) use operation;
 
 /// What a lane can hold.
 pub trait Lane: Pod + Debug + PartialEq + Send + Sync {
@@ -281,6 +281,28 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         operation!(self.warp().unzip(self, high))
     }
 
+    /// Takes pairs of lanes from `self` and `other` by turns. A register must have two pairs.
+    #[inline(always)]
+    pub fn interleave_pairs(self, other: Self) -> [Self; 2] {
+        if size_of::<T>() == 8 {
+            return operation!(self.warp().interleave_pairs(self, other));
+        }
+        let (a, b) = (self.cast_bits::<f64>(), other.cast_bits::<f64>());
+        let (low, high) = operation!(a.0.interleave(b.0));
+        [Lanes::<f64, W>(low).cast_bits(), Lanes::<f64, W>(high).cast_bits()]
+    }
+
+    /// Undoes [`interleave_pairs`](Self::interleave_pairs).
+    #[inline(always)]
+    pub fn deinterleave_pairs(self, high: Self) -> [Self; 2] {
+        if size_of::<T>() == 8 {
+            return operation!(self.warp().deinterleave_pairs(self, high));
+        }
+        let (a, b) = (self.cast_bits::<f64>(), high.cast_bits::<f64>());
+        let (first, second) = operation!(a.0.deinterleave(b.0));
+        [Lanes::<f64, W>(first).cast_bits(), Lanes::<f64, W>(second).cast_bits()]
+    }
+
     /// The lanes in the opposite order.
     #[inline(always)]
     pub fn reverse(self) -> Self {
@@ -394,24 +416,6 @@ impl<T: Lane, W: Warp> Mask<T, W> {
     #[inline(always)]
     pub fn votes(self) -> u32 {
         operation!(self.0.to_bitmask() as u32)
-    }
-}
-
-impl<W: Warp> Lanes<f32, W> {
-    /// Reads and widens one `f16` for each lane.
-    ///
-    /// # Safety
-    /// `from` must be valid for reading [`COUNT`](Self::COUNT) values.
-    #[inline(always)]
-    pub unsafe fn load_f16(warp: W, from: *const f16) -> Self {
-        // SAFETY: passed on to the caller.
-        unsafe { warp.load_f16(from) }
-    }
-
-    /// Rounds `self` and then `high` to the nearest `f16`, ties to even, two to a lane.
-    #[inline(always)]
-    pub fn pack_f16(self, high: Self) -> Lanes<u32, W> {
-        self.warp().pack_f16([self, high])
     }
 }
 

@@ -6,7 +6,7 @@
 mod angles;
 mod coefficients;
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 
 use crate::warp::Portable;
 use crate::{Bundle, Float, Lanes, Warp, unroll};
@@ -24,7 +24,9 @@ pub struct Coefficients {
     pub sin: &'static [f64],
     /// `(cos(r) - 1) / r²`, likewise.
     pub cos: &'static [f64],
-    /// See [`inverse_normal`]: `x / (1 - tails)` in `w - 2`, for `w` up to 6.25.
+    /// `-log2(1 + f/√2) / f` for `√2 + f` from 1 to 2.
+    pub normal_log: &'static [f64],
+    /// See [`inverse_normal`]: `x / (1 - tails)` in `w - 2.5`, for `w` up to 9.
     pub normal_body: &'static [f64],
     /// Beyond that, `x / (1 - tails) / √w` in `√w - tail_centre`.
     pub normal_tail: &'static [f64],
@@ -129,21 +131,28 @@ pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W
 }
 
 /// The `x` that a standard normal value exceeds in size with the probability `tails`, which is
-/// from 2^-64 (2^-32 in `f32`) to 1. Its relative error is below 1e-15 (4e-7 in `f32`).
+/// from 2^-63 (2^-31 in `f32`) to 1. Its relative error is below 1e-15 (4e-7 in `f32`).
 ///
 /// As in Giles's inverse error function, it is nearly a straight line in
-/// `w = -ln(1 - (1 - tails)²)`, or in its root.
+/// `w = -log2(1 - (1 - tails)²)`, or in its root. Only the absolute error of `w` matters, so
+/// its logarithm is a cheaper one than [`ln`].
 #[inline(always)]
 pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
     tails: Bundle<T, W, N>,
 ) -> Bundle<T, W, N> {
-    const BODY_END: f64 = 6.25;
-    let Coefficients { normal_body, normal_tail, tail_centre, .. } = *T::COEFFICIENTS;
-    let w = -ln_of_normal((-tails).fma(tails, tails + tails));
-    let mut slope = polynomial(normal_body, w - 2.0);
-    if w.any_above(BODY_END) {
-        let root = w.sqrt();
-        slope = w.above(BODY_END).select(polynomial(normal_tail, root - tail_centre) * root, slope);
+    const BODY_CENTRE: f64 = 2.5;
+    const TAIL_START: f64 = 6.5;
+    let Coefficients { normal_log, normal_body, normal_tail, tail_centre, .. } = *T::COEFFICIENTS;
+    let power = (-tails).fma(tails, tails + tails);
+    let exponent = (power >> T::FRACTION_BITS).wrapping_add(T::ROUNDER - T::BIAS as f64);
+    let f = power.wrapping_sub(exponent << T::FRACTION_BITS) - SQRT_2;
+    let at_root_2 = power.like(T::ROUNDER - (0.5 + BODY_CENTRE)) - exponent;
+    let centred = f.fma(polynomial(normal_log, f), at_root_2);
+    let mut slope = polynomial(normal_body, centred);
+    if centred.any_above(TAIL_START) {
+        let root = (centred + BODY_CENTRE).sqrt();
+        let in_tail = polynomial(normal_tail, root - tail_centre) * root;
+        slope = centred.above(TAIL_START).select(in_tail, slope);
     }
     (-tails).fma(slope, slope)
 }

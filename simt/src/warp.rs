@@ -12,7 +12,7 @@ use std::fmt::Debug;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
-use fearless_simd::{Simd, SimdBase, SimdFloat, SimdInt};
+use fearless_simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdNarrow, SimdWiden};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
@@ -47,11 +47,11 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     type Simd: Simd;
     #[doc(hidden)]
-    type F32: SimdFloat<Self::Simd, Element = f32>;
+    type F32: SimdFloat<Self::Simd, Element = f32> + SimdWiden<Self::Simd, Widened = Self::F64>;
     #[doc(hidden)]
-    type F64: SimdFloat<Self::Simd, Element = f64>;
+    type F64: SimdFloat<Self::Simd, Element = f64> + SimdNarrow<Self::Simd, Narrowed = Self::F32>;
     #[doc(hidden)]
-    type U32: SimdInt<Self::Simd, Element = u32>;
+    type U32: SimdInt<Self::Simd, Element = u32> + SimdNarrow<Self::Simd>;
     #[doc(hidden)]
     type U64: SimdInt<Self::Simd, Element = u64>;
 
@@ -139,6 +139,37 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     fn unzip<T: Lane>(self, low: Lanes<T, Self>, high: Lanes<T, Self>) -> [Lanes<T, Self>; 2] {
         let (first, second) = low.0.deinterleave(high.0);
         [Lanes(first), Lanes(second)]
+    }
+
+    /// This and its inverse get only lanes of 8 bytes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn interleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        let mut both = [a, b];
+        for lane in 0..2 * Lanes::<T, Self>::COUNT {
+            both[lane / Lanes::<T, Self>::COUNT].as_mut_slice()[lane % Lanes::<T, Self>::COUNT] =
+                [a, b][lane / 2 % 2].as_slice()[lane / 4 * 2 + lane % 2];
+        }
+        both
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn deinterleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        let mut both = [a, b];
+        for lane in 0..2 * Lanes::<T, Self>::COUNT {
+            both[lane / 2 % 2].as_mut_slice()[lane / 4 * 2 + lane % 2] =
+                [a, b][lane / Lanes::<T, Self>::COUNT].as_slice()[lane % Lanes::<T, Self>::COUNT];
+        }
+        both
     }
 
     #[doc(hidden)]

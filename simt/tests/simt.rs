@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 
-use half::f16;
+use half::{bf16, f16};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpmath_simt::{
-    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Processor, Shared, Stores, Warp,
+    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Processor, Shared, Singles,
+    Storage, Stores, Warp,
 };
 
 /// Declares a test whose body runs once on the warp of each level.
@@ -117,14 +118,21 @@ on_every_level!(word_products_ignore_the_high_words, |warp: W| {
     }
 });
 
-on_every_level!(half_precision_keeps_the_order_of_lanes, |warp: W| {
-    let count = Lanes::<f32, W>::COUNT;
-    let packed = counting::<f32, W>(warp, 0).pack_f16(counting(warp, count));
-    let narrow: &[f16] = bytemuck::cast_slice(packed.as_slice());
-    assert!(narrow.iter().enumerate().all(|(i, value)| value.to_f32() == i as f32));
-    // SAFETY: the second half holds one value for each lane.
-    let wide = unsafe { Lanes::load_f16(warp, narrow[count..].as_ptr()) };
-    assert_eq!(wide.as_slice(), counting::<f32, W>(warp, count).as_slice());
+on_every_level!(every_format_keeps_the_order_of_lanes, |warp: W| {
+    fn check<T: Storage + Into<f64>, W: Warp>(warp: W) {
+        let count = Singles::<W>::COUNT;
+        let mut stored = vec![T::zeroed(); count];
+        // SAFETY: there is room for all lanes.
+        let loaded = unsafe {
+            T::store(Singles::from_fn(warp, |i| i as f32), stored.as_mut_ptr(), Stores::Cached);
+            T::load(warp, stored.as_ptr())
+        };
+        assert!((0..count).all(|i| stored[i].into() == i as f64 && loaded.get(i) == i as f32));
+    }
+    check::<f16, W>(warp);
+    check::<bf16, W>(warp);
+    check::<f32, W>(warp);
+    check::<f64, W>(warp);
 });
 
 /// Counts the visits to each block, and checks that nobody else writes its shared memory.

@@ -8,7 +8,7 @@ use warpmath::rand::{Philox, Uniform};
 use warpmath::{Array, Result};
 use warpmath_test_support::devices;
 
-/// Goes through all five libraries, on views that start `skip` elements into their arrays.
+/// Goes through all six libraries, on views that start `skip` elements into their arrays.
 fn pipeline(dev: &AnyDevice, batch: usize, skip: usize, pinned: bool) -> Result<Vec<Complex64>> {
     fn allocate<T: warpmath::Element>(
         dev: &AnyDevice,
@@ -30,6 +30,12 @@ fn pipeline(dev: &AnyDevice, batch: usize, skip: usize, pinned: bool) -> Result<
     Philox::new(1).fill(dev, &Uniform::new(-1.0, 1.0)?, &mut a.slice_mut(part)?)?;
     half_float::convert(dev, &a.slice(part)?, &mut narrow.slice_mut(part)?)?;
     half_float::convert(dev, &narrow.slice(part)?, &mut a.slice_mut(part)?)?;
+    elementwise::update(
+        dev,
+        &narrow.slice(part)?,
+        &mut a.slice_mut(part)?,
+        |x, a| a - x.cast::<f32>() * 0.5,
+    )?;
     let matrices = a.slice(part)?.reshape([batch, 8, 8])?;
     blas::gemm(
         dev,

@@ -144,13 +144,17 @@ fn a_damaged_shared_or_unwritable_kernel_cache_does_no_harm() -> Result<()> {
     Ok(())
 }
 
+fn log_spans() {
+    tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::DEBUG)
+        .with_span_events(FmtSpan::NEW)
+        .init();
+}
+
 #[test]
 fn spans_cover_planning_compiling_transfers_and_launches() -> Result<()> {
     if Subprocess::is_inside() {
-        tracing_subscriber::fmt()
-            .with_max_level(tracing::Level::DEBUG)
-            .with_span_events(FmtSpan::NEW)
-            .init();
+        log_spans();
         return pipeline(&AnyDevice::auto()?, 2, 0, false).map(drop);
     }
     let log = Subprocess("spans_cover_planning_compiling_transfers_and_launches")
@@ -169,4 +173,48 @@ fn spans_cover_planning_compiling_transfers_and_launches() -> Result<()> {
         assert!(log.contains(span), "{span} is missing from {log}");
     }
     Ok(())
+}
+
+/// The spans that `body` opens on the GPU, if there is one.
+fn spans_on_a_gpu(test: &'static str, body: fn(&AnyDevice) -> Result<()>) -> Option<String> {
+    let gpu = gpu()?;
+    if Subprocess::is_inside() {
+        log_spans();
+        body(&gpu).unwrap();
+        return None;
+    }
+    Some(Subprocess(test).run(&[("WARPMATH_CACHE_DIR", Path::new(""))]))
+}
+
+#[test]
+fn a_captured_scalar_that_changes_compiles_once() {
+    let log = spans_on_a_gpu("a_captured_scalar_that_changes_compiles_once", |gpu| {
+        for step in 0..6 {
+            let (mut out, scale) = (gpu.zeros::<f64>(5 + 300 * step)?, step as f64);
+            elementwise::update(gpu, (), &mut out, |(), x| (x + 1.0) * scale + 2.0)?;
+            assert!(out.to_vec()?.iter().all(|&x| x == scale + 2.0));
+        }
+        Ok(())
+    });
+    if let Some(log) = log {
+        assert_eq!(
+            log.matches("compile{kernel=\"warpmath_map\"").count(),
+            1,
+            "{log}"
+        );
+    }
+}
+
+#[test]
+fn only_the_narrow_type_crosses_the_bus() {
+    let log = spans_on_a_gpu("only_the_narrow_type_crosses_the_bus", |gpu| {
+        let narrow = half_float::upload_as::<f16>(gpu, &[1.0f64; 500])?;
+        let wide = half_float::upload_as::<f32>(gpu, &[bf16::ONE; 500])?;
+        half_float::download_as::<f64>(gpu, &narrow)?;
+        half_float::download_as::<f16>(gpu, &wide).map(drop)
+    });
+    if let Some(log) = log {
+        let counts = ["load{bytes=1000}", "bytes="].map(|text| log.matches(text).count());
+        assert_eq!(counts, [4, 4], "{log}");
+    }
 }

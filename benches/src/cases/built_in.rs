@@ -89,6 +89,10 @@ const GPU: &[&str] = &[
     "rand/normal/f64/268435456",
     "half/f32-f16/268435456",
     "half/f16-f32/268435456",
+    "half/f64-f16/268435456",
+    "half/f32-bf16/268435456",
+    "elementwise/triad/f64/67108864",
+    "elementwise/sum/f64/134217728",
 ];
 
 const ONE_THREAD: &[&str] = &[
@@ -121,6 +125,8 @@ const ONE_THREAD: &[&str] = &[
     "half/f32-f16/16384",
     "half/f32-f16/67108864",
     "half/f16-f32/67108864",
+    "half/f64-f16/67108864",
+    "half/f32-bf16/67108864",
 ];
 
 const SEVERAL_THREADS: &[&str] = &[
@@ -155,4 +161,6 @@ const SEVERAL_THREADS: &[&str] = &[
     "rand/uniform/f64/16777216",
     "rand/normal/f32/16777216",
     "rand/normal/f64/16777216",
+    "elementwise/triad/f64/16777216",
+    "elementwise/black_scholes/f64/4194304",
 ];

@@ -1,50 +1,83 @@
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
-use warpmath::half::slice::HalfFloatSliceExt;
-use warpmath::half_float::{convert, upload_as};
-use warpmath::{Array, Device, FloatElement, f16};
+use warpmath::half::slice::HalfFloatSliceExt as Halves;
+use warpmath::half_float::{Rounding, convert, upload_as};
+use warpmath::{Device, FloatElement, bf16, f16};
+use warpmath_test_support::Format;
 
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands, Value};
-use crate::peers::{rotating, rust};
+use crate::peers::rust;
 use crate::sample::Sample;
 use crate::{Arena, Contest};
 
-pub(super) fn narrow(arena: &Arena, count: usize) -> Result<Contest> {
-    let peer = |from: &[f32], to: &mut [f16]| to.convert_from_f32_slice(from);
-    contest(arena, arena.random(1, count)?, f16::from_f32_const, peer)
+pub(super) fn contest(arena: &Arena, types: &str, count: usize) -> Result<Contest> {
+    macro_rules! pairs {
+        ($($name:literal: $from:ty, $to:ty, $peer:expr;)*) => {
+            match types {
+                $($name => between::<$from, $to>(arena, count, $peer),)*
+                _ => bail!("the types are {types:?}; expected one of {:?}", [$($name),*]),
+            }
+        };
+    }
+    pairs! {
+        "f32-f16": f32, f16, |from, to| to.convert_from_f32_slice(from);
+        "f64-f16": f64, f16, |from, to| to.convert_from_f64_slice(from);
+        "f32-bf16": f32, bf16, |from, to| to.convert_from_f32_slice(from);
+        "f64-bf16": f64, bf16, |from, to| to.convert_from_f64_slice(from);
+        "f16-f32": f16, f32, Halves::convert_to_f32_slice;
+        "f16-f64": f16, f64, Halves::convert_to_f64_slice;
+        "bf16-f32": bf16, f32, Halves::convert_to_f32_slice;
+        "bf16-f64": bf16, f64, Halves::convert_to_f64_slice;
+    }
 }
 
-pub(super) fn widen(arena: &Arena, count: usize) -> Result<Contest> {
-    let input = upload_as(&arena.device, &arena.random::<f32>(1, count)?.to_vec()?)?;
-    contest(arena, input, f16::to_f32_const, <[f16]>::convert_to_f32_slice)
+trait Stored: FloatElement + Value {
+    const FORMAT: Format;
+
+    fn of_bits(bits: u64) -> Self;
 }
 
-fn contest<I: FloatElement, O: FloatElement + Value>(
+macro_rules! stored {
+    ($($float:ty: $format:ident),*) => {$(
+        impl Stored for $float {
+            const FORMAT: Format = Format::$format;
+
+            fn of_bits(bits: u64) -> Self {
+                Self::from_bits(bits as _)
+            }
+        }
+    )*};
+}
+stored!(f16: F16, bf16: BF16, f32: F32, f64: F64);
+
+fn between<I: Stored, O: Stored>(
     arena: &Arena,
-    input: Array<I>,
-    reference: fn(I) -> O,
+    count: usize,
     peer: fn(&[I], &mut [O]),
 ) -> Result<Contest> {
-    let (dev, count) = (arena.device.clone(), input.shape()[0]);
-    let expected = Expected {
-        sample: Sample::All,
-        values: input.to_vec()?.into_par_iter().map(reference).collect(),
-        tolerance: 0.0,
+    let dev = arena.device.clone();
+    let input = upload_as::<I>(&dev, &arena.random::<f64>(1, count)?.to_vec()?)?;
+    let reference = |value: I| {
+        O::of_bits(Format::F64.convert(value.exact().re.to_bits(), O::FORMAT, Rounding::Nearest))
     };
+    let values = input.to_vec()?.into_par_iter().map(reference).collect();
+    let expected = Expected { sample: Sample::All, values, tolerance: 0.0 };
     let operands = Operands { inputs: vec![input], output: dev.zeros(count)? };
     let work = Work::moving(count * (size_of::<I>() + size_of::<O>()));
     let ours = move |on: &mut Operands<I, O>| convert(&dev, &on.inputs[0], &mut on.output);
 
     let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;
+    let half = |arena: &Arena| Ok(rust::slices(arena, count, peer));
     if arena.cuda_stream().is_some() {
-        entries.peer_with_other_output("copy", |arena| {
-            rotating(arena.copies(work.bytes), |_| rust::device_copy(arena, work.bytes))
-        })?;
+        entries.peer_with_other_output("copy", |arena| rust::device_copy(arena, work.bytes))?;
+    } else if I::FORMAT == Format::F64 {
+        // It rounds twice, so a few of its values are wrong.
+        entries.peer_with_other_output("half", half)?;
     } else {
-        entries.peer("half", |arena| Ok(rust::slices(arena, count, peer)))?;
+        entries.peer("half", half)?;
     }
     Ok(entries.close())
 }

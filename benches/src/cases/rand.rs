@@ -36,7 +36,7 @@ where
     let (cell, tolerance) = if size_of::<T>() == 4 { (1 << 32, 2e-7) } else { (1, 1e-15) };
     let deviate = |bits: u64| {
         let (from_end, sign) = if bits >> 63 == 1 { (!bits, 1.0) } else { (bits, -1.0) };
-        T::of(sign * upper_quantile(((from_end / cell) as f64 + 0.5) * cell as f64 / 2f64.powi(64)))
+        T::of(sign * upper_quantile(((from_end / cell) | 1) as f64 * cell as f64 / 2f64.powi(64)))
     };
     let expected = expected(count, Sample::spread(1 << 16, count), tolerance, deviate);
     fill(

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use ndarray::{ArrayView1, ArrayViewMut1};
 use rand::distr::Distribution;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use warpmath::{Device, Element};
 
-use super::Peer;
+use super::{Peer, rotating};
 use crate::Arena;
 
 /// # Safety
@@ -70,9 +71,32 @@ pub(crate) fn slices<I: Element, O: Element>(
     })
 }
 
+/// Gives `work` the arena's threads, the `N` inputs of `count` values each, and the output.
+///
+/// All inputs but the first follow each other in the second array.
+pub(crate) fn ndarray<T: Element, const N: usize>(
+    arena: &Arena,
+    [count, results]: [usize; 2],
+    work: impl Fn([ArrayView1<T>; N], ArrayViewMut1<T>) + Sync + 'static,
+) -> Peer {
+    let arena = arena.clone();
+    Box::new(move |on| {
+        // SAFETY: see `Peer`.
+        let (inputs, output) = unsafe {
+            let nth =
+                |i: usize| input(on.inputs[i.min(1)], i.max(1) * count - count..i.max(1) * count);
+            (std::array::from_fn(|i| nth(i).into()), output(on.output, 0..results).into())
+        };
+        arena.install(|| work(inputs, output));
+        Ok(())
+    })
+}
+
 /// The driver's own copy, reading and writing `bytes` in all.
 pub(crate) fn device_copy(arena: &Arena, bytes: usize) -> Result<Peer> {
-    let (dev, count) = (arena.device.clone(), bytes.div_ceil(8));
-    let (from, mut to) = (arena.random::<f32>(3, count)?, dev.zeros(count)?);
-    Ok(Box::new(move |_| Ok(dev.copy(&from, &mut to)?)))
+    rotating(arena.copies(bytes), |_| {
+        let (dev, count) = (arena.device.clone(), bytes.div_ceil(8));
+        let (from, mut to) = (arena.random::<f32>(3, count)?, dev.zeros(count)?);
+        Ok(Box::new(move |_| Ok(dev.copy(&from, &mut to)?)))
+    })
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Warp};
+use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Warp, copy_strided};
 
 use super::plan::{Plan, Planes};
 use crate::Result;
-use crate::backend::{FROM, Nest, RawView, RawViewMut, TO};
+use crate::backend::{FROM, Nest, RawView, RawViewMut, Run, TO};
 
 /// Too little for a second thread, so a contiguous copy of this size needs no plan.
 const SMALL_BYTES: usize = 64 << 10;
@@ -84,39 +84,11 @@ pub(super) unsafe fn copy_range(
     from: *const u8,
     to: *mut u8,
 ) {
-    let copy = match size {
-        1 => copy_runs::<1>,
-        2 => copy_runs::<2>,
-        4 => copy_runs::<4>,
-        8 => copy_runs::<8>,
-        16 => copy_runs::<16>,
-        _ => unreachable!("no element has {size} bytes"),
-    };
-    // SAFETY: passed on to the caller.
-    unsafe { copy(nest, elements, from, to) }
-}
-
-unsafe fn copy_runs<const SIZE: usize>(
-    nest: &Nest<2>,
-    elements: Range<usize>,
-    from: *const u8,
-    to: *mut u8,
-) {
-    let strides = nest.inner().strides;
-    for run in nest.runs(elements) {
-        let from = from.cast::<[u8; SIZE]>().wrapping_offset(run.offsets[FROM]);
-        let to = to.cast::<[u8; SIZE]>().wrapping_offset(run.offsets[TO]);
+    let (strides, bytes) = (nest.inner().strides, size as isize);
+    for Run { len, offsets } in nest.runs(elements) {
+        let from = (from.wrapping_offset(offsets[FROM] * bytes), strides[FROM]);
+        let to = (to.wrapping_offset(offsets[TO] * bytes), strides[TO]);
         // SAFETY: the run is a part of the elements that the caller vouches for.
-        unsafe {
-            match (strides[FROM], strides[TO]) {
-                (1, 1) => to.copy_from_nonoverlapping(from, run.len),
-                (0, 1) => std::slice::from_raw_parts_mut(to, run.len).fill(*from),
-                (from_step, to_step) => {
-                    for i in 0..run.len as isize {
-                        *to.offset(i * to_step) = *from.offset(i * from_step);
-                    }
-                }
-            }
-        }
+        unsafe { copy_strided(size, from, to, len) };
     }
 }

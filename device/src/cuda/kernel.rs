@@ -86,6 +86,17 @@ impl Source {
 #[derive(Debug, Default)]
 pub struct Parameters(String);
 
+/// One of [`Parameters::calls`].
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// A macro of the sources.
+    pub callee: &'static str,
+    /// Its first arguments.
+    pub names: Vec<&'static str>,
+    /// The others.
+    pub numbers: Vec<u64>,
+}
+
 impl Parameters {
     /// No declarations.
     pub fn new() -> Self {
@@ -140,6 +151,7 @@ impl Parameters {
                 ("EXP", all.exp),
                 ("SIN", all.sin),
                 ("COS", all.cos),
+                ("NORMAL_LOG", all.normal_log),
                 ("NORMAL_BODY", all.normal_body),
                 ("NORMAL_TAIL", all.normal_tail),
                 ("TAIL_CENTRE", &[all.tail_centre]),
@@ -151,6 +163,20 @@ impl Parameters {
             }
         }
         self.words("TWO_OVER_PI", &math::TWO_OVER_PI)
+    }
+
+    /// Defines a macro that stands for a list of calls, whose meaning the sources give.
+    pub fn calls(mut self, name: &'static str, calls: impl IntoIterator<Item = Call>) -> Self {
+        self.0.extend(["#define ", name]);
+        for Call { callee, names, numbers } in calls {
+            // In hexadecimal a large number is unsigned without a suffix.
+            let numbers = (numbers.iter())
+                .map(|n| if *n < 1 << 16 { n.to_string() } else { format!("{n:#x}") });
+            let arguments = Vec::from_iter(names.into_iter().map(String::from).chain(numbers));
+            self.0.extend([" \\\n    ", callee, "(", &arguments.join(", "), ")"]);
+        }
+        self.0.push('\n');
+        self
     }
 
     /// Declares a type.

@@ -16,7 +16,7 @@ use warpmath_test_support::{RngExt, gpu, seeded};
 const COUNT: usize = 1 << 17;
 
 fn smallest_tail<T: Format>() -> f64 {
-    0.5f64.powi(T::BITS.cast_signed())
+    0.5f64.powi(T::BITS.cast_signed() - 1)
 }
 
 fn inputs<T: Real + Format>() -> Vec<T> {

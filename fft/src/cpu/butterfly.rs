@@ -10,7 +10,6 @@ use warpmath_device::Complex64;
 use warpmath_simt::{Float, Warp};
 
 use super::lanes::{ComplexLanes, Split};
-use super::table::nearest;
 use crate::plan::cpu::MAX_RADIX;
 use crate::plan::roots::root;
 
@@ -50,12 +49,23 @@ pub(super) fn butterfly<T: Float, W: Warp, const RADIX: usize>(
     // Each condition is a constant, so that only its own arm is compiled.
     if const { RADIX == ANY_PRIME } {
         any_prime(radix, table, input, output);
-    } else if const { RADIX == 6 } {
+    } else {
+        fixed::<_, RADIX>(input, output);
+    }
+}
+
+/// As [`butterfly`], for a radix up to 9, or 11, 13 or 16.
+#[inline(always)]
+pub(super) fn fixed<C: ComplexLanes, const RADIX: usize>(
+    input: impl Fn(usize) -> C,
+    output: impl FnMut(usize, C),
+) {
+    if const { RADIX == 6 } {
         six(input, output);
     } else if const { RADIX == 9 } {
         nine(input, output);
     } else if const { RADIX % 2 == 1 } {
-        prime::<T, W, RADIX>(input, output);
+        prime::<_, RADIX>(input, output);
     } else {
         power_of_two::<_, RADIX>(input, output);
     }
@@ -129,20 +139,17 @@ fn eight<C: ComplexLanes>(input: &impl Fn(usize) -> C, first: usize) -> [C; 8] {
 }
 
 #[inline(always)]
-fn three<T: Float, W: Warp>(a: Split<T, W>, b: Split<T, W>, c: Split<T, W>) -> [Split<T, W>; 3] {
+fn three<C: ComplexLanes>(a: C, b: C, c: C) -> [C; 3] {
     const SIN: f64 = -root(1, 3).im;
     let [sum, difference] = b.plus_minus(c);
-    let middle = a.plus_scaled(T::nearest(-0.5), sum);
+    let middle = a.plus_times(-0.5, sum);
     let [second, third] = middle.plus_minus_turned_scaled(SIN, difference);
     [a.plus(sum), second, third]
 }
 
 /// Two and three share no factor, so the right order of points needs no twiddle.
 #[inline(always)]
-fn six<T: Float, W: Warp>(
-    input: impl Fn(usize) -> Split<T, W>,
-    mut output: impl FnMut(usize, Split<T, W>),
-) {
+fn six<C: ComplexLanes>(input: impl Fn(usize) -> C, mut output: impl FnMut(usize, C)) {
     let even = three(input(0), input(2), input(4));
     let odd = three(input(3), input(5), input(1));
     outputs! { output;
@@ -153,14 +160,10 @@ fn six<T: Float, W: Warp>(
 }
 
 #[inline(always)]
-fn nine<T: Float, W: Warp>(
-    input: impl Fn(usize) -> Split<T, W>,
-    mut output: impl FnMut(usize, Split<T, W>),
-) {
+fn nine<C: ComplexLanes>(input: impl Fn(usize) -> C, mut output: impl FnMut(usize, C)) {
     let a = three(input(0), input(3), input(6));
     let b = three(input(1), input(4), input(7));
     let c = three(input(2), input(5), input(8));
-    let warp = a[0].re.warp();
     macro_rules! third {
         ($k:literal, $b:expr, $c:expr) => {
             let [first, second, third] = three(a[$k], $b, $c);
@@ -169,11 +172,9 @@ fn nine<T: Float, W: Warp>(
         };
     }
     const ROOTS: [Complex64; 3] = [root(1, 9), root(2, 9), root(4, 9)];
-    let one = Split::splat(warp, nearest(ROOTS[0]));
-    let two = Split::splat(warp, nearest(ROOTS[1]));
     third!(0, b[0], c[0]);
-    third!(1, b[1].times(one), c[1].times(two));
-    third!(2, b[2].times(two), c[2].times(Split::splat(warp, nearest(ROOTS[2]))));
+    third!(1, b[1].times_root(ROOTS[0]), c[1].times_root(ROOTS[1]));
+    third!(2, b[2].times_root(ROOTS[1]), c[2].times_root(ROOTS[2]));
 }
 
 /// The constants of a butterfly whose radix is an odd prime.
@@ -197,9 +198,9 @@ impl<const RADIX: usize> Prime<RADIX> {
 
 /// Inputs `j` and `-j` meet cosines through their sum, and sines through their difference.
 #[inline(always)]
-fn prime<T: Float, W: Warp, const RADIX: usize>(
-    input: impl Fn(usize) -> Split<T, W>,
-    mut output: impl FnMut(usize, Split<T, W>),
+fn prime<C: ComplexLanes, const RADIX: usize>(
+    input: impl Fn(usize) -> C,
+    mut output: impl FnMut(usize, C),
 ) {
     let (first, terms) = (input(0), &Prime::<RADIX>::TERMS);
     let (mut total, mut pairs) = (first, [[first; 2]; 6]);
@@ -211,9 +212,9 @@ fn prime<T: Float, W: Warp, const RADIX: usize>(
     each_pair!(k, {
         let (mut even, mut odd) = (first, pairs[0][1]);
         each_pair!(j, {
-            even = even.plus_scaled(T::nearest(terms[k][j][0]), pairs[j][0]);
+            even = even.plus_times(terms[k][j][0], pairs[j][0]);
             if j > 0 {
-                odd = odd.plus_scaled(T::nearest(terms[k][j][1]), pairs[j][1]);
+                odd = odd.plus_times(terms[k][j][1], pairs[j][1]);
             }
         });
         let pair = even.plus_minus_turned_scaled(terms[k][0][1], odd);

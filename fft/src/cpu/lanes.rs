@@ -1,9 +1,14 @@
 //! Complex numbers in the lanes of a warp, in two forms.
 
+use warpmath_device::Complex64;
 use warpmath_simt::{Float, Lanes, Stores, Warp};
 
 /// What a butterfly does to its values. Both signs share one constant, and so one register.
 pub(super) trait ComplexLanes: Copy {
+    fn plus(self, other: Self) -> Self;
+    /// `self + factor * other`.
+    fn plus_times(self, factor: f64, other: Self) -> Self;
+    fn times_root(self, root: Complex64) -> Self;
     /// `self ± other`.
     fn plus_minus(self, other: Self) -> [Self; 2];
     /// `self ± factor * other`.
@@ -35,6 +40,23 @@ fn plus_minus_product<T: Float, W: Warp>(
 }
 
 impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+
+    #[inline(always)]
+    fn plus_times(self, factor: f64, other: Self) -> Self {
+        Self(other.0.mul_add(Lanes::splat(self.0.warp(), T::nearest(factor)), self.0))
+    }
+
+    #[inline(always)]
+    fn times_root(self, root: Complex64) -> Self {
+        let (warp, turned) = (self.0.warp(), self.0.swap_pairs());
+        let straight = self.0 * Lanes::splat(warp, T::nearest(root.re));
+        Self(turned.mul_add(Self::alternating(warp, T::nearest(-root.im)), straight))
+    }
+
     #[inline(always)]
     fn plus_minus(self, other: Self) -> [Self; 2] {
         [Self(self.0 + other.0), Self(self.0 - other.0)]
@@ -69,6 +91,21 @@ impl<T: Float, W: Warp> Interleaved<T, W> {
 }
 
 impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+
+    #[inline(always)]
+    fn plus_times(self, factor: f64, other: Self) -> Self {
+        self.plus_scaled(T::nearest(factor), other)
+    }
+
+    #[inline(always)]
+    fn times_root(self, root: Complex64) -> Self {
+        self.times(Self::splat(self.re.warp(), [T::nearest(root.re), T::nearest(root.im)]))
+    }
+
     #[inline(always)]
     fn plus_minus(self, Self { re, im }: Self) -> [Self; 2] {
         [Self { re: self.re + re, im: self.im + im }, Self { re: self.re - re, im: self.im - im }]
@@ -208,11 +245,6 @@ impl<T: Float, W: Warp> Split<T, W> {
     #[inline(always)]
     pub fn reverse(self) -> Self {
         Self { re: self.re.reverse(), im: self.im.reverse() }
-    }
-
-    #[inline(always)]
-    pub fn plus(self, other: Self) -> Self {
-        Self { re: self.re + other.re, im: self.im + other.im }
     }
 
     /// `self + factor * other`.

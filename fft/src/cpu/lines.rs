@@ -52,6 +52,12 @@ impl<T: Copy> Lines<T> {
         self.line(line).wrapping_offset(self.stride.wrapping_mul(point as isize))
     }
 
+    /// Whether complex lines of `len` follow each other without a gap.
+    #[inline(always)]
+    pub fn is_packed(self, len: usize) -> bool {
+        self.stride == 2 && self.distance == 2 * len as isize
+    }
+
     /// The lines from `line` on.
     #[inline(always)]
     pub fn skip(self, line: usize) -> Self {

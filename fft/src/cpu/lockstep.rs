@@ -3,7 +3,7 @@
 use warpmath_device::Result;
 use warpmath_simt::{Float, Warp};
 
-use super::lanes::Split;
+use super::lanes::{ComplexLanes, Split};
 use super::passes::{Ahead, Passes};
 use super::table::nearest;
 use crate::plan::cpu as recipe;

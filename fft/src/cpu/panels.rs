@@ -13,6 +13,7 @@ use super::lockstep::Lockstep;
 use super::panel::Panel;
 use super::passes::{Ahead, BLOCK_BYTES};
 use super::table::nearest;
+use super::tiny;
 use crate::plan::cpu as recipe;
 use crate::plan::numbers::common_divisor;
 use crate::plan::roots::Roots;
@@ -30,7 +31,7 @@ pub(super) struct Panels<T> {
     /// The groups of a panel of dense lines, and of adjacent ones.
     groups: [usize; 2],
     /// Where the points go if several short lines are moved as one. See [`joined_lines`].
-    joined_positions: Vec<u32>,
+    joined_positions: Option<Vec<u32>>,
     twist: Option<Twist>,
 }
 
@@ -49,16 +50,16 @@ impl<T: Float> Panels<T> {
         let dense = fitting(BLOCK_BYTES / 2).next_multiple_of(joined);
         let adjacent = fitting(MAX_PANEL_BYTES).min(ROW_BYTES / entry_bytes).max(dense);
         let lockstep = Lockstep::new(recipe)?;
-        let starts =
-            (0..if joined > 1 { joined } else { 0 }).map(|line| (line * recipe.len()) as u32);
-        let joined_positions =
-            starts.flat_map(|start| lockstep.positions.iter().map(move |at| start + at)).collect();
+        let starts = (0..joined).map(|line| (line * recipe.len()) as u32);
+        let positions =
+            starts.flat_map(|start| lockstep.positions.iter().map(move |at| start + at));
+        let joined_positions = (joined > 1).then(|| positions.collect());
         Ok(Self { lockstep, lanes, groups: [dense, adjacent], joined_positions, twist: None })
     }
 
     /// The first phase of a transform of `len` points.
     pub fn twisted(self, len: usize) -> Self {
-        Self { twist: Some(Twist::new(len)), joined_positions: Vec::new(), ..self }
+        Self { twist: Some(Twist::new(len)), joined_positions: None, ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -78,6 +79,10 @@ impl<T: Float> Panels<T> {
     /// # Safety
     /// The job must be sound, for lines of this length. They may have any stride.
     pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
+        if self.twist.is_none() && tiny::takes(job, self.len()) {
+            // SAFETY: passed on to the caller.
+            return unsafe { tiny::run(crew, job, [self.len(), self.lanes]) };
+        }
         let adjacent = job.from.distance == 2 || job.to.distance == 2;
         let lines = self.lines(adjacent, job.count);
         let grid = Grid::new(job.count.div_ceil(lines), 8 * lines * self.len());
@@ -112,9 +117,8 @@ impl<T: Float> Kernel for Launch<'_, T> {
         let (work, len) = (shared.start().cast(), lockstep.len());
         let follows_on =
             job.is_far && job.from.stride == 2 && job.from.distance >= 2 * len as isize;
-        let is_packed = |lines: Lines<T>| lines.stride == 2 && lines.distance == 2 * len as isize;
-        let joinable =
-            if is_packed(job.from) && is_packed(job.to) { joined_positions.len() / len } else { 0 };
+        let joined_positions =
+            joined_positions.as_ref().filter(|_| job.from.is_packed(len) && job.to.is_packed(len));
         for first in blocks.map(|block| block * self.lines) {
             let panel = Panel { work, len, lines: self.lines.min(job.count - first) };
             let groups = panel.lines.div_ceil(Lanes::<T, W>::COUNT);
@@ -124,11 +128,10 @@ impl<T: Float> Kernel for Launch<'_, T> {
                 Ahead::NOTHING
             };
             // Joined lines only change which lane and group a line is in.
-            let (joined, positions) =
-                match panel.lines.is_multiple_of(joinable * Lanes::<T, W>::COUNT) {
-                    true => (joinable, joined_positions),
-                    false => (1, &lockstep.positions),
-                };
+            let positions = joined_positions
+                .filter(|all| panel.lines.is_multiple_of(all.len() / len * Lanes::<T, W>::COUNT))
+                .unwrap_or(&lockstep.positions);
+            let joined = positions.len() / len;
             let moved = Panel { work, len: joined * len, lines: panel.lines / joined };
             let [from, to] = [job.from, job.to].map(|lines| Lines {
                 distance: joined as isize * lines.distance,

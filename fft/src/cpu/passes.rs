@@ -15,6 +15,8 @@ use crate::plan::roots::Roots;
 
 /// Passes go depth first down to blocks of this size, which leaves room for their twiddles in L1.
 pub(super) const BLOCK_BYTES: usize = 16 << 10;
+/// Far enough to hide the latency of memory.
+pub(super) const LOOKAHEAD_BYTES: usize = 4096;
 
 pub(super) struct Passes<T>(Vec<Pass<T>>);
 

@@ -1,4 +1,4 @@
-//! Spread lines that take only a head and one merge, of radix 4 or 8, and lie in the cache.
+//! Spread lines that take only a head and one merge, of radix 4 or 8.
 //!
 //! Setting up the general passes would take as long as running them. Here they are one function
 //! whose strides are constants, and which gives the same bits.
@@ -12,6 +12,7 @@ use super::butterfly::power_of_two;
 use super::head::head;
 use super::lanes::Split;
 use super::lines::Job;
+use super::passes::{Ahead, LOOKAHEAD_BYTES};
 use super::table::Table;
 use crate::plan::cpu::has_head;
 
@@ -21,6 +22,8 @@ pub(super) struct Short<'a, T> {
     pub sides: [usize; 2],
     /// Of the merge.
     pub twiddles: &'a Table<T>,
+    /// Streaming only if every line is aligned.
+    pub stores: Stores,
 }
 
 /// The rows and columns of the lines that it takes.
@@ -29,19 +32,29 @@ pub(super) const SIDES: [[usize; 2]; 5] = [[4, 4], [8, 4], [8, 8], [16, 4], [16,
 impl<T: Float> Kernel for Short<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, lines: Range<usize>, _: &mut Shared) {
-        match self.sides {
-            [4, _] => self.each_line::<W, 4, 4>(warp, lines),
-            [8, 4] => self.each_line::<W, 8, 4>(warp, lines),
-            [8, _] => self.each_line::<W, 8, 8>(warp, lines),
-            [_, 4] => self.each_line::<W, 16, 4>(warp, lines),
-            _ => self.each_line::<W, 16, 8>(warp, lines),
+        if self.job.is_far {
+            self.by_sides::<W, true>(warp, lines);
+            self.stores.finish();
+        } else {
+            self.by_sides::<W, false>(warp, lines);
         }
     }
 }
 
 impl<T: Float> Short<'_, T> {
     #[inline(always)]
-    fn each_line<W: Warp, const ROWS: usize, const COLUMNS: usize>(
+    fn by_sides<W: Warp, const FAR: bool>(&self, warp: W, lines: Range<usize>) {
+        match self.sides {
+            [4, _] => self.each_line::<W, 4, 4, FAR>(warp, lines),
+            [8, 4] => self.each_line::<W, 8, 4, FAR>(warp, lines),
+            [8, _] => self.each_line::<W, 8, 8, FAR>(warp, lines),
+            [_, 4] => self.each_line::<W, 16, 4, FAR>(warp, lines),
+            _ => self.each_line::<W, 16, 8, FAR>(warp, lines),
+        }
+    }
+
+    #[inline(always)]
+    fn each_line<W: Warp, const ROWS: usize, const COLUMNS: usize, const FAR: bool>(
         &self,
         warp: W,
         lines: Range<usize>,
@@ -55,7 +68,13 @@ impl<T: Float> Short<'_, T> {
             // A register for each point is more than enough, and aligned.
             let mut work = MaybeUninit::<[[Lanes<T, W>; ROWS]; COLUMNS]>::uninit();
             let work = work.as_mut_ptr().cast::<T>();
+            let stores = if FAR { self.stores } else { Stores::Cached };
             for line in lines {
+                if FAR {
+                    let line_bytes = ROWS * COLUMNS * size_of::<[T; 2]>();
+                    let later = from.line(line + LOOKAHEAD_BYTES / line_bytes);
+                    Ahead::new(later, 2 * ROWS * COLUMNS).fetch(line_bytes);
+                }
                 let (from, to) = (from.line(line), to.line(line));
                 // SAFETY: see the type. The head fills a row of `work` for each column, and the
                 // table has `COLUMNS - 1` factors for each entry of a row.
@@ -80,7 +99,7 @@ impl<T: Float> Short<'_, T> {
                             #[inline(always)]
                             |k, value| {
                                 let scaled = value.scaled(Split::splat(warp, scaling.output));
-                                scaled.write(to.add(at + 2 * ROWS * k), Stores::Cached);
+                                scaled.write(to.add(at + 2 * ROWS * k), stores);
                             },
                         );
                     }

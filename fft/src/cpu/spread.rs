@@ -17,12 +17,9 @@ use super::lanes::{Interleaved, Split};
 use super::lines::{Job, Lines};
 use super::lockstep::{Lockstep, decimated};
 use super::panel::Panel;
-use super::passes::{Ahead, BLOCK_BYTES, Outlet, Passes, Seed};
+use super::passes::{Ahead, BLOCK_BYTES, LOOKAHEAD_BYTES, Outlet, Passes, Seed};
 use super::short::{self, Short};
 use crate::plan::cpu as recipe;
-
-/// Far enough to hide the latency of memory.
-const LOOKAHEAD_BYTES: usize = 4096;
 
 pub(super) struct Spread<T> {
     rows: usize,
@@ -93,17 +90,18 @@ impl<T: Float> Spread<T> {
     /// The job must be sound, for dense lines of this length.
     #[inline(always)]
     pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
-        if self.is_short && !job.is_far {
-            let (sides, twiddles) =
-                ([self.rows, self.positions.len()], self.merges.last_twiddles());
-            return crew
-                .launch(Grid::new(job.count, 2 * self.reals()), &Short { job, sides, twiddles });
-        }
         let distance = if job.count > 1 { job.to.distance as usize } else { 0 };
         let misalignment = job.to.line(0).addr() | distance.wrapping_mul(size_of::<T>());
         let is_aligned = misalignment.is_multiple_of(CACHE_LINE);
         let fills_entries = self.work_reals == self.reals();
         let stores = if is_aligned && fills_entries { job.stores } else { Stores::Cached };
+        // From memory, a longer line does better with its prefetches spread over the passes.
+        if self.is_short && (!job.is_far || self.reals() * size_of::<T>() <= 1024) {
+            let (sides, twiddles) =
+                ([self.rows, self.positions.len()], self.merges.last_twiddles());
+            let short = Short { job, sides, twiddles, stores };
+            return crew.launch(Grid::new(job.count, 2 * self.reals()), &short);
+        }
         let works_in_output = fills_entries
             && !job.is_in_place()
             && stores == Stores::Cached

@@ -12,7 +12,7 @@ use super::prime::Bluestein;
 
 /// Primes up to the first always have a butterfly, which is more accurate than a correlation, and
 /// primes up to the second may.
-const SMALL_PRIME: usize = 31;
+const SMALL_PRIME: usize = 43;
 pub(crate) const MAX_RADIX: usize = 61;
 /// The caches that every supported processor has for each core.
 const L1_BYTES: usize = 32 << 10;

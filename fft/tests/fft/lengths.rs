@@ -44,7 +44,8 @@ fn complex_f32_is_right_at_every_length_to_512() {
 #[test]
 fn short_lines_are_right_in_batches_that_the_cpu_joins_or_streams() {
     for precision in [F64, F32] {
-        let batches = (1..36).map(|len| [701, len]).chain([[540_001, 3], [150_001, 11]]);
+        let streamed = [[540_001, 3], [150_001, 11], [95_001, 17], [25_001, 64]];
+        let batches = (1..38).map(|len| [701, len]).chain(streamed);
         let cases = Vec::from_iter(
             batches.map(|shape| case(Complex, precision, &shape)).flat_map(Case::both_ways),
         );

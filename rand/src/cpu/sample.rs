@@ -122,13 +122,14 @@ pub(super) fn positive_unit<T: Float, W: Warp, const N: usize>(
     )
 }
 
-/// The top bit is the side, and the others count from the nearer end, so both tails keep them all.
+/// The top bit is the side, and the others count from the nearer end, so the tails are alike.
 #[inline(always)]
 pub(super) fn standard_normal<T: Float, W: Warp, const N: usize>(
     bits: Bundle<T, W, N>,
 ) -> Bundle<T, W, N> {
     let mirror = bits.like(0u64).wrapping_sub(bits >> (T::BITS - 1));
-    inverse_normal(positive_unit((bits << 1) ^ mirror)) ^ (!bits & T::SIGN)
+    let tail = positive_unit(bits ^ mirror);
+    inverse_normal(tail + tail) ^ (!bits & T::SIGN)
 }
 
 #[derive(Clone, Copy)]
@@ -239,9 +240,9 @@ mod tests {
         assert_eq!(extremes(Uniform::<f64>(interval(double), PhantomData)), [1.0, double]);
 
         let [low, high] = extremes(Normal::<f32>(affine(1.0), PhantomData));
-        assert!(low == -high && (high - 6.337_958).abs() < 1e-5, "{high}");
+        assert!(low == -high && (high - 6.230_26).abs() < 1e-5, "{high}");
         let [low, high] = extremes(Normal::<f64>(affine(1.0), PhantomData));
-        assert!(low == -high && (high - 9.155_293_772_686).abs() < 1e-11, "{high}");
+        assert!(low == -high && (high - 9.080_155_124_874).abs() < 1e-11, "{high}");
         let [low, high] = extremes(Exponential::<f64>(affine(-1.0), PhantomData));
         assert!(low.to_bits() == 0 && (high - 64.0 * 2f64.ln()).abs() < 1e-13, "{low} {high}");
         for p in [0.0, 1.0] {

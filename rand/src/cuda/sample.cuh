@@ -18,14 +18,19 @@ INLINE f64 positive_unit(u64 bits) {
     return f64(bits | 1) * 0x1p-64;
 }
 
+// The distance of that fraction from the nearer end of the interval, doubled.
+INLINE f32 both_tails(u32 bits) {
+    return fabs(f32(i32(bits | 1))) * 0x1p-31f;
+}
+INLINE f64 both_tails(u64 bits) {
+    return fabs(f64(i64(bits | 1))) * 0x1p-63;
+}
+
 template <typename T, int N>
 INLINE auto standard_normal(Vector<T, N> bits) {
     Vector<decltype(from_bits(T())), N> values;
 #pragma unroll
-    for (int i = 0; i < N; ++i) {
-        const T mirror = -(bits.at[i] >> (8 * sizeof(T) - 1));
-        values.at[i] = positive_unit(bits.at[i] << 1 ^ mirror);
-    }
+    for (int i = 0; i < N; ++i) values.at[i] = both_tails(bits.at[i]);
     values = inverse_normal(values);
 #pragma unroll
     for (int i = 0; i < N; ++i) values.at[i] = negated_by(values.at[i], ~bits.at[i]);

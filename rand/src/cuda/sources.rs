@@ -22,6 +22,10 @@ impl super::Source for Narrow {
     fn skew(&self) -> usize {
         self.position as usize % 4
     }
+
+    fn carries(&self, words: usize) -> bool {
+        self.position % (1 << 34) + words as u128 > 1 << 34
+    }
 }
 
 impl super::Source for Wide {

@@ -109,7 +109,7 @@ fn the_extreme_words_stay_in_range_on_every_device() -> Result<()> {
             generator.clone().fill(&dev, &Uniform::new(1.0, 2.0)?, &mut value)?;
             assert_eq!(value.to_vec()?, [uniform]);
             generator.clone().fill(&dev, &Normal::new(0.0, 1.0)?, &mut value)?;
-            assert!((value.to_vec()?[0] * side - 6.337_958).abs() < 1e-5);
+            assert!((value.to_vec()?[0] * side - 6.230_26).abs() < 1e-5);
         }
     }
     Ok(())

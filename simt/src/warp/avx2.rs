@@ -113,6 +113,31 @@ impl Warp for Avx2 {
     }
 
     #[inline(always)]
+    fn interleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let (a, b) = (reinterpret(a), reinterpret(b));
+            reinterpret([
+                _mm256_permute2f128_pd::<0x20>(a, b),
+                _mm256_permute2f128_pd::<0x31>(a, b),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn deinterleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        self.interleave_pairs(a, b)
+    }
+
+    #[inline(always)]
     fn swap_pairs<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
         // SAFETY: `self` proves AVX2.
         unsafe {

@@ -60,6 +60,35 @@ impl Warp for Avx512 {
     }
 
     #[inline(always)]
+    fn interleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            let (a, b) = (reinterpret(a), reinterpret(b));
+            reinterpret([
+                _mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), b),
+                _mm512_permutex2var_pd(a, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), b),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn deinterleave_pairs<T: Lane>(
+        self,
+        a: Lanes<T, Self>,
+        b: Lanes<T, Self>,
+    ) -> [Lanes<T, Self>; 2] {
+        // SAFETY: `self` proves AVX-512.
+        unsafe {
+            let (a, b) = (reinterpret(a), reinterpret(b));
+            reinterpret([_mm512_shuffle_f64x2::<0x88>(a, b), _mm512_shuffle_f64x2::<0xdd>(a, b)])
+        }
+    }
+
+    #[inline(always)]
     fn swap_pairs<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
         // SAFETY: `self` proves AVX-512.
         unsafe {

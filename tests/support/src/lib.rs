@@ -1,12 +1,14 @@
 //! Devices, random data and awkward layouts for the test suites.
 
 mod exact;
+mod format;
 mod placed;
 mod target;
 
 use std::path::PathBuf;
 
 pub use exact::{ExactComplex, exact_fft, relative_error};
+pub use format::{Dyadic, Format, ROUNDINGS};
 pub use placed::{Layout, Placed};
 pub use rand::RngExt;
 use rand::SeedableRng;

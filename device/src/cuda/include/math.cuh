@@ -84,20 +84,26 @@ INLINE T exponential(T x) {
 // Of several values at once, which share each constant and the branch to the rare tail.
 template <typename T, int N>
 INLINE Vector<T, N> inverse_normal(Vector<T, N> tails) {
-    constexpr T BODY_END = 6.25;
-    Vector<T, N> w, x;
+    using F = Format<T>;
+    using Word = decltype(to_bits(T()));
+    constexpr T BODY_CENTRE = 2.5, TAIL_START = 6.5;
+    Vector<T, N> centred, x;
     bool has_tail = false;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-        w.at[i] = -ln_of_normal(fma(-tails.at[i], tails.at[i], tails.at[i] + tails.at[i]));
-        x.at[i] = POLYNOMIAL(NORMAL_BODY, w.at[i] - 2);
-        has_tail |= w.at[i] > BODY_END;
+        const Word power = to_bits(fma(-tails.at[i], tails.at[i], tails.at[i] + tails.at[i]));
+        const Word exponent = (power >> F::FRACTION_BITS) + (to_bits(F::ROUNDER) - F::BIAS);
+        const T f = from_bits(power - (exponent << F::FRACTION_BITS)) - T(1.4142135623730951);
+        const T at_root_2 = F::ROUNDER - (T(0.5) + BODY_CENTRE) - from_bits(exponent);
+        centred.at[i] = fma(f, POLYNOMIAL(NORMAL_LOG, f), at_root_2);
+        x.at[i] = POLYNOMIAL(NORMAL_BODY, centred.at[i]);
+        has_tail |= centred.at[i] > TAIL_START;
     }
     if (has_tail) {
 #pragma unroll
         for (int i = 0; i < N; ++i) {
-            if (w.at[i] <= BODY_END) continue;
-            const T root = sqrt(w.at[i]);
+            if (centred.at[i] <= TAIL_START) continue;
+            const T root = sqrt(centred.at[i] + BODY_CENTRE);
             x.at[i] = POLYNOMIAL(NORMAL_TAIL, root - CONSTANT(TAIL_CENTRE, 0)) * root;
         }
     }

@@ -18,6 +18,9 @@ const MAX_COMPOSITE_RADIX: usize = 32;
 const MAX_PRIME_RADIX: usize = 47;
 /// With a larger prime in its correlation, Rader's algorithm loses to Bluestein's.
 const MAX_RADER_RADIX: usize = 19;
+/// A short line with no larger prime has two thirds of the error without Bluestein's algorithm,
+/// and gains little by it.
+const SMALL_PRIME: usize = 43;
 
 /// `tile.cuh` has the same values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +50,8 @@ impl Algorithm {
         if largest > ROOMY_RADIX {
             let has_rader = largest == len && largest_prime_factor(len - 1) <= MAX_RADER_RADIX;
             choices.extend(has_rader.then_some((Method::Rader, len - 1)));
-            choices.push((Method::Bluestein, padded_len(len)));
+            let has_bluestein = largest > SMALL_PRIME || len > ROOMY_RADIX.pow(2);
+            choices.extend(has_bluestein.then(|| (Method::Bluestein, padded_len(len))));
         }
         choices.retain(|&(_, points)| points <= most_points);
         cheapest(choices.into_iter().filter_map(|(method, points)| {

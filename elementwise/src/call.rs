@@ -1,0 +1,247 @@
+//! One call without its types: checks the views, traces the closure, and starts the passes.
+
+use warpmath_device::backend::{
+    Backend, Layout, MAX_RANK, RawView, RawViewMut, ensure, resolve_axes,
+};
+use warpmath_device::{Device, Result};
+
+use crate::lower::{Value, Word};
+use crate::plan::{Join, Memory, Monoid, Operand, Pass, Space, Store};
+use crate::trace::{Counter, Trace, count, trace};
+use crate::{Expr, Inputs, Outputs};
+
+/// The views of a call. They are its first operands: the inputs, and then the outputs.
+#[derive(Debug)]
+pub struct Call<'a> {
+    routine: &'static str,
+    backend: Backend<'a>,
+    inputs: Vec<Input<'a>>,
+    outputs: Vec<RawViewMut<'a>>,
+}
+
+#[derive(Debug)]
+struct Input<'a> {
+    view: RawView<'a>,
+    is_table: bool,
+}
+
+/// Hands a closure the operands, one after another.
+#[derive(Debug)]
+pub struct Loader<'a> {
+    call: &'a Call<'a>,
+    next: usize,
+}
+
+impl Loader<'_> {
+    pub(crate) fn next_operand(&mut self) -> (usize, &RawView<'_>) {
+        let (Call { inputs, outputs, .. }, operand) = (self.call, self.next);
+        self.next += 1;
+        (
+            operand,
+            inputs.get(operand).map_or_else(|| &*outputs[operand - inputs.len()], |i| &i.view),
+        )
+    }
+
+    pub(crate) fn next_value(&mut self) -> Value {
+        let (operand, view) = self.next_operand();
+        Value::load(operand, view.element())
+    }
+}
+
+/// The words that a closure returns.
+#[derive(Debug, Default)]
+pub struct Results(Vec<Word>);
+
+impl Results {
+    pub(crate) fn add(&mut self, value: Value) {
+        self.0.extend(value.parts());
+    }
+
+    pub(crate) fn of<O: Outputs>(exprs: O::Exprs) -> Self {
+        let mut results = Self::default();
+        O::collect(exprs, &mut results);
+        results
+    }
+
+    pub(crate) fn one<T>(expr: Expr<T>) -> Self {
+        Self(expr.value.parts().collect())
+    }
+
+    /// The place of a real value, and the value.
+    pub(crate) fn placed<T>(expr: Expr<T>) -> Self {
+        Self(vec![count(Counter::Position), expr.word()])
+    }
+}
+
+type Body<'f> = Box<dyn FnOnce(&mut Loader) -> Results + 'f>;
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(routine: &'static str, dev: &'a impl Device) -> Self {
+        Self { routine, backend: Backend::of(dev), inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    pub(crate) fn reading(mut self, inputs: impl Inputs + 'a) -> Self {
+        inputs.lend(&mut self);
+        self
+    }
+
+    pub(crate) fn writing(mut self, outputs: impl Outputs + 'a) -> Self {
+        outputs.lend(&mut self);
+        self
+    }
+
+    pub(crate) fn add_input(&mut self, view: RawView<'a>) {
+        self.inputs.push(Input { view, is_table: false });
+    }
+
+    pub(crate) fn add_table(&mut self, view: RawView<'a>) {
+        self.inputs.push(Input { view, is_table: true });
+    }
+
+    pub(crate) fn add_output(&mut self, view: RawViewMut<'a>) {
+        self.outputs.push(view);
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn map(&self, body: Body) -> Result<()> {
+        let trace = self.trace(body)?;
+        let layout = self.outputs[0].layout();
+        let all_axes = Vec::from_iter(0..layout.rank());
+        self.pass(&trace, layout.shape(), &all_axes, false)?.map()
+    }
+
+    pub(crate) fn scan(&self, axis: isize, body: Body) -> Result<()> {
+        let trace = self.trace(body)?;
+        let shape = self.outputs[0].shape();
+        let axes = resolve_axes(self.routine, "axis", &[axis], shape)?;
+        let monoid = Monoid::new(self.routine, Join::Sum, &trace.program)?;
+        self.pass(&trace, shape, &axes, false)?.scan(&monoid)
+    }
+
+    /// Without `axes`, it takes all.
+    pub(crate) fn reduce(&self, join: Join, axes: Option<&[isize]>, body: Body) -> Result<()> {
+        let (routine, trace) = (self.routine, self.trace(body)?);
+        let shape = self.common_shape()?;
+        let mut axes = match axes {
+            Some(axes) => resolve_axes(routine, "axes", axes, &shape)?,
+            None => (0..shape.len()).collect(),
+        };
+        axes.sort_unstable();
+        let kept = (0..shape.len()).filter(|axis| !axes.contains(axis));
+        let (expected, given) =
+            (Vec::from_iter(kept.map(|axis| shape[axis])), self.outputs[0].shape());
+        ensure!(
+            given == expected,
+            Shape,
+            "{routine}: `out` has shape {given:?}; expected {expected:?}, which is the inputs' \
+             {shape:?} without axes {axes:?}"
+        );
+        ensure!(
+            join == Join::Sum || expected.contains(&0) || !shape.contains(&0),
+            Shape,
+            "{routine}: the inputs have shape {shape:?}; expected at least one value along axes \
+             {axes:?}"
+        );
+        let monoid = Monoid::new(routine, join, &trace.program)?;
+        self.pass(&trace, &shape, &axes, true)?.reduce(&monoid)
+    }
+
+    fn trace(&self, body: Body) -> Result<Trace> {
+        let Self { routine, backend, inputs, outputs } = self;
+        let arrays = inputs.len() + outputs.len();
+        let trace = trace(routine, arrays, || body(&mut Loader { call: self, next: 0 }).0)?;
+        for (place, Input { view, is_table }) in inputs.iter().enumerate() {
+            let name = name("inputs", place, inputs.len());
+            backend.admit_input(routine, &name, view)?;
+            ensure!(
+                !is_table || view.shape().len() == 1,
+                Shape,
+                "{routine}: `{name}` is a table of shape {:?}; expected one axis",
+                view.shape()
+            );
+        }
+        for (place, view) in outputs.iter().enumerate() {
+            let name = name("out", place, outputs.len());
+            backend.admit_output(routine, &name, view)?;
+            ensure!(
+                view.shape() == outputs[0].shape(),
+                Shape,
+                "{routine}: `{name}` has shape {:?}; expected that of `out.0`, {:?}",
+                view.shape(),
+                outputs[0].shape()
+            );
+        }
+        Ok(trace)
+    }
+
+    /// What the inputs broadcast to, if they do.
+    fn common_shape(&self) -> Result<Vec<usize>> {
+        let mut reversed = Vec::new();
+        for input in self.inputs.iter().filter(|input| !input.is_table) {
+            let shape = input.view.shape();
+            reversed.resize(reversed.len().max(shape.len()), 1);
+            for (common, &len) in reversed.iter_mut().zip(shape.iter().rev()) {
+                *common = if *common == 1 { len } else { *common };
+            }
+        }
+        reversed.reverse();
+        Layout::contiguous(self.routine, &reversed[..])?;
+        Ok(reversed)
+    }
+
+    /// The pass over `shape` that sweeps the `swept` axes, which the outputs lack if it `reduces`.
+    fn pass<'p>(
+        &'p self,
+        trace: &'p Trace,
+        shape: &[usize],
+        swept: &[usize],
+        reduces: bool,
+    ) -> Result<Pass<'p>> {
+        let Self { routine, backend, ref inputs, ref outputs } = *self;
+        let mut operands = Vec::with_capacity(inputs.len() + outputs.len() + trace.counters.len());
+        for (place, Input { view, is_table }) in inputs.iter().enumerate() {
+            operands.push(if *is_table {
+                Operand::new(Memory::Table(view), [])
+            } else {
+                let name = name("inputs", place, inputs.len());
+                let layout = view.layout().broadcast(routine, &name, shape)?;
+                Operand::new(Memory::Input(view), layout.strides().iter().copied().enumerate())
+            });
+        }
+        let (mut stores, mut word) = (Vec::new(), 0);
+        for view in outputs {
+            let axes = (0..MAX_RANK).filter(|axis| !reduces || !swept.contains(axis));
+            stores.push(Store { operand: operands.len(), element: view.element(), word });
+            let strides = view.layout().strides().iter().copied();
+            operands.push(Operand::new(Memory::Output(view), axes.zip(strides)));
+            word += view.element().parts();
+        }
+        // Memory is walked in the order of the largest array.
+        let guide = match reduces {
+            true => operands[..inputs.len()].iter().rev().max_by_key(|input| input.distinct(shape)),
+            false => operands.get(inputs.len()),
+        };
+        let space = Space::new(shape, swept, guide);
+        for counter in &trace.counters {
+            operands.push(match *counter {
+                Counter::Position => Operand::counting(shape, swept),
+                Counter::Axis(axis) => {
+                    ensure!(
+                        axis < shape.len(),
+                        InvalidArgument,
+                        "{routine}: `f` uses `index({axis})`; expected an axis of shape {shape:?}"
+                    );
+                    Operand::counting(shape, &[axis])
+                }
+            });
+        }
+        let (program, scalars) = (&trace.program, &trace.scalars[..]);
+        Ok(Pass { routine, backend, program, scalars, operands, stores, space })
+    }
+}
+
+/// What messages call one of `count` views.
+fn name(argument: &str, place: usize, count: usize) -> String {
+    if count == 1 { argument.into() } else { format!("{argument}.{place}") }
+}

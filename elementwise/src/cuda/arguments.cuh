@@ -1,0 +1,63 @@
+// What changes from call to call, laid out as in arguments.rs.
+//
+// Parameters: the number of SCALARS; the SWEPT_LOOPS along a line, and the KEPT_LOOPS over the
+// lines; whether the list of words SPILLS, having more than INLINE_WORDS; Index.
+
+constexpr int LOOPS = SWEPT_LOOPS + KEPT_LOOPS;
+
+// The step of each loop.
+struct Point {
+    Index steps[LOOPS];
+};
+
+struct Arguments {
+    u64 lines, len, chunk, chunks, team_bits;
+    const u64* spilled;
+    u64 words[INLINE_WORDS];
+
+    INLINE u64 word(int index) const {
+        if constexpr (SPILLS)
+            return spilled[index];
+        else
+            return words[index];
+    }
+
+    INLINE u64 field(int operand, int index) const {
+        return word(SCALARS + LOOPS + operand * (3 + LOOPS) + index);
+    }
+
+    template <typename T>
+    INLINE T* origin(int operand) const {
+        return reinterpret_cast<T*>(field(operand, 0));
+    }
+
+    // From chunk to chunk, or from entry to entry of a table.
+    INLINE i64 own_stride(int operand) const { return field(operand, 1); }
+
+    INLINE u64 last_entry(int operand) const { return field(operand, 2); }
+
+    // Moves `point` to number `index` among the loops from FIRST up to END.
+    template <int FIRST, int END>
+    INLINE Point moved(Point point, Index index) const {
+#pragma unroll
+        for (int loop = FIRST; loop < END; ++loop) {
+            const Index len = Index(word(SCALARS + loop)), outer = loop + 1 < END ? index / len : 0;
+            point.steps[loop] = index - outer * len;
+            index = outer;
+        }
+        return point;
+    }
+
+    INLINE Point start_of(Index line) const { return moved<SWEPT_LOOPS, LOOPS>({}, line); }
+
+    INLINE Point along(Point line, Index index) const { return moved<0, SWEPT_LOOPS>(line, index); }
+
+    // The slowest loops come first, so that their sum is found once.
+    INLINE i64 offset(int operand, Point point) const {
+        i64 offset = 0;
+#pragma unroll
+        for (int loop = LOOPS - 1; loop >= 0; --loop)
+            offset += i64(point.steps[loop]) * i64(field(operand, 3 + loop));
+        return offset;
+    }
+};

@@ -1,0 +1,57 @@
+//! Casts between element types, each with at most one rounding.
+
+use warpmath_device::ErrorKind;
+use warpmath_device::backend::ElementType::{self, F32, F64, I32};
+
+use super::value::word_type;
+use super::{Value, Word};
+use crate::trace::refuse;
+
+impl Value {
+    pub fn cast(self, element: ElementType) -> Self {
+        if element.parts() < self.element.parts() {
+            return Self::real(refuse(word_type(element), ErrorKind::InvalidArgument, || {
+                format!(
+                    "`f` casts {} to {element}; expected a complex type (`re` takes the real part)",
+                    self.element
+                )
+            }));
+        }
+        if element.real() == self.element.real() {
+            return Self::from_parts(element, |index| self.part(index));
+        }
+        Self::from_parts(element, |index| before_narrowing(self.part(index), element.real()))
+            .narrowed()
+    }
+}
+
+/// The word that gives the right `real` once it is narrowed.
+fn before_narrowing(word: Word, real: ElementType) -> Word {
+    let ty = word_type(real);
+    match (word.is_float(), ty) {
+        _ if real == ty || word.ty == ty => word.cast(ty),
+        (_, F32) => sticky(nearly_exact(word).bits(), 40).reinterpret(F64).cast(F32),
+        (true, _) => {
+            let values = f64::from(1 << (8 * real.size()));
+            let lowest = if ty == I32 { -values / 2.0 } else { 0.0 };
+            word.cast(I32).max(lowest).min(lowest + values - 1.0).cast(ty)
+        }
+        (false, _) => word.cast(ty),
+    }
+}
+
+/// An `f64` that rounds to 16 bits as `word` does.
+fn nearly_exact(word: Word) -> Word {
+    let nearest = word.cast(F64);
+    if word.is_float() || word.ty.size() == 4 {
+        return nearest;
+    }
+    nearest.abs().below(2f64.powi(53)).select(nearest, sticky(word, 11).cast(F64))
+}
+
+/// Clears the lowest `count` bits, and sets the next if any was set. That is all that a later
+/// rounding of two more bits looks at.
+fn sticky(integer: Word, count: u32) -> Word {
+    let low = (1u64 << count) - 1;
+    (integer | ((integer & low) + low)) & !low
+}

@@ -1,0 +1,48 @@
+//! The routines that give a result for each element.
+
+use warpmath_device::{AsViewMut, Device, Element, Result};
+
+use crate::call::{Call, Results};
+use crate::{Expr, Inputs, Outputs};
+
+/// Sets each element of `out` to `f` of the elements of `inputs`, which broadcast to its shape.
+///
+/// `f` runs once. Its steps may number 10,000, where a quotient or a function counts as up to 250;
+/// more are `TooLarge`.
+pub fn map<I: Inputs, O: Outputs>(
+    dev: &impl Device,
+    inputs: I,
+    out: O,
+    f: impl FnOnce(I::Exprs) -> O::Exprs,
+) -> Result<()> {
+    let call = Call::new("map", dev).reading(inputs).writing(out);
+    call.map(Box::new(|loader| Results::of::<O>(f(I::load(loader)))))
+}
+
+/// As [`map`], but `f` also gets the elements that it replaces.
+pub fn update<I: Inputs, O: Outputs>(
+    dev: &impl Device,
+    inputs: I,
+    out: O,
+    f: impl FnOnce(I::Exprs, O::Exprs) -> O::Exprs,
+) -> Result<()> {
+    let call = Call::new("update", dev).reading(inputs).writing(out);
+    call.map(Box::new(|loader| Results::of::<O>(f(I::load(loader), O::load(loader)))))
+}
+
+/// Sets each element of `out` to the sum of `f` along `axis`, up to and with its own place.
+///
+/// `inputs` broadcast to the shape of `out`, and a negative axis counts from the end. The sums are
+/// made in blocks, so they round unlike those of a plain loop, but alike in every run. Where
+/// two blocks meet, a sum of positive values can fall by its rounding error.
+#[doc(alias = "scan")]
+pub fn cumsum<I: Inputs, T: Element>(
+    dev: &impl Device,
+    axis: isize,
+    inputs: I,
+    out: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<()> {
+    let call = Call::new("cumsum", dev).reading(inputs).writing(out);
+    call.scan(axis, Box::new(|loader| Results::one(f(I::load(loader)))))
+}

@@ -1,0 +1,82 @@
+//! The routines that join elements. All are pairwise, and give the same bits in every run.
+
+use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawViewMut};
+use warpmath_device::{AsViewMut, Device, Element, Result};
+
+use crate::call::{Call, Results};
+use crate::plan::Join;
+use crate::{Expr, Inputs};
+
+/// How [`reduce`] joins values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduce {
+    /// Integers wrap, and `f16` and `bf16` add up in `f32`. The sum of nothing is 0.
+    Sum,
+    /// As [`Expr::min`], of at least one value that is not complex.
+    Min,
+    /// As [`Expr::max`], likewise.
+    Max,
+}
+
+/// The sum of `f` over all elements of `inputs`, which broadcast together. Waits for the device.
+pub fn sum<I: Inputs, T: Element>(
+    dev: &impl Device,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<T> {
+    let (backend, mut on_host) = (Backend::of(dev), [T::default()]);
+    let mut total = RawArray::new("sum", backend, ElementType::of::<T>(), &[], Purpose::Workspace)?;
+    let mut call = Call::new("sum", dev).reading(inputs);
+    call.add_output(total.view_mut());
+    call.reduce(Join::Sum, None, Box::new(|loader| Results::one(f(I::load(loader)))))?;
+    backend.copy("sum", &total.view(), RawViewMut::of(&mut on_host.as_view_mut()))?;
+    Ok(on_host[0])
+}
+
+/// Joins the values of `f` along `axes`, of which a negative one counts from the end.
+///
+/// `inputs` broadcast together, and `out` has their shape without `axes`.
+pub fn reduce<I: Inputs, T: Element>(
+    dev: &impl Device,
+    how: Reduce,
+    axes: &[isize],
+    inputs: I,
+    out: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<()> {
+    let join = match how {
+        Reduce::Sum => Join::Sum,
+        Reduce::Min => Join::Min,
+        Reduce::Max => Join::Max,
+    };
+    let call = Call::new("reduce", dev).reading(inputs).writing(out);
+    call.reduce(join, Some(axes), Box::new(|loader| Results::one(f(I::load(loader)))))
+}
+
+/// Where `f` is smallest along `axes`, with shapes as in [`reduce`].
+///
+/// It finds the first NaN, or else the first of the smallest values; -0 equals 0 here. Places count
+/// through `axes` in the row-major order of the inputs.
+pub fn argmin<I: Inputs, T: Element + PartialOrd>(
+    dev: &impl Device,
+    axes: &[isize],
+    inputs: I,
+    out: &mut (impl AsViewMut<Elem = i64> + ?Sized),
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<()> {
+    let call = Call::new("argmin", dev).reading(inputs).writing(out);
+    call.reduce(Join::ArgMin, Some(axes), Box::new(|loader| Results::placed(f(I::load(loader)))))
+}
+
+/// As [`argmin`], for the largest value.
+pub fn argmax<I: Inputs, T: Element + PartialOrd>(
+    dev: &impl Device,
+    axes: &[isize],
+    inputs: I,
+    out: &mut (impl AsViewMut<Elem = i64> + ?Sized),
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<()> {
+    let call = Call::new("argmax", dev).reading(inputs).writing(out);
+    call.reduce(Join::ArgMax, Some(axes), Box::new(|loader| Results::placed(f(I::load(loader)))))
+}

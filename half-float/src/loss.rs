@@ -1,0 +1,72 @@
+use bytemuck::{Pod, Zeroable};
+use warpmath_device::backend::{Backend, ElementType, RawView};
+use warpmath_device::{AsView, ConvertsTo, Device, Element, Result};
+
+use crate::plan::Plan;
+use crate::{Conversion, cpu, cuda};
+
+/// What a conversion would lose.
+///
+/// Each part of a complex element counts as a value. Infinities and NaN lose nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Loss {
+    /// The values that round beyond the largest finite one, whether or not they then saturate.
+    pub overflows: usize,
+    /// The values that become zero, and were not.
+    pub underflows: usize,
+    /// The values that become subnormal, and so keep fewer digits.
+    pub subnormals: usize,
+    /// The largest change of a value that does not overflow.
+    pub largest_error: f64,
+    /// The same as a share of the value. It is 1 for an underflow.
+    pub largest_relative_error: f64,
+}
+
+/// What [converting](crate::convert()) `values` to `T` would lose. Waits for the device.
+pub fn loss<T: Element>(
+    dev: &impl Device,
+    values: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
+) -> Result<Loss> {
+    Conversion::new().loss(dev, values)
+}
+
+impl Conversion {
+    /// As [`loss`], in this mode.
+    pub fn loss<T: Element>(
+        &self,
+        dev: &impl Device,
+        values: &(impl AsView<Elem: ConvertsTo<T>> + ?Sized),
+    ) -> Result<Loss> {
+        self.survey(Backend::of(dev), RawView::of(&values.as_view()), ElementType::of::<T>())
+    }
+
+    fn survey(&self, backend: Backend, values: &RawView, to: ElementType) -> Result<Loss> {
+        backend.admit_input("loss", "values", values)?;
+        let plan = Plan::new(self, [to, values.element()], [values.layout(); 2]).overflowing();
+        let Tally { counts: [overflows, underflows, subnormals], errors } = match backend {
+            Backend::Cpu(processor) => cpu::survey(processor, &plan, values)?,
+            Backend::Cuda(stream) => cuda::survey(stream, &plan, values)?,
+        };
+        let [largest_error, largest_relative_error] = errors;
+        Ok(Loss { overflows, underflows, subnormals, largest_error, largest_relative_error })
+    }
+}
+
+/// The fields of a [`Loss`], for a part of the values. `survey.cu` has the same layout.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Tally {
+    pub counts: [usize; 3],
+    pub errors: [f64; 2],
+}
+
+impl Tally {
+    /// The order of joining makes no difference.
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            counts: std::array::from_fn(|i| self.counts[i] + other.counts[i]),
+            errors: std::array::from_fn(|i| self.errors[i].max(other.errors[i])),
+        }
+    }
+}

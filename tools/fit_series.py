@@ -1,0 +1,36 @@
+"""Prints elementwise/src/program/coefficients.rs. Needs mpmath."""
+
+from fit_polynomials import Function, fit, to_single
+from mpmath import mp, mpf
+
+
+def past_first_term(f: Function) -> Function:
+    return lambda square: (f(mp.sqrt(square)) / mp.sqrt(square) - 1) / square
+
+
+def print_series(
+    name: str, f: Function, ranges: list[tuple[mpf, mpf, int]], weight: Function = lambda _: 1
+) -> None:
+    series = [
+        fit(f, mpf(low), mpf(high), terms, rounded, weight)
+        for (low, high, terms), rounded in zip(ranges, [to_single, float], strict=True)
+    ]
+    print(f"\npub(super) const {name}: [&[f64]; 2] = [&{series[0]}, &{series[1]}];")
+
+
+print("//! Made by `tools/fit_series.py`: the terms of each `Series`, for `f32` and for `f64`.")
+print_series("TANH", past_first_term(mp.tanh), [(0, 25 / 64, 5), (0, 25 / 64, 11)], lambda s: s)
+print_series("ATAN", past_first_term(mp.atan), [(0, 1, 9), (0, 1, 20)], lambda s: s)
+print_series("ERF", lambda s: mp.erf(mp.sqrt(s)) / mp.sqrt(s) - 1, [(0, 1, 7), (0, 1, 12)])
+print_series(
+    "LN_ERFC",
+    lambda t: mp.log(mp.erfc(t + 1)),
+    [(0, 3, 8), (0, 5, 18)],
+    lambda t: mp.erfc(t + 1),
+)
+print_series(
+    "ATANH",
+    lambda s: 2 * (past_first_term(mp.atanh)(s) - mpf(1) / 3) / s,
+    [(0, 0.0295, 3), (0, 0.0295, 7)],
+    lambda s: s * s,
+)
