@@ -38,10 +38,10 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    pub const BYTES: usize = size_of::<Self>();
+    const BYTES: usize = size_of::<Self>();
 
     /// At the start of `scratch`.
-    pub fn within(scratch: &mut [u8]) -> &mut Self {
+    fn within(scratch: &mut [u8]) -> &mut Self {
         bytemuck::from_bytes_mut(&mut scratch[..Self::BYTES])
     }
 
@@ -57,25 +57,34 @@ impl Decoded {
 
     /// Each row's number and its entries, in the order of their columns in the matrix.
     #[inline(always)]
-    pub fn rows(&self) -> impl Iterator<Item = (usize, &[Entry])> {
+    fn rows(&self) -> impl Iterator<Item = (usize, &[Entry])> {
         let mut start = 0;
         self.ends[..self.rows as usize].iter().map(move |&[row, end]| {
             let entries = std::mem::replace(&mut start, end as usize)..end as usize;
             (row as usize, &self.entries.as_flattened()[entries])
         })
     }
+}
 
+/// Takes the rows of a block.
+pub(crate) trait Reader {
+    /// `is_wide` is as in [`Decoded`].
+    fn start(&mut self, slots: Range<usize>, is_wide: bool);
+
+    fn row(&mut self, row: usize, entries: impl Iterator<Item = Entry> + Clone);
+}
+
+impl Reader for Decoded {
     fn start(&mut self, slots: Range<usize>, is_wide: bool) {
         (self.slots, self.is_wide, self.rows) = ([slots.start, slots.end], is_wide.into(), 0);
     }
 
-    /// An entry that is not `present` is left out.
     #[inline(always)]
-    fn push_row(&mut self, row: usize, entries: impl Iterator<Item = (Entry, bool)>) {
+    fn row(&mut self, row: usize, entries: impl Iterator<Item = Entry>) {
         let mut end = self.ends[..self.rows as usize].last().map_or(0, |&[_, end]| end as usize);
-        for (entry, is_present) in entries {
+        for entry in entries {
             self.entries.as_flattened_mut()[end % MAX_BLOCK_SLOTS] = entry;
-            end += usize::from(is_present);
+            end += 1;
         }
         self.ends[self.rows as usize] = [row as u32, end as u32];
         self.rows += 1;
@@ -93,11 +102,18 @@ impl Format {
         [0..first_tile, first_tile..first_tile + self.parts.tiles.len]
     }
 
-    pub fn decode(&self, block: usize, to: &mut Decoded) {
+    fn decode(&self, block: usize, to: &mut Decoded) {
+        match self.tables.get(self.parts.bands).get(block) {
+            Some(band) => self.decode_band(band, to),
+            None => self.decode_indexed(block, to),
+        }
+    }
+
+    /// A window or a tile.
+    #[inline(always)]
+    pub fn decode_indexed(&self, block: usize, to: &mut impl Reader) {
         let Self { tables, parts } = self;
-        if let Some(band) = tables.get(parts.bands).get(block) {
-            self.decode_band(band, to);
-        } else if let Some(window) = tables.get(parts.windows).get(block - parts.bands.len) {
+        if let Some(window) = tables.get(parts.windows).get(block - parts.bands.len) {
             self.decode_window(window, to);
         } else {
             self.decode_tile(&tables.get(parts.tiles)[block - self.blocks()[1].start], to);
@@ -108,16 +124,17 @@ impl Format {
         to.start(band.slots(), false);
         let diagonals = &self.tables.get(self.parts.diagonals)[band.diagonals()];
         for (lane, row) in (0..BAND_ROWS as u32).zip(band.first_row..self.parts.shape[0] as u32) {
-            let entries = diagonals.iter().enumerate().map(|(number, diagonal)| {
+            let entries = diagonals.iter().enumerate().filter_map(|(number, diagonal)| {
                 let column = row.wrapping_add_signed(diagonal.offset);
                 let slot = (number * BAND_ROWS) as u32 + lane;
-                (Entry { column, slot }, diagonal.rows >> lane & 1 != 0)
+                (diagonal.rows >> lane & 1 != 0).then_some(Entry { column, slot })
             });
-            to.push_row(row as usize, entries);
+            to.row(row as usize, entries);
         }
     }
 
-    fn decode_window(&self, window: &Window, to: &mut Decoded) {
+    #[inline(always)]
+    fn decode_window(&self, window: &Window, to: &mut impl Reader) {
         let (Self { tables, parts }, first) = (self, window.first_code as usize);
         let (coding, codes, columns) =
             (window.coding(), tables.get(parts.codes), tables.get(parts.columns));
@@ -130,23 +147,28 @@ impl Format {
             Coding::Wide => columns[at],
         };
         to.start(window.slots(), coding == Coding::Wide);
-        window.for_each_row(parts.slice_rows, |row, lane, steps| {
-            let entry = |slot| (Entry { column: column_at(first + slot as usize), slot }, true);
-            if row < parts.shape[0] {
-                to.push_row(row, steps.iter().map(|step| entry(step + lane)));
-            }
-        });
+        window.for_each_row(
+            parts.slice_rows,
+            #[inline(always)]
+            |row, lane, steps| {
+                let entry = |slot| Entry { column: column_at(first + slot as usize), slot };
+                if row < parts.shape[0] {
+                    to.row(row, steps.iter().map(|step| entry(step + lane)));
+                }
+            },
+        );
     }
 
-    fn decode_tile(&self, tile: &Tile, to: &mut Decoded) {
+    #[inline(always)]
+    fn decode_tile(&self, tile: &Tile, to: &mut impl Reader) {
         let (Self { tables, parts }, mut start) = (self, 0);
         let columns = &tables.get(parts.columns)[tile.first_column as usize..];
         to.start(tile.slots(), true);
         let ends = &tables.get(parts.row_ends)[tile.rows()];
         for (&row, &end) in tables.get(parts.tile_rows)[tile.rows()].iter().zip(ends) {
             let slots = std::mem::replace(&mut start, u32::from(end))..u32::from(end);
-            let entry = |slot| (Entry { column: columns[slot as usize], slot }, true);
-            to.push_row(row as usize, slots.map(entry));
+            let entry = |slot| Entry { column: columns[slot as usize], slot };
+            to.row(row as usize, slots.map(entry));
         }
     }
 
