@@ -1,4 +1,5 @@
-//! FFT, batched BLAS, sparse matrices, random numbers and f16 storage, on CPUs and NVIDIA GPUs.
+//! FFT, batched BLAS, sparse matrices, random numbers, f16 storage and fused expressions, on CPUs
+//! and NVIDIA GPUs.
 //!
 //! One call has the same meaning on every [`Device`]. Each library is also a crate of its own.
 //!

@@ -10,6 +10,7 @@ mod scratch;
 mod states;
 mod strip;
 mod tiles;
+mod worker;
 
 use std::ops::Range;
 
@@ -19,7 +20,8 @@ use warpmath_simt::{Grid, Kernel, Processor, Shared, Stores, Warp};
 use crate::plan::Pass;
 pub(crate) use fold::{cut, fold};
 use scratch::Scratch;
-use tiles::{Tiles, Worker};
+use tiles::Tiles;
+use worker::Worker;
 
 pub(crate) fn map(processor: &Processor, pass: &Pass) -> Result<()> {
     let tiles = Tiles::new(pass, &pass.space.swept);

@@ -70,11 +70,13 @@ impl Body {
 
     fn parameters(&self) -> Parameters {
         let sizes = Vec::from_iter(self.program.result_types().map(|ty| ty.size()));
+        let items = items(&self.program);
         (self.packing.parameters().vector_math())
+            .calls("EACH_ITEM", [listing::each_of(items)])
             .calls("EXPRESSION", listing::steps(&self.program))
             .calls("STORES", self.stores.iter().map(listing::store))
             .ints("WORD_SIZES", &sizes)
-            .int("ITEMS", items(&self.program))
+            .int("ITEMS", items)
             .index(self.index_bits)
     }
 }

@@ -68,7 +68,7 @@ impl Op {
         match self {
             Self::Sin | Self::Cos => 100,
             Self::Exp | Self::Ln | Self::Polynomial(_) | Self::Divide | Self::Sqrt => 20,
-            Self::Load(_) | Self::Lookup(_) | Self::Offset(_) => 5,
+            Self::Load(_) | Self::Lookup(_) | Self::Offset(_) | Self::Scalar(_) => 5,
             _ => 1,
         }
     }

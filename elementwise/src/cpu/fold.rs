@@ -10,7 +10,8 @@ use super::port::Port;
 use super::scratch::Scratch;
 use super::states::{Room, States};
 use super::strip::{CONDENSED, GROUP};
-use super::tiles::{MAX_TILE, Tiles, Worker};
+use super::tiles::{MAX_TILE, Tiles};
+use super::worker::Worker;
 use crate::plan::{Cut, Fold, Goal, Pass, Space};
 
 /// Joining the lanes of a shorter line costs more than gathering its values across lines.

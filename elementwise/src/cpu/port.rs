@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{Loop, Loops, Nest};
+use warpmath_device::backend::{Loop, Loops, MAX_RANK, Nest};
 use warpmath_simt::{Global, copy_strided};
 
 use crate::plan::Operand;
@@ -41,7 +41,7 @@ impl Port {
 
     /// The step of each loop at `point`, and the offset there.
     #[inline(always)]
-    fn locate(&self, mut point: usize) -> ([usize; 8], isize) {
+    fn locate(&self, mut point: usize) -> ([usize; MAX_RANK], isize) {
         let (mut steps, mut offset) = ([0; _], 0isize);
         for (level, Loop { len, strides: [stride] }) in self.loops[..self.depth].iter().enumerate()
         {

@@ -20,6 +20,10 @@ pub(super) fn steps(program: &Program) -> impl Iterator<Item = Call> {
     program.steps.iter().enumerate().map(|(id, each)| step(id, each)).chain(results)
 }
 
+pub(super) fn each_of(items: usize) -> Call {
+    call(if items == 1 { "ONE_ITEM" } else { "ALL_ITEMS" }, &[], [])
+}
+
 pub(super) fn store(&Store { operand, element, word }: &Store) -> Call {
     call("STORE", &[element.real().name()], [element.parts(), operand, word])
 }

@@ -1,7 +1,8 @@
 // Turns the lists of calls that listing.rs makes into code. Each step runs for all of a thread's
 // items before the next, so that their loads are in flight together.
 //
-// Parameters: EXPRESSION and STORES, the lists; the WORD_SIZES of the results; ITEMS.
+// Parameters: EXPRESSION and STORES, the lists; the WORD_SIZES of the results; ITEMS, and
+// EACH_ITEM, which calls the macro that suits their number.
 
 constexpr int WORDS = sizeof(WORD_SIZES) / sizeof(int);
 
@@ -40,7 +41,10 @@ INLINE void store(const Arguments& args, int operand, i64 offset, const u64* wor
     args.origin<Vector<Stored, PARTS>>(operand)[offset] = element;
 }
 
-#define EACH_ITEM _Pragma("unroll") for (int item = 0; item < COUNT; ++item)
+// Unrolling thousands of loops takes the compiler minutes, so a single item gets none.
+constexpr int item = 0;
+#define ONE_ITEM()
+#define ALL_ITEMS() _Pragma("unroll") for (int item = 0; item < COUNT; ++item)
 #define VALUE(id) value_##id[item]
 #define STEP(T, id, ...) \
     T value_##id[COUNT]; \
