@@ -12,8 +12,8 @@ def print_series(
     name: str, f: Function, ranges: list[tuple[mpf, mpf, int]], weight: Function = lambda _: 1
 ) -> None:
     series = [
-        fit(f, mpf(low), mpf(high), terms, rounded, weight)
-        for (low, high, terms), rounded in zip(ranges, [to_single, float], strict=True)
+        fit(f, mpf(low), mpf(high), terms, to_single if bits == 32 else float, weight)
+        for (low, high, terms), bits in zip(ranges, [32, 64], strict=True)
     ]
     print(f"\npub(super) const {name}: [&[f64]; 2] = [&{series[0]}, &{series[1]}];")
 
