@@ -171,7 +171,7 @@ fn expression(dev: &AnyDevice) -> Result<Stop> {
 
     let sample = s![..;100];
     let expected = x.slice(sample)?.to_vec()?.into_iter().map(|x| x / (1.0 + (-x).exp()));
-    let error = relative_error(y.slice(sample)?.to_vec()?.into_iter(), expected);
+    let error = relative_error(y.slice(sample)?.to_vec()?, expected);
     let problem = format!("map     x / (1 + exp(-x)) of {count} f64");
     Ok(Stop { problem, error, tolerance: 1e-15, seconds, work: (16 * count, "GB/s") })
 }
