@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 use warpmath_device::Complex64;
 use warpmath_simt::{Float, Warp};
 
-use super::lanes::{ComplexLanes, Split};
+use super::lanes::{ComplexLanes, Input, Split, Twiddled};
 use crate::plan::cpu::MAX_RADIX;
 use crate::plan::roots::root;
 
@@ -43,7 +43,7 @@ macro_rules! each_pair {
 #[inline(always)]
 pub(super) fn butterfly<T: Float, W: Warp, const RADIX: usize>(
     (radix, table): (usize, &[[T; 4]]),
-    input: impl Fn(usize) -> Split<T, W>,
+    input: impl Fn(usize) -> Twiddled<T, W>,
     output: impl FnMut(usize, Split<T, W>),
 ) {
     // Each condition is a constant, so that only its own arm is compiled.
@@ -56,9 +56,9 @@ pub(super) fn butterfly<T: Float, W: Warp, const RADIX: usize>(
 
 /// As [`butterfly`], for a radix up to 9, or 11, 13 or 16.
 #[inline(always)]
-pub(super) fn fixed<C: ComplexLanes, const RADIX: usize>(
-    input: impl Fn(usize) -> C,
-    output: impl FnMut(usize, C),
+pub(super) fn fixed<I: Input, const RADIX: usize>(
+    input: impl Fn(usize) -> I,
+    output: impl FnMut(usize, I::Value),
 ) {
     if const { RADIX == 6 } {
         six(input, output);
@@ -73,12 +73,12 @@ pub(super) fn fixed<C: ComplexLanes, const RADIX: usize>(
 
 /// As [`butterfly`], up to 16.
 #[inline(always)]
-pub(super) fn power_of_two<C: ComplexLanes, const RADIX: usize>(
-    input: impl Fn(usize) -> C,
-    mut output: impl FnMut(usize, C),
+pub(super) fn power_of_two<I: Input, const RADIX: usize>(
+    input: impl Fn(usize) -> I,
+    mut output: impl FnMut(usize, I::Value),
 ) {
     if const { RADIX == 2 } {
-        outputs! { output; [0, 1] = input(0).plus_minus(input(1)); }
+        outputs! { output; [0, 1] = pair(&input, 0, 1); }
     } else if const { RADIX == 4 } {
         let [a, b, c, d] = four(&input, 0, 1);
         outputs! { output; [0, 2] = [a, c]; [1, 3] = [b, d]; }
@@ -119,17 +119,25 @@ fn sixteenths<C: ComplexLanes>(value: C) -> [C; 2] {
     value.plus_minus_turned_scaled(TAN, value)
 }
 
+/// The sum and the difference of two inputs.
 #[inline(always)]
-fn four<C: ComplexLanes>(input: &impl Fn(usize) -> C, first: usize, step: usize) -> [C; 4] {
-    let even = input(first).plus_minus(input(first + 2 * step));
-    let odd = input(first + step).plus_minus(input(first + 3 * step));
+fn pair<I: Input>(input: &impl Fn(usize) -> I, first: usize, second: usize) -> [I::Value; 2] {
+    let centre = input(first).value();
+    let [sum, difference] = input(second).around(centre);
+    [sum.settled(), difference.settled()]
+}
+
+#[inline(always)]
+fn four<I: Input>(input: &impl Fn(usize) -> I, first: usize, step: usize) -> [I::Value; 4] {
+    let even = pair(input, first, first + 2 * step);
+    let odd = pair(input, first + step, first + 3 * step);
     let ([a, c], [b, d]) = (even[0].plus_minus(odd[0]), even[1].plus_minus_turned(odd[1]));
     [a, b, c, d]
 }
 
 /// Of every other input.
 #[inline(always)]
-fn eight<C: ComplexLanes>(input: &impl Fn(usize) -> C, first: usize) -> [C; 8] {
+fn eight<I: Input>(input: &impl Fn(usize) -> I, first: usize) -> [I::Value; 8] {
     let (even, odd) = (four(input, first, 4), four(input, first + 2, 4));
     let [a, e] = even[0].plus_minus(odd[0]);
     let [b, f] = even[1].plus_minus_scaled(FRAC_1_SQRT_2, diagonal(odd[1]));
@@ -138,10 +146,10 @@ fn eight<C: ComplexLanes>(input: &impl Fn(usize) -> C, first: usize) -> [C; 8] {
     [a, b, c, d, e, f, g, h]
 }
 
+/// From the sum and the difference of the last two inputs, and the first.
 #[inline(always)]
-fn three<C: ComplexLanes>(a: C, b: C, c: C) -> [C; 3] {
+fn three<C: ComplexLanes>([sum, difference]: [C; 2], a: C) -> [C; 3] {
     const SIN: f64 = -root(1, 3).im;
-    let [sum, difference] = b.plus_minus(c);
     let middle = a.plus_times(-0.5, sum);
     let [second, third] = middle.plus_minus_turned_scaled(SIN, difference);
     [a.plus(sum), second, third]
@@ -149,9 +157,9 @@ fn three<C: ComplexLanes>(a: C, b: C, c: C) -> [C; 3] {
 
 /// Two and three share no factor, so the right order of points needs no twiddle.
 #[inline(always)]
-fn six<C: ComplexLanes>(input: impl Fn(usize) -> C, mut output: impl FnMut(usize, C)) {
-    let even = three(input(0), input(2), input(4));
-    let odd = three(input(3), input(5), input(1));
+fn six<I: Input>(input: impl Fn(usize) -> I, mut output: impl FnMut(usize, I::Value)) {
+    let even = three(pair(&input, 2, 4), input(0).value());
+    let odd = three(pair(&input, 5, 1), input(3).value());
     outputs! { output;
         [0, 3] = even[0].plus_minus(odd[0]);
         [4, 1] = even[1].plus_minus(odd[1]);
@@ -160,13 +168,13 @@ fn six<C: ComplexLanes>(input: impl Fn(usize) -> C, mut output: impl FnMut(usize
 }
 
 #[inline(always)]
-fn nine<C: ComplexLanes>(input: impl Fn(usize) -> C, mut output: impl FnMut(usize, C)) {
-    let a = three(input(0), input(3), input(6));
-    let b = three(input(1), input(4), input(7));
-    let c = three(input(2), input(5), input(8));
+fn nine<I: Input>(input: impl Fn(usize) -> I, mut output: impl FnMut(usize, I::Value)) {
+    let a = three(pair(&input, 3, 6), input(0).value());
+    let b = three(pair(&input, 4, 7), input(1).value());
+    let c = three(pair(&input, 5, 8), input(2).value());
     macro_rules! third {
         ($k:literal, $b:expr, $c:expr) => {
-            let [first, second, third] = three(a[$k], $b, $c);
+            let [first, second, third] = three($b.plus_minus($c), a[$k]);
             output($k, first);
             outputs! { output; [$k + 3, $k + 6] = [second, third]; }
         };
@@ -198,14 +206,14 @@ impl<const RADIX: usize> Prime<RADIX> {
 
 /// Inputs `j` and `-j` meet cosines through their sum, and sines through their difference.
 #[inline(always)]
-fn prime<C: ComplexLanes, const RADIX: usize>(
-    input: impl Fn(usize) -> C,
-    mut output: impl FnMut(usize, C),
+fn prime<I: Input, const RADIX: usize>(
+    input: impl Fn(usize) -> I,
+    mut output: impl FnMut(usize, I::Value),
 ) {
-    let (first, terms) = (input(0), &Prime::<RADIX>::TERMS);
+    let (first, terms) = (input(0).value(), &Prime::<RADIX>::TERMS);
     let (mut total, mut pairs) = (first, [[first; 2]; 6]);
     each_pair!(j, {
-        pairs[j] = input(j + 1).plus_minus(input(RADIX.wrapping_sub(j + 1)));
+        pairs[j] = pair(&input, j + 1, RADIX.wrapping_sub(j + 1));
         total = total.plus(pairs[j][0]);
     });
     output(0, total);
@@ -237,14 +245,14 @@ pub(super) fn prime_table<T: Float>(radix: usize) -> Vec<[T; 4]> {
 fn any_prime<T: Float, W: Warp>(
     radix: usize,
     table: &[[T; 4]],
-    input: impl Fn(usize) -> Split<T, W>,
+    input: impl Fn(usize) -> Twiddled<T, W>,
     mut output: impl FnMut(usize, Split<T, W>),
 ) {
-    let (first, half) = (input(0), radix / 2);
+    let (first, half) = (input(0).value(), radix / 2);
     let mut pairs = [const { MaybeUninit::<[Split<T, W>; 2]>::uninit() }; MAX_RADIX / 2];
     let mut total = first;
-    for (j, pair) in pairs[..half].iter_mut().enumerate() {
-        total = total.plus(pair.write(input(j + 1).plus_minus(input(radix - 1 - j)))[0]);
+    for (j, slot) in pairs[..half].iter_mut().enumerate() {
+        total = total.plus(slot.write(pair(&input, j + 1, radix - 1 - j))[0]);
     }
     output(0, total);
     let (zero, mut k) = (Split::splat(first.re.warp(), [T::ZERO; 2]), 1);

@@ -9,7 +9,7 @@ use warpmath_device::Result;
 use warpmath_simt::{CACHE_LINE, Float, Stores, Warp, prefetch};
 
 use super::butterfly::{ANY_PRIME, butterfly, prime_table};
-use super::lanes::Split;
+use super::lanes::{Split, Twiddled};
 use super::table::Table;
 use crate::plan::roots::Roots;
 
@@ -266,9 +266,11 @@ impl<T: Float> Pass<T> {
                                 unsafe {
                                     let value = Split::load(warp, at.add(leg * step));
                                     if const { MODE == PLAIN } || leg == 0 {
-                                        return value;
+                                        return Twiddled(value, None);
                                     }
-                                    value.times(Split::load(warp, twiddles.add((leg - 1) * entry)))
+                                    let twiddle =
+                                        Split::load(warp, twiddles.add((leg - 1) * entry));
+                                    Twiddled(value, Some(twiddle))
                                 }
                             },
                             #[inline(always)]

@@ -10,7 +10,7 @@ use warpmath_simt::{Float, Kernel, Lanes, Shared, Stores, Warp};
 
 use super::butterfly::power_of_two;
 use super::head::head;
-use super::lanes::Split;
+use super::lanes::{Split, Twiddled};
 use super::lines::Job;
 use super::passes::{Ahead, LOOKAHEAD_BYTES};
 use super::table::Table;
@@ -91,10 +91,10 @@ impl<T: Float> Short<'_, T> {
                             |leg| {
                                 let value = Split::load(warp, work.add(at + 2 * ROWS * leg));
                                 if leg == 0 {
-                                    value
-                                } else {
-                                    value.times(Split::load(warp, factors.add((leg - 1) * reals)))
+                                    return Twiddled(value, None);
                                 }
+                                let twiddle = Split::load(warp, factors.add((leg - 1) * reals));
+                                Twiddled(value, Some(twiddle))
                             },
                             #[inline(always)]
                             |k, value| {
