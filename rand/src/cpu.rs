@@ -17,8 +17,8 @@ pub(crate) use rejection::log_weight;
 use sample::{Job, WORDS_TOGETHER};
 pub(crate) use sobol::Points;
 
-/// Small, so that writing one tile to memory overlaps with generating the next.
-const TILE_WORDS: usize = 384;
+/// Long enough to hide the start and the end of a sampler's chains, and well within L1.
+const TILE_WORDS: usize = 1536;
 
 /// Room for the words of a tile in pairs, and for what a source writes around them.
 pub(crate) type Pairs = [u64; TILE_WORDS / 2 + philox::SLACK];

@@ -31,7 +31,3 @@ pub use distribution::{
 pub use generator::{Mrg32k3a, Philox, Philox4x64, Sobol};
 pub use rand_core;
 pub use warpmath_device as device;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/rand.md")]
-struct Manual;

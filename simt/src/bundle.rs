@@ -171,14 +171,20 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
         Masks(each!(i => self.0[i].equals(other.0[i])))
     }
 
-    /// Whether any lane is above `limit`. None may be NaN.
+    /// See [`Lanes::settled`].
     #[inline(always)]
-    pub fn any_above(self, limit: impl Operand<T, W, N>) -> bool {
-        let mut largest = self.0[0];
+    pub fn settled(self) -> Self {
+        Self(each!(i => self.0[i].settled()))
+    }
+
+    /// Whether any lane is below `limit`. None may be NaN.
+    #[inline(always)]
+    pub fn any_below(self, limit: impl Operand<T, W, N>) -> bool {
+        let mut smallest = self.0[0];
         for register in &self.0[1..] {
-            largest = largest.max(*register);
+            smallest = smallest.min(*register);
         }
-        self.like(limit).0[0].below(largest).votes() != 0
+        smallest.below(self.like(limit).0[0]).votes() != 0
     }
 }
 

@@ -251,6 +251,14 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         W::from_simd(self.0.token())
     }
 
+    /// The same value, computed before any later load or store where registers are scarce.
+    ///
+    /// The compiler puts arithmetic off until its result is needed, and spills the operands.
+    #[inline(always)]
+    pub fn settled(self) -> Self {
+        self.warp().settled(self)
+    }
+
     /// The value of each lane.
     #[inline(always)]
     pub fn as_slice(&self) -> &[T] {

@@ -24,14 +24,11 @@ pub struct Coefficients {
     pub sin: &'static [f64],
     /// `(cos(r) - 1) / r²`, likewise.
     pub cos: &'static [f64],
-    /// `-log2(1 + f/√2) / f` for `√2 + f` from 1 to 2.
-    pub normal_log: &'static [f64],
-    /// See [`inverse_normal`]: `x / (1 - tails)` in `w - 2.5`, for `w` up to 9.
-    pub normal_body: &'static [f64],
-    /// Beyond that, `x / (1 - tails) / √w` in `√w - tail_centre`.
-    pub normal_tail: &'static [f64],
-    /// See `normal_tail`.
-    pub tail_centre: f64,
+    /// The numerator and denominator of `(slope - √(2π)) / (1/4 - t)` in `t`, from 2^-10 to 1/4.
+    /// See [`inverse_normal`].
+    pub normal_body: [&'static [f64]; 2],
+    /// Below that, those of `|x| - √2 root` in `root - 2`, where `root = √-ln(min(p, 1 - p))`.
+    pub normal_tail: [&'static [f64]; 2],
     /// In parts that add up to it.
     pub ln_2: [f64; 2],
     /// Likewise.
@@ -82,6 +79,24 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
     sums[last % 2].fma(x, sums[1 - last % 2]).fma(x, terms[0])
 }
 
+/// Two polynomials by Horner's rule. They advance in step, to hide each other's latency.
+#[inline(always)]
+fn polynomials<T: Float, W: Warp, const N: usize>(
+    terms: [&[f64]; 2],
+    x: Bundle<T, W, N>,
+) -> [Bundle<T, W, N>; 2] {
+    let lasts = terms.map(|terms| terms.len() - 1);
+    let mut sums = [x.like(terms[0][lasts[0]]), x.like(terms[1][lasts[1]])];
+    unroll!(step in 0..16 => {
+        unroll!(side in 0..2 => {
+            if step < lasts[side] {
+                sums[side] = sums[side].fma(x, terms[side][lasts[side] - 1 - step]).settled();
+            }
+        });
+    });
+    sums
+}
+
 /// The natural logarithm of a positive, normal, finite number, within 2 ulp.
 #[inline(always)]
 pub fn ln_of_normal<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
@@ -130,29 +145,33 @@ pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W
     near_one * ((half + biased) << T::FRACTION_BITS) * ((power - half + biased) << T::FRACTION_BITS)
 }
 
-/// The `x` that a standard normal value exceeds in size with the probability `tails`, which is
-/// from 2^-63 (2^-31 in `f32`) to 1. Its relative error is below 1e-15 (4e-7 in `f32`).
+/// The `x` below which a standard normal value falls with the probability `p`, which is from 2^-53
+/// (2^-32 in `f32`) to just below 1. Its relative error is below 1e-15 (4e-7 in `f32`).
 ///
-/// As in Giles's inverse error function, it is nearly a straight line in
-/// `w = -log2(1 - (1 - tails)²)`, or in its root. Only the absolute error of `w` matters, so
-/// its logarithm is a cheaper one than [`ln`].
+/// Its `slope = x / (p - 1/2)` is a function of `t = p (1 - p)`. A rational function follows that
+/// much nearer to the pole at 0 than a polynomial can, so only one value in 512 needs a logarithm.
 #[inline(always)]
-pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
-    tails: Bundle<T, W, N>,
-) -> Bundle<T, W, N> {
-    const BODY_CENTRE: f64 = 2.5;
-    const TAIL_START: f64 = 6.5;
-    let Coefficients { normal_log, normal_body, normal_tail, tail_centre, .. } = *T::COEFFICIENTS;
-    let power = (-tails).fma(tails, tails + tails);
-    let exponent = (power >> T::FRACTION_BITS).wrapping_add(T::ROUNDER - T::BIAS as f64);
-    let f = power.wrapping_sub(exponent << T::FRACTION_BITS) - SQRT_2;
-    let at_root_2 = power.like(T::ROUNDER - (0.5 + BODY_CENTRE)) - exponent;
-    let centred = f.fma(polynomial(normal_log, f), at_root_2);
-    let mut slope = polynomial(normal_body, centred);
-    if centred.any_above(TAIL_START) {
-        let root = (centred + BODY_CENTRE).sqrt();
-        let in_tail = polynomial(normal_tail, root - tail_centre) * root;
-        slope = centred.above(TAIL_START).select(in_tail, slope);
+pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> Bundle<T, W, N> {
+    const CENTRAL_SLOPE: f64 = 2.506_628_274_631_000_7;
+    const TAIL_END: f64 = 1.0 / 1024.0;
+    let t = (-p).fma(p, p);
+    let [above, below] = polynomials(T::COEFFICIENTS.normal_body, t);
+    let mut x = (p - 0.5) * ((t.like(0.25) - t) * above / below + CENTRAL_SLOPE);
+    if t.any_below(TAIL_END) {
+        const { assert!(N <= 4) };
+        unroll!(register in 0..4 => {
+            if register < N && Bundle([t.0[register]]).any_below(TAIL_END) {
+                let [p, t, in_body] = [&p, &t, &x].map(|bundle| Bundle([bundle.0[register]]));
+                [x.0[register]] = t.below(TAIL_END).select(normal_tail(p), in_body).0;
+            }
+        });
     }
-    (-tails).fma(slope, slope)
+    x
+}
+
+#[inline(always)]
+fn normal_tail<T: Float, W: Warp>(p: Bundle<T, W, 1>) -> Bundle<T, W, 1> {
+    let root = (-ln_of_normal(p.min(p.like(1.0) - p))).sqrt();
+    let [above, below] = polynomials(T::COEFFICIENTS.normal_tail, root - 2.0);
+    root.fma(SQRT_2, above / below) | ((p - 0.5) & T::SIGN)
 }

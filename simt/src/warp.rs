@@ -129,6 +129,12 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
 
     #[doc(hidden)]
     #[inline(always)]
+    fn settled<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
+        lanes
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
     fn zip<T: Lane>(self, a: Lanes<T, Self>, b: Lanes<T, Self>) -> [Lanes<T, Self>; 2] {
         let (low, high) = a.0.interleave(b.0);
         [Lanes(low), Lanes(high)]

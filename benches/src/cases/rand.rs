@@ -33,7 +33,7 @@ pub(super) fn normal<T: Real + Value>(arena: &Arena, count: usize) -> Result<Con
 where
     StandardNormal: PeerDistribution<T>,
 {
-    let (cell, tolerance) = if size_of::<T>() == 4 { (1 << 32, 2e-7) } else { (1, 1e-15) };
+    let (cell, tolerance) = if size_of::<T>() == 4 { (1 << 32, 2e-7) } else { (1 << 11, 1e-15) };
     let deviate = |bits: u64| {
         let (from_end, sign) = if bits >> 63 == 1 { (!bits, 1.0) } else { (bits, -1.0) };
         T::of(sign * upper_quantile(((from_end / cell) | 1) as f64 * cell as f64 / 2f64.powi(64)))

@@ -16,7 +16,7 @@ use warpmath_test_support::{RngExt, gpu, seeded};
 const COUNT: usize = 1 << 17;
 
 fn smallest_tail<T: Format>() -> f64 {
-    0.5f64.powi(T::BITS.cast_signed() - 1)
+    0.5f64.powi(T::BITS.min(53).cast_signed())
 }
 
 fn inputs<T: Real + Format>() -> Vec<T> {
@@ -54,11 +54,9 @@ fn on_cpu<T: simt::Float>(level: Level, inputs: &[T]) -> Vec<T> {
                 let x = Bundle::<T, W, 1>::read(warp, &self.0[first..]);
                 let [sine, cosine] = sin_cos(x);
                 // It takes no NaN, nor what would make one, beside a lane that needs the tail.
-                let tails = x
-                    .above(1.0)
-                    .select(1.0, x.above(smallest_tail::<T>() / 2.0).select(x, x.like(1.0)));
+                let p = x.below(1.0).select(x.below(smallest_tail::<T>()).select(0.5, x), 0.5);
                 for (row, results) in
-                    [ln(x), exp(x), sine, cosine, inverse_normal(tails)].iter().enumerate()
+                    [ln(x), exp(x), sine, cosine, inverse_normal(p)].iter().enumerate()
                 {
                     rows[row * COUNT + first..][..lanes].copy_from_slice(results.0[0].as_slice());
                 }
@@ -71,8 +69,8 @@ fn on_cpu<T: simt::Float>(level: Level, inputs: &[T]) -> Vec<T> {
     kernel.1.into_inner().unwrap()
 }
 
-fn is_tail<T: Format>(x: T) -> bool {
-    (smallest_tail::<T>()..=1.0).contains(&x.into())
+fn is_probability<T: Format>(x: T) -> bool {
+    (smallest_tail::<T>()..1.0).contains(&x.into())
 }
 
 fn check_accuracy<T: Real + Format>(normal_tolerance: f64) {
@@ -93,21 +91,16 @@ fn check_accuracy<T: Real + Format>(normal_tolerance: f64) {
             assert!(is_same || error <= tolerance, "{name}({x:?}) is {got:?}: {error} ulp");
         }
     }
-    for (&tails, &x) in
-        inputs.iter().zip(&results[4 * COUNT..]).filter(|(tails, _)| is_tail(**tails))
-    {
-        let (tails, x): (f64, f64) = (tails.into(), x.into());
-        let residual = if tails < 0.5 {
-            libm::erfc(x / SQRT_2) - tails
-        } else {
-            1.0 - tails - libm::erf(x / SQRT_2)
+    for (&p, &x) in inputs.iter().zip(&results[4 * COUNT..]).filter(|(p, _)| is_probability(**p)) {
+        let (p, x): (f64, f64) = (p.into(), x.into());
+        let residual = match p {
+            ..0.25 => libm::erfc(-x / SQRT_2) / 2.0 - p,
+            ..0.75 => libm::erf(x / SQRT_2) / 2.0 - (p - 0.5),
+            _ => libm::erfc(x / SQRT_2) / 2.0 - (1.0 - p),
         };
-        let error = residual * TAU.sqrt() / 2.0 * (x * x / 2.0).exp();
-        assert!(
-            error.abs() <= normal_tolerance * x,
-            "inverse_normal({tails}) is {x}: {:e}",
-            error / x
-        );
+        let error = residual * TAU.sqrt() * (x * x / 2.0).exp();
+        let is_close = error.abs() <= normal_tolerance * x.abs();
+        assert!(is_close, "inverse_normal({p}) is {x}: {:e}", error / x);
     }
 }
 
@@ -162,7 +155,7 @@ fn check_bits<T: Real + Format>() -> Result<()> {
             let (row, x) = (index / COUNT, inputs[index % COUNT]);
             let is_same = a.into().to_bits() == b.into().to_bits() || a.is_nan() && b.is_nan();
             assert!(
-                is_same || row == 4 && !is_tail(x),
+                is_same || row == 4 && !is_probability(x),
                 "function {row} of {x:?} on {name}: {b:?}, not {a:?}"
             );
         }

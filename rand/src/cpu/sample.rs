@@ -54,6 +54,10 @@ pub(super) unsafe fn run<W: Warp>(warp: W, fill: &Fill, job: Job) {
         match fill.mapping {
             Mapping::Bits => job.run::<W, TOGETHER>(warp, Bits),
             Mapping::Uniform(interval) => in_either_precision!(Uniform, interval),
+            // A double is never zero, so scaling it by 1 would change no bit.
+            Mapping::Normal(Affine { offset: 0.0, scale: 1.0 }) if fill.words_per_value() == 2 => {
+                job.run::<W, TOGETHER>(warp, StandardNormal::<f64>((), PhantomData))
+            }
             Mapping::Normal(affine) => in_either_precision!(Normal, affine),
             Mapping::LogNormal(affine) => in_either_precision!(LogNormal, affine),
             Mapping::Exponential(affine) => in_either_precision!(Exponential, affine),
@@ -122,14 +126,17 @@ pub(super) fn positive_unit<T: Float, W: Warp, const N: usize>(
     )
 }
 
-/// The top bit is the side, and the others count from the nearer end, so the tails are alike.
+/// A double takes the middle of the cell that its top 52 bits name. A single has too few digits for
+/// that: its top bit is the side, and the others count from the nearer end.
 #[inline(always)]
 pub(super) fn standard_normal<T: Float, W: Warp, const N: usize>(
     bits: Bundle<T, W, N>,
 ) -> Bundle<T, W, N> {
+    if T::BITS == 64 {
+        return inverse_normal(((bits >> 12) | 1.0) - 1f64.next_down());
+    }
     let mirror = bits.like(0u64).wrapping_sub(bits >> (T::BITS - 1));
-    let tail = positive_unit(bits ^ mirror);
-    inverse_normal(tail + tail) ^ (!bits & T::SIGN)
+    inverse_normal(positive_unit(bits ^ mirror)) ^ (bits & T::SIGN)
 }
 
 #[derive(Clone, Copy)]
@@ -170,6 +177,7 @@ macro_rules! samplers {
 }
 samplers! {
     Uniform(law: Interval) = |bits| (unit(bits) * law.width + law.low).min(law.largest);
+    StandardNormal(_law: ()) = |bits| standard_normal(bits);
     Normal(law: Affine) = |bits| standard_normal(bits).fma(law.scale, law.offset);
     LogNormal(law: Affine) = |bits| exp(standard_normal(bits).fma(law.scale, law.offset));
     Exponential(law: Affine) = |bits| ln_of_normal(positive_unit(!bits)).fma(law.scale, law.offset);
@@ -242,7 +250,7 @@ mod tests {
         let [low, high] = extremes(Normal::<f32>(affine(1.0), PhantomData));
         assert!(low == -high && (high - 6.230_26).abs() < 1e-5, "{high}");
         let [low, high] = extremes(Normal::<f64>(affine(1.0), PhantomData));
-        assert!(low == -high && (high - 9.080_155_124_874).abs() < 1e-11, "{high}");
+        assert!(low == -high && (high - 8.209_536_151_601).abs() < 1e-11, "{high}");
         let [low, high] = extremes(Exponential::<f64>(affine(-1.0), PhantomData));
         assert!(low.to_bits() == 0 && (high - 64.0 * 2f64.ln()).abs() < 1e-13, "{low} {high}");
         for p in [0.0, 1.0] {

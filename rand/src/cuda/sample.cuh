@@ -18,23 +18,26 @@ INLINE f64 positive_unit(u64 bits) {
     return f64(bits | 1) * 0x1p-64;
 }
 
-// The distance of that fraction from the nearer end of the interval, doubled.
-INLINE f32 both_tails(u32 bits) {
-    return fabs(f32(i32(bits | 1))) * 0x1p-31f;
-}
-INLINE f64 both_tails(u64 bits) {
-    return fabs(f64(i64(bits | 1))) * 0x1p-63;
-}
-
-template <typename T, int N>
-INLINE auto standard_normal(Vector<T, N> bits) {
-    Vector<decltype(from_bits(T())), N> values;
+// A single counts from the nearer end, and its top bit is the side.
+template <int N>
+INLINE Vector<f32, N> standard_normal(Vector<u32, N> bits) {
+    Vector<f32, N> values;
 #pragma unroll
-    for (int i = 0; i < N; ++i) values.at[i] = both_tails(bits.at[i]);
+    for (int i = 0; i < N; ++i) values.at[i] = fabs(f32(i32(bits.at[i] | 1))) * 0x1p-32f;
     values = inverse_normal(values);
 #pragma unroll
-    for (int i = 0; i < N; ++i) values.at[i] = negated_by(values.at[i], ~bits.at[i]);
+    for (int i = 0; i < N; ++i) values.at[i] = negated_by(values.at[i], bits.at[i]);
     return values;
+}
+
+// A double takes the middle of the cell that its top 52 bits name.
+template <int N>
+INLINE Vector<f64, N> standard_normal(Vector<u64, N> bits) {
+    Vector<f64, N> p;
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+        p.at[i] = from_bits(bits.at[i] >> 12 | to_bits(1.0)) - (1 - 0x1p-53);
+    return inverse_normal(p);
 }
 
 // What a law makes its values from: their bits, unless it says otherwise.

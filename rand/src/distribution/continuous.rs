@@ -51,7 +51,7 @@ impl<T: Real> Uniform<T> {
 }
 
 distribution! {
-    /// The normal distribution. Its tails reach 6.2 standard deviations in `f32` and 9.1 in `f64`.
+    /// The normal distribution. Its tails reach 6.2 standard deviations in `f32` and 8.2 in `f64`.
     Normal(Affine)
 }
 

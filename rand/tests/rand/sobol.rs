@@ -46,7 +46,7 @@ fn points_go_through_the_inverse_distribution_function() -> Result<()> {
         let close = |got: Vec<f64>, expected: [f64; 4]| {
             got.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12)
         };
-        let normal = [-9.080_155_124_874, 0.0, 0.674_489_750_196_082, -0.674_489_750_196_082];
+        let normal = [-8.209_536_151_601, 0.0, 0.674_489_750_196_082, -0.674_489_750_196_082];
         assert!(close(at_the_first_points!(f64: Normal::new(0.0, 1.0)), normal));
         assert!(close(at_the_first_points!(f64: LogNormal::new(0.0, 1.0)), normal.map(f64::exp)));
         assert!(close(

@@ -1,5 +1,6 @@
 //! x86's 256-bit vectors, with FMA and F16C.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use half::f16;
@@ -41,6 +42,19 @@ impl Warp for Avx2 {
             let signs = _mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), shifts);
             reinterpret(_mm256_maskload_ps(from.cast(), signs))
         }
+    }
+
+    #[inline(always)]
+    fn settled<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn through_assembly(mut register: __m256d) -> __m256d {
+            // SAFETY: there is no instruction.
+            unsafe { asm!("/* {} */", inout(ymm_reg) register, options(nostack, preserves_flags)) };
+            register
+        }
+        // SAFETY: `self` proves AVX2, and lanes are plain data.
+        unsafe { reinterpret(through_assembly(reinterpret(lanes))) }
     }
 
     /// Stores halves, quarters and eighths: a masked store takes dozens of cycles on AMD.

@@ -41,9 +41,19 @@ INLINE T polynomial(const f64 (&terms)[COUNT], T x) {
     return fma(fma(sums[LAST % 2], x, sums[1 - LAST % 2]), x, T(terms[0]));
 }
 
-// Both need the type T in scope.
-#define POLYNOMIAL(NAME, x) \
-    (Format<T>::IS_SINGLE ? polynomial<T>(SINGLE_##NAME, x) : polynomial<T>(DOUBLE_##NAME, x))
+template <typename T, int COUNT>
+INLINE T horner(const f64 (&terms)[COUNT], T x) {
+    T sum = T(terms[COUNT - 1]);
+#pragma unroll
+    for (int term = COUNT - 2; term >= 0; --term) sum = fma(sum, x, T(terms[term]));
+    return sum;
+}
+
+// These need the type T in scope.
+#define EVALUATE(RULE, NAME, x) \
+    (Format<T>::IS_SINGLE ? RULE<T>(SINGLE_##NAME, x) : RULE<T>(DOUBLE_##NAME, x))
+#define POLYNOMIAL(NAME, x) EVALUATE(polynomial, NAME, x)
+#define HORNER(NAME, x) EVALUATE(horner, NAME, x)
 #define CONSTANT(NAME, index) T(Format<T>::IS_SINGLE ? SINGLE_##NAME[index] : DOUBLE_##NAME[index])
 
 // Of x / 2^scale.
@@ -83,38 +93,35 @@ INLINE T exponential(T x) {
 
 // Of several values at once, which share each constant and the branch to the rare tail.
 template <typename T, int N>
-INLINE Vector<T, N> inverse_normal(Vector<T, N> tails) {
-    using F = Format<T>;
-    using Word = decltype(to_bits(T()));
-    constexpr T BODY_CENTRE = 2.5, TAIL_START = 6.5;
-    Vector<T, N> centred, x;
+INLINE Vector<T, N> inverse_normal(Vector<T, N> p) {
+    constexpr T CENTRAL_SLOPE = T(2.5066282746310007), TAIL_END = 1.0 / 1024;
+    Vector<T, N> t, x;
     bool has_tail = false;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-        const Word power = to_bits(fma(-tails.at[i], tails.at[i], tails.at[i] + tails.at[i]));
-        const Word exponent = (power >> F::FRACTION_BITS) + (to_bits(F::ROUNDER) - F::BIAS);
-        const T f = from_bits(power - (exponent << F::FRACTION_BITS)) - T(1.4142135623730951);
-        const T at_root_2 = F::ROUNDER - (T(0.5) + BODY_CENTRE) - from_bits(exponent);
-        centred.at[i] = fma(f, POLYNOMIAL(NORMAL_LOG, f), at_root_2);
-        x.at[i] = POLYNOMIAL(NORMAL_BODY, centred.at[i]);
-        has_tail |= centred.at[i] > TAIL_START;
+        t.at[i] = fma(-p.at[i], p.at[i], p.at[i]);
+        const T above = (T(0.25) - t.at[i]) * HORNER(BODY_NUMERATOR, t.at[i]);
+        const T slope = quotient(above, HORNER(BODY_DENOMINATOR, t.at[i])) + CENTRAL_SLOPE;
+        x.at[i] = (p.at[i] - T(0.5)) * slope;
+        has_tail |= t.at[i] < TAIL_END;
     }
     if (has_tail) {
 #pragma unroll
         for (int i = 0; i < N; ++i) {
-            if (centred.at[i] <= TAIL_START) continue;
-            const T root = sqrt(centred.at[i] + BODY_CENTRE);
-            x.at[i] = POLYNOMIAL(NORMAL_TAIL, root - CONSTANT(TAIL_CENTRE, 0)) * root;
+            if (t.at[i] >= TAIL_END) continue;
+            const bool is_low = p.at[i] < T(0.5);
+            const T root = sqrt(-ln_of_normal(is_low ? p.at[i] : 1 - p.at[i])), past = root - 2;
+            const T rest = quotient(HORNER(TAIL_NUMERATOR, past), HORNER(TAIL_DENOMINATOR, past));
+            const T size = fma(root, T(1.4142135623730951), rest);
+            x.at[i] = is_low ? -size : size;
         }
     }
-#pragma unroll
-    for (int i = 0; i < N; ++i) x.at[i] = fma(-tails.at[i], x.at[i], x.at[i]);
     return x;
 }
 
 template <typename T>
-INLINE T inverse_normal(T tails) {
-    return inverse_normal(Vector<T, 1>{{tails}}).at[0];
+INLINE T inverse_normal(T p) {
+    return inverse_normal(Vector<T, 1>{{p}}).at[0];
 }
 
 struct Reduced {

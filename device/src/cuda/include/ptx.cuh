@@ -44,6 +44,27 @@ INLINE Complex<f64> load_constant(const Complex<f64>* from) {
     return {value.x, value.y};
 }
 
+// a / b, where both and the result are far from the ends of the range, or a is 0. These are the
+// steps of the compiler's division without its branch, which keeps other work from overlapping it.
+INLINE f32 quotient(f32 a, f32 b) {
+    f32 inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+    inverse = fma(inverse, fma(-b, inverse, 1.0f), inverse);
+    const f32 rough = a * inverse;
+    return fma(inverse, fma(-b, rough, a), rough);
+}
+
+INLINE f64 quotient(f64 a, f64 b) {
+    f64 inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    inverse = __hiloint2double(__double2hiint(inverse), 1);
+    const f64 error = fma(-b, inverse, 1.0);
+    inverse = fma(inverse, fma(error, error, error), inverse);
+    inverse = fma(inverse, fma(-b, inverse, 1.0), inverse);
+    const f64 rough = a * inverse;
+    return fma(inverse, fma(-b, rough, a), rough);
+}
+
 // Rounds to nearest, ties to even.
 INLINE f16 narrow_to_f16(f32 wide) {
     f16 narrow;
@@ -78,6 +99,11 @@ INLINE T load_once(const T* from) {
 template <typename T>
 INLINE T load_constant(const T* from) {
     return *from;
+}
+
+template <typename T>
+INLINE T quotient(T a, T b) {
+    return a / b;
 }
 
 template <typename T>
