@@ -6,7 +6,7 @@ use std::ops::Range;
 use warpmath_device::Complex64;
 use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
-use super::lanewise::{Lanewise, Offsets, offsets_of, room};
+use super::lanewise::{Lanewise, Offsets, room, set_offsets};
 use super::number::{Number, constant, only_lane};
 use super::panel::Panel;
 use crate::Triangle;
@@ -70,12 +70,12 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         };
         let (factor, tau, x, spare) =
             (take(a), take(&to.with_columns(0..1)), take(&from), take(&to));
-        let mut fetched = None;
+        let (mut fetched, mut offsets) = (None, [[0; MAX_LANES]; 4]);
         for block in blocks {
-            let offsets = offsets_of(
+            set_offsets(
+                &mut offsets,
                 lanes,
-                block * lanes,
-                batch.count() * tiles,
+                block * lanes..batch.count() * tiles,
                 #[inline(always)]
                 |item| {
                     let (number, tile) =

@@ -2,8 +2,7 @@
 
 use warpmath_simt::{Float, Lanes, Warp, unroll};
 
-use super::lanewise::Lanewise;
-use super::number::{Number, constant};
+use super::number::{Number, constant, is_safe, safe_scale};
 use super::panel::{Failures, Panel, by_row_length, note_failures};
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
@@ -14,7 +13,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         unsafe { by_row_length!(self, cholesky_by_rows or Self::cholesky_by_sums, failures) }
     }
 
-    /// Each column updates the rest at once, so the next root waits for only one product.
+    /// Each column updates the rest at once, before it is scaled, so no step waits for a root.
     #[inline(always)]
     unsafe fn cholesky_by_rows<const N: usize>(self, failures: &mut Failures) {
         self.entries.warp.codelet(
@@ -24,13 +23,26 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 // SAFETY: see the type.
                 unsafe {
                     unroll!(j in 0..N => {
-                        let reciprocal = put_root(a, j, a.get(j, j).re, failures);
+                        let (mut square, mut scale) = (a.get(j, j).re, None);
+                        if !is_safe(square) {
+                            // A power of two, which changes no rounding.
+                            let root = *scale.insert(safe_scale(square).sqrt());
+                            for i in j + 1..N {
+ a.set(i, j, a.get(i, j).scaled(root));
+}
+                            square = square * root * root;
+                        }
+                        let reciprocal = constant(a.warp, 1.0) / square;
                         for i in j + 1..N {
-                            a.set(i, j, a.get(i, j).scaled(reciprocal));
+                            let left = a.get(i, j).scaled(reciprocal);
                             for c in j + 1..i + 1 {
-                                let (left, above) = (a.get(i, j), a.get(c, j).conjugate());
-                                a.set(i, c, (-left).mul_add(above, a.get(i, c)));
+                                a.set(i, c, (-left).mul_add(a.get(c, j).conjugate(), a.get(i, c)));
                             }
+                        }
+                        let root = checked_root(square, j, failures);
+                        a.set(j, j, Number::real(if let Some(scale) = scale { root / scale } else { root }));
+                        for i in j + 1..N {
+                            a.set(i, j, a.get(i, j).scaled(root * reciprocal));
                         }
                     });
                 }
@@ -53,8 +65,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         for k in 0..j {
                             square = square - a.get(j, k).square();
                         }
+                        let root = checked_root(square, j, failures);
+                        a.set(j, j, Number::real(root));
                         let (reciprocal, below) =
-                            (put_root(a, j, square, failures), a.starting_at(j + 1, 0));
+                            (constant(a.warp, 1.0) / root, a.starting_at(j + 1, 0));
                         below.dots::<true>(
                             [n - j - 1, j],
                             a.starting_at(j, 0),
@@ -70,17 +84,14 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     }
 }
 
-/// Puts the root of `square` on the diagonal, and returns its reciprocal.
+/// Step `j` fails in the lanes that are not positive.
 #[inline(always)]
-unsafe fn put_root<T: Float, W: Warp, const COMPLEX: bool>(
-    a: Lanewise<T, W, COMPLEX>,
-    j: usize,
+fn checked_root<T: Float, W: Warp>(
     square: Lanes<T, W>,
+    j: usize,
     failures: &mut Failures,
 ) -> Lanes<T, W> {
-    let (root, all_lanes) = (square.sqrt(), (1 << Lanes::<T, W>::COUNT) - 1);
-    note_failures(failures, all_lanes ^ Lanes::zero(a.warp).below(square).votes(), j);
-    // SAFETY: the caller vouches for the entry.
-    unsafe { a.set(j, j, Number::real(root)) };
-    constant(a.warp, 1.0) / root
+    let all_lanes = (1 << Lanes::<T, W>::COUNT) - 1;
+    note_failures(failures, all_lanes ^ Lanes::zero(square.warp()).below(square).votes(), j);
+    square.sqrt()
 }

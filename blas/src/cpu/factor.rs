@@ -8,7 +8,7 @@ use warpmath_simt::{
     prefetch_far,
 };
 
-use super::lanewise::{Lanewise, Offsets, offsets_of, room};
+use super::lanewise::{Lanewise, Offsets, room, set_offsets};
 use super::lu::Pivots;
 use super::number::{Number, constant, lane_numbers};
 use super::panel::Panel;
@@ -62,12 +62,13 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         // copies are not using the memory.
         let ahead = if group > 1 && self.task.is_dense(0) { group * a.bytes() } else { 0 };
         let (lead, entry_bytes) = (ahead.max(LOOKAHEAD_BYTES), a.element.size() as isize);
+        let offsets = &mut [[0; MAX_LANES]; 3];
         for first in blocks.map(|block| block * group) {
             let (lanes, end) = (Lanes::<T, W>::COUNT, batch.count().min(first + group));
-            let offsets = &offsets_of(
+            set_offsets(
+                offsets,
                 lanes,
-                first,
-                end,
+                first..end,
                 #[inline(always)]
                 |item| batch.offsets(item),
             );
@@ -123,12 +124,13 @@ impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
             let (whole, ragged) = ((a.rows() - top) / lanes, (a.rows() - top) % lanes);
             let mut strand = a.with_rows(top..top + whole);
             strand.strides.row *= lanes as isize;
-            let [rows] =
-                offsets_of(lanes, 0, lanes, |lane| [offsets[0] + lane as isize * a.strides.row]);
-            entries.starting_at(top, 0).copy::<IN>(&strand, &rows);
+            let rows_of = |count: usize| -> Offsets {
+                let row = |lane: usize| lane.min(count - 1) as isize * a.strides.row;
+                std::array::from_fn(|lane| offsets[0] + row(lane))
+            };
+            entries.starting_at(top, 0).copy::<IN>(&strand, &rows_of(lanes));
             if ragged > 0 {
                 let (last, first_row) = (entries.starting_at(top + whole, 0), a.rows() - ragged);
-                let [rows] = offsets_of(lanes, 0, ragged, |lane| [rows[lane]]);
                 let exists =
                     lane_numbers(entries.warp).below(constant(entries.warp, ragged as f64));
                 // Lanes without a row are zero in the panel, and repeat the last on their way back.
@@ -136,7 +138,7 @@ impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
                     let value = last.get(0, column);
                     last.set(0, column, value.or(exists, value.broadcast(ragged - 1)));
                 }
-                last.copy::<IN>(&a.with_rows(first_row..first_row + 1), &rows);
+                last.copy::<IN>(&a.with_rows(first_row..first_row + 1), &rows_of(ragged));
                 for column in 0..if IN { a.columns() } else { 0 } {
                     let zero = Number::real(Lanes::zero(entries.warp));
                     last.set(0, column, last.get(0, column).or(exists, zero));

@@ -1,8 +1,10 @@
 //! Matrices in scratch with one in each lane, and their way there and back.
 
+use std::ops::Range;
+
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
-use super::number::Number;
+use super::number::{Number, only_lane};
 use super::strided::Strided;
 use crate::plan::{Matrix, Strides};
 
@@ -144,32 +146,32 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
         at_a_time!(1);
     }
 
+    /// In each lane, the entry in the row that the lane names.
+    #[inline(always)]
+    pub unsafe fn gather(self, rows: &[usize; MAX_LANES], column: usize) -> Number<T, W, COMPLEX> {
+        let mut entry = Number::real(Lanes::zero(self.warp));
+        unroll!(lane in 0..Lanes::<T, W>::COUNT => {
+            // SAFETY: see the type.
+            entry = unsafe { self.get(rows[lane], column) }.or(only_lane(self.warp, lane), entry);
+        });
+        entry
+    }
+
     /// In each lane, exchanges `row` with the row that the lane names.
     #[inline(always)]
     pub unsafe fn swap_rows(self, row: usize, others: &[usize; MAX_LANES], columns: usize) {
-        let numbers = Lanes::from_fn(
-            self.warp,
-            #[inline(always)]
-            |lane| T::nearest(others[lane] as f64),
-        );
-        let mut alike = [numbers.equals(numbers); MAX_LANES];
-        unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-            alike[lane] = numbers.equals(Lanes::splat(self.warp, numbers.as_slice()[lane]));
-        });
+        let lanes = Lanes::<T, W>::COUNT;
         for column in 0..columns {
             // SAFETY: see the type.
             unsafe {
-                // Lanes that name one row all write the same there, so no read waits for a write.
-                let old = self.get_to_blend(row, column);
-                let (mut new, mut theirs) = (old, [old; MAX_LANES]);
+                let theirs = self.gather(others, column);
                 unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-                    theirs[lane] = self.get_to_blend(others[lane], column);
+                    unroll!(part in 0..Self::PARTS => {
+                        let at = |row| self.reals.at(row, column).add(part * lanes + lane);
+                        *at(others[lane]) = *at(row);
+                    });
                 });
-                unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-                    self.set(others[lane], column, old.or(alike[lane], theirs[lane]));
-                    new = theirs[lane].or(alike[lane], new);
-                });
-                self.set(row, column, new);
+                self.set(row, column, theirs);
             }
         }
     }
@@ -291,19 +293,18 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Lanewise<T, W, COMPLEX> {
     }
 }
 
-/// Each operand's offsets for the items of a group. Lanes beyond the last item repeat it.
+/// Sets each operand's offsets for the items of a group. Lanes beyond the last item repeat it.
+///
+/// Returning them would take a copy, whose wide loads wait for the narrow stores.
 #[inline(always)]
-pub(super) fn offsets_of<const N: usize>(
+pub(super) fn set_offsets<const N: usize>(
+    offsets: &mut [Offsets; N],
     lanes: usize,
-    first: usize,
-    count: usize,
+    items: Range<usize>,
     of_item: impl Fn(usize) -> [isize; N],
-) -> [Offsets; N] {
-    let mut offsets = [[0; MAX_LANES]; N];
+) {
     for lane in 0..lanes {
-        for (operand, offset) in offsets.iter_mut().zip(of_item((first + lane).min(count - 1))) {
-            operand[lane] = offset;
-        }
+        let item = of_item((items.start + lane).min(items.end - 1));
+        offsets.iter_mut().zip(item).for_each(|(operand, offset)| operand[lane] = offset);
     }
-    offsets
 }

@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
 use super::lanewise::Offsets;
-use super::number::{Number, only_lane, safe_scale};
+use super::number::{Number, is_safe, only_lane, safe_scale};
 use super::panel::{Failures, Panel, by_row_length, note_failures};
 use crate::plan::Matrix;
 
@@ -68,31 +68,31 @@ impl<T: Float, W: Warp> Search<T, W> {
     }
 }
 
-/// Divides by a pivot, however tiny or huge. Dividing by zero gives zero.
-#[derive(Clone, Copy)]
-struct Divisor<T: Float, W: Warp, const COMPLEX: bool> {
-    scale: Lanes<T, W>,
-    reciprocal: Number<T, W, COMPLEX>,
-    /// The lanes in which it is zero.
-    zeros: u32,
-}
-
-impl<T: Float, W: Warp, const COMPLEX: bool> Divisor<T, W, COMPLEX> {
-    #[inline(always)]
-    fn new(pivot: Number<T, W, COMPLEX>) -> Self {
-        let (zero, scale) = (Lanes::zero(pivot.re.warp()), safe_scale(pivot.magnitude()));
-        let is_zero = pivot.magnitude().equals(zero);
-        let reciprocal = Number::real(zero).or(is_zero, pivot.scaled(scale).safe_reciprocal());
-        Self { scale, reciprocal, zeros: is_zero.votes() }
-    }
-
-    #[inline(always)]
-    fn divide(self, value: Number<T, W, COMPLEX>) -> Number<T, W, COMPLEX> {
-        value.scaled(self.scale) * self.reciprocal
-    }
-}
-
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
+    /// What multiplies column `j` to divide it by `pivot`. Dividing by zero gives zero.
+    ///
+    /// For a tiny or huge pivot, it first scales the column's entries from `first_row` on. That is
+    /// a branch, since every step waits for this.
+    #[inline(always)]
+    unsafe fn reciprocal(
+        self,
+        pivot: Number<T, W, COMPLEX>,
+        [first_row, j]: [usize; 2],
+        failures: &mut Failures,
+    ) -> Number<T, W, COMPLEX> {
+        let (a, zero) = (self.entries, Lanes::zero(self.entries.warp));
+        if is_safe(pivot.magnitude()) {
+            return pivot.safe_reciprocal();
+        }
+        let (scale, is_zero) = (safe_scale(pivot.magnitude()), pivot.magnitude().equals(zero));
+        note_failures(failures, is_zero.votes(), j);
+        for i in first_row..self.shape[0] {
+            // SAFETY: see the type.
+            unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
+        }
+        Number::real(zero).or(is_zero, pivot.scaled(scale).safe_reciprocal())
+    }
+
     #[inline(always)]
     pub unsafe fn lu(self, pivots: Pivots, failures: &mut Failures) {
         // SAFETY: passed on to the caller.
@@ -112,6 +112,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
             #[inline(always)]
             move || {
                 let (a, warp) = (entries.dense::<N>(), entries.warp);
+                let panel = Self { entries: a, ..self };
                 let (zero, mut search) = (Number::real(Lanes::zero(warp)), Search::from(warp, 0));
                 // SAFETY: see the type.
                 unsafe {
@@ -132,12 +133,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                                 chosen[c] = a.get(i, c).or(is_pivot, chosen[c]);
                             });
                         }
-                        let divisor = Divisor::new(chosen[j]);
-                        note_failures(failures, divisor.zeros, j);
+                        let reciprocal = panel.reciprocal(chosen[j], [j, j], failures);
                         search = Search::from(warp, j + 1);
                         for i in j + 1..rows {
                             let is_pivot = place.equals(tag(warp, i));
-                            let factor = divisor.divide(a.get(j, j).or(is_pivot, a.get(i, j)));
+                            let factor = a.get(j, j).or(is_pivot, a.get(i, j)) * reciprocal;
                             unroll!(c in 0..N => {
                                 let own = if c < j { a.get_to_blend(i, c) } else { a.get(i, c) };
                                 let old = a.get(j, c).or(is_pivot, own);
@@ -182,17 +182,19 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                                 search.consider(j + i, value.magnitude());
                             },
                         );
-                        if SPREAD {
+                        let pivot = if SPREAD {
                             pivots.write(j, &[self.exchange_across_lanes(j, search)]);
+                            a.get(j, j)
                         } else {
                             let places = &search.places();
+                            let pivot = a.gather(places, j);
                             a.swap_rows(j, places, columns);
                             pivots.write(j, &places[..Lanes::<T, W>::COUNT]);
-                        }
-                        let divisor = Divisor::new(a.get(j, j));
-                        note_failures(failures, divisor.zeros, j);
+                            pivot
+                        };
+                        let reciprocal = self.reciprocal(pivot, [j + 1, j], failures);
                         for i in j + 1..rows {
-                            a.set(i, j, divisor.divide(a.get(i, j)));
+                            a.set(i, j, a.get(i, j) * reciprocal);
                         }
                         right.starting_at(1, 0).dots::<false>(
                             [columns - j - 1, j],

@@ -30,6 +30,14 @@ pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, 
     constant(warp, limit).below(magnitude).select(constant(warp, 1.0 / scale), up)
 }
 
+/// Whether [`safe_scale`] is 1 in every lane.
+#[inline(always)]
+pub(super) fn is_safe<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> bool {
+    let (warp, SafeRange { limit, .. }) = (magnitude.warp(), SafeRange::of(size_of::<T>()));
+    let is_tiny = magnitude.below(constant(warp, 1.0 / limit));
+    is_tiny.votes() | constant(warp, limit).below(magnitude).votes() == 0
+}
+
 /// Each lane's own number.
 #[inline(always)]
 pub(super) fn lane_numbers<T: Float, W: Warp>(warp: W) -> Lanes<T, W> {
