@@ -1,5 +1,7 @@
 //! One call without its types: checks the views, traces the closure, and starts the passes.
 
+use std::borrow::Cow;
+
 use warpmath_device::backend::{
     Backend, Layout, MAX_RANK, RawView, RawViewMut, ensure, resolve_axes,
 };
@@ -242,6 +244,6 @@ impl Call<'_> {
 }
 
 /// What messages call one of `count` views.
-fn name(argument: &str, place: usize, count: usize) -> String {
-    if count == 1 { argument.into() } else { format!("{argument}.{place}") }
+fn name(argument: &str, place: usize, count: usize) -> Cow<'_, str> {
+    if count == 1 { argument.into() } else { format!("{argument}.{place}").into() }
 }

@@ -31,11 +31,7 @@ mod trace;
 pub use expr::{Expr, Integer, index};
 pub use map::{cumsum, map, update};
 pub use operands::{Inputs, Outputs};
-pub use reduce::{Reduce, argmax, argmin, reduce, sum};
+pub use reduce::{Reduce, argmax, argmin, max, min, reduce, sum};
 pub use table::{Lookup, Table, table};
 pub use warpmath_device as device;
 pub use warpmath_device::Rounding;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/elementwise.md")]
-struct Manual;

@@ -25,12 +25,41 @@ pub fn sum<I: Inputs, T: Element>(
     inputs: I,
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<T> {
+    join_all("sum", Join::Sum, dev, inputs, f)
+}
+
+/// As [`sum`], for [`Reduce::Min`].
+pub fn min<I: Inputs, T: Element + PartialOrd>(
+    dev: &impl Device,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<T> {
+    join_all("min", Join::Min, dev, inputs, f)
+}
+
+/// As [`sum`], for [`Reduce::Max`].
+pub fn max<I: Inputs, T: Element + PartialOrd>(
+    dev: &impl Device,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<T> {
+    join_all("max", Join::Max, dev, inputs, f)
+}
+
+fn join_all<I: Inputs, T: Element>(
+    routine: &'static str,
+    join: Join,
+    dev: &impl Device,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<T> {
     let (backend, mut on_host) = (Backend::of(dev), [T::default()]);
-    let mut total = RawArray::new("sum", backend, ElementType::of::<T>(), &[], Purpose::Workspace)?;
-    let mut call = Call::new("sum", dev).reading(inputs);
+    let mut total =
+        RawArray::new(routine, backend, ElementType::of::<T>(), &[], Purpose::Workspace)?;
+    let mut call = Call::new(routine, dev).reading(inputs);
     call.add_output(total.view_mut());
-    call.reduce(Join::Sum, None, Box::new(|loader| Results::one(f(I::load(loader)))))?;
-    backend.copy("sum", &total.view(), RawViewMut::of(&mut on_host.as_view_mut()))?;
+    call.reduce(join, None, Box::new(|loader| Results::one(f(I::load(loader)))))?;
+    backend.copy(routine, &total.view(), RawViewMut::of(&mut on_host.as_view_mut()))?;
     Ok(on_host[0])
 }
 

@@ -2,11 +2,11 @@
 
 use warpmath_elementwise::device::ndarray::{ArrayD, Axis};
 use warpmath_elementwise::device::{
-    AnyDevice, AsView, Complex64, Cpu, Device, Element, Result, f16,
+    AnyDevice, AsView, Complex64, Cpu, Device, Element, ErrorKind, Result, f16,
 };
-use warpmath_elementwise::{Reduce, argmax, argmin, cumsum, index, reduce, sum};
+use warpmath_elementwise::{Reduce, argmax, argmin, cumsum, index, max, min, reduce, sum};
 use warpmath_test_support::{
-    Layout, Placed, Random, RngExt, Target, devices, random_reals, seeded,
+    Layout, Placed, Random, RngExt, Target, assert_error, devices, random_reals, seeded,
 };
 
 use crate::same;
@@ -232,5 +232,18 @@ fn the_bits_do_not_depend_on_the_threads() -> Result<()> {
         Ok((sum(&cpu, &values, |x| x)?, columns, running))
     };
     assert!(results(1)? == results(5)?);
+    Ok(())
+}
+
+#[test]
+fn the_extremes_of_everything_reach_the_host() -> Result<()> {
+    let values = random_reals::<f64>(&mut seeded(9), &[7, 300]);
+    let expected = [f64::min, f64::max].map(|pick| values.iter().map(|x| -x).reduce(pick).unwrap());
+    for dev in devices() {
+        let values = dev.upload(&values)?;
+        assert_eq!([min(&dev, &values, |x| -x)?, max(&dev, &values, |x| -x)?], expected);
+        let of_nothing = max(&dev, &dev.zeros::<f64>(0)?, |x| x);
+        assert_error(of_nothing, ErrorKind::Shape, &["max", "at least one value"]);
+    }
     Ok(())
 }
