@@ -19,6 +19,8 @@
 //! ```
 
 mod arguments;
+#[doc(hidden)]
+pub mod backend;
 mod cpu;
 mod csr;
 mod cuda;

@@ -1,7 +1,10 @@
 //! What a solver needs of a matrix or a preconditioner.
 
+use std::rc::Rc;
+
 use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
 
+use crate::backend::Partners;
 use crate::{Matrix, Triangular};
 
 /// A linear map. Implement it for an operator that has no matrix, or for a preconditioner, which
@@ -40,6 +43,12 @@ pub trait LinearOperator<T: Scalar> {
     fn weights(&self, _: Internal) -> Option<View<'_, T>> {
         None
     }
+
+    /// The processes that hold its other rows. Not part of the stable API.
+    #[doc(hidden)]
+    fn partners(&self) -> Option<Rc<dyn Partners>> {
+        None
+    }
 }
 
 /// Only this crate can name it, and so call or replace a method that takes it.
@@ -57,6 +66,10 @@ impl<T: Scalar, L: LinearOperator<T> + ?Sized> LinearOperator<T> for &mut L {
 
     fn weights(&self, _: Internal) -> Option<View<'_, T>> {
         L::weights(self, Internal)
+    }
+
+    fn partners(&self) -> Option<Rc<dyn Partners>> {
+        L::partners(self)
     }
 }
 

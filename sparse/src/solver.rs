@@ -4,6 +4,7 @@ mod bicgstab;
 mod cg;
 mod cycles;
 mod gmres;
+mod joint;
 mod least_squares;
 mod runner;
 mod workspace;
@@ -18,6 +19,7 @@ use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Result, Scalar};
 use crate::LinearOperator;
 use crate::operator::Internal;
 use cycles::{Method, Settings};
+use joint::Joint;
 use runner::{Callback, Operator, Preconditioner, Problem};
 use workspace::Workspace;
 
@@ -145,10 +147,16 @@ impl<'a, T: Scalar> Run<'a, T> {
             }
         };
         let (device, callback) = (&dev.to_any(), self.callback.as_deref_mut().map(|f| f as _));
-        let problem = Problem { device, a: &mut self.a, preconditioner, callback };
+        let mut joint = self.a.partners().map(Joint::new);
+        let problem =
+            Problem { device, a: &mut self.a, preconditioner, callback, joint: joint.as_mut() };
         let (Solver { settings, workspace, .. }, b, x) =
             (self.solver, &b.as_view(), &mut x.as_view_mut());
-        settings.solve(workspace, problem, RawView::of(b), RawViewMut::of(x))
+        let outcome = settings.solve(workspace, problem, RawView::of(b), RawViewMut::of(x));
+        match joint {
+            Some(joint) => outcome.map_err(|cause| joint.share(cause)),
+            None => outcome,
+        }
     }
 }
 

@@ -19,6 +19,10 @@ pub(super) fn least_cosine(real: ElementType) -> f64 {
     16.0 * if real == ElementType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
+pub(super) fn vectors(is_preconditioned: bool) -> usize {
+    if is_preconditioned { 7 } else { 5 }
+}
+
 /// The first vector holds the residual of `x`, times `scale`.
 pub(super) fn cycle(
     runner: &mut Runner,
@@ -26,7 +30,7 @@ pub(super) fn cycle(
     x: &mut RawViewMut,
     scale: f64,
 ) -> Result<Ending> {
-    let count = if runner.is_preconditioned() { 7 } else { 5 };
+    let count = self::vectors(runner.is_preconditioned());
     let mut views = Vec::from_iter(vectors.first(count)?.iter_mut().map(|array| array.view_mut()));
     let [r, shadow, p, v, t, rooms @ ..] = &mut views[..] else { unreachable!() };
     runner.copy(r, shadow)?;

@@ -8,6 +8,7 @@ use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
 use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, SPARE, Slot, Sweep};
 
+pub(super) const VECTORS: usize = 3;
 const CURVATURE: Slot = FIRST_FREE;
 
 /// The first vector holds the residual of `x`, times `scale`.
@@ -17,7 +18,7 @@ pub(super) fn cycle(
     x: &mut RawViewMut,
     scale: f64,
 ) -> Result<Ending> {
-    let [r, p, q] = vectors.first(3)? else { unreachable!() };
+    let [r, p, q] = vectors.first(VECTORS)? else { unreachable!() };
     let [r, p, q] = &mut [r, p, q].map(RawArray::view_mut);
     let [mut rho, mut next_rho] = [CURVATURE + 1, CURVATURE + 2];
     // p = M r, rho = <r, p>

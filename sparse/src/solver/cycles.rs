@@ -22,6 +22,17 @@ pub(super) enum Method {
     Gmres { restart: usize },
 }
 
+impl Method {
+    /// The most that a cycle takes.
+    fn vectors(self, m: &Preconditioner) -> usize {
+        match self {
+            Self::Cg => cg::VECTORS,
+            Self::Bicgstab => bicgstab::vectors(!matches!(m, Preconditioner::None)),
+            Self::Gmres { restart } => restart + gmres::VECTORS_BESIDE_BASIS,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
     pub method: Method,
@@ -33,17 +44,18 @@ impl Settings {
     pub fn solve(
         self,
         kept: &mut Option<Workspace>,
-        problem: Problem,
+        mut problem: Problem,
         b: &RawView,
         x: &mut RawViewMut,
     ) -> Result<Report> {
         let (backend, shape) = (Backend::of(problem.device), problem.a.shape());
         let rows = square(ROUTINE, "the operator", shape)?;
         self.check(backend, &problem.preconditioner, shape)?;
-        let limit = self.max_iterations.unwrap_or(rows.saturating_mul(10).max(1000));
+        let all_rows = problem.joint.as_ref().map_or(rows, |joint| joint.all_rows());
+        let limit = self.max_iterations.unwrap_or(all_rows.saturating_mul(10).max(1000));
         let (method, slots) = match self.method {
             Method::Gmres { restart } => {
-                let restart = restart.min(rows).min(limit);
+                let restart = restart.min(all_rows).min(limit);
                 (Method::Gmres { restart }, MIN_SLOTS + restart)
             }
             other => (other, MIN_SLOTS),
@@ -54,8 +66,18 @@ impl Settings {
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
             let Workspace { vectors, scalars } =
                 Workspace::reuse(kept, problem.device, (b.element(), rows), slots)?;
+            if let Some(joint) = &mut problem.joint {
+                // Once under way, a process that ran out of memory could not tell the others.
+                vectors.first(method.vectors(&problem.preconditioner))?;
+                let settings = format!(
+                    "{method:?} with {}, a tolerance of {:e} and at most {limit} iterations",
+                    problem.preconditioner.description(),
+                    self.tolerance
+                );
+                joint.start(&settings, problem.callback.is_some())?;
+            }
             let mut runner = Runner::new(problem, scalars, limit);
-            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, b, x))
+            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, b, x, all_rows))
         })?
     }
 
@@ -93,8 +115,9 @@ impl Settings {
         vectors: &mut Vectors,
         b: &RawView,
         x: &mut RawViewMut,
+        all_rows: usize,
     ) -> Result<Report> {
-        let Some(scale) = scale_of(runner, b)? else {
+        let Some(scale) = scale_of(runner, b, all_rows)? else {
             runner.sweep(Sweep::new(Kind::Scale), &[x], &[b])?;
             return Ok(Report { iterations: 0, relative_residual: 0.0 });
         };
@@ -155,11 +178,11 @@ impl Settings {
 
 /// The power of two that brings the elements of `b` near 1, so that their squares stay in range.
 /// There is none if all are zero.
-fn scale_of(runner: &mut Runner, b: &RawView) -> Result<Option<f64>> {
+fn scale_of(runner: &mut Runner, b: &RawView, all_rows: usize) -> Result<Option<f64>> {
     const SHRINK: f64 = 1.0 / (1u128 << 64) as f64;
     let measure = Sweep::new(Kind::Measure).with([Coefficient::constant(SHRINK)]);
     runner.resume().sweep(measure.summing([RESIDUAL, SPARE]), &[], &[b])?;
-    let ([sum, shrunk], count) = (runner.read([RESIDUAL, SPARE])?, b.layout().count() as f64);
+    let ([sum, shrunk], count) = (runner.read([RESIDUAL, SPARE])?, all_rows as f64);
     let exponent = if sum.is_finite() { sum.log2() } else { shrunk.log2() - SHRINK.log2() };
     let most = if b.element().real() == ElementType::F32 { 100 } else { 900 };
     Ok((sum != 0.0).then(|| 2f64.powi(((count.log2() - exponent) as i32).clamp(-most, most))))

@@ -12,6 +12,8 @@ use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
 use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, SPARE, Slot, Sweep};
 
+pub(super) const VECTORS_BESIDE_BASIS: usize = 2;
+
 /// The first vector holds the residual of `x`, times `scale`, and `square` is its squared norm.
 pub(super) fn cycle(
     runner: &mut Runner,
@@ -26,7 +28,9 @@ pub(super) fn cycle(
     let (mut norm, mut next_slot) = (RESIDUAL, FIRST_FREE);
     let mut ending = None;
     for step in 0..steps {
-        let [w, room, basis @ ..] = vectors.first(step + 3)? else { unreachable!() };
+        let [w, room, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + step + 1)? else {
+            unreachable!()
+        };
         extend_basis(runner, [w, room], basis, norm, next_slot)?;
         norm = next_slot + step as Slot + 1;
         next_slot = norm + 1;
@@ -43,7 +47,9 @@ pub(super) fn cycle(
 
     // x += M V y
     let y = problem.solution();
-    let [w, room, basis @ ..] = vectors.first(y.len() + 2)? else { unreachable!() };
+    let [w, room, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + y.len())? else {
+        unreachable!()
+    };
     let w = &mut w.view_mut();
     runner.resume();
     for (number, (v, &y)) in basis.iter().zip(&y).enumerate() {

@@ -7,8 +7,9 @@ use warpmath_device::{AnyDevice, Complex64, Result};
 
 use super::Report;
 use super::cycles::ROUTINE;
+use super::joint::Joint;
 use super::workspace::Scalars;
-use crate::sweep::{Aim, FIRST_FREE, Kind, REACHED, RESIDUAL, Slot, Sweep};
+use crate::sweep::{Aim, FIRST_FREE, Kind, REACHED, RESIDUAL, SPARE, Slot, Sweep};
 
 /// A `LinearOperator` without its type.
 pub(super) trait Operator {
@@ -24,11 +25,23 @@ pub(super) enum Preconditioner<'a> {
     Operator(&'a mut dyn Operator),
 }
 
+impl Preconditioner<'_> {
+    pub fn description(&self) -> &'static str {
+        match self {
+            Self::None => "no preconditioner",
+            Self::Weights(_) => "Jacobi",
+            Self::Operator(_) => "a preconditioner",
+        }
+    }
+}
+
 pub(super) struct Problem<'a> {
     pub device: &'a AnyDevice,
     pub a: &'a mut dyn Operator,
     pub preconditioner: Preconditioner<'a>,
     pub callback: Option<&'a mut Callback<'a>>,
+    /// Only if other processes hold some of the rows.
+    pub joint: Option<&'a mut Joint>,
 }
 
 /// Why a cycle ended.
@@ -90,7 +103,16 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
 
     /// `y = A x`
     pub fn apply(&mut self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
-        self.problem.a.apply(self.problem.device, x, y)
+        let outcome = self.problem.a.apply(self.problem.device, x, y);
+        self.defer_if_joint(outcome)
+    }
+
+    fn defer_if_joint(&mut self, outcome: Result<()>) -> Result<()> {
+        match (outcome, &mut self.problem.joint) {
+            (Err(cause), Some(joint)) => joint.defer(cause),
+            (outcome, _) => outcome?,
+        }
+        Ok(())
     }
 
     pub fn is_preconditioned(&self) -> bool {
@@ -112,7 +134,10 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             &mut Preconditioner::Weights(weights) => {
                 self.sweep(Sweep::new(Kind::Weigh), &[y], &[x, weights])
             }
-            Preconditioner::Operator(m) => m.apply(self.problem.device, x, y),
+            Preconditioner::Operator(m) => {
+                let outcome = m.apply(self.problem.device, x, y);
+                self.defer_if_joint(outcome)
+            }
         }
     }
 
@@ -145,8 +170,31 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         sweep.link.number = self.queued;
         sweep.link.after = std::mem::replace(&mut self.after, self.queued);
         let backend = Backend::of(self.problem.device);
-        // SAFETY: the vectors are a runner's, and each method keeps within the slots.
-        self.scalars.with_chain(|chain| unsafe { sweep.run(backend, Some(chain), outputs, inputs) })
+        self.scalars.with_chain(|chain| {
+            // SAFETY: the vectors are a runner's, and each method keeps within the slots.
+            unsafe { sweep.run(backend, Some(chain), outputs, inputs) }
+        })?;
+        let (Some(joint), sums) =
+            (&mut self.problem.joint, sweep.link.sums.map(|slot| slot as usize))
+        else {
+            return Ok(());
+        };
+        if sweep.link.sums == [SPARE; 2] {
+            return Ok(());
+        }
+        self.scalars.revise(self.problem.device, sums[0].max(sums[1]) + 1, |slots| {
+            let totals = joint.sum(sums.map(|slot| slots[slot]))?;
+            // A sweep that has halted leaves earlier totals in its slots.
+            if slots[REACHED as usize].re == sweep.link.number {
+                [slots[sums[0]], slots[sums[1]]] = totals;
+            }
+            Ok(())
+        })
+    }
+
+    /// A GPU does, unless each sum has to pass through the host.
+    fn runs_ahead(&self) -> bool {
+        self.scalars.is_remote() && self.problem.joint.is_none()
     }
 
     /// Waits for the first `count` slots.
@@ -163,7 +211,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     /// How many iterations to queue between two looks. Those beyond the end are wasted, so they are
     /// a small share of all.
     pub fn stride(&self) -> usize {
-        if self.scalars.is_remote() { (self.iterations / 8).clamp(2, 16) } else { 1 }
+        if self.runs_ahead() { (self.iterations / 8).clamp(2, 16) } else { 1 }
     }
 
     /// Counts an iteration that left the squared residual `square`, and says if it was the last.
@@ -171,7 +219,8 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         self.iterations += 1;
         let relative_residual = (square / self.square_of_b).sqrt();
         let report = Report { iterations: self.iterations, relative_residual };
-        if self.problem.callback.as_mut().is_some_and(|callback| callback(&report).is_break()) {
+        let stops = self.problem.callback.as_mut().is_some_and(|f| f(&report).is_break());
+        if self.problem.joint.as_ref().map_or(stops, |joint| joint.stops(stops)) {
             Some(Ending::Stopped)
         } else if square <= self.aim.target {
             Some(Ending::Converged)
@@ -190,7 +239,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             self.scalars.request(self.problem.device, FIRST_FREE as usize)?;
             self.is_look_pending = true;
         }
-        if is_last || !self.scalars.is_remote() { self.poll() } else { Ok(None) }
+        if is_last || !self.runs_ahead() { self.poll() } else { Ok(None) }
     }
 
     /// Must come before the next iteration changes `x`.

@@ -98,6 +98,19 @@ impl Scalars {
             .copy(&self.slots.as_view().slice(s![..count])?, &mut snapshot.slice_mut(s![..count])?)
     }
 
+    /// Waits for the first `count` slots, and lets the host change them.
+    pub fn revise(
+        &mut self,
+        device: &AnyDevice,
+        count: usize,
+        change: impl FnOnce(&mut [Complex64]) -> Result<()>,
+    ) -> Result<()> {
+        self.request(device, count)?;
+        let Some(snapshot) = &mut self.snapshot else { return change(self.slots.host_mut()?) };
+        change(snapshot.host_mut()?)?;
+        device.copy(&snapshot.slice(s![..count])?, &mut self.slots.slice_mut(s![..count])?)
+    }
+
     /// Waits for the last request.
     pub fn receive(&self) -> Result<&[Complex64]> {
         self.snapshot.as_ref().unwrap_or(&self.slots).host()

@@ -1,0 +1,31 @@
+//! Distributed FFTs and sparse solvers over MPI. Each rank works on any [`Device`](device::Device).
+//!
+//! ```no_run
+//! use warpmath_mpi::device::{AnyDevice, Complex64, Device};
+//! use warpmath_mpi::{DistributedFft, mpi};
+//!
+//! let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+//! let dev = AnyDevice::auto()?;
+//! let plan = DistributedFft::<f64>::new(&universe.world(), &dev, [256, 256, 256])?;
+//! let mut data = dev.full(plan.signal_shape(), Complex64::ONE)?;
+//! plan.forward_in_place(&mut data)?;
+//! # Ok::<(), warpmath_mpi::device::Error>(())
+//! ```
+//!
+//! Every call that returns a `Result` is collective: all ranks make it, in the same order. An
+//! argument that is wrong on one rank, or that differs between ranks, is the same error on all.
+
+mod consensus;
+mod fft;
+mod mailbox;
+mod sparse;
+mod team;
+
+pub use consensus::agree;
+pub use fft::{DistributedFft, DistributedRealFft, FftBuilder};
+pub use mpi;
+pub use sparse::DistributedMatrix;
+pub use team::share;
+pub use warpmath_device as device;
+pub use warpmath_fft::Norm;
+pub use warpmath_sparse::{Csr, Jacobi, Solver};

@@ -1,0 +1,227 @@
+//! Sparse matrices whose rows are spread over ranks.
+
+mod halo;
+mod split;
+
+use std::cell::RefCell;
+use std::fmt;
+use std::ops::Range;
+use std::rc::Rc;
+
+use mpi::traits::Communicator;
+use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
+use warpmath_device::ndarray::s;
+use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Error, Result, Scalar, View, ViewMut};
+use warpmath_sparse::backend::Partners;
+use warpmath_sparse::{Csr, Jacobi, LinearOperator, Matrix};
+
+use crate::consensus::Attempt;
+use crate::team::Team;
+use halo::Halo;
+use split::Split;
+
+/// A square sparse matrix, of which each rank holds a run of rows, in the order of the ranks.
+///
+/// A rank holds the same [`rows`](Self::rows) of every vector. As the operator of a
+/// [`Solver`](crate::Solver) it makes the solve collective, with the same report on all ranks.
+pub struct DistributedMatrix<T> {
+    ranks: Rc<Ranks>,
+    dev: AnyDevice,
+    rows: Range<usize>,
+    diagonal: Vec<T>,
+    /// The entries in this rank's own columns.
+    inner: Matrix<T>,
+    /// The others, by runs of rows. Their columns are the halo's values.
+    borders: Vec<(Range<usize>, Matrix<T>)>,
+    halo: RefCell<Halo<T>>,
+}
+
+impl<T: Scalar> DistributedMatrix<T> {
+    /// `own_rows` has this rank's rows, which may be none, and all columns.
+    pub fn new(comm: &impl Communicator, dev: &impl Device, own_rows: &Csr<T>) -> Result<Self> {
+        const ROUTINE: &str = "DistributedMatrix::new";
+        let (team, [rows, columns]) = (Team::new(ROUTINE, comm)?, own_rows.shape());
+        let starts = row_starts(ROUTINE, &team, rows)?;
+        let (first, all) = (starts[team.rank()], starts[team.size()]);
+        let is_square = (columns == all).then_some(()).ok_or_else(|| {
+            error!(
+                Shape,
+                "{ROUTINE}: `own_rows` has {columns} columns; expected {all}, the rows of all ranks"
+            )
+        });
+        team.agree(ROUTINE, "", is_square)?;
+        let triplets = own_rows.triplets().map(|(row, column, value)| (first + row, column, value));
+        Self::assemble(ROUTINE, team, dev.to_any(), &starts, triplets)
+    }
+
+    /// From the `(row, column, value)` of this rank's `row_count` rows, numbered as in the whole
+    /// matrix, which may have more than 2^31 rows. Duplicates are summed.
+    pub fn from_triplets(
+        comm: &impl Communicator,
+        dev: &impl Device,
+        row_count: usize,
+        triplets: impl IntoIterator<Item = (usize, usize, T)>,
+    ) -> Result<Self> {
+        const ROUTINE: &str = "DistributedMatrix::from_triplets";
+        let team = Team::new(ROUTINE, comm)?;
+        let starts = row_starts(ROUTINE, &team, row_count)?;
+        Self::assemble(ROUTINE, team, dev.to_any(), &starts, triplets.into_iter())
+    }
+
+    fn assemble(
+        routine: &str,
+        team: Team,
+        dev: AnyDevice,
+        starts: &[usize],
+        triplets: impl Iterator<Item = (usize, usize, T)>,
+    ) -> Result<Self> {
+        let (rows, all_rows) = (starts[team.rank()]..starts[team.rank() + 1], starts[team.size()]);
+        let upload = |Split { inner, borders, ghosts }: Split<T>| {
+            let borders =
+                borders.into_iter().map(|(rows, csr)| Ok((rows, Matrix::new(&dev, &csr)?)));
+            let borders = borders.collect::<Result<Vec<_>>>()?;
+            Ok((Matrix::new(&dev, &inner)?, inner.diagonal()?, borders, ghosts))
+        };
+        let parts = Split::new(routine, rows.clone(), all_rows, triplets).and_then(upload);
+        let values = format!("values of {}", ElementType::of::<T>());
+        let (inner, diagonal, borders, ghosts) = team.agree(routine, &values, parts)?;
+        let halo = team.agree(routine, "", Halo::new(&team, &dev, starts, &ghosts))?.into();
+        Ok(Self {
+            ranks: Rc::new(Ranks { team, all_rows }),
+            dev,
+            rows,
+            diagonal,
+            inner,
+            borders,
+            halo,
+        })
+    }
+
+    /// The number of rows and of columns, of the whole matrix.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.ranks.all_rows; 2]
+    }
+
+    /// The rows that this rank holds.
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    /// The memory that it holds on this rank, on the device and on the host.
+    pub fn bytes(&self) -> usize {
+        let borders: usize = self.borders.iter().map(|(_, border)| border.bytes()).sum();
+        self.inner.bytes() + borders + self.halo.borrow().bytes() + size_of_val(&*self.diagonal)
+    }
+
+    /// `y = alpha A x + beta y`, for this rank's part of both. With `beta = 0`, `y` is not read.
+    pub fn spmv(
+        &self,
+        alpha: T,
+        x: &(impl AsView<Elem = T> + ?Sized),
+        beta: T,
+        y: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    ) -> Result<()> {
+        const ROUTINE: &str = "distributed spmv";
+        let (team, x, mut y) = (&self.ranks.team, x.as_view(), y.as_view_mut());
+        // Adding zero makes -0 read like 0.
+        let factors = format!("alpha {:?} and beta {:?}", alpha + T::zero(), beta + T::zero());
+        team.agree(ROUTINE, &factors, self.check(ROUTINE, &x, &mut y))?;
+        team.agree(ROUTINE, "", self.multiply(alpha, &x, beta, y))
+    }
+
+    /// The inverse of the diagonal, to precondition a solve with. See [`Jacobi::new`].
+    pub fn jacobi(&self) -> Result<Jacobi<T>> {
+        let entries = self.diagonal.iter().enumerate().map(|(row, &value)| (row, row, value));
+        let own = Csr::from_triplets([self.rows.len(); 2], entries)
+            .and_then(|diagonal| Jacobi::new(&self.dev, &diagonal))
+            .map_err(|cause| {
+                Error::new(
+                    cause.kind(),
+                    format!("whose rows start at {}, {cause}", self.rows.start),
+                )
+            });
+        self.ranks.team.agree("jacobi", "", own)
+    }
+
+    fn check(&self, routine: &str, x: &View<T>, y: &mut ViewMut<T>) -> Result<()> {
+        Backend::of(&self.dev).admit_input(routine, "x", RawView::of(x))?;
+        Backend::of(&self.dev).admit_output(routine, "y", RawViewMut::of(y))?;
+        for (name, shape) in [("x", x.shape()), ("y", y.shape())] {
+            ensure!(
+                shape == [self.rows.len()],
+                Shape,
+                "{routine}: `{name}` has shape {shape:?}; expected [{}], for this rank's rows",
+                self.rows.len()
+            );
+        }
+        Ok(())
+    }
+
+    /// Its error is this rank's alone, but it leaves no other waiting.
+    fn multiply(&self, alpha: T, x: &View<T>, beta: T, mut y: ViewMut<T>) -> Result<()> {
+        let (mut halo, mut attempt) = (self.halo.borrow_mut(), Attempt::default());
+        let meanwhile = || self.inner.spmv(alpha, x, beta, &mut y);
+        let ghosts = halo.exchange(&self.ranks.team, &self.dev, x, &mut attempt, meanwhile);
+        attempt.outcome()?;
+        self.borders.iter().try_for_each(|(rows, border)| {
+            border.spmv(alpha, ghosts, T::one(), &mut y.slice_mut(s![rows.clone()])?)
+        })
+    }
+}
+
+/// The first row of each rank, and then the number of all.
+fn row_starts(routine: &str, team: &Team, own_rows: usize) -> Result<Vec<usize>> {
+    let mut starts = vec![0usize];
+    for (rank, rows) in team.gather(own_rows).into_iter().enumerate() {
+        ensure!(
+            i32::try_from(rows).is_ok(),
+            TooLarge,
+            "{routine}: rank {rank} has {rows} rows; expected fewer than 2^31"
+        );
+        starts.push(starts[rank] + rows);
+    }
+    Ok(starts)
+}
+
+/// To a solver it has the shape of this rank's rows.
+impl<T: Scalar> LinearOperator<T> for &DistributedMatrix<T> {
+    fn shape(&self) -> [usize; 2] {
+        [self.rows.len(); 2]
+    }
+
+    fn apply(&mut self, _: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.multiply(T::one(), &x, T::zero(), y)
+    }
+
+    fn partners(&self) -> Option<Rc<dyn Partners>> {
+        Some(self.ranks.clone())
+    }
+}
+
+struct Ranks {
+    team: Team,
+    all_rows: usize,
+}
+
+impl Partners for Ranks {
+    fn all_rows(&self) -> usize {
+        self.all_rows
+    }
+
+    fn sum(&self, own: &[f64], totals: &mut [f64]) {
+        self.team.sum(own, totals);
+    }
+
+    fn agree(&self, routine: &str, arguments: &str, outcome: Result<()>) -> Result<()> {
+        self.team.agree(routine, arguments, outcome)
+    }
+}
+
+impl<T> fmt::Debug for DistributedMatrix<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("DistributedMatrix")
+            .field("shape", &[self.ranks.all_rows; 2])
+            .field("rows", &self.rows)
+            .finish_non_exhaustive()
+    }
+}

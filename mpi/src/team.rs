@@ -1,0 +1,149 @@
+//! The ranks that share a plan or a matrix, and the messages between them.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use mpi::Rank;
+use mpi::collective::SystemOperation;
+use mpi::request::{WaitGuard, scope};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use warpmath_device::Result;
+use warpmath_device::backend::ensure;
+
+use crate::consensus::agree_on;
+
+/// MPI counts with 32-bit integers, so a longer parcel goes as several messages.
+const MAX_MESSAGE_BYTES: usize = 1 << 30;
+
+/// This rank's part of `0..len`, when the ranks take nearly equal parts in order.
+pub fn share(comm: &impl Communicator, len: usize) -> Range<usize> {
+    part(len, comm.size() as usize, comm.rank() as usize)
+}
+
+/// The first `len % parts` are one longer than the others.
+pub(crate) fn part(len: usize, parts: usize, index: usize) -> Range<usize> {
+    let start = |index: usize| len / parts * index + index.min(len % parts);
+    start(index)..start(index + 1)
+}
+
+/// The next `len` values of a buffer, which go to or come from `rank`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parcel {
+    pub rank: usize,
+    pub len: usize,
+}
+
+/// A copy of the caller's communicator, so that our messages never meet theirs.
+pub(crate) struct Team(Option<SimpleCommunicator>);
+
+impl Team {
+    pub fn new(routine: &str, comm: &impl Communicator) -> Result<Self> {
+        ensure!(
+            !comm.test_inter(),
+            InvalidArgument,
+            "{routine}: `comm` joins two groups; expected a communicator within one"
+        );
+        Ok(Self(Some(comm.duplicate())))
+    }
+
+    fn comm(&self) -> &SimpleCommunicator {
+        self.0.as_ref().expect("only `drop` takes it")
+    }
+
+    pub fn rank(&self) -> usize {
+        self.comm().rank() as usize
+    }
+
+    pub fn size(&self) -> usize {
+        self.comm().size() as usize
+    }
+
+    /// See [`agree_on`].
+    pub fn agree<T>(&self, routine: &str, arguments: &str, outcome: Result<T>) -> Result<T> {
+        agree_on(self.comm(), routine, arguments, outcome)
+    }
+
+    pub fn sum(&self, own: &[f64], totals: &mut [f64]) {
+        self.comm().all_reduce_into(own, totals, SystemOperation::sum());
+    }
+
+    /// The number of each rank.
+    pub fn gather(&self, own: usize) -> Vec<usize> {
+        let mut all = vec![0; self.size()];
+        self.comm().all_gather_into(&own, &mut all[..]);
+        all
+    }
+
+    /// Given a number for each rank, each rank's number for this one.
+    pub fn transpose(&self, own: &[usize]) -> Vec<usize> {
+        let mut theirs = vec![0; self.size()];
+        self.comm().all_to_all_into(own, &mut theirs[..]);
+        theirs
+    }
+
+    /// Sends and receives parcels, and runs `meanwhile` while they are under way.
+    pub fn exchange<T: Pod>(
+        &self,
+        (mut outgoing, sends): (&[T], &[Parcel]),
+        (mut incoming, receives): (&mut [T], &[Parcel]),
+        meanwhile: impl FnOnce(),
+    ) {
+        let process = |rank: usize| self.comm().process_at_rank(rank as Rank);
+        scope(|scope| {
+            // Messages between two ranks keep their order, so they need no tags.
+            let mut pending: Vec<WaitGuard<[u8], _>> = Vec::new();
+            for &Parcel { rank, len } in receives {
+                let parcel = incoming.split_off_mut(..len).expect("the buffer holds its parcels");
+                for message in cast_slice_mut(parcel).chunks_mut(MAX_MESSAGE_BYTES) {
+                    pending.push(process(rank).immediate_receive_into(scope, message).into());
+                }
+            }
+            for &Parcel { rank, len } in sends {
+                let parcel = outgoing.split_off(..len).expect("the buffer holds its parcels");
+                for message in cast_slice(parcel).chunks(MAX_MESSAGE_BYTES) {
+                    pending.push(process(rank).immediate_send(scope, message).into());
+                }
+            }
+            meanwhile();
+        });
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        // To free a communicator after MPI has ended would abort the process.
+        if mpi::environment::is_finalized() {
+            std::mem::forget(self.0.take());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_cover_the_range_in_order() {
+        assert_eq!([0, 1, 2, 3].map(|index| part(10, 4, index)), [0..3, 3..6, 6..8, 8..10]);
+        assert_eq!([0, 1, 2].map(|index| part(1, 3, index)), [0..1, 1..1, 1..1]);
+    }
+
+    /// Only the marks are written, so the sender's memory stays unmapped.
+    #[test]
+    #[ignore = "needs MPI, and 2 GiB of memory"]
+    fn a_parcel_of_over_two_billion_values_arrives() -> Result<()> {
+        let universe = mpi::initialize().unwrap();
+        let team = Team::new("test", &universe.world())?;
+        let (len, last) = ((1 << 31) + 77, team.size() - 1);
+        let marks = [0, (1 << 30) - 1, 1 << 30, 1 << 31, len - 1];
+        let (mut outgoing, mut incoming) = (vec![0u8; len], vec![0u8; len]);
+        marks.into_iter().zip(1..).for_each(|(at, mark)| outgoing[at] = mark);
+
+        let parcels =
+            |on, rank| Vec::from_iter((team.rank() == on).then_some(Parcel { rank, len }));
+        team.exchange((&outgoing, &parcels(0, last)), (&mut incoming, &parcels(last, 0)), || ());
+        assert!(team.rank() != last || incoming == outgoing);
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+use std::ops::{ControlFlow, Range};
+
+use mpi::traits::CommunicatorCollectives;
+use warpmath_mpi::device::backend::{narrow, widen};
+use warpmath_mpi::device::ndarray::{Array1, s};
+use warpmath_mpi::device::{Complex64, Cpu, Device, ErrorKind, Result, Scalar};
+use warpmath_mpi::{Csr, DistributedMatrix, Jacobi, Solver, share};
+use warpmath_sparse::{IncompleteLu, Matrix};
+use warpmath_test_support::{Placed, RngExt, assert_error, seeded};
+
+use crate::Setting;
+
+fn random_vector<T: Scalar>(seed: u64, len: usize) -> Vec<T> {
+    let random = &mut seeded(seed);
+    let mut part = || random.random_range(-1.0..1.0);
+    (0..len).map(|_| narrow(Complex64::new(part(), part()))).collect()
+}
+
+/// Hermitian and diagonally dominant, with neighbours at most `reach` away.
+pub fn definite<T: Scalar>(len: usize, reach: usize) -> Result<Csr<T>> {
+    let (random, mut entries) = (&mut seeded(len as u64), Vec::new());
+    for (number, value) in random_vector::<T>(1, 3 * len).into_iter().enumerate() {
+        let (row, size) = (number / 3, narrow((1.05 * widen(value).norm()).into()));
+        let column = (row + random.random_range(1..=reach)).min(len - 1);
+        entries.extend([(row, column, value), (column, row, narrow(widen(value).conj()))]);
+        entries.extend([(row, row, size), (column, column, size)]);
+    }
+    Csr::from_triplets([len; 2], entries)
+}
+
+fn block<T: Scalar>(whole: &Csr<T>, rows: &Range<usize>, columns: &Range<usize>) -> Result<Csr<T>> {
+    let own = whole.triplets().filter(|(i, j, _)| rows.contains(i) && columns.contains(j));
+    let own = own.map(|(row, column, value)| (row - rows.start, column - columns.start, value));
+    Csr::from_triplets([rows.len(), columns.len()], own)
+}
+
+pub fn spread<T: Scalar>(
+    setting: &Setting,
+    whole: &Csr<T>,
+    rows: &Range<usize>,
+) -> Result<DistributedMatrix<T>> {
+    DistributedMatrix::new(
+        &setting.comm,
+        &setting.dev,
+        &block(whole, rows, &(0..whole.shape()[1]))?,
+    )
+}
+
+/// Equal shares; then none for the first rank, and ever more for the others.
+fn partitions(setting: &Setting, len: usize) -> [Range<usize>; 2] {
+    let last = setting.ranks - 1;
+    let end = |rank: usize| if rank == last { len } else { len * rank * rank / (last * last) };
+    [share(&setting.comm, len), setting.rank.checked_sub(1).map_or(0, end)..end(setting.rank)]
+}
+
+fn assert_close<T: Scalar>(got: &[T], whole: &[T], rows: &Range<usize>, tolerance: f64) {
+    assert_eq!(got.len(), rows.len());
+    let largest = whole.iter().map(|&x| widen(x).norm()).fold(0.0, f64::max);
+    for (&got, &expected) in got.iter().zip(&whole[rows.clone()]) {
+        assert!(widen(got - expected).norm() <= tolerance * largest, "{got:?} for {expected:?}");
+    }
+}
+
+pub fn products_match_one_process(setting: &Setting) -> Result<()> {
+    fn check<T: Scalar>(setting: &Setting, [len, reach]: [usize; 2], tolerance: f64) -> Result<()> {
+        // Without its mirror image, a rank sends to others than it receives from.
+        let upper = definite::<T>(len, reach)?;
+        let whole = Csr::from_triplets(
+            [len; 2],
+            upper.triplets().filter(|&(i, j, _)| j >= i || i % 7 == 0),
+        )?;
+        let [x, y, factors] =
+            [(2, len), (3, len), (4, 2)].map(|(seed, len)| random_vector::<T>(seed, len));
+        for (rows, beta) in partitions(setting, len).into_iter().zip([factors[1], T::zero()]) {
+            let mut expected = y.clone();
+            Matrix::new(&Cpu::new(), &whole)?.spmv(factors[0], &x, beta, &mut expected)?;
+
+            let a = spread(setting, &whole, &rows)?;
+            assert_eq!((a.shape(), a.rows()), ([len; 2], rows.clone()));
+            let unread = vec![narrow(f64::NAN.into()); len];
+            let [x, mut y] = [&x, if beta.is_zero() { &unread } else { &y }].map(|whole| {
+                let own = Array1::from(whole[rows.clone()].to_vec()).into_dyn();
+                Placed::anyhow(&setting.dev, &mut seeded(rows.end as u64), &own, T::one())
+            });
+            a.spmv(factors[0], &x, beta, &mut y)?;
+            assert_close(&Vec::from_iter(y.read()), &expected, &rows, tolerance);
+        }
+        Ok(())
+    }
+    for size in [[0, 1], [1, 1], [3, 2], [2000, 9], [20_000, 20_000]] {
+        check::<f64>(setting, size, 2e-15)?;
+    }
+    check::<f32>(setting, [500, 200], 1e-6)?;
+    check::<Complex64>(setting, [500, 200], 2e-15)
+}
+
+pub fn each_solver_matches_one_process(setting: &Setting) -> Result<()> {
+    fn check<T: Scalar>(setting: &Setting, len: usize, which: usize) -> Result<()> {
+        let (whole, b, cpu, dev) =
+            (definite::<T>(len, 40)?, random_vector(5, len), Cpu::new(), &setting.dev);
+        let rows = &partitions(setting, len)[which];
+        let (single, a) = (Matrix::new(&cpu, &whole)?, spread(setting, &whole, rows)?);
+        let (single_jacobi, jacobi) = (Jacobi::new(&cpu, &whole)?, a.jacobi()?);
+        let own_lu = IncompleteLu::new(dev, &block(&whole, rows, rows)?)?;
+        let own_b = dev.upload(&b[rows.clone()])?;
+        for solver in [Solver::cg(), Solver::bicgstab(), Solver::gmres(12)] {
+            let mut solver = solver.tolerance(1e-11);
+            for preconditioner in ["none", "jacobi", "lu"] {
+                let (mut expected, mut x) = (vec![T::zero(); len], dev.zeros(rows.len())?);
+                let run = solver.with(&single);
+                let run =
+                    if preconditioner == "none" { run } else { run.preconditioner(&single_jacobi) };
+                let alone = run.solve(&cpu, &b, &mut expected)?;
+                let report = match preconditioner {
+                    "none" => solver.with(&a),
+                    "jacobi" => solver.with(&a).preconditioner(&jacobi),
+                    _ => solver.with(&a).preconditioner(&own_lu),
+                }
+                .solve(dev, &own_b, &mut x)?;
+
+                assert_close(&x.to_vec()?, &expected, rows, 1e-8);
+                let most = alone.iterations + alone.iterations / 5 + 1;
+                assert!(report.iterations <= most, "{solver:?}: {report:?}, alone {alone:?}");
+                let own = [report.iterations as f64, report.relative_residual];
+                let mut all = vec![0.0; 2 * setting.ranks];
+                setting.comm.all_gather_into(&own[..], &mut all[..]);
+                assert!(own[1] <= 1e-11 && all.chunks(2).all(|other| other == own), "{all:?}");
+            }
+        }
+        Ok(())
+    }
+    check::<f64>(setting, 2, 0)?;
+    check::<f64>(setting, 300, 1)?;
+    if warpmath_test_support::gpu().is_none() {
+        check::<Complex64>(setting, 3000, 0)?;
+    }
+    Ok(())
+}
+
+pub fn every_rank_stops_together(setting: &Setting) -> Result<()> {
+    let (dev, rows) = (&setting.dev, share(&setting.comm, 200));
+    let a = spread(setting, &definite::<f64>(200, 40)?, &rows)?;
+    let b = dev.upload(&random_vector::<f64>(6, 200)[rows.clone()])?;
+    let x = || dev.zeros(rows.len());
+    for mut solver in [Solver::cg(), Solver::bicgstab(), Solver::gmres(12)] {
+        let mut run = solver.with(&a);
+        if setting.on_last(true, false) {
+            run = run.on_iteration(|report| match report.iterations {
+                3 => ControlFlow::Break(()),
+                _ => ControlFlow::Continue(()),
+            });
+        }
+        let words = ["the callback stopped it after 3 iterations"];
+        assert_error(run.solve(dev, &b, &mut x()?), ErrorKind::NotConverged, &words);
+
+        // What only one rank has in `b` counts on all.
+        let mut lonely = x()?;
+        assert_eq!(solver.with(&a).solve(dev, &lonely, &mut x()?)?.iterations, 0);
+        dev.copy(&[setting.on_last(1e-200, 0.0)], &mut lonely.slice_mut(s![..1])?)?;
+        assert!(solver.with(&a).solve(dev, &lonely, &mut x()?)?.iterations > 0);
+        dev.copy(&[setting.on_last(f64::NAN, 0.0)], &mut lonely.slice_mut(s![..1])?)?;
+        let outcome = solver.with(&a).solve(dev, &lonely, &mut x()?);
+        assert_error(outcome, ErrorKind::NotConverged, &["not finite"]);
+
+        let outcome = solver.max_iterations(4).with(&a).solve(dev, &b, &mut x()?);
+        assert_error(outcome, ErrorKind::NotConverged, &["limit after 4 iterations"]);
+    }
+
+    let swaps = Csr::from_triplets([200; 2], (0..200).map(|row| (row, 199 - row, 1.0)))?;
+    let first = dev.upload(&Vec::from_iter(rows.clone().map(|row| f64::from(row == 0))))?;
+    let outcome = Solver::cg().with(&spread(setting, &swaps, &rows)?).solve(dev, &first, &mut x()?);
+    assert_error(outcome, ErrorKind::NotConverged, &["broke down"]);
+    Ok(())
+}
+
+pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
+    let rows = share(&setting.comm, 20_000);
+    for reach in [10, 20_000] {
+        let whole = definite::<f64>(20_000, reach)?;
+        let own = block(&whole, &rows, &(0..20_000))?;
+        let share = 12 * own.nnz() + 8 * rows.len();
+        let bytes = DistributedMatrix::new(&setting.comm, &setting.dev, &own)?.bytes();
+        // The caller's rows are the fourth.
+        assert!((share / 2..=3 * share).contains(&bytes), "{bytes} for a share of {share}");
+    }
+    Ok(())
+}
