@@ -25,7 +25,7 @@ fn main() -> Result<()> {
 
     for (label, arena) in &arenas {
         // Files are named from the root of the workspace, and cargo starts a bench elsewhere.
-        for case in expand(arena, "").into_iter().filter(|case| !case.contains("file:")) {
+        for case in expand(arena, "all").into_iter().filter(|case| !case.contains("file:")) {
             // Made on first use, so that a filter skips the data of the other cases too.
             let mut contest = LazyCell::new(|| prepare(arena, case).expect(case));
             let mut group = criterion.benchmark_group(format!("{label}/{case}"));

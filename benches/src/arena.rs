@@ -48,6 +48,14 @@ impl Arena {
         if self.cuda_stream().is_some() { "cuda" } else { "cpu" }
     }
 
+    /// What chooses it on the command line.
+    pub fn options(&self) -> String {
+        match self.cuda_stream() {
+            Some(_) => "--device cuda".into(),
+            None => format!("--device cpu --threads {}", self.threads),
+        }
+    }
+
     /// The product name of the processor.
     pub fn hardware(&self) -> String {
         if self.cuda_stream().is_some() {

@@ -1,4 +1,4 @@
-//! Measures warpmath beside the libraries that it aims to beat. docs/benchmarks.md has the method.
+//! Measures warpmath beside the libraries that it aims to beat. docs/measuring.md has the method.
 
 mod accuracy;
 mod arena;
@@ -6,9 +6,12 @@ mod cases;
 mod ceiling;
 mod command_line;
 mod contest;
+#[cfg(feature = "mpi")]
+mod distributed;
 mod matrices;
 mod measure;
 mod peers;
+mod report;
 mod runtime;
 mod sample;
 mod sweep;
@@ -18,6 +21,9 @@ pub use arena::Arena;
 pub use cases::{expand, prepare};
 pub use command_line::{ArenaOptions, JsonLines, Lengths, duration};
 pub use contest::Contest;
+#[cfg(feature = "mpi")]
+pub use distributed::report_distributed;
 pub use measure::{Measurement, measure};
+pub use report::write_report;
 pub use runtime::report_runtime;
 pub use sweep::{Duel, Sweep};

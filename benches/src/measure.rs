@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Arena, Contest, ceiling, prepare};
+use crate::{Arena, Contest, ceiling, peers, prepare};
 
 /// The idle threads of these peers spin for up to 200 ms, and would slow whoever comes next.
 const SPINNERS: [&str; 2] = ["mkl", "openblas"];
@@ -21,12 +21,12 @@ const ENOUGH_ROUNDS: usize = 6;
 const ENOUGH_TIME: Duration = Duration::from_secs(60);
 
 /// The result of one case. Its JSON is one line of a results file.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Measurement {
     /// The name of the case.
     pub case: String,
     /// `cpu` or `cuda`.
-    pub device: &'static str,
+    pub device: String,
     /// The product name of the processor.
     pub hardware: String,
     /// The host threads that each entrant had.
@@ -34,15 +34,25 @@ pub struct Measurement {
     /// Our time for a call, in our best round.
     pub seconds: f64,
     /// The same for each peer.
-    pub peers: BTreeMap<&'static str, f64>,
+    pub peers: BTreeMap<String, f64>,
     /// The least that the hardware's measured limits allow.
     pub floor_seconds: f64,
     /// Our relative L2 error against the reference.
     pub error: f64,
+    /// The floating-point operations of a call, as they are usually counted.
+    #[serde(default)]
+    pub operations: f64,
+    /// Of the entrants, and of the compiler.
+    #[serde(default)]
+    pub versions: BTreeMap<String, String>,
+    /// The run that it was a part of, if its maker has said so.
+    #[serde(default)]
+    pub command: String,
     /// The time that each entrant took to plan.
-    pub planning_seconds: BTreeMap<&'static str, f64>,
+    #[serde(default)]
+    pub planning_seconds: BTreeMap<String, f64>,
     /// The peers that are not installed, each with the cause.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
     /// What else is worth knowing about our entrant, such as the format of a sparse matrix.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,11 +61,14 @@ pub struct Measurement {
 
 impl Measurement {
     /// The name and the time of the fastest peer.
-    pub fn best_peer(&self) -> Option<(&'static str, f64)> {
-        self.peers
-            .iter()
-            .map(|(&name, &seconds)| (name, seconds))
-            .min_by(|a, b| a.1.total_cmp(&b.1))
+    pub fn best_peer(&self) -> Option<(&str, f64)> {
+        let peers = self.peers.iter().map(|(name, &seconds)| (name.as_str(), seconds));
+        peers.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// Its time over ours.
+    pub fn ratio(&self) -> Option<f64> {
+        self.best_peer().map(|(_, seconds)| seconds / self.seconds)
     }
 }
 
@@ -107,21 +120,29 @@ fn race(case: &str, mut contest: Contest) -> Result<Measurement> {
     let peers = slowest_first
         .iter()
         .filter(|&&entrant| entrant > 0)
-        .map(|&entrant| (names[entrant], best[entrant]))
+        .map(|&entrant| (names[entrant].into(), best[entrant]))
         .collect();
-    let planning =
-        |&entrant: &usize| (names[entrant], contest.entrants[entrant].planning.as_secs_f64());
+    let planning = |&entrant: &usize| {
+        (names[entrant].into(), contest.entrants[entrant].planning.as_secs_f64())
+    };
     let planning_seconds = slowest_first.iter().map(planning).collect();
+    let mut versions = BTreeMap::from([("rustc".into(), env!("RUSTC_VERSION").into())]);
+    for &name in &names {
+        versions.extend(peers::version(&arena, name)?.map(|version| (name.into(), version)));
+    }
     let Contest { work, error, missing, note, .. } = contest;
     Ok(Measurement {
         case: case.to_owned(),
-        device: arena.kind(),
+        device: arena.kind().into(),
         hardware: arena.hardware(),
         threads: arena.threads,
         seconds: best[0],
         peers,
         floor_seconds: ceiling::floor_seconds(&arena, work)?,
         error,
+        operations: work.flops,
+        versions,
+        command: String::new(),
         planning_seconds,
         missing,
         note,

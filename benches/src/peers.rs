@@ -11,6 +11,8 @@ pub(crate) mod cusparse;
 pub(crate) mod driver;
 mod fft;
 pub(crate) mod fftw;
+#[cfg(feature = "mpi")]
+pub(crate) mod fftw_mpi;
 mod foreign;
 pub(crate) mod fortran;
 pub(crate) mod libxsmm;
@@ -21,6 +23,7 @@ pub(crate) mod rust;
 pub(crate) mod rustfft;
 mod sparse;
 pub(crate) mod sprs;
+mod versions;
 
 use anyhow::Result;
 use blas::letter;
@@ -28,6 +31,7 @@ pub(crate) use blas::{GemmShape, GemvShape, Order, Squares, is_complex};
 pub(crate) use fft::{FftShape, Transform};
 pub(crate) use foreign::Missing;
 pub(crate) use sparse::{Block, PlainCsr};
+pub(crate) use versions::version;
 use warpmath::Real;
 
 /// Does a case's work once.

@@ -2,7 +2,7 @@
 
 use crate::Arena;
 
-/// The built-in cases under `name` if it is a prefix of some, and else `name` itself.
+/// The built-in cases under `name` if it is a prefix of some or `all`, and else `name` itself.
 ///
 /// A CPU takes the cases for other threads if there are none for its own.
 pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
@@ -13,7 +13,7 @@ pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
     };
     let prefix = name.trim_end_matches('/');
     let is_under = |case: &&str| {
-        prefix.is_empty() || case.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
+        prefix == "all" || case.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
     };
     let found = lists.map(|list| list.iter().copied().filter(is_under).collect::<Vec<_>>());
     found.into_iter().find(|cases| !cases.is_empty()).unwrap_or_else(|| vec![name])
@@ -75,6 +75,10 @@ const GPU: &[&str] = &[
     "blas/trsm/f64/16/65536",
     "blas/gemv/f64/8192/1",
     "blas/dot/f64/67108864/1",
+    "sparse/spmv/f64/stencil7:32",
+    "sparse/spmv/f64/stencil7:64",
+    "sparse/spmv/f64/stencil7:96",
+    "sparse/spmv/f64/stencil7:128",
     "sparse/spmv/f64/stencil7:256",
     "sparse/spmv/f64/stencil27:160",
     "sparse/spmv/f64/mesh:4000000",
@@ -117,6 +121,25 @@ const ONE_THREAD: &[&str] = &[
     "blas/gemm/f64/8/128",
     "blas/gemm/f64/16/32",
     "blas/gemm/f64/32/8",
+    "blas/gemm/f64/3/910",
+    "blas/gemm/f64/6/227",
+    "blas/gemm/f64/12/56",
+    "blas/gemm/f64/24/14",
+    "blas/gemm/f64/128/1",
+    "blas/getrf/f64/4/8192",
+    "blas/getrf/f64/6/3640",
+    "blas/getrf/f64/8/2048",
+    "blas/getrf/f64/12/910",
+    "blas/getrf/f64/16/512",
+    "blas/getrf/f64/24/227",
+    "blas/getrf/f64/32/128",
+    "blas/getrf/f64/64/32",
+    "blas/getrf/f64/128/8",
+    "sparse/spmv/f64/stencil7:16",
+    "sparse/spmv/f64/stencil7:32",
+    "sparse/spmv/f64/stencil7:64",
+    "sparse/spmv/f64/stencil7:96",
+    "sparse/spmv/f64/stencil7:128",
     "sparse/spmv/f64/file:../shared/data/matrices/bcsstk33.mtx.gz",
     "sparse/spmv/f64/file:../shared/data/matrices/s3rmt3m3.mtx.gz",
     "sparse/spmv/f64/file:../shared/data/matrices/memplus.mtx.gz",

@@ -15,7 +15,7 @@ use crate::Arena;
 
 /// The library, and a handle that works on the arena's stream.
 fn open(arena: &Arena) -> Result<(Library, Owned)> {
-    let (cublas, mut handle) = (Library::open(&["libcublas.so.13", "libcublas.so.12"])?, 0usize);
+    let (cublas, mut handle) = (super::nvidia::open("cublas")?, 0usize);
     // SAFETY: the signatures are those of cublas_api.h.
     unsafe {
         call!(cublas, "cublasCreate_v2", &raw mut handle);

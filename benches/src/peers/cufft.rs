@@ -24,7 +24,7 @@ pub(crate) fn transform<T: Real>(arena: &Arena, shape: &FftShape, kind: Transfor
         Transform::ComplexToReal => (to_real, None),
         Transform::Dct2 => return Err(Missing("it has no DCT".into()).into()),
     };
-    let cufft = Library::open(&["libcufft.so.12", "libcufft.so.11"])?;
+    let cufft = super::nvidia::open("cufft")?;
     let plan = plan(arena, cufft, shape, kind, code)?;
     // SAFETY: see `Peer`.
     unsafe {

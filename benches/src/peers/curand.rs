@@ -3,14 +3,14 @@
 use anyhow::Result;
 use warpmath::Element;
 
-use super::foreign::{Library, Owned, call, check, function};
+use super::foreign::{Owned, call, check, function};
 use super::{Peer, Variate};
 use crate::Arena;
 
 const PHILOX: i32 = 161;
 
 pub(crate) fn fill<T: Element>(arena: &Arena, variate: Variate, count: usize) -> Result<Peer> {
-    let curand = Library::open(&["libcurand.so.10"])?;
+    let curand = super::nvidia::open("curand")?;
     let is_single = size_of::<T>() == 4;
     // SAFETY: see `Peer`.
     unsafe {

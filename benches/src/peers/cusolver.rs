@@ -11,7 +11,7 @@ use crate::contest::address;
 
 /// The library, and a handle that works on the arena's stream.
 fn open(arena: &Arena) -> Result<(Library, Owned)> {
-    let cusolver = Library::open(&["libcusolver.so.12", "libcusolver.so.11"])?;
+    let cusolver = super::nvidia::open("cusolver")?;
     // SAFETY: the signatures are those of cusolverDn.h.
     unsafe {
         let mut handle = 0usize;

@@ -35,8 +35,7 @@ impl<T: Scalar> Product<T> {
     fn new(arena: &Arena, csr: Rc<PlainCsr<T>>) -> Result<Self> {
         const INDEX_32: i32 = 2;
         const ZERO_BASED: i32 = 0;
-        let (cusparse, [mut context, mut a]) =
-            (Library::open(&["libcusparse.so.12"])?, [0usize; 2]);
+        let (cusparse, [mut context, mut a]) = (super::nvidia::open("cusparse")?, [0usize; 2]);
         let ([rows, width], nnz, values) = (csr.shape, csr.values.shape()[0], address(&csr.values));
         let [starts, columns] = [&csr.starts, &csr.columns].map(address);
         // SAFETY: the signatures are those of cusparse.h.

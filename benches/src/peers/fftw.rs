@@ -11,10 +11,10 @@ use super::{Addresses, FftShape, Peer, Transform, by_precision};
 use crate::Arena;
 use crate::contest::address;
 
-const FORWARD: i32 = -1;
+pub(super) const FORWARD: i32 = -1;
 const BACKWARD: i32 = 1;
 const REDFT10: i32 = 5;
-const MEASURE: u32 = 0;
+pub(super) const MEASURE: u32 = 0;
 const ESTIMATE: u32 = 1 << 6;
 
 /// FFTW at its best: a measured plan, remembered between runs as wisdom.

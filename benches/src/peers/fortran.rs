@@ -11,6 +11,8 @@ use super::foreign::{Library, function};
 use super::{Addresses, Peer, mkl};
 use crate::Arena;
 
+pub(super) const OPENBLAS: &[&str] = &["libopenblas.so.0"];
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Vendor {
     OpenBlas,
@@ -46,7 +48,7 @@ impl Loop {
         let (library, local_threads) = unsafe {
             match vendor {
                 Vendor::OpenBlas => {
-                    let openblas = Library::open(&["libopenblas.so.0"])?;
+                    let openblas = Library::open(OPENBLAS)?;
                     function!(openblas, "openblas_set_num_threads", fn(i32))(threads);
                     (openblas, None)
                 }

@@ -1,4 +1,4 @@
-//! What cuBLAS, cuSOLVER and cuSPARSE have in common.
+//! What NVIDIA's libraries have in common.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -6,9 +6,22 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use warpmath::{AnyDevice, Array, Device, Scalar};
 
+use super::foreign::Library;
 use super::letter;
 use crate::Arena;
 use crate::contest::address;
+
+/// The library of that name from CUDA 13 or 12.
+pub(super) fn open(name: &str) -> Result<Library> {
+    Library::open(match name {
+        "cublas" => &["libcublas.so.13", "libcublas.so.12"],
+        "cufft" => &["libcufft.so.12", "libcufft.so.11"],
+        "curand" => &["libcurand.so.10"],
+        "cusolver" => &["libcusolver.so.12", "libcusolver.so.11"],
+        "cusparse" => &["libcusparse.so.12"],
+        _ => unreachable!("{name} is no peer"),
+    })
+}
 
 /// The symbol of `routine` for `T`.
 pub(super) fn symbol<T: Scalar>(library: &str, routine: &str) -> String {
