@@ -36,4 +36,7 @@ pub mod prelude {
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/elementwise.md")]
+#[doc = include_str!("../docs/half-float.md")]
+#[doc = include_str!("../docs/rand.md")]
+struct Manual;

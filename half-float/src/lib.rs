@@ -27,7 +27,3 @@ pub use loss::{Loss, loss};
 pub use transfer::{download_as, upload_as};
 pub use warpmath_device as device;
 pub use warpmath_device::Rounding;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/half-float.md")]
-struct Manual;

@@ -1,4 +1,4 @@
-//! A [`Driver`] that runs the real kernels on the host, for tests. See docs/testing.md.
+//! A [`Driver`] that runs the real kernels on the host, for tests. See CONTRIBUTING.md.
 
 mod compiler;
 mod machine;
