@@ -1,6 +1,7 @@
 //! Times `warpmath-mpi` beside FFTW-MPI, and beside one process with as many threads as there are
 //! ranks.
 
+use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -25,6 +26,10 @@ pub fn report_distributed(comm: &SimpleCommunicator, side: usize, matrix: &str) 
     ensure!(
         side.is_multiple_of(comm.size() as usize),
         "the ranks must divide {side}, as FFTW's do"
+    );
+    ensure!(
+        available_parallelism()?.get() >= comm.size() as usize,
+        "rank 0 needs a core for each rank, to time one process; pass `--bind-to none` to mpirun"
     );
     transforms(comm, side, false)?;
     transforms(comm, side, true)?;

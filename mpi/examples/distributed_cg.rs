@@ -5,7 +5,7 @@
 
 use mpi::traits::Communicator;
 use warpmath_mpi::device::{AnyDevice, Device, Result};
-use warpmath_mpi::{DistributedMatrix, Solver, agree, mpi, share};
+use warpmath_mpi::{DistributedMatrix, Solver, mpi, share};
 
 const SIDE: usize = 100;
 
@@ -17,14 +17,21 @@ fn entries(row: usize) -> impl Iterator<Item = (usize, usize, f64)> {
     neighbours.flatten().map(move |column| (row, column, -1.0)).chain([(row, row, 4.0)])
 }
 
-fn main() -> Result<()> {
+fn main() {
     let (universe, _) =
         mpi::initialize_with_threading(mpi::Threading::Funneled).expect("only once");
-    let world = universe.world();
-    let dev = agree(&world, AnyDevice::auto())?;
-    let rows = share(&world, SIDE * SIDE);
+    if let Err(cause) = run(&universe.world()) {
+        eprintln!("{cause}");
+        // It may be this rank's alone, and the others would wait for it.
+        universe.world().abort(1);
+    }
+}
+
+fn run(world: &impl Communicator) -> Result<()> {
+    let dev = AnyDevice::auto()?;
+    let rows = share(world, SIDE * SIDE);
     let a =
-        DistributedMatrix::from_triplets(&world, &dev, rows.len(), rows.clone().flat_map(entries))?;
+        DistributedMatrix::from_triplets(world, &dev, rows.len(), rows.clone().flat_map(entries))?;
 
     let (mut b, mut x) = (dev.zeros(rows.len())?, dev.zeros(rows.len())?);
     a.spmv(1.0, &dev.full(rows.len(), 1.0)?, 0.0, &mut b)?;

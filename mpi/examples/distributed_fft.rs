@@ -8,17 +8,24 @@ use std::f64::consts::TAU;
 use mpi::traits::Communicator;
 use warpmath_elementwise::{Expr, index, map, sum, update};
 use warpmath_mpi::device::{AnyDevice, Device, Result};
-use warpmath_mpi::{DistributedRealFft, agree, mpi};
+use warpmath_mpi::{DistributedRealFft, mpi};
 
 const N: usize = 100;
 
-fn main() -> Result<()> {
+fn main() {
     let (universe, _) =
         mpi::initialize_with_threading(mpi::Threading::Funneled).expect("only once");
-    let world = universe.world();
-    let dev = agree(&world, AnyDevice::auto())?;
+    if let Err(cause) = run(&universe.world()) {
+        eprintln!("{cause}");
+        // It may be this rank's alone, and the others would wait for it.
+        universe.world().abort(1);
+    }
+}
+
+fn run(world: &impl Communicator) -> Result<()> {
+    let dev = AnyDevice::auto()?;
     let plan =
-        DistributedRealFft::<f64>::builder([N; 3]).pencils().transposed().build(&world, &dev)?;
+        DistributedRealFft::<f64>::builder([N; 3]).pencils().transposed().build(world, &dev)?;
     let (mut u, mut spectrum) =
         (dev.zeros(plan.signal_shape())?, dev.zeros(plan.spectrum_shape())?);
 

@@ -1,15 +1,23 @@
 //! Distributed FFTs and sparse solvers over MPI. Each rank works on any [`Device`](device::Device).
 //!
 //! ```no_run
-//! use warpmath_mpi::device::{AnyDevice, Complex64, Device};
+//! use warpmath_mpi::device::{AnyDevice, Complex64, Device, Result};
+//! use warpmath_mpi::mpi::traits::Communicator;
 //! use warpmath_mpi::{DistributedFft, mpi};
 //!
+//! fn run(world: &impl Communicator) -> Result<()> {
+//!     let dev = AnyDevice::auto()?;
+//!     let plan = DistributedFft::<f64>::new(world, &dev, [256, 256, 256])?;
+//!     let mut data = dev.full(plan.signal_shape(), Complex64::ONE)?;
+//!     plan.forward_in_place(&mut data)
+//! }
+//!
 //! let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
-//! let dev = AnyDevice::auto()?;
-//! let plan = DistributedFft::<f64>::new(&universe.world(), &dev, [256, 256, 256])?;
-//! let mut data = dev.full(plan.signal_shape(), Complex64::ONE)?;
-//! plan.forward_in_place(&mut data)?;
-//! # Ok::<(), warpmath_mpi::device::Error>(())
+//! if let Err(cause) = run(&universe.world()) {
+//!     eprintln!("{cause}");
+//!     // An allocation may fail on this rank alone, and the others would wait for it.
+//!     universe.world().abort(1);
+//! }
 //! ```
 //!
 //! Every call that returns a `Result` is collective: all ranks make it, in the same order. An
@@ -28,4 +36,4 @@ pub use sparse::DistributedMatrix;
 pub use team::share;
 pub use warpmath_device as device;
 pub use warpmath_fft::Norm;
-pub use warpmath_sparse::{Csr, Jacobi, Solver};
+pub use warpmath_sparse::{Csr, Jacobi, LinearOperator, Report, Solver};

@@ -1,6 +1,7 @@
 //! Sparse matrices whose rows are spread over ranks.
 
 mod halo;
+mod operator;
 mod split;
 
 use std::cell::RefCell;
@@ -12,12 +13,12 @@ use mpi::traits::Communicator;
 use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Error, Result, Scalar, View, ViewMut};
-use warpmath_sparse::backend::Partners;
 use warpmath_sparse::{Csr, Jacobi, LinearOperator, Matrix};
 
 use crate::consensus::Attempt;
 use crate::team::Team;
 use halo::Halo;
+use operator::{Distributed, Ranks};
 use split::Split;
 
 /// A square sparse matrix, of which each rank holds a run of rows, in the order of the ranks.
@@ -143,6 +144,14 @@ impl<T: Scalar> DistributedMatrix<T> {
         self.ranks.team.agree("jacobi", "", own)
     }
 
+    /// Makes a solve with an operator of your own collective too, such as one that shifts this
+    /// matrix. `own` maps this rank's part of a vector, and exchanges what it needs by itself.
+    ///
+    /// Without this, each rank's solver would take its own rows for the whole system.
+    pub fn distribute<L: LinearOperator<T>>(&self, own: L) -> impl LinearOperator<T> + use<T, L> {
+        Distributed { ranks: self.ranks.clone(), own }
+    }
+
     fn check(&self, routine: &str, x: &View<T>, y: &mut ViewMut<T>) -> Result<()> {
         Backend::of(&self.dev).admit_input(routine, "x", RawView::of(x))?;
         Backend::of(&self.dev).admit_output(routine, "y", RawViewMut::of(y))?;
@@ -181,40 +190,6 @@ fn row_starts(routine: &str, team: &Team, own_rows: usize) -> Result<Vec<usize>>
         starts.push(starts[rank] + rows);
     }
     Ok(starts)
-}
-
-/// To a solver it has the shape of this rank's rows.
-impl<T: Scalar> LinearOperator<T> for &DistributedMatrix<T> {
-    fn shape(&self) -> [usize; 2] {
-        [self.rows.len(); 2]
-    }
-
-    fn apply(&mut self, _: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
-        self.multiply(T::one(), &x, T::zero(), y)
-    }
-
-    fn partners(&self) -> Option<Rc<dyn Partners>> {
-        Some(self.ranks.clone())
-    }
-}
-
-struct Ranks {
-    team: Team,
-    all_rows: usize,
-}
-
-impl Partners for Ranks {
-    fn all_rows(&self) -> usize {
-        self.all_rows
-    }
-
-    fn sum(&self, own: &[f64], totals: &mut [f64]) {
-        self.team.sum(own, totals);
-    }
-
-    fn agree(&self, routine: &str, arguments: &str, outcome: Result<()>) -> Result<()> {
-        self.team.agree(routine, arguments, outcome)
-    }
 }
 
 impl<T> fmt::Debug for DistributedMatrix<T> {

@@ -1,10 +1,12 @@
 //! The ranks that share a plan or a matrix, and the messages between them.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use mpi::Rank;
 use mpi::collective::SystemOperation;
+use mpi::environment::is_finalized;
 use mpi::request::{WaitGuard, scope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
@@ -35,7 +37,9 @@ pub(crate) struct Parcel {
 }
 
 /// A copy of the caller's communicator, so that our messages never meet theirs.
-pub(crate) struct Team(Option<SimpleCommunicator>);
+///
+/// The marker keeps it on one thread, whether this MPI's handles are pointers or integers.
+pub(crate) struct Team(Option<SimpleCommunicator>, PhantomData<*const ()>);
 
 impl Team {
     pub fn new(routine: &str, comm: &impl Communicator) -> Result<Self> {
@@ -44,7 +48,7 @@ impl Team {
             InvalidArgument,
             "{routine}: `comm` joins two groups; expected a communicator within one"
         );
-        Ok(Self(Some(comm.duplicate())))
+        Ok(Self(Some(comm.duplicate()), PhantomData))
     }
 
     fn comm(&self) -> &SimpleCommunicator {
@@ -61,6 +65,11 @@ impl Team {
 
     /// See [`agree_on`].
     pub fn agree<T>(&self, routine: &str, arguments: &str, outcome: Result<T>) -> Result<T> {
+        ensure!(
+            !is_finalized(),
+            Unavailable,
+            "{routine}: MPI has ended; expected it to be running"
+        );
         agree_on(self.comm(), routine, arguments, outcome)
     }
 
@@ -113,7 +122,7 @@ impl Team {
 impl Drop for Team {
     fn drop(&mut self) {
         // To free a communicator after MPI has ended would abort the process.
-        if mpi::environment::is_finalized() {
+        if is_finalized() {
             std::mem::forget(self.0.take());
         }
     }

@@ -66,20 +66,18 @@ impl<T: Real, F: First<T>> Stages<T, F> {
     /// Each stage scales by its own lengths, which together gives `norm`.
     pub fn new(dev: &AnyDevice, plan: &Plan, norm: Norm) -> Result<Self> {
         let along_middle = |shape| Fft::<T>::builder(shape).axes(&[1]).norm(norm).build(dev);
-        let mut rounds: Vec<Round<T, F>> = Vec::new();
-        for planes in plan.rounds() {
-            let shape = plan.signal.planes(&planes).shape();
-            if rounds.last().is_some_and(|round| round.planes == shape[0]) {
-                continue;
-            }
-            let axes: &[isize] = if plan.z_to_y.is_some() { &[2] } else { &[1, 2] };
-            let pencil = plan.z_to_y.as_ref().map(|[_, y]| y.own.planes(&planes).shape());
-            rounds.push(Round {
-                planes: shape[0],
-                first: F::builder(shape).axes(axes).norm(norm).build(dev)?,
-                along_y: pencil.map(along_middle).transpose()?,
-            });
-        }
+        let axes: &[isize] = if plan.z_to_y.is_some() { &[2] } else { &[1, 2] };
+        let round = |planes: usize| {
+            let shape = plan.signal.planes(&(0..planes)).shape();
+            let pencil = plan.z_to_y.as_ref().map(|[_, y]| y.own.planes(&(0..planes)).shape());
+            let first = F::builder(shape).axes(axes).norm(norm).build(dev)?;
+            Ok(Round { planes, first, along_y: pencil.map(along_middle).transpose()? })
+        };
+        // Rounds are full, then one may be short, and then they are empty while others finish.
+        let own = plan.signal.shape()[0];
+        let mut sizes = vec![own.min(plan.planes_at_once), own % plan.planes_at_once, 0];
+        sizes.dedup();
+        let rounds = sizes.into_iter().map(round).collect::<Result<_>>()?;
         Ok(Self { rounds, along_x: along_middle(plan.y_to_x[1].own.transposed().shape())? })
     }
 

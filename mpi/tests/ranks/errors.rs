@@ -1,13 +1,15 @@
 //! The last rank is the odd one. After each error, the next call shows that all are still in step.
 
 use warpmath_mpi::device::ErrorKind::{
-    InvalidArgument, Io, Shape, Singular, TooLarge, WrongDevice,
+    InvalidArgument, Io, OutOfMemory, Shape, Singular, TooLarge, WrongDevice,
 };
-use warpmath_mpi::device::{AnyDevice, Complex64, Device, Error, Result, View, ViewMut};
+use warpmath_mpi::device::{
+    AnyDevice, AsView, AsViewMut, Complex64, Device, Error, Result, View, ViewMut,
+};
 use warpmath_mpi::{
-    Csr, DistributedFft, DistributedMatrix, DistributedRealFft, Norm, Solver, agree, share,
+    Csr, DistributedFft, DistributedMatrix, DistributedRealFft, LinearOperator, Norm, Solver,
+    agree, share,
 };
-use warpmath_sparse::LinearOperator;
 use warpmath_test_support::assert_error;
 
 use crate::Setting;
@@ -23,6 +25,7 @@ pub fn a_bad_plan_fails_on_every_rank(setting: &Setting) -> Result<()> {
     let plan = |shape| builder(setting.on_last(shape, [4; 3])).build(comm, dev);
     assert_error(plan([4, 0, 4]), InvalidArgument, &[culprit, "[4, 0, 4]"]);
     assert_error(plan([1 << 40; 3]), TooLarge, &[culprit]);
+    assert_error(builder([1 << 55, 1, 1]).build(comm, dev), OutOfMemory, &["rank 0"]);
     for grid in [[0, 1], [ranks + 1, 1], [usize::MAX; 2]] {
         let plan = builder([4; 3]).grid(setting.on_last(grid, [*ranks, 1])).build(comm, dev);
         assert_error(plan, InvalidArgument, &[culprit, "grid", "the number of ranks"]);
@@ -143,4 +146,13 @@ pub fn a_bad_product_or_solve_fails_on_every_rank(setting: &Setting) -> Result<(
         }
     }
     Solver::cg().with(&a).solve(dev, &b, &mut x).map(drop)
+}
+
+pub fn a_failure_within_a_product_leaves_nobody_waiting(setting: &Setting) -> Result<()> {
+    let (dev, rows) = (&setting.dev, share(&setting.comm, 200));
+    let (a, len) = (spread(setting, &definite::<f64>(200, 40)?, &rows)?, rows.len());
+    let (odd, mut y) = (dev.zeros(setting.on_last(len + 1, len))?, dev.zeros(len)?);
+    let outcome = (&a).apply(dev, odd.as_view(), y.as_view_mut());
+    assert_eq!(outcome.map_err(|cause| cause.kind()), setting.on_last(Err(Shape), Ok(())));
+    a.spmv(1.0, &dev.zeros(len)?, 0.0, &mut y)
 }

@@ -6,7 +6,8 @@ mod sparse;
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
-use warpmath_mpi::device::{AnyDevice, Cpu, Device, Result};
+use warpmath_mpi::device::{AnyDevice, Cpu, Device, ErrorKind, Result};
+use warpmath_test_support::assert_error;
 
 /// What every test runs on.
 struct Setting {
@@ -37,12 +38,14 @@ const TESTS: &[(&str, Test)] = tests![
     fft::a_rank_holds_at_most_four_shares,
     sparse::products_match_one_process,
     sparse::each_solver_matches_one_process,
+    sparse::an_operator_of_the_callers_can_be_distributed,
     sparse::every_rank_stops_together,
     sparse::a_rank_holds_at_most_four_shares,
     errors::a_bad_plan_fails_on_every_rank,
     errors::a_bad_transform_fails_on_every_rank,
     errors::a_bad_matrix_fails_on_every_rank,
     errors::a_bad_product_or_solve_fails_on_every_rank,
+    errors::a_failure_within_a_product_leaves_nobody_waiting,
 ];
 
 fn main() -> Result<()> {
@@ -63,8 +66,9 @@ fn main() -> Result<()> {
 
     // A plan may outlive MPI.
     let plan = warpmath_mpi::DistributedFft::<f64>::new(&setting.comm, &setting.dev, [4; 3])?;
+    let mut data = setting.dev.zeros(plan.signal_shape())?;
     drop(universe);
-    drop(plan);
+    assert_error(plan.forward_in_place(&mut data), ErrorKind::Unavailable, &["MPI has ended"]);
     Ok(())
 }
 

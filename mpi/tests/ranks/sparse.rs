@@ -3,8 +3,10 @@ use std::ops::{ControlFlow, Range};
 use mpi::traits::CommunicatorCollectives;
 use warpmath_mpi::device::backend::{narrow, widen};
 use warpmath_mpi::device::ndarray::{Array1, s};
-use warpmath_mpi::device::{Complex64, Cpu, Device, ErrorKind, Result, Scalar};
-use warpmath_mpi::{Csr, DistributedMatrix, Jacobi, Solver, share};
+use warpmath_mpi::device::{
+    AnyDevice, Complex64, Cpu, Device, ErrorKind, Result, Scalar, View, ViewMut,
+};
+use warpmath_mpi::{Csr, DistributedMatrix, Jacobi, LinearOperator, Solver, share};
 use warpmath_sparse::{IncompleteLu, Matrix};
 use warpmath_test_support::{Placed, RngExt, assert_error, seeded};
 
@@ -134,6 +136,35 @@ pub fn each_solver_matches_one_process(setting: &Setting) -> Result<()> {
     if warpmath_test_support::gpu().is_none() {
         check::<Complex64>(setting, 3000, 0)?;
     }
+    Ok(())
+}
+
+/// `A + 3 I`
+struct Shifted<'a>(&'a DistributedMatrix<f64>);
+
+impl LinearOperator<f64> for Shifted<'_> {
+    fn shape(&self) -> [usize; 2] {
+        [self.0.rows().len(); 2]
+    }
+
+    fn apply(&mut self, dev: &AnyDevice, x: View<f64>, mut y: ViewMut<f64>) -> Result<()> {
+        dev.copy(&x, &mut y)?;
+        self.0.spmv(1.0, &x, 3.0, &mut y)
+    }
+}
+
+pub fn an_operator_of_the_callers_can_be_distributed(setting: &Setting) -> Result<()> {
+    let (whole, b, cpu, dev) =
+        (definite::<f64>(200, 40)?, random_vector(7, 200), Cpu::new(), &setting.dev);
+    let shift = (0..200).map(|row| (row, row, 3.0));
+    let single = Matrix::new(&cpu, &Csr::from_triplets([200; 2], whole.triplets().chain(shift))?)?;
+    let (mut solver, mut expected) = (Solver::cg().tolerance(1e-12), vec![0.0; 200]);
+    solver.with(&single).solve(&cpu, &b, &mut expected)?;
+
+    let rows = &partitions(setting, 200)[1];
+    let (a, mut x) = (spread(setting, &whole, rows)?, dev.zeros(rows.len())?);
+    solver.with(a.distribute(Shifted(&a))).solve(dev, &dev.upload(&b[rows.clone()])?, &mut x)?;
+    assert_close(&x.to_vec()?, &expected, rows, 1e-10);
     Ok(())
 }
 

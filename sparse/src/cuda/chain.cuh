@@ -36,7 +36,10 @@ INLINE Wide quotient(const Wide* slots, const u32 (&pair)[2]) {
     const Wide under = slots[pair[1]];
     if (!IS_COMPLEX || under.im == 0)
         return {over.re / under.re, IS_COMPLEX ? over.im / under.re : 0};
-    return over * conjugate(under) * (1 / (under * conjugate(under)).re);
+    // It divides as the CPU does, so that ranks with either device halt at the same sweep.
+    const Wide product = over * conjugate(under);
+    const f64 square = (under * conjugate(under)).re;
+    return {product.re / square, product.im / square};
 }
 
 // Whether the sweep runs. All threads of the grid agree, although one of them moves REACHED on.

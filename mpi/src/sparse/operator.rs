@@ -1,0 +1,64 @@
+//! What the solvers see of a distributed matrix: an operator on this rank's rows, and global sums.
+
+use std::rc::Rc;
+
+use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
+use warpmath_sparse::LinearOperator;
+use warpmath_sparse::backend::Partners;
+
+use super::DistributedMatrix;
+use crate::team::Team;
+
+/// To a solver it has the shape of this rank's rows. `apply` is collective, but leaves it to the
+/// solver to share an error: call [`spmv`](DistributedMatrix::spmv) yourself.
+impl<T: Scalar> LinearOperator<T> for &DistributedMatrix<T> {
+    fn shape(&self) -> [usize; 2] {
+        [self.rows.len(); 2]
+    }
+
+    fn apply(&mut self, _: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.multiply(T::one(), &x, T::zero(), y)
+    }
+
+    fn partners(&self) -> Option<Rc<dyn Partners>> {
+        Some(self.ranks.clone())
+    }
+}
+
+pub(super) struct Distributed<L> {
+    pub ranks: Rc<Ranks>,
+    pub own: L,
+}
+
+impl<T: Scalar, L: LinearOperator<T>> LinearOperator<T> for Distributed<L> {
+    fn shape(&self) -> [usize; 2] {
+        self.own.shape()
+    }
+
+    fn apply(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        self.own.apply(dev, x, y)
+    }
+
+    fn partners(&self) -> Option<Rc<dyn Partners>> {
+        Some(self.ranks.clone())
+    }
+}
+
+pub(super) struct Ranks {
+    pub team: Team,
+    pub all_rows: usize,
+}
+
+impl Partners for Ranks {
+    fn all_rows(&self) -> usize {
+        self.all_rows
+    }
+
+    fn sum(&self, own: &[f64], totals: &mut [f64]) {
+        self.team.sum(own, totals);
+    }
+
+    fn agree(&self, routine: &str, arguments: &str, outcome: Result<()>) -> Result<()> {
+        self.team.agree(routine, arguments, outcome)
+    }
+}
