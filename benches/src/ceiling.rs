@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use anyhow::Result;
-use warpmath::backend::cuda::{self, Parameters, Source};
+use warpmath::backend::cuda::{self, Parameters, Source, source};
 use warpmath::backend::{Backend, ElementType, RawViewMut};
 use warpmath::{AsViewMut, Device};
 use warpmath_simt::{Global, Grid, Kernel, Lanes, Level, Processor, Shared, Stores, Warp};
@@ -124,7 +124,7 @@ impl GpuFmas {
 
 impl cuda::Kernel for GpuFmas {
     type Arguments = u64;
-    const SOURCES: &[Source] = &[Source::new("peak.cu", include_str!("peak.cu"))];
+    const SOURCES: &[Source] = &[source!("peak.cu")];
 
     fn name(&self) -> String {
         format!("peak_{}", self.0)

@@ -13,10 +13,16 @@ use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut};
 
 /// The CUDA runtime.
 pub mod cuda {
+    pub use crate::__source as source;
     pub use crate::cuda::kernel::{
         Call, Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
     };
     pub use crate::cuda::{Properties, Stream};
+
+    /// The threads of a warp.
+    pub const WARP: usize = 32;
+    /// The most that a thread moves in one access.
+    pub const VECTOR_BYTES: usize = 16;
 }
 
 /// What runs a device's work.

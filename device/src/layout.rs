@@ -160,7 +160,7 @@ impl Layout {
 
     /// Swaps the last two axes; changes nothing below rank 2.
     #[inline]
-    pub fn matrix_transpose(mut self) -> Self {
+    pub(crate) fn matrix_transpose(mut self) -> Self {
         if let Some(rows) = self.rank.checked_sub(2) {
             self.shape.swap(rows, rows + 1);
             self.strides.swap(rows, rows + 1);

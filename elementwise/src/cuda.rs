@@ -4,14 +4,15 @@ mod arguments;
 mod listing;
 
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH};
+use warpmath_device::backend::cuda::{
+    Kernel, Parameters, Source, Stream, VECTOR_MATH, WARP, source,
+};
 
 use crate::plan::{Cut, Fold, Goal, Monoid, Pass, Store};
 use crate::program::Program;
 use arguments::{Arguments, Packing, Words};
 
 const THREADS: usize = 256;
-const WARP: usize = 32;
 /// What a thread should be loading at once, to keep memory busy.
 const BYTES_IN_FLIGHT: usize = 64;
 const MAX_ITEMS: usize = 8;
@@ -83,7 +84,7 @@ impl Body {
 
 macro_rules! sources {
     ($($file:literal),*) => {
-        &[VECTOR_MATH $(, Source::new($file, include_str!(concat!("cuda/", $file))))*]
+        &[VECTOR_MATH $(, source!(concat!("cuda/", $file)))*]
     };
 }
 

@@ -1,5 +1,6 @@
 //! The CPU's transforms: runs a program's steps on slabs that stay in the cache.
 
+mod ahead;
 mod axis;
 mod butterfly;
 mod complex;
@@ -7,6 +8,7 @@ mod correlation;
 mod folded;
 mod fourier;
 mod head;
+mod input;
 mod lanes;
 mod lines;
 mod lockstep;

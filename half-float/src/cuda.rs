@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
 use warpmath_device::backend::{
     Backend, ElementType, FROM, Loops, Purpose, RawArray, RawView, RawViewMut, TO, host_vec,
 };
@@ -11,7 +11,7 @@ use crate::loss::Tally;
 use crate::plan::{FACTORS, GAMMA, Method, POSITION, Plan, Rule, SHIFTS};
 
 const THREADS: usize = 256;
-const WARPS: usize = THREADS / 32;
+const WARPS: usize = THREADS / WARP;
 /// Enough to fill a GPU, and few enough for the host to join their tallies.
 const MAX_SURVEY_BLOCKS: usize = 1024;
 
@@ -120,7 +120,7 @@ impl Types {
     }
 }
 
-const RULE: Source = Source::new("rule.cuh", include_str!("cuda/rule.cuh"));
+const RULE: Source = source!("cuda/rule.cuh");
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Convert {
@@ -130,7 +130,7 @@ struct Convert {
 
 impl Kernel for Convert {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[RULE, Source::new("convert.cu", include_str!("cuda/convert.cu"))];
+    const SOURCES: &[Source] = &[RULE, source!("cuda/convert.cu")];
 
     fn name(&self) -> String {
         format!("convert_{}_to_{}", self.types.from, self.types.to)
@@ -150,7 +150,7 @@ struct Survey(Types);
 
 impl Kernel for Survey {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[RULE, Source::new("survey.cu", include_str!("cuda/survey.cu"))];
+    const SOURCES: &[Source] = &[RULE, source!("cuda/survey.cu")];
 
     fn name(&self) -> String {
         format!("loss_{}_to_{}", self.0.from, self.0.to)

@@ -179,7 +179,7 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
 
     /// Whether any lane is below `limit`. None may be NaN.
     #[inline(always)]
-    pub fn any_below(self, limit: impl Operand<T, W, N>) -> bool {
+    pub(crate) fn any_below(self, limit: impl Operand<T, W, N>) -> bool {
         let mut smallest = self.0[0];
         for register in &self.0[1..] {
             smallest = smallest.min(*register);

@@ -283,6 +283,12 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         operation!(self.warp().zip(self, other))
     }
 
+    /// `even` in the even lanes and `odd` in the others, as the parts of complex numbers lie.
+    #[inline(always)]
+    pub fn alternating(warp: W, [even, odd]: [T; 2]) -> Self {
+        Self::splat(warp, even).zip(Self::splat(warp, odd))[0]
+    }
+
     /// Undoes [`zip`](Self::zip): the first and the second member of every pair.
     #[inline(always)]
     pub fn unzip(self, high: Self) -> [Self; 2] {

@@ -68,7 +68,8 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 ) -> Bundle<T, W, N> {
     let (square, last) = (x * x, terms.len() - 1);
     let mut sums = [x.like(terms[last]), x.like(terms[last - 1])];
-    unroll!(pair in 0..14 => {
+    debug_assert!(terms.len() <= 21, "the loop below takes no more");
+    unroll!(pair in 0..9 => {
         unroll!(chain in 0..2 => {
             let from_last = 2 * pair + chain + 2;
             if from_last < last {
@@ -81,12 +82,13 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 
 /// Two polynomials by Horner's rule. They advance in step, to hide each other's latency.
 #[inline(always)]
-fn polynomials<T: Float, W: Warp, const N: usize>(
+fn horner<T: Float, W: Warp, const N: usize>(
     terms: [&[f64]; 2],
     x: Bundle<T, W, N>,
 ) -> [Bundle<T, W, N>; 2] {
     let lasts = terms.map(|terms| terms.len() - 1);
     let mut sums = [x.like(terms[0][lasts[0]]), x.like(terms[1][lasts[1]])];
+    debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loop below takes no more");
     unroll!(step in 0..16 => {
         unroll!(side in 0..2 => {
             if step < lasts[side] {
@@ -155,7 +157,7 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> 
     const CENTRAL_SLOPE: f64 = 2.506_628_274_631_000_7;
     const TAIL_END: f64 = 1.0 / 1024.0;
     let t = (-p).fma(p, p);
-    let [above, below] = polynomials(T::COEFFICIENTS.normal_body, t);
+    let [above, below] = horner(T::COEFFICIENTS.normal_body, t);
     let mut x = (p - 0.5) * ((t.like(0.25) - t) * above / below + CENTRAL_SLOPE);
     if t.any_below(TAIL_END) {
         const { assert!(N <= 4) };
@@ -172,6 +174,6 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> 
 #[inline(always)]
 fn normal_tail<T: Float, W: Warp>(p: Bundle<T, W, 1>) -> Bundle<T, W, 1> {
     let root = (-ln_of_normal(p.min(p.like(1.0) - p))).sqrt();
-    let [above, below] = polynomials(T::COEFFICIENTS.normal_tail, root - 2.0);
+    let [above, below] = horner(T::COEFFICIENTS.normal_tail, root - 2.0);
     root.fma(SQRT_2, above / below) | ((p - 0.5) & T::SIGN)
 }

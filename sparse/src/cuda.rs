@@ -6,10 +6,9 @@ pub(crate) mod sweeps;
 pub(crate) mod triangular;
 
 use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::{Parameters, Source};
+use warpmath_device::backend::cuda::{Parameters, Source, source};
 
-const SCALAR: Source = Source::new("scalar.cuh", include_str!("cuda/scalar.cuh"));
-const WARP: usize = 32;
+const SCALAR: Source = source!("cuda/scalar.cuh");
 
 /// Those of `scalar.cuh`.
 fn scalar_parameters(scalar: ElementType) -> Parameters {

@@ -1,7 +1,7 @@
 //! The middle step of a peer's convolution.
 
 use anyhow::Result;
-use warpmath::backend::cuda::{self, Kernel, Parameters, Source};
+use warpmath::backend::cuda::{self, Kernel, Parameters, Source, source};
 use warpmath::backend::{Backend, ElementType};
 use warpmath::{Complex, Real};
 
@@ -65,7 +65,7 @@ impl Multiply {
 
 impl Kernel for Multiply {
     type Arguments = [u64; 3];
-    const SOURCES: &[Source] = &[Source::new("multiply.cu", include_str!("multiply.cu"))];
+    const SOURCES: &[Source] = &[source!("multiply.cu")];
 
     fn name(&self) -> String {
         format!("peer_multiply_{}", self.real)

@@ -26,11 +26,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         let (mut square, mut scale) = (a.get(j, j).re, None);
                         if !is_safe(square) {
                             // A power of two, which changes no rounding.
-                            let root = *scale.insert(safe_scale(square).sqrt());
+                            let factor = *scale.insert(safe_scale(square).sqrt());
                             for i in j + 1..N {
- a.set(i, j, a.get(i, j).scaled(root));
-}
-                            square = square * root * root;
+                                a.set(i, j, a.get(i, j).scaled(factor));
+                            }
+                            square = square * factor * factor;
                         }
                         let reciprocal = constant(a.warp, 1.0) / square;
                         for i in j + 1..N {
@@ -40,9 +40,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                             }
                         }
                         let root = checked_root(square, j, failures);
-                        a.set(j, j, Number::real(if let Some(scale) = scale { root / scale } else { root }));
+                        let diagonal = if let Some(factor) = scale { root / factor } else { root };
+                        a.set(j, j, Number::real(diagonal));
+                        let inverse_root = constant(a.warp, 1.0) / root;
                         for i in j + 1..N {
-                            a.set(i, j, a.get(i, j).scaled(root * reciprocal));
+                            a.set(i, j, a.get(i, j).scaled(inverse_root));
                         }
                     });
                 }

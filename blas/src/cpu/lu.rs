@@ -69,7 +69,8 @@ impl<T: Float, W: Warp> Search<T, W> {
 }
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
-    /// What multiplies column `j` to divide it by `pivot`. Dividing by zero gives zero.
+    /// What multiplies column `j` to divide it by `pivot`. Dividing by zero gives zero, and is
+    /// noted in `failures`.
     ///
     /// For a tiny or huge pivot, it first scales the column's entries from `first_row` on. That is
     /// a branch, since every step waits for this.

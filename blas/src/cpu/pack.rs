@@ -179,8 +179,7 @@ unsafe fn convert<Narrow: Copy + Default, const IN: bool>(
 /// One value in the lanes of real parts, and another in those of imaginary parts.
 #[inline(always)]
 pub(super) fn alternating<T: Float, W: Warp>(warp: W, values: [f64; 2]) -> Lanes<T, W> {
-    let [even, odd] = values.map(T::nearest);
-    Lanes::splat(warp, even).zip(Lanes::splat(warp, odd))[0]
+    Lanes::alternating(warp, values.map(T::nearest))
 }
 
 /// Complex values that lie as they do in memory, times `factor`.

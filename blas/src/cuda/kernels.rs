@@ -1,18 +1,12 @@
 //! The sources and the parameters of each kernel.
 
-use warpmath_device::backend::cuda::{Parameters, Source, TENSOR_CORES};
+use warpmath_device::backend::cuda::{Parameters, Source, TENSOR_CORES, WARP, source};
 
 use super::kernel::Plan;
-use crate::plan::cuda::{Apply, Panel, Part, Reduce, Small, Tiled, WARP};
+use crate::plan::cuda::{Apply, Panel, Part, Reduce, Small, Tiled};
 use crate::plan::{Factorisation, Step, Symmetry, Triangular, Update};
 
 pub(super) const UPDATES_EACH: usize = 4;
-
-macro_rules! source {
-    ($file:literal) => {
-        Source::new($file, include_str!($file))
-    };
-}
 
 const SCALAR: Source = source!("scalar.cuh");
 const ARGUMENTS: Source = source!("arguments.cuh");

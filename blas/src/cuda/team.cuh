@@ -2,16 +2,6 @@
 //
 // Parameters: the size of a TEAM, which is a power of two.
 
-template <typename T>
-INLINE T shuffle_xor(T value, int distance) {
-    struct Words {
-        u32 at[sizeof(T) / 4];
-    } words = bit_cast<Words>(value);
-#pragma unroll
-    for (u32& word : words.at) word = __shfl_xor_sync(ALL_LANES, word, distance);
-    return bit_cast<T>(words);
-}
-
 template <int LANES, typename T, typename Join>
 INLINE T join_lanes(T value, const Join& join) {
 #pragma unroll

@@ -12,11 +12,11 @@ pub(crate) use reduce::Reduce;
 pub(crate) use small::Small;
 pub(crate) use tiled::{Tiled, Unit};
 
+use warpmath_device::backend::cuda::VECTOR_BYTES;
+
 use super::{Symmetry, Task};
 use crate::Triangle;
 
-pub(crate) const WARP: usize = 32;
-const VECTOR_BYTES: usize = 16;
 /// Several blocks must fit a multiprocessor, so that some load while others compute.
 const GROUP_BYTES: usize = 36 << 10;
 

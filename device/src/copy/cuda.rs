@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::plan::Plan;
 use crate::Result;
-use crate::backend::cuda::{Kernel, Parameters, Source, Stream};
+use crate::backend::cuda::{Kernel, Parameters, Source, Stream, source};
 use crate::backend::{Loop, Loops, RawView, RawViewMut};
 
 /// `from` and `to` have one shape.
@@ -62,7 +62,7 @@ impl CopyRuns {
 
 impl Kernel for CopyRuns {
     type Arguments = RunsArguments;
-    const SOURCES: &[Source] = &[Source::new("runs.cu", include_str!("runs.cu"))];
+    const SOURCES: &[Source] = &[source!("runs.cu")];
 
     fn name(&self) -> String {
         format!("copy_{}_bytes", self.size)
@@ -98,7 +98,7 @@ impl CopyTiles {
 
 impl Kernel for CopyTiles {
     type Arguments = TilesArguments;
-    const SOURCES: &[Source] = &[Source::new("tiles.cu", include_str!("tiles.cu"))];
+    const SOURCES: &[Source] = &[source!("tiles.cu")];
 
     fn name(&self) -> String {
         format!("transpose_{}_bytes", self.size)

@@ -16,23 +16,24 @@ use super::gpu::Gpu;
 use super::nvidia;
 use crate::Result;
 use crate::backend::ElementType;
+use crate::backend::cuda::source;
 
 const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
 
 /// What comes before every kernel.
 const HEADERS: &[Source] = &[
-    Source::new("common.cuh", include_str!("include/common.cuh")),
-    Source::new("ptx.cuh", include_str!("include/ptx.cuh")),
-    Source::new("number.cuh", include_str!("include/number.cuh")),
-    Source::new("nest.cuh", include_str!("include/nest.cuh")),
+    source!("include/common.cuh"),
+    source!("include/ptx.cuh"),
+    source!("include/number.cuh"),
+    source!("include/nest.cuh"),
 ];
 
 /// The wrappers of tensor cores and asynchronous copies, for the kernels that list them among their
 /// sources.
-pub const TENSOR_CORES: Source = Source::new("tensor.cuh", include_str!("include/tensor.cuh"));
+pub const TENSOR_CORES: Source = source!("include/tensor.cuh");
 
 /// The elementary functions, for the kernels that declare [`Parameters::vector_math`].
-pub const VECTOR_MATH: Source = Source::new("math.cuh", include_str!("include/math.cuh"));
+pub const VECTOR_MATH: Source = source!("include/math.cuh");
 
 /// One specialisation of a CUDA kernel. Equal values share their compiled code.
 ///
@@ -73,6 +74,15 @@ pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
 pub struct Source {
     file: &'static str,
     text: &'static str,
+}
+
+/// The [`Source`] in a file, whose path starts at the calling one.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __source {
+    ($file:expr) => {
+        $crate::backend::cuda::Source::new($file, include_str!($file))
+    };
 }
 
 impl Source {

@@ -2,7 +2,7 @@
 //!
 //! A fault ends a GPU for the whole process, so each test has ordinals of its own.
 
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, source};
 use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Cpu, Device, ErrorKind, Result};
 use warpmath_test_support::assert_error;
@@ -20,7 +20,7 @@ struct Reverse {
 
 impl Kernel for Reverse {
     type Arguments = [u64; 2];
-    const SOURCES: &[Source] = &[Source::new("planted.cu", include_str!("planted.cu"))];
+    const SOURCES: &[Source] = &[source!("planted.cu")];
 
     fn name(&self) -> String {
         "reverse".into()

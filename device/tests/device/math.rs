@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use warpmath_device::backend::cuda::{
-    Kernel, Parameters, Source, VECTOR_MATH, compile_for_every_architecture,
+    Kernel, Parameters, Source, VECTOR_MATH, compile_for_every_architecture, source,
 };
 use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut};
 use warpmath_device::{AsView, AsViewMut, Device, Real, Result};
@@ -54,7 +54,8 @@ fn on_cpu<T: simt::Float>(level: Level, inputs: &[T]) -> Vec<T> {
                 let x = Bundle::<T, W, 1>::read(warp, &self.0[first..]);
                 let [sine, cosine] = sin_cos(x);
                 // It takes no NaN, nor what would make one, beside a lane that needs the tail.
-                let p = x.below(1.0).select(x.below(smallest_tail::<T>()).select(0.5, x), 0.5);
+                let p =
+                    x.below(1.0).select(x.below(smallest_tail::<T>()).select(0.5, x), x.like(0.5));
                 for (row, results) in
                     [ln(x), exp(x), sine, cosine, inverse_normal(p)].iter().enumerate()
                 {
@@ -115,7 +116,7 @@ struct Functions(ElementType);
 
 impl Kernel for Functions {
     type Arguments = [u64; 3];
-    const SOURCES: &[Source] = &[VECTOR_MATH, Source::new("math.cu", include_str!("math.cu"))];
+    const SOURCES: &[Source] = &[VECTOR_MATH, source!("math.cu")];
     const CONTRACTS: bool = false;
 
     fn name(&self) -> String {

@@ -125,6 +125,9 @@ impl Folder<'_> {
     }
 
     /// Joins tiles pairwise, as a binary counter carries, and then the lanes of a line.
+    ///
+    /// # Safety
+    /// No other thread may have this block.
     #[inline(always)]
     unsafe fn reduce<W: Warp>(
         &self,
@@ -185,6 +188,8 @@ impl Folder<'_> {
         }
     }
 
+    /// # Safety
+    /// As [`reduce`](Self::reduce).
     #[inline(always)]
     unsafe fn scan<W: Warp>(&self, worker: &mut Worker<W>, states: &mut States<W>, block: &Block) {
         let (running, prefixes) = (Room(0), Room(usize::from(self.is_along())));

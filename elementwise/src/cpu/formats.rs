@@ -94,6 +94,8 @@ impl<W: Warp> Formats<W> {
         to
     }
 
+    /// # Safety
+    /// The lanes must be readable as `S` in `from`, and writable as `T` at `to`.
     #[inline(always)]
     unsafe fn convert<S: Storage, T: Storage>(self, from: Strip, to: *mut u8) {
         for first in (0..self.lanes).step_by(Singles::<W>::COUNT) {

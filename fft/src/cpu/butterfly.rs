@@ -9,7 +9,8 @@ use std::mem::MaybeUninit;
 use warpmath_device::Complex64;
 use warpmath_simt::{Float, Warp};
 
-use super::lanes::{ComplexLanes, Input, Split, Twiddled};
+use super::input::{Input, Twiddled};
+use super::lanes::{ComplexLanes, Split};
 use crate::plan::cpu::MAX_RADIX;
 use crate::plan::roots::root;
 

@@ -3,8 +3,9 @@
 use warpmath_device::Result;
 use warpmath_simt::{Float, Warp};
 
+use super::ahead::Ahead;
 use super::lanes::{ComplexLanes, Split};
-use super::passes::{Ahead, Passes};
+use super::passes::Passes;
 use super::table::nearest;
 use crate::plan::cpu as recipe;
 use crate::plan::prime::{Bluestein, Rader};

@@ -7,11 +7,12 @@ use warpmath_simt::{
     CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp,
 };
 
+use super::ahead::Ahead;
 use super::lanes::Split;
 use super::lines::{Job, Lines};
 use super::lockstep::Lockstep;
 use super::panel::Panel;
-use super::passes::{Ahead, BLOCK_BYTES};
+use super::passes::BLOCK_BYTES;
 use super::table::nearest;
 use super::tiny;
 use crate::plan::cpu as recipe;

@@ -6,17 +6,17 @@
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use warpmath_device::Result;
-use warpmath_simt::{CACHE_LINE, Float, Stores, Warp, prefetch};
+use warpmath_simt::{Float, Stores, Warp};
 
+use super::ahead::Ahead;
 use super::butterfly::{ANY_PRIME, butterfly, prime_table};
-use super::lanes::{Split, Twiddled};
+use super::input::Twiddled;
+use super::lanes::Split;
 use super::table::Table;
 use crate::plan::roots::Roots;
 
 /// Passes go depth first down to blocks of this size, which leaves room for their twiddles in L1.
 pub(super) const BLOCK_BYTES: usize = 16 << 10;
-/// Far enough to hide the latency of memory.
-pub(super) const LOOKAHEAD_BYTES: usize = 4096;
 
 pub(super) struct Passes<T>(Vec<Pass<T>>);
 
@@ -58,40 +58,6 @@ impl<T: Float> Outlet<T> {
         scale: [T::ONE; 2],
         stores: Stores::Cached,
     };
-}
-
-/// Memory that will be wanted later, and is fetched into the cache a little with every butterfly.
-#[derive(Clone, Copy)]
-pub(super) struct Ahead {
-    next: *const u8,
-    end: *const u8,
-}
-
-impl Ahead {
-    pub const NOTHING: Self = Self { next: std::ptr::null(), end: std::ptr::null() };
-
-    #[inline(always)]
-    pub fn new<T>(start: *const T, reals: usize) -> Self {
-        Self { next: start.cast(), end: start.wrapping_add(reals).cast() }
-    }
-
-    #[inline(always)]
-    pub fn fetch(&mut self, bytes: usize) {
-        if self.next < self.end {
-            for line in 0..bytes.div_ceil(CACHE_LINE) {
-                prefetch(self.next.wrapping_add(line * CACHE_LINE));
-            }
-            self.next = self.next.wrapping_add(bytes);
-        }
-    }
-
-    /// Fetches what the passes have left.
-    #[inline(always)]
-    pub fn finish(mut self) {
-        while self.next < self.end {
-            self.fetch(CACHE_LINE);
-        }
-    }
 }
 
 /// Calls a pass with its radix as a constant.

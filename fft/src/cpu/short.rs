@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use warpmath_simt::{Float, Kernel, Lanes, Shared, Stores, Warp};
 
+use super::ahead::{Ahead, LOOKAHEAD_BYTES};
 use super::butterfly::power_of_two;
 use super::head::head;
-use super::lanes::{Split, Twiddled};
+use super::input::Twiddled;
+use super::lanes::Split;
 use super::lines::Job;
-use super::passes::{Ahead, LOOKAHEAD_BYTES};
 use super::table::Table;
 use crate::plan::cpu::has_head;
 

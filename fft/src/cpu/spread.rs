@@ -12,12 +12,13 @@ use warpmath_simt::{
     unroll,
 };
 
+use super::ahead::{Ahead, LOOKAHEAD_BYTES};
 use super::head::head;
 use super::lanes::{Interleaved, Split};
 use super::lines::{Job, Lines};
 use super::lockstep::{Lockstep, decimated};
 use super::panel::Panel;
-use super::passes::{Ahead, BLOCK_BYTES, LOOKAHEAD_BYTES, Outlet, Passes, Seed};
+use super::passes::{BLOCK_BYTES, Outlet, Passes, Seed};
 use super::short::{self, Short};
 use crate::plan::cpu as recipe;
 

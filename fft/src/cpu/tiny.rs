@@ -9,10 +9,10 @@ use warpmath_simt::{
     CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Shared, Stores, Warp, prefetch, unroll,
 };
 
+use super::ahead::LOOKAHEAD_BYTES;
 use super::butterfly::fixed;
 use super::lanes::Interleaved;
 use super::lines::{Job, Scaling};
-use super::passes::LOOKAHEAD_BYTES;
 
 /// Each group of lines is a block. Its maker vouches for the job, on packed lines.
 struct Tiny<'a, T> {

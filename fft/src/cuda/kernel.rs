@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, source};
 use warpmath_device::backend::{ElementType, Loop, Loops};
 
 use crate::plan::cuda::{Block, Long, Pass, Tile};
@@ -128,12 +128,6 @@ impl StepDesign {
     pub fn mixes(&self) -> bool {
         self.lens[1] == 2 * self.lens[2] && !matches!(self.kind, StepKind::ToReal | StepKind::Type3)
     }
-}
-
-macro_rules! source {
-    ($file:literal) => {
-        Source::new($file, include_str!($file))
-    };
 }
 
 impl<const LONG: bool> Kernel for Fft<LONG> {

@@ -10,9 +10,10 @@ pub(crate) use algorithm::{Algorithm, Method};
 pub(crate) use long::{Long, Pass};
 pub(crate) use tile::Tile;
 
+use warpmath_device::backend::cuda::WARP;
+
 use super::{Axis, Kind, Step, cheapest};
 
-const WARP: usize = 32;
 /// The least that memory moves.
 const SECTOR_BYTES: usize = 32;
 /// A block takes enough planes to have this many points.

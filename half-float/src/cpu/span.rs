@@ -51,6 +51,8 @@ impl Span {
     }
 }
 
+/// # Safety
+/// As [`Span::convert`].
 #[inline(always)]
 unsafe fn convert<S: Storage, T: Storage, W: Warp>(
     warp: W,
@@ -94,6 +96,8 @@ unsafe fn convert<S: Storage, T: Storage, W: Warp>(
     );
 }
 
+/// # Safety
+/// A group must be readable at `from`, and one writable at `to`.
 #[inline(always)]
 unsafe fn convert_group<S: Storage, T: Storage, W: Warp>(
     warp: W,

@@ -54,7 +54,7 @@ pub(super) unsafe fn run<W: Warp>(warp: W, fill: &Fill, job: Job) {
         match fill.mapping {
             Mapping::Bits => job.run::<W, TOGETHER>(warp, Bits),
             Mapping::Uniform(interval) => in_either_precision!(Uniform, interval),
-            // A double is never zero, so scaling it by 1 would change no bit.
+            // A standard normal double is never -0, so `1 x + 0` would change no bit.
             Mapping::Normal(Affine { offset: 0.0, scale: 1.0 }) if fill.words_per_value() == 2 => {
                 job.run::<W, TOGETHER>(warp, StandardNormal::<f64>((), PhantomData))
             }
@@ -74,6 +74,8 @@ pub(super) unsafe fn run<W: Warp>(warp: W, fill: &Fill, job: Job) {
 }
 
 impl Job<'_> {
+    /// # Safety
+    /// As [`run`].
     #[inline(always)]
     unsafe fn run<W: Warp, const N: usize>(self, warp: W, sampler: impl Sampler) {
         warp.codelet(

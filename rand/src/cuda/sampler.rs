@@ -14,7 +14,7 @@ macro_rules! files {
         )
     };
     (@all $($file:literal),*) => {
-        &[VECTOR_MATH $(, Source::new($file, include_str!($file)))*]
+        &[VECTOR_MATH $(, warpmath_device::backend::cuda::source!($file))*]
     };
 }
 pub(super) use files;

@@ -69,6 +69,7 @@ pub fn visit_all(visitor: &mut impl Visitor) -> Result<()> {
             f64: Uniform::new(-0.3, 1.9)?;
             f32: Normal::new(0.1, 1.7)?;
             f64: Normal::new(0.1, 1.7)?;
+            f64: Normal::new(0.0, 1.0)?;
             f32: LogNormal::new(0.1, 30.0)?;
             f64: LogNormal::new(0.1, 250.0)?;
             f32: Exponential::new(0.3)?;

@@ -44,7 +44,7 @@ impl<S: Number, W: Warp> Pack<S, W> {
     #[inline(always)]
     pub fn splat(warp: W, value: S) -> Self {
         let parts: &[S::Part] = bytemuck::cast_slice(std::slice::from_ref(&value));
-        Self(alternate(warp, parts[0], parts[S::PARTS - 1]))
+        Self(Lanes::alternating(warp, [parts[0], parts[S::PARTS - 1]]))
     }
 
     /// `x[indices[i]]` for each scalar `i`.
@@ -117,15 +117,6 @@ impl<S: Number, W: Warp> Pack<S, W> {
     }
 }
 
-#[inline(always)]
-fn alternate<T: Float, W: Warp>(warp: W, even: T, odd: T) -> Lanes<T, W> {
-    Lanes::from_fn(
-        warp,
-        #[inline(always)]
-        |lane| if lane % 2 == 0 { even } else { odd },
-    )
-}
-
 impl<S: Number, W: Warp> Add for Pack<S, W> {
     type Output = Self;
 
@@ -195,9 +186,9 @@ impl<S: Number, W: Warp> Products<S, W> {
         }
         let (warp, one) = (self.straight.warp(), <S::Part as Float>::ONE);
         let sign = if conjugates { -one } else { one };
-        let re = self.straight * alternate(warp, one, -sign);
-        let im = self.crossed * alternate(warp, one, sign);
-        let is_even = alternate(warp, -one, one).below(Lanes::zero(warp));
+        let re = self.straight * Lanes::alternating(warp, [one, -sign]);
+        let im = self.crossed * Lanes::alternating(warp, [one, sign]);
+        let is_even = Lanes::alternating(warp, [-one, one]).below(Lanes::zero(warp));
         Pack(is_even.select(re + re.swap_pairs(), im + im.swap_pairs()))
     }
 }

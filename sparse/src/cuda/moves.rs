@@ -2,7 +2,7 @@
 
 use warpmath_device::Result;
 use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, source};
 
 use super::short_name;
 use crate::moves::{Direction, Move};
@@ -30,7 +30,7 @@ struct Mover {
 
 impl Kernel for Mover {
     type Arguments = [u64; 5];
-    const SOURCES: &[Source] = &[Source::new("moves.cu", include_str!("moves.cu"))];
+    const SOURCES: &[Source] = &[source!("moves.cu")];
 
     fn name(&self) -> String {
         format!("sparse_{:?}_{}", self.direction, short_name(self.from)).to_lowercase()

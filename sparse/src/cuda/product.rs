@@ -1,20 +1,20 @@
 //! A product is a launch for each format that the matrix has.
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
+use warpmath_device::backend::cuda::{
+    Kernel, Parameters, Source, Stream, VECTOR_BYTES, WARP, source,
+};
 use warpmath_device::backend::{ElementType, ensure};
 use warpmath_device::{Complex64, Result};
 
-use super::{SCALAR, WARP, scalar_parameters, short_name};
+use super::{SCALAR, scalar_parameters, short_name};
 use crate::plan::diagonals::BAND_ROWS;
 use crate::plan::slices::{Coding, GPU_GATHERED_BYTES};
 use crate::plan::{Format, Parts};
 use crate::stored::{Product, Scratch, Stored};
 
-const OPERANDS: Source = Source::new("operands.cuh", include_str!("operands.cuh"));
+const OPERANDS: Source = source!("operands.cuh");
 const THREADS: usize = 256;
-/// The widest load of a thread.
-const VECTOR_BYTES: usize = 16;
 /// A warp that shares fewer entries than this gains nothing on its loads of `x`.
 const MAX_LANES: usize = 16;
 
@@ -178,8 +178,7 @@ impl Diagonals {
 
 impl Kernel for Diagonals {
     type Arguments = Arguments<3>;
-    const SOURCES: &[Source] =
-        &[SCALAR, OPERANDS, Source::new("diagonals.cu", include_str!("diagonals.cu"))];
+    const SOURCES: &[Source] = &[SCALAR, OPERANDS, source!("diagonals.cu")];
 
     fn name(&self) -> String {
         self.shape.name("diagonals")
@@ -204,8 +203,7 @@ impl Slices {
 
 impl Kernel for Slices {
     type Arguments = Arguments<4>;
-    const SOURCES: &[Source] =
-        &[SCALAR, OPERANDS, Source::new("slices.cu", include_str!("slices.cu"))];
+    const SOURCES: &[Source] = &[SCALAR, OPERANDS, source!("slices.cu")];
 
     fn name(&self) -> String {
         self.shape.name("slices")
@@ -234,8 +232,7 @@ struct Tiles(Shape);
 
 impl Kernel for Tiles {
     type Arguments = Arguments<4>;
-    const SOURCES: &[Source] =
-        &[SCALAR, OPERANDS, Source::new("tiles.cu", include_str!("tiles.cu"))];
+    const SOURCES: &[Source] = &[SCALAR, OPERANDS, source!("tiles.cu")];
 
     fn name(&self) -> String {
         self.0.name("tiles")
@@ -261,8 +258,7 @@ struct LongRows(Shape);
 
 impl Kernel for LongRows {
     type Arguments = Arguments<2>;
-    const SOURCES: &[Source] =
-        &[SCALAR, OPERANDS, Source::new("long_rows.cu", include_str!("long_rows.cu"))];
+    const SOURCES: &[Source] = &[SCALAR, OPERANDS, source!("long_rows.cu")];
 
     fn name(&self) -> String {
         self.0.name("long_rows")

@@ -18,24 +18,13 @@ INLINE Result nearest(Wide value) {
         return Result(value.re);
 }
 
-// Every lane gets the value of the lane whose number differs by the bits of `distance`.
-template <typename T>
-INLINE T from_partner(T real, int distance) {
-    return __shfl_xor_sync(ALL_LANES, real, distance);
-}
-
-template <typename T>
-INLINE Complex<T> from_partner(Complex<T> value, int distance) {
-    return {from_partner(value.re, distance), from_partner(value.im, distance)};
-}
-
 // The sum over the lanes whose numbers differ only in the bits from `least` to below `bound`, in a
 // fixed order. The whole warp calls it.
 template <typename T>
 INLINE T sum_of_lanes(T value, int least = 1, int bound = WARP) {
 #pragma unroll
     for (int distance = WARP / 2; distance > 0; distance /= 2) {
-        if (distance >= least && distance < bound) value = value + from_partner(value, distance);
+        if (distance >= least && distance < bound) value = value + shuffle_xor(value, distance);
     }
     return value;
 }

@@ -2,10 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
 use warpmath_device::backend::{ElementType, RawView, RawViewMut};
 
-use super::{SCALAR, WARP, scalar_parameters, short_name};
+use super::{SCALAR, scalar_parameters, short_name};
 use crate::sweep::{Chain, Kind, Link, MAX_VECTORS, Sweep};
 
 /// The values of `f64` in which a block leaves its sums.
@@ -72,11 +72,7 @@ impl Sweeper {
 
 impl Kernel for Sweeper {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[
-        SCALAR,
-        Source::new("chain.cuh", include_str!("chain.cuh")),
-        Source::new("sweeps.cu", include_str!("sweeps.cu")),
-    ];
+    const SOURCES: &[Source] = &[SCALAR, source!("chain.cuh"), source!("sweeps.cu")];
 
     fn name(&self) -> String {
         format!("sweep_{:?}_{}", self.kind, short_name(self.scalar)).to_lowercase()

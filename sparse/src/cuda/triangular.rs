@@ -2,10 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream};
+use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
 use warpmath_device::backend::{ElementType, RawView, RawViewMut};
 
-use super::{SCALAR, WARP, scalar_parameters, short_name};
+use super::{SCALAR, scalar_parameters, short_name};
 use crate::triangular::factors::Factor;
 
 /// So also the most rows of a narrow level.
@@ -68,8 +68,7 @@ struct Substitute(ElementType);
 
 impl Kernel for Substitute {
     type Arguments = Arguments;
-    const SOURCES: &[Source] =
-        &[SCALAR, Source::new("triangular.cu", include_str!("triangular.cu"))];
+    const SOURCES: &[Source] = &[SCALAR, source!("triangular.cu")];
 
     fn name(&self) -> String {
         format!("sparse_triangular_{}", short_name(self.0))

@@ -1,6 +1,8 @@
 //! A small matrix's steps, with a column in each thread. See `apply.cu`.
 
-use super::{GROUP_BYTES, Part, WARP, aligned_group, group_width, staged_entries};
+use warpmath_device::backend::cuda::WARP;
+
+use super::{GROUP_BYTES, Part, aligned_group, group_width, staged_entries};
 use crate::plan::{Step, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,8 @@
 //! Factorisations in the registers of a team. See `panel.cu`.
 
-use super::{Machine, VECTOR_BYTES, WARP, group_width, staged_entries};
+use warpmath_device::backend::cuda::{VECTOR_BYTES, WARP};
+
+use super::{Machine, group_width, staged_entries};
 use crate::plan::{Factorisation, Matrix, Task};
 
 /// What a block can keep of a matrix in its registers.

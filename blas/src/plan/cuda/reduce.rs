@@ -1,6 +1,8 @@
 //! Reductions of rows. See `reduce.cu`.
 
-use super::{Machine, WARP, batch_steps, vector_width};
+use warpmath_device::backend::cuda::WARP;
+
+use super::{Machine, batch_steps, vector_width};
 use crate::plan::{Reduction, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,9 @@
 //! One tile of one product in each block. See `tiled.cu`.
 
 use warpmath_device::backend::ElementType;
+use warpmath_device::backend::cuda::{VECTOR_BYTES, WARP};
 
-use super::{Machine, VECTOR_BYTES, WARP, batch_steps, vector_width};
+use super::{Machine, batch_steps, vector_width};
 use crate::plan::{A, B, C, Matrix, Strides, Symmetry, Task};
 
 /// What multiplies the slabs. `slab.cuh` has the same values.

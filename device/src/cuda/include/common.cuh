@@ -68,3 +68,14 @@ INLINE To bit_cast(From from) {
     memcpy(&to, &from, sizeof to);
     return to;
 }
+
+// Every lane gets the value of the lane whose number differs by the bits of `distance`.
+template <typename T>
+INLINE T shuffle_xor(T value, int distance) {
+    struct Words {
+        u32 at[sizeof(T) / 4];
+    } words = bit_cast<Words>(value);
+#pragma unroll
+    for (u32& word : words.at) word = __shfl_xor_sync(ALL_LANES, word, distance);
+    return bit_cast<T>(words);
+}

@@ -119,11 +119,6 @@ INLINE Vector<T, N> inverse_normal(Vector<T, N> p) {
     return x;
 }
 
-template <typename T>
-INLINE T inverse_normal(T p) {
-    return inverse_normal(Vector<T, 1>{{p}}).at[0];
-}
-
 struct Reduced {
     u32 quadrant;
     f64 rest, tail;

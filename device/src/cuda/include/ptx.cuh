@@ -44,8 +44,8 @@ INLINE Complex<f64> load_constant(const Complex<f64>* from) {
     return {value.x, value.y};
 }
 
-// a / b, where both and the result are far from the ends of the range, or a is 0. These are the
-// steps of the compiler's division without its branch, which keeps other work from overlapping it.
+// a / b, correctly rounded, where both and the result are far from the ends of the range, or a is
+// 0. It is the compiler's division without the branch to its slow path, which nothing can overlap.
 INLINE f32 quotient(f32 a, f32 b) {
     f32 inverse;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));

@@ -1,0 +1,40 @@
+//! Prefetching that is spread over the arithmetic.
+
+use warpmath_simt::{CACHE_LINE, prefetch};
+
+/// Far enough to hide the latency of memory.
+pub(super) const LOOKAHEAD_BYTES: usize = 4096;
+
+/// Memory that will be wanted later, and is fetched into the cache a little with every butterfly.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead {
+    next: *const u8,
+    end: *const u8,
+}
+
+impl Ahead {
+    pub const NOTHING: Self = Self { next: std::ptr::null(), end: std::ptr::null() };
+
+    #[inline(always)]
+    pub fn new<T>(start: *const T, reals: usize) -> Self {
+        Self { next: start.cast(), end: start.wrapping_add(reals).cast() }
+    }
+
+    #[inline(always)]
+    pub fn fetch(&mut self, bytes: usize) {
+        if self.next < self.end {
+            for line in 0..bytes.div_ceil(CACHE_LINE) {
+                prefetch(self.next.wrapping_add(line * CACHE_LINE));
+            }
+            self.next = self.next.wrapping_add(bytes);
+        }
+    }
+
+    /// Fetches what the passes have left.
+    #[inline(always)]
+    pub fn finish(mut self) {
+        while self.next < self.end {
+            self.fetch(CACHE_LINE);
+        }
+    }
+}
