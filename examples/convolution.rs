@@ -21,7 +21,7 @@ fn main() -> warpmath::Result<()> {
     let mut peak = dev.zeros::<i64>([])?;
     argmax(&dev, &[0], &response, &mut peak, |x| x)?;
 
-    let (found, height) = (peak.to_vec()?[0], response.slice(s![DELAY])?.to_vec()?[0]);
+    let (found, height) = (peak.item()?, response.slice(s![DELAY])?.item()?);
     let direct = sum(&dev, (&signal.slice(echo)?, &chirp), |(x, chirp)| x * chirp)?;
     println!("The chirp starts at {found}. Its response is {height:.6}, and directly {direct:.6}.");
     assert!(found == DELAY as i64 && (height - direct).abs() < 1e-12 * direct);

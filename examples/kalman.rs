@@ -64,6 +64,8 @@ fn main() -> warpmath::Result<()> {
         gemm(&dev, -1.0, &gain.matrix_transpose(), &hp, 1.0, &mut p)?;
     }
 
+    assert!(status.to_vec()?.iter().all(|&status| status == 0), "S is positive definite");
+
     // If P is the covariance of the error e, then eᵀ P⁻¹ e has a mean of 4 and a variance of 8.
     update(&dev, &truth, &mut x, |truth, x| x - truth)?;
     let error = x.into_shape([TARGETS, 4, 1])?;

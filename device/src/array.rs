@@ -53,6 +53,11 @@ impl<T: Element> Array<T> {
         self.as_view().to_ndarray()
     }
 
+    /// The value of an array with exactly one element. Waits for the work that writes it.
+    pub fn item(&self) -> Result<T> {
+        self.as_view().item()
+    }
+
     /// The elements of a CPU or pinned array. Waits for the work on this array, and for no other.
     pub fn host(&self) -> Result<&[T]> {
         // SAFETY: pending writes have ended, and new ones need `&mut self`.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::backend::{Layout, RawView, RawViewMut, error, host_vec};
+use crate::backend::{Layout, RawView, RawViewMut, ensure, error, host_vec};
 use crate::{Element, IntoShape, Result, Slicing};
 
 /// Elements of an [`Array`](crate::Array), a slice or an ndarray array, with any strides.
@@ -56,6 +56,17 @@ impl<'a, T: Element> View<'a, T> {
     pub fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>> {
         ndarray::ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
             .map_err(|cause| error!(TooLarge, "to_ndarray: {cause}"))
+    }
+
+    /// The value of a view with exactly one element. Waits for the work that writes it.
+    pub fn item(&self) -> Result<T> {
+        let shape = self.shape();
+        ensure!(
+            shape.iter().all(|&len| len == 1),
+            Shape,
+            "item: the shape is {shape:?}; expected one element"
+        );
+        Ok(self.to_vec()?[0])
     }
 
     /// The part that ndarray's [`s!`](ndarray::s) selects, with one entry for each axis.

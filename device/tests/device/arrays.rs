@@ -1,6 +1,6 @@
 //! Making arrays and choosing devices.
 
-use warpmath_device::ndarray::{ArrayD, array};
+use warpmath_device::ndarray::{ArrayD, array, s};
 use warpmath_device::{
     AnyDevice, Array, AsView, Complex64, Cpu, Cuda, Device, Error, ErrorKind, Event, Result, View,
     ViewMut,
@@ -14,10 +14,13 @@ fn new_arrays_have_their_shape_and_values() -> Result<()> {
         drop(dev.full([3, 700], 9u16)?);
         assert_eq!(dev.zeros::<u16>([3, 700])?.to_vec()?, [0; 2100]);
         assert_eq!(dev.full((2, 5), Complex64::I)?.to_vec()?, [Complex64::I; 10]);
-        assert_eq!(dev.full([], 4i8)?.to_vec()?, [4]);
+        assert_eq!(dev.full([], 4i8)?.item()?, 4);
         assert_eq!(dev.full(vec![3, 0], 1.0)?.to_ndarray()?.shape(), [3, 0]);
         let matrix = dev.upload(&[1, 2, 3, 4, 5, 6])?.into_shape([2, 3])?;
         assert_eq!(matrix.to_ndarray()?, array![[1, 2, 3], [4, 5, 6]].into_dyn());
+        assert_eq!(matrix.slice(s![1, 1..2])?.item()?, 5);
+        assert_error(matrix.item(), ErrorKind::Shape, &["item", "[2, 3]"]);
+        assert_error(matrix.slice(s![0, ..0])?.item(), ErrorKind::Shape, &["item", "[0]"]);
         assert_error(matrix.into_shape([4, 2]), ErrorKind::Shape, &["into_shape", "[4, 2]", "6"]);
     }
     Ok(())
