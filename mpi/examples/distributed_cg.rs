@@ -5,7 +5,8 @@
 
 use mpi::traits::Communicator;
 use warpmath_mpi::device::{AnyDevice, Device, Result};
-use warpmath_mpi::{DistributedMatrix, Solver, mpi, share};
+use warpmath_mpi::sparse::Solver;
+use warpmath_mpi::{DistributedMatrix, mpi, share};
 
 const SIDE: usize = 100;
 

@@ -4,8 +4,9 @@ use std::hash::{DefaultHasher, Hasher};
 
 use mpi::Rank;
 use mpi::collective::SystemOperation;
+use mpi::environment::is_finalized;
 use mpi::traits::{Communicator, CommunicatorCollectives, Root};
-use warpmath_device::backend::error;
+use warpmath_device::backend::{ensure, error};
 use warpmath_device::{Error, ErrorKind, Result};
 
 /// Returns `outcome` if it is `Ok` on every rank, and else the error of the lowest that failed.
@@ -15,6 +16,16 @@ pub fn agree<T>(comm: &impl Communicator, outcome: Result<T>) -> Result<T> {
     agree_on(comm, "agree", "", outcome)
 }
 
+pub(crate) fn check_usable(routine: &str, comm: &impl Communicator) -> Result<()> {
+    ensure!(!is_finalized(), Unavailable, "{routine}: MPI has ended; expected it to be running");
+    ensure!(
+        !comm.test_inter(),
+        InvalidArgument,
+        "{routine}: `comm` joins two groups; expected a communicator within one"
+    );
+    Ok(())
+}
+
 /// As [`agree`], and an error too unless `arguments` is the same text on every rank.
 pub(crate) fn agree_on<T>(
     comm: &impl Communicator,
@@ -22,6 +33,7 @@ pub(crate) fn agree_on<T>(
     arguments: &str,
     outcome: Result<T>,
 ) -> Result<T> {
+    check_usable(routine, comm)?;
     let mut hasher = DefaultHasher::new();
     hasher.write(arguments.as_bytes());
     let hash = hasher.finish().cast_signed();

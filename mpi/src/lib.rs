@@ -22,18 +22,19 @@
 //!
 //! Every call that returns a `Result` is collective: all ranks make it, in the same order. An
 //! argument that is wrong on one rank, or that differs between ranks, is the same error on all.
+//! Only `LinearOperator::apply` leaves it to the solver to share its error.
 
 mod consensus;
 mod fft;
 mod mailbox;
-mod sparse;
+mod matrix;
 mod team;
 
 pub use consensus::agree;
 pub use fft::{DistributedFft, DistributedRealFft, FftBuilder};
+pub use matrix::{DistributedMatrix, distribute};
 pub use mpi;
-pub use sparse::DistributedMatrix;
 pub use team::share;
 pub use warpmath_device as device;
 pub use warpmath_fft::Norm;
-pub use warpmath_sparse::{Csr, Jacobi, LinearOperator, Report, Solver};
+pub use warpmath_sparse as sparse;

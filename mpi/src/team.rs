@@ -11,9 +11,8 @@ use mpi::request::{WaitGuard, scope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use warpmath_device::Result;
-use warpmath_device::backend::ensure;
 
-use crate::consensus::agree_on;
+use crate::consensus::{agree_on, check_usable};
 
 /// MPI counts with 32-bit integers, so a longer parcel goes as several messages.
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
@@ -43,11 +42,7 @@ pub(crate) struct Team(Option<SimpleCommunicator>, PhantomData<*const ()>);
 
 impl Team {
     pub fn new(routine: &str, comm: &impl Communicator) -> Result<Self> {
-        ensure!(
-            !comm.test_inter(),
-            InvalidArgument,
-            "{routine}: `comm` joins two groups; expected a communicator within one"
-        );
+        check_usable(routine, comm)?;
         Ok(Self(Some(comm.duplicate()), PhantomData))
     }
 
@@ -65,11 +60,6 @@ impl Team {
 
     /// See [`agree_on`].
     pub fn agree<T>(&self, routine: &str, arguments: &str, outcome: Result<T>) -> Result<T> {
-        ensure!(
-            !is_finalized(),
-            Unavailable,
-            "{routine}: MPI has ended; expected it to be running"
-        );
         agree_on(self.comm(), routine, arguments, outcome)
     }
 

@@ -18,6 +18,8 @@ pub(super) const ROUTINE: &str = "distributed fft";
 const MESSAGE_BYTES: Range<usize> = 16 << 10..1 << 20;
 /// Within those bounds, a rank has this part of its share under way.
 const UNDER_WAY: usize = 8;
+/// Below them it has up to half, in messages that may always have this many points.
+const FEW_POINTS: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Grid {
@@ -110,7 +112,8 @@ impl Plan {
         // Rank 0 has the largest block of each kind.
         let (share, most_planes) = (z(0).count().max(y(0).count()), z(0).shape()[0]);
         let piece = (share / UNDER_WAY / (rows + columns))
-            .clamp(MESSAGE_BYTES.start / point_bytes, MESSAGE_BYTES.end / point_bytes);
+            .clamp(MESSAGE_BYTES.start / point_bytes, MESSAGE_BYTES.end / point_bytes)
+            .min(FEW_POINTS.max(share / 2 / (rows + columns + rows.max(columns))));
         let planes_at_once = piece * rows.max(columns) / (share / most_planes);
 
         let Block([own_x, own_y, _]) = z(rank);
@@ -165,6 +168,33 @@ mod tests {
                 for (other, part) in &from.parts {
                     assert!(routes(*other)[step][1].parts.contains(&(rank, part.clone())));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_plan_keeps_to_four_shares_and_a_large_one_to_two() -> Result<()> {
+        let cases = [
+            ([2, 500, 500], 4, 4),
+            ([3, 7, 9001], 6, 4),
+            ([5, 200, 140], 10, 4),
+            ([256; 3], 1024, 3),
+            ([100, 90, 80], 35, 3),
+            ([512; 3], 64, 2),
+            ([300, 1000, 70], 12, 2),
+        ];
+        for (shape, ranks, most) in cases {
+            let plans = plans(shape, ranks)?;
+            let pencils = |plan: &Plan| {
+                let ([z, y], [_, x]) = (plan.z_to_y.as_ref().unwrap(), &plan.y_to_x);
+                [z, y, x].map(|end| end.own.clone())
+            };
+            let share = pencils(&plans[0]).iter().map(Block::count).fold(0, usize::max);
+            for plan in &plans {
+                let ([z, y, x], round) = (pencils(plan), 0..plan.planes_at_once);
+                let held = x.count() + y.planes(&round).count() + z.planes(&round).count();
+                assert!(held + 2 * plan.mailbox_len() <= most * share, "{shape:?} on {ranks}");
             }
         }
         Ok(())

@@ -6,10 +6,8 @@ use warpmath_mpi::device::ErrorKind::{
 use warpmath_mpi::device::{
     AnyDevice, AsView, AsViewMut, Complex64, Device, Error, Result, View, ViewMut,
 };
-use warpmath_mpi::{
-    Csr, DistributedFft, DistributedMatrix, DistributedRealFft, LinearOperator, Norm, Solver,
-    agree, share,
-};
+use warpmath_mpi::sparse::{Csr, LinearOperator, Solver};
+use warpmath_mpi::{DistributedFft, DistributedMatrix, DistributedRealFft, Norm, agree, share};
 use warpmath_test_support::assert_error;
 
 use crate::Setting;

@@ -6,8 +6,8 @@ use warpmath_mpi::device::ndarray::{Array1, s};
 use warpmath_mpi::device::{
     AnyDevice, Complex64, Cpu, Device, ErrorKind, Result, Scalar, View, ViewMut,
 };
-use warpmath_mpi::{Csr, DistributedMatrix, Jacobi, LinearOperator, Solver, share};
-use warpmath_sparse::{IncompleteLu, Matrix};
+use warpmath_mpi::sparse::{Csr, IncompleteLu, Jacobi, LinearOperator, Matrix, Solver};
+use warpmath_mpi::{DistributedMatrix, agree, distribute, share};
 use warpmath_test_support::{Placed, RngExt, assert_error, seeded};
 
 use crate::Setting;
@@ -78,7 +78,7 @@ pub fn products_match_one_process(setting: &Setting) -> Result<()> {
             Matrix::new(&Cpu::new(), &whole)?.spmv(factors[0], &x, beta, &mut expected)?;
 
             let a = spread(setting, &whole, &rows)?;
-            assert_eq!((a.shape(), a.rows()), ([len; 2], rows.clone()));
+            assert_eq!((a.global_shape(), a.rows()), ([len; 2], rows.clone()));
             let unread = vec![narrow(f64::NAN.into()); len];
             let [x, mut y] = [&x, if beta.is_zero() { &unread } else { &y }].map(|whole| {
                 let own = Array1::from(whole[rows.clone()].to_vec()).into_dyn();
@@ -140,7 +140,7 @@ pub fn each_solver_matches_one_process(setting: &Setting) -> Result<()> {
 }
 
 /// `A + 3 I`
-struct Shifted<'a>(&'a DistributedMatrix<f64>);
+struct Shifted<'a>(&'a DistributedMatrix<f64>, &'a Setting);
 
 impl LinearOperator<f64> for Shifted<'_> {
     fn shape(&self) -> [usize; 2] {
@@ -148,7 +148,7 @@ impl LinearOperator<f64> for Shifted<'_> {
     }
 
     fn apply(&mut self, dev: &AnyDevice, x: View<f64>, mut y: ViewMut<f64>) -> Result<()> {
-        dev.copy(&x, &mut y)?;
+        agree(&self.1.comm, dev.copy(&x, &mut y))?;
         self.0.spmv(1.0, &x, 3.0, &mut y)
     }
 }
@@ -163,7 +163,8 @@ pub fn an_operator_of_the_callers_can_be_distributed(setting: &Setting) -> Resul
 
     let rows = &partitions(setting, 200)[1];
     let (a, mut x) = (spread(setting, &whole, rows)?, dev.zeros(rows.len())?);
-    solver.with(a.distribute(Shifted(&a))).solve(dev, &dev.upload(&b[rows.clone()])?, &mut x)?;
+    let shifted = distribute(&setting.comm, Shifted(&a, setting))?;
+    solver.with(shifted).solve(dev, &dev.upload(&b[rows.clone()])?, &mut x)?;
     assert_close(&x.to_vec()?, &expected, rows, 1e-10);
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use mpi::traits::Communicator;
 use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
 use warpmath_sparse::LinearOperator;
 use warpmath_sparse::backend::Partners;
 
-use super::DistributedMatrix;
+use super::{DistributedMatrix, row_starts};
 use crate::team::Team;
 
 /// To a solver it has the shape of this rank's rows. `apply` is collective, but leaves it to the
@@ -25,9 +26,24 @@ impl<T: Scalar> LinearOperator<T> for &DistributedMatrix<T> {
     }
 }
 
-pub(super) struct Distributed<L> {
-    pub ranks: Rc<Ranks>,
-    pub own: L,
+/// Makes a solve with an operator of your own collective. Without this, each rank's solver would
+/// take its own rows for the whole system.
+///
+/// `own` maps this rank's part of a vector, and exchanges what it needs by itself. When a step
+/// fails, it must still make its collective calls, or tell the others with [`agree`](crate::agree).
+pub fn distribute<T: Scalar, C: Communicator, L: LinearOperator<T>>(
+    comm: &C,
+    own: L,
+) -> Result<impl LinearOperator<T> + use<T, C, L>> {
+    const ROUTINE: &str = "distribute";
+    let team = Team::new(ROUTINE, comm)?;
+    let all_rows = row_starts(ROUTINE, &team, own.shape()[0])?[team.size()];
+    Ok(Distributed { ranks: Rc::new(Ranks { team, all_rows }), own })
+}
+
+struct Distributed<L> {
+    ranks: Rc<Ranks>,
+    own: L,
 }
 
 impl<T: Scalar, L: LinearOperator<T>> LinearOperator<T> for Distributed<L> {

@@ -13,18 +13,19 @@ use mpi::traits::Communicator;
 use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Error, Result, Scalar, View, ViewMut};
-use warpmath_sparse::{Csr, Jacobi, LinearOperator, Matrix};
+use warpmath_sparse::{Csr, Jacobi, Matrix};
 
 use crate::consensus::Attempt;
 use crate::team::Team;
 use halo::Halo;
-use operator::{Distributed, Ranks};
+use operator::Ranks;
+pub use operator::distribute;
 use split::Split;
 
 /// A square sparse matrix, of which each rank holds a run of rows, in the order of the ranks.
 ///
 /// A rank holds the same [`rows`](Self::rows) of every vector. As the operator of a
-/// [`Solver`](crate::Solver) it makes the solve collective, with the same report on all ranks.
+/// [`Solver`](crate::sparse::Solver) it makes the solve collective, with the same report on all ranks.
 pub struct DistributedMatrix<T> {
     ranks: Rc<Ranks>,
     dev: AnyDevice,
@@ -99,7 +100,7 @@ impl<T: Scalar> DistributedMatrix<T> {
     }
 
     /// The number of rows and of columns, of the whole matrix.
-    pub fn shape(&self) -> [usize; 2] {
+    pub fn global_shape(&self) -> [usize; 2] {
         [self.ranks.all_rows; 2]
     }
 
@@ -142,14 +143,6 @@ impl<T: Scalar> DistributedMatrix<T> {
                 )
             });
         self.ranks.team.agree("jacobi", "", own)
-    }
-
-    /// Makes a solve with an operator of your own collective too, such as one that shifts this
-    /// matrix. `own` maps this rank's part of a vector, and exchanges what it needs by itself.
-    ///
-    /// Without this, each rank's solver would take its own rows for the whole system.
-    pub fn distribute<L: LinearOperator<T>>(&self, own: L) -> impl LinearOperator<T> + use<T, L> {
-        Distributed { ranks: self.ranks.clone(), own }
     }
 
     fn check(&self, routine: &str, x: &View<T>, y: &mut ViewMut<T>) -> Result<()> {
@@ -195,7 +188,7 @@ fn row_starts(routine: &str, team: &Team, own_rows: usize) -> Result<Vec<usize>>
 impl<T> fmt::Debug for DistributedMatrix<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("DistributedMatrix")
-            .field("shape", &[self.ranks.all_rows; 2])
+            .field("global_shape", &[self.ranks.all_rows; 2])
             .field("rows", &self.rows)
             .finish_non_exhaustive()
     }
