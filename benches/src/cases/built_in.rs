@@ -71,6 +71,7 @@ const GPU: &[&str] = &[
     "blas/getrf/f64/32/16384",
     "blas/getrf/f64/64/4096",
     "blas/getrf/f64/128/1024",
+    "blas/getrf/f64/4096/1",
     "blas/potrf/f64/16/65536",
     "blas/trsm/f64/16/65536",
     "blas/gemv/f64/8192/1",
@@ -96,6 +97,8 @@ const GPU: &[&str] = &[
     "half/f64-f16/268435456",
     "half/f32-bf16/268435456",
     "elementwise/triad/f64/67108864",
+    "elementwise/black_scholes/f64/16777216",
+    "elementwise/sum/f64/1000000",
     "elementwise/sum/f64/134217728",
 ];
 
@@ -178,6 +181,7 @@ const SEVERAL_THREADS: &[&str] = &[
     "sparse/spmv/f64/mesh:1000000",
     "sparse/spmv/f64/rmat:20:16",
     "sparse/spmm8/f64/stencil27:100",
+    "sparse/spmm8/f64/mesh:1000000",
     "sparse/cg/f64/stencil7:128",
     "sparse/read/f64/stencil27:50",
     "rand/bits/u32/16777216",
@@ -186,4 +190,5 @@ const SEVERAL_THREADS: &[&str] = &[
     "rand/normal/f64/16777216",
     "elementwise/triad/f64/16777216",
     "elementwise/black_scholes/f64/4194304",
+    "elementwise/sum/f64/33554432",
 ];
