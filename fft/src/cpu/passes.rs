@@ -113,6 +113,11 @@ impl<T: Float> Passes<T> {
         self.0.last().and_then(|pass| pass.twiddles.as_ref()).expect("a spread line has a merge")
     }
 
+    /// Whether an [`Outlet`] may stream. A slower last pass gains too little to be worth the code.
+    pub fn can_stream(&self) -> bool {
+        self.0.last().is_some_and(|last| matches!(last.radix, 4 | 5 | 8))
+    }
+
     /// Runs every pass on any number of whole transforms.
     ///
     /// # Safety
@@ -142,8 +147,7 @@ impl<T: Float> Passes<T> {
             if !others.is_empty() {
                 depth_first(warp, others, work, entries, ahead);
             }
-            // Lines that end in a slower pass gain too little from streaming to be worth the code.
-            if outlet.stores == Stores::Streaming && matches!(last.radix, 4 | 5 | 8) {
+            if outlet.stores == Stores::Streaming {
                 return with_radix!(last.merge::<STREAMED>(warp, work, entries, outlet, ahead)
                     for 4 5 8 else unreachable!());
             }

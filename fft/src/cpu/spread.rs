@@ -22,6 +22,10 @@ use super::passes::{BLOCK_BYTES, Outlet, Passes, Seed};
 use super::short::{self, Short};
 use crate::plan::cpu as recipe;
 
+/// In a line of a multiple of this size, the outputs of a last butterfly lie whole pages apart.
+/// Streaming stores then take up to twice as long as stores to lines that were prefetched.
+const ALIASING_BYTES: usize = 8 << 10;
+
 pub(super) struct Spread<T> {
     rows: usize,
     /// Where the transform of each column goes, in reals.
@@ -109,7 +113,11 @@ impl<T: Float> Spread<T> {
             && (is_aligned || self.reals() <= 512);
         let scratch = self.head_reals() + if works_in_output { 0 } else { self.work_reals };
         let grid = Grid::new(job.count, 2 * self.reals()).with_shared(scratch * size_of::<T>());
-        crew.launch(grid, &Launch { spread: self, job, stores, works_in_output })
+        let fetches_output = stores == Stores::Streaming
+            && (!self.merges.can_stream()
+                || (self.reals() * size_of::<T>()).is_multiple_of(ALIASING_BYTES));
+        let stores = if fetches_output { Stores::Cached } else { stores };
+        crew.launch(grid, &Launch { spread: self, job, stores, works_in_output, fetches_output })
     }
 
     /// The head, where it is one butterfly.
@@ -209,21 +217,24 @@ struct Launch<'a, T> {
     stores: Stores,
     /// Whether the output is the work area, which keeps less in the cache.
     works_in_output: bool,
+    fetches_output: bool,
 }
 
 impl<T: Float> Kernel for Launch<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, lines: Range<usize>, shared: &mut Shared) {
-        let Self { spread, job, stores, works_in_output } = *self;
+        let Self { spread, job, stores, works_in_output, fetches_output } = *self;
         let (scratch, reals, sign) = (shared.start().cast::<T>(), spread.reals(), job.scaling.sign);
         for line in lines {
             let (from, to) = (job.from.line(line), job.to.line(line));
             let work = if works_in_output { to } else { scratch.wrapping_add(spread.head_reals()) };
-            let ahead = &mut if job.is_far {
-                let lines_ahead = (LOOKAHEAD_BYTES >> (reals * size_of::<T>()).ilog2()).max(1);
-                Ahead::new(job.from.line(line + lines_ahead), reals)
-            } else {
-                Ahead::NOTHING
+            let lines_ahead = (LOOKAHEAD_BYTES >> (reals * size_of::<T>()).ilog2()).max(1);
+            let input = Ahead::new(job.from.line(line + lines_ahead), reals);
+            let ahead = &mut match (job.is_far, fetches_output) {
+                (true, true) => input.and(to),
+                (true, false) => input,
+                (false, true) => Ahead::new(to, reals),
+                (false, false) => Ahead::NOTHING,
             };
             let (row_reals, leg_reals) = (2 * spread.rows, spread.leg_reals);
             // SAFETY: the line is this block's, and the scratch holds the head's panel, and then
