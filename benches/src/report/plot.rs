@@ -15,17 +15,45 @@ pub(super) struct Plot {
     /// In the name of a case, the size follows it.
     pub prefix: &'static str,
     size: &'static str,
+    /// Which sizes lie on one curve.
+    takes: fn(u64) -> bool,
 }
 
-pub(super) const PLOTS: [Plot; 4] = [
-    Plot { name: "fft", title: "Complex f64 FFT", prefix: "fft/c2c/f64/", size: "length" },
-    Plot { name: "gemm", title: "Batched f64 gemm", prefix: "blas/gemm/f64/", size: "matrix size" },
-    Plot { name: "lu", title: "Batched f64 LU", prefix: "blas/getrf/f64/", size: "matrix size" },
+pub(super) const PLOTS: [Plot; 5] = [
+    Plot {
+        name: "fft",
+        title: "Complex f64 FFT",
+        prefix: "fft/c2c/f64/",
+        size: "length, a power of two",
+        takes: u64::is_power_of_two,
+    },
+    Plot {
+        name: "fft-primes",
+        title: "Complex f64 FFT of a prime",
+        prefix: "fft/c2c/f64/",
+        size: "length",
+        takes: |len| (2..=len.isqrt()).all(|factor| !len.is_multiple_of(factor)),
+    },
+    Plot {
+        name: "gemm",
+        title: "Batched f64 gemm",
+        prefix: "blas/gemm/f64/",
+        size: "matrix size",
+        takes: |_| true,
+    },
+    Plot {
+        name: "lu",
+        title: "Batched f64 LU",
+        prefix: "blas/getrf/f64/",
+        size: "matrix size",
+        takes: |_| true,
+    },
     Plot {
         name: "spmv",
         title: "f64 SpMV, 7-point stencil",
         prefix: "sparse/spmv/f64/stencil7:",
         size: "side of the cubic grid",
+        takes: |_| true,
     },
 ];
 
@@ -64,7 +92,8 @@ impl Plot {
 
     fn panels<'a>(&self, runs: &'a [Run]) -> Vec<(&'a str, Points<'a>)> {
         let size = |result: &Measurement| {
-            result.case.strip_prefix(self.prefix)?.split('/').next()?.parse::<f64>().ok()
+            let size = result.case.strip_prefix(self.prefix)?.split('/').next()?.parse().ok()?;
+            (self.takes)(size).then_some(size as f64)
         };
         let panel = |Run { title, results }: &'a Run| {
             let plotted =
@@ -103,7 +132,7 @@ impl Plot {
             .margin(12)
             .x_label_area_size(40)
             .y_label_area_size(56)
-            .build_cartesian_2d(sizes.log_scale().base(2.0), 0.0..1.35 * fastest)?;
+            .build_cartesian_2d(sizes.log_scale().base(2.0), 0.0..1.5 * fastest)?;
         let whole = |value: &f64| match value.log2().round() {
             power @ 17.0.. => format!("2^{power}"),
             _ => format!("{}", (value * 10.0).round() / 10.0),
