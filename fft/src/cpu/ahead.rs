@@ -4,6 +4,9 @@ use warpmath_simt::{CACHE_LINE, prefetch};
 
 /// Far enough to hide the latency of memory.
 pub(super) const LOOKAHEAD_BYTES: usize = 4096;
+/// Lines of a multiple of this size are written in several places that lie whole pages apart.
+/// Streaming stores then take up to twice as long as stores to memory that was prefetched.
+pub(super) const ALIASING_BYTES: usize = 8 << 10;
 
 /// Memory that will be wanted later, and is fetched into the cache a little with every butterfly.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@
 use warpmath_device::Result;
 use warpmath_simt::{Crew, Error, Float, Global, Shared, Stores};
 
+use super::ahead::ALIASING_BYTES;
 use super::lines::{Job, Lines};
 use super::panels::Panels;
 use super::sweep::each_piece;
@@ -24,9 +25,10 @@ pub(super) struct Long<T> {
 
 impl<T: Float> Long<T> {
     pub fn new([first, second]: &[Lockstep; 2]) -> Result<Self> {
+        let len = first.len() * second.len();
         Ok(Self {
-            first: Panels::new(first)?.twisted(first.len() * second.len()),
-            second: Panels::new(second)?,
+            first: Panels::of_long(first, len)?.twisted(len),
+            second: Panels::of_long(second, len)?,
             side: common_divisor(first.len(), second.len()),
         })
     }
@@ -61,7 +63,10 @@ impl<T: Float> Long<T> {
                 self.transpose_squares(crew, job.to.start)?;
                 self.move_squares(to.cast(), &mut buffer.values()[..self.buffer_bytes()]);
             } else {
-                let stores = Stores::for_traffic(2 * rows * columns * size_of::<[T; 2]>());
+                let stores = match rows * size_of::<[T; 2]>() {
+                    bytes if bytes.is_multiple_of(ALIASING_BYTES) => Stores::Cached,
+                    bytes => Stores::for_traffic(2 * columns * bytes),
+                };
                 self.first.run(crew, &Job { to: Lines::dense(to, 2 * rows), stores, ..down })?;
             }
             self.second.run(

@@ -20,9 +20,14 @@ use crate::plan::numbers::common_divisor;
 use crate::plan::roots::Roots;
 
 /// Adjacent lines are taken this many bytes at a time, which is what memory is quick to give,
-/// unless their panel would not stay in L2.
-const ROW_BYTES: usize = 512;
+/// unless their panel would not stay in L2. More than four groups compete for the sets of L1.
+const ROW_BYTES: usize = 256;
+const ROW_GROUPS: usize = 4;
 const MAX_PANEL_BYTES: usize = 256 << 10;
+/// The rows of a long transform lie so far apart that wide ones gain more than L2 does. Its panel
+/// is at most a sixteenth of it.
+const LONG_ROW_BYTES: usize = 512;
+const MAX_LONG_PANEL_BYTES: usize = 1 << 20;
 /// The points of a line that share a coarse factor of the twist.
 const TWIST_RUN: usize = 32;
 
@@ -49,13 +54,23 @@ impl<T: Float> Panels<T> {
         let fitting = |bytes: usize| (bytes / (recipe.len() * entry_bytes)).max(1);
         let joined = joined_lines(recipe.len(), lanes, size_of::<[T; 2]>());
         let dense = fitting(BLOCK_BYTES / 2).next_multiple_of(joined);
-        let adjacent = fitting(MAX_PANEL_BYTES).min(ROW_BYTES / entry_bytes).max(dense);
+        let row = ROW_GROUPS.max(ROW_BYTES / entry_bytes);
+        let adjacent = fitting(MAX_PANEL_BYTES).min(row).max(dense);
         let lockstep = Lockstep::new(recipe)?;
         let starts = (0..joined).map(|line| (line * recipe.len()) as u32);
         let positions =
             starts.flat_map(|start| lockstep.positions.iter().map(move |at| start + at));
         let joined_positions = (joined > 1).then(|| positions.collect());
         Ok(Self { lockstep, lanes, groups: [dense, adjacent], joined_positions, twist: None })
+    }
+
+    /// A phase of a transform of `len` points.
+    pub fn of_long(recipe: &recipe::Lockstep, len: usize) -> Result<Self> {
+        let mut panels = Self::new(recipe)?;
+        let panel_bytes = (len * size_of::<[T; 2]>() / 16).min(MAX_LONG_PANEL_BYTES);
+        let row_bytes = (panel_bytes / recipe.len()).min(LONG_ROW_BYTES);
+        panels.groups[1] = panels.groups[1].max(row_bytes / size_of::<[T; 2]>() / panels.lanes);
+        Ok(panels)
     }
 
     /// The first phase of a transform of `len` points.

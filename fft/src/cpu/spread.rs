@@ -12,7 +12,7 @@ use warpmath_simt::{
     unroll,
 };
 
-use super::ahead::{Ahead, LOOKAHEAD_BYTES};
+use super::ahead::{ALIASING_BYTES, Ahead, LOOKAHEAD_BYTES};
 use super::head::head;
 use super::lanes::{Interleaved, Split};
 use super::lines::{Job, Lines};
@@ -21,10 +21,6 @@ use super::panel::Panel;
 use super::passes::{BLOCK_BYTES, Outlet, Passes, Seed};
 use super::short::{self, Short};
 use crate::plan::cpu as recipe;
-
-/// In a line of a multiple of this size, the outputs of a last butterfly lie whole pages apart.
-/// Streaming stores then take up to twice as long as stores to lines that were prefetched.
-const ALIASING_BYTES: usize = 8 << 10;
 
 pub(super) struct Spread<T> {
     rows: usize,
