@@ -23,16 +23,17 @@ def fit(
     high: mpf,
     terms: int,
     rounded: Callable[[mpf], float],
+    weight: Function = lambda _: 1,
 ) -> list[float]:
     """Least squares at Chebyshev's nodes. Each term is rounded before the later ones are fitted."""
     count = 4 * terms
     nodes = [
         (low + high + (high - low) * mp.cospi((i + mpf(0.5)) / count)) / 2 for i in range(count)
     ]
-    rest = mp.matrix([f(x) for x in nodes])
+    rest = mp.matrix([f(x) * weight(x) for x in nodes])
     coefficients = []
     for first in range(terms):
-        powers = mp.matrix([[x**n for n in range(first, terms)] for x in nodes])
+        powers = mp.matrix([[x**n * weight(x) for n in range(first, terms)] for x in nodes])
         coefficients.append(rounded(mp.lu_solve(powers.T * powers, powers.T * rest)[0]))
         rest -= powers[:, 0] * coefficients[-1]
     return coefficients
