@@ -78,9 +78,10 @@ fn a_large_smooth_transform_needs_at_most_one_copy_of_its_data() -> Result<()> {
                 (complex.workspace_bytes(), complex.spectrum_shape()),
                 (real.workspace_bytes(), real.spectrum_shape()),
             ] {
-                // A CPU's threads have a panel each besides.
+                // A CPU's threads have a panel each besides, which is wider for a long line.
+                let panel = if shape.len() == 1 { 1028 << 10 } else { 260 << 10 };
                 let threads = std::thread::available_parallelism().map_or(1, usize::from);
-                let panels = if dev.as_cuda().is_some() { 0 } else { threads * (1028 << 10) };
+                let panels = if dev.as_cuda().is_some() { 0 } else { threads * panel };
                 let copy = 16 * spectrum_shape.iter().product::<usize>() + panels;
                 let name = dev.info().name;
                 assert!(used <= copy, "{name}: {used} bytes for the {copy} of {spectrum_shape:?}");
