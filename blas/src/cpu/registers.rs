@@ -92,11 +92,10 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
     #[inline(always)]
     pub fn prefetch(&self, c: *const T, c_row: isize) {
         for row in (0..ROWS).map(|row| c.wrapping_offset(row as isize * c_row)) {
-            for offset in
-                (0..REGISTERS * W::BYTES).step_by(CACHE_LINE).chain([REGISTERS * W::BYTES - 1])
-            {
-                prefetch(row.wrapping_byte_add(offset));
+            for line in 0..(REGISTERS * W::BYTES).div_ceil(CACHE_LINE) {
+                prefetch(row.wrapping_byte_add(line * CACHE_LINE));
             }
+            prefetch(row.wrapping_byte_add(REGISTERS * W::BYTES - 1));
         }
     }
 

@@ -63,6 +63,8 @@ impl Tile {
             _ if m <= MAX_TILE_ROWS => m,
             _ if m > 64 => MAX_TILE_ROWS,
             7 => 4,
+            // With few registers, short sums lose more between tall tiles than they gain in them.
+            ..60 if !roomy && width.is_multiple_of(2) && m.is_multiple_of(4) => 4,
             // A second kind of tile would cost so few rows more than it gains.
             _ if m < 24 && m.is_multiple_of(4) && !m.is_multiple_of(6) => 4,
             _ => (4..=MAX_TILE_ROWS).rev().find(|rows| !leaves_little(rows)).unwrap_or(5),
@@ -153,6 +155,7 @@ mod tests {
     #[test]
     fn common_sizes_leave_no_thin_remainder() {
         assert_eq!(Tile::new(8, 2, 16), Tile { rows: 4, registers: 2 });
+        assert_eq!(Tile::new(24, 6, 16), Tile { rows: 4, registers: 2 });
         assert_eq!(Tile::new(12, 3, 16), Tile { rows: 3, registers: 3 });
         assert_eq!(Tile::new(1000, 250, 16), Tile { rows: 6, registers: 2 });
         assert_eq!(Tile::new(1000, 128, 32), Tile { rows: 6, registers: 4 });
