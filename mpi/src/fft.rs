@@ -5,6 +5,7 @@ mod builder;
 mod call;
 mod pipeline;
 mod plan;
+mod route;
 mod shuffle;
 mod stages;
 
@@ -79,7 +80,7 @@ macro_rules! plans {
                 signal: &(impl AsView<Elem = $signal> + ?Sized),
                 spectrum: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
             ) -> Result<()> {
-                self.0.forward(&signal.as_view(), spectrum.as_view_mut())
+                self.0.forward(signal.as_view(), spectrum.as_view_mut())
             }
 
             /// Writes the inverse transform of `spectrum` to `signal`.
@@ -88,7 +89,7 @@ macro_rules! plans {
                 spectrum: &(impl AsView<Elem = Complex<T>> + ?Sized),
                 signal: &mut (impl AsViewMut<Elem = $signal> + ?Sized),
             ) -> Result<()> {
-                self.0.inverse(&spectrum.as_view(), signal.as_view_mut())
+                self.0.inverse(spectrum.as_view(), signal.as_view_mut())
             }
         }
 

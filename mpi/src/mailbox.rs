@@ -3,7 +3,7 @@
 use warpmath_device::{Array, Device, Element, Result};
 
 use crate::consensus::Attempt;
-use crate::team::{Parcel, Team};
+use crate::team::{Parcel, Team, Topic};
 
 pub(crate) struct Mailbox<T> {
     pub outgoing: Array<T>,
@@ -21,16 +21,21 @@ impl<T: Element> Mailbox<T> {
         team: &Team,
         [sends, receives]: [&[Parcel]; 2],
         attempt: &mut Attempt,
-        meanwhile: impl FnOnce() -> Result<()>,
+        meanwhile: impl FnOnce(&mut Attempt),
     ) {
         let blank = |parcels: &[Parcel]| vec![T::default(); total_len(parcels)];
         match attempt.step(|| Ok((self.outgoing.host()?, self.incoming.host_mut()?))) {
             Some((outgoing, incoming)) => {
-                team.exchange((outgoing, sends), (incoming, receives), || {
-                    attempt.step(meanwhile);
+                team.exchange(Topic::Values, (outgoing, sends), (incoming, receives), || {
+                    meanwhile(attempt)
                 });
             }
-            None => team.exchange((&blank(sends), sends), (&mut blank(receives), receives), || ()),
+            None => {
+                let (outgoing, incoming) = (&blank(sends), &mut blank(receives));
+                team.exchange(Topic::Values, (outgoing, sends), (incoming, receives), || {
+                    meanwhile(attempt)
+                });
+            }
         }
     }
 }

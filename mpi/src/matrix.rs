@@ -1,5 +1,6 @@
 //! Sparse matrices whose rows are spread over ranks.
 
+mod desk;
 mod halo;
 mod operator;
 mod split;
@@ -78,16 +79,17 @@ impl<T: Scalar> DistributedMatrix<T> {
         triplets: impl Iterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
         let (rows, all_rows) = (starts[team.rank()]..starts[team.rank() + 1], starts[team.size()]);
-        let upload = |Split { inner, borders, ghosts }: Split<T>| {
+        let upload = |split: Split<T>| {
+            let (room, Split { inner, borders, ghosts }) = (split.room_for_lists(), split);
             let borders =
                 borders.into_iter().map(|(rows, csr)| Ok((rows, Matrix::new(&dev, &csr)?)));
             let borders = borders.collect::<Result<Vec<_>>>()?;
-            Ok((Matrix::new(&dev, &inner)?, inner.diagonal()?, borders, ghosts))
+            Ok((Matrix::new(&dev, &inner)?, inner.diagonal()?, borders, ghosts, room))
         };
         let parts = Split::new(routine, rows.clone(), all_rows, triplets).and_then(upload);
         let values = format!("values of {}", ElementType::of::<T>());
-        let (inner, diagonal, borders, ghosts) = team.agree(routine, &values, parts)?;
-        let halo = team.agree(routine, "", Halo::new(&team, &dev, starts, &ghosts))?.into();
+        let (inner, diagonal, borders, ghosts, room) = team.agree(routine, &values, parts)?;
+        let halo = team.agree(routine, "", Halo::new(&team, &dev, starts, ghosts, room))?.into();
         Ok(Self {
             ranks: Rc::new(Ranks { team, all_rows }),
             dev,

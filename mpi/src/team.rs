@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use mpi::Rank;
 use mpi::collective::SystemOperation;
 use mpi::environment::is_finalized;
 use mpi::request::{WaitGuard, scope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use mpi::{Rank, Tag};
 use warpmath_device::Result;
 
 use crate::consensus::{agree_on, check_usable};
@@ -33,6 +33,13 @@ pub(crate) fn part(len: usize, parts: usize, index: usize) -> Range<usize> {
 pub(crate) struct Parcel {
     pub rank: usize,
     pub len: usize,
+}
+
+/// Messages on one topic keep their order between two ranks, so they need no other tag.
+#[derive(Clone, Copy)]
+pub(crate) enum Topic {
+    Values,
+    Indices,
 }
 
 /// A copy of the caller's communicator, so that our messages never meet theirs.
@@ -84,24 +91,27 @@ impl Team {
     /// Sends and receives parcels, and runs `meanwhile` while they are under way.
     pub fn exchange<T: Pod>(
         &self,
+        topic: Topic,
         (mut outgoing, sends): (&[T], &[Parcel]),
         (mut incoming, receives): (&mut [T], &[Parcel]),
         meanwhile: impl FnOnce(),
     ) {
-        let process = |rank: usize| self.comm().process_at_rank(rank as Rank);
+        let (process, tag) =
+            (|rank: usize| self.comm().process_at_rank(rank as Rank), topic as Tag);
         scope(|scope| {
-            // Messages between two ranks keep their order, so they need no tags.
             let mut pending: Vec<WaitGuard<[u8], _>> = Vec::new();
             for &Parcel { rank, len } in receives {
                 let parcel = incoming.split_off_mut(..len).expect("the buffer holds its parcels");
                 for message in cast_slice_mut(parcel).chunks_mut(MAX_MESSAGE_BYTES) {
-                    pending.push(process(rank).immediate_receive_into(scope, message).into());
+                    let request =
+                        process(rank).immediate_receive_into_with_tag(scope, message, tag);
+                    pending.push(request.into());
                 }
             }
             for &Parcel { rank, len } in sends {
                 let parcel = outgoing.split_off(..len).expect("the buffer holds its parcels");
                 for message in cast_slice(parcel).chunks(MAX_MESSAGE_BYTES) {
-                    pending.push(process(rank).immediate_send(scope, message).into());
+                    pending.push(process(rank).immediate_send_with_tag(scope, message, tag).into());
                 }
             }
             meanwhile();
@@ -141,7 +151,8 @@ mod tests {
 
         let parcels =
             |on, rank| Vec::from_iter((team.rank() == on).then_some(Parcel { rank, len }));
-        team.exchange((&outgoing, &parcels(0, last)), (&mut incoming, &parcels(last, 0)), || ());
+        let [sends, receives] = [parcels(0, last), parcels(last, 0)];
+        team.exchange(Topic::Values, (&outgoing, &sends), (&mut incoming, &receives), || ());
         assert!(team.rank() != last || incoming == outgoing);
         Ok(())
     }

@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 
 use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure};
-use warpmath_device::{AnyDevice, AsView, Complex, Element, Real, Result, View, ViewMut};
+use warpmath_device::{
+    AnyDevice, Array, AsView, AsViewMut, Complex, Device, Element, Real, Result, View, ViewMut,
+};
 use warpmath_fft::Fft;
 
 use super::block::Block;
-use super::call::{Call, Pencils};
+use super::call::Call;
 use super::plan::{Options, Plan, ROUTINE};
-use super::shuffle::Shuffler;
+use super::shuffle::{Held, Shuffler};
 use super::stages::{First, Stages};
 use crate::consensus::Attempt;
 use crate::mailbox::Mailbox;
@@ -20,37 +22,47 @@ pub(super) struct Pipeline<T, F> {
     dev: AnyDevice,
     pub plan: Plan,
     stages: Stages<T, F>,
-    memory: RefCell<(Pencils<T>, Mailbox<Complex<T>>)>,
+    memory: RefCell<Memory<Complex<T>>>,
+}
+
+struct Memory<T> {
+    y: Array<T>,
+    window: Array<T>,
+    mailbox: Mailbox<T>,
 }
 
 impl<T: Real, F: First<T>> Pipeline<T, F> {
     pub fn new(team: Team, dev: AnyDevice, options: Options) -> Result<Self> {
         let Options { shape, grid, is_transposed, norm } = options;
-        let prepare = || {
-            let points = [F::spectrum_len(shape[2]), size_of::<Complex<T>>()];
-            let plan = Plan::new(&options, points, [team.rank(), team.size()])?;
-            let pencils = Pencils::new(&dev, &plan)?;
-            let mailbox = Mailbox::new(&dev, plan.mailbox_len(), plan.mailbox_len())?;
-            Ok((Stages::new(&dev, &plan, norm)?, plan, RefCell::new((pencils, mailbox))))
-        };
+        let points = [F::spectrum_len(shape[2]), size_of::<Complex<T>>()];
+        let plan = Plan::new(&options, points, [team.rank(), team.size()]);
+        let with_pencil = plan.and_then(|plan| Ok((dev.zeros(plan.y.shape())?, plan)));
         let arguments = format!(
             "{shape:?} of {} on a grid of {:?}{} with the norm {norm:?}",
             ElementType::of::<F::Signal>(),
             grid.parts(team.size()),
             if is_transposed { " transposed" } else { "" }
         );
-        let (stages, plan, memory) = team.agree(ROUTINE, &arguments, prepare())?;
+        // The rest goes through every round, so a shape that some rank cannot hold must end here.
+        let (y, plan) = team.agree(ROUTINE, &arguments, with_pencil)?;
+
+        let prepare = || {
+            let [window, mailbox] = plan.buffer_lens();
+            let (window, mailbox) = (dev.zeros(window)?, Mailbox::new(&dev, mailbox, mailbox)?);
+            Ok((Stages::new(&dev, &plan, norm)?, RefCell::new(Memory { y, window, mailbox })))
+        };
+        let (stages, memory) = team.agree(ROUTINE, "", prepare())?;
         Ok(Self { team, dev, plan, stages, memory })
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        let (Pencils { z, y, x }, Mailbox { outgoing, incoming }) = &*self.memory.borrow();
-        let counts = [z, y, x, outgoing, incoming].map(|array| array.shape().iter().product());
+        let Memory { y, window, mailbox: Mailbox { outgoing, incoming } } = &*self.memory.borrow();
+        let counts = [y, window, outgoing, incoming].map(|array| array.shape().iter().product());
         size_of::<Complex<T>>() * counts.iter().sum::<usize>() + self.stages.workspace_bytes()
     }
 
-    pub fn forward(&self, signal: &View<F::Signal>, mut to: ViewMut<Complex<T>>) -> Result<()> {
-        let checks = (self.check_input("signal", &self.plan.signal, signal))
+    pub fn forward(&self, signal: View<F::Signal>, mut to: ViewMut<Complex<T>>) -> Result<()> {
+        let checks = (self.check_input("signal", &self.plan.signal, &signal))
             .and(self.check_output("spectrum", &self.plan.spectrum, &mut to));
         self.call("a call of `forward`", checks, |call| {
             call.read_signal(signal)?;
@@ -58,8 +70,8 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
         })
     }
 
-    pub fn inverse(&self, spectrum: &View<Complex<T>>, mut to: ViewMut<F::Signal>) -> Result<()> {
-        let checks = (self.check_input("spectrum", &self.plan.spectrum, spectrum))
+    pub fn inverse(&self, spectrum: View<Complex<T>>, mut to: ViewMut<F::Signal>) -> Result<()> {
+        let checks = (self.check_input("spectrum", &self.plan.spectrum, &spectrum))
             .and(self.check_output("signal", &self.plan.signal, &mut to));
         self.call("a call of `inverse`", checks, |call| {
             call.read_spectrum(spectrum)?;
@@ -75,10 +87,11 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
     ) -> Result<()> {
         let Self { team, dev, plan, stages, memory } = self;
         team.agree(ROUTINE, direction, checks)?;
-        let (pencils, mailbox) = &mut *memory.borrow_mut();
+        let Memory { y, window, mailbox } = &mut *memory.borrow_mut();
         let shuffler =
             Shuffler { team, dev, mailbox, piece: plan.piece, attempt: Attempt::default() };
-        let mut call = Call { plan, stages, pencils, shuffler };
+        let y = Held(y.as_view_mut(), plan.y.clone());
+        let mut call = Call { plan, stages, y, window, shuffler };
         let outcome = run(&mut call).and(call.shuffler.attempt.outcome());
         team.agree(ROUTINE, direction, outcome)
     }
@@ -102,21 +115,21 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
 impl<T: Real> Pipeline<T, Fft<T>> {
     pub fn forward_in_place(&self, mut data: ViewMut<Complex<T>>) -> Result<()> {
         self.call("a call of `forward`", self.check_in_place(&mut data), |call| {
-            call.read_signal(&data.as_view())?;
+            call.read_signal(data.as_view())?;
             call.write_spectrum(data)
         })
     }
 
     pub fn inverse_in_place(&self, mut data: ViewMut<Complex<T>>) -> Result<()> {
         self.call("a call of `inverse`", self.check_in_place(&mut data), |call| {
-            call.read_spectrum(&data.as_view())?;
+            call.read_spectrum(data.as_view())?;
             call.write_signal(data)
         })
     }
 
     fn check_in_place(&self, data: &mut ViewMut<Complex<T>>) -> Result<()> {
         ensure!(
-            self.plan.x_to_z.is_some(),
+            !self.plan.is_transposed(),
             InvalidArgument,
             "{ROUTINE}: the plan is transposed; expected one that is not, for a transform in place"
         );

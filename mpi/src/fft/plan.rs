@@ -1,25 +1,25 @@
 //! Which rank holds what at each stage of a transform, as plain data.
 //!
-//! A rank transforms along `z`, `y` and `x` in turn, and for each holds a pencil that has the whole
-//! of that axis. The first two stages leave `x` alone, so they take a few planes at a time.
-
-use std::ops::Range;
+//! A rank transforms along `z`, `y` and `x` in turn, and for each has a pencil with the whole of that
+//! axis. It holds all of the `y` pencil. The other two pass through a window, some lines at a time.
 
 use warpmath_device::Result;
 use warpmath_device::backend::{Layout, ensure};
 use warpmath_fft::Norm;
 
-use super::block::Block;
+use super::block::{Block, Tiling};
+use super::route::{Route, Transfer};
 use crate::team::part;
 
 pub(super) const ROUTINE: &str = "distributed fft";
 
-/// Shorter messages cost mostly latency, and longer ones fall out of the cache.
-const MESSAGE_BYTES: Range<usize> = 16 << 10..1 << 20;
-/// Within those bounds, a rank has this part of its share under way.
-const UNDER_WAY: usize = 8;
-/// Below them it has up to half, in messages that may always have this many points.
-const FEW_POINTS: usize = 64;
+/// A window is this part of a share, so that it, the mailbox and a local transform's workspace
+/// together take less than one.
+const WINDOWS: usize = 8;
+/// A smaller window would cost mostly latency.
+const FEW_POINTS: usize = 1024;
+/// Longer messages fall out of the cache.
+const MESSAGE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Grid {
@@ -50,31 +50,45 @@ pub(super) struct Options {
     pub norm: Norm,
 }
 
-/// One kind of pencil, as one end of a route.
-#[derive(Debug)]
-pub(super) struct End {
-    pub own: Block,
-    /// The parts of it that other ranks hold at the other end.
-    pub parts: Vec<(usize, Block)>,
-}
-
-/// How one kind of pencil becomes another, in either direction.
-pub(super) type Route = [End; 2];
-
 #[derive(Debug)]
 pub(super) struct Plan {
     /// The caller's blocks, with their axes as they are stored.
     pub signal: Block,
     pub spectrum: Block,
-    /// There is none for slabs, whose first pencil has the whole of `y` too.
-    pub z_to_y: Option<Route>,
-    pub y_to_x: Route,
-    /// There is none if the spectrum stays transposed.
-    pub x_to_z: Option<Route>,
-    /// The most points in a message. These three are the same on all ranks.
+    pub y: Block,
+    /// The most points in a message. It is the same on all ranks.
     pub piece: usize,
-    pub planes_at_once: usize,
-    pub most_planes: usize,
+    z: Block,
+    x: Block,
+    /// There is none for slabs, whose `z` pencil is their `y` pencil.
+    z_to_y: Option<Route>,
+    x_to_y: Route,
+    /// There is none if the spectrum stays transposed.
+    x_to_z: Option<Route>,
+    /// These two tile the largest pencil of their kind, so that all ranks take as many rounds.
+    z_planes: Tiling,
+    x_windows: Tiling,
+    /// The most points in a window of several lines.
+    window: usize,
+    rank: usize,
+    columns: usize,
+}
+
+/// Planes that go through `z` and `y` together, while they are in the cache.
+pub(super) struct Planes<Rounds> {
+    pub along_z: Rounds,
+    pub along_y: Tiling,
+}
+
+pub(super) struct ZRound {
+    pub lines: Block,
+    pub to_y: Option<Transfer>,
+}
+
+pub(super) struct XRound {
+    pub lines: Block,
+    pub to_y: Transfer,
+    pub to_z: Option<Transfer>,
 }
 
 impl Plan {
@@ -104,107 +118,152 @@ impl Plan {
         let y = |rank| Block([by_row(nx, rank), 0..ny, by_column(nz, rank)]);
         let x = |rank| Block([0..nx, by_row(ny, rank), by_column(nz, rank)]);
 
-        let end = |here: &dyn Fn(usize) -> Block, there: &dyn Fn(usize) -> Block| {
-            let (own, others) = (here(rank), (rank + 1..ranks).chain(0..rank));
-            let parts = others.map(|other| (other, own.overlap(&there(other))));
-            End { parts: parts.filter(|(_, part)| part.count() > 0).collect(), own }
-        };
-        // Rank 0 has the largest block of each kind.
-        let (share, most_planes) = (z(0).count().max(y(0).count()), z(0).shape()[0]);
-        let piece = (share / UNDER_WAY / (rows + columns))
-            .clamp(MESSAGE_BYTES.start / point_bytes, MESSAGE_BYTES.end / point_bytes)
-            .min(FEW_POINTS.max(share / 2 / (rows + columns + rows.max(columns))));
-        let planes_at_once = piece * rows.max(columns) / (share / most_planes);
+        // Rank 0 has the largest block of each kind, and they start at 0.
+        let share = z(0).count().max(y(0).count());
+        let window =
+            (share / WINDOWS).clamp(FEW_POINTS, MESSAGE_BYTES / point_bytes * rows.max(columns));
+        let [planes, z_lines, _] = z(0).shape();
+        let planes_at_once = (window / (share / planes)).max(1);
 
         let Block([own_x, own_y, _]) = z(rank);
         Ok(Self {
             signal: Block([own_x, own_y, 0..shape[2]]),
             spectrum: if is_transposed { x(rank).transposed() } else { z(rank) },
-            z_to_y: (columns > 1).then(|| [end(&z, &y), end(&y, &z)]),
-            y_to_x: [end(&y, &x), end(&x, &y)],
-            x_to_z: (!is_transposed).then(|| [end(&x, &z), end(&z, &x)]),
-            piece,
-            planes_at_once: planes_at_once.clamp(1, most_planes),
-            most_planes,
+            y: y(rank),
+            piece: window.div_ceil(rows + columns - 1),
+            z: z(rank),
+            x: x(rank),
+            z_to_y: (columns > 1).then(|| Route::new([rank, ranks], &z, &y)),
+            x_to_y: Route::new([rank, ranks], &x, &y),
+            x_to_z: (!is_transposed).then(|| Route::new([rank, ranks], &x, &z)),
+            z_planes: z(0).pieces(planes_at_once * z_lines * nz),
+            x_windows: x(0).lines(0, window),
+            window,
+            rank,
+            columns,
         })
     }
 
-    /// The planes of each round, counted from a rank's first. The last ones may not exist here.
-    pub fn rounds(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = (0..self.most_planes).step_by(self.planes_at_once);
-        starts.map(|start| start..start + self.planes_at_once)
+    pub fn is_transposed(&self) -> bool {
+        self.x_to_z.is_none()
     }
 
-    /// The most points that this rank sends, or receives, at one time.
-    pub fn mailbox_len(&self) -> usize {
-        let ends = self.z_to_y.iter().chain([&self.y_to_x]).chain(&self.x_to_z).flatten();
-        let len = |end: &End| end.parts.iter().map(|(_, part)| part.count().min(self.piece)).sum();
-        ends.map(len).fold(0, usize::max)
+    pub fn planes(&self) -> impl Iterator<Item = Planes<impl Iterator<Item = ZRound>>> {
+        self.z_planes.clone().tiles().map(|planes| {
+            let whole_planes = Block([planes.0[0].clone(), 0..usize::MAX, 0..usize::MAX]);
+            let along_z = planes.lines(2, self.window).tiles().map(|window| ZRound {
+                lines: self.z.window(&window),
+                to_y: self.z_to_y.as_ref().map(|route| route.transfer(|_| window.clone())),
+            });
+            Planes { along_z, along_y: self.y.window(&whole_planes).lines(1, self.window) }
+        })
+    }
+
+    pub fn x_rounds(&self) -> impl Iterator<Item = XRound> {
+        let count = self.x_windows.count();
+        (0..count).map(move |round| {
+            // Each column of the grid starts at another `y`, or all would send to the same ranks.
+            let window_of = |rank: usize| {
+                self.x_windows.tile((round + rank % self.columns * count / self.columns) % count)
+            };
+            XRound {
+                lines: self.x.window(&window_of(self.rank)),
+                to_y: self.x_to_y.transfer(window_of),
+                to_z: self.x_to_z.as_ref().map(|route| route.transfer(window_of)),
+            }
+        })
+    }
+
+    /// The points that this rank needs for its window, and for each side of its mailbox.
+    pub fn buffer_lens(&self) -> [usize; 2] {
+        let along_z = self.planes().flat_map(|planes| planes.along_z);
+        let along_z =
+            along_z.filter_map(|ZRound { lines, to_y }| Some((lines, [Some(to_y?), None])));
+        let along_x =
+            self.x_rounds().map(|XRound { lines, to_y, to_z }| (lines, [Some(to_y), to_z]));
+        let at_once = |parts: &Vec<(usize, Block)>| {
+            parts.iter().map(|(_, part)| part.count().min(self.piece)).sum()
+        };
+        along_z.chain(along_x).fold([0; 2], |[window, mailbox], (lines, transfers)| {
+            let sides = transfers.iter().flatten().flat_map(|it| [&it.sends, &it.receives]);
+            [window.max(lines.count()), sides.map(at_once).fold(mailbox, usize::max)]
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use warpmath_test_support::{RngExt, seeded};
+
     use super::*;
 
-    fn plans(shape: [usize; 3], ranks: usize) -> Result<Vec<Plan>> {
+    fn plan(shape: [usize; 3], grid: [usize; 2], rank: usize) -> Result<Plan> {
         let options =
-            Options { shape, grid: Grid::Pencils, is_transposed: false, norm: Norm::Ortho };
-        (0..ranks).map(|rank| Plan::new(&options, [shape[2], 16], [rank, ranks])).collect()
+            Options { shape, grid: Grid::Given(grid), is_transposed: false, norm: Norm::Ortho };
+        Plan::new(&options, [shape[2], 16], [rank, grid[0] * grid[1]])
+    }
+
+    /// Each, with the points that it starts from.
+    fn transfers(plan: &Plan) -> Vec<(usize, Transfer)> {
+        let along_z = plan.planes().flat_map(|planes| planes.along_z);
+        let along_z = along_z.filter_map(|round| Some((round.lines.count(), round.to_y?)));
+        let along_x = plan.x_rounds().flat_map(|XRound { lines, to_y, to_z }| {
+            [(lines.count(), to_y), (lines.count(), to_z.unwrap())]
+        });
+        along_z.chain(along_x).collect()
     }
 
     #[test]
     fn what_one_rank_sends_another_expects() -> Result<()> {
-        for ranks in [6, 12, 35] {
-            let plans = plans([9, 5, 11], ranks)?;
-            let routes = |rank: usize| {
-                let Plan { z_to_y, y_to_x, x_to_z, .. } = &plans[rank];
-                [z_to_y.as_ref().unwrap(), y_to_x, x_to_z.as_ref().unwrap()]
-            };
-            for (rank, step) in (0..ranks).flat_map(|rank| [0, 1, 2].map(|step| (rank, step))) {
-                let [from, to] = routes(rank)[step];
-                let sent: usize = from.parts.iter().map(|(_, part)| part.count()).sum();
-                assert_eq!(sent + from.own.overlap(&to.own).count(), from.own.count());
-                for (other, part) in &from.parts {
-                    assert!(routes(*other)[step][1].parts.contains(&(rank, part.clone())));
+        for grid in [[3, 2], [2, 6], [7, 5], [11, 1]] {
+            let ranks = (0..grid[0] * grid[1]).map(|rank| plan([9, 50, 310], grid, rank));
+            let all = ranks.map(|plan| Ok(transfers(&plan?))).collect::<Result<Vec<_>>>()?;
+            for (rank, own) in all.iter().enumerate() {
+                assert!(own.len() == all[0].len() && own.len() > 6);
+                for (step, (points, Transfer { sends, receives, kept })) in own.iter().enumerate() {
+                    let sent: usize = sends.iter().map(|(_, part)| part.count()).sum();
+                    assert_eq!(sent + kept.count(), *points);
+                    for (other, part) in sends {
+                        assert!(all[*other][step].1.receives.contains(&(rank, part.clone())));
+                    }
+                    for (other, part) in receives {
+                        assert!(all[*other][step].1.sends.contains(&(rank, part.clone())));
+                    }
                 }
             }
         }
         Ok(())
     }
 
+    /// That leaves a quarter of a share for a local transform, whose lines fill an eighth at most.
     #[test]
-    fn a_plan_keeps_to_four_shares_and_a_large_one_to_two() -> Result<()> {
-        let cases = [
-            ([2, 500, 500], 4, 4),
-            ([3, 7, 9001], 6, 4),
-            ([5, 200, 140], 10, 4),
-            ([256; 3], 1024, 3),
-            ([100, 90, 80], 35, 3),
-            ([512; 3], 64, 2),
-            ([300, 1000, 70], 12, 2),
-        ];
-        for (shape, ranks, most) in cases {
-            let plans = plans(shape, ranks)?;
-            let pencils = |plan: &Plan| {
-                let ([z, y], [_, x]) = (plan.z_to_y.as_ref().unwrap(), &plan.y_to_x);
-                [z, y, x].map(|end| end.own.clone())
-            };
-            let share = pencils(&plans[0]).iter().map(Block::count).fold(0, usize::max);
-            for plan in &plans {
-                let ([z, y, x], round) = (pencils(plan), 0..plan.planes_at_once);
-                let held = x.count() + y.planes(&round).count() + z.planes(&round).count();
-                assert!(held + 2 * plan.mailbox_len() <= most * share, "{shape:?} on {ranks}");
+    fn buffers_stay_below_two_shares_however_few_the_planes() -> Result<()> {
+        let random = &mut seeded(1);
+        for _ in 0..2000 {
+            let shape = [(); 3].map(|()| 2f64.powf(random.random_range(0.0..11.0)) as usize);
+            let grid = [(); 2].map(|()| 2f64.powf(random.random_range(0.0..5.0)) as usize);
+            let first = plan(shape, grid, 0)?;
+            let longest = shape.into_iter().fold(FEW_POINTS, usize::max);
+            let share = first.z.count().max(first.y.count()).max(WINDOWS * longest);
+            for plan in [plan(shape, grid, random.random_range(0..grid[0] * grid[1]))?, first] {
+                let [window, mailbox] = plan.buffer_lens();
+                let held = plan.y.count() + window + 2 * mailbox;
+                assert!(4 * held <= 7 * share, "{shape:?} on {grid:?}: {held} for {share}");
             }
         }
         Ok(())
     }
 
     #[test]
-    fn a_thousand_ranks_have_few_partners_and_little_under_way() -> Result<()> {
-        let plan = &plans([2048; 3], 1024)?[333];
-        assert_eq!((plan.signal.shape(), plan.y_to_x[0].parts.len()), ([64, 64, 2048], 31));
-        assert!(plan.mailbox_len() <= plan.signal.count() / 8 && plan.planes_at_once <= 8);
+    fn a_thousand_ranks_send_few_long_messages() -> Result<()> {
+        for (grid, points) in [([1024, 1], 1 << 10), ([32, 32], 1 << 15)] {
+            let plan = plan([2048; 3], grid, 333)?;
+            assert_eq!(plan.x_rounds().count(), 8);
+            for XRound { to_y: Transfer { sends, .. }, .. } in plan.x_rounds() {
+                assert_eq!(sends.len(), grid[0] - 1);
+                assert!(sends.iter().all(|(_, part)| part.count() == points));
+            }
+        }
         Ok(())
     }
 }

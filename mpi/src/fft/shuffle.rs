@@ -6,16 +6,17 @@ use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Element, Result, View, ViewMut};
 
 use super::block::Block;
-use super::plan::End;
+use super::route::Transfer;
 use crate::consensus::Attempt;
 use crate::mailbox::Mailbox;
 use crate::team::{Parcel, Team};
 
 /// A view, and the block of the whole array that it holds.
+#[derive(Clone)]
 pub(super) struct Held<V>(pub V, pub Block);
 
 impl<T: Element> Held<View<'_, T>> {
-    fn part(&self, part: &Block) -> Result<View<'_, T>> {
+    pub fn part(&self, part: &Block) -> Result<View<'_, T>> {
         let [x, y, z] = part.within(&self.1);
         self.0.slice(s![x, y, z])
     }
@@ -30,7 +31,11 @@ impl<T: Element> Held<ViewMut<'_, T>> {
         Held(self.0.as_view_mut(), self.1.clone())
     }
 
-    fn part_mut(&mut self, part: &Block) -> Result<ViewMut<'_, T>> {
+    pub fn transposed(&mut self) -> Result<Held<ViewMut<'_, T>>> {
+        Ok(Held(self.0.as_view_mut().permute(&[1, 0, 2])?, self.1.transposed()))
+    }
+
+    pub fn part_mut(&mut self, part: &Block) -> Result<ViewMut<'_, T>> {
         let [x, y, z] = part.within(&self.1);
         self.0.slice_mut(s![x, y, z])
     }
@@ -47,21 +52,12 @@ pub(super) struct Shuffler<'a, T> {
 }
 
 impl<T: Element> Shuffler<'_, T> {
-    /// Moves these `planes` of every part of a route.
-    pub fn run(
-        &mut self,
-        [start, end]: [&End; 2],
-        planes: &Range<usize>,
-        from: Held<View<T>>,
-        mut to: Held<ViewMut<T>>,
-    ) {
+    pub fn run(&mut self, transfer: Transfer, from: Held<View<T>>, mut to: Held<ViewMut<T>>) {
         let Self { team, dev, ref mut mailbox, piece, ref mut attempt } = *self;
-        let mut queues = [start, end].map(|End { parts, .. }| {
-            Vec::from_iter(
-                parts.iter().map(|(rank, part)| (*rank, part.planes(planes).pieces(piece))),
-            )
+        let mut queues = [transfer.sends, transfer.receives].map(|parts| {
+            Vec::from_iter(parts.into_iter().map(|(rank, part)| (rank, part.pieces(piece).tiles())))
         });
-        let mut kept = Some(start.own.overlap(&end.own).planes(planes));
+        let mut kept = Some(transfer.kept).filter(|kept| kept.count() > 0);
         loop {
             let [sends, receives] = queues.each_mut().map(|queues| {
                 let next =
@@ -77,9 +73,10 @@ impl<T: Element> Shuffler<'_, T> {
                     dev.copy(&from.part(piece)?, &mut packed)
                 })
             });
-            let kept = kept.take().filter(|kept| kept.count() > 0);
-            mailbox.exchange(team, [&parcels(&sends), &parcels(&receives)], attempt, || {
-                kept.map_or(Ok(()), |kept| dev.copy(&from.part(&kept)?, &mut to.part_mut(&kept)?))
+            mailbox.exchange(team, [&parcels(&sends), &parcels(&receives)], attempt, |attempt| {
+                if let Some(kept) = kept.take() {
+                    attempt.step(|| dev.copy(&from.part(&kept)?, &mut to.part_mut(&kept)?));
+                }
             });
             attempt.step(|| {
                 back_to_back(&receives).try_for_each(|(piece, at)| {

@@ -1,8 +1,11 @@
 //! The local transforms.
 
+use std::collections::BTreeSet;
+
 use warpmath_device::{AnyDevice, Complex, Element, Real, Result, View, ViewMut};
 use warpmath_fft::{Builder, Fft, Norm, RealFft};
 
+use super::block::Block;
 use super::plan::Plan;
 
 /// The plan that meets the signal, and so makes a transform complex or real.
@@ -48,46 +51,54 @@ firsts! {
     RealFft of T: |len| len / 2 + 1;
 }
 
-/// The transforms of a round with this many planes.
-pub(super) struct Round<T, F> {
-    planes: usize,
-    /// Along `z`, and in slabs along `y` too.
-    pub first: F,
-    pub along_y: Option<Fft<T>>,
+/// A plan for each shape of lines that comes up: a full window, a short one, and an empty one.
+pub(super) struct Stage<F>(Vec<([usize; 3], F)>);
+
+impl<F> Stage<F> {
+    fn new(
+        all_lines: impl Iterator<Item = Block>,
+        build: impl Fn([usize; 3]) -> Result<F>,
+    ) -> Result<Self> {
+        let shapes = BTreeSet::from_iter(all_lines.map(|lines| lines.shape()));
+        shapes.into_iter().map(|shape| Ok((shape, build(shape)?))).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn of(&self, lines: &Block) -> &F {
+        let planned = self.0.iter().find(|(shape, _)| *shape == lines.shape());
+        &planned.expect("every round was planned").1
+    }
+
+    fn most(&self, measure: fn(&F) -> usize) -> usize {
+        self.0.iter().map(|(_, plan)| measure(plan)).fold(0, usize::max)
+    }
 }
 
 pub(super) struct Stages<T, F> {
-    rounds: Vec<Round<T, F>>,
-    /// Of a transposed pencil, in which the lines of one `y` lie close together.
-    pub along_x: Fft<T>,
+    pub along_z: Stage<F>,
+    pub along_y: Stage<Fft<T>>,
+    /// Of a transposed window, in which the lines of one `y` lie close together.
+    pub along_x: Stage<Fft<T>>,
 }
 
 impl<T: Real, F: First<T>> Stages<T, F> {
-    /// Each stage scales by its own lengths, which together gives `norm`.
+    /// Each stage scales by its own length, which together gives `norm`.
     pub fn new(dev: &AnyDevice, plan: &Plan, norm: Norm) -> Result<Self> {
+        let [.., signal_len] = plan.signal.shape();
         let along_middle = |shape| Fft::<T>::builder(shape).axes(&[1]).norm(norm).build(dev);
-        let axes: &[isize] = if plan.z_to_y.is_some() { &[2] } else { &[1, 2] };
-        let round = |planes: usize| {
-            let shape = plan.signal.planes(&(0..planes)).shape();
-            let pencil = plan.z_to_y.as_ref().map(|[_, y]| y.own.planes(&(0..planes)).shape());
-            let first = F::builder(shape).axes(axes).norm(norm).build(dev)?;
-            Ok(Round { planes, first, along_y: pencil.map(along_middle).transpose()? })
-        };
-        // Rounds are full, then one may be short, and then they are empty while others finish.
-        let own = plan.signal.shape()[0];
-        let mut sizes = vec![own.min(plan.planes_at_once), own % plan.planes_at_once, 0];
-        sizes.dedup();
-        let rounds = sizes.into_iter().map(round).collect::<Result<_>>()?;
-        Ok(Self { rounds, along_x: along_middle(plan.y_to_x[1].own.transposed().shape())? })
-    }
-
-    pub fn round(&self, planes: usize) -> &Round<T, F> {
-        self.rounds.iter().find(|round| round.planes == planes).expect("every round was planned")
+        let along_z = plan.planes().flat_map(|planes| planes.along_z).map(|round| round.lines);
+        let along_y = plan.planes().flat_map(|planes| planes.along_y.tiles());
+        let along_x = plan.x_rounds().map(|round| round.lines);
+        Ok(Self {
+            along_z: Stage::new(along_z, |[x, y, _]| {
+                F::builder([x, y, signal_len]).axes(&[2]).norm(norm).build(dev)
+            })?,
+            along_y: Stage::new(along_y, along_middle)?,
+            along_x: Stage::new(along_x, |[x, y, z]| along_middle([y, x, z]))?,
+        })
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        let Round { first, along_y, .. } = &self.rounds[0];
-        let others = along_y.iter().chain([&self.along_x]).map(Fft::workspace_bytes);
-        others.fold(first.workspace_bytes(), usize::max)
+        let [y, x] = [&self.along_y, &self.along_x].map(|stage| stage.most(Fft::workspace_bytes));
+        self.along_z.most(F::workspace_bytes).max(y).max(x)
     }
 }

@@ -1,44 +1,85 @@
 //! Brings each rank the elements of `x` that its rows need from others: its ghosts.
+//!
+//! An owner keeps the lists of what others need while it has room. The rest ask at its [`Desk`].
 
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
 use warpmath_sparse::{Csr, Matrix};
 
+use super::desk::Desk;
 use crate::consensus::Attempt;
 use crate::mailbox::{Mailbox, total_len};
-use crate::team::{Parcel, Team};
+use crate::team::{Parcel, Team, Topic};
 
 pub(super) struct Halo<T> {
+    /// To the ranks whose lists it keeps.
     sends: Vec<Parcel>,
     receives: Vec<Parcel>,
     /// Its product picks the elements to send.
     selection: Matrix<T>,
     mailbox: Mailbox<T>,
     ghosts: Array<T>,
+    /// For the owners that do not keep this rank's list.
+    requests: Lists,
+    desk: Option<Desk<T>>,
+}
+
+/// Lists of ghosts, each counted from its owner's first row.
+#[derive(Default)]
+struct Lists {
+    owners: Vec<Parcel>,
+    indices: Vec<u32>,
 }
 
 impl<T: Scalar> Halo<T> {
     /// `starts` has the first row of each rank, and then the number of all. `ghosts` are in order.
-    pub fn new(team: &Team, dev: &AnyDevice, starts: &[usize], ghosts: &[usize]) -> Result<Self> {
+    /// The lists that it keeps have at most `room` elements.
+    pub fn new(
+        team: &Team,
+        dev: &AnyDevice,
+        starts: &[usize],
+        ghosts: Vec<usize>,
+        room: usize,
+    ) -> Result<Self> {
         let before = |row: usize| ghosts.partition_point(|&ghost| ghost < row);
         let needs = Vec::from_iter(starts.windows(2).map(|rows| before(rows[1]) - before(rows[0])));
-        let (sends, receives) = (parcels(&team.transpose(&needs)), parcels(&needs));
-        let mut wanted = vec![0; total_len(&sends)];
-        team.exchange((ghosts, &receives), (&mut wanted, &sends), || ());
+        let demands = team.transpose(&needs);
+        let kept_here = shortest(&demands, room);
+        let kept_there = team.transpose(&kept_here);
 
-        let rows = starts[team.rank()]..starts[team.rank() + 1];
-        let ones = wanted.iter().enumerate().map(|(at, row)| (at, row - rows.start, T::one()));
+        let (sends, receives) = (parcels(&kept_here), parcels(&needs));
+        let [mut handed_over, mut requests] = [Lists::default(), Lists::default()];
+        for &owner in &receives {
+            let lists = if kept_there[owner.rank] > 0 { &mut handed_over } else { &mut requests };
+            let first = starts[owner.rank];
+            let own = &ghosts[before(first)..][..owner.len];
+            lists.indices.extend(own.iter().map(|ghost| (ghost - first) as u32));
+            lists.owners.push(owner);
+        }
+        drop(ghosts);
+        let mut wanted = vec![0; total_len(&sends)];
+        let outgoing = (&*handed_over.indices, &*handed_over.owners);
+        team.exchange(Topic::Indices, outgoing, (&mut wanted, &sends), || ());
+
+        let rows = starts[team.rank() + 1] - starts[team.rank()];
+        let ones = wanted.iter().enumerate().map(|(at, &row)| (at, row as usize, T::one()));
+        let mut askers = parcels(&demands);
+        askers.retain(|asker| kept_here[asker.rank] == 0);
         Ok(Self {
+            selection: Matrix::new(dev, &Csr::from_triplets([wanted.len(), rows], ones)?)?,
+            mailbox: Mailbox::new(dev, wanted.len(), total_len(&receives))?,
+            ghosts: dev.zeros(total_len(&receives))?,
+            desk: (!askers.is_empty()).then(|| Desk::new(dev, rows, &askers)).transpose()?,
             sends,
             receives,
-            selection: Matrix::new(dev, &Csr::from_triplets([wanted.len(), rows.len()], ones)?)?,
-            mailbox: Mailbox::new(dev, wanted.len(), ghosts.len())?,
-            ghosts: dev.zeros(ghosts.len())?,
+            requests,
         })
     }
 
     pub fn bytes(&self) -> usize {
         let values = total_len(&self.sends) + 2 * total_len(&self.receives);
-        self.selection.bytes() + values * size_of::<T>()
+        let asking =
+            size_of_val(&*self.requests.indices) + self.desk.as_ref().map_or(0, Desk::bytes);
+        self.selection.bytes() + values * size_of::<T>() + asking
     }
 
     /// Runs `meanwhile` while the ghosts are under way, and returns them.
@@ -50,12 +91,38 @@ impl<T: Scalar> Halo<T> {
         attempt: &mut Attempt,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> &Array<T> {
-        let Self { sends, receives, selection, mailbox, ghosts } = self;
+        let Self { sends, receives, selection, mailbox, ghosts, requests, desk } = self;
         attempt.step(|| selection.spmv(T::one(), x, T::zero(), &mut mailbox.outgoing));
-        mailbox.exchange(team, [sends, receives], attempt, meanwhile);
+        if let Some(desk) = desk {
+            attempt.step(|| desk.stock(dev, x));
+        }
+        team.exchange(
+            Topic::Indices,
+            (&requests.indices, &requests.owners),
+            (&mut [], &[]),
+            || {
+                mailbox.exchange(team, [sends, receives], attempt, |attempt| {
+                    attempt.step(meanwhile);
+                    if let Some(desk) = desk {
+                        desk.answer(team, attempt);
+                    }
+                });
+            },
+        );
         attempt.step(|| dev.copy(&mailbox.incoming, ghosts));
         ghosts
     }
+}
+
+/// The shortest of `lens` that together fit in `room`, and 0 for the others.
+fn shortest(lens: &[usize], mut room: usize) -> Vec<usize> {
+    let (mut order, mut kept) = (Vec::from_iter(0..lens.len()), vec![0; lens.len()]);
+    order.sort_by_key(|&rank| lens[rank]);
+    for rank in order {
+        let Some(left) = room.checked_sub(lens[rank]) else { break };
+        (kept[rank], room) = (lens[rank], left);
+    }
+    kept
 }
 
 fn parcels(len_by_rank: &[usize]) -> Vec<Parcel> {

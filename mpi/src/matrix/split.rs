@@ -33,7 +33,7 @@ impl<T: Scalar> Split<T> {
             if rows.contains(&column) {
                 return Some((row - rows.start, column - rows.start, value));
             }
-            outer.push((row - rows.start, column, value));
+            outer.push(((row - rows.start) as u32, column, value));
             None
         });
         let inner = Csr::from_triplets([rows.len(); 2], inner)?;
@@ -45,19 +45,26 @@ impl<T: Scalar> Split<T> {
             ));
         }
 
+        outer.sort_by_key(|&(row, ..)| row);
         let mut ghosts = Vec::from_iter(outer.iter().map(|&(_, column, _)| column));
         ghosts.sort_unstable();
         ghosts.dedup();
-        outer.sort_by_key(|&(row, ..)| row);
-        let runs = outer.chunk_by(|before, after| after.0 - before.0 <= rows.len() / GAP + 1);
-        let borders = runs.map(|entries| {
-            let rows = entries[0].0..entries[entries.len() - 1].0 + 1;
+        let gap = (rows.len() / GAP + 1) as u32;
+        let borders = outer.chunk_by(|before, after| after.0 - before.0 <= gap).map(|entries| {
+            let rows = entries[0].0 as usize..entries[entries.len() - 1].0 as usize + 1;
             let renumbered = entries.iter().map(|&(row, column, value)| {
-                (row - rows.start, ghosts.partition_point(|&ghost| ghost < column), value)
+                (row as usize - rows.start, ghosts.partition_point(|&ghost| ghost < column), value)
             });
             Ok((rows.clone(), Csr::from_triplets([rows.len(), ghosts.len()], renumbered)?))
         });
         Ok(Self { inner, borders: borders.collect::<Result<_>>()?, ghosts })
+    }
+
+    /// How many elements a rank can keep lists of, to send to others, within three times the bytes
+    /// of its rows and two vectors. A ghost uses up what its entry brings.
+    pub fn room_for_lists(&self) -> usize {
+        let outer: usize = self.borders.iter().map(|(_, border)| border.nnz()).sum();
+        self.inner.shape()[0] + (self.inner.nnz() + outer - self.ghosts.len()) / 2
     }
 }
 

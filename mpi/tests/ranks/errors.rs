@@ -11,7 +11,7 @@ use warpmath_mpi::{DistributedFft, DistributedMatrix, DistributedRealFft, Norm, 
 use warpmath_test_support::assert_error;
 
 use crate::Setting;
-use crate::sparse::{definite, spread};
+use crate::sparse::{around_hubs, definite, spread, with_hubs};
 
 fn culprit(setting: &Setting) -> String {
     format!("rank {}", setting.ranks - 1)
@@ -23,7 +23,10 @@ pub fn a_bad_plan_fails_on_every_rank(setting: &Setting) -> Result<()> {
     let plan = |shape| builder(setting.on_last(shape, [4; 3])).build(comm, dev);
     assert_error(plan([4, 0, 4]), InvalidArgument, &[culprit, "[4, 0, 4]"]);
     assert_error(plan([1 << 40; 3]), TooLarge, &[culprit]);
-    assert_error(builder([1 << 55, 1, 1]).build(comm, dev), OutOfMemory, &["rank 0"]);
+    // In the second, only rank 0 has anything to allocate.
+    for shape in [[1 << 55, 1, 1], [1, 1 << 27, 1 << 28]] {
+        assert_error(builder(shape).build(comm, dev), OutOfMemory, &["rank 0"]);
+    }
     for grid in [[0, 1], [ranks + 1, 1], [usize::MAX; 2]] {
         let plan = builder([4; 3]).grid(setting.on_last(grid, [*ranks, 1])).build(comm, dev);
         assert_error(plan, InvalidArgument, &[culprit, "grid", "the number of ranks"]);
@@ -147,10 +150,15 @@ pub fn a_bad_product_or_solve_fails_on_every_rank(setting: &Setting) -> Result<(
 }
 
 pub fn a_failure_within_a_product_leaves_nobody_waiting(setting: &Setting) -> Result<()> {
-    let (dev, rows) = (&setting.dev, share(&setting.comm, 200));
-    let (a, len) = (spread(setting, &definite::<f64>(200, 40)?, &rows)?, rows.len());
-    let (odd, mut y) = (dev.zeros(setting.on_last(len + 1, len))?, dev.zeros(len)?);
-    let outcome = (&a).apply(dev, odd.as_view(), y.as_view_mut());
-    assert_eq!(outcome.map_err(|cause| cause.kind()), setting.on_last(Err(Shape), Ok(())));
-    a.spmv(1.0, &dev.zeros(len)?, 0.0, &mut y)
+    let dev = &setting.dev;
+    let banded = spread(setting, &definite::<f64>(200, 40)?, &share(&setting.comm, 200))?;
+    let hubs = spread(setting, &with_hubs(200, 20)?, &around_hubs(setting, 200, 20))?;
+    for (a, culprit) in [(&banded, setting.ranks - 1), (&hubs, setting.ranks - 1), (&hubs, 0)] {
+        let (len, fails) = (a.rows().len(), setting.rank == culprit);
+        let (odd, mut y) = (dev.zeros(len + usize::from(fails))?, dev.zeros(len)?);
+        let outcome = { a }.apply(dev, odd.as_view(), y.as_view_mut());
+        assert_eq!(outcome.err().map(|cause| cause.kind()), fails.then_some(Shape));
+        a.spmv(1.0, &dev.zeros(len)?, 0.0, &mut y)?;
+    }
+    Ok(())
 }

@@ -122,9 +122,16 @@ pub fn every_decomposition_matches_one_process(setting: &Setting) -> Result<()> 
     Ok(())
 }
 
-/// Their messages are cut by planes, by lines, and within a line.
+/// Their windows have planes, lines or one line, and the last one's messages are cut within that.
 pub fn several_rounds_and_pieces_match_one_process(setting: &Setting) -> Result<()> {
-    for &shape in affordable(&[[23, 15, 18], [45, 38, 50], [5, 130, 70], [3, 4, 9001]]) {
+    for &shape in affordable(&[
+        [23, 15, 18],
+        [45, 38, 50],
+        [5, 130, 70],
+        [1500, 3, 7],
+        [2, 1500, 5],
+        [3, 4, 9001],
+    ]) {
         for case in Case::all(shape, setting.ranks) {
             check_complex::<f64>(setting, case)?;
             check_real::<f64>(setting, case)?;
@@ -163,11 +170,22 @@ pub fn a_part_of_the_ranks_can_have_a_plan(setting: &Setting) -> Result<()> {
 }
 
 pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
-    for case in Case::all([96; 3], setting.ranks) {
-        let plan = case.build(setting, DistributedFft::<f64>::builder(case.shape))?;
-        let share = 16 * 96usize.pow(3) / setting.ranks;
-        // The signal and the spectrum are the other two.
-        assert!((share..=2 * share).contains(&plan.workspace_bytes()), "{case:?}");
+    // Each thread has scratch, however small its work.
+    let dev =
+        if setting.dev.as_cuda().is_some() { &setting.dev } else { &Cpu::with_threads(1)?.into() };
+    let setting = &Setting { comm: setting.comm.duplicate(), dev: dev.clone(), ..*setting };
+    for &shape in affordable(&[[setting.ranks, 600, 718], [96; 3], [12, 12, 20_014]]) {
+        for case in Case::all(shape, setting.ranks) {
+            let complex = case.build(setting, DistributedFft::<f64>::builder(shape))?;
+            let real = case.build(setting, DistributedRealFft::<f64>::builder(shape))?;
+            for (bytes, len) in
+                [(complex.workspace_bytes(), shape[2]), (real.workspace_bytes(), shape[2] / 2 + 1)]
+            {
+                let share = 16 * shape[0] * shape[1] * len / setting.ranks;
+                // The signal and the spectrum are the other two.
+                assert!((share..=2 * share).contains(&bytes), "{case:?}: {bytes} for {share}");
+            }
+        }
     }
     Ok(())
 }

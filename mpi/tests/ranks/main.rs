@@ -37,6 +37,7 @@ const TESTS: &[(&str, Test)] = tests![
     fft::a_part_of_the_ranks_can_have_a_plan,
     fft::a_rank_holds_at_most_four_shares,
     sparse::products_match_one_process,
+    sparse::products_with_hubs_match_one_process,
     sparse::each_solver_matches_one_process,
     sparse::an_operator_of_the_callers_can_be_distributed,
     sparse::every_rank_stops_together,

@@ -63,37 +63,66 @@ fn assert_close<T: Scalar>(got: &[T], whole: &[T], rows: &Range<usize>, toleranc
     }
 }
 
+fn check_product<T: Scalar>(
+    setting: &Setting,
+    whole: &Csr<T>,
+    partitions: [Range<usize>; 2],
+    tolerance: f64,
+) -> Result<()> {
+    let [len, _] = whole.shape();
+    let [x, y, factors] =
+        [(2, len), (3, len), (4, 2)].map(|(seed, len)| random_vector::<T>(seed, len));
+    for (rows, beta) in partitions.into_iter().zip([factors[1], T::zero()]) {
+        let mut expected = y.clone();
+        Matrix::new(&Cpu::new(), whole)?.spmv(factors[0], &x, beta, &mut expected)?;
+
+        let a = spread(setting, whole, &rows)?;
+        assert_eq!((a.global_shape(), a.rows()), ([len; 2], rows.clone()));
+        let unread = vec![narrow(f64::NAN.into()); len];
+        let [x, mut y] = [&x, if beta.is_zero() { &unread } else { &y }].map(|whole| {
+            let own = Array1::from(whole[rows.clone()].to_vec()).into_dyn();
+            Placed::anyhow(&setting.dev, &mut seeded(rows.end as u64), &own, T::one())
+        });
+        // Nothing of an earlier product may linger.
+        let ones = setting.dev.full(rows.len(), T::one())?;
+        a.spmv(T::one(), &ones, T::zero(), &mut setting.dev.zeros(rows.len())?)?;
+        a.spmv(factors[0], &x, beta, &mut y)?;
+        assert_close(&Vec::from_iter(y.read()), &expected, &rows, tolerance);
+    }
+    Ok(())
+}
+
 pub fn products_match_one_process(setting: &Setting) -> Result<()> {
     fn check<T: Scalar>(setting: &Setting, [len, reach]: [usize; 2], tolerance: f64) -> Result<()> {
         // Without its mirror image, a rank sends to others than it receives from.
         let upper = definite::<T>(len, reach)?;
-        let whole = Csr::from_triplets(
-            [len; 2],
-            upper.triplets().filter(|&(i, j, _)| j >= i || i % 7 == 0),
-        )?;
-        let [x, y, factors] =
-            [(2, len), (3, len), (4, 2)].map(|(seed, len)| random_vector::<T>(seed, len));
-        for (rows, beta) in partitions(setting, len).into_iter().zip([factors[1], T::zero()]) {
-            let mut expected = y.clone();
-            Matrix::new(&Cpu::new(), &whole)?.spmv(factors[0], &x, beta, &mut expected)?;
-
-            let a = spread(setting, &whole, &rows)?;
-            assert_eq!((a.global_shape(), a.rows()), ([len; 2], rows.clone()));
-            let unread = vec![narrow(f64::NAN.into()); len];
-            let [x, mut y] = [&x, if beta.is_zero() { &unread } else { &y }].map(|whole| {
-                let own = Array1::from(whole[rows.clone()].to_vec()).into_dyn();
-                Placed::anyhow(&setting.dev, &mut seeded(rows.end as u64), &own, T::one())
-            });
-            a.spmv(factors[0], &x, beta, &mut y)?;
-            assert_close(&Vec::from_iter(y.read()), &expected, &rows, tolerance);
-        }
-        Ok(())
+        let entries = upper.triplets().filter(|&(i, j, _)| j >= i || i % 7 == 0);
+        let whole = Csr::from_triplets([len; 2], entries)?;
+        check_product(setting, &whole, partitions(setting, len), tolerance)
     }
     for size in [[0, 1], [1, 1], [3, 2], [2000, 9], [20_000, 20_000]] {
         check::<f64>(setting, size, 2e-15)?;
     }
     check::<f32>(setting, [500, 200], 1e-6)?;
     check::<Complex64>(setting, [500, 200], 2e-15)
+}
+
+/// From three ranks on, some of them have no room for all the lists of what the others need.
+pub fn products_with_hubs_match_one_process(setting: &Setting) -> Result<()> {
+    for [len, hubs] in [[40, 5], [80_000, 10_000]] {
+        let partitions = [around_hubs(setting, len, hubs), share(&setting.comm, len)];
+        check_product(setting, &with_hubs::<Complex64>(len, hubs)?, partitions, 2e-15)?;
+
+        // Each rank needs all of every other's elements, so they ask and answer at once.
+        let part = len / setting.ranks;
+        let len = part * setting.ranks;
+        let places = (0..len)
+            .flat_map(|row| (1..setting.ranks).map(move |by| (row, (row + by * part) % len)));
+        let entries = places.zip(random_vector::<f64>(9, len * setting.ranks));
+        let whole = Csr::from_triplets([len; 2], entries.map(|((i, j), value)| (i, j, value)))?;
+        check_product(setting, &whole, self::partitions(setting, len), 2e-15)?;
+    }
+    Ok(())
 }
 
 pub fn each_solver_matches_one_process(setting: &Setting) -> Result<()> {
@@ -205,15 +234,48 @@ pub fn every_rank_stops_together(setting: &Setting) -> Result<()> {
     Ok(())
 }
 
+/// Every other row needs an element of the first `hubs`, and those need one of the last.
+pub fn with_hubs<T: Scalar>(len: usize, hubs: usize) -> Result<Csr<T>> {
+    let places = (0..len).flat_map(|row| {
+        let far = if row < hubs { len - 1 - row } else { row * 7 % hubs };
+        [(row, row), (row, far)]
+    });
+    let entries = places.zip(random_vector(8, 2 * len));
+    Csr::from_triplets([len; 2], entries.map(|((row, column), value)| (row, column, value)))
+}
+
+/// Rank 0 has the hubs, and the others share the rest.
+pub fn around_hubs(setting: &Setting, len: usize, hubs: usize) -> Range<usize> {
+    let end = |rank: usize| {
+        setting
+            .ranks
+            .checked_sub(2)
+            .map_or(len, |_| hubs + (len - hubs) * rank / (setting.ranks - 1))
+    };
+    setting.rank.checked_sub(1).map_or(0, end)..end(setting.rank)
+}
+
 pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
-    let rows = share(&setting.comm, 20_000);
-    for reach in [10, 20_000] {
-        let whole = definite::<f64>(20_000, reach)?;
-        let own = block(&whole, &rows, &(0..20_000))?;
-        let share = 12 * own.nnz() + 8 * rows.len();
-        let bytes = DistributedMatrix::new(&setting.comm, &setting.dev, &own)?.bytes();
-        // The caller's rows are the fourth.
-        assert!((share / 2..=3 * share).contains(&bytes), "{bytes} for a share of {share}");
+    fn check<T: Scalar>(setting: &Setting) -> Result<()> {
+        let (len, hubs) = (40_000, 5_000);
+        let random = &mut seeded(9);
+        let scattered = (0..2 * len).map(|at| (at / 2, random.random_range(0..len), T::one()));
+        let cases = [
+            (definite::<T>(len, 10)?, share(&setting.comm, len)),
+            (definite(len, len)?, share(&setting.comm, len)),
+            (Csr::from_triplets([len; 2], scattered)?, share(&setting.comm, len)),
+            (with_hubs(len, hubs)?, around_hubs(setting, len, hubs)),
+        ];
+        for (whole, rows) in cases {
+            let own = block(&whole, &rows, &(0..len))?;
+            let share = (4 + size_of::<T>()) * own.nnz() + (8 + 2 * size_of::<T>()) * rows.len();
+            let bytes = DistributedMatrix::new(&setting.comm, &setting.dev, &own)?.bytes();
+            // The caller's rows and two vectors are the fourth.
+            assert!((share / 3..=3 * share).contains(&bytes), "{bytes} for a share of {share}");
+        }
+        Ok(())
     }
-    Ok(())
+    check::<f32>(setting)?;
+    check::<f64>(setting)?;
+    check::<Complex64>(setting)
 }

@@ -1,0 +1,67 @@
+//! Answers the ranks whose lists of ghosts this one has no room to keep.
+//!
+//! They send their lists with every product, and it answers as many at a time as its rows allow.
+
+use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
+
+use crate::consensus::Attempt;
+use crate::mailbox::total_len;
+use crate::team::{Parcel, Team, Topic};
+
+pub(super) struct Desk<T> {
+    turns: Vec<Vec<Parcel>>,
+    /// A copy on the host.
+    x: Array<T>,
+    indices: Vec<u32>,
+    values: Vec<T>,
+}
+
+impl<T: Scalar> Desk<T> {
+    /// No request is for more elements than this rank has `rows`.
+    pub fn new(dev: &AnyDevice, rows: usize, requests: &[Parcel]) -> Result<Self> {
+        let (mut turns, mut room) = (Vec::<Vec<Parcel>>::new(), 0);
+        for &request in requests {
+            match turns.last_mut() {
+                Some(turn) if request.len <= room => turn.push(request),
+                _ => {
+                    turns.push(vec![request]);
+                    room = rows;
+                }
+            }
+            room -= request.len;
+        }
+        let len = turns.iter().map(|turn| total_len(turn)).fold(0, usize::max);
+        Ok(Self {
+            turns,
+            x: dev.pinned(rows)?,
+            indices: vec![0; len],
+            values: vec![T::zero(); len],
+        })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.x.shape()[0] * size_of::<T>()
+            + size_of_val(&*self.indices)
+            + size_of_val(&*self.values)
+    }
+
+    /// Starts to copy the vector that the next answers come from.
+    pub fn stock(&mut self, dev: &AnyDevice, x: &View<T>) -> Result<()> {
+        dev.copy(x, &mut self.x)
+    }
+
+    /// Every rank has sent its lists and awaits its values before it answers, so none waits on
+    /// another that waits for it.
+    pub fn answer(&mut self, team: &Team, attempt: &mut Attempt) {
+        let Self { turns, x, indices, values } = self;
+        let x = attempt.step(|| x.host());
+        for turn in turns {
+            team.exchange(Topic::Indices, (&[], &[]), (indices, turn), || ());
+            if let Some(x) = x {
+                let wanted = values.iter_mut().zip(&indices[..total_len(turn)]);
+                wanted.for_each(|(value, &index)| *value = x[index as usize]);
+            }
+            team.exchange(Topic::Values, (values, turn), (&mut [], &[]), || ());
+        }
+    }
+}
