@@ -45,21 +45,21 @@ fn transforms(comm: &SimpleCommunicator, side: usize, is_transposed: bool) -> Re
     let single = Fft::<f64>::all_axes(&team, [side; 3])?;
     let mut fftw = fftw_mpi::Transform::new(comm, side, is_transposed)?;
 
-    let arrays = |signal: [usize; 3], spectrum: [usize; 3]| {
-        let mut signal = dev.zeros::<Complex64>(signal)?;
-        let parts: &mut [f64] = bytemuck::cast_slice_mut(signal.host_mut()?);
-        Philox::new(comm.rank() as u64).fill(&dev, &Uniform::new(-1.0, 1.0)?, parts)?;
-        anyhow::Ok((signal, dev.zeros(spectrum)?))
+    let mut signal = dev.zeros::<Complex64>([side; 3])?;
+    let parts: &mut [f64] = bytemuck::cast_slice_mut(signal.host_mut()?);
+    Philox::new(1).fill(&dev, &Uniform::new(-1.0, 1.0)?, parts)?;
+    let mut spectrum = dev.zeros(if comm.rank() == 0 { [side; 3] } else { [0; 3] })?;
+    let arrays = |plan: &DistributedFft<f64>| {
+        let ([x, y, z], mut own) = (plan.signal_block(), dev.zeros(plan.signal_shape())?);
+        dev.copy(&signal.slice(s![x, y, z])?, &mut own)?;
+        anyhow::Ok((own, dev.zeros(plan.spectrum_shape())?))
     };
-    let mut in_slabs = arrays(slabs.signal_shape(), slabs.spectrum_shape())?;
-    let mut in_pencils = arrays(pencils.signal_shape(), pencils.spectrum_shape())?;
-    let whole = if comm.rank() == 0 { [side; 3] } else { [0; 3] };
-    let mut whole = arrays(whole, whole)?;
+    let (mut in_slabs, mut in_pencils) = (arrays(&slabs)?, arrays(&pencils)?);
 
     let mut best = [f64::INFINITY; 4];
     for _ in 0..ROUNDS {
-        let signal = in_slabs.0.host()?;
-        dev.copy(signal, &mut fftw.signal.slice_mut(s![..signal.len()])?)?;
+        let slab = in_slabs.0.host()?;
+        dev.copy(slab, &mut fftw.signal.slice_mut(s![..slab.len()])?)?;
         let times = [
             together(comm, || Ok(slabs.forward(&in_slabs.0, &mut in_slabs.1)?))?,
             together(comm, || Ok(pencils.forward(&in_pencils.0, &mut in_pencils.1)?))?,
@@ -67,12 +67,18 @@ fn transforms(comm: &SimpleCommunicator, side: usize, is_transposed: bool) -> Re
                 fftw.run();
                 Ok(())
             })?,
-            alone(comm, || Ok(single.forward(&whole.0, &mut whole.1)?))?,
+            alone(comm, || Ok(single.forward(&signal, &mut spectrum)?))?,
         ];
         best = std::array::from_fn(|entrant| best[entrant].min(times[entrant]));
     }
     let pairs = in_slabs.1.host()?.iter().zip(fftw.spectrum.host()?);
     ensure_close(pairs.map(|(&ours, &theirs)| (ours, theirs)), 1e-14)?;
+    if comm.rank() == 0 {
+        let (whole, [x, y, z]) = (spectrum.slice(s![.., .., ..])?, pencils.spectrum_block());
+        let whole = if is_transposed { whole.permute(&[1, 0, 2])? } else { whole };
+        let expected = whole.slice(s![x, y, z])?.to_vec()?;
+        ensure_close(in_pencils.1.host()?.iter().copied().zip(expected), 1e-14)?;
+    }
     let title = format!("fft of {side}^3{}", if is_transposed { ", transposed" } else { "" });
     print_times(comm, &title, ["slabs", "pencils", "FFTW-MPI", "one process"], best);
     Ok(())
