@@ -133,6 +133,8 @@ mod tests {
         assert_eq!(expand(&arena, "fft/r2c"), ["fft/r2c/f64/128x128x128/1"]);
         assert_eq!(expand(&arena, "fft/c2c/f64/64/1"), ["fft/c2c/f64/64/1"]);
         assert_eq!(expand(&arena, "half/").len(), 5);
+        // Tests run in the crate's folder, from which the files are not found.
+        assert_eq!(expand(&arena, "sparse/spmv").len(), 5);
         assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }

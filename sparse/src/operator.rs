@@ -55,23 +55,28 @@ pub trait LinearOperator<T: Scalar> {
 #[derive(Debug)]
 pub struct Internal;
 
-impl<T: Scalar, L: LinearOperator<T> + ?Sized> LinearOperator<T> for &mut L {
-    fn shape(&self) -> [usize; 2] {
-        L::shape(self)
-    }
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<T: Scalar, L: LinearOperator<T> + ?Sized> LinearOperator<T> for $pointer {
+            fn shape(&self) -> [usize; 2] {
+                L::shape(self)
+            }
 
-    fn apply(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
-        L::apply(self, dev, x, y)
-    }
+            fn apply(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+                L::apply(self, dev, x, y)
+            }
 
-    fn weights(&self, _: Internal) -> Option<View<'_, T>> {
-        L::weights(self, Internal)
-    }
+            fn weights(&self, _: Internal) -> Option<View<'_, T>> {
+                L::weights(self, Internal)
+            }
 
-    fn partners(&self) -> Option<Rc<dyn Partners>> {
-        L::partners(self)
-    }
+            fn partners(&self) -> Option<Rc<dyn Partners>> {
+                L::partners(self)
+            }
+        }
+    )*};
 }
+pointers!(&mut L, Box<L>);
 
 impl<T: Scalar> LinearOperator<T> for &Matrix<T> {
     fn shape(&self) -> [usize; 2] {

@@ -1,5 +1,7 @@
 //! The cases that a prefix stands for.
 
+use std::path::Path;
+
 use crate::Arena;
 
 /// The built-in cases under `name` if it is a prefix of some or `all`, and else `name` itself.
@@ -16,7 +18,19 @@ pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
         prefix == "all" || case.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
     };
     let found = lists.map(|list| list.iter().copied().filter(is_under).collect::<Vec<_>>());
-    found.into_iter().find(|cases| !cases.is_empty()).unwrap_or_else(|| vec![name])
+    match found.into_iter().find(|cases| !cases.is_empty()) {
+        Some(cases) => cases.into_iter().filter(|case| has_its_file(case)).collect(),
+        None => vec![name],
+    }
+}
+
+/// The files are not in the repository.
+fn has_its_file(case: &str) -> bool {
+    let is_there = case.split_once("/file:").is_none_or(|(_, path)| Path::new(path).exists());
+    if !is_there {
+        eprintln!("{case} is left out, because its file is missing");
+    }
+    is_there
 }
 
 const GPU: &[&str] = &[

@@ -192,7 +192,9 @@ pub fn an_operator_of_the_callers_can_be_distributed(setting: &Setting) -> Resul
 
     let rows = &partitions(setting, 200)[1];
     let (a, mut x) = (spread(setting, &whole, rows)?, dev.zeros(rows.len())?);
-    let shifted = distribute(&setting.comm, Shifted(&a, setting))?;
+    // A box must pass the partners on.
+    let shifted: Box<dyn LinearOperator<f64>> =
+        Box::new(distribute(&setting.comm, Shifted(&a, setting))?);
     solver.with(shifted).solve(dev, &dev.upload(&b[rows.clone()])?, &mut x)?;
     assert_close(&x.to_vec()?, &expected, rows, 1e-10);
     Ok(())

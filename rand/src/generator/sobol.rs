@@ -39,8 +39,8 @@ impl Sobol {
         Ok(Self { dimensions: dimensions as usize, seed: None, position: 0, table: None })
     }
 
-    /// With Owen's scrambling: each point is uniform, and together they keep their balance.
-    /// Several seeds give an estimate its error.
+    /// With a hashed form of Owen's scrambling: each point is uniform, and together they keep their
+    /// balance. Several seeds give an estimate its error.
     #[must_use]
     pub fn scrambled(self, seed: u64) -> Self {
         Self { seed: Some(seed), table: None, ..self }
