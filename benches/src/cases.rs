@@ -134,7 +134,7 @@ mod tests {
         assert_eq!(expand(&arena, "fft/c2c/f64/64/1"), ["fft/c2c/f64/64/1"]);
         assert_eq!(expand(&arena, "half/").len(), 5);
         // Tests run in the crate's folder, from which the files are not found.
-        assert_eq!(expand(&arena, "sparse/spmv").len(), 5);
+        assert_eq!(expand(&Arena::new(Cpu::new().into(), Some(1))?, "sparse/spmv").len(), 5);
         assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }

@@ -69,7 +69,7 @@ macro_rules! plans {
             }
 
             /// The memory that the plan holds on this rank, pinned memory included, and the most
-            /// that a call borrows besides.
+            /// that a call borrows besides. Its tables, of a few lines, are not counted.
             pub fn workspace_bytes(&self) -> usize {
                 self.0.workspace_bytes()
             }

@@ -142,7 +142,7 @@ impl<'a, T: Scalar> Run<'a, T> {
             None => Preconditioner::None,
             Some(m) if m.weights(Internal).is_none() => Preconditioner::Operator(m),
             Some(m) => {
-                weights = m.weights(Internal).expect("it has just said so");
+                weights = (**m).weights(Internal).expect("it has just said so");
                 Preconditioner::Weights(RawView::of(&weights))
             }
         };

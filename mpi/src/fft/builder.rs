@@ -30,8 +30,9 @@ impl<Plan> FftBuilder<Plan> {
         Self { options: Options { shape, grid, is_transposed: false, norm }, make }
     }
 
-    /// Splits the first two axes, over the squarest grid of the ranks. That takes one more exchange
-    /// than slabs, and gives work to more ranks than the first axis has points.
+    /// Splits the first two axes, over the squarest grid of the ranks that has no more columns than
+    /// either of the spectrum's last two axes has points. That takes one more exchange than slabs,
+    /// and gives work to more ranks than the first axis has points.
     pub fn pencils(mut self) -> Self {
         self.options.grid = Grid::Pencils;
         self

@@ -40,7 +40,7 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
         let arguments = format!(
             "{shape:?} of {} on a grid of {:?}{} with the norm {norm:?}",
             ElementType::of::<F::Signal>(),
-            grid.parts(team.size()),
+            grid.parts(team.size(), [shape[1], points[0]]),
             if is_transposed { " transposed" } else { "" }
         );
         // The rest goes through every round, so a shape that some rank cannot hold must end here.

@@ -29,12 +29,13 @@ pub(super) enum Grid {
 }
 
 impl Grid {
-    pub fn parts(self, ranks: usize) -> [usize; 2] {
+    /// For a spectrum whose last two axes have these lengths.
+    pub fn parts(self, ranks: usize, [ny, nz]: [usize; 2]) -> [usize; 2] {
         let divides = |&columns: &usize| ranks.is_multiple_of(columns);
         match self {
             Self::Slabs => [ranks, 1],
             Self::Pencils => {
-                let columns = (1..=ranks.isqrt()).rfind(divides).unwrap_or(1);
+                let columns = (1..=ranks.isqrt().min(ny).min(nz)).rfind(divides).unwrap_or(1);
                 [ranks / columns, columns]
             }
             Self::Given(parts) => parts,
@@ -98,7 +99,7 @@ impl Plan {
         [last_len, point_bytes]: [usize; 2],
         [rank, ranks]: [usize; 2],
     ) -> Result<Self> {
-        let parts @ [rows, columns] = grid.parts(ranks);
+        let parts @ [rows, columns] = grid.parts(ranks, [shape[1], last_len]);
         ensure!(
             rows.checked_mul(columns) == Some(ranks),
             InvalidArgument,
@@ -235,7 +236,7 @@ mod tests {
         Ok(())
     }
 
-    /// That leaves a quarter of a share for a local transform, whose lines fill an eighth at most.
+    /// The rest of the second share is for the local transforms.
     #[test]
     fn buffers_stay_below_two_shares_however_few_the_planes() -> Result<()> {
         let random = &mut seeded(1);
@@ -255,7 +256,13 @@ mod tests {
     }
 
     #[test]
-    fn a_thousand_ranks_send_few_long_messages() -> Result<()> {
+    fn pencils_are_the_squarest_grid_that_leaves_no_column_idle() {
+        let grids = [[90, 90], [90, 5], [3, 90], [90, 1]].map(|lens| Grid::Pencils.parts(48, lens));
+        assert_eq!(grids, [[8, 6], [12, 4], [16, 3], [48, 1]]);
+    }
+
+    #[test]
+    fn a_thousand_ranks_send_long_parts_in_few_rounds() -> Result<()> {
         for (grid, points) in [([1024, 1], 1 << 10), ([32, 32], 1 << 15)] {
             let plan = plan([2048; 3], grid, 333)?;
             assert_eq!(plan.x_rounds().count(), 8);

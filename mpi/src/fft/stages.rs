@@ -51,7 +51,7 @@ firsts! {
     RealFft of T: |len| len / 2 + 1;
 }
 
-/// A plan for each shape of lines that comes up: a full window, a short one, and an empty one.
+/// A plan for each shape of lines that comes up, since the windows at a pencil's edges are short.
 pub(super) struct Stage<F>(Vec<([usize; 3], F)>);
 
 impl<F> Stage<F> {

@@ -19,17 +19,7 @@ pub(super) struct Desk<T> {
 impl<T: Scalar> Desk<T> {
     /// No request is for more elements than this rank has `rows`.
     pub fn new(dev: &AnyDevice, rows: usize, requests: &[Parcel]) -> Result<Self> {
-        let (mut turns, mut room) = (Vec::<Vec<Parcel>>::new(), 0);
-        for &request in requests {
-            match turns.last_mut() {
-                Some(turn) if request.len <= room => turn.push(request),
-                _ => {
-                    turns.push(vec![request]);
-                    room = rows;
-                }
-            }
-            room -= request.len;
-        }
+        let turns = turns(requests, rows);
         let len = turns.iter().map(|turn| total_len(turn)).fold(0, usize::max);
         Ok(Self {
             turns,
@@ -63,5 +53,33 @@ impl<T: Scalar> Desk<T> {
             }
             team.exchange(Topic::Values, (values, turn), (&mut [], &[]), || ());
         }
+    }
+}
+
+/// Runs of `requests` with at most `limit` elements each.
+fn turns(requests: &[Parcel], limit: usize) -> Vec<Vec<Parcel>> {
+    let (mut turns, mut room) = (Vec::<Vec<Parcel>>::new(), 0);
+    for &request in requests {
+        match turns.last_mut() {
+            Some(turn) if request.len <= room => turn.push(request),
+            _ => {
+                turns.push(vec![request]);
+                room = limit;
+            }
+        }
+        room -= request.len;
+    }
+    turns
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_takes_requests_while_they_fit() {
+        let requests = [4, 6, 1, 10, 3, 3, 5].map(|len| Parcel { rank: len, len });
+        let lens = turns(&requests, 10).into_iter().map(|turn| total_len(&turn));
+        assert_eq!(Vec::from_iter(lens), [10, 1, 10, 6, 5]);
     }
 }

@@ -24,7 +24,7 @@ impl<T: Scalar> Split<T> {
         columns: usize,
         triplets: impl Iterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
-        let (mut outer, mut stray) = (Vec::new(), None);
+        let (mut outer, mut stray, mut reserved) = (Vec::new(), None, Ok(()));
         let valid = triplets.take_while(|&(row, column, _)| {
             stray = (!rows.contains(&row) || column >= columns).then_some((row, column));
             stray.is_none()
@@ -33,7 +33,10 @@ impl<T: Scalar> Split<T> {
             if rows.contains(&column) {
                 return Some((row - rows.start, column - rows.start, value));
             }
-            outer.push(((row - rows.start) as u32, column, value));
+            reserved = reserved.clone().and_then(|()| outer.try_reserve(1));
+            if reserved.is_ok() {
+                outer.push(((row - rows.start) as u32, column, value));
+            }
             None
         });
         let inner = Csr::from_triplets([rows.len(); 2], inner)?;
@@ -45,10 +48,18 @@ impl<T: Scalar> Split<T> {
             ));
         }
 
+        let mut ghosts = Vec::new();
+        reserved.and_then(|()| ghosts.try_reserve_exact(outer.len())).map_err(|cause| {
+            error!(
+                OutOfMemory,
+                "{routine}: no room for the entries in other ranks' columns: {cause}"
+            )
+        })?;
         outer.sort_by_key(|&(row, ..)| row);
-        let mut ghosts = Vec::from_iter(outer.iter().map(|&(_, column, _)| column));
+        ghosts.extend(outer.iter().map(|&(_, column, _)| column));
         ghosts.sort_unstable();
         ghosts.dedup();
+        ghosts.shrink_to_fit();
         let gap = (rows.len() / GAP + 1) as u32;
         let borders = outer.chunk_by(|before, after| after.0 - before.0 <= gap).map(|entries| {
             let rows = entries[0].0 as usize..entries[entries.len() - 1].0 as usize + 1;
@@ -60,11 +71,15 @@ impl<T: Scalar> Split<T> {
         Ok(Self { inner, borders: borders.collect::<Result<_>>()?, ghosts })
     }
 
-    /// How many elements a rank can keep lists of, to send to others, within three times the bytes
-    /// of its rows and two vectors. A ghost uses up what its entry brings.
+    /// For how many elements a rank may keep lists, and stay within three shares.
+    ///
+    /// In `f64` each costs about 28 bytes. Of the 72 that a row may take, its offsets, its diagonal
+    /// and the desk need 44. Of an entry's 36, it needs 12 itself, and a ghost 20 more.
     pub fn room_for_lists(&self) -> usize {
         let outer: usize = self.borders.iter().map(|(_, border)| border.nnz()).sum();
-        self.inner.shape()[0] + (self.inner.nnz() + outer - self.ghosts.len()) / 2
+        let room = self.inner.shape()[0] + (self.inner.nnz() + outer - self.ghosts.len()) / 2;
+        // They are the rows of a matrix.
+        room.min(i32::MAX as usize)
     }
 }
 

@@ -141,7 +141,7 @@ pub fn several_rounds_and_pieces_match_one_process(setting: &Setting) -> Result<
 }
 
 pub fn every_norm_in_place_and_in_single_precision(setting: &Setting) -> Result<()> {
-    let shape = [6, 5, 4];
+    let shape = [22, 15, 36];
     for &norm in affordable(&[Norm::Ortho, Norm::Backward, Norm::Forward, Norm::Unscaled]) {
         let case = Case { shape, grid: [1, setting.ranks], is_transposed: false, norm };
         check_real::<f32>(setting, case)?;

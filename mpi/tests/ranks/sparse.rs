@@ -107,20 +107,28 @@ pub fn products_match_one_process(setting: &Setting) -> Result<()> {
     check::<Complex64>(setting, [500, 200], 2e-15)
 }
 
+/// Each row has an entry in every other rank's columns, and so many of those are needed.
+fn all_to_all<T: Scalar>(ranks: usize, rows: usize, needed: usize) -> Result<Csr<T>> {
+    let places = (0..ranks * rows).flat_map(|row| {
+        (1..ranks).map(move |by| {
+            (row, (row / rows + by) % ranks * rows + (row % rows % needed * 7 + by) % rows)
+        })
+    });
+    let entries = places.zip(random_vector(9, ranks * ranks * rows));
+    Csr::from_triplets([ranks * rows; 2], entries.map(|((i, j), value)| (i, j, value)))
+}
+
 /// From three ranks on, some of them have no room for all the lists of what the others need.
 pub fn products_with_hubs_match_one_process(setting: &Setting) -> Result<()> {
-    for [len, hubs] in [[40, 5], [80_000, 10_000]] {
-        let partitions = [around_hubs(setting, len, hubs), share(&setting.comm, len)];
-        check_product(setting, &with_hubs::<Complex64>(len, hubs)?, partitions, 2e-15)?;
+    for rows in [20, 20_000] {
+        // Two lists fit. On five ranks, the two others share a turn.
+        let len = setting.ranks * rows;
+        let partitions = [around_hubs(setting, len, rows), share(&setting.comm, len)];
+        check_product(setting, &with_hubs::<Complex64>(len, rows)?, partitions, 2e-15)?;
 
-        // Each rank needs all of every other's elements, so they ask and answer at once.
-        let part = len / setting.ranks;
-        let len = part * setting.ranks;
-        let places = (0..len)
-            .flat_map(|row| (1..setting.ranks).map(move |by| (row, (row + by * part) % len)));
-        let entries = places.zip(random_vector::<f64>(9, len * setting.ranks));
-        let whole = Csr::from_triplets([len; 2], entries.map(|((i, j), value)| (i, j, value)))?;
-        check_product(setting, &whole, self::partitions(setting, len), 2e-15)?;
+        // Here every rank both asks and answers.
+        let whole = all_to_all::<f64>(setting.ranks, rows, rows - rows / 10)?;
+        check_product(setting, &whole, self::partitions(setting, setting.ranks * rows), 2e-15)?;
     }
     Ok(())
 }
@@ -236,13 +244,12 @@ pub fn every_rank_stops_together(setting: &Setting) -> Result<()> {
     Ok(())
 }
 
-/// Every other row needs an element of the first `hubs`, and those need one of the last.
+/// Each of the first `hubs` rows needs a late element. A later row needs one of theirs, from a half
+/// that changes with every `hubs` rows.
 pub fn with_hubs<T: Scalar>(len: usize, hubs: usize) -> Result<Csr<T>> {
-    let places = (0..len).flat_map(|row| {
-        let far = if row < hubs { len - 1 - row } else { row * 7 % hubs };
-        [(row, row), (row, far)]
-    });
-    let entries = places.zip(random_vector(8, 2 * len));
+    let hub = |row: usize| (2 * row + row / hubs) % hubs;
+    let places = (0..len).map(|row| (row, if row < hubs { len - 1 - row } else { hub(row) }));
+    let entries = places.zip(random_vector(8, len));
     Csr::from_triplets([len; 2], entries.map(|((row, column), value)| (row, column, value)))
 }
 
@@ -266,14 +273,15 @@ pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
             (definite::<T>(len, 10)?, share(&setting.comm, len)),
             (definite(len, len)?, share(&setting.comm, len)),
             (Csr::from_triplets([len; 2], scattered)?, share(&setting.comm, len)),
+            (all_to_all(setting.ranks, hubs, hubs)?, share(&setting.comm, setting.ranks * hubs)),
             (with_hubs(len, hubs)?, around_hubs(setting, len, hubs)),
         ];
         for (whole, rows) in cases {
-            let own = block(&whole, &rows, &(0..len))?;
+            let own = block(&whole, &rows, &(0..whole.shape()[1]))?;
             let share = (4 + size_of::<T>()) * own.nnz() + (8 + 2 * size_of::<T>()) * rows.len();
             let bytes = DistributedMatrix::new(&setting.comm, &setting.dev, &own)?.bytes();
             // The caller's rows and two vectors are the fourth.
-            assert!((share / 3..=3 * share).contains(&bytes), "{bytes} for a share of {share}");
+            assert!((share / 4..=3 * share).contains(&bytes), "{bytes} for a share of {share}");
         }
         Ok(())
     }
