@@ -6,7 +6,7 @@ pub(crate) mod diagonals;
 mod format;
 pub(crate) mod incomplete;
 pub(crate) mod levels;
-mod popular;
+pub(crate) mod popular;
 pub(crate) mod slices;
 pub(crate) mod tiles;
 

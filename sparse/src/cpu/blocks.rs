@@ -5,16 +5,22 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Stores, Warp, prefetch, unroll};
+use warpmath_simt::{
+    CACHE_LINE, Global, Grid, Kernel, Processor, Shared, Stores, Warp, prefetch, prefetch_far,
+    unroll,
+};
 
 use super::operands::Operands;
 use super::pack::{Number, Pack, Products};
-use crate::plan::Format;
 use crate::plan::decoded::{Entry, Reader};
 use crate::plan::diagonals::{BAND_ROWS, Band, Diagonal};
+use crate::plan::slices::{Coding, LINE, Window};
+use crate::plan::{Format, WINDOW_ROWS};
 
 /// The rows of a band that go together, to hide the latency of each sum.
 const TOGETHER: usize = 4;
+/// The processor prefetches longer rows of `x` and `y` by itself.
+const MAX_FETCHED_ROW_BYTES: usize = 4 * CACHE_LINE;
 
 /// Calls `$rows.$method::<N>(.., column, count)` for `N` registers of `count` columns at a time,
 /// until it has done all columns.
@@ -52,13 +58,23 @@ impl<S: Number> Kernel for Blocks<'_, S> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (operands, none) = (*self.operands, std::ptr::null());
-        let mut rows =
-            Rows { warp, operands, widened: shared.values(), values: none, next: none, x: none };
+        let mut rows = Rows {
+            warp,
+            operands,
+            widened: shared.values(),
+            values: none,
+            next: none,
+            x: none,
+            next_lines: &[],
+        };
         let Format { tables, parts } = operands.format;
         for block in blocks.map(|block| self.first + block) {
             match tables.get(parts.bands).get(block) {
                 Some(band) => rows.band(band, &tables.get(parts.diagonals)[band.diagonals()]),
-                None => operands.format.decode_indexed(block, &mut rows),
+                None => {
+                    rows.foresee(tables.get(parts.windows).get(block + 1 - parts.bands.len));
+                    operands.format.decode_indexed(block, &mut rows);
+                }
             }
         }
     }
@@ -74,6 +90,8 @@ struct Rows<'a, S, W> {
     x: *const S,
     /// The values of the next block. A row's lie too far apart for the processor to foresee them.
     next: *const S,
+    /// The lines of `x` that the next window lists, and that are yet to be prefetched.
+    next_lines: &'a [u32],
 }
 
 impl<S: Number, W: Warp> Reader for Rows<'_, S, W> {
@@ -86,6 +104,7 @@ impl<S: Number, W: Warp> Reader for Rows<'_, S, W> {
 
     #[inline(always)]
     fn row(&mut self, row: usize, entries: impl Iterator<Item = Entry> + Clone) {
+        self.fetch_for_next_window(row);
         // SAFETY: the macro keeps to the columns that exist.
         unsafe { for_all_columns!(self.multiply_row(row, entries.clone()), 4, 2, 1) }
     }
@@ -93,6 +112,34 @@ impl<S: Number, W: Warp> Reader for Rows<'_, S, W> {
 
 /// The unsafe methods need `N` registers of `count` columns each, from `column` on.
 impl<S: Number, W: Warp> Rows<'_, S, W> {
+    #[inline(always)]
+    fn foresee(&mut self, next: Option<&Window>) {
+        let Format { tables, parts } = self.operands.format;
+        let gathered = next.filter(|window| window.coding() == Coding::Gathered);
+        self.next_lines = gathered.map_or(&[], |window| &tables.get(parts.lines)[window.lines()]);
+    }
+
+    /// Each row prefetches a share of what the next window will touch. That takes its rows in order
+    /// of length, which the processor cannot foresee.
+    #[inline(always)]
+    fn fetch_for_next_window(&mut self, row: usize) {
+        let Operands { x, y, width, .. } = self.operands;
+        if width * size_of::<S>() > MAX_FETCHED_ROW_BYTES {
+            return;
+        }
+        let fetch = |array: Global<S>, first: usize, rows: usize| {
+            for at in (0..rows * width).step_by(CACHE_LINE / size_of::<S>()) {
+                prefetch_far(array.add(first * width + at));
+            }
+        };
+        fetch(y, row + WINDOW_ROWS, 1);
+        // Near columns mostly lie about the diagonal.
+        fetch(x, row + WINDOW_ROWS, 1);
+        if let Some(&line) = self.next_lines.split_off_first() {
+            fetch(x, line as usize, LINE);
+        }
+    }
+
     #[inline(always)]
     fn band(&mut self, band: &Band, diagonals: &[Diagonal]) {
         self.start(band.slots(), false);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use warpmath_device::backend::ElementType;
 use warpmath_device::f16;
-use warpmath_simt::{CACHE_LINE, Float, Global, Lanes, Stores, Warp};
+use warpmath_simt::{CACHE_LINE, Float, Global, Lanes, Stores, Warp, prefetch_far};
 
 use super::pack::{Number, Pack};
 use crate::plan::Format;
@@ -97,6 +97,15 @@ impl<S: Number> Operands<'_, S> {
         // SAFETY: passed on to the caller.
         unsafe { *y = if self.beta.is_zero() { product } else { product + self.beta * *y } };
     }
+}
+
+/// Prefetches the value and the column of an entry well beyond `at`. A gather takes so many
+/// instructions that the processor would see only a few cache lines ahead.
+#[inline(always)]
+pub(super) fn fetch_ahead<S, C>(values: *const S, columns: *const C, at: usize) {
+    const ENTRIES_AHEAD: usize = 512;
+    prefetch_far(values.wrapping_add(at + ENTRIES_AHEAD));
+    prefetch_far(columns.wrapping_add(at + ENTRIES_AHEAD));
 }
 
 /// # Safety

@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use bytemuck::Pod;
 use warpmath_device::{Complex32, Complex64, Scalar};
 use warpmath_simt::{Float, Lanes, Mask, Stores, Warp};
 
@@ -52,16 +53,35 @@ impl<S: Number, W: Warp> Pack<S, W> {
     /// # Safety
     /// All those must be valid for reading.
     #[inline(always)]
-    pub unsafe fn gather<I: Copy + Into<u32>>(warp: W, x: *const S, indices: *const I) -> Self {
+    pub unsafe fn gather<I: Pod + Into<u32>>(warp: W, x: *const S, indices: *const I) -> Self {
         Self(Lanes::from_fn(
             warp,
             #[inline(always)]
             // SAFETY: passed on to the caller.
             |lane| unsafe {
-                let index = (*indices.add(lane / S::PARTS)).into() as usize;
+                let index = Self::index(indices, lane / S::PARTS);
                 *x.add(index).cast::<S::Part>().add(lane % S::PARTS)
             },
         ))
+    }
+
+    /// `indices[i]`, cut from a word that its neighbours share: loads are what limits a gather.
+    ///
+    /// # Safety
+    /// `indices` must be valid for reading [`COUNT`](Self::COUNT), and `i` below that.
+    #[inline(always)]
+    unsafe fn index<I: Pod + Into<u32>>(indices: *const I, i: usize) -> usize {
+        let per_word = size_of::<u64>() / size_of::<I>();
+        // SAFETY: passed on to the caller. Both counts are powers of two.
+        let index: I = unsafe {
+            if Self::COUNT < per_word {
+                *indices.add(i)
+            } else {
+                let word = indices.cast::<u64>().add(i / per_word).read_unaligned();
+                bytemuck::cast_slice(&[word])[i % per_word]
+            }
+        };
+        index.into() as usize
     }
 
     /// # Safety

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use warpmath_device::Result;
 use warpmath_simt::{
     CACHE_LINE, Float, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp, unroll,
 };
 
-use super::operands::Operands;
+use super::operands::{Operands, fetch_ahead};
 use super::pack::{Number, Pack, Products};
 use crate::plan::slices::{CPU_GATHERED_BYTES, Coding, LINE, Window};
 use crate::plan::{Format, WINDOW_ROWS};
@@ -104,7 +105,7 @@ impl<S: Number> Kernel for Windows<'_, S> {
 /// There must be a code and a value for each entry and for a slice beyond, and `x` must have every
 /// one of those codes.
 #[inline(always)]
-unsafe fn sum_rows<S: Number, C: Copy + Into<u32>, W: Warp>(
+unsafe fn sum_rows<S: Number, C: Pod + Into<u32>, W: Warp>(
     warp: W,
     window: &Window,
     codes: *const C,
@@ -121,6 +122,7 @@ unsafe fn sum_rows<S: Number, C: Copy + Into<u32>, W: Warp>(
         let mut sums = [Products::<S, W>::zero(warp); MAX_REGISTERS];
         let shortest = lens[slice_rows - 1];
         for _ in 0..shortest {
+            fetch_ahead(values, codes, at);
             unroll!(index in 0..CACHE_LINE / W::BYTES => {
                 let at = at + index * lanes;
                 // SAFETY: passed on to the caller.
@@ -132,6 +134,7 @@ unsafe fn sum_rows<S: Number, C: Copy + Into<u32>, W: Warp>(
         }
         let mut step = Lanes::splat(warp, Float::nearest(shortest.into()));
         for _ in shortest..lens[0] {
+            fetch_ahead(values, codes, at);
             let mut parts = 0;
             unroll!(index in 0..CACHE_LINE / W::BYTES => {
                 let at = at + index * lanes;

@@ -10,7 +10,7 @@ use super::format::Draft;
 use crate::csr::zeros;
 
 /// A smaller `x` stays in the cache as it is.
-const MIN_X_BYTES: usize = 1 << 20;
+pub(crate) const MIN_X_BYTES: usize = 1 << 20;
 /// Packing a column costs as much as a few entries.
 const MIN_MEAN_USES: usize = 4;
 
