@@ -3,7 +3,7 @@
 //! Each step reads one or two arrays in a burst, and most read none. The processor's own
 //! prefetchers would leave memory idle for most of the time.
 
-use warpmath_simt::{CACHE_LINE, prefetch};
+use warpmath_simt::{CACHE_LINE, prefetch_far};
 
 #[derive(Default)]
 pub(super) struct Prefetcher {
@@ -37,7 +37,7 @@ impl Prefetcher {
             let mut line = next.wrapping_add(next.align_offset(CACHE_LINE));
             *next = next.wrapping_add(*share).min(*end);
             while line < *next {
-                prefetch(line);
+                prefetch_far(line);
                 line = line.wrapping_add(CACHE_LINE);
             }
         }
