@@ -1,5 +1,6 @@
 //! Parts a rank's entries into those that it can multiply alone, and those that need other ranks.
 
+use std::collections::TryReserveError;
 use std::ops::Range;
 
 use warpmath_device::backend::error;
@@ -24,7 +25,7 @@ impl<T: Scalar> Split<T> {
         columns: usize,
         triplets: impl Iterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
-        let (mut outer, mut stray, mut reserved) = (Vec::new(), None, Ok(()));
+        let (mut outer, mut stray, mut reserved) = (Outer::default(), None, Ok(()));
         let valid = triplets.take_while(|&(row, column, _)| {
             stray = (!rows.contains(&row) || column >= columns).then_some((row, column));
             stray.is_none()
@@ -33,9 +34,8 @@ impl<T: Scalar> Split<T> {
             if rows.contains(&column) {
                 return Some((row - rows.start, column - rows.start, value));
             }
-            reserved = reserved.clone().and_then(|()| outer.try_reserve(1));
             if reserved.is_ok() {
-                outer.push(((row - rows.start) as u32, column, value));
+                reserved = outer.push(row - rows.start, column, value);
             }
             None
         });
@@ -48,27 +48,13 @@ impl<T: Scalar> Split<T> {
             ));
         }
 
-        let mut ghosts = Vec::new();
-        reserved.and_then(|()| ghosts.try_reserve_exact(outer.len())).map_err(|cause| {
+        let ghosts = reserved.and_then(|()| outer.ghosts()).map_err(|cause| {
             error!(
                 OutOfMemory,
                 "{routine}: no room for the entries in other ranks' columns: {cause}"
             )
         })?;
-        outer.sort_by_key(|&(row, ..)| row);
-        ghosts.extend(outer.iter().map(|&(_, column, _)| column));
-        ghosts.sort_unstable();
-        ghosts.dedup();
-        ghosts.shrink_to_fit();
-        let gap = (rows.len() / GAP + 1) as u32;
-        let borders = outer.chunk_by(|before, after| after.0 - before.0 <= gap).map(|entries| {
-            let rows = entries[0].0 as usize..entries[entries.len() - 1].0 as usize + 1;
-            let renumbered = entries.iter().map(|&(row, column, value)| {
-                (row as usize - rows.start, ghosts.partition_point(|&ghost| ghost < column), value)
-            });
-            Ok((rows.clone(), Csr::from_triplets([rows.len(), ghosts.len()], renumbered)?))
-        });
-        Ok(Self { inner, borders: borders.collect::<Result<_>>()?, ghosts })
+        Ok(Self { inner, borders: borders(&outer.compress(rows.len(), &ghosts)?)?, ghosts })
     }
 
     /// For how many elements a rank may keep lists, and stay within three shares.
@@ -81,6 +67,66 @@ impl<T: Scalar> Split<T> {
         // They are the rows of a matrix.
         room.min(i32::MAX as usize)
     }
+}
+
+/// The entries in other ranks' columns, in the order that they came.
+#[derive(Default)]
+struct Outer<T> {
+    /// The row, room for the number of the ghost, and the value.
+    entries: Vec<(u32, u32, T)>,
+    /// They lie apart, so that they can be freed before the entries are copied.
+    columns: Vec<usize>,
+}
+
+impl<T: Scalar> Outer<T> {
+    fn push(&mut self, row: usize, column: usize, value: T) -> Result<(), TryReserveError> {
+        self.entries.try_reserve(1)?;
+        self.columns.try_reserve(1)?;
+        self.entries.push((row as u32, 0, value));
+        self.columns.push(column);
+        Ok(())
+    }
+
+    fn ghosts(&self) -> Result<Vec<usize>, TryReserveError> {
+        let mut ghosts = Vec::new();
+        ghosts.try_reserve_exact(self.columns.len())?;
+        ghosts.extend(&self.columns);
+        ghosts.sort_unstable();
+        ghosts.dedup();
+        ghosts.shrink_to_fit();
+        Ok(ghosts)
+    }
+
+    /// With a column for each of `ghosts`.
+    fn compress(self, rows: usize, ghosts: &[usize]) -> Result<Csr<T>> {
+        let Self { mut entries, columns } = self;
+        for ((_, number, _), column) in entries.iter_mut().zip(columns) {
+            *number = ghosts.partition_point(|&ghost| ghost < column) as u32;
+        }
+        let triplets =
+            entries.into_iter().map(|(row, ghost, value)| (row as usize, ghost as usize, value));
+        Csr::from_triplets([rows, ghosts.len()], triplets)
+    }
+}
+
+/// Cuts `outer` at its gaps.
+fn borders<T: Scalar>(outer: &Csr<T>) -> Result<Vec<(Range<usize>, Csr<T>)>> {
+    let ([rows, ghosts], starts) = (outer.shape(), outer.row_starts());
+    let mut runs = Vec::<Range<usize>>::new();
+    for row in (0..rows).filter(|&row| starts[row] < starts[row + 1]) {
+        match runs.last_mut() {
+            Some(run) if row - run.end <= rows / GAP => run.end = row + 1,
+            _ => runs.push(row..row + 1),
+        }
+    }
+    let mut triplets = outer.triplets();
+    let border = |run: Range<usize>| {
+        let own = triplets.by_ref().take(starts[run.end] - starts[run.start]);
+        let own = own.map(|(row, ghost, value)| (row - run.start, ghost, value));
+        let border = Csr::from_triplets([run.len(), ghosts], own)?;
+        Ok((run, border))
+    };
+    runs.into_iter().map(border).collect()
 }
 
 #[cfg(test)]
