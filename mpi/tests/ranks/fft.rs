@@ -107,13 +107,13 @@ fn placed<T: Scalar>(
 }
 
 /// Likewise for shapes. It must not depend on this rank's own device.
-fn affordable<T>(all: &[T]) -> &[T] {
-    if warpmath_test_support::gpu().is_some() { &all[..1] } else { all }
+fn affordable<T>(on_gpu: usize, all: &[T]) -> &[T] {
+    if warpmath_test_support::gpu().is_some() { &all[..on_gpu] } else { all }
 }
 
 pub fn every_decomposition_matches_one_process(setting: &Setting) -> Result<()> {
     let shapes = [[3, 1, 5], [8, 12, 16], [7, 5, 9], [1, 1, 1], [2, 9, 2], [13, 2, 1], [1, 6, 67]];
-    for &shape in affordable(&shapes) {
+    for &shape in affordable(1, &shapes) {
         for case in Case::all(shape, setting.ranks) {
             check_complex::<f64>(setting, case)?;
             check_real::<f64>(setting, case)?;
@@ -122,16 +122,11 @@ pub fn every_decomposition_matches_one_process(setting: &Setting) -> Result<()> 
     Ok(())
 }
 
-/// Their windows have planes, lines or one line, and the last one's messages are cut within that.
+/// Their windows have planes, lines or one line, and the second one's messages are cut within that.
 pub fn several_rounds_and_pieces_match_one_process(setting: &Setting) -> Result<()> {
-    for &shape in affordable(&[
-        [23, 15, 18],
-        [45, 38, 50],
-        [5, 130, 70],
-        [1500, 3, 7],
-        [2, 1500, 5],
-        [3, 4, 9001],
-    ]) {
+    let shapes =
+        [[23, 15, 18], [3, 4, 9001], [2, 1500, 5], [45, 38, 50], [5, 130, 70], [1500, 3, 7]];
+    for &shape in affordable(3, &shapes) {
         for case in Case::all(shape, setting.ranks) {
             check_complex::<f64>(setting, case)?;
             check_real::<f64>(setting, case)?;
@@ -142,7 +137,7 @@ pub fn several_rounds_and_pieces_match_one_process(setting: &Setting) -> Result<
 
 pub fn every_norm_in_place_and_in_single_precision(setting: &Setting) -> Result<()> {
     let shape = [22, 15, 36];
-    for &norm in affordable(&[Norm::Ortho, Norm::Backward, Norm::Forward, Norm::Unscaled]) {
+    for &norm in affordable(1, &[Norm::Ortho, Norm::Backward, Norm::Forward, Norm::Unscaled]) {
         let case = Case { shape, grid: [1, setting.ranks], is_transposed: false, norm };
         check_real::<f32>(setting, case)?;
 
@@ -174,7 +169,7 @@ pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
     let dev =
         if setting.dev.as_cuda().is_some() { &setting.dev } else { &Cpu::with_threads(1)?.into() };
     let setting = &Setting { comm: setting.comm.duplicate(), dev: dev.clone(), ..*setting };
-    for &shape in affordable(&[[setting.ranks, 600, 718], [96; 3], [12, 12, 20_014]]) {
+    for &shape in affordable(1, &[[setting.ranks, 600, 718], [96; 3], [12, 12, 20_014]]) {
         for case in Case::all(shape, setting.ranks) {
             let complex = case.build(setting, DistributedFft::<f64>::builder(shape))?;
             let real = case.build(setting, DistributedRealFft::<f64>::builder(shape))?;

@@ -48,6 +48,20 @@ pub fn spread<T: Scalar>(
     )
 }
 
+/// Gives each entry as two halves, so that the rows come out of order.
+fn spread_in_halves<T: Scalar>(
+    setting: &Setting,
+    whole: &Csr<T>,
+    rows: &Range<usize>,
+) -> Result<DistributedMatrix<T>> {
+    let halves = || {
+        let own = whole.triplets().filter(|(row, ..)| rows.contains(row));
+        own.map(|(row, column, value)| (row, column, value / (T::one() + T::one())))
+    };
+    let triplets = halves().chain(halves());
+    DistributedMatrix::from_triplets(&setting.comm, &setting.dev, rows.len(), triplets)
+}
+
 /// Equal shares; then none for the first rank, and ever more for the others.
 fn partitions(setting: &Setting, len: usize) -> [Range<usize>; 2] {
     let last = setting.ranks - 1;
@@ -76,6 +90,7 @@ fn check_product<T: Scalar>(
         let mut expected = y.clone();
         Matrix::new(&Cpu::new(), whole)?.spmv(factors[0], &x, beta, &mut expected)?;
 
+        let spread = if beta.is_zero() { spread_in_halves } else { spread };
         let a = spread(setting, whole, &rows)?;
         assert_eq!((a.global_shape(), a.rows()), ([len; 2], rows.clone()));
         let unread = vec![narrow(f64::NAN.into()); len];
