@@ -18,8 +18,8 @@ pub(super) const ROUTINE: &str = "distributed fft";
 const WINDOWS: usize = 8;
 /// A smaller window would cost mostly latency.
 const FEW_POINTS: usize = 1024;
-/// Longer messages fall out of the cache.
-const MESSAGE_BYTES: usize = 1 << 20;
+/// Messages that fit the cache are slow between cores that do not share it.
+const MESSAGE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Grid {
@@ -75,7 +75,7 @@ pub(super) struct Plan {
     columns: usize,
 }
 
-/// Planes that go through `z` and `y` together, while they are in the cache.
+/// Planes that go through `z` and `y` together.
 pub(super) struct Planes<Rounds> {
     pub along_z: Rounds,
     pub along_y: Tiling,
