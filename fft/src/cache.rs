@@ -23,7 +23,7 @@ pub(crate) fn plan(device: AnyDevice, problem: Problem) -> Result<Transform> {
             plans[plans.len() - 1].clone()
         })
     };
-    // Not under the lock: planning can take seconds, and can run rayon's other tasks.
+    // Not under the lock: planning can take seconds.
     match cached {
         Some(plan) => plan.on(device),
         None => {

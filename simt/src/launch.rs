@@ -2,12 +2,9 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::{Error, Level, Shared, Warp};
+use crate::{Error, Level, Processor, Shared, Warp};
 
 /// Waking a thread takes tens of microseconds, so each one must get at least this much to do.
 pub(crate) const MIN_CYCLES_PER_THREAD: usize = 100_000;
@@ -49,35 +46,7 @@ impl Grid {
     }
 }
 
-/// The threads that run launches.
-#[derive(Clone, Debug)]
-pub struct Processor {
-    pool: Option<Arc<ThreadPool>>,
-}
-
 impl Processor {
-    /// Uses the rayon pool of whoever launches, which is the global one by default.
-    pub const fn ambient() -> Self {
-        Self { pool: None }
-    }
-
-    /// Uses `count` threads, of which the caller of a launch is one.
-    pub fn with_threads(count: usize) -> Result<Self, Error> {
-        let pool = ThreadPoolBuilder::new()
-            .num_threads(count)
-            .thread_name(|index| format!("warpmath-{index}"))
-            .build()
-            .map_err(|cause| Error::Threads(cause.to_string()))?;
-        Ok(Self { pool: Some(Arc::new(pool)) })
-    }
-
-    /// The most threads that a launch can use.
-    pub fn threads(&self) -> usize {
-        self.pool
-            .as_deref()
-            .map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
-    }
-
     /// Runs every block of `grid`, and returns when they are done. On an error none has run.
     #[inline]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
@@ -109,23 +78,13 @@ impl Processor {
                 run(blocks, shared);
             }
         };
-        let help = |_: &rayon::Scope| {
+        let help = || {
             // A helper that gets no scratch leaves the blocks to the others.
             if let Ok(mut shared) = Shared::lease(grid.shared_bytes) {
                 drain(&mut shared);
             }
         };
-        // The caller works too, so the launch starts before any helper has woken.
-        match &self.pool {
-            Some(pool) => pool.in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(help));
-                drain(&mut own);
-            }),
-            None => rayon::in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(help));
-                drain(&mut own);
-            }),
-        }
+        self.with_helpers(threads - 1, &help, || drain(&mut own));
         Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! Shared memory: scratch that a thread leases for its blocks.
 //!
-//! A thread-local would not do. A caller inside `par_iter` can start a second launch on a thread
-//! that is waiting in the first.
+//! One pool serves every thread, so idle scratch is bounded however many threads a program has.
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
