@@ -144,7 +144,7 @@ fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f
     let threads = blocks * cuda::Kernel::threads(&kernel);
     let mut sums = arena.device.zeros::<f64>(threads)?;
     let mut sums = sums.as_view_mut();
-    let sums = RawViewMut::of(&mut sums);
+    let sums = &mut RawViewMut::of(&mut sums);
     rate(arena, 2 * GpuFmas::CHAINS * GpuFmas::STEPS * threads, 1, || {
         // SAFETY: each thread writes one element of `sums`.
         Ok(unsafe { stream.launch(&kernel, blocks, &sums.address(), &[], &[sums]) }?)

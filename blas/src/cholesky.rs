@@ -23,8 +23,8 @@ pub fn potrf<T: Scalar>(
     factorise(
         Call::new("potrf", Backend::of(dev)),
         triangle,
-        RawViewMut::of(&mut a.as_view_mut()),
-        RawViewMut::of(&mut status.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut status.as_view_mut()),
     )
 }
 
@@ -39,7 +39,7 @@ pub fn potrs<T: Scalar>(
         Call::new("potrs", Backend::of(dev)),
         triangle,
         &Input::of(factor),
-        RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 

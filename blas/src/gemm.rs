@@ -28,7 +28,7 @@ pub fn gemm<A: GemmInput<C>, C: Element>(
         [widen(alpha), widen(beta)],
         &Input::of(a),
         &Input::of(b),
-        RawViewMut::of(&mut c.as_view_mut()),
+        &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
@@ -42,7 +42,7 @@ pub fn matmul<T: GemmInput<T>>(
 ) -> Result<Array<T>> {
     let (backend, a, b) = (Backend::of(dev), &Input::of(a), &Input::of(b));
     let mut c = backend.output("matmul", product_shape(backend, a, b)?)?;
-    multiply("matmul", backend, [ONE, ZERO], a, b, RawViewMut::of(&mut c.as_view_mut()))?;
+    multiply("matmul", backend, [ONE, ZERO], a, b, &RawViewMut::of(&mut c.as_view_mut()))?;
     Ok(c)
 }
 

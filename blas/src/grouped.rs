@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{Backend, RawViewMut, widen};
+use warpmath_device::backend::{Backend, RawViewMut, memory, widen};
 use warpmath_device::{AsViewMut, Complex64, Device, Element, Error, GemmInput, Result, ViewMut};
 
 use crate::Operand;
@@ -10,6 +10,7 @@ use crate::call::Call;
 use crate::gemm::checked;
 use crate::operand::Input;
 
+const ROUTINE: &str = "gemm_grouped";
 /// A group with this many multiplications occupies a device by itself.
 const LARGE: usize = 1 << 27;
 /// So does one whose sums are this long, since they are cut into parts.
@@ -47,29 +48,28 @@ pub fn gemm_grouped<A: GemmInput<C>, C: Element>(
     dev: &impl Device,
     groups: &mut [Group<'_, A, C>],
 ) -> Result<()> {
-    let groups = groups
-        .iter_mut()
-        .map(|group| (group.factors, &group.inputs, &*RawViewMut::of(&mut group.c)));
-    multiply_groups(Backend::of(dev), &Vec::from_iter(groups))
+    let groups =
+        groups.iter_mut().map(|group| (group.factors, &group.inputs, RawViewMut::of(&mut group.c)));
+    multiply_groups(Backend::of(dev), &memory::collect(ROUTINE, groups)?)
 }
 
 fn multiply_groups(
     backend: Backend,
-    groups: &[([Complex64; 2], &[Input; 2], &RawViewMut)],
+    groups: &[([Complex64; 2], &[Input; 2], RawViewMut)],
 ) -> Result<()> {
     let (mut together, mut small, mut large) =
-        (Call::new("gemm_grouped", backend), Vec::new(), Vec::new());
-    for (number, &(factors, [a, b], c)) in groups.iter().enumerate() {
-        let mut call = Call::new("gemm_grouped", backend);
+        (Call::new(ROUTINE, backend), Vec::new(), Vec::new());
+    for (number, &(factors, [a, b], ref c)) in groups.iter().enumerate() {
+        let mut call = Call::new(ROUTINE, backend);
         let product = checked(&mut call, factors, a, b, c).map_err(|cause| {
             let numbered = cause.to_string().replacen(':', &format!(", group {number}:"), 1);
             Error::new(cause.kind(), numbered)
         })?;
         let (entries, k) = (c.layout().count(), product.a.columns());
         if entries.saturating_mul(k.max(1)) >= LARGE || k >= LONG || call.batch().count() >= MANY {
-            large.push((call, product));
+            memory::push(ROUTINE, &mut large, (call, product))?;
         } else if entries > 0 {
-            small.push(product.canonical().task(&call.batch()));
+            memory::push(ROUTINE, &mut small, product.canonical().task(&call.batch()))?;
             together.absorb(call);
         }
     }

@@ -19,7 +19,7 @@ pub fn axpy<T: Scalar>(
         Call::new("axpy", Backend::of(dev)),
         widen(alpha),
         &Input::of(x),
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
@@ -29,7 +29,7 @@ pub fn scal<T: Scalar>(
     alpha: T,
     x: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    scale(Call::new("scal", Backend::of(dev)), widen(alpha), RawViewMut::of(&mut x.as_view_mut()))
+    scale(Call::new("scal", Backend::of(dev)), widen(alpha), &RawViewMut::of(&mut x.as_view_mut()))
 }
 
 /// Exchanges the vectors `x` and `y`, which have one shape.
@@ -42,8 +42,8 @@ pub fn swap<T: Scalar>(
         Call::new("swap", Backend::of(dev)),
         Update::Swap,
         [ZERO; 2],
-        RawViewMut::of(&mut x.as_view_mut()),
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut x.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
@@ -59,8 +59,8 @@ pub fn rot<T: Scalar>(
         Call::new("rot", Backend::of(dev)),
         Update::Rotate,
         [widen(s), widen(c)],
-        RawViewMut::of(&mut x.as_view_mut()),
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut x.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 

@@ -24,7 +24,7 @@ pub fn gemv<T: Scalar>(
         [alpha, beta].map(widen),
         &Input::of(a),
         &Input::of(x),
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
@@ -41,7 +41,7 @@ pub fn ger<T: Scalar>(
         widen(alpha),
         &Input::of(x),
         &Input::of(y),
-        RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
     )
 }
 
@@ -58,7 +58,7 @@ pub fn gerc<T: Scalar>(
         widen(alpha),
         &Input::of(x),
         &Input::conjugate_of(y),
-        RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
     )
 }
 
@@ -79,7 +79,7 @@ pub fn symv<T: Scalar>(
         symmetry,
         factors,
         [&Input::of(a), &Input::of(x)],
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
@@ -100,7 +100,7 @@ pub fn hemv<T: Scalar>(
         symmetry,
         factors,
         [&Input::of(a), &Input::of(x)],
-        RawViewMut::of(&mut y.as_view_mut()),
+        &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
@@ -119,7 +119,7 @@ pub fn trmv<T: Scalar>(
         (Step::Multiply, form),
         ONE,
         &Input::of(a),
-        RawViewMut::of(&mut x.as_view_mut()),
+        &RawViewMut::of(&mut x.as_view_mut()),
     )
 }
 
@@ -140,7 +140,7 @@ pub fn trsv<T: Scalar>(
         (Step::Solve, form),
         ONE,
         &Input::of(a),
-        RawViewMut::of(&mut x.as_view_mut()),
+        &RawViewMut::of(&mut x.as_view_mut()),
     )
 }
 

@@ -29,7 +29,7 @@ pub fn symm<T: Scalar>(
         symmetry,
         factors,
         [&Input::of(a), &Input::of(b)],
-        RawViewMut::of(&mut c.as_view_mut()),
+        &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
@@ -52,7 +52,7 @@ pub fn hemm<T: Scalar>(
         symmetry,
         factors,
         [&Input::of(a), &Input::of(b)],
-        RawViewMut::of(&mut c.as_view_mut()),
+        &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
@@ -71,7 +71,7 @@ pub fn syrk<T: Scalar>(
         symmetry,
         [alpha, beta].map(widen),
         &Input::of(a),
-        RawViewMut::of(&mut c.as_view_mut()),
+        &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
@@ -90,7 +90,7 @@ pub fn herk<T: Scalar>(
         symmetry,
         [alpha, beta].map(widen),
         &Input::of(a),
-        RawViewMut::of(&mut c.as_view_mut()),
+        &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
@@ -111,7 +111,7 @@ pub fn trmm<T: Scalar>(
         (Step::Multiply, form),
         widen(alpha),
         &Input::of(a),
-        RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 
@@ -134,7 +134,7 @@ pub fn trsm<T: Scalar>(
         (Step::Solve, form),
         widen(alpha),
         &Input::of(a),
-        RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 

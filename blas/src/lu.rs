@@ -21,9 +21,9 @@ pub fn getrf<T: Scalar>(
 ) -> Result<()> {
     factorise(
         Call::new("getrf", Backend::of(dev)),
-        RawViewMut::of(&mut a.as_view_mut()),
-        RawViewMut::of(&mut pivots.as_view_mut()),
-        RawViewMut::of(&mut status.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut pivots.as_view_mut()),
+        &RawViewMut::of(&mut status.as_view_mut()),
     )
 }
 
@@ -41,7 +41,7 @@ pub fn getrs<T: Scalar>(
         Call::new("getrs", Backend::of(dev)),
         &Input::of(lu),
         &Input::of(pivots),
-        RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 
@@ -57,10 +57,10 @@ pub fn gesv<T: Scalar>(
     factorise_and_solve(
         Call::new("gesv", Backend::of(dev)),
         [
-            RawViewMut::of(&mut a.as_view_mut()),
-            RawViewMut::of(&mut pivots.as_view_mut()),
-            RawViewMut::of(&mut b.as_view_mut()),
-            RawViewMut::of(&mut status.as_view_mut()),
+            &mut RawViewMut::of(&mut a.as_view_mut()),
+            &mut RawViewMut::of(&mut pivots.as_view_mut()),
+            &mut RawViewMut::of(&mut b.as_view_mut()),
+            &mut RawViewMut::of(&mut status.as_view_mut()),
         ],
     )
 }
@@ -76,7 +76,7 @@ pub fn getri<T: Scalar>(
         Call::new("getri", Backend::of(dev)),
         &Input::of(lu),
         &Input::of(pivots),
-        RawViewMut::of(&mut inverse.as_view_mut()),
+        &RawViewMut::of(&mut inverse.as_view_mut()),
     )
 }
 
@@ -93,7 +93,7 @@ pub fn lu_det<T: Scalar>(
         Call::new("lu_det", Backend::of(dev)),
         &Input::of(lu),
         &Input::of(pivots),
-        &[("det", Reduction::Determinant, RawViewMut::of(&mut det.as_view_mut()))],
+        &[("det", Reduction::Determinant, &mut RawViewMut::of(&mut det.as_view_mut()))],
     )
 }
 
@@ -107,8 +107,8 @@ pub fn lu_slogdet<T: Scalar>(
 ) -> Result<()> {
     let (sign, log) = (&mut sign.as_view_mut(), &mut log.as_view_mut());
     let outputs = [
-        ("sign", Reduction::DeterminantSign, &*RawViewMut::of(sign)),
-        ("log", Reduction::DeterminantLog, RawViewMut::of(log)),
+        ("sign", Reduction::DeterminantSign, &RawViewMut::of(sign)),
+        ("log", Reduction::DeterminantLog, &RawViewMut::of(log)),
     ];
     determinants(
         Call::new("lu_slogdet", Backend::of(dev)),

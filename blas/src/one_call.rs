@@ -45,7 +45,7 @@ pub fn inv<T: Scalar>(
     let (backend, a) = (Backend::of(dev), &Input::of(a));
     square_batch("inv", backend, a)?;
     let mut inverse = backend.output("inv", a.view.shape())?;
-    invert(backend, a, RawViewMut::of(&mut inverse.as_view_mut()))?;
+    invert(backend, a, &RawViewMut::of(&mut inverse.as_view_mut()))?;
     Ok(inverse)
 }
 
@@ -56,7 +56,7 @@ pub fn det<T: Scalar>(
 ) -> Result<Array<T>> {
     let (backend, a) = (Backend::of(dev), &Input::of(a));
     let mut det = backend.output("det", square_batch("det", backend, a)?)?;
-    determinants(Call::new("det", backend), a, RawViewMut::of(&mut det.as_view_mut()), None)?;
+    determinants(Call::new("det", backend), a, &RawViewMut::of(&mut det.as_view_mut()), None)?;
     Ok(det)
 }
 
@@ -73,8 +73,8 @@ pub fn slogdet<T: Scalar>(
     determinants(
         Call::new("slogdet", backend),
         a,
-        RawViewMut::of(&mut sign.as_view_mut()),
-        Some(RawViewMut::of(&mut log.as_view_mut())),
+        &RawViewMut::of(&mut sign.as_view_mut()),
+        Some(&RawViewMut::of(&mut log.as_view_mut())),
     )?;
     Ok((sign, log))
 }
@@ -159,7 +159,7 @@ impl<'a> System<'a> {
 
     fn solved_by<T: Element>(&self, method: Method) -> Result<Array<T>> {
         let mut x = self.backend.output(self.routine, &self.shape)?;
-        self.solve_into(method, RawViewMut::of(&mut x.as_view_mut()))?;
+        self.solve_into(method, &RawViewMut::of(&mut x.as_view_mut()))?;
         Ok(x)
     }
 

@@ -20,8 +20,8 @@ pub fn geqrf<T: Scalar>(
 ) -> Result<()> {
     factorise(
         Call::new("geqrf", Backend::of(dev)),
-        RawViewMut::of(&mut a.as_view_mut()),
-        RawViewMut::of(&mut tau.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut tau.as_view_mut()),
     )
 }
 
@@ -39,7 +39,7 @@ pub fn ormqr<T: Scalar>(
         side,
         &Input::of(qr),
         &Input::of(tau),
-        RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 
@@ -54,7 +54,7 @@ pub fn orgqr<T: Scalar>(
         Call::new("orgqr", Backend::of(dev)),
         &Input::of(qr),
         &Input::of(tau),
-        RawViewMut::of(&mut q.as_view_mut()),
+        &RawViewMut::of(&mut q.as_view_mut()),
     )
 }
 
@@ -72,9 +72,9 @@ pub fn gels<T: Scalar>(
 ) -> Result<()> {
     fit(
         Call::new("gels", Backend::of(dev)),
-        RawViewMut::of(&mut a.as_view_mut()),
-        RawViewMut::of(&mut b.as_view_mut()),
-        RawViewMut::of(&mut status.as_view_mut()),
+        &RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut status.as_view_mut()),
     )
 }
 

@@ -29,7 +29,7 @@ pub fn dot_into<T: Scalar>(
         Reduction::Dot,
         &Input::of(x),
         &Input::of(y),
-        RawViewMut::of(&mut out.as_view_mut()),
+        &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
@@ -54,7 +54,7 @@ pub fn dotc_into<T: Scalar>(
         Reduction::Dot,
         &Input::conjugate_of(x),
         &Input::of(y),
-        RawViewMut::of(&mut out.as_view_mut()),
+        &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
@@ -78,7 +78,7 @@ pub fn nrm2_into<T: Scalar>(
         Reduction::Norm,
         x,
         x,
-        RawViewMut::of(&mut out.as_view_mut()),
+        &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
@@ -100,7 +100,7 @@ pub fn asum_into<T: Scalar>(
         Reduction::Magnitudes,
         x,
         x,
-        RawViewMut::of(&mut out.as_view_mut()),
+        &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
@@ -123,7 +123,7 @@ pub fn iamax_into<T: Scalar>(
         Reduction::Largest,
         x,
         x,
-        RawViewMut::of(&mut out.as_view_mut()),
+        &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
@@ -136,7 +136,7 @@ fn value<T: Element>(
 ) -> Result<T> {
     let mut value = [T::default()];
     let scalar = &mut value.as_view_mut().reshape([])?;
-    reduce_to_host(routine, backend, reduction, [x, y], RawViewMut::of(scalar))?;
+    reduce_to_host(routine, backend, reduction, [x, y], &mut RawViewMut::of(scalar))?;
     Ok(value[0])
 }
 

@@ -11,6 +11,11 @@ pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
 pub use crate::{__ensure as ensure, __error as error};
 use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut};
 
+/// Host allocations that fail with an error.
+pub mod memory {
+    pub use crate::memory::{collect, extend, push, reserve, reserve_exact, zeros};
+}
+
 /// The CUDA runtime.
 pub mod cuda {
     pub use crate::__source as source;
@@ -151,13 +156,7 @@ pub fn host_vec<T: Element>(
     fill: impl FnOnce(&mut RawViewMut) -> Result<()>,
 ) -> Result<Vec<T>> {
     let count = Layout::contiguous(routine, shape)?.count();
-    let mut values: Vec<T> = bytemuck::try_zeroed_vec(count).map_err(|()| {
-        error!(
-            OutOfMemory,
-            "{routine}: cannot allocate {count} values of {} on the host",
-            ElementType::of::<T>()
-        )
-    })?;
-    fill(RawViewMut::of(&mut crate::AsViewMut::as_view_mut(&mut values).reshape(shape)?))?;
+    let mut values = memory::zeros::<T>(routine, count)?;
+    fill(&mut RawViewMut::of(&mut crate::AsViewMut::as_view_mut(&mut values).reshape(shape)?))?;
     Ok(values)
 }

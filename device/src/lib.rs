@@ -28,6 +28,7 @@ mod element;
 mod error;
 mod event;
 mod layout;
+mod memory;
 mod nest;
 mod raw;
 mod shape;

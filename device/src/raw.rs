@@ -22,11 +22,12 @@ pub(crate) enum Home<'a> {
     TooManyAxes(&'a [usize]),
 }
 
-/// A view of a whole array borrows its layout, since copying one is a tenth of a tiny call.
+/// A view borrows its layout where it can, since copying one is a tenth of a tiny call.
 #[derive(Clone, Copy)]
 enum LayoutOf<'a> {
     Array(&'a Layout),
     View(Layout),
+    Reborrowed(&'a Layout),
 }
 
 /// Elements that can be read for `'a`.
@@ -70,7 +71,7 @@ impl<'a> RawView<'a> {
     #[inline]
     pub fn layout(&self) -> &Layout {
         match &self.layout {
-            LayoutOf::Array(layout) => layout,
+            LayoutOf::Array(layout) | LayoutOf::Reborrowed(layout) => layout,
             LayoutOf::View(layout) => layout,
         }
     }
@@ -186,13 +187,16 @@ impl<'a> RawViewMut<'a> {
         Self(view)
     }
 
-    /// What `view` wraps.
+    /// The elements of `view`, without their type.
+    ///
+    /// This is a reborrow. Through `&mut view.raw`, safe code could swap the elements of two views
+    /// of different types.
     #[inline]
-    pub fn of<'v, T>(view: &'v mut ViewMut<'a, T>) -> &'v mut Self {
-        &mut view.raw
+    pub fn of<T>(view: &'a mut ViewMut<'_, T>) -> Self {
+        view.raw.reborrow()
     }
 
-    /// Likewise, for as long as `view` could have lived.
+    /// The elements of `view`, without their type, for as long as `view` could have lived.
     #[inline]
     pub fn inside<T>(view: ViewMut<'a, T>) -> Self {
         view.raw
@@ -206,7 +210,11 @@ impl<'a> RawViewMut<'a> {
     /// The same elements for a shorter time.
     #[inline]
     pub(crate) fn reborrow(&mut self) -> RawViewMut<'_> {
-        RawViewMut(self.0)
+        let layout = match &self.0.layout {
+            LayoutOf::Array(layout) => LayoutOf::Array(layout),
+            LayoutOf::View(layout) | &LayoutOf::Reborrowed(layout) => LayoutOf::Reborrowed(layout),
+        };
+        RawViewMut(RawView { layout, ..self.0 })
     }
 }
 
@@ -317,7 +325,8 @@ impl RawArray {
     /// `len` elements of another type, from the aligned byte `start` on.
     pub fn reinterpret(&self, start: usize, element: ElementType, len: usize) -> RawView<'_> {
         let (whole, bytes) = (self.view(), self.layout.count() * self.element.size());
-        assert!(start.is_multiple_of(element.size()) && len <= (bytes - start) / element.size());
+        let fits = bytes.checked_sub(start).is_some_and(|left| len <= left / element.size());
+        assert!(fits && start.is_multiple_of(element.size()), "{self:?} has no such part");
         let layout = Layout::contiguous("reinterpret", len).expect("it is a part of the array");
         // SAFETY: the elements lie within this array, and are plain data.
         unsafe { RawView::new(whole.origin.add(start), layout, element, whole.home) }

@@ -59,7 +59,7 @@ fn join_all<I: Inputs, T: Element>(
     let mut call = Call::new(routine, dev).reading(inputs);
     call.add_output(total.view_mut());
     call.reduce(join, None, Box::new(|loader| Results::one(f(I::load(loader)))))?;
-    backend.copy(routine, &total.view(), RawViewMut::of(&mut on_host.as_view_mut()))?;
+    backend.copy(routine, &total.view(), &mut RawViewMut::of(&mut on_host.as_view_mut()))?;
     Ok(on_host[0])
 }
 

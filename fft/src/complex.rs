@@ -35,7 +35,7 @@ where
         spectrum: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&signal.as_view(), &mut spectrum.as_view_mut());
-        self.transform.run(Direction::Forward, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Forward, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Writes the inverse transform of `spectrum` to `signal`.
@@ -45,7 +45,7 @@ where
         signal: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&spectrum.as_view(), &mut signal.as_view_mut());
-        self.transform.run(Direction::Inverse, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Inverse, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Replaces `data` with its transform.
@@ -53,7 +53,8 @@ where
         &self,
         data: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
     ) -> Result<()> {
-        self.transform.run_in_place(Direction::Forward, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform
+            .run_in_place(Direction::Forward, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 
     /// Replaces `data` with its inverse transform.
@@ -61,6 +62,7 @@ where
         &self,
         data: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
     ) -> Result<()> {
-        self.transform.run_in_place(Direction::Inverse, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform
+            .run_in_place(Direction::Inverse, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 }

@@ -43,7 +43,12 @@ impl<T: Scalar> Convolution<T> {
         result: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, by, to) = (&signal.as_view(), &spectrum.as_view(), &mut result.as_view_mut());
-        self.transform.convolve(Some(RawView::of(from)), RawView::of(by), false, RawViewMut::of(to))
+        self.transform.convolve(
+            Some(RawView::of(from)),
+            RawView::of(by),
+            false,
+            &mut RawViewMut::of(to),
+        )
     }
 
     /// As [`convolve`](Self::convolve), with the conjugate of `spectrum`: `result[k]` is
@@ -55,6 +60,11 @@ impl<T: Scalar> Convolution<T> {
         result: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, by, to) = (&signal.as_view(), &spectrum.as_view(), &mut result.as_view_mut());
-        self.transform.convolve(Some(RawView::of(from)), RawView::of(by), true, RawViewMut::of(to))
+        self.transform.convolve(
+            Some(RawView::of(from)),
+            RawView::of(by),
+            true,
+            &mut RawViewMut::of(to),
+        )
     }
 }

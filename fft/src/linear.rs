@@ -86,7 +86,7 @@ fn linear<T: Scalar>(
     let shape: Vec<_> = padding.kept.iter().map(Range::len).collect();
     let mut result = Backend::of(&dev).output(padding.routine(), shape)?;
     let (signal, kernel) = (RawView::of(signal), RawView::of(kernel));
-    padding.run(dev, signal, kernel, axes, RawViewMut::of(&mut result.as_view_mut()))?;
+    padding.run(dev, signal, kernel, axes, &mut RawViewMut::of(&mut result.as_view_mut()))?;
     Ok(result)
 }
 

@@ -118,7 +118,11 @@ fn forward<Signal: Element, Spectrum: Element>(
 ) -> Result<Array<Spectrum>> {
     let plan = cache::plan(dev.to_any(), problem::<Signal>(signal.shape(), axes)?)?;
     let mut spectrum = Backend::of(dev).output("fft", plan.spectrum_shape())?;
-    plan.run(Direction::Forward, RawView::of(signal), RawViewMut::of(&mut spectrum.as_view_mut()))?;
+    plan.run(
+        Direction::Forward,
+        RawView::of(signal),
+        &mut RawViewMut::of(&mut spectrum.as_view_mut()),
+    )?;
     Ok(spectrum)
 }
 
@@ -133,7 +137,11 @@ fn inverse<Signal: Element, Spectrum: Element>(
     crate::transform::check_shape("spectrum", &problem.spectrum_shape(), RawView::of(spectrum))?;
     let plan = cache::plan(dev.to_any(), problem)?;
     let mut signal = Backend::of(dev).output("fft", shape)?;
-    plan.run(Direction::Inverse, RawView::of(spectrum), RawViewMut::of(&mut signal.as_view_mut()))?;
+    plan.run(
+        Direction::Inverse,
+        RawView::of(spectrum),
+        &mut RawViewMut::of(&mut signal.as_view_mut()),
+    )?;
     Ok(signal)
 }
 

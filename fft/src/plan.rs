@@ -16,16 +16,11 @@ pub(crate) use problem::{Family, Problem};
 pub(crate) use program::{Axis, Direction, Kind, Place, Program, Step};
 pub(crate) use region::{Operand, Region, Slabs};
 use warpmath_device::Result;
-use warpmath_device::backend::error;
+use warpmath_device::backend::memory;
 
 /// `value(0..len)`, or an error if there is no room for that.
 pub(crate) fn try_table<T>(len: usize, value: impl FnMut(usize) -> T) -> Result<Vec<T>> {
-    let mut table = Vec::new();
-    table
-        .try_reserve_exact(len)
-        .map_err(|_| error!(OutOfMemory, "fft: cannot allocate a table of {len} values"))?;
-    table.extend((0..len).map(value));
-    Ok(table)
+    memory::collect("fft", (0..len).map(value))
 }
 
 /// The choice of least cost, and the first of several.

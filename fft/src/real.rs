@@ -44,7 +44,7 @@ where
         spectrum: &mut (impl AsViewMut<Elem = Complex<T>> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&signal.as_view(), &mut spectrum.as_view_mut());
-        self.transform.run(Direction::Forward, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Forward, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Writes the inverse transform of `spectrum` to `signal`.
@@ -56,7 +56,7 @@ where
         signal: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&spectrum.as_view(), &mut signal.as_view_mut());
-        self.transform.run(Direction::Inverse, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Inverse, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Replaces a signal with its transform, in FFTW's padded layout.
@@ -64,11 +64,11 @@ where
     /// The halved axis must be the last. Along it `data` has `2 * (n / 2 + 1)` reals: first the `n`
     /// of the signal, and afterwards the real and imaginary part of each point in turn.
     pub fn forward_in_place(&self, data: &mut (impl AsViewMut<Elem = T> + ?Sized)) -> Result<()> {
-        self.transform.run_padded(Direction::Forward, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform.run_padded(Direction::Forward, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 
     /// Undoes [`forward_in_place`](Self::forward_in_place). The padding is left arbitrary.
     pub fn inverse_in_place(&self, data: &mut (impl AsViewMut<Elem = T> + ?Sized)) -> Result<()> {
-        self.transform.run_padded(Direction::Inverse, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform.run_padded(Direction::Inverse, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 }

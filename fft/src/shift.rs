@@ -35,7 +35,7 @@ fn rolled<T: Element>(
     let axes = resolve(routine, axes, values.shape())?;
     let mut result = backend.output(routine, values.shape())?;
     let to = &mut result.as_view_mut();
-    roll(routine, backend, RawView::of(values), RawViewMut::of(to), &axes, distance)?;
+    roll(routine, backend, RawView::of(values), &mut RawViewMut::of(to), &axes, distance)?;
     Ok(result)
 }
 

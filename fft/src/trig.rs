@@ -89,7 +89,7 @@ where
         spectrum: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&signal.as_view(), &mut spectrum.as_view_mut());
-        self.transform.run(Direction::Forward, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Forward, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Writes the inverse transform of `spectrum` to `signal`.
@@ -99,16 +99,18 @@ where
         signal: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, to) = (&spectrum.as_view(), &mut signal.as_view_mut());
-        self.transform.run(Direction::Inverse, RawView::of(from), RawViewMut::of(to))
+        self.transform.run(Direction::Inverse, RawView::of(from), &mut RawViewMut::of(to))
     }
 
     /// Replaces `data` with its transform.
     pub fn forward_in_place(&self, data: &mut (impl AsViewMut<Elem = T> + ?Sized)) -> Result<()> {
-        self.transform.run_in_place(Direction::Forward, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform
+            .run_in_place(Direction::Forward, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 
     /// Replaces `data` with its inverse transform.
     pub fn inverse_in_place(&self, data: &mut (impl AsViewMut<Elem = T> + ?Sized)) -> Result<()> {
-        self.transform.run_in_place(Direction::Inverse, RawViewMut::of(&mut data.as_view_mut()))
+        self.transform
+            .run_in_place(Direction::Inverse, &mut RawViewMut::of(&mut data.as_view_mut()))
     }
 }

@@ -25,7 +25,7 @@ impl Conversion {
         to: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (from, mut to) = (from.as_view(), to.as_view_mut());
-        self.run("convert", Backend::of(dev), RawView::of(&from), RawViewMut::of(&mut to))
+        self.run("convert", Backend::of(dev), RawView::of(&from), &mut RawViewMut::of(&mut to))
     }
 
     pub(crate) fn run(

@@ -40,7 +40,13 @@ impl Conversion {
         Backend::host().admit_input(ROUTINE, "host", host)?;
         let mut array = backend.output(ROUTINE, host.shape())?;
         let sides = [Backend::host(), backend];
-        self.transfer(ROUTINE, backend, sides, host, RawViewMut::of(&mut array.as_view_mut()))?;
+        self.transfer(
+            ROUTINE,
+            backend,
+            sides,
+            host,
+            &mut RawViewMut::of(&mut array.as_view_mut()),
+        )?;
         Ok(array)
     }
 

@@ -149,7 +149,7 @@ impl<T: Scalar> DistributedMatrix<T> {
 
     fn check(&self, routine: &str, x: &View<T>, y: &mut ViewMut<T>) -> Result<()> {
         Backend::of(&self.dev).admit_input(routine, "x", RawView::of(x))?;
-        Backend::of(&self.dev).admit_output(routine, "y", RawViewMut::of(y))?;
+        Backend::of(&self.dev).admit_output(routine, "y", &RawViewMut::of(y))?;
         for (name, shape) in [("x", x.shape()), ("y", y.shape())] {
             ensure!(
                 shape == [self.rows.len()],

@@ -1,7 +1,6 @@
 //! Compressed sparse rows on the host.
 
 mod dense;
-mod memory;
 mod order;
 mod parts;
 mod pattern;
@@ -14,10 +13,10 @@ use std::fmt;
 
 use warpmath_device::{Result, Scalar};
 
-pub(crate) use memory::{collect, push, reserve, zeros};
 pub use parts::Index;
 pub(crate) use pattern::{MAX_DIMENSION, Pattern};
 pub(crate) use triplets::{Triplet, Triplets};
+pub(crate) use warpmath_device::backend::memory::{collect, push, reserve, zeros};
 
 /// A sparse matrix on the host, in compressed sparse rows.
 ///

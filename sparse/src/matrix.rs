@@ -113,7 +113,7 @@ impl<T: Scalar> Matrix<T> {
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (x, y) = (&x.as_view(), &mut y.as_view_mut());
-        self.raw.multiply(form, [alpha, beta].map(widen), RawView::of(x), RawViewMut::of(y))
+        self.raw.multiply(form, [alpha, beta].map(widen), RawView::of(x), &mut RawViewMut::of(y))
     }
 }
 

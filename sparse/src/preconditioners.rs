@@ -46,7 +46,7 @@ impl<T: Scalar> LinearOperator<T> for &Jacobi<T> {
             Signature { routine: "Jacobi::apply", names: ["x", "y"], shape, reads_output: false };
         signature.call(
             backend,
-            (RawView::of(&x), RawViewMut::of(&mut y)),
+            (RawView::of(&x), &mut RawViewMut::of(&mut y)),
             [&shape[..1]; 2],
             |x, y| {
                 // SAFETY: the signature has checked and admitted both.
@@ -123,7 +123,7 @@ macro_rules! factored_operators {
 
             fn apply(&mut self, _: &AnyDevice, x: View<T>, mut y: ViewMut<T>) -> Result<()> {
                 let routine = concat!(stringify!($name), "::apply");
-                self.factors.solve(routine, ["x", "y"], RawView::of(&x), RawViewMut::of(&mut y))
+                self.factors.solve(routine, ["x", "y"], RawView::of(&x), &mut RawViewMut::of(&mut y))
             }
         }
     )*};

@@ -152,7 +152,7 @@ impl<'a, T: Scalar> Run<'a, T> {
             Problem { device, a: &mut self.a, preconditioner, callback, joint: joint.as_mut() };
         let (Solver { settings, workspace, .. }, b, x) =
             (self.solver, &b.as_view(), &mut x.as_view_mut());
-        let outcome = settings.solve(workspace, problem, RawView::of(b), RawViewMut::of(x));
+        let outcome = settings.solve(workspace, problem, RawView::of(b), &mut RawViewMut::of(x));
         match joint {
             Some(joint) => outcome.map_err(|cause| joint.share(cause)),
             None => outcome,

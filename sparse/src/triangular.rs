@@ -76,6 +76,6 @@ impl<T: Scalar> Triangular<T> {
         x: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (b, x) = (&b.as_view(), &mut x.as_view_mut());
-        self.factors.solve("Triangular::solve", ["b", "x"], RawView::of(b), RawViewMut::of(x))
+        self.factors.solve("Triangular::solve", ["b", "x"], RawView::of(b), &mut RawViewMut::of(x))
     }
 }

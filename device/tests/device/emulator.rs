@@ -45,7 +45,7 @@ fn launch(dev: &AnyDevice, kernel: &Reverse, blocks: usize) -> Result<Array<u32>
     let Backend::Cuda(stream) = Backend::of(dev) else { unreachable!() };
     let (from, mut array) = (dev.upload(&(0..128).collect::<Vec<u32>>())?, dev.zeros(128)?);
     let (from, to) = (&from.as_view(), &mut array.as_view_mut());
-    let (from, to) = (RawView::of(from), RawViewMut::of(to));
+    let (from, to) = (RawView::of(from), &mut RawViewMut::of(to));
     // SAFETY: the emulator stops a kernel before it leaves its memory.
     unsafe { stream.launch(kernel, blocks, &[from.address(), to.address()], &[from], &[to]) }?;
     Ok(array)

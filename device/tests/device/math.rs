@@ -137,7 +137,7 @@ fn check_bits<T: Real + Format>() -> Result<()> {
         let Backend::Cuda(stream) = Backend::of(&dev) else { unreachable!() };
         let (from, mut results) = (dev.upload(&inputs)?, dev.zeros::<T>(5 * COUNT)?);
         let (from, to) = (&from.as_view(), &mut results.as_view_mut());
-        let (from, to) = (RawView::of(from), RawViewMut::of(to));
+        let (from, to) = (RawView::of(from), &mut RawViewMut::of(to));
         let arguments = [from.address(), to.address(), COUNT as u64];
         // SAFETY: the arrays have the sizes that the kernel expects.
         unsafe {

@@ -107,7 +107,7 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
         block: &Block,
         view: &mut ViewMut<E>,
     ) -> Result<()> {
-        Backend::of(&self.dev).admit_output(ROUTINE, name, RawViewMut::of(view))?;
+        Backend::of(&self.dev).admit_output(ROUTINE, name, &RawViewMut::of(view))?;
         check_shape(name, block, view.shape())
     }
 }

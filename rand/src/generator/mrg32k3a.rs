@@ -103,7 +103,7 @@ impl Mrg32k3a {
         from: &impl Distribution<T>,
         out: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.fill_raw(Backend::of(dev), from.mapping(), RawViewMut::of(&mut out.as_view_mut()))
+        self.fill_raw(Backend::of(dev), from.mapping(), &mut RawViewMut::of(&mut out.as_view_mut()))
     }
 
     /// As [`fill`](Self::fill), with the values of `RandU01` in RngStreams: one step each, strictly
@@ -116,7 +116,7 @@ impl Mrg32k3a {
         self.fill_with::<true>(
             Backend::of(dev),
             Mapping::Bits,
-            RawViewMut::of(&mut out.as_view_mut()),
+            &mut RawViewMut::of(&mut out.as_view_mut()),
         )
     }
 

@@ -54,7 +54,7 @@ impl Philox {
         from: &impl Distribution<T>,
         out: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.fill_raw(Backend::of(dev), from.mapping(), RawViewMut::of(&mut out.as_view_mut()))
+        self.fill_raw(Backend::of(dev), from.mapping(), &mut RawViewMut::of(&mut out.as_view_mut()))
     }
 
     fn fill_raw(&mut self, backend: Backend, mapping: Mapping, out: &mut RawViewMut) -> Result<()> {

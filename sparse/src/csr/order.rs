@@ -2,8 +2,8 @@
 
 use warpmath_device::{Result, Scalar};
 
-use super::memory::{extend, reserve};
 use super::{Csr, Pattern};
+use warpmath_device::backend::memory::{extend, reserve};
 
 /// Up to this many entries stay on one thread.
 const TASK_ENTRIES: usize = 1 << 15;

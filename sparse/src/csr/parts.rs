@@ -5,10 +5,10 @@ use std::fmt::Display;
 use warpmath_device::backend::{ensure, error};
 use warpmath_device::{Result, Scalar};
 
-use super::memory::{extend, reserve_exact, zeros};
 use super::order::ascends;
 use super::pattern::check_shape;
 use super::{Csr, Pattern};
+use warpmath_device::backend::memory::{extend, reserve_exact, zeros};
 
 /// An integer in the arrays of a compressed matrix: `usize`, `u32`, `i32`, `u64` or `i64`. Sealed.
 pub trait Index: sealed::Index {}

@@ -6,8 +6,8 @@ use sprs::{CsMatBase, CsMatI, SpIndex};
 use warpmath_device::backend::error;
 use warpmath_device::{Error, Result, Scalar};
 
-use super::memory::{extend, reserve};
 use super::{Csr, Index};
+use warpmath_device::backend::memory::{extend, reserve};
 
 /// Copies a matrix or a view, stored by rows or by columns.
 impl<T, I, S, Starts, Indices, Values> TryFrom<&CsMatBase<T, I, Starts, Indices, Values, S>>

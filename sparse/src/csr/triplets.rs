@@ -3,10 +3,10 @@
 use warpmath_device::backend::ensure;
 use warpmath_device::{Result, Scalar};
 
-use super::memory::{push, reserve, reserve_exact};
 use super::pattern::{CountingSort, check_shape};
 use super::rows::Rows;
 use super::{Csr, Pattern};
+use warpmath_device::backend::memory::{push, reserve, reserve_exact};
 
 impl<T: Scalar> Csr<T> {
     /// From `(row, column, value)` in any order. Duplicates are summed in the order given.

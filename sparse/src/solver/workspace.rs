@@ -88,7 +88,7 @@ impl Scalars {
 
     pub fn with_chain<R>(&mut self, run: impl FnOnce(&Chain) -> R) -> R {
         let (slots, scratch) = (&mut self.slots.as_view_mut(), &mut self.scratch.as_view_mut());
-        run(&Chain { slots: RawViewMut::of(slots), scratch: RawViewMut::of(scratch) })
+        run(&Chain { slots: &mut RawViewMut::of(slots), scratch: &mut RawViewMut::of(scratch) })
     }
 
     /// Asks for the first `count` slots, as they are after the sweeps that have been queued.

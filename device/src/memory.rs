@@ -1,27 +1,30 @@
-//! Allocations that fail with an error, where `Vec`'s own would abort.
+//! Host allocations that fail with an error, where `Vec`'s own would abort.
+//!
+//! Whatever grows with the input is allocated here. Each error names `routine`.
 
 use bytemuck::Zeroable;
-use warpmath_device::backend::error;
-use warpmath_device::{Error, Result};
 
-/// A `Vec` of zeros, or an error that names `routine`.
-pub(crate) fn zeros<T: Zeroable>(routine: &str, len: usize) -> Result<Vec<T>> {
+use crate::backend::error;
+use crate::{Error, Result};
+
+/// A `Vec` of `len` zeros.
+pub fn zeros<T: Zeroable>(routine: &str, len: usize) -> Result<Vec<T>> {
     let mut zeros =
         bytemuck::try_zeroed_vec(len).map_err(|()| refusal(routine, len, size_of::<T>()))?;
     ask_for_huge_pages(zeros.as_mut_slice());
     Ok(zeros)
 }
 
-/// Makes room for `more` values, or returns an error that names `routine`.
+/// Makes room for `more` values, with amortised growth.
 #[inline]
-pub(crate) fn reserve<T>(routine: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
+pub fn reserve<T>(routine: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
     values
         .try_reserve(more)
         .map_err(|_| refusal(routine, values.len().saturating_add(more), size_of::<T>()))
 }
 
-/// Like `reserve`, where no more will be needed for a long time.
-pub(super) fn reserve_exact<T>(routine: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
+/// Makes room for `more` values and no others.
+pub fn reserve_exact<T>(routine: &str, values: &mut Vec<T>, more: usize) -> Result<()> {
     if more > values.capacity() - values.len() {
         values
             .try_reserve_exact(more)
@@ -31,8 +34,9 @@ pub(super) fn reserve_exact<T>(routine: &str, values: &mut Vec<T>, more: usize) 
     Ok(())
 }
 
+/// Appends `value`.
 #[inline(always)]
-pub(crate) fn push<T>(routine: &str, values: &mut Vec<T>, value: T) -> Result<()> {
+pub fn push<T>(routine: &str, values: &mut Vec<T>, value: T) -> Result<()> {
     if values.len() == values.capacity() {
         reserve(routine, values, 1)?;
     }
@@ -40,7 +44,8 @@ pub(crate) fn push<T>(routine: &str, values: &mut Vec<T>, value: T) -> Result<()
     Ok(())
 }
 
-pub(crate) fn collect<T>(routine: &str, items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+/// A `Vec` of `items`, with no room to spare.
+pub fn collect<T>(routine: &str, items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut values = Vec::new();
     reserve_exact(routine, &mut values, items.len())?;
     values.extend(items);
@@ -48,7 +53,7 @@ pub(crate) fn collect<T>(routine: &str, items: impl ExactSizeIterator<Item = T>)
 }
 
 /// Appends a copy of `more`, with no room to spare.
-pub(super) fn extend<T: Copy>(routine: &str, values: &mut Vec<T>, more: &[T]) -> Result<()> {
+pub fn extend<T: Copy>(routine: &str, values: &mut Vec<T>, more: &[T]) -> Result<()> {
     reserve_exact(routine, values, more.len())?;
     values.extend_from_slice(more);
     Ok(())
