@@ -2,9 +2,11 @@
 //! [`Engine`]'s kernels take them, and leave most of the work to products.
 
 mod cholesky;
+mod drivers;
 mod lu;
 mod product;
 mod qr;
+mod scaling;
 mod structured;
 
 pub(crate) use product::Product;
@@ -128,7 +130,7 @@ impl Job<'_> {
         recursion: fn(&mut Job, [Matrices; 3]) -> Result<()>,
     ) -> Result<()> {
         if operands[0].entries() == 0 {
-            return if kind == Factorisation::Qr { Ok(()) } else { self.clear_status(operands[2]) };
+            return if kind == Factorisation::Qr { Ok(()) } else { self.clear_words(operands[2]) };
         }
         match self.factor_or_cut(kind, 0, operands)? {
             None => Ok(()),
@@ -152,9 +154,9 @@ impl Job<'_> {
         Ok(Some(if a.columns() > a.rows() { a.rows() } else { halfway(a.columns(), most) }))
     }
 
-    fn clear_status(&mut self, status: Matrices) -> Result<()> {
+    fn clear_words(&mut self, words: Matrices) -> Result<()> {
         // A zero has the same bits in both types.
-        self.fill(Matrices { element: ElementType::F32, ..status }, ZERO)
+        self.fill(Matrices { element: ElementType::F32, ..words }, ZERO)
     }
 }
 

@@ -12,8 +12,8 @@ use crate::{Operand, Triangle};
 /// Factorises each positive definite `[n, n]` matrix of `a` in one triangle, as `L Lᴴ` or `Uᴴ U`.
 ///
 /// `status` is `[..]`, and gets LAPACK's `info`: 0, or the order of the first leading minor that is
-/// not positive. The triangle of such a matrix is left with arbitrary values. One that is singular
-/// within rounding may pass.
+/// not positive. The triangle of such a matrix is left with arbitrary values. As in LAPACK, one that
+/// is singular within rounding may pass, but a zero minor of small whole numbers is found.
 pub fn potrf<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,

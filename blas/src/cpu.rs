@@ -3,12 +3,14 @@
 mod across;
 mod apply;
 mod cholesky;
+mod equilibrate;
 mod factor;
 mod held;
 mod lanewise;
 mod large;
 mod lu;
 mod microkernel;
+mod minors;
 mod number;
 mod pack;
 mod panel;
@@ -18,6 +20,8 @@ mod product;
 mod qr;
 mod reduce;
 mod registers;
+mod rescale;
+mod singular;
 mod small;
 mod strided;
 mod swap;
@@ -30,7 +34,9 @@ use warpmath_device::backend::ElementType;
 use warpmath_simt::{Crew, Global, Shared};
 
 use crate::engine::{Engine, Items, Limits, WithWorkspace};
-use crate::plan::{self, Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+use crate::plan::{
+    self, Equilibration, Factorisation, Matrix, Reduction, Rescaling, Step, Symmetry, Task, Update,
+};
 use product::Product;
 
 /// Calls a function that is generic over the real type of `$element`, and whether that is complex.
@@ -97,6 +103,18 @@ impl Engine for Crew<'_> {
 
     fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()> {
         for_scalar!(task.scalar(), swap::run(self, backwards, offset, task))
+    }
+
+    fn equilibrate(&mut self, kind: Equilibration, task: &Task<4>) -> Result<()> {
+        for_scalar!(task.scalar(), equilibrate::run(self, kind, task))
+    }
+
+    fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()> {
+        for_scalar!(task.scalar(), rescale::run(self, kind, task))
+    }
+
+    fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()> {
+        for_scalar!(task.operands[1].element, singular::run(self, kind, task))
     }
 
     fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {

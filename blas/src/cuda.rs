@@ -8,14 +8,18 @@ mod tests;
 use std::collections::HashMap;
 use std::ptr::null_mut;
 
-use warpmath_device::backend::cuda::Stream;
+use warpmath_device::backend::cuda::{Stream, WARP};
 use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_device::{AsView, Result};
 use warpmath_simt::Global;
 
 use crate::engine::{Engine, Items, Limits, WithWorkspace};
-use crate::plan::cuda::{Apply, Machine, Panel, Reduce, Small, Tiled, Unit};
-use crate::plan::{Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+use crate::plan::cuda::{
+    Apply, Equilibrate, FindSingular, Machine, Panel, Reduce, Small, Tiled, Unit,
+};
+use crate::plan::{
+    Equilibration, Factorisation, Matrix, Reduction, Rescaling, Step, Symmetry, Task, Update,
+};
 use kernel::{Arguments, Plan, Signature, Specialised};
 use kernels::{Column, Swap, WithUnit};
 
@@ -88,6 +92,7 @@ impl Engine for Gpu<'_> {
             applied_rows: Apply::MAX_ROWS,
             masked_rows: usize::MAX,
             short_sum: 1,
+            long_sum: 256,
             shared_columns: usize::MAX,
             slab_bytes: usize::MAX,
             workspace_bytes: self.stream.properties().memory_bytes / 256,
@@ -150,7 +155,9 @@ impl Engine for Gpu<'_> {
         let (plan, signature) = (Reduce::new(reduction, task), Signature::of_entries(task));
         let part = plan.part(self.machine(), task);
         let parts = task.operands[1].columns().div_ceil(part).max(1);
-        let arguments = Arguments { part, parts, ..Arguments::of(task) };
+        let has_exponents = task.operands[2].columns() > task.operands[1].columns();
+        let offset = has_exponents.into();
+        let arguments = Arguments { offset, part, parts, ..Arguments::of(task) };
         if parts == 1 {
             return self.launch(plan, signature, plan.blocks(task), &arguments);
         }
@@ -182,6 +189,37 @@ impl Engine for Gpu<'_> {
         let arguments = &Arguments { offset, part: pivots.rows(), ..Arguments::of(task) };
         let blocks = (task.batch.count() * b.columns()).div_ceil(plan.threads());
         self.launch(plan, Signature::of_entries(task), blocks, arguments)
+    }
+
+    fn equilibrate(&mut self, kind: Equilibration, task: &Task<4>) -> Result<()> {
+        let ([to, _, rows, _], plan) =
+            (&task.operands, Equilibrate::new(self.machine(), kind, task));
+        let (offset, part) = (rows.rows(), kind.tile_width(to));
+        let parts = to.columns().div_ceil(part);
+        let blocks = (task.batch.count() * parts).div_ceil(plan.threads() / plan.team);
+        let arguments = &Arguments { offset, part, parts, ..Arguments::of(task) };
+        self.launch(plan, Signature::of_entries(task), blocks, arguments)
+    }
+
+    fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()> {
+        let [x, rows, _] = &task.operands;
+        let entries = task.batch.count() * x.entries();
+        let signature = Signature::of_entries(task).counting(entries + kind.threads());
+        let arguments = &Arguments { offset: rows.rows(), ..Arguments::of(task) };
+        self.launch(kind, signature, entries.div_ceil(kind.threads()), arguments)
+    }
+
+    fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()> {
+        let (plan, count) = (FindSingular::new(self.machine(), kind, task), task.batch.count());
+        let (signature, arguments) = (Signature::of_entries(task), Arguments::of(task));
+        let blocks = count.div_ceil(plan.threads() / plan.team);
+        if plan.team <= WARP {
+            return self.launch(plan, signature, blocks, &arguments);
+        }
+        let vectors = self.workspace(count * task.operands[1].rows() * plan.entry_bytes)?;
+        self.with_array(vectors, |gpu, start| {
+            gpu.launch(plan, signature, blocks, &arguments.with_table(start))
+        })
     }
 
     fn share(&mut self, count: usize, _: usize, items: Items) -> Result<()> {

@@ -5,7 +5,9 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::Global;
 
-use crate::plan::{Factorisation, Matrix, Reduction, Step, Symmetry, Task, Update};
+use crate::plan::{
+    Equilibration, Factorisation, Matrix, Reduction, Rescaling, Step, Symmetry, Task, Update,
+};
 
 pub(crate) type Items<'a> = &'a (dyn Fn(&mut dyn Engine, Range<usize>) -> Result<()> + Sync);
 pub(crate) type WithWorkspace<'a> = &'a mut dyn FnMut(&mut dyn Engine, Global<u8>) -> Result<()>;
@@ -20,6 +22,8 @@ pub(crate) struct Limits {
     pub masked_rows: usize,
     /// The most terms for which a matrix times a vector is better done as a product.
     pub short_sum: usize,
+    /// The most terms that a product may add up in one running sum, where accuracy comes first.
+    pub long_sum: usize,
     /// The columns of right-hand sides that are worth keeping together.
     pub shared_columns: usize,
     /// Of the matrices that should go through all steps of an algorithm together.
@@ -57,6 +61,14 @@ pub(crate) trait Engine {
     /// [`Step::Swap`] for any number of rows, which start at `offset`. The operands are
     /// `[b, pivots]`.
     fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()>;
+
+    fn equilibrate(&mut self, kind: Equilibration, task: &Task<4>) -> Result<()>;
+
+    fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()>;
+
+    /// The operands are `[status, factors]`, and `alpha` is the [tolerance](crate::plan::singular).
+    /// The factors are square, with contiguous rows. Those with an infinity or NaN get 0.
+    fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()>;
 
     /// Runs `count` independent items of about `cycles` each.
     fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;

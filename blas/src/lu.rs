@@ -12,7 +12,8 @@ use crate::plan::Reduction;
 ///
 /// `pivots` is `[.., min(m, n)]`: step `i` exchanged rows `i` and `pivots[i]`, counted from 0, to
 /// get the first largest `|re| + |im|`. `status` is `[..]`, and gets LAPACK's `info`: 0, or one
-/// more than the index of the first zero on the diagonal of `U`.
+/// more than the index of the first zero on the diagonal of `U`. In a small matrix of small whole
+/// numbers, a pivot that differs from zero only by rounding is made zero.
 pub fn getrf<T: Scalar>(
     dev: &impl Device,
     a: &mut (impl AsViewMut<Elem = T> + ?Sized),
@@ -57,10 +58,10 @@ pub fn gesv<T: Scalar>(
     factorise_and_solve(
         Call::new("gesv", Backend::of(dev)),
         [
-            &mut RawViewMut::of(&mut a.as_view_mut()),
-            &mut RawViewMut::of(&mut pivots.as_view_mut()),
-            &mut RawViewMut::of(&mut b.as_view_mut()),
-            &mut RawViewMut::of(&mut status.as_view_mut()),
+            &RawViewMut::of(&mut a.as_view_mut()),
+            &RawViewMut::of(&mut pivots.as_view_mut()),
+            &RawViewMut::of(&mut b.as_view_mut()),
+            &RawViewMut::of(&mut status.as_view_mut()),
         ],
     )
 }
@@ -93,7 +94,7 @@ pub fn lu_det<T: Scalar>(
         Call::new("lu_det", Backend::of(dev)),
         &Input::of(lu),
         &Input::of(pivots),
-        &[("det", Reduction::Determinant, &mut RawViewMut::of(&mut det.as_view_mut()))],
+        &[("det", Reduction::Determinant, &RawViewMut::of(&mut det.as_view_mut()))],
     )
 }
 

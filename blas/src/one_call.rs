@@ -3,18 +3,19 @@
 use warpmath_device::backend::{
     Backend, ElementType, Purpose, RawArray, RawViewMut, error, host_vec,
 };
-use warpmath_device::{Array, AsView, AsViewMut, Device, Element, Result, Scalar};
+use warpmath_device::{Array, AsView, AsViewMut, Device, Element, ErrorKind, Result, Scalar};
 
 use crate::Operand;
-use crate::blocked::{Job, Room, ZERO};
+use crate::blocked::Job;
 use crate::call::{ANY, Call, batch_of, common_batch, order};
 use crate::operand::Input;
-use crate::plan::{Batch, Matrices, Reduction, Triangular};
+use crate::plan::Matrices;
 
 /// `a⁻¹ b`, for `a` of `[.., n, n]`.
 ///
 /// As in NumPy, `b` is one vector if it has one axis, and else `[.., n, columns]`. The batches
-/// broadcast against each other. It waits, and a `Singular` error names the first such matrix.
+/// broadcast against each other. It waits, and a `Singular` error names the first matrix that is
+/// singular to working precision, whatever the scales of its rows and columns.
 pub fn solve<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
@@ -22,22 +23,31 @@ pub fn solve<T: Scalar>(
 ) -> Result<Array<T>> {
     let a = &Input::of(a);
     order("solve", "a", &a.view)?;
-    System::new("solve", Backend::of(dev), a, &Input::of(b))?.solved_by(by_lu)
+    System::new("solve", Backend::of(dev), a, &Input::of(b))?
+        .solved_by(|job, operands| job.solve_square(operands))
 }
 
 /// The `x` that minimises `|a x - b|`, for `a` of `[.., m, n]` with full rank. If `m < n`, it is
 /// the solution of least norm.
 ///
-/// Otherwise as [`solve`]. Only a rank that is exactly too low in the arithmetic is `Singular`.
+/// Otherwise as [`solve`]. A rank that is too low to working precision is `Singular`.
 pub fn lstsq<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
-    System::new("lstsq", Backend::of(dev), &Input::of(a), &Input::of(b))?.solved_by(by_qr)
+    let (a, b) = (&Input::of(a), &Input::of(b));
+    let system = System::new("lstsq", Backend::of(dev), a, b)?;
+    match system.solved_by(|job, operands| job.fit(false, operands)) {
+        // Rows of very different sizes also end here, and need the slower method.
+        Err(cause) if cause.kind() == ErrorKind::Singular => {
+            system.solved_by(|job, operands| job.fit(true, operands))
+        }
+        outcome => outcome,
+    }
 }
 
-/// The inverse of each `[n, n]` matrix. It waits, and a `Singular` error names the first such one.
+/// The inverse of each `[n, n]` matrix. It waits, and fails as [`solve`] does.
 pub fn inv<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
@@ -84,23 +94,12 @@ fn square_batch<'a>(routine: &str, backend: Backend, a: &'a Input) -> Result<&'a
     batch_of(routine, "a", &a.view, &[order(routine, "a", &a.view)?; 2])
 }
 
-/// For the factors of a square matrix, and its pivots.
-fn lu_rooms(a: &Matrices) -> [Room; 2] {
-    [(a.element, a.shape), (ElementType::U32, [a.rows(), 1])]
-}
-
 fn invert(backend: Backend, a: &Input, inverse: &RawViewMut) -> Result<()> {
     with_status("inv", backend, a, |status| {
         let mut call = Call::new("inv", backend);
         let inverse = call.output("inverse", inverse, &[ANY, ANY])?;
-        let operands = [call.input("a", a, &[ANY, ANY])?, inverse, call.own_output(status, 0)?];
-        call.run(|job| {
-            job.in_slabs(operands, lu_rooms(&inverse), |job, [a, inverse, status], [lu, pivots]| {
-                job.copy(a, lu)?;
-                job.getrf([lu, pivots, status])?;
-                job.getri([inverse, lu, pivots])
-            })
-        })
+        let operands = [inverse, call.input("a", a, &[ANY, ANY])?, call.own_output(status, 0)?];
+        call.run(|job| job.invert(operands))
     })
 }
 
@@ -114,20 +113,7 @@ fn determinants<'a>(
     let det = call.output("det", det, &[])?;
     let log = log.map(|log| call.output("log", log, &[])).transpose()?;
     let a = call.input("a", a, &[ANY, ANY])?;
-    let ([lu, pivots], has_log) = (lu_rooms(&a), log.is_some());
-    let (operands, rooms) =
-        ([a, det, log.unwrap_or(det)], [lu, pivots, (ElementType::U32, [1, 1])]);
-    call.run(|job| {
-        job.in_slabs(operands, rooms, |job, [a, det, log], [lu, pivots, status]| {
-            job.copy(a, lu)?;
-            job.getrf([lu, pivots, status])?;
-            if !has_log {
-                return job.determinant(Reduction::Determinant, [det, lu, pivots]);
-            }
-            job.determinant(Reduction::DeterminantSign, [det, lu, pivots])?;
-            job.determinant(Reduction::DeterminantLog, [log, lu, pivots])
-        })
-    })
+    call.run(|job| job.determinants(a, det, log))
 }
 
 /// `a x = b`, checked.
@@ -177,59 +163,6 @@ impl<'a> System<'a> {
     }
 }
 
-/// Lends `work` the `rooms` for a slab of the batch, and the part of that slab in which `a` does
-/// not repeat. A matrix that is broadcast is factorised only once, so then the slab is everything.
-fn with_factors(
-    job: &mut Job,
-    [x, a, b, status]: [Matrices; 4],
-    rooms: [Room; 2],
-    work: impl Fn(&mut Job, Batch, [Matrices; 4], [Matrices; 2]) -> Result<()> + Sync,
-) -> Result<()> {
-    let (whole, distinct) = (job.batch, job.batch.distinct(&a));
-    if distinct == whole {
-        return job.in_slabs([a, x, b, status], rooms, |job, [a, x, b, status], rooms| {
-            work(job, job.batch, [x, a, b, status], rooms)
-        });
-    }
-    job.over(distinct).with_workspace(rooms, |job, rooms| {
-        work(&mut job.over(whole), distinct, [x, a, b, status], rooms)
-    })
-}
-
-fn by_lu(job: &mut Job, operands @ [_, a, ..]: [Matrices; 4]) -> Result<()> {
-    with_factors(job, operands, lu_rooms(&a), |job, distinct, [x, a, b, status], [lu, pivots]| {
-        job.over(distinct).copy(a, lu)?;
-        job.over(distinct).getrf([lu, pivots, status])?;
-        job.copy(b, x)?;
-        job.getrs(false, [x, lu, pivots])
-    })
-}
-
-/// A wide matrix is `Rᴴ Qᴴ`, by the factors of its adjoint.
-fn by_qr(job: &mut Job, operands @ [_, a, ..]: [Matrices; 4]) -> Result<()> {
-    let (element, rank, is_wide) = (a.element, a.diagonal().rows(), a.columns() > a.rows());
-    let tall = |a: Matrices| if is_wide { a.adjoint() } else { a };
-    let rooms = [(element, tall(a).shape), (element, [rank, 1])];
-    with_factors(job, operands, rooms, |job, distinct, [x, a, b, status], [qr, tau]| {
-        let once = &mut job.over(distinct);
-        once.copy(tall(a), qr)?;
-        once.geqrf(qr, tau)?;
-        once.first_zero(qr, status)?;
-        if is_wide {
-            let [top, bottom] = x.split_rows(rank);
-            job.copy(b, top)?;
-            job.fill(bottom, ZERO)?;
-            job.solve(Triangular::LOWER, qr.with_rows(0..rank).adjoint(), top)?;
-            return job.ormqr(false, qr, tau, x);
-        }
-        job.in_slabs([b, x, qr, tau], [(element, b.shape)], |job, [b, x, qr, tau], [copy]| {
-            job.copy(b, copy)?;
-            job.least_squares(qr, tau, copy)?;
-            job.copy(copy.with_rows(0..rank), x)
-        })
-    })
-}
-
 /// Lends `work` a status for each matrix of `a`, and makes an error of the first that is not 0.
 fn with_status(
     routine: &str,
@@ -248,7 +181,7 @@ fn with_status(
     let which = if batch.is_empty() { String::new() } else { format!("matrix {index:?} of ") };
     Err(error!(
         Singular,
-        "{routine}: {which}`a` is singular: entry {} on the diagonal of its triangular factor is 0",
-        status[number] - 1
+        "{routine}: {which}`a` is singular to working precision, even with its rows and columns \
+         scaled; expected full rank"
     ))
 }

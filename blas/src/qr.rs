@@ -130,17 +130,7 @@ fn fit<'a>(
     let a = tall_output(&mut call, "a", a)?;
     let b = call.output("b", b, &[a.rows(), ANY])?;
     let status = call.output("status", status, &[])?;
-    call.run(|job| {
-        job.in_slabs(
-            [a, b, status],
-            [(a.element, [a.columns(), 1])],
-            |job, [a, b, status], [tau]| {
-                job.geqrf(a, tau)?;
-                job.first_zero(a, status)?;
-                job.least_squares(a, tau, b)
-            },
-        )
-    })
+    call.run(|job| job.fit_in_place([a, b, status]))
 }
 
 fn tall_output<'a>(call: &mut Call<'a>, name: &'a str, view: &'a RawViewMut) -> Result<Matrices> {

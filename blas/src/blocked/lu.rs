@@ -54,6 +54,9 @@ impl Job<'_> {
         b: Matrices,
         pivots: Matrices,
     ) -> Result<()> {
+        if pivots.rows() == 0 || b.entries() == 0 {
+            return Ok(());
+        }
         self.engine.swap_rows(backwards, offset, &Task::new(&self.batch, 0, &[b, pivots]))
     }
 }

@@ -9,6 +9,9 @@ use crate::plan::{Batch, Matrices, Reduction, Strides, Symmetry, Task};
 
 /// A matrix with sides up to this is multiplied by a vector as by any other matrix.
 const SHORT: usize = 32;
+/// An accurate product with so few entries can afford to cut its sums into parts this short.
+const FEW_SUMS: usize = 256;
+const SHORT_PART: usize = 64;
 
 /// `c = alpha a b + beta c`
 #[derive(Clone, Copy)]
@@ -19,12 +22,14 @@ pub(crate) struct Product {
     pub beta: Complex64,
     pub c: Matrices,
     pub mask: Option<Symmetry>,
+    /// Whether to cut a long sum into parts even where that costs time.
+    pub is_accurate: bool,
 }
 
 impl Product {
     pub fn new(alpha: Complex64, a: Matrices, b: Matrices, beta: Complex64, c: Matrices) -> Self {
         assert!(a.shape == [c.rows(), b.rows()] && b.columns() == c.columns());
-        Self { alpha, a, b, beta, c, mask: None }
+        Self { alpha, a, b, beta, c, mask: None, is_accurate: false }
     }
 
     /// With the rows of `c` along its memory, and with no factors if `alpha` is 0.
@@ -64,7 +69,7 @@ impl Job<'_> {
     }
 
     pub fn multiply(&mut self, product: Product) -> Result<()> {
-        let product @ Product { alpha, a, b, beta, c, mask } = product.canonical();
+        let product @ Product { alpha, a, b, beta, c, mask, is_accurate } = product.canonical();
         let ([m, n], k) = (c.shape, a.columns());
         if m == 0 || n == 0 {
             return Ok(());
@@ -83,8 +88,13 @@ impl Job<'_> {
             let operands = [c.transposed(), b.transposed(), a.repeated(n)];
             return self.reduce(Reduction::Dot, [alpha, beta], operands);
         }
+        let long_sum = if m * n <= FEW_SUMS { SHORT_PART } else { self.engine.limits().long_sum };
+        let part = match self.engine.part_of_k(&task) {
+            part if is_accurate && k >= 3 * long_sum => Some(long_sum.min(part.unwrap_or(k))),
+            part => part,
+        };
         // The sum of the parts has loops over the rows and the columns, besides the batch.
-        match self.engine.part_of_k(&task).filter(|_| self.batch.rank() + 2 <= MAX_RANK) {
+        match part.filter(|_| self.batch.rank() + 2 <= MAX_RANK) {
             Some(part) => self.multiply_in_parts(product, task.scalar(), part),
             None => self.engine.multiply(&task, mask),
         }

@@ -2,7 +2,7 @@
 
 use warpmath_device::Result;
 
-use super::{Job, ONE, ZERO};
+use super::{Job, ONE, Product, ZERO};
 use crate::Triangle;
 use crate::plan::{Factorisation, Matrices, Reduction, Step, Triangular, Weights};
 
@@ -83,7 +83,10 @@ impl Job<'_> {
             job.apply(&[Step::Multiply(Triangular::UNIT_LOWER)], ONE, [top, stored_top, top])?;
             let project = |job: &mut Job, [upper, lower]: [Matrices; 2], to| {
                 job.gemm(ONE, top.adjoint(), upper, ZERO, to)?;
-                job.gemm(ONE, bottom.adjoint(), lower, ONE, to)
+                // In a tall matrix these sums are long, and their parts take little room.
+                let is_accurate = lower.rows() >= 4 * lower.columns();
+                let product = Product::new(ONE, bottom.adjoint(), lower, ONE, to);
+                job.multiply(Product { is_accurate, ..product })
             };
             project(job, [top, bottom], gram)?;
             job.copy(tau, gram.diagonal())?;

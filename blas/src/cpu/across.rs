@@ -7,16 +7,21 @@ use super::partial::Partial;
 use super::piece::imaginary_sign;
 use crate::plan::Matrix;
 
+/// The columns that are summed in the precision of their type, before they join a sum in `f64`.
+const RUN: usize = 256;
+/// For each row: a total in `f64` and a running sum, for each part of `x`.
+pub(super) const SCRATCH_ENTRIES: usize = 6;
+
 /// The products of `x` with `count` rows that lie side by side, from that of `a` on.
 ///
 /// # Safety
-/// They must exist, and `sums` have room for two entries for each.
+/// They must exist, and `scratch` have room for [`SCRATCH_ENTRIES`] for each, aligned for `f64`.
 #[inline(always)]
 pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
     warp: W,
     [a, x]: [Matrix; 2],
     count: usize,
-    sums: *mut T,
+    scratch: *mut T,
     mut finish: impl FnMut(Partial),
 ) {
     let (lanes, parts) = (Lanes::<T, W>::COUNT, 1 + usize::from(COMPLEX));
@@ -29,10 +34,12 @@ pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
     };
     // SAFETY: passed on to the caller. There is a line of sums for each part of `x`.
     unsafe {
-        sums.write_bytes(0, reals * parts);
+        let totals = std::slice::from_raw_parts_mut(scratch.cast::<f64>(), reals * parts);
+        let sums = scratch.cast::<f64>().add(reals * parts).cast::<T>();
+        totals.fill(0.0);
         macro_rules! at_a_time {
-            ($columns:literal) => {
-                for _ in 0..(a.columns() - column) / $columns {
+            ($columns:literal, $end:expr) => {
+                for _ in 0..($end - column) / $columns {
                     for part in 0..parts {
                         let mut factors = [Lanes::zero(warp); $columns];
                         unroll!(i in 0..$columns => {
@@ -40,27 +47,31 @@ pub(super) unsafe fn across<T: Float, W: Warp, const COMPLEX: bool>(
                         });
                         for at in (0..reals).step_by(lanes) {
                             let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
-                            let mut sum = Lanes::load_first(warp, own, used);
+                            let mut sum = Lanes::zero(warp);
                             unroll!(i in 0..$columns => {
                                 let from = entry(&a, column + i).add(at);
                                 sum = Lanes::load_first(warp, from, used).mul_add(factors[i], sum);
                             });
-                            sum.store_first(own, used);
+                            (sum + Lanes::load_first(warp, own, used)).store_first(own, used);
                         }
                     }
                     column += $columns;
                 }
             };
         }
-        at_a_time!(8);
-        at_a_time!(1);
+        while column < a.columns() {
+            let end = a.columns().min(column + RUN);
+            sums.write_bytes(0, totals.len());
+            at_a_time!(8, end);
+            at_a_time!(1, end);
+            for (i, total) in totals.iter_mut().enumerate() {
+                *total += (*sums.add(i)).into();
+            }
+        }
         for row in 0..count {
             let sum = |part: usize| {
-                let own = sums.add(part * reals + row * parts);
-                Complex64::new(
-                    (*own).into(),
-                    if COMPLEX { (*own.add(1)).into() * imaginary_sign(&a) } else { 0.0 },
-                )
+                let own = &totals[part * reals + row * parts..];
+                Complex64::new(own[0], if COMPLEX { own[1] * imaginary_sign(&a) } else { 0.0 })
             };
             let turned = if COMPLEX {
                 Complex64::new(-sum(1).im, sum(1).re) * imaginary_sign(&x)

@@ -7,10 +7,10 @@ use warpmath_device::Complex64;
 use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
 use super::lanewise::{Lanewise, Offsets, room, set_offsets};
-use super::number::{Number, constant, only_lane};
+use super::number::{Number, constant, is_within, only_lane, scale_into};
 use super::panel::Panel;
 use crate::Triangle;
-use crate::plan::{Matrix, Step, Task, Triangular, Weights};
+use crate::plan::{Matrix, SafeRange, Step, Task, Triangular, Weights};
 
 /// The most columns in a lane.
 const WIDTH: usize = 16;
@@ -166,14 +166,21 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
         a.warp.codelet(
             #[inline(always)]
             move || {
+                let range = SafeRange::of_divisors(size_of::<T>());
                 for i in (0..rows).map(|i| if SOLVE { i } else { rows - 1 - i }) {
                     // SAFETY: see the type.
                     unsafe {
-                        let weight = match weights {
-                            Weights::Unit => Number::splat(a.warp, Complex64::ONE),
-                            Weights::Stored if SOLVE => a.get(i, i).reciprocal(),
-                            _ => a.get(i, i),
-                        };
+                        let (mut weight, mut scale) = (a.get(i, i), None);
+                        if weights == Weights::Unit {
+                            weight = Number::splat(a.warp, Complex64::ONE);
+                        } else if weights == Weights::Stored && SOLVE {
+                            // A subnormal pivot has no reciprocal, and a huge one an inexact one.
+                            if !is_within(range, weight.magnitude()) {
+                                let factor = scale.insert(scale_into(range, weight.magnitude()));
+                                weight = weight.scaled(*factor);
+                            }
+                            weight = weight.reciprocal();
+                        }
                         x.transposed().dots::<false>(
                             [columns, i],
                             a.starting_at(i, 0),
@@ -191,6 +198,11 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
                                 );
                             },
                         );
+                        if let Some(scale) = scale {
+                            for column in 0..columns {
+                                x.set(i, column, x.get(i, column).scaled(scale));
+                            }
+                        }
                     }
                 }
             },

@@ -95,6 +95,9 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
                         tau.copy::<false>(extra, &offsets[1]);
                     }
                 }
+                if self.kind != Factorisation::Qr {
+                    panel.find_zero_minors(self.kind, a, &offsets[0], failures);
+                }
                 fetch_half(1);
                 self.copy::<W, false>(entries, &offsets[0]);
                 if self.kind != Factorisation::Qr {

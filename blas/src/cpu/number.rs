@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Neg, Sub};
 
 use warpmath_device::Complex64;
-use warpmath_simt::{Float, Lanes, Mask, Warp};
+use warpmath_simt::{Float, Lanes, Mask, Warp, unroll};
 
 use crate::plan::SafeRange;
 
@@ -20,22 +20,66 @@ pub(super) fn constant<T: Float, W: Warp>(warp: W, value: f64) -> Lanes<T, W> {
     Lanes::splat(warp, T::nearest(value))
 }
 
-/// The power of two that brings each magnitude into the [`SafeRange`].
+/// The power of two that brings each magnitude into `range`.
 #[inline(always)]
-pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, W> {
-    let (warp, SafeRange { limit, scale }) = (magnitude.warp(), SafeRange::of(size_of::<T>()));
+pub(super) fn scale_into<T: Float, W: Warp>(
+    SafeRange { limit, scale }: SafeRange,
+    magnitude: Lanes<T, W>,
+) -> Lanes<T, W> {
+    let warp = magnitude.warp();
     let up = magnitude
         .below(constant(warp, 1.0 / limit))
         .select(constant(warp, scale), constant(warp, 1.0));
     constant(warp, limit).below(magnitude).select(constant(warp, 1.0 / scale), up)
 }
 
+/// Whether [`scale_into`] is 1 in every lane.
+#[inline(always)]
+pub(super) fn is_within<T: Float, W: Warp>(
+    SafeRange { limit, .. }: SafeRange,
+    magnitude: Lanes<T, W>,
+) -> bool {
+    let is_tiny = magnitude.below(constant(magnitude.warp(), 1.0 / limit));
+    is_tiny.votes() | constant(magnitude.warp(), limit).below(magnitude).votes() == 0
+}
+
+/// The power of two that makes each magnitude safe to square.
+#[inline(always)]
+pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, W> {
+    scale_into(SafeRange::of(size_of::<T>()), magnitude)
+}
+
 /// Whether [`safe_scale`] is 1 in every lane.
 #[inline(always)]
 pub(super) fn is_safe<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> bool {
-    let (warp, SafeRange { limit, .. }) = (magnitude.warp(), SafeRange::of(size_of::<T>()));
-    let is_tiny = magnitude.below(constant(warp, 1.0 / limit));
-    is_tiny.votes() | constant(warp, limit).below(magnitude).votes() == 0
+    is_within(SafeRange::of(size_of::<T>()), magnitude)
+}
+
+/// The sum of `len` terms, where `add(i, sum)` adds term `i`. Its error does not grow with `len`:
+/// short runs are summed as they come, and their totals by Kahan's compensated summation.
+#[inline(always)]
+pub(super) fn long_sum<T: Float, W: Warp, const COMPLEX: bool>(
+    warp: W,
+    len: usize,
+    add: impl Fn(usize, Number<T, W, COMPLEX>) -> Number<T, W, COMPLEX>,
+) -> Number<T, W, COMPLEX> {
+    const CHAINS: usize = 4;
+    const RUN: usize = 8 * CHAINS;
+    let zero = Number::real(Lanes::zero(warp));
+    let (mut total, mut lost, mut first) = (zero, zero, 0);
+    while first + RUN <= len {
+        let mut sums = [zero; CHAINS];
+        for step in 0..RUN / CHAINS {
+            unroll!(i in 0..CHAINS => { sums[i] = add(first + step * CHAINS + i, sums[i]) });
+        }
+        let run = (sums[0] + sums[1]) + (sums[2] + sums[3]) + lost;
+        let new = total + run;
+        (total, lost, first) = (new, run - (new - total), first + RUN);
+    }
+    for i in first..len {
+        lost = add(i, lost);
+    }
+    total + lost
 }
 
 /// Each lane's own number.
@@ -113,6 +157,12 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Number<T, W, COMPLEX> {
     #[inline(always)]
     pub fn square(self) -> Lanes<T, W> {
         if COMPLEX { self.im.mul_add(self.im, self.re * self.re) } else { self.re * self.re }
+    }
+
+    /// `re² + im² + sum`
+    #[inline(always)]
+    pub fn add_square(self, sum: Lanes<T, W>) -> Lanes<T, W> {
+        self.re.mul_add(self.re, if COMPLEX { self.im.mul_add(self.im, sum) } else { sum })
     }
 
     /// For a value in the [`SafeRange`].

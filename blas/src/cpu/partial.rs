@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use warpmath_device::backend::ElementType;
 use warpmath_device::{Complex32, Complex64, bf16, f16};
 
-use crate::plan::{Reduction, SafeRange, Task, power_of_two};
+use crate::plan::{Reduction, SafeRange, Task, ldexp, power_of_two};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -101,9 +101,7 @@ impl Partial {
                     return *at.cast() = if index == Self::NOWHERE { 0 } else { index as u32 + 1 };
                 }
                 Reduction::Determinant => {
-                    let exponent = index.clamp(-3000, 3000);
-                    let third = power_of_two(exponent / 3);
-                    value * power_of_two(exponent % 3) * third * third * third
+                    Complex64::new(ldexp(value.re, index), ldexp(value.im, index))
                 }
                 Reduction::DeterminantSign if value == Complex64::ZERO => Complex64::ZERO,
                 Reduction::DeterminantSign => value / value.norm(),

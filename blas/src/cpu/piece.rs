@@ -25,6 +25,8 @@ pub(super) struct Piece<T, W, const COMPLEX: bool> {
     pub a: Matrix,
     pub x: Matrix,
     pub first: usize,
+    /// Whether exponents follow the pivots in `x`, as [`Reduction::Determinant`] describes.
+    pub has_exponents: bool,
     pub scratch: *mut T,
 }
 
@@ -50,7 +52,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Piece<T, W, COMPLEX> {
                     Partial::of(sum.sum().into(), 0)
                 }
                 Reduction::Largest => self.largest(),
-                _ => by_entries(reduction, [&self.a, &self.x], self.first, len, size_of::<T>()),
+                _ => {
+                    let (rows, columns) = ([&self.a, &self.x], [self.first, len]);
+                    by_entries(reduction, rows, columns, self.has_exponents, size_of::<T>())
+                }
             }
         }
     }
@@ -250,8 +255,8 @@ pub(super) fn imaginary_sign(operand: &Matrix) -> f64 {
 unsafe fn by_entries(
     reduction: Reduction,
     [a, pivots]: [&Matrix; 2],
-    first: usize,
-    len: usize,
+    [first, len]: [usize; 2],
+    has_exponents: bool,
     real_bytes: usize,
 ) -> Partial {
     (0..a.columns()).fold(Partial::neutral(reduction), |whole, column| {
@@ -263,11 +268,16 @@ unsafe fn by_entries(
                 Partial::of(0.0, (first + column) as i64)
             }
             Reduction::FirstZero => return whole,
-            // SAFETY: as above.
-            _ => match unsafe { *pivots.entry::<u32>(0, column) } as usize {
-                pivot if pivot >= len => Partial::of(Complex64::new(f64::NAN, f64::NAN), 0),
-                pivot => Partial::factor(if pivot == first + column { value } else { -value }, 0),
-            },
+            _ => {
+                // SAFETY: the caller vouches for the pivots, and for any exponents after them.
+                let word = |third: usize| unsafe { *pivots.entry::<i32>(0, third * len + column) };
+                let exponent = if has_exponents { word(1) + word(2) } else { 0 };
+                match word(0) as u32 as usize {
+                    pivot if pivot >= len => Partial::of(Complex64::new(f64::NAN, f64::NAN), 0),
+                    pivot if pivot == first + column => Partial::factor(value, exponent.into()),
+                    _ => Partial::factor(-value, exponent.into()),
+                }
+            }
         };
         whole.join(entry, reduction, real_bytes)
     })

@@ -3,8 +3,11 @@
 use warpmath_simt::{Float, Lanes, Warp};
 
 use super::lanewise::Lanewise;
-use super::number::{Number, constant, safe_scale};
+use super::number::{Number, constant, long_sum, safe_scale};
 use super::panel::Panel;
+
+/// The most rows of a lane that a running sum adds accurately enough.
+const SHORT_COLUMN: usize = 64;
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// `tau` is a column.
@@ -36,23 +39,32 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         let (zero, one) = (Lanes::zero(warp), constant(warp, 1.0));
         // SAFETY: see the type.
         unsafe {
-            let (mut largest, mut squares) = (zero, [zero; 2]);
-            for i in 0..rows {
+            let mut largest = zero;
+            for i in 1..rows {
                 largest = largest.max(x.get(i, 0).magnitude());
             }
             if self.is_spread() {
                 largest = Lanes::splat(warp, largest.largest());
             }
-            let scale = safe_scale(largest);
-            for (sum, range) in squares.iter_mut().zip([1..top, top..rows]) {
-                for i in range {
-                    *sum = *sum + x.get(i, 0).scaled(scale).square();
-                }
+            let scale = safe_scale(largest.max(x.get(0, 0).magnitude()));
+            let mut tail = zero;
+            for i in 1..top {
+                tail = x.get(i, 0).scaled(scale).add_square(tail);
             }
-            let tail = squares[0] + Lanes::splat(warp, squares[1].sum());
+            if self.is_spread() {
+                let rest = long_sum::<T, W, false>(
+                    warp,
+                    rows - top,
+                    #[inline(always)]
+                    |i, sum| Number::real(x.get(top + i, 0).scaled(scale).add_square(sum.re)),
+                );
+                tail = tail + rest.total().re;
+            }
             let head = x.get(0, 0).scaled(scale);
             let norm = (head.square() + tail).sqrt();
             let beta = head.re.below(zero).select(norm, -norm);
+            // A tail whose squares underflow must still be cleared, and `largest` can miss a NaN.
+            let tail = tail + largest;
             let is_done = if COMPLEX { tail + head.im.abs() } else { tail }.equals(zero);
             let difference = head - Number::real(beta);
             let factor = Number::real(zero).or(is_done, difference.safe_reciprocal());
@@ -71,25 +83,53 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         let first = if self.is_spread() { top } else { 1 };
         let (lines, weights) =
             (b.starting_at(first, 0).transposed(), v.starting_at(first, 0).transposed());
+        if rows - first > SHORT_COLUMN {
+            for column in 0..columns {
+                // SAFETY: see the type.
+                unsafe {
+                    let sum = long_sum(
+                        b.warp,
+                        rows - first,
+                        #[inline(always)]
+                        |i, sum| weights.get(0, i).conjugate().mul_add(lines.get(column, i), sum),
+                    );
+                    self.reflect_column(v, tau, [first, column], sum);
+                }
+            }
+            return;
+        }
         // SAFETY: see the type.
         unsafe {
             lines.dots::<true>(
                 [columns, rows - first],
                 weights,
                 #[inline(always)]
-                |column, sum| {
-                    let mut sum =
-                        b.get(0, column) + if self.is_spread() { sum.total() } else { sum };
-                    for i in 1..first {
-                        sum = v.get(i, 0).conjugate().mul_add(b.get(i, column), sum);
-                    }
-                    let weight = -(tau * sum);
-                    b.set(0, column, b.get(0, column) + weight);
-                    for i in 1..rows {
-                        b.set(i, column, weight.mul_add(v.get(i, 0), b.get(i, column)));
-                    }
-                },
+                |column, sum| self.reflect_column(v, tau, [first, column], sum),
             );
+        }
+    }
+
+    /// `sum` is each lane's share of `vᴴ` times the column, from row `first` on.
+    #[inline(always)]
+    unsafe fn reflect_column(
+        self,
+        v: Lanewise<T, W, COMPLEX>,
+        tau: Number<T, W, COMPLEX>,
+        [first, column]: [usize; 2],
+        sum: Number<T, W, COMPLEX>,
+    ) {
+        let b = self.entries;
+        // SAFETY: see the type.
+        unsafe {
+            let mut sum = b.get(0, column) + if self.is_spread() { sum.total() } else { sum };
+            for i in 1..first {
+                sum = v.get(i, 0).conjugate().mul_add(b.get(i, column), sum);
+            }
+            let weight = -(tau * sum);
+            b.set(0, column, b.get(0, column) + weight);
+            for i in 1..self.shape[0] {
+                b.set(i, column, weight.mul_add(v.get(i, 0), b.get(i, column)));
+            }
         }
     }
 }

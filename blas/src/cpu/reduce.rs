@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Shared, Warp};
 
-use super::across::across;
+use super::across::{SCRATCH_ENTRIES, across};
 use super::partial::Partial;
 use super::piece::{PIECE, Piece, STREAMS};
 use crate::plan::{Reduction, Task};
@@ -50,7 +50,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     };
     let is_dense = task.operands[1..].iter().all(|operand| operand.strides.column == 1);
     let scratch = if way == Way::Across {
-        2 * group
+        SCRATCH_ENTRIES * group
     } else if is_dense {
         0
     } else {
@@ -102,6 +102,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         let Self { reduction, task: Task { operands: [_, a, x], batch, .. }, parts, group, .. } =
             *self;
         let (scratch, steps) = (shared.start().cast::<T>(), batch.inner().strides);
+        let has_exponents = x.columns() > a.columns();
         for block in blocks {
             let (number, part) =
                 if parts == 1 { (block, 0) } else { (block / parts, block % parts) };
@@ -116,7 +117,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
                 let end = columns.end;
                 columns.clone().step_by(PIECE).map(move |first| {
                     let [a, x] = rows(offsets, first..end.min(first + PIECE));
-                    Piece::<T, W, COMPLEX> { warp, a, x, first, scratch }
+                    Piece::<T, W, COMPLEX> { warp, a, x, first, has_exponents, scratch }
                 })
             };
             let (mut row, neutral) = (number * group, Partial::neutral(reduction));

@@ -15,6 +15,10 @@ enum Weights { STORED, UNIT, INVERTED };
 using Factors = Group<Scalar, A, N, K, PART>;
 constexpr int FIRST_STEP = STEPS[0], LAST_STEP = STEPS[STEP_COUNT - 1], PITCH = N | 1;
 
+// Whether a step divides by the diagonal. No other step of the same launch then reads it.
+constexpr bool DIVIDES = (FIRST_STEP == SOLVE && WEIGHTS[0] == STORED) ||
+                         (LAST_STEP == SOLVE && WEIGHTS[STEP_COUNT - 1] == STORED);
+
 struct Column {
     const Factors& factors;
     u32 matrix;
@@ -34,6 +38,7 @@ struct Column {
                 conjugate_if<ADJOINT>(SOLVES && WEIGHTS == STORED ? weights[k] : a(k, k));
             const Scalar old = x[k];
             if (WEIGHTS != UNIT) x[k] = old * weight;
+            if (SOLVES && WEIGHTS == STORED) x[k] = x[k] * real_part(a(k, k));
             const Scalar source = SOLVES ? -x[k] : old;
 #pragma unroll
             for (int i = LOWER ? k + 1 : 0; i < (LOWER ? N : k); ++i)
@@ -103,8 +108,14 @@ KERNEL(const Arguments args) {
         if (FIRST_STEP == REFLECT)
             weights[slot] =
                 conjugate_if<CONJUGATES[EXTRA]>(*args.entry<Scalar, EXTRA>(first + matrix, k));
-        if (FIRST_STEP == SOLVE || LAST_STEP == SOLVE)
-            weights[slot] = reciprocal(a.staged(matrix, k, k));
+        if (DIVIDES) {
+            // A subnormal pivot has no reciprocal, and a huge one an inexact one. So it is scaled,
+            // and its scale takes its place.
+            Scalar& pivot = a.staged(matrix, k, k);
+            const Real scale = divisor_scale(pivot);
+            weights[slot] = reciprocal(pivot * scale);
+            pivot = scalar(scale);
+        }
     }
     __syncthreads();
 

@@ -26,7 +26,7 @@ KERNEL(const Arguments args) {
             report(args, blockIdx.x, magnitude(pivot) == 0);
         }
     } else {
-        const Reflection reflection(team, [&](const auto& visit) {
+        const Reflection reflection(team, Constant<true>{}, [&](const auto& visit) {
             each_row([&](u64 row) { visit(entry(row), row == 0); });
         });
         each_row([&](u64 row) {

@@ -83,6 +83,11 @@ impl Signature {
         Self { by_columns: [false; 4], ..Self::of(task) }
     }
 
+    /// For a kernel whose `Index` counts to `count`, and not just through the batch.
+    pub fn counting(self, count: usize) -> Self {
+        Self { index_bits: Parameters::index_bits(count), ..self }
+    }
+
     /// The type of the arithmetic, which that of a reduction's result or of pivots does not tell.
     fn scalar(&self) -> ElementType {
         let [output, input, ..] = self.elements;
@@ -97,8 +102,8 @@ pub(super) trait Plan: Clone + Eq + Hash + Send + Sync + 'static {
     /// For profilers, given the name of its type.
     fn name(&self, scalar: &str) -> String;
 
-    /// Adds its own to those of its operands.
-    fn parameters(&self, parameters: Parameters) -> Parameters;
+    /// Adds its own to those of its operands, whose real type has `real_bytes`.
+    fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters;
 
     fn threads(&self) -> usize {
         256
@@ -141,13 +146,16 @@ impl<P: Plan> Kernel for Specialised<P> {
             index_bits,
         } = self.signature;
         let scalar = self.signature.scalar();
-        let SafeRange { limit, scale } = SafeRange::of(scalar.real().size());
+        let real_bytes = scalar.real().size();
+        let [squares, divisors] = [SafeRange::of(real_bytes), SafeRange::of_divisors(real_bytes)];
         self.plan.parameters(
+            real_bytes,
             Parameters::new()
                 .element("Scalar", scalar)
                 .element("Real", scalar.real())
                 .flag("IS_COMPLEX", scalar != scalar.real())
-                .floats("SAFE_RANGE", &[limit, scale])
+                .floats("SAFE_RANGE", &[squares.limit, squares.scale])
+                .floats("DIVISOR_RANGE", &[divisors.limit, divisors.scale])
                 .element("Out", output)
                 .element("In", input)
                 .element("Second", second)

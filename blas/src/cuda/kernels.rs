@@ -3,8 +3,11 @@
 use warpmath_device::backend::cuda::{Parameters, Source, TENSOR_CORES, WARP, source};
 
 use super::kernel::Plan;
-use crate::plan::cuda::{Apply, Panel, Part, Reduce, Small, Tiled};
-use crate::plan::{Factorisation, Step, Symmetry, Triangular, Update};
+use crate::plan::cuda::{Apply, Equilibrate, FindSingular, Panel, Part, Reduce, Small, Tiled};
+use crate::plan::singular::{probe_size, whole_limit};
+use crate::plan::{
+    Equilibration, Factorisation, Rescaling, Step, Symmetry, Triangular, Update, epsilon,
+};
 
 pub(super) const UPDATES_EACH: usize = 4;
 
@@ -34,7 +37,7 @@ impl Plan for Small {
         format!("gemm_{scalar}_{m}x{n}x{k}")
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         let Self { sizes: [m, n, k], tile, group, widths, mask, .. } = *self;
         let sizes = with_mask(parameters, mask).int("M", m).int("N", n).int("K", k);
         let tile = sizes.int("TILE_ROWS", tile[0]).int("TILE_COLUMNS", tile[1]);
@@ -70,7 +73,7 @@ impl<const UNIT: usize> Plan for WithUnit<UNIT> {
         format!("gemm_{scalar}_tiles_of_{rows}x{columns}")
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         let Tiled { shape, widths, pitches, mask, grouped, .. } = self.0;
         with_mask(parameters, mask)
             .int("UNIT", UNIT)
@@ -97,15 +100,18 @@ impl<const UNIT: usize> Plan for WithUnit<UNIT> {
 }
 
 impl Plan for Panel {
-    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, GROUP, TEAM, PIVOT, source!("panel.cu")];
+    const SOURCES: &[Source] =
+        &[SCALAR, ARGUMENTS, GROUP, TEAM, PIVOT, source!("minors.cuh"), source!("panel.cu")];
 
     fn name(&self, scalar: &str) -> String {
         let [rows, columns] = self.shape;
         format!("{}_{scalar}_{rows}x{columns}", ["getrf", "potrf", "geqrf"][self.kind as usize])
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters {
         let Self { kind, shape: [rows, columns], team, group, width, .. } = *self;
+        let parameters =
+            parameters.floats("WHOLE_NUMBERS", &[whole_limit(real_bytes), epsilon(real_bytes)]);
         let shape = parameters.int("KIND", kind as usize).int("M", rows).int("N", columns);
         shape.int("TEAM", team).int("GROUP", group).ints("WIDTHS", &[width])
     }
@@ -129,7 +135,7 @@ impl Plan for Column {
         format!("factor_column_{scalar}")
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         parameters.int("KIND", self.0 as usize).int("TEAM", self.threads())
     }
 
@@ -149,7 +155,7 @@ impl Plan for Apply {
         format!("apply_{scalar}_{}x{}", self.shape[0], self.columns)
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         let encoded = |step| match step {
             Step::Swap { .. } => (0, Triangular::LOWER, false),
             Step::Solve(form) => (1, form, false),
@@ -196,7 +202,7 @@ impl Plan for Swap {
         format!("swap_rows_{scalar}")
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         parameters.flag("BACKWARDS", self.backwards)
     }
 
@@ -212,7 +218,7 @@ impl Plan for Update {
         format!("{self:?}_{scalar}").to_lowercase()
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         parameters.int("UPDATE", *self as usize).int("EACH", UPDATES_EACH)
     }
 }
@@ -225,7 +231,7 @@ impl Plan for Reduce {
         format!("{:?}_{scalar}", self.reduction).to_lowercase()
     }
 
-    fn parameters(&self, parameters: Parameters) -> Parameters {
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
         let Self { reduction, team, width, across, finishing } = *self;
         let parameters = parameters.int("REDUCTION", reduction as usize).int("TEAM", team);
         parameters.int("WIDTH", width).flag("ACROSS", across).flag("FINISHING", finishing)
@@ -237,5 +243,68 @@ impl Plan for Reduce {
 
     fn shared_bytes(&self) -> usize {
         Self::PARTIAL_BYTES * if self.across { Self::THREADS } else { 2 * Self::THREADS / WARP }
+    }
+}
+
+impl Plan for Equilibrate {
+    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, source!("equilibrate.cu")];
+
+    fn name(&self, scalar: &str) -> String {
+        format!("equilibrate_{:?}_{scalar}", self.kind).to_lowercase()
+    }
+
+    fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters {
+        parameters
+            .int("KIND", self.kind as usize)
+            .int("TEAM", self.team)
+            .flag("DENSE", self.is_dense)
+            .int("PROBES", Equilibration::PROBES)
+            .floats("LEAST_FRACTION", &[Equilibration::least_fraction(real_bytes)])
+            .int("HIGHEST_EXPONENT", Equilibration::highest_exponent(real_bytes) as usize)
+    }
+
+    fn threads(&self) -> usize {
+        self.threads()
+    }
+
+    fn shared_bytes(&self) -> usize {
+        2 * (self.team / WARP) * size_of::<i64>()
+    }
+}
+
+impl Plan for Rescaling {
+    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, source!("rescale.cu")];
+
+    fn name(&self, scalar: &str) -> String {
+        format!("rescale_{self:?}_{scalar}").to_lowercase()
+    }
+
+    fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
+        parameters.int("KIND", *self as usize)
+    }
+}
+
+impl Plan for FindSingular {
+    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, source!("singular.cu")];
+
+    fn name(&self, scalar: &str) -> String {
+        format!("find_singular_{scalar}")
+    }
+
+    fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters {
+        let parameters = parameters.flag("IS_QR", self.kind == Factorisation::Qr);
+        parameters.int("TEAM", self.team).floats("PROBE_SIZE", &[probe_size(real_bytes)])
+    }
+
+    fn threads(&self) -> usize {
+        self.threads()
+    }
+
+    fn shared_bytes(&self) -> usize {
+        if self.team > WARP {
+            self.team * self.entry_bytes + 2 * (self.team / WARP) * 16
+        } else {
+            0
+        }
     }
 }

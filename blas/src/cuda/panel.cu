@@ -58,9 +58,9 @@ struct Panel {
         }
     }
 
-    // Returns whether it failed.
+    // Returns the magnitude of the pivot.
     template <int J>
-    INLINE bool lu_step(u32& pivot_row) {
+    INLINE Real lu_step(u32& pivot_row) {
         Candidate best;
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
@@ -83,12 +83,12 @@ struct Panel {
             if (places[r] > J) at(r, J) = factors[r];
         }
         eliminate<J, false>(factors);
-        return magnitude(pivot) == 0;
+        return magnitude(pivot);
     }
 
-    // Column J is staged as row J, which lies outside the lower triangle.
+    // Column J is staged as row J, which lies outside the lower triangle. Returns the pivot.
     template <int J>
-    INLINE bool cholesky_step() {
+    INLINE Real cholesky_step() {
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
             if (places[r] >= J) shared[J * Staged::PITCH + places[r]] = at(r, J);
@@ -102,13 +102,13 @@ struct Panel {
             factors[r] = at(r, J) * scale;
         }
         eliminate<J, true>(factors);
-        return !(pivot > 0);
+        return pivot;
     }
 
     // Returns tau.
     template <int J>
     INLINE Scalar qr_step() {
-        const Reflection reflection(team, [&](const auto& visit) {
+        const Reflection reflection(team, Constant<false>{}, [&](const auto& visit) {
 #pragma unroll
             for (int r = 0; r < OWN; ++r) {
                 if (places[r] >= J) visit(at(r, J), places[r] == J);
@@ -154,23 +154,32 @@ KERNEL(const Arguments args) {
     Panel panel{{a.end()}, &a.staged(number, 0, 0), rows};
     panel.load();
     // A member keeps the pivots or tau of every TEAM-th step, to write them side by side.
-    u32 failure = 0, pivots[OWN];
+    u32 pivots[OWN];
+    Real tiny = 0;
+    bool is_suspect = false;
     Scalar taus[OWN];
     unrolled<smaller(M, N)>([&](auto step) {
         constexpr int J = step.VALUE;
         if (J >= rows) return;
         u32 pivot = 0;
         Scalar tau{};
-        bool fails = false;
-        if constexpr (KIND == LU) fails = panel.lu_step<J>(pivot);
-        if constexpr (KIND == CHOLESKY) fails = panel.cholesky_step<J>();
+        Real size = 0;
+        if constexpr (KIND == LU) size = panel.lu_step<J>(pivot);
+        if constexpr (KIND == CHOLESKY) size = panel.cholesky_step<J>();
         if constexpr (KIND == QR) tau = panel.qr_step<J>();
-        if (fails && failure == 0) failure = J + 1;
+        if (J == 0) tiny = size * (1 / WHOLE_LIMIT);
+        is_suspect |= !(size > tiny);
         if (member == J % TEAM) pivots[J / TEAM] = pivot, taus[J / TEAM] = tau;
     });
-    panel.team.barrier();
 
-    const bool exists = number < a.count();
+    // Every pivot is still where it was staged, and the original matrix is still in global memory.
+    const bool exists = number < a.count(), reports = KIND != QR && exists && member == 0;
+    u32 failure = 0;
+    if (reports && is_suspect)
+        failure = first_failure(args, a.first + number, panel.shared, Staged::PITCH + 1);
+    panel.team.barrier();
+    if (KIND == LU && failure != 0) a.staged(number, failure - 1, failure - 1) = Scalar{};
+
 #pragma unroll
     for (int r = 0; r < OWN; ++r) {
         // A pivot's row was staged when it was chosen, from its diagonal on.
@@ -181,7 +190,7 @@ KERNEL(const Arguments args) {
         if (KIND == LU) *args.entry<u32, EXTRA>(a.first + number, step) = args.offset + pivots[r];
         if (KIND == QR) *args.entry<Scalar, EXTRA>(a.first + number, step) = taus[r];
     }
-    if (KIND != QR && exists && member == 0) report(args, a.first + number, failure);
+    if (reports) report(args, a.first + number, failure);
     __syncthreads();
     a.store<false>();
 }

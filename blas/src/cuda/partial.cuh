@@ -88,8 +88,6 @@ struct Determinant {
     Complex<f64> mantissa{1, 0};
     i64 exponent = 0;
 
-    static INLINE f64 power_of_two(i64 exponent) { return bit_cast<f64>((exponent + 1023) << 52); }
-
     // With a mantissa that can be multiplied by another.
     static INLINE Determinant of(Complex<f64> value, i64 exponent) {
         const i64 bits = bit_cast<u64>(larger(fabs(value.re), fabs(value.im))) >> 52;
@@ -114,10 +112,7 @@ struct Determinant {
         } else if (REDUCTION == SIGN) {
             *out = size == 0 ? scalar(0) : scalar(mantissa.re / size, mantissa.im / size);
         } else {
-            const i64 bounded = larger<i64>(-3000, smaller<i64>(exponent, 3000));
-            const f64 third = power_of_two(bounded / 3);
-            const Complex<f64> value = mantissa * power_of_two(bounded % 3) * third * third * third;
-            *out = scalar(value.re, value.im);
+            *out = times_power_of_two(mantissa, exponent);
         }
     }
 };

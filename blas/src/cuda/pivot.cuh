@@ -74,10 +74,16 @@ struct Reflection {
     Divisor to_vector;
 
     // `each` visits this member's entries of the column, and says whether each is the head.
-    template <typename Team, typename Each>
-    INLINE Reflection(Team& team, const Each& each) {
+    // Entries are summed as they come if a member has few, and else by Kahan's compensated
+    // summation.
+    template <typename Team, typename Each, int HAS_MANY>
+    INLINE Reflection(Team& team, Constant<HAS_MANY>, const Each& each) {
         Real largest = 0;
-        each([&](Scalar value, bool) { largest = larger(largest, magnitude(value)); });
+        bool has_tail = false;
+        each([&](Scalar value, bool is_head) {
+            largest = larger(largest, magnitude(value));
+            has_tail |= !is_head && magnitude(value) != 0;
+        });
         const Real scale =
             safe_scale(team.all(largest, [](Real a, Real b) { return larger(a, b); }));
 
@@ -85,12 +91,20 @@ struct Reflection {
             Scalar head;
             Real tail;
         } sums{};
+        Real lost = 0;
         each([&](Scalar value, bool is_head) {
-            if (is_head)
+            if (is_head) {
                 sums.head = value;
-            else
-                sums.tail += square(value * scale);
+                return;
+            }
+            const Real term = square(value * scale) + lost, sum = sums.tail + term;
+            if (HAS_MANY) lost = term - (sum - sums.tail);
+            sums.tail = sum;
         });
+        // A tail whose squares underflow must still be cleared. This is too small to change the
+        // norm.
+        constexpr Real NEGLIGIBLE = 1 / DIVISOR_RANGE[0] / 32;
+        if (has_tail) sums.tail = larger(sums.tail, NEGLIGIBLE);
         sums =
             team.all(sums, [](Sums a, Sums b) { return Sums{a.head + b.head, a.tail + b.tail}; });
 

@@ -1,7 +1,8 @@
 // Reduces rows. A team takes one `part` of a row, which has so many `parts`.
 //
 // Several parts go to the `table`, and a second launch that is FINISHING joins them. If rows lie
-// side by side, so do the teams' threads (ACROSS).
+// side by side, so do the teams' threads (ACROSS). If `offset` is not 0, the exponents of an
+// equilibration follow a determinant's pivots.
 //
 // Parameters: the Second element type, of x; the entries in one access (WIDTH); ACROSS; FINISHING.
 
@@ -16,6 +17,11 @@ INLINE T conjugate_x(T value) {
     return CONJUGATE ? conjugate(value) : value;
 }
 
+template <typename Product, typename Word>
+INLINE void add_exponents(Product& product, const Word* pivot, u64 len) {
+    product.exponent += i32(pivot[len]) + i32(pivot[2 * len]);
+}
+
 // A member's share of the columns from `first` to `end`.
 INLINE Partial reduce_columns(const Arguments& args, Index row, u32 member, u64 first, u64 end) {
     const In* const a = args.entry<In, A>(row);
@@ -25,6 +31,9 @@ INLINE Partial reduce_columns(const Arguments& args, Index row, u32 member, u64 
     Partial partial;
     const auto add = [&](In from_a, Second from_x, u64 column) {
         partial.add(conjugate_if<CONJUGATES[A]>(from_a), conjugate_x(from_x), column, args.k);
+        if constexpr (REDUCTION >= DETERMINANT) {
+            if (args.offset != 0) add_exponents(partial, x + column, args.k);
+        }
     };
     constexpr u64 STEP = TEAM * WIDTH;
     u64 column = first + member * WIDTH;

@@ -1,6 +1,7 @@
 // Real or complex arithmetic from one source.
 //
-// Parameters: Scalar, its Real, whether it IS_COMPLEX, and the limit and scale of its SAFE_RANGE.
+// Parameters: Scalar, its Real, whether it IS_COMPLEX, and the limit and scale of its SAFE_RANGE
+// and its DIVISOR_RANGE.
 
 // A real Scalar drops the imaginary part.
 template <typename Result = Scalar>
@@ -51,6 +52,27 @@ INLINE Scalar safe_reciprocal(Scalar value) {
 INLINE Scalar reciprocal(Scalar value) {
     const Real scale = IS_COMPLEX ? safe_scale(magnitude(value)) : 1;
     return safe_reciprocal(value * scale) * scale;
+}
+
+// The power of two that gives a value a reciprocal which is a normal number.
+INLINE Real divisor_scale(Scalar value) {
+    constexpr Real LIMIT = DIVISOR_RANGE[0], SCALE = DIVISOR_RANGE[1];
+    return magnitude(value) > LIMIT ? 1 / SCALE : magnitude(value) < 1 / LIMIT ? SCALE : 1;
+}
+
+// `exponent` is that of a normal f64.
+INLINE f64 power_of_two(i64 exponent) {
+    return bit_cast<f64>((exponent + 1023) << 52);
+}
+
+// For any exponent.
+template <typename T>
+INLINE Scalar times_power_of_two(T value, i64 exponent) {
+    const i32 bounded = larger<i64>(-3000, smaller<i64>(exponent, 3000));
+    const i32 third = bounded < -1000 || bounded > 1000 ? bounded / 3 : 0;
+    const f64 rest = power_of_two(bounded - 3 * third), factor = power_of_two(third);
+    const auto scaled = [&](f64 part) { return part * rest * factor * factor * factor; };
+    return scalar(scaled(real_part(value)), scaled(imaginary_part(value)));
 }
 
 template <int I>

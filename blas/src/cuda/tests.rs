@@ -8,8 +8,13 @@ use warpmath_simt::Global;
 use super::kernel::{Plan, Signature, Specialised};
 use super::kernels::{Column, Swap, WithUnit};
 use crate::Triangle;
-use crate::plan::cuda::{Apply, Machine, Panel, Reduce, Small, Tiled, Unit};
-use crate::plan::{Batch, Factorisation, Reduction, Step, Symmetry, Task, Triangular, Update};
+use crate::plan::cuda::{
+    Apply, Equilibrate, FindSingular, Machine, Panel, Reduce, Small, Tiled, Unit,
+};
+use crate::plan::{
+    Batch, Equilibration, Factorisation, Reduction, Rescaling, Step, Symmetry, Task, Triangular,
+    Update,
+};
 
 const H100: Machine = Machine { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
 const T4: Machine = Machine { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
@@ -113,6 +118,19 @@ fn kernels_compile() -> Result<()> {
     compile(Apply::new(&steps, task), task)?;
     compile(Swap { backwards: true }, &dense(9, [(F32, [40, 3]), (U32, [40, 1])]))?;
     compile(Update::Rotate, &dense(9, [(ComplexF32, [1, 1]); 2]))?;
+    for (kind, element, n) in [
+        (Equilibration::RowsAndColumns, F64, 4),
+        (Equilibration::Columns, ComplexF32, 100),
+        (Equilibration::RightSides, ComplexF64, 1000),
+    ] {
+        let (matrix, exponents) = ((element, [n, n]), (U32, [n, 1]));
+        let task = &dense(9, [matrix, matrix, exponents, exponents]);
+        compile(Equilibrate::new(H100, kind, task), task)?;
+        compile(Rescaling::Inverse, &dense(9, [matrix, exponents, exponents]))?;
+        let task = &dense(9, [(U32, [1, 1]), matrix]);
+        let kind = if n == 100 { Factorisation::Qr } else { Factorisation::Lu };
+        compile(FindSingular::new(H100, kind, task), task)?;
+    }
     for (reduction, [out, a, x]) in [
         (Reduction::Dot, [ComplexF32; 3]),
         (Reduction::Norm, [F64, ComplexF64, ComplexF64]),

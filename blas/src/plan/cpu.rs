@@ -7,6 +7,8 @@ pub(crate) const LIMITS: Limits = Limits {
     applied_rows: 32,
     masked_rows: 48,
     short_sum: 16,
+    // A product already adds its terms in blocks of 256.
+    long_sum: 64 * 256,
     shared_columns: 256,
     slab_bytes: 256 << 10,
     workspace_bytes: 256 << 10,

@@ -3,12 +3,14 @@
 mod apply;
 mod panel;
 mod reduce;
+mod scaling;
 mod small;
 mod tiled;
 
 pub(crate) use apply::Apply;
 pub(crate) use panel::Panel;
 pub(crate) use reduce::Reduce;
+pub(crate) use scaling::{Equilibrate, FindSingular};
 pub(crate) use small::Small;
 pub(crate) use tiled::{Tiled, Unit};
 

@@ -1,4 +1,4 @@
-//! The magnitudes that can be squared and summed, and how others are brought among them.
+//! The magnitudes that arithmetic can take without overflow or underflow, and exact scaling.
 
 /// Both are powers of two, so scaling is exact.
 #[derive(Clone, Copy)]
@@ -10,16 +10,41 @@ pub(crate) struct SafeRange {
 }
 
 impl SafeRange {
-    /// For the real type of this size.
+    /// The magnitudes that can be squared and summed, in the real type of this size.
     #[inline(always)]
     pub const fn of(real_bytes: usize) -> Self {
         let [limit, scale] = if real_bytes == 8 { [400, 700] } else { [44, 90] };
         Self { limit: power_of_two(limit), scale: power_of_two(scale) }
     }
+
+    /// The magnitudes whose reciprocals are normal numbers. Its scale is so mild that a quotient
+    /// can be scaled back without an overflow or an underflow on the way.
+    #[inline(always)]
+    pub const fn of_divisors(real_bytes: usize) -> Self {
+        let [limit, scale] = if real_bytes == 8 { [1000, 100] } else { [120, 40] };
+        Self { limit: power_of_two(limit), scale: power_of_two(scale) }
+    }
+}
+
+/// The distance from 1 to the next number of the real type of this size.
+#[inline(always)]
+pub(crate) const fn epsilon(real_bytes: usize) -> f64 {
+    if real_bytes == 8 { f64::EPSILON } else { f32::EPSILON as f64 }
 }
 
 /// `exponent` is that of a normal `f64`.
 #[inline(always)]
 pub(crate) const fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// `value 2^exponent`, for any exponent.
+#[inline(always)]
+pub(crate) fn ldexp(value: f64, exponent: i64) -> f64 {
+    if exponent.abs() <= 1000 {
+        return value * power_of_two(exponent);
+    }
+    let exponent = exponent.clamp(-3000, 3000);
+    let third = power_of_two(exponent / 3);
+    value * power_of_two(exponent % 3) * third * third * third
 }

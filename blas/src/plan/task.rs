@@ -101,7 +101,8 @@ pub(crate) enum Reduction {
     Largest,
     /// One more than the index of the first zero, or else 0.
     FirstZero,
-    /// Of the diagonal of an LU factorisation, whose pivots are `x`.
+    /// Of the diagonal of an LU factorisation, whose pivots are `x`. If `x` is three times as long,
+    /// the exponents of an equilibration's rows and columns follow them.
     Determinant,
     DeterminantSign,
     DeterminantLog,

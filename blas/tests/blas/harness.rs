@@ -2,6 +2,7 @@
 
 mod argument;
 mod case;
+pub mod chosen;
 mod draw;
 mod number;
 mod residual;

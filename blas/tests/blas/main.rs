@@ -11,7 +11,14 @@ mod factorisations;
 mod gemm;
 mod gpu_paths;
 mod levels;
+mod long_sums;
 mod one_call;
 mod pivots;
+mod rank;
+mod scales;
 mod status;
 mod threads;
+mod whole_numbers;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;

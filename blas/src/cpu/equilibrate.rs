@@ -1,0 +1,302 @@
+//! Copies matrices, and scales those that need it. See [`Equilibration`].
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Lanes, Shared, Warp};
+
+use super::pack::alternating;
+use super::piece::imaginary_sign;
+use crate::plan::{Equilibration, Matrix, SafeRange, Task, ldexp};
+
+/// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
+/// exponent leaves it below `NONE / 2`.
+const NONE: i32 = i32::MIN / 2;
+
+pub(super) fn run<T: Float, const COMPLEX: bool>(
+    crew: &mut Crew,
+    kind: Equilibration,
+    task: &Task<4>,
+) -> Result<(), Error> {
+    let [rows, columns] = task.operands[0].shape;
+    let width = kind.tile_width(&task.operands[0]);
+    let tiles = columns.div_ceil(width);
+    let grid = Grid::new(task.batch.count() * tiles, 10 + rows * width);
+    crew.launch(grid, &Launch::<T, COMPLEX> { kind, task, width, tiles, real: PhantomData })
+}
+
+/// A block is one of the `tiles` of a matrix, which have `width` columns.
+struct Launch<'a, T, const COMPLEX: bool> {
+    kind: Equilibration,
+    task: &'a Task<4>,
+    width: usize,
+    tiles: usize,
+    real: PhantomData<T>,
+}
+
+impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
+        let Self { kind, task: Task { operands, batch, .. }, width, tiles, .. } = *self;
+        let whole = Tile::<T, COMPLEX>::of(*operands);
+        // SAFETY: each tile is one block's, and the operands have the shapes that `kind` asks for.
+        unsafe {
+            if tiles == 1 {
+                for offsets in batch.iterations(blocks) {
+                    whole.moved(offsets).equilibrate(warp, kind);
+                }
+                return;
+            }
+            for block in blocks {
+                let ([to, from, rows, columns], left) = (*operands, block % tiles * width);
+                let own = left..to.columns().min(left + width);
+                let [to, from] = [to, from].map(|all| all.with_columns(own.clone()));
+                let tile = Tile::<T, COMPLEX>::of([to, from, rows, columns.with_rows(own)]);
+                tile.moved(batch.offsets(block / tiles)).equilibrate(warp, kind);
+            }
+        }
+    }
+}
+
+/// The unsafe methods need these matrices to exist and to be the caller's alone. The exponents are
+/// contiguous.
+#[derive(Clone, Copy)]
+struct Tile<T, const COMPLEX: bool> {
+    to: Matrix,
+    from: Matrix,
+    rows: *mut [i32],
+    columns: *mut [i32],
+    real: PhantomData<T>,
+}
+
+impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
+    const PARTS: usize = if COMPLEX { 2 } else { 1 };
+
+    #[inline(always)]
+    fn of([to, from, rows, columns]: [Matrix; 4]) -> Self {
+        let slice = |all: Matrix| std::ptr::slice_from_raw_parts_mut(all.entry(0, 0), all.rows());
+        Self { to, from, rows: slice(rows), columns: slice(columns), real: PhantomData }
+    }
+
+    #[inline(always)]
+    fn moved(self, offsets: [isize; 4]) -> Self {
+        let slice = |all: *mut [i32], offset| {
+            std::ptr::slice_from_raw_parts_mut(all.cast::<i32>().wrapping_offset(offset), all.len())
+        };
+        let matrix = |all: Matrix, offset: isize| {
+            let bytes = offset * (Self::PARTS * size_of::<T>()) as isize;
+            Matrix { origin: Global::new(all.origin.offset(bytes)), ..all }
+        };
+        Self {
+            to: matrix(self.to, offsets[0]),
+            from: matrix(self.from, offsets[1]),
+            rows: slice(self.rows, offsets[2]),
+            columns: slice(self.columns, offsets[3]),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    fn at(matrix: &Matrix, row: usize, column: usize) -> *mut T {
+        if COMPLEX { matrix.entry::<[T; 2]>(row, column).cast() } else { matrix.entry(row, column) }
+    }
+
+    /// The larger part of an entry of `to`.
+    #[inline(always)]
+    unsafe fn size(&self, row: usize, column: usize) -> f64 {
+        let at = Self::at(&self.to, row, column);
+        // SAFETY: see the type.
+        let part = |part: usize| unsafe { Into::<f64>::into(*at.add(part)).abs() };
+        if COMPLEX { part(0).max(part(1)) } else { part(0) }
+    }
+
+    #[inline(always)]
+    unsafe fn equilibrate<W: Warp>(self, warp: W, kind: Equilibration) {
+        let limit = SafeRange::of(size_of::<T>()).limit;
+        // SAFETY: see the type.
+        unsafe {
+            let largest = self.copy(warp);
+            let is_well_scaled = (1.0 / limit..=limit).contains(&largest)
+                && match kind {
+                    Equilibration::RightSides => are_zero(warp, &*self.rows),
+                    _ => self.has_large_probes(largest),
+                };
+            if !is_well_scaled {
+                return warp.codelet(
+                    #[inline(always)]
+                    move || self.scale(kind),
+                );
+            }
+            if kind == Equilibration::RowsAndColumns {
+                clear(warp, &mut *self.rows);
+            }
+            clear(warp, &mut *self.columns);
+        }
+    }
+
+    /// Returns the largest part of any entry. Beside a NaN, that is arbitrary.
+    #[inline(always)]
+    unsafe fn copy<W: Warp>(&self, warp: W) -> f64 {
+        let (Self { to, from, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
+        let [mut lines, mut len] = to.shape;
+        let is_contiguous = [to, from].map(|matrix| matrix.strides.column == 1) == [true; 2];
+        if is_contiguous && [to.strides.row, from.strides.row] == [len as isize; 2] {
+            (lines, len) = (1, lines * len);
+        }
+        let sign = alternating(warp, [1.0, imaginary_sign(from)]);
+        let mut largest = Lanes::zero(warp);
+        for line in 0..lines {
+            let mut copy = |column: usize, reals: usize| {
+                // SAFETY: see the type. The reals are in this line.
+                unsafe {
+                    let values = Lanes::load_first(warp, Self::at(from, line, column), reals);
+                    let values = if COMPLEX { values * sign } else { values };
+                    values.store_first(Self::at(to, line, column), reals);
+                    largest = largest.max(values.abs());
+                }
+            };
+            let (step, mut column) = (lanes / Self::PARTS, 0);
+            while is_contiguous && column + step <= len {
+                copy(column, lanes);
+                column += step;
+            }
+            if is_contiguous && column < len {
+                copy(column, (len - column) * Self::PARTS);
+                column = len;
+            }
+            while column < len {
+                copy(column, Self::PARTS);
+                column += 1;
+            }
+        }
+        largest.largest().into()
+    }
+
+    /// An entry on the diagonal mostly answers for both its row and its column.
+    #[inline(always)]
+    unsafe fn has_large_probes(&self, largest: f64) -> bool {
+        let ([m, n], least) =
+            (self.to.shape, largest * Equilibration::least_fraction(size_of::<T>()));
+        // SAFETY: see the type.
+        let is_large = |i: usize, j: usize| unsafe { self.size(i, j) >= least };
+        let probes = || 0..Equilibration::PROBES;
+        let row_is_large = |i: usize| probes().any(|t| is_large(i, (i + t) % n));
+        let column_is_large = |j: usize| probes().any(|t| is_large((j + t) % m, j));
+        let has_rows = !self.rows.is_empty();
+        (0..n).all(|j| is_large(j, j) || column_is_large(j) && (!has_rows || row_is_large(j)))
+            && (n..self.rows.len()).all(row_is_large)
+    }
+
+    /// Chooses the exponents, and scales `to` in place.
+    #[inline(always)]
+    unsafe fn scale(self, kind: Equilibration) {
+        // SAFETY: see the type. Given rows are only read, since other blocks read them too.
+        unsafe {
+            let columns = &mut *self.columns;
+            if kind != Equilibration::RowsAndColumns {
+                self.fit_columns(&*self.rows, columns);
+            } else if self.fit_both(true) <= self.fit_both(false) {
+                self.fit_both(true);
+            }
+            let (rows, columns) = (&*self.rows, &mut *self.columns);
+            if kind == Equilibration::RightSides {
+                let highest = Equilibration::highest_exponent(size_of::<T>());
+                columns.iter_mut().for_each(|column| *column -= (*column).clamp(0, highest));
+            }
+            for i in 0..self.to.rows() {
+                let row = rows.get(i).copied().unwrap_or(0);
+                for (j, column) in columns.iter().enumerate() {
+                    scale_entry::<T, COMPLEX>(Self::at(&self.to, i, j), -row - column);
+                }
+            }
+        }
+    }
+
+    /// Returns the sum of the exponents that the entries get.
+    #[inline(always)]
+    unsafe fn fit_both(&self, rows_first: bool) -> i64 {
+        // SAFETY: see the type.
+        unsafe {
+            let (rows, columns) = (&mut *self.rows, &mut *self.columns);
+            if rows_first {
+                columns.fill(0);
+            } else {
+                self.fit_columns(&[], columns);
+            }
+            for (i, row) in rows.iter_mut().enumerate() {
+                let mut largest = NONE;
+                for (j, column) in columns.iter().enumerate() {
+                    largest = largest.max(exponent(self.size(i, j)) - column);
+                }
+                *row = or_zero(largest);
+            }
+            if rows_first {
+                self.fit_columns(rows, columns);
+            }
+            let sum = |all: &[i32]| all.iter().map(|&each| i64::from(each)).sum::<i64>();
+            sum(rows) * columns.len() as i64 + sum(columns) * rows.len() as i64
+        }
+    }
+
+    /// The largest exponent in each column, once the rows are scaled by `rows`.
+    #[inline(always)]
+    unsafe fn fit_columns(&self, rows: &[i32], columns: &mut [i32]) {
+        columns.fill(NONE);
+        for i in 0..self.to.rows() {
+            let row = rows.get(i).copied().unwrap_or(0);
+            for (j, column) in columns.iter_mut().enumerate() {
+                // SAFETY: see the type.
+                *column = (*column).max(exponent(unsafe { self.size(i, j) }) - row);
+            }
+        }
+        columns.iter_mut().for_each(|column| *column = or_zero(*column));
+    }
+}
+
+/// The binary exponent of a magnitude.
+#[inline(always)]
+fn exponent(size: f64) -> i32 {
+    match size.to_bits() >> 52 {
+        0 if size != 0.0 => size.to_bits().ilog2() as i32 - 1074,
+        0 | 2047.. => NONE,
+        biased => biased as i32 - 1023,
+    }
+}
+
+#[inline(always)]
+fn or_zero(exponent: i32) -> i32 {
+    if exponent < NONE / 2 { 0 } else { exponent }
+}
+
+/// Multiplies an entry by `2^exponent`.
+///
+/// # Safety
+/// `entry` must be writable.
+#[inline(always)]
+pub(super) unsafe fn scale_entry<T: Float, const COMPLEX: bool>(entry: *mut T, exponent: i32) {
+    for part in 0..1 + usize::from(COMPLEX) {
+        // SAFETY: the part is in the entry.
+        unsafe { *entry.add(part) = T::nearest(ldexp((*entry.add(part)).into(), exponent.into())) };
+    }
+}
+
+/// A register at a time, since a loop or a call of the library would cost a small matrix more.
+#[inline(always)]
+pub(super) fn are_zero<W: Warp>(warp: W, exponents: &[i32]) -> bool {
+    let (lanes, mut zeros) = (Lanes::<u32, W>::COUNT, u32::MAX);
+    for chunk in exponents.chunks(lanes) {
+        // SAFETY: the chunk has so many words.
+        let words =
+            unsafe { Lanes::<u32, W>::load_first(warp, chunk.as_ptr().cast(), chunk.len()) };
+        zeros &= words.equals(Lanes::zero(warp)).votes();
+    }
+    zeros.trailing_ones() as usize >= lanes
+}
+
+#[inline(always)]
+fn clear<W: Warp>(warp: W, exponents: &mut [i32]) {
+    for chunk in exponents.chunks_mut(Lanes::<u32, W>::COUNT) {
+        // SAFETY: the chunk has so many words.
+        unsafe { Lanes::<u32, W>::zero(warp).store_first(chunk.as_mut_ptr().cast(), chunk.len()) };
+    }
+}

@@ -1,0 +1,207 @@
+// Copies matrices, and scales those that need it. plan/scaling.rs describes the method.
+//
+// A team takes one of the `parts` of a matrix, which have `part` columns. The rows have exponents
+// if `offset` is not 0.
+//
+// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES,
+// LEAST_FRACTION and HIGHEST_EXPONENT.
+
+constexpr int TO = 0, FROM = 1, ROW_EXPONENTS = 2, COLUMN_EXPONENTS = 3;
+
+enum Equilibration { ROWS_AND_COLUMNS, COLUMNS, RIGHT_SIDES };
+
+// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
+// exponent leaves it below NONE / 2.
+constexpr i32 NONE = -(1 << 30);
+
+INLINE Real larger_part(Scalar value) {
+    return larger(fabs(real_part(value)), fabs(imaginary_part(value)));
+}
+
+INLINE i32 exponent_of(Scalar value) {
+    const f64 size = larger_part(value);
+    const bool is_tiny = size < power_of_two(-900);
+    const i32 biased = bit_cast<u64>(is_tiny ? size * power_of_two(100) : size) >> 52;
+    return biased == 0 || biased >= 2047 ? NONE : biased - 1023 - (is_tiny ? 100 : 0);
+}
+
+struct Tile {
+    const Arguments& args;
+    Team<8> team;
+    Scalar* to;
+    const Scalar* from;
+    i32 *rows, *columns;
+    u64 m, n;
+    // A team without a tile of its own, or with one that is done, still joins its warp's exchanges.
+    bool is_active;
+
+    INLINE Scalar source(i64 i, i64 j) const {
+        return from[i * args.strides[FROM].row + j * args.strides[FROM].column];
+    }
+    INLINE Scalar& target(i64 i, i64 j) const {
+        return to[i * args.strides[TO].row + j * args.strides[TO].column];
+    }
+    INLINE i32 row_exponent(u64 i) const { return args.offset != 0 ? rows[i] : 0; }
+
+    // Visits this member's entries, with BATCH loads under way at a time.
+    template <int BATCH, typename Visit>
+    INLINE void each_entry(const Visit& visit) const {
+        const u64 down = TEAM / n, across = TEAM % n;
+        u64 i = team.member() / n, j = team.member() % n;
+        while (is_active && i < m) {
+            u64 is[BATCH], js[BATCH];
+            Scalar values[BATCH];
+#pragma unroll
+            for (int k = 0; k < BATCH; ++k) {
+                is[k] = i, js[k] = j;
+                if (i < m) values[k] = conjugate_if<CONJUGATES[FROM]>(source(i, j));
+                i += down, j += across;
+                if (j >= n) i += 1, j -= n;
+            }
+#pragma unroll
+            for (int k = 0; k < BATCH; ++k) {
+                if (is[k] < m) visit(values[k], target(is[k], js[k]), is[k], js[k]);
+            }
+        }
+    }
+
+    // Returns the largest part of any entry.
+    INLINE Real copy() {
+        Real largest = 0;
+        const auto visit = [&](Scalar value, Scalar& place, u64, u64) {
+            if (to != from) place = value;
+            largest = larger(largest, larger_part(value));
+        };
+        if constexpr (DENSE) {
+            constexpr int BATCH = TEAM < WARP ? 4 : 64 / sizeof(Scalar);
+            for (u64 first = team.member(); is_active && first < m * n; first += BATCH * TEAM) {
+                Scalar values[BATCH];
+#pragma unroll
+                for (int k = 0; k < BATCH; ++k) {
+                    if (first + k * TEAM < m * n) values[k] = from[first + k * TEAM];
+                }
+#pragma unroll
+                for (int k = 0; k < BATCH; ++k) {
+                    if (first + k * TEAM < m * n)
+                        visit(conjugate_if<CONJUGATES[FROM]>(values[k]), to[first + k * TEAM], 0,
+                              0);
+                }
+            }
+        } else {
+            each_entry<4>(visit);
+        }
+        return team.all(largest, [](Real a, Real b) { return larger(a, b); });
+    }
+
+    // Whether `holds` for every index below `count`.
+    template <typename Holds>
+    INLINE bool for_all(u64 count, const Holds& holds) {
+        u32 fails = 0;
+        for (u64 i = team.member(); is_active && i < count; i += TEAM) fails |= !holds(i);
+        return team.all(fails, [](u32 a, u32 b) { return a | b; }) == 0;
+    }
+
+    // An entry on the diagonal mostly answers for both its row and its column.
+    INLINE bool has_large_probes(Real least) {
+        const bool has_rows = KIND == ROWS_AND_COLUMNS;
+        return for_all(has_rows ? m : n, [&](u64 k) {
+            if (k < n && larger_part(source(k, k)) >= least) return true;
+            bool row = !has_rows, column = k >= n;
+            u64 i = k, j = k < n ? k : k % n;
+#pragma unroll 1
+            for (int probe = 0; probe < PROBES && !(row && column); ++probe) {
+                row = row || larger_part(source(k, j)) >= least;
+                column = column || larger_part(source(i, k)) >= least;
+                i = i + 1 == m ? 0 : i + 1, j = j + 1 == n ? 0 : j + 1;
+            }
+            return row && column;
+        });
+    }
+
+    // Gives each of the `lines` the largest `exponent(line, k)` of its `len` entries.
+    template <typename Exponent>
+    INLINE void fit(i32* exponents, u64 lines, u64 len, const Exponent& exponent) {
+        const bool is_shared = lines < TEAM && len > 4 * lines;
+        for (u64 line = is_shared ? 0 : team.member(); line < lines; line += is_shared ? 1 : TEAM) {
+            i32 largest = NONE;
+#pragma unroll 4
+            for (u64 k = is_shared ? team.member() : 0; is_active && k < len;
+                 k += is_shared ? TEAM : 1)
+                largest = larger(largest, exponent(line, k));
+            if (is_shared) largest = team.all(largest, [](i32 a, i32 b) { return larger(a, b); });
+            if (!is_active || (is_shared && team.member() != 0)) continue;
+            if (largest < NONE / 2) largest = 0;
+            if (KIND == RIGHT_SIDES) largest -= larger(0, smaller(largest, HIGHEST_EXPONENT));
+            exponents[line] = largest;
+        }
+        team.barrier();
+    }
+
+    INLINE void fit_columns(bool after_rows) {
+        fit(columns, n, m, [&](u64 j, u64 i) {
+            return exponent_of(source(i, j)) - (after_rows ? row_exponent(i) : 0);
+        });
+    }
+
+    // Returns the sum of the exponents that the entries get.
+    INLINE i64 fit_both(bool rows_first) {
+        if (!rows_first) fit_columns(false);
+        fit(rows, m, n, [&](u64 i, u64 j) {
+            return exponent_of(source(i, j)) - (rows_first ? 0 : columns[j]);
+        });
+        if (rows_first) fit_columns(true);
+        i64 sum = 0;
+        for (u64 i = team.member(); is_active && i < m; i += TEAM) sum += rows[i] * i64(n);
+        for (u64 j = team.member(); is_active && j < n; j += TEAM) sum += columns[j] * i64(m);
+        sum = team.all(sum, [](i64 a, i64 b) { return a + b; });
+        team.barrier();
+        return sum;
+    }
+
+    INLINE void scale() {
+        if constexpr (KIND == ROWS_AND_COLUMNS) {
+            // The third turn repeats the better of the first two.
+            i64 by_rows = 0, by_columns = 0;
+#pragma unroll 1
+            for (int turn = 0; turn < 3; ++turn) {
+                const bool was_active = is_active;
+                is_active = is_active && (turn < 2 || by_rows <= by_columns);
+                (turn == 0 ? by_rows : by_columns) = fit_both(turn != 1);
+                is_active = was_active;
+            }
+        } else {
+            fit_columns(true);
+        }
+        each_entry<1>([&](Scalar value, Scalar& place, u64 i, u64 j) {
+            place = times_power_of_two(value, -row_exponent(i) - columns[j]);
+        });
+    }
+};
+
+KERNEL(const Arguments args) {
+    const u64 wanted = u64(blockIdx.x) * (THREADS / TEAM) + threadIdx.x / TEAM;
+    const u64 number = smaller(wanted, args.count * args.parts - 1);
+    const Index matrix = DENSE ? number : number / args.parts;
+    const u64 left = DENSE ? 0 : number % args.parts * args.part;
+    Tile tile{args,
+              {shared_memory<void>()},
+              args.entry<Scalar, TO>(matrix, 0, left),
+              args.entry<Scalar, FROM>(matrix, 0, left),
+              args.entry<i32, ROW_EXPONENTS>(matrix),
+              args.entry<i32, COLUMN_EXPONENTS>(matrix) + left,
+              args.m,
+              smaller(args.part, args.n - left),
+              number == wanted};
+
+    const Real largest = tile.copy();
+    const bool are_lines_even =
+        KIND == RIGHT_SIDES ? tile.for_all(tile.m, [&](u64 i) { return tile.row_exponent(i) == 0; })
+                            : tile.has_large_probes(largest * Real(LEAST_FRACTION[0]));
+    if (tile.is_active && are_lines_even && safe_scale(largest) == 1) {
+        for (u64 i = tile.team.member(); KIND == ROWS_AND_COLUMNS && i < tile.m; i += TEAM)
+            tile.rows[i] = 0;
+        for (u64 j = tile.team.member(); j < tile.n; j += TEAM) tile.columns[j] = 0;
+        tile.is_active = false;
+    }
+    if (__ballot_sync(ALL_LANES, tile.is_active) != 0) tile.scale();
+}

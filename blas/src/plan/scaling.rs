@@ -1,0 +1,59 @@
+//! Equilibration: how matrices are scaled by powers of two before they are factorised.
+//!
+//! A matrix `A` becomes `B = 2^-r A 2^-c`, with an exponent in `r` for each row and one in `c` for
+//! each column. Exponents are `i32`, kept in arrays of `u32`. `equilibrate.cu` and `rescale.cu` have
+//! the same values for the enums.
+
+use super::{Matrix, power_of_two};
+
+/// What an equilibration chooses. The operands are `[B, A, r, c]`, and `B` may be `A` itself.
+///
+/// A matrix that is well scaled is only copied, with exponents of 0, and so is factorised as
+/// LAPACK's drivers would factorise it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Equilibration {
+    /// Both `r` and `c`, so that the largest entry of every row and column is in `[1, 2)`.
+    ///
+    /// Scaling the rows first suits unevenly scaled rows, and spoils the choice of pivots for a
+    /// sparse matrix with unevenly scaled columns. So both orders are tried. The one with the
+    /// smaller sum of exponents wins, since it leaves the larger determinant.
+    RowsAndColumns,
+    /// Only `c`, which leaves a least-squares problem the same. `r` is empty.
+    Columns,
+    /// `A` holds right-hand sides, and `r` is given or empty. Each column is scaled up if it is
+    /// small, and down only as far as a solve needs, so that its small entries survive.
+    RightSides,
+}
+
+impl Equilibration {
+    /// The entries of a row or column, from the diagonal on, that are searched for a large one.
+    pub const PROBES: usize = 8;
+
+    /// The columns of `a` that are judged together. Right-hand sides are independent, so many of
+    /// them can be shared out.
+    pub fn tile_width(self, a: &Matrix) -> usize {
+        if self == Self::RightSides { a.columns().min(256) } else { a.columns() }
+    }
+
+    /// A matrix is well scaled if its largest entry is in the [`SafeRange`](super::SafeRange), and
+    /// each row and column has a probe of at least this fraction of it.
+    pub const fn least_fraction(real_bytes: usize) -> f64 {
+        power_of_two(if real_bytes == 8 { -17 } else { -7 })
+    }
+
+    /// The largest exponent that is left to a right-hand side.
+    pub const fn highest_exponent(real_bytes: usize) -> i32 {
+        if real_bytes == 8 { 1023 - 32 } else { 127 - 32 }
+    }
+}
+
+/// How a result is scaled back. The operands are `[x, rows, columns]`. `rows` may be empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Rescaling {
+    /// `x = 2^-rows x 2^columns`
+    Solution,
+    /// `x = 2^-rows x 2^-columns`
+    Inverse,
+    /// As `Solution`, in the upper triangle alone.
+    Triangle,
+}

@@ -1,0 +1,48 @@
+//! When the factors of a matrix show it to be singular.
+//!
+//! # To working precision
+//!
+//! One step of inverse iteration gives approximate singular vectors. `v = U⁻¹ e`, where each sign in
+//! `e` is chosen to make `v` grow, as in LINPACK's condition estimator. Then `u = (L U)⁻ᴴ v`. The
+//! matrix is singular if the rounding errors in its factors could cancel `uᴴ L U v = |v|²`.
+//!
+//! Those errors are in proportion to the terms `u_i l_ik u_kj v_j`, so their size is taken as the
+//! root of the sum of the terms' squares. Scaling rows and columns leaves every term the same, so
+//! the test does not depend on a perfect equilibration. In QR each column has an error in
+//! proportion to its norm, in any direction, so `|u|` stands for every `u_i l_ik`.
+//!
+//! # Exactly
+//!
+//! The product of the first pivots is a minor, which is a whole number if the entries are. LAPACK
+//! finds a zero minor only when its roundings happen to cancel, and other roundings find other
+//! ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of small
+//! whole numbers. If it is, a pivot is zero when its minor rounds to 0, or when it is no larger than
+//! the rounding errors. No other matrix is affected.
+
+use super::{Factorisation, SafeRange, epsilon, power_of_two};
+
+/// The largest whole number that counts as small, in the real type of this size. A pivot is tiny
+/// if the first is so many times as large.
+#[inline(always)]
+pub(crate) const fn whole_limit(real_bytes: usize) -> f64 {
+    power_of_two(if real_bytes == 8 { 20 } else { 10 })
+}
+
+/// The size of the entries of `e`. A small one leaves `v` room to grow before its squares overflow.
+#[inline(always)]
+pub(crate) fn probe_size(real_bytes: usize) -> f64 {
+    SafeRange::of(real_bytes).limit.sqrt().recip()
+}
+
+/// The rounding error of a factorisation of `[m, n]`, as a multiple of the root sum of squares.
+///
+/// It leaves a margin over the largest errors that singular matrices show. The sums of a reflection
+/// run down the rows, and their errors add up where a column is constant.
+pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usize) -> f64 {
+    let [m, n] = [m as f64, n as f64];
+    epsilon(real_bytes)
+        * match kind {
+            Factorisation::Qr => 3.0 + n.sqrt() + m.min(256.0) / 8.0 + m.sqrt().sqrt(),
+            _ => 3.0 * n.sqrt().sqrt(),
+        }
+}

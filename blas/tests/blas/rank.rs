@@ -1,0 +1,120 @@
+//! `solve`, `inv` and `lstsq` refuse what is singular to working precision, and nothing else.
+
+use warpmath_blas::device::ndarray::Array2;
+use warpmath_blas::device::{Device, ErrorKind, Result};
+use warpmath_blas::{inv, lstsq, solve};
+use warpmath_test_support::{RngExt, assert_error, hardware};
+
+use crate::harness::Number;
+use crate::harness::chosen::*;
+use crate::reference::{Matrix, NAN, ZERO};
+
+/// One of each way to lose rank: by one or by half, through a repeated column, or gradually.
+fn deficient<T: Number>(bench: &mut Bench, shape @ [_, n]: [usize; 2]) -> [Matrix; 5] {
+    let (general, copy) = (bench.general::<T>(shape), bench.random.random_range(1..n));
+    let tiny = T::EPS / 1000.0;
+    [
+        bench.with_singular_values::<T>(shape, |i| f64::from(i + 1 < n)),
+        bench.with_singular_values::<T>(shape, |i| f64::from(i < n / 2)),
+        general.map(|i, j, z| if j == copy { general[[i, 0]] } else { z }),
+        general.map(|i, j, z| if j == copy { general[[i, 0]] * 0.3 } else { z }),
+        bench.with_condition::<T>(shape, tiny.recip()),
+    ]
+}
+
+/// Puts `bad` last in a batch of good matrices, and holds each routine to naming it.
+fn assert_refused<T: Number>(bench: &mut Bench, bad: &Matrix) {
+    let shape = [bad.rows, bad.columns];
+    let mut batch = vec![bench.with_condition::<T>(shape, 3.0); bench.count - 1];
+    batch.push(bad.clone());
+    let b = bench.batch(|bench| bench.general::<T>([bad.rows, 1]));
+    let (a, b) = (bench.upload::<T>(&batch), bench.upload::<T>(&b));
+    let words = [&format!("matrix [{}]", bench.count - 1), "singular"];
+    assert_error(lstsq(bench.dev, &a, &b), ErrorKind::Singular, &words);
+    if bad.rows == bad.columns {
+        assert_error(solve(bench.dev, &a, &b), ErrorKind::Singular, &words);
+        assert_error(inv(bench.dev, &a), ErrorKind::Singular, &words);
+    }
+}
+
+fn low_rank<T: Number>(bench: &mut Bench) {
+    let n = bench.n;
+    for shape in [[n, n], [2 * n + 1, n]] {
+        for (turn, bad) in deficient::<T>(bench, shape).iter().enumerate() {
+            let (rows, columns) = (bench.scales::<T>(shape[0], 0.2), bench.scales::<T>(n, 0.2));
+            for bad in [bad.clone(), with_scales(bad, &rows, &columns)] {
+                assert_refused::<T>(bench, &if turn % 2 == 0 { bad.adjoint() } else { bad });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_low_rank_is_singular_at_any_scale() {
+    at_each_order(in_every_type!(low_rank));
+}
+
+fn high_condition<T: Number>(bench: &mut Bench) {
+    let n = bench.n;
+    for shape @ [m, n] in [[n, n], [2 * n + 1, n], [n, 2 * n + 1]] {
+        for condition in [10.0, 0.01 / T::EPS] {
+            let a = bench.batch(|bench| rounded::<T>(&bench.with_condition::<T>(shape, condition)));
+            // Only what is in the range of the adjoint is the least of the solutions.
+            let x = Vec::from_iter(a.iter().map(|a| match m < n {
+                true => a.adjoint().times(&bench.general::<T>([m, 1])),
+                false => bench.general::<T>([n, 1]),
+            }));
+            let b = Vec::from_iter(a.iter().zip(&x).map(|(a, x)| a.times(x)));
+            let (on_device, b) = (&bench.upload::<T>(&a), &bench.upload::<T>(&b));
+            let mut results = vec![lstsq(bench.dev, on_device, b).unwrap()];
+            results.extend((m == n).then(|| solve(bench.dev, on_device, b).unwrap()));
+            for (got, x) in results.iter().flat_map(|got| download(got).into_iter().zip(&x)) {
+                assert_near("x", &got, x, 4.0 * condition * T::EPS);
+            }
+            if m == n {
+                for (got, a) in download(&inv(bench.dev, on_device).unwrap()).iter().zip(&a) {
+                    let identity = Matrix::identity(shape);
+                    assert_near("a a⁻¹", &a.times(got), &identity, 4.0 * condition * T::EPS);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_high_condition_number_costs_only_its_digits() {
+    at_each_order(in_every_type!(high_condition));
+}
+
+fn not_finite<T: Number>(bench: &mut Bench) {
+    let n = bench.n;
+    let mut a = bench.batch(|bench| bench.with_condition::<T>([n, n], 3.0));
+    let b = &bench.batch(|bench| bench.general::<T>([n, 1]));
+    let b = &bench.upload::<T>(b);
+    for routine in [solve, lstsq] {
+        let clean = download(&routine(bench.dev, &bench.upload::<T>(&a), b).unwrap());
+        let own = a[0].clone();
+        a[0] = own.map(|i, j, z| if [i, j] == [n - 1, 0] { NAN } else { z });
+        let got = download(&routine(bench.dev, &bench.upload::<T>(&a), b).unwrap());
+        assert!(got[0].entries.iter().any(|z| z.is_nan()));
+        assert_eq!(got[1..], clean[1..]);
+        a[0] = own;
+    }
+    assert_refused::<T>(bench, &a[0].scaled(ZERO));
+}
+
+#[test]
+fn nan_is_passed_on_and_zero_is_singular() {
+    at_each_order(in_every_type!(not_finite));
+}
+
+/// The normwise condition number is 2^60, but no small change of its entries makes it singular.
+#[test]
+fn a_triangle_with_a_huge_inverse_is_solved() -> Result<()> {
+    let a = Array2::from_shape_fn([60, 60], |(i, j)| f64::from(i == j) - f64::from(i < j));
+    let b = Vec::from_iter((0..60).map(|i| f64::from(i - 58)));
+    for dev in &hardware() {
+        assert_eq!(solve(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?, [1.0; 60]);
+    }
+    Ok(())
+}

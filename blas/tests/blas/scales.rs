@@ -1,0 +1,183 @@
+//! Matrices whose rows, columns or pivots are near the ends of the range.
+
+use warpmath_blas::device::{Complex64, Device};
+use warpmath_blas::{Diagonal, Side, Triangle, det, gels, inv, lstsq, slogdet, solve, trsm};
+
+use crate::harness::chosen::*;
+use crate::harness::{Number, Stored};
+use crate::reference::{Matrix, ONE, ZERO};
+
+/// `rows a columns`, with a solution `x / columns`, which is known to full precision.
+struct System {
+    a: Matrix,
+    x: Matrix,
+    rows: Vec<f64>,
+    columns: Vec<f64>,
+}
+
+impl System {
+    fn new<T: Number>(bench: &mut Bench, a: Matrix, [rows, columns]: [f64; 2]) -> Self {
+        let (rows, columns) =
+            (bench.scales::<T>(a.rows, rows), bench.scales::<T>(a.columns, columns));
+        Self { x: bench.general::<T>([a.columns, 1]), a: rounded::<T>(&a), rows, columns }
+    }
+
+    fn a(&self) -> Matrix {
+        with_scales(&self.a, &self.rows, &self.columns)
+    }
+
+    fn b(&self) -> Matrix {
+        with_scales(&self.a.times(&self.x), &self.rows, &[])
+    }
+
+    #[track_caller]
+    fn assert_solved<T: Number>(&self, got: &Matrix, digits_lost: f64) {
+        let got = with_scales(&got.corner([self.x.rows, 1]), &self.columns, &[]);
+        assert_near("x", &got, &self.x, digits_lost * T::EPS);
+    }
+}
+
+fn each(systems: &[System], part: fn(&System) -> Matrix) -> Vec<Matrix> {
+    Vec::from_iter(systems.iter().map(part))
+}
+
+fn uneven_squares<T: Number>(bench: &mut Bench) {
+    let n = bench.n;
+    // A matrix with zeros needs its rows or its columns scaled first, whichever are uneven.
+    for (fractions, band) in [([0.8, 0.0], 1), ([0.0, 0.8], 1), ([0.4, 0.4], n), ([0.8, 0.0], n)] {
+        let systems = bench.batch(|bench| {
+            let a = bench.general::<T>([n, n]).map(|i, j, z| match i.abs_diff(j) {
+                0 => z + 3.0 * band as f64 + 1.0,
+                distance if distance <= band => z,
+                _ => ZERO,
+            });
+            System::new::<T>(bench, a, fractions)
+        });
+        let (dev, a) = (bench.dev, &bench.upload::<T>(&each(&systems, System::a)));
+        let b = &bench.upload::<T>(&each(&systems, System::b));
+        let [x, fit] = [solve, lstsq].map(|routine| download(&routine(dev, a, b).unwrap()));
+        let (inverses, (signs, logs)) = (download(&inv(dev, a).unwrap()), slogdet(dev, a).unwrap());
+        let (signs, logs) = (signs.to_vec().unwrap(), logs.to_vec().unwrap());
+        for (k, system) in systems.iter().enumerate() {
+            // With both uneven, no scaling by the largest entries finds the best pivots.
+            let growth = if fractions.contains(&0.0) { 1.0 } else { n as f64 };
+            system.assert_solved::<T>(&x[k], 100.0 * growth);
+            if fractions[0] == 0.0 {
+                system.assert_solved::<T>(&fit[k], 100.0);
+            }
+            if band == n {
+                let product =
+                    system.a.times(&with_scales(&inverses[k], &system.columns, &system.rows));
+                assert_near("a a⁻¹", &product, &Matrix::identity([n, n]), 100.0 * growth * T::EPS);
+            }
+
+            let (lu, pivots) = system.a.lu();
+            let (plain, scales) =
+                (lu.determinant(&pivots), system.rows.iter().chain(&system.columns));
+            let log = plain.norm().ln() + scales.map(|scale| scale.log2()).sum::<f64>() * 2f64.ln();
+            let got = logs[k].widen().re;
+            assert!((got - log).abs() <= 4.0 * T::EPS * (log.abs() + 100.0), "{got}, not {log}");
+            assert!((signs[k].widen() - plain / plain.norm()).norm() <= 100.0 * T::EPS);
+        }
+    }
+}
+
+#[test]
+fn uneven_rows_and_columns_lose_nothing() {
+    at_each_order(in_every_type!(uneven_squares));
+}
+
+fn balanced_determinants<T: Number>(bench: &mut Bench) {
+    let n = bench.n;
+    let a = bench.batch(|bench| rounded::<T>(&bench.with_condition::<T>([n, n], 2.0)));
+    let mut scales = bench.scales::<T>(n / 2, 0.8);
+    scales[0] = 2f64.powi(max_exponent::<T>() * 4 / 5);
+    scales.extend(reciprocals(&scales));
+    for [rows, columns] in [[&scales[..], &[]], [&[], &scales[..]]] {
+        let scaled = Vec::from_iter(a.iter().map(|a| with_scales(a, rows, columns)));
+        let got = det(bench.dev, &bench.upload::<T>(&scaled)).unwrap().to_vec().unwrap();
+        for (got, (lu, pivots)) in got.iter().zip(a.iter().map(Matrix::lu)) {
+            let error = (got.widen() / lu.determinant(&pivots) - ONE).norm();
+            assert!(error <= 100.0 * T::EPS, "the error is {error:e}");
+        }
+    }
+}
+
+#[test]
+fn scales_that_cancel_leave_the_determinant() {
+    at_each_order(in_every_type!(balanced_determinants));
+}
+
+fn weighted_fits<T: Number>(bench: &mut Bench) {
+    let shape = [2 * bench.n + 1, bench.n];
+    // A few rows are far heavier than the rest, and come last.
+    let systems = bench.batch(|bench| {
+        let a = bench.general::<T>(shape);
+        let mut system = System::new::<T>(bench, a, [0.0, 0.2]);
+        system.rows[shape[0] - shape[1] / 2..].fill(2f64.powi(max_exponent::<T>() / 2));
+        system
+    });
+    let [a, b] = [System::a, System::b].map(|part| bench.upload::<T>(&each(&systems, part)));
+    for (got, system) in download(&lstsq(bench.dev, &a, &b).unwrap()).iter().zip(&systems) {
+        system.assert_solved::<T>(got, 1000.0);
+    }
+
+    // In a wide system the heavy lines are columns, and only the residual can be checked.
+    let wide = Vec::from_iter(systems.iter().map(|s| with_scales(&s.a, &s.rows, &[]).adjoint()));
+    let b = each(&systems, |system| system.x.clone());
+    let x = lstsq(bench.dev, &bench.upload::<T>(&wide), &bench.upload::<T>(&b)).unwrap();
+    for ((a, x), b) in wide.iter().zip(download(&x)).zip(&b) {
+        assert_near("a x", &a.times(&x), b, 1000.0 * T::EPS);
+    }
+}
+
+#[test]
+fn lstsq_takes_rows_of_any_weight() {
+    at_each_order(in_every_type!(weighted_fits));
+}
+
+/// Whole numbers times a power of two are exact, however few digits a subnormal number has.
+fn extreme_matrices<T: Number>(bench: &mut Bench) {
+    let (dev, n) = (bench.dev, bench.n);
+    let lowest = 1 - max_exponent::<T>() + T::EPS.log2() as i32;
+    let whole = |z: Complex64| Complex64::new(z.re.round(), z.im.round());
+    let a = bench.batch(|bench| {
+        bench.general::<T>([n, n]).map(|i, j, z| match i.abs_diff(j) {
+            0 => whole(z) + 12.0,
+            1 => whole(z),
+            _ => ZERO,
+        })
+    });
+    let x = Matrix::from_fn([n, 1], |i, _| if i % 3 == 0 { -ONE } else { ONE });
+    for exponent in [lowest, lowest + 20, max_exponent::<T>() - 3] {
+        let upload = |part: &dyn Fn(&Matrix) -> Matrix| {
+            let scaled = |a| part(a).map(|_, _, z| shifted(z, exponent));
+            bench.upload::<T>(&Vec::from_iter(a.iter().map(scaled)))
+        };
+        let lower = |a: &Matrix| a.triangular(Triangle::Lower, Diagonal::Stored);
+        let (mut factors, mut b) = (upload(&Matrix::clone), upload(&|a| a.times(&x)));
+        let mut results =
+            vec![solve(dev, &factors, &b).unwrap(), lstsq(dev, &factors, &b).unwrap()];
+
+        let mut solved = upload(&|a| lower(a).times(&x));
+        trsm(dev, Side::Left, Triangle::Lower, Diagonal::Stored, T::one(), &factors, &mut solved)
+            .unwrap();
+        let mut status = dev.full(a.len(), 9).unwrap();
+        gels(dev, &mut factors, &mut b, &mut status).unwrap();
+        assert_eq!(status.to_vec().unwrap(), vec![0; a.len()]);
+        results.extend([solved, b]);
+        for (routine, got) in ["solve", "lstsq", "trsm", "gels"].iter().zip(&results) {
+            download(got).iter().for_each(|got| assert_near(routine, got, &x, 8.0 * T::EPS));
+        }
+        // `R` has the scale of the matrix, and its first entry is the norm of the first column.
+        for (r, a) in download(&factors).iter().zip(&a).filter(|_| exponent > 0) {
+            let norm = shifted(r[[0, 0]], -exponent).norm();
+            assert!((norm / a.corner([n, 1]).norm() - 1.0).abs() <= 4.0 * T::EPS);
+        }
+    }
+}
+
+#[test]
+fn subnormal_and_huge_matrices_are_solved() {
+    at_each_order(in_every_type!(extreme_matrices));
+}
