@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
@@ -9,6 +10,14 @@ use memmap2::MmapMut;
 use crate::{CACHE_LINE, Error};
 
 const HUGE_PAGE: usize = 2 << 20;
+
+/// Whether the tests' allocator puts guard pages around each allocation.
+#[inline]
+pub(crate) fn has_guard_pages() -> bool {
+    static IS_SET: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("WARPMATH_GUARD_PAGES").is_some());
+    cfg!(feature = "guard-pages") && *IS_SET
+}
 
 /// Zeroed bytes that start on a cache line. Large buffers ask for huge pages.
 #[derive(Debug)]
@@ -45,13 +54,17 @@ impl Buffer {
         let buffer = match len {
             0 => Some(Self::empty()),
             1..HUGE_PAGE => Self::on_heap(len),
+            _ if has_guard_pages() => Self::on_heap(len),
             _ => Self::on_huge_pages(len),
         };
         buffer.ok_or(Error::OutOfMemory(len))
     }
 
     fn on_heap(len: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(len, CACHE_LINE).ok()?;
+        // To end at a guard page, a buffer can be aligned only as far as its size is.
+        let fits_size = 1 << (len | CACHE_LINE).trailing_zeros();
+        let alignment = if has_guard_pages() { fits_size } else { CACHE_LINE };
+        let layout = Layout::from_size_align(len, alignment).ok()?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         Some(Self { start, len, owner: Owner::Heap(layout) })
@@ -84,6 +97,7 @@ impl Buffer {
     #[inline]
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
         const { assert!(align_of::<T>() <= CACHE_LINE) };
+        debug_assert!(self.start().cast::<T>().is_aligned());
         // SAFETY: the bytes are owned, initialised and aligned, and `T` is plain data.
         unsafe { std::slice::from_raw_parts_mut(self.start().cast(), self.len / size_of::<T>()) }
     }

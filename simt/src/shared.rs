@@ -5,7 +5,8 @@
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
-use crate::{Buffer, Error};
+use crate::buffer::has_guard_pages;
+use crate::{Buffer, CACHE_LINE, Error};
 
 /// Idle scratch beyond these bounds goes back to the system.
 const MAX_IDLE_BYTES: usize = 256 << 20;
@@ -60,7 +61,11 @@ impl Drop for Shared {
 }
 
 fn take(bytes: usize) -> Result<Buffer, Error> {
-    let size = bytes.checked_next_power_of_two().ok_or(Error::OutOfMemory(bytes))?;
+    let size = match has_guard_pages() {
+        true => bytes.checked_next_multiple_of(CACHE_LINE),
+        false => bytes.checked_next_power_of_two(),
+    };
+    let size = size.ok_or(Error::OutOfMemory(bytes))?;
     let mut idle = IDLE.lock();
     if let Some(found) = idle.iter().rposition(|buffer| buffer.size() == size) {
         return Ok(idle.remove(found));

@@ -191,7 +191,8 @@ fn launches_nest_inside_a_parallel_iterator() {
 fn buffers_are_zeroed_and_aligned_or_refused() {
     for len in [0, 1, 1000, 3 << 20] {
         let mut buffer = Buffer::zeroed(len).unwrap();
-        assert_eq!(buffer.start().addr() % CACHE_LINE, 0);
+        let ends_at_guard_page = std::env::var_os("WARPMATH_GUARD_PAGES").is_some();
+        assert!(ends_at_guard_page || buffer.start().addr().is_multiple_of(CACHE_LINE));
         assert_eq!(buffer.values_mut::<u8>(), vec![0; len]);
     }
     assert!(matches!(Buffer::zeroed(1 << 62), Err(Error::OutOfMemory(_))));

@@ -1,12 +1,16 @@
 //! The runtime as a whole program meets it.
 
 mod subprocess;
+mod threads;
 
 use rayon::prelude::*;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::{Array, Result};
 use warpmath_test_support::devices;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
 
 /// Goes through all six libraries, on views that start `skip` elements into their arrays.
 fn pipeline(dev: &AnyDevice, batch: usize, skip: usize, pinned: bool) -> Result<Vec<Complex64>> {

@@ -4,7 +4,12 @@ mod arrays;
 mod copy;
 #[cfg(feature = "emulator")]
 mod emulator;
+#[cfg(target_os = "linux")]
+mod guard_pages;
 mod interop;
 mod math;
 mod streams;
 mod views;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;

@@ -8,6 +8,9 @@ mod stochastic;
 use warpmath_half_float::device::{FloatElement, bf16, f16};
 use warpmath_test_support::Format;
 
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
+
 trait Float: FloatElement {
     const FORMAT: Format;
 

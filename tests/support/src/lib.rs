@@ -1,12 +1,16 @@
 //! Devices, random data and awkward layouts for the test suites.
 
+mod allocator;
 mod exact;
 mod format;
+#[cfg(target_os = "linux")]
+mod guard_pages;
 mod placed;
 mod target;
 
 use std::path::PathBuf;
 
+pub use allocator::{Allocator, with_ration};
 pub use exact::{ExactComplex, exact_fft, relative_error};
 pub use format::{Dyadic, Format, ROUNDINGS};
 pub use placed::{Layout, Placed};
