@@ -1,4 +1,5 @@
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::backend::{Backend, error};
 use crate::device::sealed;
@@ -8,7 +9,11 @@ use crate::{Cpu, Cuda, Device, DeviceInfo, Error, Result};
 ///
 /// It parses from `cpu`, `cuda`, `cuda:N` and `auto`.
 #[derive(Clone, Debug)]
-pub struct AnyDevice(Choice);
+pub struct AnyDevice {
+    choice: Choice,
+    /// [`DeviceInfo::passed_over`], unless it is empty.
+    passed_over: Option<Arc<[String]>>,
+}
 
 #[derive(Clone, Debug)]
 enum Choice {
@@ -19,6 +24,9 @@ enum Choice {
 impl AnyDevice {
     /// The device that `WARPMATH_DEVICE` names, and an error if that one is absent. Without the
     /// variable, the first usable GPU, or else the CPU.
+    ///
+    /// If that passes over a GPU, it logs a `tracing` warning with the cause and the cure, and
+    /// keeps them in [`DeviceInfo::passed_over`].
     pub fn auto() -> Result<Self> {
         match std::env::var_os("WARPMATH_DEVICE").filter(|name| !name.is_empty()) {
             Some(name) => name.to_string_lossy().parse().map_err(|cause: Error| {
@@ -29,12 +37,19 @@ impl AnyDevice {
     }
 
     fn best() -> Self {
-        Cuda::first_usable().map_or_else(|| Cpu::new().into(), Self::from)
+        let (cuda, passed_over) = Cuda::first_usable();
+        for reason in &passed_over {
+            tracing::warn!("passing over a GPU: {reason}");
+        }
+        Self {
+            choice: cuda.map_or_else(|| Choice::Cpu(Cpu::new()), Choice::Cuda),
+            passed_over: (!passed_over.is_empty()).then(|| passed_over.into()),
+        }
     }
 
     /// The GPU, if this is one.
     pub fn as_cuda(&self) -> Option<&Cuda> {
-        match &self.0 {
+        match &self.choice {
             Choice::Cpu(_) => None,
             Choice::Cuda(cuda) => Some(cuda),
         }
@@ -43,13 +58,13 @@ impl AnyDevice {
 
 impl From<Cpu> for AnyDevice {
     fn from(cpu: Cpu) -> Self {
-        Self(Choice::Cpu(cpu))
+        Self { choice: Choice::Cpu(cpu), passed_over: None }
     }
 }
 
 impl From<Cuda> for AnyDevice {
     fn from(cuda: Cuda) -> Self {
-        Self(Choice::Cuda(cuda))
+        Self { choice: Choice::Cuda(cuda), passed_over: None }
     }
 }
 
@@ -78,7 +93,7 @@ impl FromStr for AnyDevice {
 impl sealed::Device for AnyDevice {
     #[inline]
     fn backend(&self) -> Backend<'_> {
-        match &self.0 {
+        match &self.choice {
             Choice::Cpu(cpu) => cpu.backend(),
             Choice::Cuda(cuda) => cuda.backend(),
         }
@@ -87,10 +102,11 @@ impl sealed::Device for AnyDevice {
 
 impl Device for AnyDevice {
     fn info(&self) -> DeviceInfo {
-        match &self.0 {
+        let info = match &self.choice {
             Choice::Cpu(cpu) => cpu.info(),
             Choice::Cuda(cuda) => cuda.info(),
-        }
+        };
+        DeviceInfo { passed_over: self.passed_over.as_deref().unwrap_or_default().to_vec(), ..info }
     }
 
     fn to_any(&self) -> AnyDevice {
@@ -98,9 +114,10 @@ impl Device for AnyDevice {
     }
 
     fn new_stream(&self) -> Result<Self> {
-        match &self.0 {
-            Choice::Cpu(cpu) => cpu.new_stream().map(Self::from),
-            Choice::Cuda(cuda) => cuda.new_stream().map(Self::from),
-        }
+        let choice = match &self.choice {
+            Choice::Cpu(cpu) => Choice::Cpu(cpu.new_stream()?),
+            Choice::Cuda(cuda) => Choice::Cuda(cuda.new_stream()?),
+        };
+        Ok(Self { choice, passed_over: self.passed_over.clone() })
     }
 }

@@ -48,7 +48,11 @@ impl Device for Cpu {
         let level = Level::active().map_or("no usable instruction set", Level::name);
         let threads = self.0.threads();
         let plural = if threads == 1 { "" } else { "s" };
-        DeviceInfo { name: format!("CPU ({level}, {threads} thread{plural})"), memory_bytes: None }
+        DeviceInfo {
+            name: format!("CPU ({level}, {threads} thread{plural})"),
+            memory_bytes: None,
+            passed_over: Vec::new(),
+        }
     }
 
     fn to_any(&self) -> AnyDevice {

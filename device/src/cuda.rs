@@ -25,7 +25,7 @@ pub use stream::Stream;
 
 use crate::backend::Backend;
 use crate::device::sealed;
-use crate::{AnyDevice, Device, DeviceInfo, Result};
+use crate::{AnyDevice, Device, DeviceInfo, ErrorKind, Result};
 use gpu::{Gpu, Make};
 
 /// An NVIDIA GPU of compute capability 7.5 or later, and a stream on it.
@@ -85,8 +85,24 @@ impl Cuda {
         Self(self.0.with_waiting(waiting))
     }
 
-    pub(crate) fn first_usable() -> Option<Self> {
-        (0..nvidia::count().ok()?).find_map(|ordinal| Self::new(ordinal).ok())
+    /// The first GPU that opens, and for each one before it the cause and the cure.
+    pub(crate) fn first_usable() -> (Option<Self>, Vec<String>) {
+        let count = match nvidia::count() {
+            Ok(count) => count,
+            Err(cause) => return (None, vec![cause.to_string()]),
+        };
+        let mut passed_over = Vec::new();
+        for ordinal in 0..count {
+            passed_over.push(match Self::new(ordinal) {
+                Ok(cuda) => return (Some(cuda), passed_over),
+                Err(cause) if cause.kind() == ErrorKind::Unavailable => {
+                    format!("cuda:{ordinal}: {cause}")
+                }
+                // Only the errors of the kind `Unavailable` come with a cure.
+                Err(cause) => format!("cuda:{ordinal}: {cause}; check the GPU with nvidia-smi"),
+            });
+        }
+        (None, passed_over)
     }
 }
 
@@ -112,5 +128,9 @@ impl Device for Cuda {
 }
 
 fn describe(properties: &Properties) -> DeviceInfo {
-    DeviceInfo { name: properties.name.clone(), memory_bytes: Some(properties.memory_bytes) }
+    DeviceInfo {
+        name: properties.name.clone(),
+        memory_bytes: Some(properties.memory_bytes),
+        passed_over: Vec::new(),
+    }
 }

@@ -87,4 +87,7 @@ pub struct DeviceInfo {
     pub name: String,
     /// The size of a GPU's memory. The CPU has none of its own.
     pub memory_bytes: Option<usize>,
+    /// For each GPU that [`AnyDevice::auto`] could not use before it chose this device, the cause
+    /// and the cure. It is empty on a machine without a GPU, and for a device chosen by name.
+    pub passed_over: Vec<String>,
 }

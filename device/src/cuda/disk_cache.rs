@@ -1,8 +1,8 @@
 //! Compiled kernels on disk. The cache is disposable: whatever goes wrong with it, a kernel is
 //! compiled again.
 //!
-//! A file is named by the SHA-256 of its recipe, and holds the SHA-256 of its cubin, then the
-//! cubin.
+//! A file is named by the SHA-256 of its recipe, and holds the SHA-256 of its code, then the
+//! code, which is a cubin or PTX.
 
 use std::fs;
 use std::io::{self, Write};
@@ -43,22 +43,22 @@ impl DiskCache {
         let name: String =
             Sha256::digest(recipe).iter().map(|byte| format!("{byte:02x}")).collect();
         let path = self.folder.join(name + SUFFIX);
-        if let Some(cubin) = read(&path) {
-            return Ok(cubin);
+        if let Some(code) = read(&path) {
+            return Ok(code);
         }
-        let cubin = make()?;
-        if let Err(cause) = self.write(&path, &cubin).and_then(|()| self.trim()) {
+        let code = make()?;
+        if let Err(cause) = self.write(&path, &code).and_then(|()| self.trim()) {
             tracing::warn!(%cause, folder = ?self.folder, "cannot update the kernel cache");
         }
-        Ok(cubin)
+        Ok(code)
     }
 
     /// Renames a finished file into place, so another process sees all of it or nothing.
-    fn write(&self, path: &Path, cubin: &[u8]) -> io::Result<()> {
+    fn write(&self, path: &Path, code: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
-        file.write_all(&Sha256::digest(cubin))?;
-        file.write_all(cubin)?;
+        file.write_all(&Sha256::digest(code))?;
+        file.write_all(code)?;
         file.persist(path)?;
         Ok(())
     }
@@ -87,8 +87,8 @@ impl DiskCache {
 
 fn read(path: &Path) -> Option<Vec<u8>> {
     let contents = fs::read(path).ok()?;
-    let (checksum, cubin) = contents.split_at_checked(Sha256::output_size())?;
-    if Sha256::digest(cubin)[..] != *checksum {
+    let (checksum, code) = contents.split_at_checked(Sha256::output_size())?;
+    if Sha256::digest(code)[..] != *checksum {
         return None;
     }
     // The time of last use decides what `trim` keeps. A read-only cache does without.
@@ -96,7 +96,7 @@ fn read(path: &Path) -> Option<Vec<u8>> {
         .write(true)
         .open(path)
         .and_then(|file| file.set_modified(SystemTime::now()));
-    Some(cubin.to_vec())
+    Some(code.to_vec())
 }
 
 #[cfg(test)]
@@ -106,14 +106,14 @@ mod tests {
 
     use super::*;
 
-    /// Fetches the cubin of `recipe`, checks it, and tells whether it had to be compiled.
+    /// Fetches the code of `recipe`, checks it, and tells whether it had to be compiled.
     fn compiles(cache: &DiskCache, recipe: &str) -> bool {
-        let (compiled, cubin) = (Cell::new(false), recipe.repeat(100).into_bytes());
+        let (compiled, code) = (Cell::new(false), recipe.repeat(100).into_bytes());
         let got = cache.get_or_make(recipe, || {
             compiled.set(true);
-            Ok(cubin.clone())
+            Ok(code.clone())
         });
-        assert_eq!(got.unwrap(), cubin);
+        assert_eq!(got.unwrap(), code);
         compiled.get()
     }
 

@@ -9,7 +9,7 @@ fn absent<T>() -> Result<T> {
 }
 
 pub(super) fn count() -> Result<usize> {
-    absent()
+    Ok(0)
 }
 
 pub(super) fn properties(_ordinal: usize) -> Result<Properties> {

@@ -1,89 +1,99 @@
-//! The [`Driver`] for a real GPU, over cudarc's raw bindings.
+//! The [`Driver`] for a real GPU.
 
+mod api;
+mod block_cache;
 mod context;
 mod nvrtc;
+mod pool;
+mod system;
 
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::time::Duration;
-
-use cudarc::driver::sys::{self, CUresult};
 
 use super::Waiting;
 use super::disk_cache::DiskCache;
 use super::driver::{
     Driver, EventHandle, FunctionHandle, Launch, Program, Properties, StreamHandle,
 };
-use crate::backend::error;
-use crate::{ErrorKind, Result};
-use context::{Context, check};
-pub(super) use context::{count, properties};
-use nvrtc::Nvrtc;
+use crate::backend::{ensure, error};
+use crate::{Error, ErrorKind, Result};
+use api::Handle;
+use context::{Context, cu};
+use nvrtc::{Nvrtc, Target};
+use pool::Pool;
+use system::System;
+pub(super) use system::{count, properties};
+
+const OLDEST_ARCHITECTURE: u32 = 75;
 
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
-    let properties = context::properties(ordinal)?;
-    let compiler = Nvrtc::open(Some(context::driver_major_version()?))?;
-    compiler.check_support(&properties)?;
-    let context = Context::open(ordinal, &properties)?;
-    Ok(Box::new(Nvidia { context, properties, compiler, cache: DiskCache::from_environment() }))
+    Ok(Box::new(Nvidia::open(ordinal)?))
 }
 
 /// Compiles without a GPU, and past the cache.
 pub(super) fn compile(program: &Program, architecture: u32) -> Result<Vec<u8>> {
-    Nvrtc::open(None)?.compile(program, architecture)
+    Nvrtc::open(None)?.compile(program, Target::Cubin(architecture))
 }
 
 struct Nvidia {
     context: Context,
+    pool: Pool,
     properties: Properties,
     compiler: Nvrtc,
+    target: Target,
     cache: DiskCache,
 }
 
-/// Calls a function of the driver in the GPU's context, and checks its result.
-///
-/// Safe to the extent that [`Driver`] promises: handles are live, and pointers are to locals.
-macro_rules! cu {
-    ($driver:expr, $function:ident($($argument:expr),*)) => {
-        // SAFETY: see above.
-        check(stringify!($function), $driver.context.enter(|| unsafe {
-            sys::$function($($argument),*)
-        }))
-    };
-}
-
-impl StreamHandle {
-    fn raw(self) -> sys::CUstream {
-        self.0 as _
-    }
-}
-
-impl EventHandle {
-    fn raw(self) -> sys::CUevent {
-        self.0 as _
-    }
-}
-
 impl Nvidia {
-    fn cubin(&self, program: &Program) -> Result<Vec<u8>> {
-        let architecture = self.properties.architecture;
-        let compile = || self.compiler.compile(program, architecture);
-        self.cache.get_or_make(&self.compiler.recipe(program, architecture), compile)
+    fn open(ordinal: usize) -> Result<Self> {
+        let (system, properties) = (System::get()?, properties(ordinal)?);
+        let (device, Properties { name, architecture, .. }) =
+            (system.device(ordinal)?, &properties);
+        ensure!(
+            *architecture >= OLDEST_ARCHITECTURE,
+            Unavailable,
+            "{name} is sm_{architecture}; use a GPU of sm_{OLDEST_ARCHITECTURE} or later, or the \
+             CPU"
+        );
+        let compiler = Nvrtc::open(Some(system.cuda_major))?;
+        let target = compiler.target(&properties)?;
+        let refusal = |cause| {
+            error!(
+                Unavailable,
+                "cannot open {name} ({cause}); see whether another process holds it or its memory"
+            )
+        };
+        let context = Context::retain(system.api, device).map_err(refusal)?;
+        let pool = Pool::new(&context, device, properties.memory_bytes / 8).map_err(refusal)?;
+        let cache = DiskCache::from_environment();
+        Ok(Self { context, pool, properties, compiler, target, cache })
     }
 
-    fn find_function(&self, module: sys::CUmodule, program: &Program) -> Result<sys::CUfunction> {
-        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    fn load_module(&self, program: &Program) -> Result<Handle> {
+        let compile = || self.compiler.compile(program, self.target);
+        let image = self.cache.get_or_make(&self.compiler.recipe(program, self.target), compile)?;
+        let mut module = 0;
+        match cu!(self.context, cuModuleLoadData(&mut module, image.as_ptr().cast())) {
+            Err(cause)
+                if cause.kind() == ErrorKind::Backend && matches!(self.target, Target::Ptx(_)) =>
+            {
+                Err(error!(
+                    Backend,
+                    "the driver cannot compile PTX ({cause}); use an NVRTC that knows sm_{}",
+                    self.properties.architecture
+                ))
+            }
+            outcome => outcome.map(|()| module),
+        }
+    }
+
+    fn find_function(&self, module: Handle, program: &Program) -> Result<Handle> {
         let entry = CString::new(&*program.entry).expect("an identifier has no NUL");
-        let mut function = null_mut();
-        cu!(self, cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
-        cu!(self, cuFuncSetAttribute(function, limit, program.shared_bytes as i32))?;
+        let (mut function, shared_bytes) = (0, program.shared_bytes as i32);
+        cu!(self.context, cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
+        cu!(self.context, cuFuncSetAttribute(function, api::DYNAMIC_SHARED_LIMIT, shared_bytes))?;
         Ok(function)
-    }
-
-    fn allocate_from_pool(&self, stream: StreamHandle, bytes: usize) -> Result<u64> {
-        let mut address = 0;
-        cu!(self, cuMemAllocFromPoolAsync(&mut address, bytes, self.context.pool(), stream.raw()))?;
-        Ok(address)
     }
 }
 
@@ -93,21 +103,21 @@ impl Driver for Nvidia {
     }
 
     fn create_stream(&self) -> Result<StreamHandle> {
-        let mut stream = null_mut();
-        cu!(self, cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-        Ok(StreamHandle(stream as usize))
+        let mut stream = 0;
+        cu!(self.context, cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING))?;
+        Ok(StreamHandle(stream))
     }
 
     fn destroy_stream(&self, stream: StreamHandle) -> Result<()> {
-        cu!(self, cuStreamDestroy_v2(stream.raw()))
+        cu!(self.context, cuStreamDestroy_v2(stream.0))
     }
 
     fn synchronize(&self, stream: StreamHandle) -> Result<()> {
-        cu!(self, cuStreamSynchronize(stream.raw()))
+        cu!(self.context, cuStreamSynchronize(stream.0))
     }
 
     fn wait_for(&self, stream: StreamHandle, event: EventHandle) -> Result<()> {
-        cu!(self, cuStreamWaitEvent(stream.raw(), event.raw(), 0))
+        cu!(self.context, cuStreamWaitEvent(stream.0, event.0, 0))
     }
 
     fn record_event(
@@ -116,44 +126,24 @@ impl Driver for Nvidia {
         timed: bool,
         waiting: Waiting,
     ) -> Result<EventHandle> {
-        use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
-        let timing = if timed { 0 } else { CU_EVENT_DISABLE_TIMING as u32 };
-        let sleeping = if waiting == Waiting::Sleep { CU_EVENT_BLOCKING_SYNC as u32 } else { 0 };
-        let mut event = null_mut();
-        cu!(self, cuEventCreate(&mut event, timing | sleeping))?;
-        let handle = EventHandle(event as usize);
-        cu!(self, cuEventRecord(event, stream.raw()))
-            .inspect_err(|_| drop(self.destroy_event(handle)))?;
-        Ok(handle)
+        self.context.record_event(stream, timed, waiting)
     }
 
     fn destroy_event(&self, event: EventHandle) -> Result<()> {
-        cu!(self, cuEventDestroy_v2(event.raw()))
+        cu!(self.context, cuEventDestroy_v2(event.0))
     }
 
     fn is_reached(&self, event: EventHandle) -> Result<bool> {
-        // SAFETY: the event is live.
-        match self.context.enter(|| unsafe { sys::cuEventQuery(event.raw()) }) {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            status => check("cuEventQuery", status).map(|()| true),
-        }
+        self.context.is_reached(event)
     }
 
     fn wait_on_host(&self, event: EventHandle) -> Result<()> {
-        cu!(self, cuEventSynchronize(event.raw()))
+        cu!(self.context, cuEventSynchronize(event.0))
     }
 
     fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
         let mut milliseconds = 0.0;
-        // The function's name depends on cudarc's version feature, and this wrapper knows it.
-        let status = self.context.enter(|| {
-            // SAFETY: both events are live.
-            let elapsed = unsafe { cudarc::driver::result::event::elapsed(start.raw(), end.raw()) };
-            elapsed
-                .map(|value| milliseconds = value)
-                .map_or_else(|cause| cause.0, |()| CUresult::CUDA_SUCCESS)
-        });
-        check("cuEventElapsedTime", status)?;
+        cu!(self.context, cuEventElapsedTime(&mut milliseconds, start.0, end.0))?;
         Ok(Duration::from_secs_f64(f64::from(milliseconds).max(0.0) / 1e3))
     }
 
@@ -164,27 +154,26 @@ impl Driver for Nvidia {
         if bytes > memory {
             return Err(refusal());
         }
-        match self.allocate_from_pool(stream, bytes) {
-            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+        let is_full = |cause: &Error| cause.kind() == ErrorKind::OutOfMemory;
+        match self.pool.allocate(&self.context, stream, bytes) {
+            Err(cause) if is_full(&cause) => {
                 // Frees that are still queued on other streams may make room.
-                cu!(self, cuCtxSynchronize())?;
-                cu!(self, cuMemPoolTrimTo(self.context.pool(), 0))?;
-                let retried = self.allocate_from_pool(stream, bytes);
-                retried.map_err(|cause| {
-                    if cause.kind() == ErrorKind::OutOfMemory { refusal() } else { cause }
-                })
+                self.pool.trim(&self.context)?;
+                let retried = self.pool.allocate(&self.context, stream, bytes);
+                retried.map_err(|cause| if is_full(&cause) { refusal() } else { cause })
             }
             outcome => outcome,
         }
     }
 
     unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
-        cu!(self, cuMemFreeAsync(address, stream.raw()))
+        // SAFETY: passed on to the caller.
+        unsafe { self.pool.free(&self.context, stream, address) }
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
         let mut start = null_mut();
-        match cu!(self, cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)) {
+        match cu!(self.context, cuMemHostAlloc(&mut start, bytes, api::HOST_ALLOC_DEVICE_MAP)) {
             Ok(()) => Ok(start.expose_provenance() as u64),
             Err(cause) if cause.kind() == ErrorKind::DeviceLost => Err(cause),
             Err(cause) => {
@@ -194,41 +183,37 @@ impl Driver for Nvidia {
     }
 
     unsafe fn free_pinned(&self, address: u64) -> Result<()> {
-        cu!(self, cuMemFreeHost(address as *mut c_void))
+        cu!(self.context, cuMemFreeHost(address as *mut c_void))
     }
 
     unsafe fn zero(&self, stream: StreamHandle, address: u64, bytes: usize) -> Result<()> {
-        cu!(self, cuMemsetD8Async(address, 0, bytes, stream.raw()))
+        cu!(self.context, cuMemsetD8Async(address, 0, bytes, stream.0))
     }
 
     unsafe fn copy(&self, stream: StreamHandle, from: u64, to: u64, bytes: usize) -> Result<()> {
-        cu!(self, cuMemcpyAsync(to, from, bytes, stream.raw()))
+        cu!(self.context, cuMemcpyAsync(to, from, bytes, stream.0))
     }
 
     fn load(&self, program: &Program) -> Result<FunctionHandle> {
-        let cubin = self.cubin(program)?;
-        let mut module = null_mut();
-        cu!(self, cuModuleLoadData(&mut module, cubin.as_ptr().cast()))?;
+        let module = self.load_module(program)?;
         let function = self
             .find_function(module, program)
-            .inspect_err(|_| drop(cu!(self, cuModuleUnload(module))))?;
-        Ok(FunctionHandle { module: module as usize, function: function as usize })
+            .inspect_err(|_| drop(cu!(self.context, cuModuleUnload(module))))?;
+        Ok(FunctionHandle { module, function })
     }
 
     fn unload(&self, function: FunctionHandle) -> Result<()> {
-        cu!(self, cuCtxSynchronize())?;
-        cu!(self, cuModuleUnload(function.module as _))
+        cu!(self.context, cuCtxSynchronize())?;
+        cu!(self.context, cuModuleUnload(function.module))
     }
 
     unsafe fn launch(&self, stream: StreamHandle, launch: Launch) -> Result<()> {
         let Launch { function, blocks, threads, shared_bytes, arguments } = launch;
         let mut parameters = [arguments.as_ptr().cast_mut().cast::<c_void>()];
-        let (function, parameters) =
-            (function.function as sys::CUfunction, parameters.as_mut_ptr());
         cu!(
-            self,
+            self.context,
             cuLaunchKernel(
-                function,
+                function.function,
                 blocks,
                 1,
                 1,
@@ -236,10 +221,53 @@ impl Driver for Nvidia {
                 1,
                 1,
                 shared_bytes,
-                stream.raw(),
-                parameters,
+                stream.0,
+                parameters.as_mut_ptr(),
                 null_mut()
             )
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::block_cache::BlockCache;
+    use super::*;
+
+    /// Any real GPU can take the paths of one that lacks memory pools and is newer than its NVRTC.
+    #[test]
+    fn ptx_and_the_block_cache_work_on_a_real_gpu() -> Result<()> {
+        let gpu = match Nvidia::open(0) {
+            Err(_) if std::env::var_os("WARPMATH_DEVICE").is_none_or(|name| name != "cuda") => {
+                return Ok(());
+            }
+            opened => opened?,
+        };
+        let pool = Pool::Cached(BlockCache::new(4096));
+        let gpu = Nvidia { pool, target: Target::Ptx(OLDEST_ARCHITECTURE), ..gpu };
+        // The product is 1 - 2^-26, so a driver that fuses it with the sum does not give 0.
+        let text = r#"extern "C" __global__ void add(float* x) { x[3] += x[0] * x[1] + x[2]; }"#;
+        let (entry, text) = ("add".into(), text.into());
+        let function = gpu.load(&Program { entry, text, contracts: false, shared_bytes: 0 })?;
+        let (stream, pinned) = (gpu.create_stream()?, gpu.allocate_pinned(16)?);
+        let values = std::ptr::with_exposed_provenance_mut::<[f32; 4]>(pinned as usize);
+        let small = 2f32.powi(-13);
+        for (bytes, addend, expected) in [(16, -1.0, 0.0), (16, 2.0, 3.0), (8192, 4.0, 5.0)] {
+            let address = gpu.allocate(stream, bytes)?;
+            let arguments = &address.to_ne_bytes();
+            // SAFETY: both allocations hold four values, and the host waits before it reads them.
+            let sum = unsafe {
+                values.write([1.0 + small, 1.0 - small, addend, 0.0]);
+                gpu.copy(stream, pinned, address, 16)?;
+                let launch = Launch { function, blocks: 1, threads: 1, shared_bytes: 0, arguments };
+                gpu.launch(stream, launch)?;
+                gpu.copy(stream, address, pinned, 16)?;
+                gpu.free(stream, address)?;
+                gpu.synchronize(stream)?;
+                values.read()[3]
+            };
+            assert_eq!(sum, expected);
+        }
+        gpu.pool.trim(&gpu.context)
     }
 }

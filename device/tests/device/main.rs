@@ -7,4 +7,6 @@ mod emulator;
 mod interop;
 mod math;
 mod streams;
+#[cfg(all(target_os = "linux", feature = "cuda-unversioned"))]
+mod subprocess;
 mod views;
