@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::ptr::null_mut;
 
 use warpmath_device::Result;
@@ -61,6 +62,27 @@ fn large_tiles_need_enough_work() {
 }
 
 #[test]
+fn tensor_cores_are_used_only_where_they_are_fast() {
+    let units = |architecture, element| {
+        let machine = Machine { architecture, ..T4 };
+        let tasks = [40, 300, 4096].map(|n| product(element, [n; 3], 1));
+        let plans = |task| [Tiled::new(machine, task, None), Tiled::in_group(machine, task)];
+        HashSet::from_iter(tasks.iter().flat_map(plans).map(|plan| plan.shape.unit))
+    };
+    for element in [F64, ComplexF64] {
+        for architecture in [80, 90, 100] {
+            assert_eq!(units(architecture, element), HashSet::from([Unit::Doubles]));
+        }
+        for architecture in [75, 86, 87, 89, 103, 110, 120, 121] {
+            assert_eq!(units(architecture, element), HashSet::from([Unit::Cores]));
+        }
+    }
+    for (architecture, element) in [(75, F16), (80, Bf16), (86, Bf16), (120, Bf16)] {
+        assert_eq!(units(architecture, element), HashSet::from([Unit::Halves]));
+    }
+}
+
+#[test]
 fn every_panel_fits_a_block() {
     let kinds = [Factorisation::Lu, Factorisation::Qr];
     for (kind, element) in kinds.into_iter().flat_map(|kind| SCALARS.map(|element| (kind, element)))
@@ -90,6 +112,10 @@ fn kernels_compile() -> Result<()> {
     compile(WithUnit::<0>(Tiled::in_group(H100, task)), task)?;
     let task = &product(ComplexF64, [33; 3], 1);
     compile(WithUnit::<1>(Tiled::new(H100, task, mask)), task)?;
+    for element in [F64, ComplexF64] {
+        let task = &product(element, [4096; 3], 1);
+        compile(WithUnit::<0>(Tiled::new(T4, task, None)), task)?;
+    }
     for element in [F16, Bf16] {
         let task = &product(element, [64; 3], 1);
         compile(WithUnit::<2>(Tiled::new(H100, task, None)), task)?;

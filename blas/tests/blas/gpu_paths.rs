@@ -4,7 +4,7 @@ use warpmath_blas::device::{Complex32, Complex64, bf16, f16};
 use warpmath_test_support::Layout::{
     BatchInnermost, ColumnMajor, Offset, PaddedRows, Reversed, Stepped,
 };
-use warpmath_test_support::devices;
+use warpmath_test_support::{Target, devices};
 
 use crate::checks::*;
 use crate::harness::Form::{Adjoint, Plain, Transposed};
@@ -57,6 +57,27 @@ fn general_products_take_each_regime() {
         case(&mixed_gemm::<bf16, bf16>, &[], [33, 17, 31]).forms(Plain, Transposed),
         case(&gemm_grouped::<f32>, &[], [5, 1, 40]),
     ]);
+}
+
+/// The last emulated GPU is planned for as an sm_80, and the others as an sm_75.
+#[test]
+fn tiles_are_right_with_and_without_tensor_cores() {
+    let mut gpus = devices();
+    if gpus.iter().any(|dev| Target::of(dev) == Target::Emulator) {
+        gpus.push("emulator:15".parse().unwrap());
+    }
+    let cases = [
+        case(&gemm::<f64>, &[4], [64, 62, 19]).forms(Transposed, Plain),
+        case(&gemm::<f64>, &[4], [61, 15, 9]),
+        case(&gemm::<f64>, &[4], [15, 61, 9]).forms(Plain, Transposed),
+        case(&gemm::<f64>, &[4], [31, 30, 70]).laid_out(ColumnMajor),
+        case(&gemm::<f64>, &[4], [13, 16, 70]).laid_out(Stepped),
+        case(&gemm::<Complex64>, &[4], [31, 30, 70]).forms(Adjoint, Plain),
+        case(&gemm::<Complex64>, &[4], [63, 7, 9]),
+        case(&gemm::<Complex64>, &[4], [13, 16, 70]).forms(Plain, Adjoint),
+        case(&mixed_gemm::<bf16, f32>, &[4], [64, 56, 24]).forms(Transposed, Plain),
+    ];
+    gpus.iter().for_each(|dev| check_on(dev, &cases));
 }
 
 #[test]

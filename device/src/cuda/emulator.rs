@@ -16,6 +16,8 @@ use crate::backend::ensure;
 use machine::{MEMORY_BYTES, Machine, Operation, Point};
 
 const GPUS: usize = 16;
+/// This one is planned for as an sm_80, so that the kernels for its tensor cores run too.
+const AMPERE: usize = GPUS - 1;
 /// The limits of the oldest supported GPU.
 const MAX_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 64 << 10;
@@ -34,7 +36,7 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     compiler::runtime()?;
     let properties = Properties {
         name: "Emulated GPU".into(),
-        architecture: 75,
+        architecture: if ordinal == AMPERE { 80 } else { 75 },
         multiprocessors: 4,
         memory_bytes: MEMORY_BYTES,
         shared_bytes: MAX_SHARED_BYTES as usize,

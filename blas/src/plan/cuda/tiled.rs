@@ -42,8 +42,16 @@ const fn shape(
     Shape { unit, tile, warps, steps, stages, blocks, efficiency }
 }
 
+impl Machine {
+    /// Whether it has tensor cores for f64 that beat its plain cores. The other GPUs from sm_80 on
+    /// take the instructions too, but run them no faster than their few f64 cores.
+    pub fn has_fast_f64_tensor_cores(self) -> bool {
+        matches!(self.architecture, 80 | 90 | 100)
+    }
+}
+
 /// From the largest down.
-fn shapes(input: ElementType) -> &'static [Shape] {
+fn shapes(machine: Machine, input: ElementType) -> &'static [Shape] {
     use Unit::{Cores, Doubles, Halves, Warpgroups};
     const F64: &[Shape] = &[
         shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
@@ -57,6 +65,20 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
         shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
         shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
+    ];
+    // A GPU that takes these has so few f64 cores that even small tiles keep them busy, and padding
+    // is what costs. Their efficiencies are estimates.
+    const PLAIN_F64: &[Shape] = &[
+        shape(Cores, [64, 64], [2, 2], [8, 3, 2], 90),
+        shape(Cores, [64, 16], [4, 1], [8, 3, 4], 80),
+        shape(Cores, [16, 64], [1, 4], [8, 3, 4], 80),
+        shape(Cores, [32, 32], [2, 2], [8, 3, 4], 85),
+        shape(Cores, [16, 16], [2, 1], [8, 3, 8], 70),
+    ];
+    const PLAIN_COMPLEX_F64: &[Shape] = &[
+        shape(Cores, [32, 32], [2, 2], [8, 3, 3], 90),
+        shape(Cores, [64, 8], [4, 1], [8, 3, 4], 80),
+        shape(Cores, [16, 16], [2, 2], [8, 3, 4], 80),
     ];
     const F32: &[Shape] = &[
         shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
@@ -75,8 +97,10 @@ fn shapes(input: ElementType) -> &'static [Shape] {
         shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
     ];
     match input {
-        ElementType::F64 => F64,
-        ElementType::ComplexF64 => COMPLEX_F64,
+        ElementType::F64 if machine.has_fast_f64_tensor_cores() => F64,
+        ElementType::F64 => PLAIN_F64,
+        ElementType::ComplexF64 if machine.has_fast_f64_tensor_cores() => COMPLEX_F64,
+        ElementType::ComplexF64 => PLAIN_COMPLEX_F64,
         ElementType::F32 => F32,
         ElementType::ComplexF32 => COMPLEX_F32,
         _ => NARROW,
@@ -102,7 +126,7 @@ impl Tiled {
             let Shape { tile: [rows, columns], efficiency, .. } = plan.shape;
             plan.blocks(task).div_ceil(machine.multiprocessors) * rows * columns * 100 / efficiency
         };
-        let plans = shapes(task.operands[A].element).iter();
+        let plans = shapes(machine, task.operands[A].element).iter();
         let plans = plans.filter_map(|&shape| Self::with_shape(machine, task, shape));
         let mut plan =
             Self { mask, ..plans.min_by_key(cost).expect("the smallest shape fits any GPU") };
@@ -116,8 +140,9 @@ impl Tiled {
     pub fn in_group(machine: Machine, task: &Task<3>) -> Self {
         let [m, n, _] = task.sizes();
         let side = if m.min(n) > 48 { 64 } else { 32 };
-        let squares =
-            shapes(task.operands[A].element).iter().filter(|shape| shape.tile[0] == shape.tile[1]);
+        let squares = shapes(machine, task.operands[A].element)
+            .iter()
+            .filter(|shape| shape.tile[0] == shape.tile[1]);
         let shape = squares
             .min_by_key(|shape| shape.tile[0].abs_diff(side))
             .expect("each type has a square");
