@@ -62,15 +62,7 @@ impl Engine {
                 })
             })?;
         }
-        std::thread::scope(|scope| {
-            let (first, others) = kernels.split_at(kernels.len().min(1));
-            let threads: Vec<_> =
-                others.iter().map(|kernel| scope.spawn(|| kernel.prepare(stream))).collect();
-            first.iter().try_for_each(|kernel| kernel.prepare(stream))?;
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().expect("compiling does not panic"))
-        })?;
+        compile(stream, &kernels)?;
         Ok(engine)
     }
 
@@ -181,4 +173,20 @@ impl Engine {
             })
         })
     }
+}
+
+/// Compiles `kernels` at once, each but the first on a thread of its own. The caller also takes
+/// those whose threads cannot start.
+fn compile(stream: &Stream, kernels: &[Bound]) -> Result<()> {
+    std::thread::scope(|scope| {
+        let (mut own, mut threads) = (Vec::from_iter(kernels.first()), Vec::new());
+        for kernel in kernels.iter().skip(1) {
+            match std::thread::Builder::new().spawn_scoped(scope, || kernel.prepare(stream)) {
+                Ok(thread) => threads.push(thread),
+                Err(_) => own.push(kernel),
+            }
+        }
+        own.into_iter().try_for_each(|kernel| kernel.prepare(stream))?;
+        threads.into_iter().try_for_each(|thread| thread.join().expect("compiling does not panic"))
+    })
 }

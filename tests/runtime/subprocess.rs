@@ -1,5 +1,8 @@
 //! What depends on the environment of a process: absent GPUs, the kernel cache and profiling.
 
+#[cfg(all(target_os = "linux", feature = "cuda"))]
+mod mocked;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};

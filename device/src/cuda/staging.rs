@@ -27,7 +27,8 @@ const MAX_SMALL_SLOTS: usize = 256;
 /// Enough threads to fill the bus.
 const MAX_THREADS: usize = 12;
 
-/// Not the caller's pool, whose threads may all be waiting for this very transfer.
+/// Not the caller's pool, whose threads may all be busy. If these threads cannot start, the caller
+/// moves the chunks with whatever help its pool can give.
 static THREADS: LazyLock<Processor> = LazyLock::new(|| {
     let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     Processor::with_threads(count).unwrap_or(Processor::ambient())

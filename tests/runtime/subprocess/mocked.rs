@@ -1,0 +1,66 @@
+//! The libraries on other GPUs than the one at hand. The mock driver runs no kernel, so these tests
+//! look at what is compiled.
+
+#[path = "../../../device/tests/mock/mod.rs"]
+mod mock;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use warpmath::prelude::*;
+use warpmath::{Cuda, Result};
+
+/// The values of `Unit` in the BLAS's `slab.cuh`.
+const CORES: &str = "UNIT = 0";
+const DOUBLES: &str = "UNIT = 1";
+
+#[test]
+fn products_use_tensor_cores_only_where_they_are_fast() -> Result<()> {
+    if mock::is_inside() {
+        let gpu = Cuda::new(0)?;
+        let (a, mut c) = (gpu.zeros::<f64>([256, 256])?, gpu.zeros([256, 256])?);
+        return blas::gemm(&gpu, 1.0, &a, &a, 0.0, &mut c);
+    }
+    for (gpu, units) in [
+        ("75", [CORES]),
+        ("80", [DOUBLES]),
+        ("86", [CORES]),
+        ("89", [CORES]),
+        ("90", [DOUBLES]),
+        ("120", [CORES]),
+    ] {
+        let output = mock::run(&[("MOCK_GPUS", gpu)]);
+        assert_eq!(output.matches("UNIT").count(), units.len(), "{output}");
+        mock::assert_says(&output, &units);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_plan_compiles_all_its_kernels_although_no_thread_can_start() -> Result<()> {
+    if mock::is_inside() {
+        return fft::Fft::<f32>::last_axis(&Cuda::new(0)?, [1 << 20]).map(drop);
+    }
+    let [with_threads, without] = [&[][..], &[mock::NO_THREADS]]
+        .map(|machine| mock::run(machine).matches("compiled warpmath_fft").count());
+    assert!(with_threads > 1 && without == with_threads);
+    Ok(())
+}
+
+#[test]
+fn a_transfer_runs_none_of_the_callers_other_jobs() -> Result<()> {
+    if !mock::is_inside() {
+        mock::run(&[]);
+        return Ok(());
+    }
+    static HAS_RUN: AtomicBool = AtomicBool::new(false);
+    let (gpu, values) = (Cuda::new(0)?, Vec::from_iter(0..3_000_000u32));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+    pool.unwrap().install(|| {
+        rayon::spawn(|| HAS_RUN.store(true, Ordering::Relaxed));
+        for _ in 0..4 {
+            assert!(gpu.upload(&values)?.to_vec()? == values);
+        }
+        assert!(!HAS_RUN.load(Ordering::Relaxed));
+        Ok(())
+    })
+}
