@@ -82,7 +82,7 @@ fn its_routine_on_our_memory(
         let a = cuda.upload(&array![[1.0, 2.0], [3.0, 4.0]])?;
         let start = cuda.record()?;
         blas::gemm(cuda, 1.0, &a, &a, 1.0, &mut by_columns)?;
-        // The driver's function for this differs between the two versions.
+        // warpmath times events with another symbol of the driver than this cudarc would.
         assert!(!cuda.record()?.since(&start)?.is_zero());
     }
     assert_eq!(stream.clone_dtoh(&memory)?, [8.0, 16.0, 11.0, 23.0]);
