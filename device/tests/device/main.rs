@@ -9,6 +9,8 @@ mod guard_pages;
 mod interop;
 mod math;
 mod streams;
+#[cfg(all(target_os = "linux", feature = "cuda-unversioned"))]
+mod subprocess;
 mod views;
 
 #[global_allocator]
