@@ -13,6 +13,8 @@ struct Slab {
     static constexpr bool ALONG_K = (OPERAND == A) != BY_COLUMNS[OPERAND];
     // The plain cores want the lines side by side, so their copies transpose.
     static constexpr bool KEPT_ALONG_K = ALONG_K && UNIT != CORES;
+    // The tensor cores read 16-bit entries from swizzled tiles.
+    static constexpr bool SWIZZLED = sizeof(In) == 2 && UNIT != CORES;
     static constexpr bool CONJUGATE = CONJUGATES[OPERAND];
     static constexpr int WIDTH = WIDTHS[OPERAND], PITCH = PITCHES[OPERAND];
     static constexpr int ROWS = KEPT_ALONG_K ? LINES : STEPS, SIZE = ROWS * PITCH;
@@ -28,13 +30,13 @@ struct Slab {
 
     INLINE static int slot(int line, int step) {
         const int row = KEPT_ALONG_K ? line : step, column = KEPT_ALONG_K ? step : line;
-        return sizeof(In) == 2 ? swizzled<ROWS>(row, column) : row * PITCH + column;
+        return SWIZZLED ? swizzled<ROWS>(row, column) : row * PITCH + column;
     }
 
     // A constant number of lines and steps on. Kept apart, they become part of the instruction.
     template <typename T>
     INLINE static T* at(T* slab, int line, int step, int more_lines, int more_steps) {
-        if (sizeof(In) == 2) return slab + slot(line + more_lines, step + more_steps);
+        if (SWIZZLED) return slab + slot(line + more_lines, step + more_steps);
         return slab + slot(line, step) + slot(more_lines, more_steps);
     }
 

@@ -42,7 +42,7 @@ fn compile<const N: usize>(plan: impl Plan, task: &Task<N>) -> Result<()> {
 
 #[test]
 fn every_product_fits_a_block() {
-    for element in SCALARS.into_iter().chain([F16]) {
+    for element in SCALARS.into_iter().chain([F16, Bf16]) {
         for [m, n, k] in
             (1..70).flat_map(|m| (1..70).flat_map(move |n| [1, 7, 64].map(|k| [m, n, k])))
         {
@@ -82,6 +82,9 @@ fn tensor_cores_are_used_only_where_they_are_fast() {
             assert_eq!(units(architecture, element), HashSet::from([Unit::Cores]));
         }
     }
+    assert_eq!(units(75, Bf16), HashSet::from([Unit::Cores]));
+    let is_small = |machine| Small::new(machine, &product(F64, [28; 3], 1000), None).is_some();
+    assert!(is_small(Machine { architecture: 86, ..T4 }) && !is_small(H100));
     for (architecture, element) in [(75, F16), (80, Bf16), (86, Bf16), (120, Bf16)] {
         assert_eq!(units(architecture, element), HashSet::from([Unit::Halves]));
     }
@@ -117,7 +120,7 @@ fn kernels_compile() -> Result<()> {
     compile(WithUnit::<0>(Tiled::in_group(H100, task)), task)?;
     let task = &product(ComplexF64, [33; 3], 1);
     compile(WithUnit::<1>(Tiled::new(H100, task, mask)), task)?;
-    for element in [F64, ComplexF64] {
+    for element in [F64, ComplexF64, Bf16] {
         let task = &product(element, [4096; 3], 1);
         compile(WithUnit::<0>(Tiled::new(T4, task, None)), task)?;
     }

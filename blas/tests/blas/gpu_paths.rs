@@ -76,6 +76,8 @@ fn tiles_are_right_with_and_without_tensor_cores() {
         case(&gemm::<Complex64>, &[4], [63, 7, 9]),
         case(&gemm::<Complex64>, &[4], [13, 16, 70]).forms(Plain, Adjoint),
         case(&mixed_gemm::<bf16, f32>, &[4], [64, 56, 24]).forms(Transposed, Plain),
+        case(&mixed_gemm::<bf16, bf16>, &[4], [128, 120, 35]).forms(Transposed, Plain),
+        case(&mixed_gemm::<bf16, bf16>, &[4], [32, 24, 70]),
     ];
     gpus.iter().for_each(|dev| check_on(dev, &cases));
 }

@@ -12,25 +12,34 @@ use warpmath::{Cuda, Result};
 /// The values of `Unit` in the BLAS's `slab.cuh`.
 const CORES: &str = "UNIT = 0";
 const DOUBLES: &str = "UNIT = 1";
+const HALVES: &str = "UNIT = 2";
 
 #[test]
 fn products_use_tensor_cores_only_where_they_are_fast() -> Result<()> {
     if mock::is_inside() {
         let gpu = Cuda::new(0)?;
         let (a, mut c) = (gpu.zeros::<f64>([256, 256])?, gpu.zeros([256, 256])?);
+        blas::gemm(&gpu, 1.0, &a, &a, 0.0, &mut c)?;
+        let (a, mut c) = (
+            gpu.zeros::<bf16>([256, 256])?,
+            gpu.zeros::<f32>([256, 256])?,
+        );
         return blas::gemm(&gpu, 1.0, &a, &a, 0.0, &mut c);
     }
     for (gpu, units) in [
-        ("75", [CORES]),
-        ("80", [DOUBLES]),
-        ("86", [CORES]),
-        ("89", [CORES]),
-        ("90", [DOUBLES]),
-        ("120", [CORES]),
+        ("75", [CORES, CORES]),
+        ("80", [DOUBLES, HALVES]),
+        ("86", [CORES, HALVES]),
+        ("89", [CORES, HALVES]),
+        ("90", [DOUBLES, HALVES]),
+        ("120", [CORES, HALVES]),
     ] {
         let output = mock::run(&[("MOCK_GPUS", gpu)]);
-        assert_eq!(output.matches("UNIT").count(), units.len(), "{output}");
-        mock::assert_says(&output, &units);
+        let lines = Vec::from_iter(output.lines().filter(|line| line.contains("UNIT")));
+        assert_eq!(lines.len(), units.len(), "{output}");
+        for (line, unit) in lines.into_iter().zip(units) {
+            mock::assert_says(line, &[unit]);
+        }
     }
     Ok(())
 }

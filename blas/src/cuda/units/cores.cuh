@@ -1,26 +1,28 @@
 // Plain multiply-adds. The lanes of a warp are 4 by 8, and read whole vectors.
 
 struct Sums {
-    static constexpr int ROWS = WARP_ROWS / 4, COLUMNS = WARP_COLUMNS / 8, RUN = 16 / sizeof(In);
-    In sums[ROWS][COLUMNS] = {};
+    static constexpr int ROWS = WARP_ROWS / 4, COLUMNS = WARP_COLUMNS / 8,
+                         RUN = 16 / sizeof(Scalar);
+    Scalar sums[ROWS][COLUMNS] = {};
     // One step is read while the one before is multiplied.
-    In from_a[2][ROWS], from_b[2][COLUMNS];
+    Scalar from_a[2][ROWS], from_b[2][COLUMNS];
 
     // Neighbouring lanes that share their vectors cost shared memory less.
     INLINE static int top() { return warp_top() + (lane() / 16 * 2 + lane() % 2) * RUN; }
     INLINE static int left() { return warp_left() + lane() / 2 % 8 * RUN; }
     INLINE static int row(int i) { return top() + i / RUN * 4 * RUN + i % RUN; }
     INLINE static int column(int j) { return left() + j / RUN * 8 * RUN + j % RUN; }
-    INLINE In sum(int i, int j) const { return sums[i][j]; }
+    INLINE Scalar sum(int i, int j) const { return sums[i][j]; }
 
     template <typename Slab, int LANES, int COUNT>
-    INLINE static void read(In (&values)[COUNT], const In* slab, int line, int step) {
+    INLINE static void read(Scalar (&values)[COUNT], const In* slab, int line, int step) {
 #pragma unroll
         for (int i = 0; i < COUNT; i += RUN) {
             const auto run =
                 *reinterpret_cast<const Vector<In, RUN>*>(Slab::at(slab, line, 0, i * LANES, step));
 #pragma unroll
-            for (int j = 0; j < RUN; ++j) values[i + j] = conjugate_if<Slab::CONJUGATE>(run.at[j]);
+            for (int j = 0; j < RUN; ++j)
+                values[i + j] = conjugate_if<Slab::CONJUGATE>(widened(run.at[j]));
         }
     }
 

@@ -25,8 +25,9 @@ impl Small {
     pub fn new(machine: Machine, task: &Task<3>, mask: Option<Symmetry>) -> Option<Self> {
         let (sizes @ [m, n, k], size) = (task.sizes(), task.scalar().size());
         let staged = |operand: usize| staged_entries(task.operands[operand].shape, 1) * size;
-        let suits_tensor_cores =
-            machine.architecture >= 80 && task.scalar().real() == ElementType::F64 && m.min(n) > 24;
+        let suits_tensor_cores = machine.has_fast_f64_tensor_cores()
+            && task.scalar().real() == ElementType::F64
+            && m.min(n) > 24;
         if suits_tensor_cores
             || m.max(n) > 32
             || !(1..=64).contains(&k)

@@ -103,6 +103,8 @@ fn shapes(machine: Machine, input: ElementType) -> &'static [Shape] {
         ElementType::ComplexF64 => PLAIN_COMPLEX_F64,
         ElementType::F32 => F32,
         ElementType::ComplexF32 => COMPLEX_F32,
+        // Without tensor cores for bf16, the plain ones widen it as they read it.
+        ElementType::Bf16 if machine.architecture < 80 => F32,
         _ => NARROW,
     }
 }
@@ -162,8 +164,8 @@ impl Tiled {
             // These keep the entries that a warp reads at once in different banks.
             pitches[operand] = len
                 + match size {
-                    2 => 0,
                     _ if is_cores => VECTOR_BYTES / size,
+                    2 => 0,
                     16 if !along_k => 2,
                     _ => 4,
                 };
@@ -171,7 +173,8 @@ impl Tiled {
             stage_bytes += rows * pitches[operand] * size;
         }
         if !task.operands[C].strides.by_columns() {
-            widths[C] = width(task, C).min(if is_cores { VECTOR_BYTES / size } else { 2 });
+            let run = if is_cores { VECTOR_BYTES / task.scalar().size() } else { 2 };
+            widths[C] = width(task, C).min(run);
         }
 
         let stages = shape.stages.min(machine.shared_bytes / stage_bytes);
