@@ -23,6 +23,7 @@ mod registers;
 mod rescale;
 mod singular;
 mod small;
+mod solve;
 mod strided;
 mod swap;
 mod update;
@@ -115,6 +116,13 @@ impl Engine for Crew<'_> {
 
     fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()> {
         for_scalar!(task.operands[1].element, singular::run(self, kind, task))
+    }
+
+    fn solve_at_once(&mut self, inverts: bool, task: &Task<4>) -> Result<bool> {
+        if !plan::cpu::solves_at_once(&task.operands[0], task.batch.count()) {
+            return Ok(false);
+        }
+        for_scalar!(task.scalar(), solve::run(self, inverts, task))
     }
 
     fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {

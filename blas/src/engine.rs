@@ -62,6 +62,7 @@ pub(crate) trait Engine {
     /// `[b, pivots]`.
     fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()>;
 
+    /// `alpha` is the [least fraction](Equilibration::least_fraction).
     fn equilibrate(&mut self, kind: Equilibration, task: &Task<4>) -> Result<()>;
 
     fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()>;
@@ -69,6 +70,13 @@ pub(crate) trait Engine {
     /// The operands are `[status, factors]`, and `alpha` is the [tolerance](crate::plan::singular).
     /// The factors are square, with contiguous rows. Those with an infinity or NaN get 0.
     fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()>;
+
+    /// A short cut through every step of a square system that is not empty. The operands are
+    /// `[x, a, b, status]`, and if it `inverts`, `b` stands for the identity. Returns false, with
+    /// arbitrary outputs, for systems that it does not take.
+    fn solve_at_once(&mut self, _inverts: bool, _: &Task<4>) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Runs `count` independent items of about `cycles` each.
     fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;

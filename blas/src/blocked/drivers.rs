@@ -7,7 +7,7 @@ use warpmath_device::backend::ElementType;
 use super::scaling::unscaled;
 use super::{Job, Room, ZERO};
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
-use crate::plan::{Factorisation, Matrices, Reduction, Rescaling, Triangular};
+use crate::plan::{Factorisation, Matrices, Reduction, Rescaling, Task, Triangular};
 
 fn words(len: usize) -> Room {
     (ElementType::U32, [len, 1])
@@ -26,7 +26,25 @@ fn thirds(words: Matrices) -> [Matrices; 3] {
 
 impl Job<'_> {
     /// `x = a⁻¹ b`
-    pub fn solve_square(&mut self, operands @ [x, a, ..]: [Matrices; 4]) -> Result<()> {
+    pub fn solve_square(&mut self, operands @ [x, a, b, status]: [Matrices; 4]) -> Result<()> {
+        let is_broadcast = self.batch.distinct(&a) != self.batch;
+        if is_broadcast {
+            return self.solve_in_steps(operands);
+        }
+        self.in_slabs([a, x, b, status], [], |job, [a, x, b, status], []| {
+            match job.solve_at_once(false, [x, a, b, status])? {
+                true => Ok(()),
+                false => job.solve_in_steps([x, a, b, status]),
+            }
+        })
+    }
+
+    fn solve_at_once(&mut self, inverts: bool, operands: [Matrices; 4]) -> Result<bool> {
+        let task = &Task::new(&self.batch, 0, &operands);
+        Ok(operands[0].entries() > 0 && self.engine.solve_at_once(inverts, task)?)
+    }
+
+    fn solve_in_steps(&mut self, operands @ [x, a, ..]: [Matrices; 4]) -> Result<()> {
         let ([lu, extra], nothing) = (lu_rooms(&a), words(0));
         self.factorise_and_solve(
             operands,
@@ -47,6 +65,9 @@ impl Job<'_> {
     /// The operands are `[inverse, a, status]`.
     pub fn invert(&mut self, operands: [Matrices; 3]) -> Result<()> {
         self.in_slabs(operands, lu_rooms(&operands[0]), |job, [inverse, a, status], [lu, words]| {
+            if job.solve_at_once(true, [inverse, a, a, status])? {
+                return Ok(());
+            }
             let [pivots, rows, columns] = thirds(words);
             job.scaled_lu(a, lu, words, status)?;
             job.find_singular(Factorisation::Lu, lu, status)?;

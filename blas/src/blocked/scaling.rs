@@ -17,7 +17,8 @@ impl Job<'_> {
         if to.entries() == 0 {
             return self.clear_words(columns);
         }
-        self.engine.equilibrate(kind, &Task::new(&self.batch, 0, &operands))
+        let alpha = Equilibration::least_fraction(to.columns(), to.element.real().size()).into();
+        self.engine.equilibrate(kind, &Task { alpha, ..Task::new(&self.batch, 0, &operands) })
     }
 
     /// The operands are `[x, rows, columns]`.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use warpmath_device::Complex64;
 use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
-use super::lanewise::{Lanewise, Offsets, room, set_offsets};
-use super::number::{Number, constant, is_within, only_lane, scale_into};
+use super::lanewise::{Lanewise, Offsets, room, set_batch_offsets, set_offsets};
+use super::number::{Number, constant, only_lane, scale_into};
 use super::panel::Panel;
 use crate::Triangle;
 use crate::plan::{Matrix, SafeRange, Step, Task, Triangular, Weights};
@@ -71,24 +71,31 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         let (factor, tau, x, spare) =
             (take(a), take(&to.with_columns(0..1)), take(&from), take(&to));
         let (mut fetched, mut offsets) = (None, [[0; MAX_LANES]; 4]);
+        let (count, may_repeat) = (batch.count(), tiles > 1 || !self.task.is_dense(1));
         for block in blocks {
-            set_offsets(
-                &mut offsets,
-                lanes,
-                block * lanes..batch.count() * tiles,
-                #[inline(always)]
-                |item| {
-                    let (number, tile) =
-                        if tiles == 1 { (item, 0) } else { (item / tiles, item % tiles) };
-                    let ([c, a, extra, b], column) =
-                        (batch.offsets(number), (tile * width) as isize);
-                    [c + column * to.strides.column, a, extra, b + column * from.strides.column]
-                },
-            );
+            let items = block * lanes..count * tiles;
+            if tiles == 1 {
+                set_batch_offsets(&mut offsets, lanes, items, batch);
+            } else {
+                set_offsets(
+                    &mut offsets,
+                    lanes,
+                    items,
+                    #[inline(always)]
+                    |item| {
+                        let ([c, a, extra, b], column) =
+                            (batch.offsets(item / tiles), (item % tiles * width) as isize);
+                        [c + column * to.strides.column, a, extra, b + column * from.strides.column]
+                    },
+                );
+            }
             let mut columns = Columns { a: factor, x, spare, shape: to.shape };
             // SAFETY: the columns are this block's, and the scratch was sized for them.
             unsafe {
-                if fetched.replace(offsets[1]).is_none_or(|old| old[..lanes] != offsets[1][..lanes])
+                if !may_repeat
+                    || fetched
+                        .replace(offsets[1])
+                        .is_none_or(|old| old[..lanes] != offsets[1][..lanes])
                 {
                     factor.copy::<true>(a, &offsets[1]);
                 }
@@ -119,16 +126,16 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
 
 /// The unsafe methods need `x` and `spare` to have this shape, and `a` as many rows.
 #[derive(Clone, Copy)]
-struct Columns<T, W, const COMPLEX: bool> {
-    a: Lanewise<T, W, COMPLEX>,
-    x: Lanewise<T, W, COMPLEX>,
-    spare: Lanewise<T, W, COMPLEX>,
-    shape: [usize; 2],
+pub(super) struct Columns<T, W, const COMPLEX: bool> {
+    pub a: Lanewise<T, W, COMPLEX>,
+    pub x: Lanewise<T, W, COMPLEX>,
+    pub spare: Lanewise<T, W, COMPLEX>,
+    pub shape: [usize; 2],
 }
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
     #[inline(always)]
-    unsafe fn swap(self, backwards: bool, pivots: &Matrix, offsets: &Offsets) {
+    pub unsafe fn swap(self, backwards: bool, pivots: &Matrix, offsets: &Offsets) {
         let Self { x, shape: [rows, columns], .. } = self;
         let (mut others, mut spoiled) = ([0; MAX_LANES], Lanes::<T, W>::zero(x.warp));
         // SAFETY: see the type. A pivot that names no row is not followed.
@@ -154,7 +161,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
 
     /// Solves with a triangle, or multiplies by it.
     #[inline(always)]
-    unsafe fn triangular<const SOLVE: bool>(self, Triangular { triangle, weights }: Triangular) {
+    pub unsafe fn triangular<const SOLVE: bool>(
+        self,
+        Triangular { triangle, weights }: Triangular,
+    ) {
         let Self { a, x, shape: [rows, columns], .. } = self;
         let (a, x) = match triangle {
             Triangle::Lower => (a, x),
@@ -166,21 +176,20 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
         a.warp.codelet(
             #[inline(always)]
             move || {
-                let range = SafeRange::of_divisors(size_of::<T>());
+                // SAFETY: see the type.
+                let scales =
+                    SOLVE && weights == Weights::Stored && unsafe { has_extremes(a, rows) };
                 for i in (0..rows).map(|i| if SOLVE { i } else { rows - 1 - i }) {
                     // SAFETY: see the type.
                     unsafe {
-                        let (mut weight, mut scale) = (a.get(i, i), None);
-                        if weights == Weights::Unit {
-                            weight = Number::splat(a.warp, Complex64::ONE);
-                        } else if weights == Weights::Stored && SOLVE {
-                            // A subnormal pivot has no reciprocal, and a huge one an inexact one.
-                            if !is_within(range, weight.magnitude()) {
-                                let factor = scale.insert(scale_into(range, weight.magnitude()));
-                                weight = weight.scaled(*factor);
+                        let weight = match weights {
+                            Weights::Unit => Number::splat(a.warp, Complex64::ONE),
+                            _ if scales => {
+                                a.get(i, i).scaled(pivot_scale(a.get(i, i))).reciprocal()
                             }
-                            weight = weight.reciprocal();
-                        }
+                            Weights::Stored if SOLVE => a.get(i, i).reciprocal(),
+                            _ => a.get(i, i),
+                        };
                         x.transposed().dots::<false>(
                             [columns, i],
                             a.starting_at(i, 0),
@@ -198,10 +207,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
                                 );
                             },
                         );
-                        if let Some(scale) = scale {
-                            for column in 0..columns {
-                                x.set(i, column, x.get(i, column).scaled(scale));
-                            }
+                        for column in 0..if scales { columns } else { 0 } {
+                            x.set(i, column, x.get(i, column).scaled(pivot_scale(a.get(i, i))));
                         }
                     }
                 }
@@ -273,4 +280,33 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Columns<T, W, COMPLEX> {
             x.copy::<false>(to, offsets);
         }
     }
+}
+
+/// A subnormal pivot has no reciprocal, and a huge one an inexact one. This power of two mends both.
+#[inline(always)]
+fn pivot_scale<T: Float, W: Warp, const COMPLEX: bool>(
+    pivot: Number<T, W, COMPLEX>,
+) -> Lanes<T, W> {
+    scale_into(SafeRange::of_divisors(size_of::<T>()), pivot.magnitude())
+}
+
+/// Whether any pivot has a [`pivot_scale`] other than 1.
+///
+/// # Safety
+/// `a` must have order `n`.
+#[inline(always)]
+unsafe fn has_extremes<T: Float, W: Warp, const COMPLEX: bool>(
+    a: Lanewise<T, W, COMPLEX>,
+    n: usize,
+) -> bool {
+    let [mut least, mut most] = [constant(a.warp, 1.0); 2];
+    for i in 0..n {
+        // SAFETY: the entry is on the diagonal.
+        let size = unsafe { a.get(i, i) }.magnitude();
+        (least, most) =
+            (size.below(least).select(size, least), most.below(size).select(size, most));
+    }
+    let limit = SafeRange::of_divisors(size_of::<T>()).limit;
+    least.below(constant(a.warp, 1.0 / limit)).votes() | constant(a.warp, limit).below(most).votes()
+        != 0
 }

@@ -7,11 +7,14 @@ use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Lanes, Shared, War
 
 use super::pack::alternating;
 use super::piece::imaginary_sign;
-use crate::plan::{Equilibration, Matrix, SafeRange, Task, ldexp};
+use crate::plan::{Equilibration, Matrix, SafeRange, Strides, Task, ldexp};
 
 /// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
 /// exponent leaves it below `NONE / 2`.
 const NONE: i32 = i32::MIN / 2;
+
+/// The entries of small matrices that are copied at a time.
+const RUN_ENTRIES: usize = 1024;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     crew: &mut Crew,
@@ -37,22 +40,54 @@ struct Launch<'a, T, const COMPLEX: bool> {
 impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
-        let Self { kind, task: Task { operands, batch, .. }, width, tiles, .. } = *self;
-        let whole = Tile::<T, COMPLEX>::of(*operands);
+        let Self { kind, task: Task { operands, batch, alpha, .. }, width, tiles, .. } = *self;
+        let (whole, fraction) = (Tile::<T, COMPLEX>::of(*operands), alpha.re);
         // SAFETY: each tile is one block's, and the operands have the shapes that `kind` asks for.
         unsafe {
             if tiles == 1 {
-                for offsets in batch.iterations(blocks) {
-                    whole.moved(offsets).equilibrate(warp, kind);
-                }
-                return;
+                return self.run_whole(warp, whole, blocks);
             }
             for block in blocks {
                 let ([to, from, rows, columns], left) = (*operands, block % tiles * width);
                 let own = left..to.columns().min(left + width);
                 let [to, from] = [to, from].map(|all| all.with_columns(own.clone()));
                 let tile = Tile::<T, COMPLEX>::of([to, from, rows, columns.with_rows(own)]);
-                tile.moved(batch.offsets(block / tiles)).equilibrate(warp, kind);
+                tile.moved(batch.offsets(block / tiles)).equilibrate(warp, kind, fraction);
+            }
+        }
+    }
+}
+
+impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
+    /// Small matrices that follow each other are copied as one. The largest entry of all bounds that
+    /// of each, which is mostly enough to show that it is well scaled.
+    ///
+    /// # Safety
+    /// The matrices `numbers` must be the caller's, and `first` must be the first of the batch.
+    #[inline(always)]
+    unsafe fn run_whole<W: Warp>(&self, warp: W, first: Tile<T, COMPLEX>, numbers: Range<usize>) {
+        let Self { kind, task: task @ Task { batch, alpha, .. }, .. } = *self;
+        let (entries, by_rows) = (first.to.entries(), Strides::row_major(first.to.columns()));
+        let are_dense = (0..2).all(|i| task.is_dense(i) && task.operands[i].strides == by_rows);
+        let at_a_time = if are_dense { RUN_ENTRIES.div_ceil(entries) } else { 1 };
+        for start in numbers.clone().step_by(at_a_time) {
+            let run = start..numbers.end.min(start + at_a_time);
+            // SAFETY: the matrices of the run are the caller's, and they follow each other.
+            unsafe {
+                let mut bound = f64::INFINITY;
+                if run.len() > 1 {
+                    let mut all = first.moved(batch.offsets(start));
+                    all.to.shape[0] *= run.len();
+                    bound = all.copy(warp);
+                }
+                for offsets in batch.iterations(run) {
+                    let own = first.moved(offsets);
+                    if own.is_surely_well_scaled(kind, bound, alpha.re) {
+                        own.clear_exponents(kind);
+                    } else {
+                        own.equilibrate(warp, kind, alpha.re);
+                    }
+                }
             }
         }
     }
@@ -111,30 +146,55 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
     }
 
     #[inline(always)]
-    unsafe fn equilibrate<W: Warp>(self, warp: W, kind: Equilibration) {
+    unsafe fn equilibrate<W: Warp>(self, warp: W, kind: Equilibration, fraction: f64) {
         let limit = SafeRange::of(size_of::<T>()).limit;
-        // SAFETY: see the type.
+        warp.codelet(
+            #[inline(always)]
+            move || {
+                // SAFETY: see the type.
+                unsafe {
+                    let largest = self.copy(warp);
+                    let is_well_scaled = (1.0 / limit..=limit).contains(&largest)
+                        && match kind {
+                            Equilibration::RightSides => are_zero(&*self.rows),
+                            _ => self.has_large_probes(largest * fraction),
+                        };
+                    if is_well_scaled { self.clear_exponents(kind) } else { self.scale(kind) }
+                }
+            },
+        );
+    }
+
+    /// Whether the diagonal alone shows it, given a `bound` on the entries.
+    #[inline(always)]
+    unsafe fn is_surely_well_scaled(&self, kind: Equilibration, bound: f64, fraction: f64) -> bool {
+        let (limit, n) = (SafeRange::of(size_of::<T>()).limit, self.to.columns());
+        let least = (bound * fraction).max(1.0 / limit);
+        // SAFETY: see the type. `to` has been written if the bound is finite.
         unsafe {
-            let largest = self.copy(warp);
-            let is_well_scaled = (1.0 / limit..=limit).contains(&largest)
+            bound <= limit
                 && match kind {
-                    Equilibration::RightSides => are_zero(warp, &*self.rows),
-                    _ => self.has_large_probes(largest),
-                };
-            if !is_well_scaled {
-                return warp.codelet(
-                    #[inline(always)]
-                    move || self.scale(kind),
-                );
-            }
-            if kind == Equilibration::RowsAndColumns {
-                clear(warp, &mut *self.rows);
-            }
-            clear(warp, &mut *self.columns);
+                    Equilibration::RightSides => {
+                        self.size(0, 0) >= 1.0 / limit && are_zero(&*self.rows)
+                    }
+                    _ => self.rows.len() <= n && (0..n).all(|j| self.size(j, j) >= least),
+                }
         }
     }
 
-    /// Returns the largest part of any entry. Beside a NaN, that is arbitrary.
+    #[inline(always)]
+    unsafe fn clear_exponents(&self, kind: Equilibration) {
+        let rows = if kind == Equilibration::RowsAndColumns { self.rows.len() } else { 0 };
+        for (exponents, len) in [(self.rows, rows), (self.columns, self.columns.len())] {
+            for i in 0..len {
+                // SAFETY: see the type. A plain write would become a call of `memset`, which takes
+                // longer than all else for a small matrix.
+                unsafe { exponents.cast::<i32>().add(i).write_volatile(0) };
+            }
+        }
+    }
+
+    /// Returns the largest part of any entry. NaN has no say.
     #[inline(always)]
     unsafe fn copy<W: Warp>(&self, warp: W) -> f64 {
         let (Self { to, from, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
@@ -144,39 +204,39 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
             (lines, len) = (1, lines * len);
         }
         let sign = alternating(warp, [1.0, imaginary_sign(from)]);
-        let mut largest = Lanes::zero(warp);
+        let (step, mut largest) = (lanes / Self::PARTS, [Lanes::zero(warp); 2]);
         for line in 0..lines {
-            let mut copy = |column: usize, reals: usize| {
-                // SAFETY: see the type. The reals are in this line.
-                unsafe {
-                    let values = Lanes::load_first(warp, Self::at(from, line, column), reals);
-                    let values = if COMPLEX { values * sign } else { values };
-                    values.store_first(Self::at(to, line, column), reals);
-                    largest = largest.max(values.abs());
-                }
-            };
-            let (step, mut column) = (lanes / Self::PARTS, 0);
-            while is_contiguous && column + step <= len {
-                copy(column, lanes);
-                column += step;
+            let mut column = 0;
+            macro_rules! copy {
+                ($chain:literal, $entries:expr) => {{
+                    let (entries, old) = ($entries, largest[$chain]);
+                    let (from, to) = (Self::at(from, line, column), Self::at(to, line, column));
+                    // SAFETY: see the type. The entries are in this line.
+                    let values = unsafe {
+                        let values = Lanes::load_first(warp, from, entries * Self::PARTS);
+                        let values = if COMPLEX { values * sign } else { values };
+                        values.store_first(to, entries * Self::PARTS);
+                        values.abs()
+                    };
+                    largest[$chain] = old.below(values).select(values, old);
+                    column += entries;
+                }};
             }
-            if is_contiguous && column < len {
-                copy(column, (len - column) * Self::PARTS);
-                column = len;
+            while is_contiguous && column + 2 * step <= len {
+                copy!(0, step);
+                copy!(1, step);
             }
             while column < len {
-                copy(column, Self::PARTS);
-                column += 1;
+                copy!(0, if is_contiguous { step.min(len - column) } else { 1 });
             }
         }
-        largest.largest().into()
+        largest[0].max(largest[1]).largest().into()
     }
 
     /// An entry on the diagonal mostly answers for both its row and its column.
     #[inline(always)]
-    unsafe fn has_large_probes(&self, largest: f64) -> bool {
-        let ([m, n], least) =
-            (self.to.shape, largest * Equilibration::least_fraction(size_of::<T>()));
+    unsafe fn has_large_probes(&self, least: f64) -> bool {
+        let [m, n] = self.to.shape;
         // SAFETY: see the type.
         let is_large = |i: usize, j: usize| unsafe { self.size(i, j) >= least };
         let probes = || 0..Equilibration::PROBES;
@@ -280,23 +340,7 @@ pub(super) unsafe fn scale_entry<T: Float, const COMPLEX: bool>(entry: *mut T, e
     }
 }
 
-/// A register at a time, since a loop or a call of the library would cost a small matrix more.
 #[inline(always)]
-pub(super) fn are_zero<W: Warp>(warp: W, exponents: &[i32]) -> bool {
-    let (lanes, mut zeros) = (Lanes::<u32, W>::COUNT, u32::MAX);
-    for chunk in exponents.chunks(lanes) {
-        // SAFETY: the chunk has so many words.
-        let words =
-            unsafe { Lanes::<u32, W>::load_first(warp, chunk.as_ptr().cast(), chunk.len()) };
-        zeros &= words.equals(Lanes::zero(warp)).votes();
-    }
-    zeros.trailing_ones() as usize >= lanes
-}
-
-#[inline(always)]
-fn clear<W: Warp>(warp: W, exponents: &mut [i32]) {
-    for chunk in exponents.chunks_mut(Lanes::<u32, W>::COUNT) {
-        // SAFETY: the chunk has so many words.
-        unsafe { Lanes::<u32, W>::zero(warp).store_first(chunk.as_mut_ptr().cast(), chunk.len()) };
-    }
+pub(super) fn are_zero(exponents: &[i32]) -> bool {
+    exponents.iter().all(|&exponent| exponent == 0)
 }

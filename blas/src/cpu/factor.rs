@@ -8,7 +8,7 @@ use warpmath_simt::{
     prefetch_far,
 };
 
-use super::lanewise::{Lanewise, Offsets, room, set_offsets};
+use super::lanewise::{Lanewise, Offsets, room, set_batch_offsets};
 use super::lu::Pivots;
 use super::number::{Number, constant, lane_numbers};
 use super::panel::Panel;
@@ -65,13 +65,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         let offsets = &mut [[0; MAX_LANES]; 3];
         for first in blocks.map(|block| block * group) {
             let (lanes, end) = (Lanes::<T, W>::COUNT, batch.count().min(first + group));
-            set_offsets(
-                offsets,
-                lanes,
-                first..end,
-                #[inline(always)]
-                |item| batch.offsets(item),
-            );
+            set_batch_offsets(offsets, lanes, first..end, batch);
             let failures = &mut [0; MAX_LANES];
             let later = a.origin.offset(offsets[0][0] * entry_bytes).wrapping_add(lead);
             let fetch_half = |half: usize| {
@@ -101,7 +95,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
                 fetch_half(1);
                 self.copy::<W, false>(entries, &offsets[0]);
                 if self.kind != Factorisation::Qr {
-                    self.report(status, &offsets[2][..end - first], failures);
+                    self.report(status, &offsets[2][..if group > 1 { lanes } else { 1 }], failures);
                 }
             }
         }
@@ -150,14 +144,16 @@ impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
         }
     }
 
+    /// Lanes that repeat the last matrix have its status too.
     #[inline(always)]
     unsafe fn report(&self, status: &Matrix, offsets: &[isize], failures: &[u32; MAX_LANES]) {
+        let (first, start) = (status.entry::<u32>(0, 0), self.offset as u32);
         for (&offset, &failure) in offsets.iter().zip(failures) {
-            let status = status.entry::<u32>(0, 0).wrapping_offset(offset);
+            let status = first.wrapping_offset(offset);
             // SAFETY: it is the status of one of the caller's matrices.
             unsafe {
-                if self.offset == 0 || failure != 0 && *status == 0 {
-                    *status = self.offset as u32 + failure;
+                if start == 0 || failure != 0 && *status == 0 {
+                    *status = start + failure;
                 }
             }
         }

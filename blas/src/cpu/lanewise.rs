@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use warpmath_device::backend::Nest;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
 use super::number::{Number, only_lane};
@@ -306,5 +307,30 @@ pub(super) fn set_offsets<const N: usize>(
     for lane in 0..lanes {
         let item = of_item((items.start + lane).min(items.end - 1));
         offsets.iter_mut().zip(item).for_each(|(operand, offset)| operand[lane] = offset);
+    }
+}
+
+/// [`set_offsets`] where the items are the matrices of `batch`.
+#[inline(always)]
+pub(super) fn set_batch_offsets<const N: usize>(
+    offsets: &mut [Offsets; N],
+    lanes: usize,
+    items: Range<usize>,
+    batch: &Nest<N>,
+) {
+    if batch.depth() > 1 || items.len() < lanes {
+        return set_offsets(
+            offsets,
+            lanes,
+            items,
+            #[inline(always)]
+            |item| batch.offsets(item),
+        );
+    }
+    for (operand, stride) in offsets.iter_mut().zip(batch.inner().strides) {
+        let mut offset = items.start as isize * stride;
+        for own in &mut operand[..lanes] {
+            (*own, offset) = (offset, offset.wrapping_add(stride));
+        }
     }
 }

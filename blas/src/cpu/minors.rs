@@ -30,29 +30,49 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         let fraction = 1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit };
         // SAFETY: the diagonal is in the panel, and the caller vouches for the originals.
         unsafe {
-            let tiny = a.get(0, 0).magnitude() * constant(a.warp, fraction);
-            let mut suspects = 0;
+            let (first, mut least) = (a.get(0, 0).magnitude(), constant(a.warp, f64::INFINITY));
             for j in 1..steps {
-                suspects |= a.get(j, j).magnitude().below(tiny).votes();
+                let size = a.get(j, j).magnitude();
+                least = size.below(least).select(size, least);
             }
-            while suspects != 0 {
-                let lane = suspects.trailing_zeros() as usize;
-                suspects &= suspects - 1;
-                let original = original.moved(offsets[lane]);
-                let Some(largest) = largest_if_whole(kind, &original) else { continue };
-                let noise = steps as f64 * epsilon(size_of::<T>()) * largest;
-                let mut minor = 1.0;
-                for j in 0..if failures[lane] == 0 { steps } else { failures[lane] as usize - 1 } {
-                    let entry = a.get(j, j);
-                    let square: f64 = entry.square().as_slice()[lane].into();
-                    let pivot = if kind == Factorisation::Lu { square.sqrt() } else { square };
-                    minor *= pivot;
-                    if minor < 0.5 || pivot <= noise {
-                        let zero = Number::real(Lanes::zero(a.warp));
-                        a.set(j, j, zero.or(only_lane(a.warp, lane), entry));
-                        failures[lane] = j as u32 + 1;
-                        break;
-                    }
+            let suspects = least.below(first * constant(a.warp, fraction)).votes();
+            if suspects != 0 {
+                a.warp.codelet(
+                    #[inline(always)]
+                    move || self.examine(kind, suspects, original, offsets, failures),
+                );
+            }
+        }
+    }
+
+    /// `suspects` has a bit for each lane with a tiny pivot.
+    #[inline(always)]
+    unsafe fn examine(
+        self,
+        kind: Factorisation,
+        suspects: u32,
+        original: &Matrix,
+        offsets: &Offsets,
+        failures: &mut Failures,
+    ) {
+        let (a, steps) = (self.entries, self.top.min(self.shape[1]));
+        for lane in (0..Lanes::<T, W>::COUNT).filter(|lane| suspects >> lane & 1 == 1) {
+            // SAFETY: the caller vouches for the originals.
+            let largest = unsafe { largest_if_whole(kind, &original.moved(offsets[lane])) };
+            let Some(largest) = largest else { continue };
+            let (noise, mut minor) = (steps as f64 * epsilon(size_of::<T>()) * largest, 1.0);
+            for j in 0..if failures[lane] == 0 { steps } else { failures[lane] as usize - 1 } {
+                // SAFETY: the diagonal is in the panel.
+                let entry = unsafe { a.get(j, j) };
+                let square: f64 = entry.square().as_slice()[lane].into();
+                let pivot = if kind == Factorisation::Lu { square.sqrt() } else { square };
+                minor *= pivot;
+                if minor < 0.5 || pivot <= noise {
+                    let zero = Number::real(Lanes::zero(a.warp));
+                    // SAFETY: the diagonal is in the panel.
+                    unsafe { a.set(j, j, zero.or(only_lane(a.warp, lane), entry)) };
+                    failures[lane] = j as u32 + 1;
+                    break;
                 }
             }
         }

@@ -33,16 +33,6 @@ pub(super) fn scale_into<T: Float, W: Warp>(
     constant(warp, limit).below(magnitude).select(constant(warp, 1.0 / scale), up)
 }
 
-/// Whether [`scale_into`] is 1 in every lane.
-#[inline(always)]
-pub(super) fn is_within<T: Float, W: Warp>(
-    SafeRange { limit, .. }: SafeRange,
-    magnitude: Lanes<T, W>,
-) -> bool {
-    let is_tiny = magnitude.below(constant(magnitude.warp(), 1.0 / limit));
-    is_tiny.votes() | constant(magnitude.warp(), limit).below(magnitude).votes() == 0
-}
-
 /// The power of two that makes each magnitude safe to square.
 #[inline(always)]
 pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, W> {
@@ -52,7 +42,9 @@ pub(super) fn safe_scale<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> Lanes<T, 
 /// Whether [`safe_scale`] is 1 in every lane.
 #[inline(always)]
 pub(super) fn is_safe<T: Float, W: Warp>(magnitude: Lanes<T, W>) -> bool {
-    is_within(SafeRange::of(size_of::<T>()), magnitude)
+    let (warp, SafeRange { limit, .. }) = (magnitude.warp(), SafeRange::of(size_of::<T>()));
+    let is_tiny = magnitude.below(constant(warp, 1.0 / limit));
+    is_tiny.votes() | constant(warp, limit).below(magnitude).votes() == 0
 }
 
 /// The sum of `len` terms, where `add(i, sum)` adds term `i`. Its error does not grow with `len`:

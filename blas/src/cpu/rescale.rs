@@ -27,19 +27,17 @@ struct Launch<'a, T, const COMPLEX: bool> {
 
 impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     #[inline(always)]
-    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
+    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, _: &mut Shared) {
         let Self { kind, task: Task { operands, batch, .. }, .. } = *self;
         let sign = if kind == Rescaling::Inverse { -1 } else { 1 };
         for offsets in batch.iterations(blocks) {
-            let [rows, columns] = [1, 2].map(
-                #[inline(always)]
-                |i| {
-                    let first = operands[i].entry::<i32>(0, 0).wrapping_offset(offsets[i]);
-                    // SAFETY: exponents are contiguous, and nothing writes them meanwhile.
-                    unsafe { std::slice::from_raw_parts(first, operands[i].rows()) }
-                },
-            );
-            if are_zero(warp, rows) && are_zero(warp, columns) {
+            let exponents = |i: usize| {
+                let first = operands[i].entry::<i32>(0, 0).wrapping_offset(offsets[i]);
+                // SAFETY: exponents are contiguous, and nothing writes them meanwhile.
+                unsafe { std::slice::from_raw_parts(first, operands[i].rows()) }
+            };
+            let (rows, columns) = (exponents(1), exponents(2));
+            if are_zero(rows) && are_zero(columns) {
                 continue;
             }
             let x = operands[0].moved(offsets[0]);

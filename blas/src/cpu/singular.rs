@@ -7,12 +7,16 @@ mod by_rows;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+pub(super) use by_lanes::error_ratios;
 use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
-use super::lanewise::{Lanewise, room, set_offsets};
+use super::lanewise::{Lanewise, room, set_batch_offsets};
 use super::partial::read;
 use crate::plan::cpu::is_in_lanes;
 use crate::plan::{Factorisation, Matrix, Task};
+
+/// Above this order, the way into the lanes costs more than working along the rows.
+const MOST_IN_LANES: usize = 32;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     crew: &mut Crew,
@@ -21,7 +25,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
 ) -> Result<(), Error> {
     let (a, count, lanes) = (&task.operands[1], task.batch.count(), Level::active()?.lanes::<T>());
     let n = a.rows();
-    let (group, entries) = match is_in_lanes(kind, a, count) {
+    let (group, entries) = match is_in_lanes(kind, a, count) && n <= MOST_IN_LANES {
         true => (lanes, (room([n, n]) + 2 * room([n, 1])) * lanes),
         false => (1, 2 * n.next_multiple_of(lanes)),
     };
@@ -41,15 +45,15 @@ struct Launch<'a, T, const COMPLEX: bool> {
 impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let Self { task: Task { operands: [_, a], batch, alpha, .. }, kind, .. } = *self;
+        let Self { task: Task { operands: [status, a], batch, alpha, .. }, kind, .. } = *self;
         let (lanes, n, mut scratch) = (Lanes::<T, W>::COUNT, a.rows(), shared.start().cast::<T>());
         if !self.in_lanes {
             for offsets in batch.iterations(blocks) {
-                let a = a.moved(offsets[1]);
+                let own = a.moved(offsets[1]);
                 // SAFETY: the matrix is this block's, and the scratch was sized for it.
                 unsafe {
-                    let ratio = by_rows::error_ratio::<T, W, COMPLEX>(warp, kind, &a, scratch);
-                    self.report(offsets, ratio * alpha.re < 1.0);
+                    let ratio = by_rows::error_ratio::<T, W, COMPLEX>(warp, kind, &own, scratch);
+                    report([status, a], offsets, ratio * alpha.re < 1.0);
                 }
             }
             return;
@@ -59,37 +63,34 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
         let (offsets, limit) = (&mut [[0; MAX_LANES]; 2], T::nearest(1.0 / alpha.re));
         for first in blocks.map(|block| block * lanes) {
             let end = batch.count().min(first + lanes);
-            set_offsets(
-                offsets,
-                lanes,
-                first..end,
-                #[inline(always)]
-                |item| batch.offsets(item),
-            );
+            set_batch_offsets(offsets, lanes, first..end, batch);
             // SAFETY: the matrices are this block's, and the scratch was sized for them.
             unsafe {
                 factors.copy::<true>(a, &offsets[1]);
-                let ratios = by_lanes::error_ratios(kind, n, [factors, vector, squares]);
+                let ratios = error_ratios(kind, n, [factors, vector, squares]);
                 let regular = ratios.below(Lanes::splat(warp, limit)).votes();
                 for lane in 0..end - first {
-                    self.report(offsets.each_ref().map(|all| all[lane]), regular >> lane & 1 == 1);
+                    report(
+                        [status, a],
+                        offsets.each_ref().map(|all| all[lane]),
+                        regular >> lane & 1 == 1,
+                    );
                 }
             }
         }
     }
 }
 
-impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
-    /// # Safety
-    /// The offsets must be those of one of the caller's matrices.
-    #[inline(always)]
-    unsafe fn report(&self, offsets: [isize; 2], is_regular: bool) {
-        let [status, a] = &self.task.operands;
-        // SAFETY: the caller vouches for both.
-        unsafe {
-            let is_singular = !is_regular && is_finite(&a.moved(offsets[1]));
-            *status.entry::<u32>(0, 0).offset(offsets[0]) = is_singular.into();
-        }
+/// Sets a status, given the verdict on `a` or on its factors.
+///
+/// # Safety
+/// The offsets must be those of one of the caller's matrices.
+#[inline(always)]
+pub(super) unsafe fn report([status, a]: [&Matrix; 2], offsets: [isize; 2], is_regular: bool) {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        let is_singular = !is_regular && is_finite(&a.moved(offsets[1]));
+        *status.entry::<u32>(0, 0).offset(offsets[0]) = is_singular.into();
     }
 }
 

@@ -1,10 +1,10 @@
 // Copies matrices, and scales those that need it. plan/scaling.rs describes the method.
 //
 // A team takes one of the `parts` of a matrix, which have `part` columns. The rows have exponents
-// if `offset` is not 0.
+// if `offset` is not 0. `alpha` is the least fraction of the largest entry that a probe must have.
 //
-// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES,
-// LEAST_FRACTION and HIGHEST_EXPONENT.
+// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES and
+// HIGHEST_EXPONENT.
 
 constexpr int TO = 0, FROM = 1, ROW_EXPONENTS = 2, COLUMN_EXPONENTS = 3;
 
@@ -196,7 +196,7 @@ KERNEL(const Arguments args) {
     const Real largest = tile.copy();
     const bool are_lines_even =
         KIND == RIGHT_SIDES ? tile.for_all(tile.m, [&](u64 i) { return tile.row_exponent(i) == 0; })
-                            : tile.has_large_probes(largest * Real(LEAST_FRACTION[0]));
+                            : tile.has_large_probes(largest * real_part(args.alpha()));
     if (tile.is_active && are_lines_even && safe_scale(largest) == 1) {
         for (u64 i = tile.team.member(); KIND == ROWS_AND_COLUMNS && i < tile.m; i += TEAM)
             tile.rows[i] = 0;

@@ -259,7 +259,6 @@ impl Plan for Equilibrate {
             .int("TEAM", self.team)
             .flag("DENSE", self.is_dense)
             .int("PROBES", Equilibration::PROBES)
-            .floats("LEAST_FRACTION", &[Equilibration::least_fraction(real_bytes)])
             .int("HIGHEST_EXPONENT", Equilibration::highest_exponent(real_bytes) as usize)
     }
 

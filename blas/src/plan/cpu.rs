@@ -85,6 +85,13 @@ pub(crate) fn is_in_lanes(kind: Factorisation, a: &Matrix, count: usize) -> bool
     kind == Factorisation::Cholesky || count >= 3 && a.rows() <= 64
 }
 
+/// Whether systems with solutions like `x` go through all their steps in the lanes. Lanes without a
+/// system are idle.
+pub(crate) fn solves_at_once(x: &Matrix, count: usize) -> bool {
+    let most = if count >= 3 { [64, 64] } else { [16, 4] };
+    x.rows() <= most[0] && x.columns() <= most[1]
+}
+
 pub(crate) fn panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
     if count >= 3 && is_in_lanes(kind, a, count) {
         return 64;

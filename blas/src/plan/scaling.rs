@@ -36,9 +36,14 @@ impl Equilibration {
     }
 
     /// A matrix is well scaled if its largest entry is in the [`SafeRange`](super::SafeRange), and
-    /// each row and column has a probe of at least this fraction of it.
-    pub const fn least_fraction(real_bytes: usize) -> f64 {
-        power_of_two(if real_bytes == 8 { -17 } else { -7 })
+    /// each row and column has a probe of at least this fraction of it. With few columns, a row of
+    /// random numbers is often small by chance.
+    pub const fn least_fraction(columns: usize, real_bytes: usize) -> f64 {
+        power_of_two(match (real_bytes, columns) {
+            (8, _) => -17,
+            (_, ..=3) => -12,
+            _ => -7,
+        })
     }
 
     /// The largest exponent that is left to a right-hand side.

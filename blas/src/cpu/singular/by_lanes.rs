@@ -7,12 +7,13 @@ use crate::cpu::number::{Number, constant};
 use crate::plan::Factorisation;
 use crate::plan::singular::probe_size;
 
-/// The root sum of the squares of the terms of `uᴴ L U v`, over their sum.
+/// The root sum of the squares of the terms of `uᴴ L U v`, over their sum. The diagonal of `a`
+/// is replaced by its reciprocals.
 ///
 /// # Safety
 /// `a` must have order `n` and lie by rows, and the scratch vectors must have `n` rows.
 #[inline(always)]
-pub(super) unsafe fn error_ratios<T: Float, W: Warp, const COMPLEX: bool>(
+pub(in crate::cpu) unsafe fn error_ratios<T: Float, W: Warp, const COMPLEX: bool>(
     kind: Factorisation,
     n: usize,
     [a, x, squares]: [Lanewise<T, W, COMPLEX>; 3],
@@ -24,7 +25,7 @@ pub(super) unsafe fn error_ratios<T: Float, W: Warp, const COMPLEX: bool>(
             let (zero, probe) = (Lanes::zero(a.warp), constant(a.warp, probe_size(size_of::<T>())));
             // SAFETY: every index is below `n`.
             unsafe {
-                // x = U⁻¹ e. The diagonal is replaced by its reciprocals.
+                // x = U⁻¹ e
                 let (scale, mut largest) = (a.get(0, 0).magnitude() * probe, zero);
                 for k in (0..n).rev() {
                     let (mut sum, mut own) = (Number::real(zero), zero);
