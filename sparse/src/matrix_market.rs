@@ -27,7 +27,8 @@ impl<T: Scalar> Csr<T> {
     ///
     /// Takes coordinate and array files of every field and symmetry. Symmetric storage is expanded,
     /// the entries of a pattern are 1, and each value is rounded once, to `T`. A complex file needs
-    /// a complex `T`.
+    /// a complex `T`. An entry that a file with symmetry lists on both sides of the diagonal is read
+    /// as listed, and the two must agree.
     ///
     /// A fault in the text is a [`Parse`](warpmath_device::ErrorKind::Parse) error that names the
     /// line and the cause. More than 2^28 rows, or a line of more than 1 MiB, is

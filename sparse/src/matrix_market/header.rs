@@ -66,7 +66,7 @@ impl Header {
         let mut words = lines
             .find(|line| line.has_text())?
             .ok_or_else(|| error!(Parse, "the file is empty; expected %%MatrixMarket"))?;
-        keyword(&mut words, "banner", &[("%%MatrixMarket", ())])?;
+        keyword(&mut words, "banner", &[("%%MatrixMarket", ()), ("%MatrixMarket", ())])?;
         keyword(&mut words, "object", &[("matrix", ())])?;
         let format = keyword(&mut words, "format", FORMATS)?;
         let field = keyword(&mut words, "field", FIELDS)?;

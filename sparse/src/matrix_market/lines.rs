@@ -110,14 +110,21 @@ fn check_first_line(line: &[u8]) -> Result<()> {
 
 /// Appends the rest of the line that begins at `lines[start]`.
 fn finish_line(text: &mut impl BufRead, lines: &mut Vec<u8>, start: usize) -> Result<()> {
-    let room = MAX_LINE_BYTES - (lines.len() - start);
-    let len = text.take(room as u64).read_until(b'\n', lines).map_err(unreadable)?;
-    ensure!(
-        len < room || lines.ends_with(b"\n"),
-        TooLarge,
-        "the line is longer than the limit of {MAX_LINE_BYTES} bytes, with its end"
-    );
-    Ok(())
+    // `read_until` aborts if it cannot grow `lines`, so it gets only what has been reserved.
+    const STEP: usize = 1 << 12;
+    loop {
+        let room = STEP.min(MAX_LINE_BYTES - (lines.len() - start));
+        ensure!(
+            room > 0,
+            TooLarge,
+            "the line is longer than the limit of {MAX_LINE_BYTES} bytes, with its end"
+        );
+        reserve("a line of text", lines, room)?;
+        let len = text.take(room as u64).read_until(b'\n', lines).map_err(unreadable)?;
+        if len < room || lines.ends_with(b"\n") {
+            return Ok(());
+        }
+    }
 }
 
 fn after_last_line_feed(text: &[u8]) -> usize {

@@ -5,7 +5,7 @@ use warpmath_device::{Result, Scalar};
 
 use super::Fault;
 use super::chunk::Chunk;
-use super::header::{Field, Format, Header, Symmetry};
+use super::header::{Format, Header, Symmetry};
 use super::number::Float;
 use super::triangles::Triangles;
 use crate::csr::{Csr, Triplets, conjugate};
@@ -82,22 +82,19 @@ impl<'a, T: Scalar<Real: Float>> Listing<'a, T> {
             );
             return Err(Fault { line: lines, cause }.named(name));
         }
-        if let Err(fault) = triangles.check(triplets.places()) {
-            // Published complex Hermitian files do this. They are summed, as SciPy sums them.
-            if (header.field, header.symmetry) != (Field::Complex, Symmetry::Hermitian) {
-                return Err(fault.named(name));
-            }
-            tracing::warn!("{}; the two are summed", fault.named(name));
-        }
         if (header.format, header.symmetry) == (Format::Array, Symmetry::Skew) {
             // An array stores every entry, and this kind leaves its diagonal unsaid.
             (0..shape[0] as u32).try_for_each(|i| triplets.push((i, i, T::zero())))?;
         }
-        match header.symmetry {
-            Symmetry::General => triplets.compress(shape),
-            Symmetry::Symmetric => triplets.compress_mirrored(shape, |value| value),
-            Symmetry::Skew => triplets.compress_mirrored(shape, T::neg),
-            Symmetry::Hermitian => triplets.compress_mirrored(shape, conjugate),
+        let mirror: fn(T) -> T = match header.symmetry {
+            Symmetry::General => return triplets.compress(shape),
+            Symmetry::Symmetric => |value| value,
+            Symmetry::Skew => T::neg,
+            Symmetry::Hermitian => conjugate,
+        };
+        if triangles.is_one_sided() {
+            return triplets.compress_mirrored(shape, mirror);
         }
+        triangles.complete(name, triplets.compress(shape)?, mirror)
     }
 }

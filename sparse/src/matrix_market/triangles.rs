@@ -1,13 +1,13 @@
-//! Finds a place that a file with symmetry lists on both sides of the diagonal.
+//! A file with symmetry that has entries on both sides of the diagonal.
 //!
-//! Such a file may be a general one with the wrong banner, or may mean the sum. One that lists each
-//! pair once, on either side, has only one meaning.
+//! Each pair of places is judged alone, once its duplicates are summed. If one place is listed, the
+//! other is its mirror image. If both are, they must agree, and neither is added to the other.
 
-use warpmath_device::Result;
-use warpmath_device::backend::error;
+use warpmath_device::backend::{error, widen};
+use warpmath_device::{Result, Scalar};
 
 use super::Fault;
-use crate::csr::{Triplet, reserve};
+use crate::csr::{Csr, Triplet, Triplets, reserve};
 
 #[derive(Default)]
 pub(super) struct Triangles {
@@ -38,25 +38,63 @@ impl Triangles {
         Ok(())
     }
 
-    /// Reports the first stray whose mirror image is among `places`.
-    pub fn check(mut self, places: impl Iterator<Item = (u32, u32)>) -> Result<(), Fault> {
-        if self.strays.is_empty() {
-            return Ok(());
-        }
-        self.strays.sort_unstable();
-        let mirrored = places.filter_map(|(row, column)| {
-            let first = self.strays.partition_point(|&(place, _)| place < (column, row));
-            self.strays.get(first).filter(|&&(place, _)| place == (column, row))
-        });
-        let Some(&((row, column), line)) = mirrored.min_by_key(|&&(_, line)| line) else {
-            return Ok(());
-        };
-        let (row, column) = (row + 1, column + 1);
-        let cause = error!(
-            Parse,
-            "both ({row}, {column}) and ({column}, {row}) are listed in a file with symmetry; \
-             expected one triangle, or \"general\" in the banner"
-        );
-        Err(Fault { line, cause })
+    /// True if all entries off the diagonal lie on one side of it.
+    pub fn is_one_sided(&self) -> bool {
+        self.strays.is_empty()
     }
+
+    /// Adds to the `listed` entries the mirror images that they lack. The first stray that differs
+    /// from its listed image is an error.
+    pub fn complete<T: Scalar>(
+        self,
+        name: &str,
+        listed: Csr<T>,
+        mirror: fn(T) -> T,
+    ) -> Result<Csr<T>> {
+        for ((row, column), line) in self.strays {
+            let (row, column) = (row as usize, column as usize);
+            if let Some((own, image)) = listed.get(row, column).zip(listed.get(column, row))
+                && !agree(own, mirror(image))
+            {
+                let (row, column) = (row + 1, column + 1);
+                let cause = error!(
+                    Parse,
+                    "the entry ({row}, {column}) is {}, but ({column}, {row}) is {}; expected {} \
+                     by the file's symmetry, or \"general\" in the banner",
+                    shown(own),
+                    shown(image),
+                    shown(mirror(image))
+                );
+                return Err(Fault { line, cause }.named(name));
+            }
+        }
+        let lacks_image = |row, column| listed.get(column, row).is_none();
+        let missing =
+            listed.triplets().filter(|&(row, column, _)| lacks_image(row, column)).count();
+        if missing == 0 {
+            return Ok(listed);
+        }
+        let (shape, mut whole) = (listed.shape(), Triplets::new(name));
+        whole.reserve(listed.nnz() + missing)?;
+        for (row, column, value) in listed.triplets() {
+            whole.push((row as u32, column as u32, value))?;
+            if lacks_image(row, column) {
+                whole.push((column as u32, row as u32, mirror(value)))?;
+            }
+        }
+        drop(listed);
+        whole.compress(shape)
+    }
+}
+
+/// Equality, under which NaN agrees with NaN.
+fn agree<T: Scalar>(a: T, b: T) -> bool {
+    let (a, b) = (widen(a), widen(b));
+    [(a.re, b.re), (a.im, b.im)].into_iter().all(|(a, b)| a == b || a.is_nan() && b.is_nan())
+}
+
+/// The parts of `value`, as a file lists them.
+fn shown<T: Scalar>(value: T) -> String {
+    let parts: &[T::Real] = bytemuck::cast_slice(std::slice::from_ref(&value));
+    Vec::from_iter(parts.iter().map(|part| format!("{part:?}"))).join(" ")
 }

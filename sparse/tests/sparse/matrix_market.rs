@@ -50,6 +50,7 @@ fn files_as_people_save_them_read_like_a_clean_one() -> Result<()> {
         clean.replace('\n', "\r\n").into(),
         clean.replace(' ', " \t ").replace('\n', " \n\n").into(),
         clean.trim_end().to_uppercase().into(),
+        clean[1..].into(),
         format!("\u{feff}{clean}").into(),
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("\n{BANNER}2 3 2\n+1 3 1.5D+02 % a note\n% another\n2 1 -.5\n% the end").into(),
@@ -89,16 +90,59 @@ fn symmetry_takes_each_pair_once_on_either_side() -> Result<()> {
     for body in ["3 3 2\n1 2 -5\n2 3 -7", "3 3 2\n2 1 5\n2 3 -7", "3 3 3\n2 1 5\n2 3 -3\n2 3 -4"] {
         assert_eq!(read::<f64>(file("real skew-symmetric", body))?, lower);
     }
-    for kind in ["real symmetric", "real skew-symmetric", "real hermitian"] {
-        assert_error(
-            read::<f64>(file(kind, "3 3 6\n1 1 1\n2 1 5\n\n3 2 7\n1 3 9\n2 3 7\n1 2 5")),
-            ErrorKind::Parse,
-            &["line 8", "both (2, 3) and (3, 2)", "general"],
-        );
-    }
-    let summed = read::<Complex64>(file("complex hermitian", "2 2 2\n1 2 1 2\n2 1 1 -2"))?;
-    assert_eq!(summed.values(), [Complex64::new(2.0, 4.0), Complex64::new(2.0, -4.0)]);
     Ok(())
+}
+
+#[test]
+fn both_triangles_are_read_as_listed_if_they_agree() -> Result<()> {
+    let with = |kind: String, lines: &[String]| {
+        let (count, body) = (lines.len(), lines.join("\n"));
+        read::<Complex64>(format!("%%MatrixMarket matrix coordinate {kind}\n3 3 {count}\n{body}"))
+    };
+    for (field, symmetry, below, above) in [
+        ("real", "symmetric", "5", "5.0"),
+        ("integer", "skew-symmetric", "5", "-5"),
+        ("real", "hermitian", "-0", "0"),
+        ("complex", "symmetric", "1 2", "1 2"),
+        ("complex", "skew-symmetric", "1 2", "-1 -2"),
+        ("complex", "hermitian", "1 2", "1 -2"),
+        ("pattern", "symmetric", "", ""),
+    ] {
+        let line = |place: &str| {
+            format!("{place} {}", if place[..1] < place[2..] { above } else { below })
+        };
+        let read = |symmetry, places: &[&str]| {
+            with(format!("{field} {symmetry}"), &Vec::from_iter(places.iter().map(|at| line(at))))
+        };
+        let whole = ["1 2", "2 1", "2 2", "3 1", "2 3", "1 3", "3 2"];
+        let expected = read("general", &whole)?;
+        // All pairs, some of them, and none.
+        for places in [&whole[..], &whole[..6], &whole[..5], &whole[1..5]] {
+            assert_eq!(read(symmetry, places)?, expected, "{field} {symmetry}: {places:?}");
+        }
+        let twice = ["2 1", "1 2", "1 2", "2 1"];
+        assert_eq!(read(symmetry, &twice)?, read("general", &twice)?);
+    }
+    let lines = ["2 1 nan", "1 2 nan", "3 1 2", "1 3 5", "3 1 3"].map(String::from);
+    let csr = with("real symmetric".into(), &lines)?;
+    assert!(csr.get(0, 1).unwrap().is_nan() && csr.get(2, 0) == Some(5.0.into()));
+    Ok(())
+}
+
+#[test]
+fn triangles_that_disagree_are_refused_with_the_entry() {
+    for (kind, body, words) in [
+        ("real symmetric", "2 1 5\n3 2 7\n2 3 7.5\n1 2 4", ["line 5", "(2, 3) is 7.5", "(3, 2)"]),
+        ("real skew-symmetric", "2 1 5\n1 2 5", ["line 4", "(1, 2) is 5.0", "expected -5.0"]),
+        ("complex hermitian", "1 2 1 2\n2 1 1 2", ["line 4", "(2, 1)", "expected 1.0 -2.0"]),
+        ("complex symmetric", "2 1 1 2\n1 2 1 -2", ["line 4", "(1, 2)", "general"]),
+        ("real symmetric", "2 1 5\n1 2 5\n2 1 5", ["line 4", "is 5.0", "is 10.0"]),
+        ("real symmetric", "2 1 nan\n1 2 0", ["line 4", "is 0.0", "is NaN"]),
+    ] {
+        let count = body.lines().count();
+        let text = format!("%%MatrixMarket matrix coordinate {kind}\n3 3 {count}\n{body}");
+        assert_error(read::<Complex64>(text), ErrorKind::Parse, &words);
+    }
 }
 
 #[test]

@@ -85,8 +85,8 @@ fn the_first_fault_is_the_one_reported() {
     };
     let mut lines = lines(&random_entries());
     refused(file("general", ENTRIES + 1, &lines), ENTRIES - 1, "ends after 40000 entries");
-    (lines[5], lines[35_000]) = ("7 2 1".into(), "2 7 1".into());
-    refused(file("symmetric", ENTRIES, &lines), 35_000, "both (2, 7) and (7, 2)");
+    (lines[5], lines[35_000]) = ("7 2 1".into(), "2 7 -1".into());
+    refused(file("symmetric", ENTRIES, &lines), 35_000, "(2, 7) is -1.0");
     for entry in (25_000..ENTRIES).step_by(500) {
         lines[entry] = format!("1 1 word{entry}");
     }
