@@ -5,6 +5,7 @@ mod order;
 mod parts;
 mod pattern;
 mod rows;
+mod shrink;
 #[cfg(feature = "sprs")]
 mod sprs;
 mod triplets;
@@ -15,6 +16,7 @@ use warpmath_device::{Result, Scalar};
 
 pub use parts::Index;
 pub(crate) use pattern::{MAX_DIMENSION, Pattern};
+pub(crate) use shrink::shrink;
 pub(crate) use triplets::{Triplet, Triplets};
 pub(crate) use warpmath_device::backend::memory::{collect, push, reserve, zeros};
 

@@ -34,6 +34,7 @@ mod solver;
 mod stored;
 mod sweep;
 mod tables;
+mod tasks;
 mod triangular;
 
 pub use csr::{Csr, Index};

@@ -5,7 +5,7 @@ use warpmath_device::ndarray::Array2;
 use warpmath_device::{AsView, Error, Result, Scalar, View};
 
 use super::pattern::check_shape;
-use super::{Csr, Pattern, zeros};
+use super::{Csr, Pattern, shrink, zeros};
 
 impl<T: Scalar> Csr<T> {
     /// From any view with two axes, on any device. Zeros of either sign are left out.
@@ -36,7 +36,7 @@ impl<T: Scalar> Csr<T> {
             *end = entry;
         }
         values.truncate(entries);
-        values.shrink_to_fit();
+        shrink(&mut values);
         Ok(Self::from_pattern(Pattern { shape, starts, columns }, values))
     }
 

@@ -1,11 +1,13 @@
 //! Sorts each row and sums its duplicates.
 
+use warpmath_device::backend::memory::{extend, push, reserve};
 use warpmath_device::{Result, Scalar};
+use warpmath_simt::Processor;
 
-use super::{Csr, Pattern};
-use warpmath_device::backend::memory::{extend, reserve};
+use super::{Csr, Pattern, shrink};
+use crate::tasks::for_each;
 
-/// Up to this many entries stay on one thread.
+/// A task ends with the row that brings it to this many entries.
 const TASK_ENTRIES: usize = 1 << 15;
 
 impl<T: Scalar> Csr<T> {
@@ -16,46 +18,72 @@ impl<T: Scalar> Csr<T> {
         mut values: Vec<T>,
     ) -> Result<Self> {
         let Pattern { starts, columns, .. } = &mut pattern;
-        let kept = in_halves(routine, 0, &mut starts[1..], columns, &mut values)?;
+        let mut tasks = Task::cut(routine, &mut starts[1..], columns, &mut values)?;
+        for_each(routine, &Processor::ambient(), &mut tasks, 4 * TASK_ENTRIES, |task| {
+            task.kept = order_rows(routine, task.first, task.ends, task.columns, task.values);
+        })?;
+        let mut runs = Vec::new();
+        let mut kept = 0;
+        for Task { first, ends, kept: own, .. } in tasks {
+            let own = own?;
+            if kept < first {
+                ends.iter_mut().for_each(|end| *end -= first - kept);
+                push(routine, &mut runs, (first..first + own, kept))?;
+            }
+            kept += own;
+        }
+        // Summed duplicates have left gaps between the tasks.
+        for (run, to) in runs {
+            columns.copy_within(run.clone(), to);
+            values.copy_within(run, to);
+        }
         columns.truncate(kept);
-        columns.shrink_to_fit();
+        shrink(columns);
         values.truncate(kept);
-        values.shrink_to_fit();
+        shrink(&mut values);
         Ok(Self::from_pattern(pattern, values))
+    }
+}
+
+/// Consecutive rows for one thread.
+struct Task<'a, T> {
+    /// The number of its first entry.
+    first: usize,
+    ends: &'a mut [usize],
+    columns: &'a mut [u32],
+    values: &'a mut [T],
+    /// The number of its entries once the duplicates are summed.
+    kept: Result<usize>,
+}
+
+impl<'a, T> Task<'a, T> {
+    fn cut(
+        routine: &str,
+        mut ends: &'a mut [usize],
+        mut columns: &'a mut [u32],
+        mut values: &'a mut [T],
+    ) -> Result<Vec<Self>> {
+        let (mut tasks, mut first) = (Vec::new(), 0);
+        while !ends.is_empty() {
+            let rows = ends.len().min(ends.partition_point(|&end| end < first + TASK_ENTRIES) + 1);
+            let len = ends[rows - 1] - first;
+            let task = Self {
+                first,
+                ends: ends.split_off_mut(..rows).expect("the rows exist"),
+                columns: columns.split_off_mut(..len).expect("each entry has a column"),
+                values: values.split_off_mut(..len).expect("each entry has a value"),
+                kept: Ok(len),
+            };
+            push(routine, &mut tasks, task)?;
+            first += len;
+        }
+        Ok(tasks)
     }
 }
 
 /// Orders the rows that have these `ends`, and whose entries count from `first`. Returns the number
 /// that are kept, which are moved to the front.
-fn in_halves<T: Scalar>(
-    routine: &str,
-    first: usize,
-    ends: &mut [usize],
-    columns: &mut [u32],
-    values: &mut [T],
-) -> Result<usize> {
-    if columns.len() <= TASK_ENTRIES || ends.len() == 1 {
-        return row_by_row(routine, first, ends, columns, values);
-    }
-    let (upper_ends, lower_ends) = ends.split_at_mut(ends.len() / 2);
-    let middle = upper_ends[upper_ends.len() - 1] - first;
-    let (upper_columns, lower_columns) = columns.split_at_mut(middle);
-    let (upper_values, lower_values) = values.split_at_mut(middle);
-    let (upper, lower) = rayon::join(
-        || in_halves(routine, first, upper_ends, upper_columns, upper_values),
-        || in_halves(routine, first + middle, lower_ends, lower_columns, lower_values),
-    );
-    let (upper, lower) = (upper?, lower?);
-    if upper < middle {
-        columns.copy_within(middle..middle + lower, upper);
-        values.copy_within(middle..middle + lower, upper);
-        lower_ends.iter_mut().for_each(|end| *end -= middle - upper);
-    }
-    Ok(upper + lower)
-}
-
-/// Like `in_halves`, on one thread.
-fn row_by_row<T: Scalar>(
+fn order_rows<T: Scalar>(
     routine: &str,
     first: usize,
     ends: &mut [usize],

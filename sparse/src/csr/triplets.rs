@@ -54,7 +54,7 @@ impl<'a, T: Scalar> Triplets<'a, T> {
     }
 
     /// The row and the column of each entry.
-    pub fn places(&self) -> impl Iterator<Item = (u32, u32)> {
+    fn places(&self) -> impl Iterator<Item = (u32, u32)> {
         // Unlike `zip`, this lets `for_each` run a loop of its own for each run of rows.
         self.rows.iter().enumerate().map(|(entry, row)| (row, self.columns[entry]))
     }

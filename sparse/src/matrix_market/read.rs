@@ -2,9 +2,11 @@
 
 use std::any::Any;
 use std::io::Read;
+use std::sync::{Mutex, PoisonError};
 
 use warpmath_device::backend::{ElementType, error};
 use warpmath_device::{Complex32, Complex64, Result, Scalar};
+use warpmath_simt::Processor;
 
 use super::Fault;
 use super::chunk::Chunk;
@@ -43,9 +45,14 @@ fn body<T: Scalar<Real: Float>>(name: &str, header: Header, mut lines: Lines) ->
     let mut unparsed = Vec::new();
     fill(&mut unparsed, &mut lines);
     while !unparsed.is_empty() {
-        rayon::in_place_scope(|scope| {
-            unparsed.iter_mut().for_each(|chunk| scope.spawn(|_| chunk.parse(&header)));
-            listing.append(&mut parsed).map(|()| fill(&mut parsed, &mut lines))
+        let (count, queue) = (unparsed.len(), Mutex::new(unparsed.iter_mut()));
+        let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let parse = || std::iter::from_fn(claim).for_each(|chunk| chunk.parse(&header));
+        Processor::ambient().with_helpers(count.min(MAX_THREADS), &parse, || {
+            listing.append(&mut parsed).map(|()| {
+                fill(&mut parsed, &mut lines);
+                parse();
+            })
         })?;
         std::mem::swap(&mut parsed, &mut unparsed);
     }
@@ -57,7 +64,8 @@ fn body<T: Scalar<Real: Float>>(name: &str, header: Header, mut lines: Lines) ->
 /// Reads the next chunks into the memory of the old ones. None are left at the end of the text.
 fn fill<T: Scalar<Real: Float>>(batch: &mut Vec<Chunk<T>>, lines: &mut Lines) {
     let mut len = 0;
-    while !lines.ended() && len < CHUNKS_PER_THREAD * rayon::current_num_threads().min(MAX_THREADS)
+    while !lines.ended()
+        && len < CHUNKS_PER_THREAD * Processor::ambient().threads().min(MAX_THREADS)
     {
         if len == batch.len() {
             batch.push(Chunk::default());

@@ -9,9 +9,10 @@ use warpmath_simt::CACHE_LINE;
 
 use super::format::{Draft, Format};
 use super::slices::{LINE, Limits, LineNumbers, MAX_ROW};
-use super::{WINDOW_ROWS, for_each, popular};
+use super::{WINDOW_ROWS, popular};
 use crate::csr::Pattern;
 use crate::tables::host_of;
+use crate::tasks::for_each;
 
 /// One thread drafts about so many rows and entries at a time.
 pub(super) const DRAFT_SIZE: usize = 1 << 17;
@@ -41,7 +42,7 @@ pub(crate) fn analyse(
     let limits = limits(matches!(backend, Backend::Cuda(_)), pattern, size);
     let ranges = cut(pattern);
     let mut drafts = Vec::from_iter(ranges.iter().map(|_| Ok(Draft::default())));
-    for_each(processor, drafts.iter_mut().zip(ranges), 4 * DRAFT_SIZE, |(own, rows)| {
+    for_each(routine, processor, drafts.iter_mut().zip(ranges), 4 * DRAFT_SIZE, |(own, rows)| {
         **own = draft(routine, pattern, rows.clone(), choices, limits);
     })?;
     let mut drafts = drafts.into_iter().collect::<Result<Vec<_>>>()?;

@@ -5,9 +5,9 @@ use warpmath_device::Result;
 use warpmath_simt::Processor;
 
 use super::analysis::DRAFT_SIZE;
-use super::for_each;
 use super::format::Draft;
 use crate::csr::zeros;
+use crate::tasks::for_each;
 
 /// A smaller `x` stays in the cache as it is.
 pub(crate) const MIN_X_BYTES: usize = 1 << 20;
@@ -51,7 +51,7 @@ pub(super) fn renumber(
         (order[*next], *number) = (column, *next as u32);
         *next += 1;
     }
-    for_each(processor, drafts, 4 * DRAFT_SIZE, |draft| {
+    for_each(routine, processor, drafts, 4 * DRAFT_SIZE, |draft| {
         draft.columns.iter_mut().for_each(|column| *column = numbers[*column as usize]);
     })?;
     Ok(order)
@@ -70,17 +70,31 @@ fn count_uses(
     let shares = drafts.chunks(drafts.len().div_ceil(threads));
     let mut tallies =
         shares.clone().map(|_| zeros::<u32>(routine, columns)).collect::<Result<Vec<_>>>()?;
-    for_each(processor, tallies.iter_mut().zip(shares), entries / threads, |(uses, drafts)| {
-        for draft in *drafts {
-            draft.columns.iter().for_each(|&column| uses[column as usize] += 1);
-        }
-    })?;
+    for_each(
+        routine,
+        processor,
+        tallies.iter_mut().zip(shares),
+        entries / threads,
+        |(uses, drafts)| {
+            for draft in *drafts {
+                draft.columns.iter().for_each(|&column| uses[column as usize] += 1);
+            }
+        },
+    )?;
     let mut uses = tallies.swap_remove(0);
-    for_each(processor, uses.chunks_mut(DRAFT_SIZE).enumerate(), DRAFT_SIZE, |(number, uses)| {
-        for tally in &tallies {
-            uses.iter_mut().zip(&tally[*number * DRAFT_SIZE..]).for_each(|(sum, own)| *sum += own);
-        }
-    })?;
+    for_each(
+        routine,
+        processor,
+        uses.chunks_mut(DRAFT_SIZE).enumerate(),
+        DRAFT_SIZE,
+        |(number, uses)| {
+            for tally in &tallies {
+                uses.iter_mut()
+                    .zip(&tally[*number * DRAFT_SIZE..])
+                    .for_each(|(sum, own)| *sum += own);
+            }
+        },
+    )?;
     Ok(uses)
 }
 

@@ -1,8 +1,11 @@
 //! The bits of a result depend on neither the run, nor the threads, nor other calls under way.
 
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use rayon::prelude::*;
-use warpmath_sparse::Matrix;
 use warpmath_sparse::device::{AnyDevice, Cpu, Device, Result};
+use warpmath_sparse::{Csr, Matrix};
 use warpmath_test_support::Layout::RowMajor;
 use warpmath_test_support::{RngExt, hardware, random_reals, seeded};
 
@@ -85,4 +88,27 @@ fn one_matrix_serves_a_parallel_loop() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The pool's other thread is held until the end, and a job of the caller's waits in its queue.
+#[test]
+fn reading_and_sorting_need_no_idle_thread_and_run_no_other_job() {
+    let lines = (0..200_000).map(|i| format!("{} {} 1\n", i % 1000 + 1, 200 - i / 1000));
+    let banner = "%%MatrixMarket matrix coordinate real general\n1000 200 200000\n";
+    let (text, has_run) =
+        (String::from(banner) + &String::from_iter(lines), AtomicBool::new(false));
+    let (pool, gate) = (rayon::ThreadPoolBuilder::new().num_threads(2).build(), Barrier::new(2));
+    let (entries, ran_early) = pool.unwrap().scope(|scope| {
+        scope.spawn(|_| {
+            gate.wait();
+            gate.wait();
+        });
+        gate.wait();
+        scope.spawn(|_| has_run.store(true, SeqCst));
+        let csr = Csr::<f32>::read_matrix_market_from(text.as_bytes());
+        let ran_early = has_run.load(SeqCst);
+        gate.wait();
+        (csr.unwrap().nnz(), ran_early)
+    });
+    assert_eq!((entries, ran_early), (200_000, false));
 }
