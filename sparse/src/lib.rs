@@ -29,6 +29,7 @@ mod matrix_market;
 mod moves;
 mod operator;
 mod plan;
+mod precision;
 mod preconditioners;
 mod solver;
 mod stored;

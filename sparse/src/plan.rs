@@ -6,6 +6,7 @@ pub(crate) mod diagonals;
 mod format;
 pub(crate) mod incomplete;
 pub(crate) mod levels;
+pub(crate) mod pivots;
 pub(crate) mod popular;
 pub(crate) mod slices;
 pub(crate) mod tiles;

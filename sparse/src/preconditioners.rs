@@ -8,8 +8,9 @@ use warpmath_device::{AnyDevice, Array, AsView, Device, Result, Scalar, View, Vi
 use crate::arguments::{Signature, square};
 use crate::csr::zeros;
 use crate::operator::Internal;
-use crate::plan::incomplete::{cholesky, lu, reciprocal};
+use crate::plan::incomplete::{cholesky, lu};
 use crate::plan::levels::Triangle::{Lower, Upper};
+use crate::plan::pivots::inverse_diagonal;
 use crate::sweep::{Kind, Sweep};
 use crate::triangular::factors::{Diagonal, Factors};
 use crate::{Csr, LinearOperator};
@@ -18,7 +19,9 @@ use crate::{Csr, LinearOperator};
 #[derive(Debug)]
 pub struct Jacobi<T> {
     device: AnyDevice,
+    /// The inverse is these times `2^shift`. A constant factor does not change a solve.
     reciprocals: Array<T>,
+    shift: i32,
 }
 
 impl<T: Scalar> Jacobi<T> {
@@ -26,11 +29,9 @@ impl<T: Scalar> Jacobi<T> {
     /// row.
     pub fn new(dev: &impl Device, csr: &Csr<T>) -> Result<Self> {
         const ROUTINE: &str = "Jacobi::new";
-        let mut reciprocals = zeros(ROUTINE, square(ROUTINE, "the matrix", csr.shape())?)?;
-        for (row, to) in reciprocals.iter_mut().enumerate() {
-            *to = reciprocal([ROUTINE, "diagonal"], &csr.pattern, csr.values(), row)?;
-        }
-        Ok(Self { device: dev.to_any(), reciprocals: dev.upload(&reciprocals)? })
+        square(ROUTINE, "the matrix", csr.shape())?;
+        let (reciprocals, shift) = inverse_diagonal(ROUTINE, &csr.pattern, csr.values())?;
+        Ok(Self { device: dev.to_any(), reciprocals: dev.upload(&reciprocals)?, shift })
     }
 }
 
@@ -49,10 +50,9 @@ impl<T: Scalar> LinearOperator<T> for &Jacobi<T> {
             (RawView::of(&x), &mut RawViewMut::of(&mut y)),
             [&shape[..1]; 2],
             |x, y| {
+                let weigh = Sweep::new(Kind::Weigh).scaling(&[0, 0, self.shift]);
                 // SAFETY: the signature has checked and admitted both.
-                unsafe {
-                    Sweep::new(Kind::Weigh).run(backend, None, &[y], &[x, RawView::of(&weights)])
-                }
+                unsafe { weigh.run(backend, None, &[y], &[x, RawView::of(&weights)]) }
             },
         )
     }

@@ -7,6 +7,7 @@ mod gmres;
 mod joint;
 mod least_squares;
 mod runner;
+mod scaling;
 mod workspace;
 
 use std::fmt;
@@ -73,7 +74,8 @@ impl<T: Scalar> Solver<T> {
     }
 
     /// GMRES, for any square operator. It keeps one vector for each of `restart` iterations, and
-    /// then starts afresh.
+    /// then starts afresh. It never leaves `x` with a larger residual than it started with, even if
+    /// the operator is singular.
     pub fn gmres(restart: usize) -> Self {
         Self::new(Method::Gmres { restart })
     }

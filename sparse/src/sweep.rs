@@ -3,11 +3,15 @@
 //! Their scalars stay on the device, in numbered slots: a sweep writes its sums there, and makes its
 //! coefficients of those of earlier sweeps. Sweeps form a chain, in which one runs only if the one
 //! before it did. So a solver can queue iterations ahead, and find out later where they halted.
+//!
+//! Each vector of a sweep has a factor, a power of two, which keeps sums and coefficients in range
+//! whatever the scale of the vector. That costs a multiplication and no access to memory.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{Complex64, Result};
 
+use crate::precision::power_of_two;
 use crate::{cpu, cuda};
 
 /// The index of a scalar, which is a `Complex64`.
@@ -27,32 +31,33 @@ pub(crate) const MAX_VECTORS: usize = 6;
 pub(crate) const MAX_COEFFICIENTS: usize = 3;
 
 /// What a sweep does to its vectors, with coefficients `a`, `b` and `c`. `sweeps.cu` has the same
-/// values. `<u, v>` conjugates `u`, and `w` multiplies element by element.
+/// values. `<u, v>` conjugates `u`, `w` multiplies element by element, and `x'` is `x` times its
+/// factor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// (x): sums `|re| + |im|` of `x`, and of `a x`.
     Measure,
-    /// (r; y): `r = a (y - r)`; sums `<r, r>` and `<a y, a y>`.
+    /// (r; y): with `d = y' - r'`, `r = a d`; sums `<d, d>` and `<y', y'>`.
     Residual,
-    /// (u, v): sums `<u, u>` and `<u, v>`.
+    /// (u, v): sums `<u', u'>` and `<u', v'>`.
     Dots,
-    /// (y; x): `y = a x`.
+    /// (y; x): `y = a x'`.
     Scale,
-    /// (y; x, w): `y = w x`.
+    /// (y; x, w): `y = w' x`, where the factor of `w` is applied last.
     Weigh,
-    /// (y; x): `y -= a x`; sums `<y, y>`, twice.
+    /// (y; x): `y -= a x'`; sums `<y', y'>`, twice.
     Subtract,
-    /// (y; x, u): `y -= a x`; sums `<y, y>` and `<u, y>`.
+    /// (y; x, u): `y -= a x'`; sums `<y', y'>` and `<u', y'>`.
     SubtractAndProject,
-    /// (y; x, w): `y -= a x`; sums `<y, y>` and `<y, w y>`.
+    /// (y; x, w): `y -= a x'`; sums `<y', y'>` and `<y', w' y>`, with the factor of `w` last.
     SubtractAndWeigh,
-    /// (x, p; z): `x += a p`, `p = z + b p`.
+    /// (x, p; z): `x += a p'`, `p = z + b p`.
     Advance,
-    /// (x, p; r, w): `x += a p`, `p = w r + b p`.
+    /// (x, p; r, w): `x += a p'`, `p = w r + b p`.
     AdvanceAndWeigh,
-    /// (x, r; p, s, t, u): `x += a p + b s`, `r -= c t`; sums `<r, r>` and `<u, r>`.
+    /// (x, r; p, s, t, u): `x += a p' + b s'`, `r -= c t'`; sums `<r', r'>` and `<u', r'>`.
     Stabilize,
-    /// (p; r, v): `p = r + a (p - b v)`.
+    /// (p; r, v): `p = r + a (p - b v')`.
     Turn,
 }
 
@@ -207,6 +212,8 @@ pub(crate) struct Link {
     /// It halts if one is not finite in the type of the vectors.
     pub coefficients: [Coefficient; MAX_COEFFICIENTS],
     pub sums: [Slot; 2],
+    /// One for each vector.
+    pub factors: [f64; MAX_VECTORS],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -218,13 +225,23 @@ pub(crate) struct Sweep {
 /// The memory of a chain.
 pub(crate) struct Chain<'a> {
     pub slots: &'a RawViewMut<'a>,
-    /// On a GPU, [`cuda::sweeps::SCRATCH`] values of `f64`, which start as zeros.
+    /// [`cpu::sweeps::scratch_len`] or [`cuda::sweeps::SCRATCH`] values of `f64`, at first zeros.
     pub scratch: &'a RawViewMut<'a>,
 }
 
 impl Sweep {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, link: Link { aim: Aim::NONE, sums: [SPARE; 2], ..Link::zeroed() } }
+        let (aim, sums, factors) = (Aim::NONE, [SPARE; 2], [1.0; MAX_VECTORS]);
+        Self { kind, link: Link { aim, sums, factors, ..Link::zeroed() } }
+    }
+
+    /// Gives each vector the factor `2^exponent`, which must be a normal value of its type.
+    pub fn scaling(mut self, exponents: &[i32]) -> Self {
+        assert_eq!(exponents.len(), self.kind.vectors());
+        for (factor, &exponent) in self.link.factors.iter_mut().zip(exponents) {
+            *factor = power_of_two(exponent);
+        }
+        self
     }
 
     pub fn with<const N: usize>(mut self, coefficients: [Coefficient; N]) -> Self {
@@ -247,7 +264,7 @@ impl Sweep {
     ///
     /// # Safety
     /// `backend` must have admitted the vectors, which are contiguous and alike in type and length.
-    /// The chain must have the slots of the link.
+    /// The chain must have the slots of the link, and scratch for vectors of this length.
     pub unsafe fn run(
         &self,
         backend: Backend,

@@ -128,6 +128,12 @@ impl<S: Number, W: Warp> Pack<S, W> {
         }
     }
 
+    /// Multiplies by a real factor.
+    #[inline(always)]
+    pub fn times(self, factor: S::Part) -> Self {
+        Self(self.0 * Lanes::splat(self.0.warp(), factor))
+    }
+
     #[inline(always)]
     pub fn sum(self) -> S {
         if !S::IS_COMPLEX {

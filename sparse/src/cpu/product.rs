@@ -1,7 +1,7 @@
 //! A product is a launch for each format that the matrix has.
 
 use warpmath_device::Result;
-use warpmath_device::backend::narrow;
+use warpmath_device::backend::{narrow, widen};
 use warpmath_simt::Processor;
 
 use super::operands::Operands;
@@ -55,7 +55,7 @@ fn multiply<S: Number>(processor: &Processor, operands: Operands<S>) -> Result<(
             // SAFETY: the row and its pieces exist, and the launches have ended.
             unsafe {
                 let terms = pieces.clone().map(|piece| *later.pieces.add(piece * width + column));
-                let sum = terms.fold(S::zero(), |sum, term| sum + term);
+                let sum = narrow(terms.map(widen).sum());
                 later.finish_one(long.row as usize * width + column, sum);
             }
         }

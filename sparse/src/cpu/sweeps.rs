@@ -12,6 +12,11 @@ use crate::sweep::{Chain, Kind, Link, MAX_COEFFICIENTS, MAX_VECTORS, REACHED, Sw
 
 const BLOCK: usize = 2048;
 
+/// The values of `f64` that hold two sums of any type for each block of `len` elements.
+pub(crate) fn scratch_len(len: usize) -> usize {
+    4 * len.div_ceil(BLOCK)
+}
+
 /// # Safety
 /// As [`Sweep::run`].
 pub(crate) unsafe fn run(
@@ -24,13 +29,18 @@ pub(crate) unsafe fn run(
         // SAFETY: the chain has these to itself.
         unsafe { std::slice::from_raw_parts_mut(slots.origin().add(0), slots.layout().count()) }
     });
-    for_scalar!(vectors[0].element(), S => launch::<S>(processor, sweep, slots, vectors))
+    let scratch =
+        chain.map_or(Global::new(std::ptr::null_mut()), |chain| chain.scratch.origin::<u8>());
+    for_scalar!(vectors[0].element(), S => {
+        launch::<S>(processor, sweep, slots, Global::new(scratch.add(0).cast()), vectors)
+    })
 }
 
 fn launch<S: Number>(
     processor: &Processor,
     &Sweep { kind, ref link }: &Sweep,
     mut slots: Option<&mut [Complex64]>,
+    sums: Global<[S; 2]>,
     vectors: [&RawView; MAX_VECTORS],
 ) -> Result<()> {
     let mut coefficients = [S::zero(); MAX_COEFFICIENTS];
@@ -42,11 +52,13 @@ fn launch<S: Number>(
         slots[REACHED as usize] = link.number.into();
     }
     let len = vectors[0].layout().count();
-    let mut sums = vec![[S::zero(); 2]; len.div_ceil(BLOCK)];
-    let (vectors, to) = (vectors.map(RawView::origin), Global::new(sums.as_mut_ptr()));
-    let grid = Grid::new(sums.len(), BLOCK * kind.vectors() * size_of::<S>() / 16);
-    processor.launch(grid, &Blocks { kind, len, vectors, coefficients, sums: to })?;
+    let (blocks, vectors) = (len.div_ceil(BLOCK), vectors.map(RawView::origin));
+    let grid = Grid::new(blocks, BLOCK * kind.vectors() * size_of::<S>() / 16);
+    let factors = link.factors.map(Float::nearest);
+    processor.launch(grid, &Blocks { kind, len, vectors, coefficients, factors, sums })?;
     if let Some(slots) = slots.filter(|_| kind.has_sums()) {
+        // SAFETY: the chain's scratch has the sums of each block, and the launch has ended.
+        let sums = unsafe { std::slice::from_raw_parts(sums.add(0), blocks) };
         for (which, slot) in link.sums.into_iter().enumerate() {
             slots[slot as usize] = sums.iter().map(|sums| widen(sums[which])).sum();
         }
@@ -59,11 +71,13 @@ fn halts(link: &Link, slots: &[Complex64]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Blocks<S> {
+struct Blocks<S: Number> {
     kind: Kind,
     len: usize,
     vectors: [Global<S>; MAX_VECTORS],
     coefficients: [S; MAX_COEFFICIENTS],
+    factors: [S::Part; MAX_VECTORS],
+    /// Null outside a chain, where no kind has sums.
     sums: Global<[S; 2]>,
 }
 
@@ -95,7 +109,9 @@ impl<S: Number> Blocks<S> {
                 if at < end {
                     self.step(kind, warp, at, end - at, &mut sums);
                 }
-                *self.sums.add(block) = [sums[0].total(true).sum(), sums[1].total(true).sum()];
+                if kind.has_sums() {
+                    *self.sums.add(block) = [sums[0].total(true).sum(), sums[1].total(true).sum()];
+                }
             }
         }
     }
@@ -120,7 +136,7 @@ impl<S: Number> Blocks<S> {
         });
         let [a, b, c] = self.coefficients;
         let coefficients = [Pack::splat(warp, a), Pack::splat(warp, b), Pack::splat(warp, c)];
-        if let Some([[u, v], [y, z]]) = update(kind, &mut vectors, coefficients) {
+        if let Some([[u, v], [y, z]]) = update(kind, &mut vectors, coefficients, self.factors) {
             *sums = [sums[0].plus(u, v), sums[1].plus(y, z)];
         }
         unroll!(index in 0..2 => {
@@ -132,12 +148,13 @@ impl<S: Number> Blocks<S> {
     }
 }
 
-/// Changes the outputs, and returns the factors of the two sums.
+/// Changes the outputs, and returns the operands of the two sums.
 #[inline(always)]
 fn update<S: Number, W: Warp>(
     kind: Kind,
     vectors: &mut [Pack<S, W>; MAX_VECTORS],
     [a, b, c]: [Pack<S, W>; MAX_COEFFICIENTS],
+    factors: [S::Part; MAX_VECTORS],
 ) -> Option<[[Pack<S, W>; 2]; 2]> {
     match (kind, vectors) {
         (Kind::Measure, &mut [Pack(x), ..]) => {
@@ -145,31 +162,38 @@ fn update<S: Number, W: Warp>(
             return Some([[ones, Pack(x.abs())], [ones, a * Pack(x.abs())]]);
         }
         (Kind::Residual, &mut [ref mut r, y, ..]) => {
-            *r = a * (y - *r);
-            return Some([[*r; 2], [a * y; 2]]);
+            let y = y.times(factors[1]);
+            let difference = y - r.times(factors[0]);
+            *r = a * difference;
+            return Some([[difference; 2], [y; 2]]);
         }
-        (Kind::Dots, &mut [u, v, ..]) => return Some([[u, u], [u, v]]),
-        (Kind::Scale, [y, x, ..]) => *y = a * *x,
-        (Kind::Weigh, [y, x, w, ..]) => *y = *w * *x,
-        (Kind::Subtract, [y, x, ..]) => {
-            *y = *y - a * *x;
-            return Some([[*y; 2]; 2]);
+        (Kind::Dots, &mut [u, v, ..]) => {
+            let u = u.times(factors[0]);
+            return Some([[u, u], [u, v.times(factors[1])]]);
         }
-        (Kind::SubtractAndProject, [y, x, u, ..]) => {
-            *y = *y - a * *x;
-            return Some([[*y; 2], [*u, *y]]);
+        (Kind::Scale, [y, x, ..]) => *y = a * x.times(factors[1]),
+        (Kind::Weigh, [y, x, w, ..]) => *y = (*w * *x).times(factors[2]),
+        (Kind::Subtract | Kind::SubtractAndProject | Kind::SubtractAndWeigh, [y, x, third, ..]) => {
+            *y = *y - a * x.times(factors[1]);
+            let scaled = y.times(factors[0]);
+            let second = match kind {
+                Kind::SubtractAndProject => [third.times(factors[2]), scaled],
+                Kind::SubtractAndWeigh => [scaled, (*third * *y).times(factors[2])],
+                _ => [scaled; 2],
+            };
+            return Some([[scaled; 2], second]);
         }
-        (Kind::SubtractAndWeigh, [y, x, w, ..]) => {
-            *y = *y - a * *x;
-            return Some([[*y; 2], [*y, *w * *y]]);
+        (Kind::Advance, [x, p, z, ..]) => (*x, *p) = (*x + a * p.times(factors[1]), *z + b * *p),
+        (Kind::AdvanceAndWeigh, [x, p, r, w, ..]) => {
+            (*x, *p) = (*x + a * p.times(factors[1]), *w * *r + b * *p);
         }
-        (Kind::Advance, [x, p, z, ..]) => (*x, *p) = (*x + a * *p, *z + b * *p),
-        (Kind::AdvanceAndWeigh, [x, p, r, w, ..]) => (*x, *p) = (*x + a * *p, *w * *r + b * *p),
         (Kind::Stabilize, [x, r, p, s, t, u]) => {
-            (*x, *r) = (*x + (a * *p + b * *s), *r - c * *t);
-            return Some([[*r; 2], [*u, *r]]);
+            *x = *x + (a * p.times(factors[2]) + b * s.times(factors[3]));
+            *r = *r - c * t.times(factors[4]);
+            let scaled = r.times(factors[1]);
+            return Some([[scaled; 2], [u.times(factors[5]), scaled]]);
         }
-        (Kind::Turn, [p, r, v, ..]) => *p = *r + a * (*p - b * *v),
+        (Kind::Turn, [p, r, v, ..]) => *p = *r + a * (*p - b * v.times(factors[2])),
     }
     None
 }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawView, RawViewMut};
+use warpmath_device::backend::{RawView, RawViewMut, narrow, widen};
 use warpmath_simt::{Crew, Global, Processor};
 
 use super::for_scalar;
 use super::pack::Number;
-use crate::triangular::factors::Factor;
+use crate::triangular::factors::{Factor, RUN};
 
 /// # Safety
 /// `b` and `x` must be on the host, contiguous, and fit the factor. They may be the same.
@@ -41,17 +41,29 @@ pub(crate) unsafe fn run(
 unsafe fn substitute<S: Number>(factor: &Factor, rows: Range<usize>, b: Global<S>, x: Global<S>) {
     let tables = &factor.tables;
     let (order, starts) = (tables.get(factor.order), tables.get(factor.starts));
-    let [reciprocals, values]: [&[S]; 2] =
-        [factor.reciprocals, factor.values].map(|table| bytemuck::cast_slice(tables.get(table)));
+    let [reciprocals, scales, values]: [&[S]; 3] =
+        [factor.reciprocals, factor.scales, factor.values]
+            .map(|table| bytemuck::cast_slice(tables.get(table)));
     let columns = tables.get(factor.columns);
+    let sum = |entries: Range<usize>| {
+        let entries = columns[entries.clone()].iter().zip(&values[entries]);
+        // SAFETY: the rows that an entry needs are solved.
+        let solved = |column: u32| unsafe { *x.add(column as usize) };
+        entries.fold(S::zero(), |sum, (&column, &value)| sum + value * solved(column))
+    };
     for at in rows {
         let (row, entries) = (order[at] as usize, starts[at]..starts[at + 1]);
+        let known = if entries.len() <= RUN { sum(entries) } else { sum_in_runs(entries, &sum) };
         // SAFETY: passed on to the caller.
         unsafe {
-            let entries = columns[entries.clone()].iter().zip(&values[entries]);
-            let known = entries
-                .fold(S::zero(), |sum, (&column, &value)| sum + value * *x.add(column as usize));
-            *x.add(row) = (*b.add(row) - known) * reciprocals[at];
+            let own = scales.get(at).map_or(*b.add(row), |&scale| *b.add(row) * scale);
+            *x.add(row) = (own - known) * reciprocals[at];
         }
     }
+}
+
+#[inline(never)]
+fn sum_in_runs<S: Number>(entries: Range<usize>, sum: &impl Fn(Range<usize>) -> S) -> S {
+    let runs = entries.clone().step_by(RUN).map(|first| first..entries.end.min(first + RUN));
+    narrow(runs.map(|run| widen(sum(run))).sum())
 }

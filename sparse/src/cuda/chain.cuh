@@ -1,9 +1,7 @@
 // The scalars of a chain of sweeps; sweep.rs explains them.
 
-using Wide = Complex<f64>;
-
 constexpr u32 REACHED = 0, RESIDUAL = 1, RHO = 3, ONE = REACHED;
-constexpr int MAX_COEFFICIENTS = 3, WARPS = THREADS / WARP;
+constexpr int MAX_VECTORS = 6, MAX_COEFFICIENTS = 3, WARPS = THREADS / WARP;
 
 struct Coefficient {
     Given constant;
@@ -20,6 +18,7 @@ struct Link {
     Aim aim;
     Coefficient coefficients[MAX_COEFFICIENTS];
     u32 sums[2];
+    f64 factors[MAX_VECTORS];
 };
 
 INLINE bool is_zero(Wide value) {

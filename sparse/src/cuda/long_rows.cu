@@ -15,12 +15,15 @@ KERNEL(const Arguments args) {
     const u32 number = operands.thread() / WARP, lane = threadIdx.x % WARP;
     if (number >= args.count) return;
     const LongRow row = args.long_rows[number];
-    Columns sums = {};
+    Wide totals[WIDTH] = {};
     for (u32 piece = lane / LANES; piece < row.pieces; piece += WARP / LANES) {
         const Columns terms = operands.read(operands.pieces, row.first_piece + piece);
 #pragma unroll
-        for (int i = 0; i < WIDTH; ++i) sums.at[i] = sums.at[i] + terms.at[i];
+        for (int i = 0; i < WIDTH; ++i) add_wide(totals[i], terms.at[i]);
     }
+    Columns sums;
+#pragma unroll
+    for (int i = 0; i < WIDTH; ++i) sums.at[i] = nearest(totals[i]);
     sums = sum_of_warp(sums);
     if (lane < LANES) operands.finish(row.row, sums);
 }

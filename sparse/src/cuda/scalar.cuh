@@ -4,18 +4,26 @@
 
 constexpr bool IS_COMPLEX = sizeof(Scalar) > sizeof(Real);
 
+using Wide = Complex<f64>;
+
 // A Complex64 in a kernel's arguments, which Rust aligns only as an f64.
 struct Given {
     f64 re, im;
 };
 
 // The nearest Scalar. A real one takes the real part.
-template <typename Result = Scalar, typename Wide>
-INLINE Result nearest(Wide value) {
+template <typename Result = Scalar, typename Pair>
+INLINE Result nearest(Pair value) {
     if constexpr (IS_COMPLEX)
         return Result{Real(value.re), Real(value.im)};
     else
         return Result(value.re);
+}
+
+// Adds to a sum that is too long to keep in single precision.
+INLINE void add_wide(Wide& sum, Scalar term) {
+    sum.re += real_part(term);
+    if (IS_COMPLEX) sum.im += imaginary_part(term);
 }
 
 // The sum over the lanes whose numbers differ only in the bits from `least` to below `bound`, in a

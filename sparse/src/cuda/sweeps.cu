@@ -18,8 +18,6 @@ enum Kind {
     TURN,
 };
 
-constexpr int MAX_VECTORS = 6;
-
 struct Arguments {
     Link link;
     // Null outside a chain.
@@ -29,8 +27,9 @@ struct Arguments {
     u64 len, blocks;
 };
 
-INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, Scalar (&sums)[2]) {
+INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, const Real* factors, Scalar (&sums)[2]) {
     const Scalar a = coefficients[0], b = coefficients[1], c = coefficients[2];
+    const auto scaled = [&](int k) { return v[k] * factors[k]; };
     const auto dot = [&](int which, Scalar u, Scalar y) {
         sums[which] = multiply_add(conjugate(u), y, sums[which]);
     };
@@ -40,37 +39,41 @@ INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, Scalar 
         sums[0] = sums[0] + re + im;
         sums[1] = sums[1] + a * re + a * im;
     } else if (KIND == FIND_RESIDUAL) {
-        v[0] = a * (v[1] - v[0]);
-        dot(0, v[0], v[0]);
-        dot(1, a * v[1], a * v[1]);
+        const Scalar difference = scaled(1) - scaled(0);
+        v[0] = a * difference;
+        dot(0, difference, difference);
+        dot(1, scaled(1), scaled(1));
     } else if (KIND == DOTS) {
-        dot(0, v[0], v[0]);
-        dot(1, v[0], v[1]);
+        dot(0, scaled(0), scaled(0));
+        dot(1, scaled(0), scaled(1));
     } else if (KIND == SCALE) {
-        v[0] = a * v[1];
+        v[0] = a * scaled(1);
     } else if (KIND == WEIGH) {
-        v[0] = v[2] * v[1];
+        v[0] = v[2] * v[1] * factors[2];
     } else if (KIND == SUBTRACT || KIND == SUBTRACT_AND_PROJECT || KIND == SUBTRACT_AND_WEIGH) {
-        v[0] = v[0] - a * v[1];
-        dot(0, v[0], v[0]);
-        dot(1, KIND == SUBTRACT_AND_PROJECT ? v[2] : v[0],
-            KIND == SUBTRACT_AND_WEIGH ? v[2] * v[0] : v[0]);
+        v[0] = v[0] - a * scaled(1);
+        dot(0, scaled(0), scaled(0));
+        dot(1, scaled(KIND == SUBTRACT_AND_PROJECT ? 2 : 0),
+            KIND == SUBTRACT_AND_WEIGH ? v[2] * v[0] * factors[2] : scaled(0));
     } else if (KIND == ADVANCE || KIND == ADVANCE_AND_WEIGH) {
-        v[0] = v[0] + a * v[1];
+        v[0] = v[0] + a * scaled(1);
         v[1] = (KIND == ADVANCE ? v[2] : v[3] * v[2]) + b * v[1];
     } else if (KIND == STABILIZE) {
-        v[0] = v[0] + (a * v[2] + b * v[3]);
-        v[1] = v[1] - c * v[4];
-        dot(0, v[1], v[1]);
-        dot(1, v[5], v[1]);
+        v[0] = v[0] + (a * scaled(2) + b * scaled(3));
+        v[1] = v[1] - c * scaled(4);
+        dot(0, scaled(1), scaled(1));
+        dot(1, scaled(5), scaled(1));
     } else if (KIND == TURN) {
-        v[0] = v[1] + a * (v[0] - b * v[2]);
+        v[0] = v[1] + a * (v[0] - b * scaled(2));
     }
 }
 
 KERNEL(const Arguments args) {
     Scalar coefficients[MAX_COEFFICIENTS] = {}, sums[2] = {};
     if (args.slots && !enter<COEFFICIENTS>(args.link, args.slots, coefficients)) return;
+    Real factors[MAX_VECTORS] = {};
+#pragma unroll
+    for (int k = 0; k < VECTORS; ++k) factors[k] = Real(args.link.factors[k]);
 
     const u64 first = u64(blockIdx.x) * ROUND * THREADS + threadIdx.x;
     for (u64 at = first; at < args.len; at += args.blocks * ROUND * THREADS) {
@@ -85,7 +88,7 @@ KERNEL(const Arguments args) {
 #pragma unroll
         for (int i = 0; i < ROUND; ++i) {
             if (at + i * THREADS >= args.len) continue;
-            update(elements[i], coefficients, sums);
+            update(elements[i], coefficients, factors, sums);
 #pragma unroll
             for (int k = 0; k < OUTPUTS; ++k) args.vectors[k][at + i * THREADS] = elements[i][k];
         }

@@ -1,12 +1,16 @@
 // Substitution: a grid for one wide level, or one block for a run of narrow ones.
 //
 // A few neighbouring threads share a row: in a narrow level, as many as the block can spare.
+//
+// Parameters: the most terms in a RUN, which a thread adds in their own type.
 
 struct Arguments {
     const u32* level_starts;
     const u32* order;
     const u64* starts;
     const Scalar* reciprocals;
+    // Null if all are 1.
+    const Scalar* scales;
     const u32* columns;
     const Scalar* values;
     // It may be x.
@@ -18,6 +22,24 @@ struct Arguments {
     u64 threads;
 };
 
+// The sum of every `stride`-th term from `first` up to `end`.
+INLINE Scalar sum_terms(const Arguments& args, u64 first, u64 end, u32 stride) {
+    Scalar sum = {};
+#pragma unroll 4
+    for (u64 entry = first; entry < end; entry += stride)
+        sum = multiply_add(args.values[entry], args.x[args.columns[entry]], sum);
+    return sum;
+}
+
+INLINE Scalar sum_in_runs(const Arguments& args, u64 first, u64 end, u32 stride) {
+    const u32 span = RUN * stride;
+    if (first + span >= end) return sum_terms(args, first, end, stride);
+    Wide sum = {0, 0};
+    for (; first < end; first += span)
+        add_wide(sum, sum_terms(args, first, smaller(end, first + span), stride));
+    return nearest(sum);
+}
+
 KERNEL(const Arguments args) {
     const u64 thread = u64(blockIdx.x) * THREADS + threadIdx.x;
     for (u32 level = 0, first = args.level_starts[0]; level < args.levels; ++level) {
@@ -27,15 +49,12 @@ KERNEL(const Arguments args) {
         const u32 at = first + u32(thread >> (__ffs(lanes) - 1)), lane = threadIdx.x & (lanes - 1);
 
         Scalar known = {};
-        if (at < end) {
-#pragma unroll 4
-            for (u64 entry = args.starts[at] + lane; entry < args.starts[at + 1]; entry += lanes)
-                known = multiply_add(args.values[entry], args.x[args.columns[entry]], known);
-        }
+        if (at < end) known = sum_in_runs(args, args.starts[at] + lane, args.starts[at + 1], lanes);
         known = sum_of_lanes(known, 1, lanes);
         if (at < end && lane == 0) {
             const u32 row = args.order[at];
-            args.x[row] = (args.b[row] - known) * args.reciprocals[at];
+            const Scalar own = args.scales ? args.b[row] * args.scales[at] : args.b[row];
+            args.x[row] = (own - known) * args.reciprocals[at];
         }
         first = end;
         __syncthreads();

@@ -6,7 +6,7 @@ use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, s
 use warpmath_device::backend::{ElementType, RawView, RawViewMut};
 
 use super::{SCALAR, scalar_parameters, short_name};
-use crate::triangular::factors::Factor;
+use crate::triangular::factors::{Factor, RUN};
 
 /// So also the most rows of a narrow level.
 pub(crate) const THREADS: usize = 512;
@@ -33,6 +33,7 @@ pub(crate) unsafe fn run(
             order: tables.address(factor.order),
             starts: tables.address(factor.starts),
             reciprocals: tables.address(factor.reciprocals),
+            scales: if factor.scales.len == 0 { 0 } else { tables.address(factor.scales) },
             columns: tables.address(factor.columns),
             values: tables.address(factor.values),
             b: b.address(),
@@ -54,6 +55,7 @@ struct Arguments {
     order: u64,
     starts: u64,
     reciprocals: u64,
+    scales: u64,
     columns: u64,
     values: u64,
     b: u64,
@@ -75,7 +77,7 @@ impl Kernel for Substitute {
     }
 
     fn parameters(&self) -> Parameters {
-        scalar_parameters(self.0)
+        scalar_parameters(self.0).int("RUN", RUN)
     }
 
     fn threads(&self) -> usize {

@@ -2,49 +2,27 @@
 
 use std::ops::Range;
 
+use warpmath_device::backend::memory::reserve_exact;
 use warpmath_device::backend::{error, narrow, widen};
-use warpmath_device::{Complex64, Result, Scalar};
+use warpmath_device::{Result, Scalar};
 
 use super::levels::Triangle::{Lower, Upper};
-use crate::csr::{Pattern, zeros};
-
-/// The entry on the diagonal of `row`, if it is stored.
-pub(crate) fn diagonal_entry(pattern: &Pattern, row: usize) -> Option<usize> {
-    let entries = pattern.entries(row);
-    pattern.columns[entries.clone()].binary_search(&(row as u32)).ok().map(|at| entries.start + at)
-}
-
-/// The reciprocal of the diagonal in `row`, or an error that calls that `what`.
-pub(crate) fn reciprocal<T: Scalar>(
-    [routine, what]: [&str; 2],
-    pattern: &Pattern,
-    values: &[T],
-    row: usize,
-) -> Result<T> {
-    let value = diagonal_entry(pattern, row).map_or(Complex64::ZERO, |entry| widen(values[entry]));
-    let inverse = narrow(if value.im == 0.0 { value.re.recip().into() } else { value.finv() });
-    if widen(inverse).is_finite() && value.is_finite() {
-        return Ok(inverse);
-    }
-    let shown = if value.im == 0.0 { format!("{:?}", value.re) } else { value.to_string() };
-    Err(error!(
-        Singular,
-        "{routine}: the {what} of row {row} is {shown}; expected one that has a reciprocal"
-    ))
-}
+use super::pivots::{Pivot, Reciprocal, diagonal_entry};
+use crate::csr::Pattern;
 
 /// ILU(0) in place. `L` has ones on its diagonal, which are not stored.
 pub(crate) fn lu<T: Scalar>(routine: &str, pattern: &Pattern, values: &mut [T]) -> Result<()> {
-    let mut reciprocals = zeros::<T>(routine, pattern.shape[0])?;
+    let mut reciprocals = Vec::<Reciprocal<T>>::new();
+    reserve_exact(routine, &mut reciprocals, pattern.shape[0])?;
     for row in 0..pattern.shape[0] {
         for entry in Lower.entries(pattern, row) {
             let earlier = pattern.columns[entry] as usize;
-            values[entry] *= reciprocals[earlier];
+            values[entry] = reciprocals[earlier].times(values[entry]);
             let factor = values[entry];
             let runs = [entry + 1..pattern.starts[row + 1], Upper.entries(pattern, earlier)];
             for_each_match(pattern, runs, |own, other| values[own] -= factor * values[other]);
         }
-        reciprocals[row] = reciprocal([routine, "pivot"], pattern, values, row)?;
+        reciprocals.push(Pivot::new([routine, "pivot"], pattern, values, row)?.reciprocal(&[])?);
     }
     Ok(())
 }
@@ -56,7 +34,8 @@ pub(crate) fn cholesky<T: Scalar>(
     values: &mut [T],
 ) -> Result<()> {
     let conjugate = |value: T| narrow::<T>(widen(value).conj());
-    let mut reciprocals = zeros::<T>(routine, pattern.shape[0])?;
+    let mut reciprocals = Vec::<Reciprocal<T>>::new();
+    reserve_exact(routine, &mut reciprocals, pattern.shape[0])?;
     for row in 0..pattern.shape[0] {
         let (entries, diagonal) = (Lower.entries(pattern, row), diagonal_entry(pattern, row));
         let mut pivot = diagonal.map_or(0.0, |entry| widen(values[entry]).re);
@@ -66,7 +45,7 @@ pub(crate) fn cholesky<T: Scalar>(
             for_each_match(pattern, runs, |own, other| {
                 rest -= values[own] * conjugate(values[other])
             });
-            values[entry] = rest * reciprocals[earlier];
+            values[entry] = reciprocals[earlier].times(rest);
             pivot -= widen(values[entry]).norm_sqr();
         }
         let Some(diagonal) = diagonal.filter(|_| pivot > 0.0) else {
@@ -76,7 +55,7 @@ pub(crate) fn cholesky<T: Scalar>(
             ));
         };
         values[diagonal] = narrow(pivot.sqrt().into());
-        reciprocals[row] = reciprocal([routine, "pivot"], pattern, values, row)?;
+        reciprocals.push(Pivot::new([routine, "pivot"], pattern, values, row)?.reciprocal(&[])?);
     }
     Ok(())
 }

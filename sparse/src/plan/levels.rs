@@ -77,7 +77,7 @@ impl Levels {
     }
 
     /// A level with more than `narrow` rows is wide.
-    pub fn stages(&self, narrow: usize) -> Vec<Stage> {
+    pub fn stages(&self, routine: &str, narrow: usize) -> Result<Vec<Stage>> {
         let mut stages: Vec<Stage> = Vec::new();
         for (level, ends) in self.starts.windows(2).enumerate() {
             let rows = ends[0] as usize..ends[1] as usize;
@@ -86,10 +86,10 @@ impl Levels {
                 Some(last) if !last.is_wide && !is_wide => {
                     (last.levels.end, last.rows.end) = (level + 1, rows.end);
                 }
-                _ => stages.push(Stage { levels: level..level + 1, rows, is_wide }),
+                _ => push(routine, &mut stages, Stage { levels: level..level + 1, rows, is_wide })?,
             }
         }
-        stages
+        Ok(stages)
     }
 }
 
@@ -107,7 +107,10 @@ mod tests {
             Levels { order: vec![0, 6, 1, 2, 3, 4, 5], starts: vec![0, 2, 3, 4, 7] }
         );
         let narrow = Stage { levels: 0..3, rows: 0..4, is_wide: false };
-        assert_eq!(levels.stages(2), [narrow, Stage { levels: 3..4, rows: 4..7, is_wide: true }]);
+        assert_eq!(
+            levels.stages("test", 2)?,
+            [narrow, Stage { levels: 3..4, rows: 4..7, is_wide: true }]
+        );
         Ok(())
     }
 }

@@ -1,12 +1,15 @@
 //! What every method shares: it runs in cycles, each of which starts from the true residual.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
+use warpmath_device::backend::{Backend, RawView, RawViewMut, ensure, error};
 
+use super::gmres::Gmres;
 use super::runner::{Ending, Preconditioner, Problem, Runner};
+use super::scaling::Magnitude;
 use super::workspace::{Vectors, Workspace};
 use super::{Report, bicgstab, cg, gmres};
 use crate::arguments::{Signature, square};
+use crate::precision::{Precision, power_of_two};
 use crate::sweep::{Aim, Coefficient, Kind, RESIDUAL, SPARE, Sweep};
 
 pub(super) const ROUTINE: &str = "solve";
@@ -66,9 +69,13 @@ impl Settings {
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
             let Workspace { vectors, scalars } =
                 Workspace::reuse(kept, problem.device, (b.element(), rows), slots)?;
+            let mut gmres = Gmres::default();
             if let Some(joint) = &mut problem.joint {
                 // Once under way, a process that ran out of memory could not tell the others.
                 vectors.first(method.vectors(&problem.preconditioner))?;
+                if let Method::Gmres { restart } = method {
+                    gmres.reserve(restart)?;
+                }
                 let settings = format!(
                     "{method:?} with {}, a tolerance of {:e} and at most {limit} iterations",
                     problem.preconditioner.description(),
@@ -76,8 +83,8 @@ impl Settings {
                 );
                 joint.start(&settings, problem.callback.is_some())?;
             }
-            let mut runner = Runner::new(problem, scalars, limit);
-            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, b, x, all_rows))
+            let mut runner = Runner::new(problem, scalars, limit, Precision::of(b.element()));
+            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, &mut gmres, b, x))
         })?
     }
 
@@ -113,27 +120,26 @@ impl Settings {
         self,
         runner: &mut Runner,
         vectors: &mut Vectors,
+        gmres: &mut Gmres,
         b: &RawView,
         x: &mut RawViewMut,
-        all_rows: usize,
     ) -> Result<Report> {
-        let Some(scale) = scale_of(runner, b, all_rows)? else {
-            runner.sweep(Sweep::new(Kind::Scale), &[x], &[b])?;
-            return Ok(Report { iterations: 0, relative_residual: 0.0 });
-        };
+        match runner.measure([b])? {
+            [Magnitude::Zero] => {
+                clear(runner, b, x)?;
+                return Ok(Report { iterations: 0, relative_residual: 0.0 });
+            }
+            [Magnitude::Exponent(exponent)] => runner.units = runner.units.with_b(exponent),
+            [Magnitude::NotFinite] => {}
+        }
         let cosine = match self.method {
-            Method::Bicgstab => bicgstab::least_cosine(b.element().real()),
+            Method::Bicgstab => bicgstab::least_cosine(runner.units.precision),
             _ => 0.0,
         };
+        let [mut square, square_of_b] = first_residual(runner, vectors, b, x)?;
         let (mut best, mut setbacks, mut margin, mut ending) = (f64::INFINITY, 0, 1.0, None);
+        let mut may_retry = false;
         loop {
-            // r = scale (b - A x)
-            let r = &mut vectors.first(1)?[0].view_mut();
-            runner.apply(x, r)?;
-            let residual = Sweep::new(Kind::Residual).with([Coefficient::constant(scale)]);
-            runner.resume().sweep(residual.summing([RESIDUAL, SPARE]), &[r], &[b])?;
-            let [square, square_of_b] = runner.read([RESIDUAL, SPARE])?;
-
             let (iterations, relative_residual) =
                 (runner.iterations, (square / square_of_b).sqrt());
             setbacks = if square < best { 0 } else { setbacks + 1 };
@@ -146,7 +152,7 @@ impl Settings {
                 Some(Ending::Stopped) => "the callback stopped it",
                 _ if runner.iterations_left() == 0 => "it reached its limit",
                 Some(Ending::Lost) if setbacks <= PATIENCE => "",
-                _ if setbacks > 0 => "the residual no longer falls",
+                _ if setbacks > 0 && !may_retry => "the residual no longer falls",
                 _ => "",
             };
             if !why.is_empty() {
@@ -166,24 +172,72 @@ impl Settings {
             let target = (margin * self.tolerance).powi(2) * square_of_b;
             runner.aim_at(Aim { target, noise: cosine * cosine * square }, square_of_b);
             ending = Some(match self.method {
-                Method::Cg => cg::cycle(runner, vectors, x, scale),
-                Method::Bicgstab => bicgstab::cycle(runner, vectors, x, scale),
-                Method::Gmres { restart } => {
-                    gmres::cycle(runner, vectors, x, scale, restart, square)
-                }
+                Method::Cg => cg::cycle(runner, vectors, x),
+                Method::Bicgstab => bicgstab::cycle(runner, vectors, x),
+                Method::Gmres { restart } => gmres.cycle(runner, vectors, x, restart, square),
             }?);
+            [square, _] = residual(runner, vectors, b, x, 1.0)?;
+            may_retry = false;
+            if ending == Some(Ending::Rescaled) {
+                best = f64::INFINITY;
+            } else if matches!(self.method, Method::Gmres { .. })
+                && (square >= best || square.is_nan())
+            {
+                may_retry = gmres.undo(runner, vectors, x, square)?;
+                [square, _] = residual(runner, vectors, b, x, 1.0)?;
+            }
         }
     }
 }
 
-/// The power of two that brings the elements of `b` near 1, so that their squares stay in range.
-/// There is none if all are zero.
-fn scale_of(runner: &mut Runner, b: &RawView, all_rows: usize) -> Result<Option<f64>> {
-    const SHRINK: f64 = 1.0 / (1u128 << 64) as f64;
-    let measure = Sweep::new(Kind::Measure).with([Coefficient::constant(SHRINK)]);
-    runner.resume().sweep(measure.summing([RESIDUAL, SPARE]), &[], &[b])?;
-    let ([sum, shrunk], count) = (runner.read([RESIDUAL, SPARE])?, all_rows as f64);
-    let exponent = if sum.is_finite() { sum.log2() } else { shrunk.log2() - SHRINK.log2() };
-    let most = if b.element().real() == ElementType::F32 { 100 } else { 900 };
-    Ok((sum != 0.0).then(|| 2f64.powi(((count.log2() - exponent) as i32).clamp(-most, most))))
+/// `x = 0`, for a finite `b`.
+fn clear(runner: &mut Runner, b: &RawView, x: &mut RawViewMut) -> Result<()> {
+    runner.resume().sweep(Sweep::new(Kind::Scale), &[x], &[b])
+}
+
+/// The [`residual`] of the start. A finite start that is too far off for the squares of its residual
+/// to stay in range is far worse than zero, which replaces it.
+fn first_residual(
+    runner: &mut Runner,
+    vectors: &mut Vectors,
+    b: &RawView,
+    x: &mut RawViewMut,
+) -> Result<[f64; 2]> {
+    let squares @ [square, square_of_b] = residual(runner, vectors, b, x, 1.0)?;
+    let is_near = square / square_of_b <= power_of_two(runner.units.precision.limit / 2);
+    if is_near || runner.iterations_left() == 0 {
+        return Ok(squares);
+    }
+    let squares = residual(runner, vectors, b, x, 0.0)?;
+    if squares[0].is_finite() {
+        clear(runner, b, x)?;
+    }
+    Ok(squares)
+}
+
+/// Sets the first vector to `b - A (multiple x)`. Returns the squared norms of that and of `b`,
+/// both in the unit of `b`. It may overwrite the second vector.
+fn residual(
+    runner: &mut Runner,
+    vectors: &mut Vectors,
+    b: &RawView,
+    x: &RawView,
+    multiple: f64,
+) -> Result<[f64; 2]> {
+    let [r, room] = vectors.first(2)? else { unreachable!() };
+    let (r, unit, shift) = (&mut r.view_mut(), runner.units, runner.units.shift_of_x());
+    let multiple = multiple * power_of_two(shift);
+    if multiple == 1.0 {
+        runner.apply(x, r)?;
+    } else {
+        let scale = Sweep::new(Kind::Scale).with([Coefficient::constant(multiple)]);
+        runner.resume().sweep(scale, &[&room.view_mut()], &[x])?;
+        runner.apply(&room.view(), r)?;
+    }
+    let subtract = Sweep::new(Kind::Residual)
+        .with([Coefficient::constant(power_of_two(unit.r))])
+        .scaling(&[-unit.b - shift, -unit.b])
+        .summing([RESIDUAL, SPARE]);
+    runner.resume().sweep(subtract, &[r], &[b])?;
+    runner.read([RESIDUAL, SPARE])
 }

@@ -1,13 +1,27 @@
 //! The small problem of GMRES: the `y` that minimises `|beta e1 - H y|`, as `H` gains columns.
 
-use warpmath_device::Complex64;
+use warpmath_device::{Complex64, Result};
 
+use super::cycles::ROUTINE;
+use crate::csr::reserve;
+
+#[derive(Default)]
 pub(super) struct LeastSquares {
-    /// The columns of the triangle that the rotations leave of `H`.
-    triangle: Vec<Vec<Complex64>>,
+    /// The columns of the triangle that the rotations leave of `H`, one after another.
+    triangle: Vec<Complex64>,
     rotations: Vec<Rotation>,
     /// What they have made of `beta e1`. Its last element is the residual.
     right_side: Vec<Complex64>,
+    y: Vec<Complex64>,
+    /// The largest norm of any column since it was made, which estimates the operator's norm.
+    pub largest: f64,
+}
+
+/// A minimiser over the first columns.
+pub(super) struct Solution<'a> {
+    pub y: &'a [Complex64],
+    pub norm: f64,
+    pub residual: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -23,41 +37,87 @@ impl Rotation {
 }
 
 impl LeastSquares {
-    pub fn new(beta: f64) -> Self {
-        Self { triangle: Vec::new(), rotations: Vec::new(), right_side: vec![beta.into()] }
+    /// Makes room for `columns` in all.
+    pub fn reserve(&mut self, columns: usize) -> Result<()> {
+        fn room<T>(values: &mut Vec<T>, len: usize) -> Result<()> {
+            reserve(ROUTINE, values, len.saturating_sub(values.len()))
+        }
+        room(&mut self.triangle, columns.saturating_mul(columns + 1) / 2)?;
+        room(&mut self.rotations, columns)?;
+        room(&mut self.right_side, columns + 1)?;
+        room(&mut self.y, columns)
+    }
+
+    /// Drops all columns.
+    pub fn restart(&mut self, beta: f64) {
+        self.triangle.clear();
+        self.rotations.clear();
+        self.right_side.clear();
+        self.right_side.push(beta.into());
     }
 
     pub fn len(&self) -> usize {
-        self.triangle.len()
+        self.rotations.len()
     }
 
     /// Adds a column, with `below` under its diagonal, and returns the norm of the residual. A
     /// column that is not finite, or depends on the others, is refused.
-    pub fn push(&mut self, column: &[Complex64], below: f64) -> Option<f64> {
-        let (mut column, last) = (column.to_vec(), self.len());
+    pub fn push(&mut self, column: &[Complex64], below: f64) -> Result<Option<f64>> {
+        let (first, last) = (self.triangle.len(), self.len());
+        self.reserve(last + 1)?;
+        self.triangle.extend(column);
+        let column = &mut self.triangle[first..];
         for (row, rotation) in self.rotations.iter().enumerate() {
             [column[row], column[row + 1]] = rotation.apply([column[row], column[row + 1]]);
         }
         let pivot = column[last].norm().hypot(below);
         if !pivot.is_normal() {
-            return None;
+            self.triangle.truncate(first);
+            return Ok(None);
         }
         let rotation = Rotation { cosine: column[last] / pivot, sine: below / pivot };
         column[last] = pivot.into();
+        self.largest = self.largest.max(norm(column));
         let [solved, residual] = rotation.apply([self.right_side[last], Complex64::ZERO]);
-        self.right_side.splice(last.., [solved, residual]);
-        self.triangle.push(column);
+        self.right_side[last] = solved;
+        self.right_side.push(residual);
         self.rotations.push(rotation);
-        Some(residual.norm())
+        Ok(Some(residual.norm()))
     }
 
-    pub fn solution(&self) -> Vec<Complex64> {
-        let mut y = self.right_side[..self.len()].to_vec();
-        for (number, column) in self.triangle.iter().enumerate().rev() {
-            y[number] /= column[number].re;
-            let (above, known) = y.split_at_mut(number);
+    /// Uses as many of the first columns as give the least bound on the true residual, if rounding
+    /// adds `noise |y|` to it. Where `H` is singular but for rounding, the other columns promise a
+    /// smaller residual only through a huge `y`.
+    pub fn solve(&mut self, noise: f64) -> Solution<'_> {
+        let (mut least, mut best, mut residual) = (f64::INFINITY, (0, 0.0), 0.0_f64);
+        for columns in (0..=self.len()).rev() {
+            residual = residual.hypot(self.right_side[columns].norm());
+            if residual > least {
+                break;
+            }
+            let bound = residual + noise * self.substitute(columns);
+            if bound <= least {
+                (least, best) = (bound, (columns, residual));
+            }
+        }
+        let norm = self.substitute(best.0);
+        Solution { y: &self.y, norm, residual: best.1 }
+    }
+
+    /// Sets `y` to the minimiser over the first `columns`, and returns its norm.
+    fn substitute(&mut self, columns: usize) -> f64 {
+        self.y.clear();
+        self.y.extend(&self.right_side[..columns]);
+        for number in (0..columns).rev() {
+            let column = &self.triangle[number * (number + 1) / 2..];
+            self.y[number] /= column[number].re;
+            let (above, known) = self.y.split_at_mut(number);
             above.iter_mut().zip(column).for_each(|(y, entry)| *y -= entry * known[0]);
         }
-        y
+        norm(&self.y)
     }
+}
+
+fn norm(values: &[Complex64]) -> f64 {
+    values.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt()
 }

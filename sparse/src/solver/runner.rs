@@ -8,7 +8,9 @@ use warpmath_device::{AnyDevice, Complex64, Result};
 use super::Report;
 use super::cycles::ROUTINE;
 use super::joint::Joint;
+use super::scaling::{Magnitude, Units};
 use super::workspace::Scalars;
+use crate::precision::Precision;
 use crate::sweep::{Aim, FIRST_FREE, Kind, REACHED, RESIDUAL, SPARE, Slot, Sweep};
 
 /// A `LinearOperator` without its type.
@@ -55,6 +57,8 @@ pub(super) enum Ending {
     Stopped,
     /// It has had all its iterations.
     Exhausted,
+    /// The unit of the residual has moved, before the first iteration.
+    Rescaled,
 }
 
 /// All vectors that it is given are contiguous, on its device, and alike in type and length.
@@ -71,10 +75,16 @@ pub(super) struct Runner<'a, 'scalars> {
     is_look_pending: bool,
     pub aim: Aim,
     square_of_b: f64,
+    pub units: Units,
 }
 
 impl<'a, 'scalars> Runner<'a, 'scalars> {
-    pub fn new(problem: Problem<'a>, scalars: &'scalars mut Scalars, limit: usize) -> Self {
+    pub fn new(
+        problem: Problem<'a>,
+        scalars: &'scalars mut Scalars,
+        limit: usize,
+        precision: Precision,
+    ) -> Self {
         Self {
             problem,
             scalars,
@@ -86,6 +96,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             is_look_pending: false,
             aim: Aim { target: 0.0, noise: 0.0 },
             square_of_b: 1.0,
+            units: Units::new(precision),
         }
     }
 
@@ -192,7 +203,28 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         })
     }
 
-    /// A GPU does, unless each sum has to pass through the host.
+    /// Waits for the magnitude of each of `vectors`. It overwrites two free slots for each.
+    pub fn measure<const N: usize>(&mut self, vectors: [&RawView; N]) -> Result<[Magnitude; N]> {
+        for (slot, vector) in (FIRST_FREE..).step_by(2).zip(vectors) {
+            self.resume().sweep(Magnitude::sweep([slot, slot + 1]), &[], &[vector])?;
+        }
+        let rows = vectors[0].layout().count();
+        let all_rows = self.problem.joint.as_ref().map_or(rows, |joint| joint.all_rows());
+        let sums = &self.look(FIRST_FREE + 2 * N as Slot)?[FIRST_FREE as usize..];
+        Ok(std::array::from_fn(|i| Magnitude::of([sums[2 * i].re, sums[2 * i + 1].re], all_rows)))
+    }
+
+    /// Finds the units from a solve's first `r`, `z = M r` and `q = A z`, and later does nothing.
+    /// It must come before any free slot is in use. False means that the cycle must start again.
+    pub fn settle_units(&mut self, vectors: [&RawView; 3]) -> Result<bool> {
+        if !self.units.is_settled() {
+            let magnitudes = self.measure(vectors)?;
+            self.units.settle(magnitudes);
+        }
+        Ok(self.units.is_settled())
+    }
+
+    /// True if iterations are queued ahead: on a GPU, unless each sum passes through the host.
     fn runs_ahead(&self) -> bool {
         self.scalars.is_remote() && self.problem.joint.is_none()
     }
@@ -200,6 +232,11 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     /// Waits for the first `count` slots.
     pub fn look(&mut self, count: Slot) -> Result<&[Complex64]> {
         self.scalars.request(self.problem.device, count as usize)?;
+        self.scalars.receive()
+    }
+
+    /// The slots as the last [`look`](Self::look) found them, if no sweep has followed it.
+    pub fn seen(&self) -> Result<&[Complex64]> {
         self.scalars.receive()
     }
 

@@ -5,8 +5,9 @@ use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Complex64, Device, Result};
 
 use super::cycles::ROUTINE;
-use crate::cuda;
+use crate::csr::reserve;
 use crate::sweep::Chain;
+use crate::{cpu, cuda};
 
 pub(super) struct Workspace {
     pub vectors: Vectors,
@@ -28,7 +29,7 @@ impl Workspace {
             Some(workspace) if workspace.scalars.capacity() >= slots => workspace,
             _ => Self {
                 vectors: Vectors { device: device.clone(), element, len, arrays: Vec::new() },
-                scalars: Scalars::new(device, slots)?,
+                scalars: Scalars::new(device, slots, len)?,
             },
         };
         Ok(kept.insert(workspace))
@@ -48,6 +49,7 @@ impl Vectors {
     pub fn first(&mut self, count: usize) -> Result<&mut [RawArray]> {
         while self.arrays.len() < count {
             let (backend, shape) = (Backend::of(&self.device), [self.len]);
+            reserve(ROUTINE, &mut self.arrays, 1)?;
             self.arrays.push(RawArray::new(
                 ROUTINE,
                 backend,
@@ -69,11 +71,15 @@ pub(super) struct Scalars {
 }
 
 impl Scalars {
-    fn new(device: &AnyDevice, slots: usize) -> Result<Self> {
+    fn new(device: &AnyDevice, slots: usize, len: usize) -> Result<Self> {
         let is_gpu = device.as_cuda().is_some();
         Ok(Self {
             slots: device.zeros(slots)?,
-            scratch: device.zeros(if is_gpu { cuda::sweeps::SCRATCH } else { 0 })?,
+            scratch: device.zeros(if is_gpu {
+                cuda::sweeps::SCRATCH
+            } else {
+                cpu::sweeps::scratch_len(len)
+            })?,
             snapshot: is_gpu.then(|| device.pinned(slots)).transpose()?,
         })
     }

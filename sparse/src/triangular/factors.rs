@@ -1,14 +1,15 @@
 //! A product of triangles in a device's memory, with their rows in the order of the solve.
 
 use std::fmt;
+use std::iter::repeat_n;
 
 use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AnyDevice, Device, Result, Scalar};
 
 use crate::arguments::{Signature, square};
-use crate::csr::{Pattern, zeros};
-use crate::plan::incomplete::reciprocal;
+use crate::csr::{Pattern, collect, zeros};
 use crate::plan::levels::{Levels, Stage, Triangle};
+use crate::plan::pivots::{Pivot, Reciprocal, shifted};
 use crate::tables::{Packer, Table, Tables, host_of};
 use crate::{cpu, cuda};
 
@@ -16,6 +17,8 @@ use crate::{cpu, cuda};
 const MIN_THREADS_FOR_LEVELS: usize = 4;
 /// The most rows of a level that is not worth waking threads for.
 const NARROW_ON_CPU: usize = 1 << 13;
+/// A thread adds up to so many terms of a row in their own type, and such sums in `f64`.
+pub(crate) const RUN: usize = 128;
 
 pub(crate) struct Factors {
     device: AnyDevice,
@@ -37,6 +40,9 @@ pub(crate) struct Factor {
     pub order: Table<u32>,
     pub starts: Table<usize>,
     pub reciprocals: Table<u8>,
+    /// Empty, unless a diagonal entry is near an end of the range. Then each row was multiplied by
+    /// a power of two, and its element of `b` must be too.
+    pub scales: Table<u8>,
     /// Of the entries off the diagonal.
     pub columns: Table<u32>,
     pub values: Table<u8>,
@@ -59,20 +65,32 @@ impl Factors {
     ) -> Result<()> {
         let (backend, rows) = (Backend::of(&self.device), self.shape[0]);
         let (levels, stages) = schedule(routine, backend, pattern, triangle)?;
-        let (mut starts, mut reciprocals) = (zeros(routine, rows + 1)?, zeros(routine, rows)?);
-        for (at, row) in levels.order.iter().map(|&row| row as usize).enumerate() {
-            starts[at + 1] = starts[at] + triangle.entries(pattern, row).len();
-            reciprocals[at] = match diagonal {
-                Diagonal::Stored => reciprocal([routine, "diagonal"], pattern, values, row)?,
-                Diagonal::Ones => T::one(),
-            };
+        let mut starts = zeros(routine, rows + 1)?;
+        for (at, &row) in levels.order.iter().enumerate() {
+            starts[at + 1] = starts[at] + triangle.entries(pattern, row as usize).len();
         }
         let (mut columns, mut inside) =
             (zeros(routine, starts[rows])?, zeros(routine, starts[rows])?);
-        for (ends, &row) in starts.windows(2).zip(&levels.order) {
-            let entries = triangle.entries(pattern, row as usize);
-            columns[ends[0]..ends[1]].copy_from_slice(&pattern.columns[entries.clone()]);
-            inside[ends[0]..ends[1]].copy_from_slice(&values[entries]);
+        let (mut reciprocals, mut scales) = (zeros(routine, rows)?, Vec::new());
+        for (at, row) in levels.order.iter().map(|&row| row as usize).enumerate() {
+            let (from, to) = (triangle.entries(pattern, row), starts[at]..starts[at + 1]);
+            columns[to.clone()].copy_from_slice(&pattern.columns[from.clone()]);
+            let own = &mut inside[to];
+            own.copy_from_slice(&values[from]);
+            let Reciprocal { shift, inverse } = match diagonal {
+                Diagonal::Stored => {
+                    Pivot::new([routine, "diagonal"], pattern, values, row)?.reciprocal(own)?
+                }
+                Diagonal::Ones => Reciprocal { shift: 0, inverse: T::one() },
+            };
+            reciprocals[at] = inverse;
+            if shift != 0 {
+                if scales.is_empty() {
+                    scales = collect(routine, repeat_n(T::one(), rows))?;
+                }
+                scales[at] = shifted(T::one(), shift);
+                own.iter_mut().for_each(|value| *value = shifted(*value, shift));
+            }
         }
         let mut packer = Packer::default();
         self.factors.push(Factor {
@@ -81,6 +99,7 @@ impl Factors {
             order: packer.add([&levels.order[..]]),
             starts: packer.add([&starts[..]]),
             reciprocals: packer.add([bytemuck::cast_slice(&reciprocals)]),
+            scales: packer.add([bytemuck::cast_slice(&scales)]),
             columns: packer.add([&columns[..]]),
             values: packer.add([bytemuck::cast_slice(&inside)]),
             tables: packer.finish(routine, host_of(backend))?.upload(routine, backend)?,
@@ -126,7 +145,7 @@ fn schedule(
         Backend::Cpu(_) => return Levels::in_turn(routine, rows, triangle),
     };
     let levels = Levels::new(routine, pattern, triangle)?;
-    let stages = levels.stages(narrow);
+    let stages = levels.stages(routine, narrow)?;
     let wide: usize =
         stages.iter().filter(|stage| stage.is_wide).map(|stage| stage.rows.len()).sum();
     let pays = matches!(backend, Backend::Cuda(_)) || 2 * wide > rows;

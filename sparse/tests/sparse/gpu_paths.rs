@@ -6,11 +6,13 @@ use warpmath_test_support::Layout::{Offset, RowMajor, Stepped};
 use warpmath_test_support::devices;
 
 use crate::harness::patterns::{BALANCED, MIXTURE, POPULAR, Pattern, scatter};
-use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Lu};
+use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::{METHODS, Problem};
 use crate::harness::product::Form::{Adjoint, Block, Vector};
 use crate::harness::product::Storage::{Analysed, Half, Plain};
 use crate::harness::product::Subject;
+use crate::scales::{check_pivots, check_scales, extreme_scales};
+use crate::singular::check_least_residual;
 use crate::solver_stops::{
     check_late_nan, check_not_finite, check_same_without_callback, check_stop_at,
 };
@@ -66,6 +68,19 @@ fn each_solver_converges_and_stops() -> Result<()> {
             check_late_nan(dev, method)?;
         }
         check_not_finite::<f64>(dev, METHODS[0])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn each_sweep_and_pivot_takes_any_scale() -> Result<()> {
+    for dev in &devices() {
+        let pairs = METHODS.into_iter().zip([Diagonal, Identity, Diagonal]);
+        for pair in pairs.chain([(METHODS[0], Identity)]) {
+            check_scales::<f64>(dev, pair, &extreme_scales::<f64>()[..2])?;
+        }
+        check_pivots::<f64>(dev)?;
+        check_least_residual::<f64>(dev, [1, 3])?;
     }
     Ok(())
 }

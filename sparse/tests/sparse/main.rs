@@ -9,6 +9,8 @@ mod gpu_paths;
 mod huge;
 mod matrix_market;
 mod preconditioners;
+mod scales;
+mod singular;
 mod solver_stops;
 mod solvers;
 mod spmv;

@@ -1,0 +1,117 @@
+//! Keeps a solve in range at any scale of the operator, the preconditioner and `b`.
+//!
+//! Each vector has a unit, a power of two, and a method's sums and coefficients are those of the
+//! vectors divided by their units. So they are near 1, and no result changes by a bit. The unit of
+//! the residual is chosen so that the operators' results neither overflow nor underflow.
+
+use crate::precision::{Precision, exponent_of, power_of_two};
+use crate::sweep::{Coefficient, Kind, Slot, Sweep};
+
+/// The exponent of the factor under which a sum of magnitudes cannot overflow.
+const SHRINK: i32 = -64;
+/// The unit of the residual moves at most so often: once out of an overflow, and then to its place.
+const MAX_MOVES: usize = 3;
+/// A move of the residual's unit by fewer bits is not worth a fresh start.
+const MIN_MOVE: i32 = 4;
+
+/// How large a vector is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Magnitude {
+    Zero,
+    /// Divided by two to this power, its norm lies between about 1 and the root of its length.
+    Exponent(i32),
+    NotFinite,
+}
+
+impl Magnitude {
+    /// The sweep that leaves the sums for [`of`](Self::of) in these slots.
+    pub fn sweep(sums: [Slot; 2]) -> Sweep {
+        Sweep::new(Kind::Measure).with([Coefficient::constant(power_of_two(SHRINK))]).summing(sums)
+    }
+
+    pub fn of([sum, shrunk]: [f64; 2], len: usize) -> Self {
+        let root = len.max(1).ilog2() as i32 / 2;
+        match sum {
+            0.0 => Self::Zero,
+            _ if sum.is_finite() => Self::Exponent(exponent_of(sum) - root),
+            _ if shrunk.is_normal() => Self::Exponent(exponent_of(shrunk) - SHRINK - root),
+            _ => Self::NotFinite,
+        }
+    }
+}
+
+/// The exponents of the units.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Units {
+    pub b: i32,
+    /// For the residual, which is stored as `2^(r - b) (b - A x)`.
+    pub r: i32,
+    /// For the preconditioner's results, `z = M r`.
+    pub z: i32,
+    /// For the operator's results, `q = A z`.
+    pub q: i32,
+    pub precision: Precision,
+    moves: usize,
+    is_settled: bool,
+}
+
+impl Units {
+    pub fn new(precision: Precision) -> Self {
+        Self { b: 0, r: 0, z: 0, q: 0, precision, moves: 0, is_settled: false }
+    }
+
+    pub fn with_b(self, exponent: i32) -> Self {
+        Self { b: exponent.clamp(-self.precision.limit, self.precision.limit), ..self }
+    }
+
+    /// True once `z` and `q` are known.
+    pub fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
+    /// A vector whose unit is within this many bits of 1 keeps all its digits while it converges.
+    fn window(&self) -> i32 {
+        self.precision.limit - 2 * self.precision.digits
+    }
+
+    /// The exponent of the factor of `x` that keeps `A x`, which is near `b`, within the window.
+    pub fn shift_of_x(&self) -> i32 {
+        self.b.clamp(-self.window(), self.window()) - self.b
+    }
+
+    /// What turns a vector in the unit `z` into a step of `x`: the exponent of its factor, and a
+    /// multiple of its coefficient. The product of the two need not be in range.
+    pub fn step(&self) -> (i32, f64) {
+        let exponent = self.b - self.q;
+        (exponent / 2, power_of_two(exponent - exponent / 2))
+    }
+
+    /// Takes the magnitudes of some `r`, `z = M r` and `q = A z`. If they show that the unit of the
+    /// residual must move, it does, and they have to be found again.
+    pub fn settle(&mut self, [r, z, q]: [Magnitude; 3]) {
+        let (Precision { digits, limit }, window) = (self.precision, self.window());
+        let gain = |result| match (r, result) {
+            (Magnitude::Exponent(from), Magnitude::Exponent(to)) => Some(to - from),
+            _ => None,
+        };
+        // A result that left the range did so by an unknown amount, and spoilt the one after it.
+        let guess = |result| match result {
+            Magnitude::Zero => -limit - 2 * digits,
+            _ => limit + digits,
+        };
+        let [first, second] = match gain(z) {
+            Some(first) => [first, gain(q).unwrap_or(guess(q))],
+            None => [guess(z), 0],
+        };
+        let (least, most) = (-window - first.min(second).min(0), window - first.max(second).max(0));
+        let best = if least <= most { self.r.clamp(least, most) } else { (least + most) / 2 };
+        let best = best.clamp(-window, window);
+        if (best - self.r).abs() >= MIN_MOVE && self.moves < MAX_MOVES {
+            (self.r, self.moves) = (best, self.moves + 1);
+            return;
+        }
+        let unit =
+            |result| (self.r + gain(result).unwrap_or(0).clamp(-limit, limit)).clamp(-limit, limit);
+        (self.z, self.q, self.is_settled) = (unit(z), unit(q), true);
+    }
+}
