@@ -2,6 +2,7 @@
 
 mod blocks;
 mod diagonals;
+pub(crate) mod extremes;
 pub(crate) mod moves;
 mod operands;
 mod pack;

@@ -15,7 +15,7 @@ use std::fmt;
 use warpmath_device::{Result, Scalar};
 
 pub use parts::Index;
-pub(crate) use pattern::{MAX_DIMENSION, Pattern};
+pub(crate) use pattern::{MAX_DIMENSION, Pattern, Slab};
 pub(crate) use shrink::shrink;
 pub(crate) use triplets::{Triplet, Triplets};
 pub(crate) use warpmath_device::backend::memory::{collect, push, reserve, zeros};

@@ -1,5 +1,6 @@
 //! Launches the GPU's kernels.
 
+pub(crate) mod extremes;
 pub(crate) mod moves;
 pub(crate) mod product;
 pub(crate) mod sweeps;

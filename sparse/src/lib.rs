@@ -27,6 +27,7 @@ mod cuda;
 mod matrix;
 mod matrix_market;
 mod moves;
+mod narrowing;
 mod operator;
 mod plan;
 mod precision;

@@ -99,7 +99,9 @@ impl<T: Scalar> Matrix<T> {
     /// Replaces the values, in the order of [`Csr::values`], and keeps the analysis.
     ///
     /// They may be on the host or on the matrix's device. The first call finds where each belongs,
-    /// and keeps that in 4 bytes for each entry.
+    /// and keeps that in 4 bytes for each entry. A matrix that is
+    /// [`stored_as`](MatrixBuilder::stored_as) a narrower type waits for them, and is scaled anew. It
+    /// keeps its old values if the new ones do not fit.
     pub fn set_values(&mut self, in_csr_order: &(impl AsView<Elem = T> + ?Sized)) -> Result<()> {
         self.raw.set_values(RawView::of(&in_csr_order.as_view()))
     }

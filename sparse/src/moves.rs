@@ -23,6 +23,8 @@ pub(crate) struct Move<'a, 'to> {
     pub from: &'a RawView<'a>,
     /// It may have a narrower type, to which the values are rounded once.
     pub to: &'a mut RawViewMut<'to>,
+    /// Values that go to a narrower type are first divided by this power of two.
+    pub scale: f64,
 }
 
 impl Move<'_, '_> {

@@ -10,8 +10,9 @@ pub(crate) mod pivots;
 pub(crate) mod popular;
 pub(crate) mod slices;
 pub(crate) mod tiles;
+pub(crate) mod transpose;
 
-pub(crate) use analysis::{Choices, analyse};
+pub(crate) use analysis::{Analysis, Choices};
 pub(crate) use format::{Format, Parts};
 
 /// The rows for which the analysis makes one choice.

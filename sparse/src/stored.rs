@@ -1,18 +1,27 @@
 //! A matrix in a device's memory, in the format that the analysis chose.
 
+use std::ops::Range;
+
+use bytemuck::Pod;
 use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_device::{AsView, Complex64, Result};
 
 use crate::csr::{Pattern, collect};
 use crate::moves::{Direction, Move};
-use crate::plan::{Choices, Format, analyse};
+use crate::narrowing::scale_for;
+use crate::plan::{Analysis, Choices, Format};
 use crate::tables::{host_of, upload};
 use crate::{cpu, cuda};
+
+/// A transposed pattern that takes no more than this is not worth cutting.
+const MIN_SLAB_BYTES: usize = 64 << 10;
 
 pub(crate) struct Stored {
     pub format: Format,
     /// By slot. Those of no entry are zero.
     pub values: RawArray,
+    /// Values of a narrower type are stored divided by this power of two.
+    pub scale: f64,
     choices: Choices,
     /// The slot of each value that `set_values` is given, from its first call on.
     slots: Option<RawArray>,
@@ -47,17 +56,42 @@ impl Stored {
         choices: Choices,
     ) -> Result<Self> {
         let _span = tracing::info_span!("plan", routine = "spmv", shape = ?pattern.shape).entered();
-        let format = analyse(routine, backend, pattern, choices)?;
-        let shape = [format.parts.slots];
-        let mut arranged =
-            RawArray::new(routine, Backend::host(), choices.stored, &shape, Purpose::Zeros)?;
-        cpu::moves::arrange(host_of(backend), &format, pattern, values, &mut arranged.view_mut())?;
+        let processor = host_of(backend);
+        // SAFETY: the values are on the host, and contiguous.
+        let scale = unsafe { scale_for(routine, Backend::Cpu(processor), values, choices.stored) }?;
+        let mut analysis =
+            Analysis::new(routine, backend, pattern.shape, pattern.columns.len(), choices);
+        analysis.push(&pattern.slab())?;
+        let format = analysis.finish()?;
+        let mut arranged = on_host(routine, choices, format.parts.slots)?;
+        let rows = (0..pattern.shape[0], &pattern.starts[..]);
+        cpu::moves::arrange(processor, &format, rows, values, scale, &mut arranged.view_mut())?;
+        Self { format, values: arranged, scale, choices, slots: None }.upload(routine, backend)
+    }
+
+    /// Moves one that was made on the host to `backend`.
+    fn upload(self, routine: &str, backend: Backend) -> Result<Self> {
         Ok(Self {
-            format: Format { tables: format.tables.upload(routine, backend)?, ..format },
-            values: upload(routine, backend, arranged)?,
-            choices,
-            slots: None,
+            format: Format { tables: self.format.tables.upload(routine, backend)?, ..self.format },
+            values: upload(routine, backend, self.values)?,
+            ..self
         })
+    }
+
+    /// Calls `read` with the format and the values on the host. Only a GPU's are copied.
+    fn read_on_host<R>(
+        &self,
+        routine: &str,
+        backend: Backend,
+        read: impl FnOnce(&Format, &RawArray) -> Result<R>,
+    ) -> Result<R> {
+        if let Backend::Cpu(_) = backend {
+            return read(&self.format, &self.values);
+        }
+        let mut values = on_host(routine, self.choices, self.format.parts.slots)?;
+        backend.copy(routine, &self.values.view(), &mut values.view_mut())?;
+        let tables = self.format.tables.download(routine, backend)?;
+        read(&Format { tables, ..self.format }, &values)
     }
 
     pub fn bytes(&self) -> usize {
@@ -72,20 +106,37 @@ impl Stored {
         Format { tables, ..self.format }.pattern(routine, host_of(backend))
     }
 
+    /// Besides the result, it holds the values in their new order and one slab of the new pattern. A
+    /// GPU's matrix is on the host too, until the last slab has been analysed.
     pub fn transposed(&self, routine: &str, backend: Backend) -> Result<Self> {
-        let (pattern, slots) = self.pattern(routine, backend)?;
-        let (pattern, slots) = pattern.transposed(routine, &slots)?;
-        let on_host = |len| {
-            RawArray::new(routine, Backend::host(), self.choices.stored, &[len], Purpose::Output)
-        };
-        let (mut by_slot, mut values) = (on_host(self.format.parts.slots)?, on_host(slots.len())?);
-        backend.copy(routine, &self.values.view(), &mut by_slot.view_mut())?;
-        let (places, from, to) = (slots.as_view(), &by_slot.view(), &mut values.view_mut());
-        let gather =
-            Move { direction: Direction::Gather, places: RawView::of(&places), width: 1, from, to };
-        // SAFETY: all are on the host, with a value for each slot and a slot for each entry.
-        unsafe { cpu::moves::run(host_of(backend), gather) }?;
-        Self::new(routine, backend, &pattern, &values.view(), self.choices)
+        let (&Self { scale, choices, .. }, parts) = (self, &self.format.parts);
+        let (shape, entries) = ([parts.shape[1], parts.shape[0]], parts.census.total());
+        let _span = tracing::info_span!("plan", routine = "spmv", ?shape).entered();
+        // Even with no entries, the result takes half a byte for each row.
+        let budget = self.format.tables.bytes() + parts.slots * choices.stored.size();
+        let budget = budget.max(shape[0] / 2).max(MIN_SLAB_BYTES);
+        let mut analysis = Analysis::new(routine, backend, shape, entries, choices);
+        let mut ordered = on_host(routine, choices, entries)?;
+        let slabs = self.read_on_host(routine, backend, |format, values| {
+            let transpose = match choices.stored.size() {
+                2 => transpose_as::<u16>,
+                4 => transpose_as::<u32>,
+                8 => transpose_as::<u64>,
+                _ => transpose_as::<[u64; 2]>,
+            };
+            transpose(routine, format, budget, &mut analysis, values, &mut ordered)
+        })?;
+
+        let (format, processor, mut first) = (analysis.finish()?, host_of(backend), 0);
+        let mut values = on_host(routine, choices, format.parts.slots)?;
+        for rows in slabs {
+            let starts = format.starts(routine, processor, &rows, first)?;
+            first = starts[rows.len()];
+            let (from, to) = (&ordered.view(), &mut values.view_mut());
+            cpu::moves::arrange(processor, &format, (rows, &starts), from, 1.0, to)?;
+        }
+        drop(ordered);
+        Self { format, values, scale, choices, slots: None }.upload(routine, backend)
     }
 
     /// Prepares [`set_values`](Self::set_values) for values in the order of the rows, or else of
@@ -108,11 +159,19 @@ impl Stored {
 
     /// # Safety
     /// `backend` must have admitted `values`, which are contiguous, with one for each entry.
-    pub unsafe fn set_values(&mut self, backend: Backend, values: &RawView) -> Result<()> {
+    /// `scale` is what [`scale_for`] gives for them.
+    pub unsafe fn set_values(
+        &mut self,
+        backend: Backend,
+        values: &RawView,
+        scale: f64,
+    ) -> Result<()> {
         let places = &self.slots.as_ref().expect("`find_slots` comes first").view();
-        let (from, to) = (values, &mut self.values.view_mut());
+        let (direction, from, to) = (Direction::Scatter, values, &mut self.values.view_mut());
         // SAFETY: each entry has a slot of its own.
-        unsafe { Move { direction: Direction::Scatter, places, width: 1, from, to }.run(backend) }
+        unsafe { Move { direction, places, width: 1, from, to, scale }.run(backend) }?;
+        self.scale = scale;
+        Ok(())
     }
 
     /// # Safety
@@ -128,8 +187,9 @@ impl Stored {
         } else {
             packed = rows_of_scratch(parts.popular.len)?;
             let (places, from, to) = (&tables.array(parts.popular), job.x, &mut packed.view_mut());
+            let gather = Move { direction: Direction::Gather, places, width, from, to, scale: 1.0 };
             // SAFETY: the places are columns of the matrix.
-            unsafe { Move { direction: Direction::Gather, places, width, from, to }.run(backend) }?;
+            unsafe { gather.run(backend) }?;
             view = packed.view();
             &view
         };
@@ -143,4 +203,24 @@ impl Stored {
             }
         }
     }
+}
+
+/// `len` zeros of the stored type.
+fn on_host(routine: &str, choices: Choices, len: usize) -> Result<RawArray> {
+    RawArray::new(routine, Backend::host(), choices.stored, &[len], Purpose::Zeros)
+}
+
+/// [`Format::transpose`], for arrays on the host whose elements have the size of `V`.
+fn transpose_as<V: Pod>(
+    routine: &str,
+    format: &Format,
+    budget: usize,
+    analysis: &mut Analysis,
+    by_slot: &RawArray,
+    ordered: &mut RawArray,
+) -> Result<Vec<Range<usize>>> {
+    let (len, origin) = (ordered.on_cpu::<V>().len(), ordered.view_mut().origin::<V>());
+    // SAFETY: `on_cpu` has shown these values to exist, and the array is borrowed mutably.
+    let ordered = unsafe { std::slice::from_raw_parts_mut(origin.add(0), len) };
+    format.transpose(routine, budget, analysis, by_slot.on_cpu(), ordered)
 }

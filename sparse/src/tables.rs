@@ -7,6 +7,8 @@ use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView}
 use warpmath_device::{Element, Result};
 use warpmath_simt::{CACHE_LINE, Crew, Processor};
 
+use crate::csr::push;
+
 /// Where an array lies in its [`Tables`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Table<R> {
@@ -53,28 +55,32 @@ impl Tables {
 }
 
 /// Lays out [`Tables`].
-#[derive(Default)]
 pub(crate) struct Packer<'a> {
+    routine: &'a str,
     /// With the start of each.
     parts: Vec<(usize, &'a [u8])>,
     bytes: usize,
 }
 
 impl<'a> Packer<'a> {
+    pub fn new(routine: &'a str) -> Self {
+        Self { routine, parts: Vec::new(), bytes: 0 }
+    }
+
     /// Adds one array, which is all the `parts` in a row.
-    pub fn add<R: Pod>(&mut self, parts: impl IntoIterator<Item = &'a [R]>) -> Table<R> {
+    pub fn add<R: Pod>(&mut self, parts: impl IntoIterator<Item = &'a [R]>) -> Result<Table<R>> {
         let start = self.bytes.next_multiple_of(CACHE_LINE);
         self.bytes = start;
         for part in parts {
-            self.parts.push((self.bytes, bytemuck::cast_slice(part)));
+            push(self.routine, &mut self.parts, (self.bytes, bytemuck::cast_slice(part)))?;
             self.bytes += size_of_val(part);
         }
-        Table { start, len: (self.bytes - start) / size_of::<R>(), record: PhantomData }
+        Ok(Table { start, len: (self.bytes - start) / size_of::<R>(), record: PhantomData })
     }
 
     /// The tables, on the host.
-    pub fn finish(self, routine: &str, processor: &Processor) -> Result<Tables> {
-        let mut memory = bytes_on_host(routine, self.bytes)?;
+    pub fn finish(self, processor: &Processor) -> Result<Tables> {
+        let mut memory = bytes_on_host(self.routine, self.bytes)?;
         let (origin, count) = (memory.view_mut().origin::<u8>(), self.parts.len());
         Crew::Team(processor).share(count, self.bytes / count.max(1), &|_, numbers| {
             for &(start, part) in &self.parts[numbers] {

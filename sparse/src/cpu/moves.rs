@@ -6,7 +6,6 @@ use warpmath_device::backend::{ElementType, RawView, RawViewMut};
 use warpmath_device::{Result, f16};
 use warpmath_simt::{Crew, Global, Processor};
 
-use crate::csr::Pattern;
 use crate::moves::{Direction, Move};
 use crate::plan::Format;
 
@@ -45,21 +44,25 @@ struct Rows<F, T> {
     from: Global<F>,
     to: Global<T>,
     width: usize,
+    /// The divisor of values that go to a narrower type.
+    scale: f64,
 }
 
 impl<F: Part, T: Part> Rows<F, T> {
-    fn new(from: &RawView, to: &RawViewMut, width: usize) -> Self {
+    fn new(from: &RawView, to: &RawViewMut, width: usize, scale: f64) -> Self {
         let width = width * from.element().size() / size_of::<F>();
-        Self { from: from.origin(), to: to.origin(), width }
+        Self { from: from.origin(), to: to.origin(), width, scale }
     }
 
     /// # Safety
     /// Each pair must be a row of `from`, and one of `to` that is this thread's to write.
     #[inline(always)]
     unsafe fn copy(self, pairs: impl Iterator<Item = (usize, usize)>) {
+        let fit =
+            |value: f64| if size_of::<T>() < size_of::<F>() { value / self.scale } else { value };
         // SAFETY: passed on to the caller.
         let copy =
-            |from, to| unsafe { *self.to.add(to) = T::nearest((*self.from.add(from)).into()) };
+            |from, to| unsafe { *self.to.add(to) = T::nearest(fit((*self.from.add(from)).into())) };
         match self.width {
             1 => pairs.for_each(|(from, to)| copy(from, to)),
             width => pairs.for_each(|(from, to)| {
@@ -71,16 +74,16 @@ impl<F: Part, T: Part> Rows<F, T> {
 
 /// Evaluates an expression with the [`Rows`] of two arrays, whatever their types.
 macro_rules! with_rows {
-    ($rows:ident = ($from:expr, $to:expr, $width:expr) => $body:expr) => {
-        with_rows!(@ $rows, $from, $to, $width, $body,
+    ($rows:ident = ($from:expr, $to:expr, $width:expr, $scale:expr) => $body:expr) => {
+        with_rows!(@ $rows, $from, $to, $width, $scale, $body,
             F64 f64 F64 f64, F64 f64 F32 f32, F64 f64 F16 f16,
             F32 f32 F32 f32, F32 f32 F16 f16, F16 f16 F16 f16)
     };
-    (@ $rows:ident, $from:expr, $to:expr, $width:expr, $body:expr,
+    (@ $rows:ident, $from:expr, $to:expr, $width:expr, $scale:expr, $body:expr,
      $($wide:ident $F:ident $narrow:ident $T:ident),*) => {
         match ($from.element().real(), $to.element().real()) {
             $((ElementType::$wide, ElementType::$narrow) => {
-                let $rows = Rows::<$F, $T>::new($from, $to, $width);
+                let $rows = Rows::<$F, $T>::new($from, $to, $width, $scale);
                 $body
             })*
             (from, to) => unreachable!("{from} is not stored as {to}"),
@@ -106,24 +109,27 @@ pub(crate) unsafe fn run(processor: &Processor, job: Move) -> Result<()> {
             Ok(())
         })
     };
-    Ok(with_rows!(rows = (job.from, job.to, job.width) => share(&|run| {
+    Ok(with_rows!(rows = (job.from, job.to, job.width, job.scale) => share(&|run| {
         // SAFETY: the rows exist, and those that are written are distinct.
         unsafe { rows.copy(run.map(pair)) }
     }))?)
 }
 
-/// Puts a value for each entry of `pattern` into its slot of `format`. All are on the host.
+/// Puts the values of `rows` into their slots of `format`. All are on the host.
+///
+/// `starts` has the place in `values` of each row's first entry, and then that of their end.
 pub(crate) fn arrange(
     processor: &Processor,
     format: &Format,
-    pattern: &Pattern,
+    (rows, starts): (Range<usize>, &[usize]),
     values: &RawView,
+    scale: f64,
     slots: &mut RawViewMut,
 ) -> Result<()> {
-    assert_eq!([values.shape(), slots.shape()], [[pattern.columns.len()], [format.parts.slots]]);
-    with_rows!(rows = (values, slots, 1) => format.for_each_run(processor, &|(row, before), entries, block| {
+    assert!(starts[rows.len()] <= values.shape()[0] && slots.shape() == [format.parts.slots]);
+    with_rows!(mover = (values, slots, 1, scale) => format.for_each_run(processor, &rows, &|(row, before), entries, block| {
         let slots = entries.iter().map(|entry| block.slots().start + entry.slot as usize);
         // SAFETY: each entry has a value, and a slot of its own.
-        unsafe { rows.copy((pattern.starts[row] + before..).zip(slots)) }
+        unsafe { mover.copy((starts[row - rows.start] + before..).zip(slots)) }
     }))
 }

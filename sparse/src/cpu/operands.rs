@@ -17,6 +17,8 @@ pub(super) struct Operands<'a, S> {
     pub values: Global<u8>,
     /// The type of each part of a value.
     pub stored: ElementType,
+    /// Narrow values are stored divided by this power of two.
+    pub scale: f64,
     pub conjugates: bool,
     pub alpha: S,
     pub x: Global<S>,
@@ -54,7 +56,7 @@ impl<S: Number> Operands<'_, S> {
         }
         let wide = bytemuck::cast_slice_mut(&mut scratch[..slots.len() * size_of::<S>()]);
         // SAFETY: the slots exist.
-        unsafe { widen::<S::Part, W>(warp, first, self.stored, wide) };
+        unsafe { widen::<S::Part, W>(warp, first, self.stored, Float::nearest(self.scale), wide) };
         scratch.as_ptr().cast()
     }
 
@@ -111,26 +113,32 @@ pub(super) fn fetch_ahead<S, C>(values: *const S, columns: *const C, at: usize) 
 /// # Safety
 /// `from` must be valid for reading a value of the type `stored` for each of `to`.
 #[inline(always)]
-unsafe fn widen<T: Float, W: Warp>(warp: W, from: *const u8, stored: ElementType, to: &mut [T]) {
+unsafe fn widen<T: Float, W: Warp>(
+    warp: W,
+    from: *const u8,
+    stored: ElementType,
+    scale: T,
+    to: &mut [T],
+) {
     #[inline(always)]
-    fn convert<T: Float>(from: &[f32], to: &mut [T]) {
-        to.iter_mut().zip(from).for_each(|(to, &from)| *to = T::nearest(from.into()));
+    fn convert<T: Float>(from: &[f32], scale: T, to: &mut [T]) {
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = T::nearest(from.into()) * scale);
     }
     warp.codelet(
         #[inline(always)]
         // SAFETY: passed on to the caller.
         || unsafe {
             if stored == ElementType::F32 {
-                return convert(std::slice::from_raw_parts(from.cast(), to.len()), to);
+                return convert(std::slice::from_raw_parts(from.cast(), to.len()), scale, to);
             }
             let (mut from, mut registers) =
                 (from.cast::<f16>(), to.chunks_exact_mut(Lanes::<f32, W>::COUNT));
             for to in &mut registers {
-                convert(Lanes::load_f16(warp, from).as_slice(), to);
+                convert(Lanes::load_f16(warp, from).as_slice(), scale, to);
                 from = from.add(to.len());
             }
             for (at, to) in registers.into_remainder().iter_mut().enumerate() {
-                *to = T::nearest((*from.add(at)).into());
+                *to = T::nearest((*from.add(at)).into()) * scale;
             }
         },
     );

@@ -23,6 +23,7 @@ pub(crate) unsafe fn run(
             format: &matrix.format,
             values: values.origin(),
             stored: values.element().real(),
+            scale: matrix.scale,
             conjugates: job.conjugates,
             alpha: narrow(job.alpha),
             x: job.x.origin(),

@@ -20,7 +20,37 @@ pub(crate) struct Pattern {
     pub columns: Vec<u32>,
 }
 
+/// Consecutive rows of a pattern, which need not exist as a whole.
+pub(crate) struct Slab<'a> {
+    /// That of the whole.
+    pub shape: [usize; 2],
+    pub rows: Range<usize>,
+    /// Where each row starts in `columns`, and then their length.
+    pub starts: &'a [usize],
+    pub columns: &'a [u32],
+}
+
+impl Slab<'_> {
+    /// The columns of `row`.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[u32] {
+        &self.columns[self.starts[row - self.rows.start]..self.starts[row - self.rows.start + 1]]
+    }
+
+    /// The number of entries in `rows`.
+    #[inline]
+    pub fn count(&self, rows: &Range<usize>) -> usize {
+        self.starts[rows.end - self.rows.start] - self.starts[rows.start - self.rows.start]
+    }
+}
+
 impl Pattern {
+    /// All its rows.
+    pub fn slab(&self) -> Slab<'_> {
+        let Self { shape, starts, columns } = self;
+        Slab { shape: *shape, rows: 0..shape[0], starts, columns }
+    }
+
     #[inline]
     pub fn entries(&self, row: usize) -> Range<usize> {
         self.starts[row]..self.starts[row + 1]

@@ -46,7 +46,7 @@ KERNEL(const Arguments args) {
             x[i] = is_entry ? operands.read(operands.x, row + diagonal.offset) : Columns{};
         }
 #pragma unroll
-        for (int i = 0; i < ROUND; ++i) accumulate(sums, entries[i], x[i]);
+        for (int i = 0; i < ROUND; ++i) operands.accumulate(sums, entries[i], x[i]);
         diagonals += ROUND;
         values += ROUND * BAND_ROWS;
     }

@@ -7,7 +7,19 @@ struct Arguments {
     const From* from;
     To* to;
     u64 count, width;
+    // Values that go to a narrower type are first divided by this power of two.
+    f64 scale;
 };
+
+template <typename T>
+INLINE T divided(T value, f64 scale) {
+    return value / T(scale);
+}
+
+template <typename T>
+INLINE Complex<T> divided(Complex<T> value, f64 scale) {
+    return {divided(value.re, scale), divided(value.im, scale)};
+}
 
 INLINE void store_rounded(f32* to, f64 value) {
     *to = f32(value);
@@ -32,5 +44,7 @@ KERNEL(const Arguments args) {
     if (at >= args.count) return;
     const u64 place = args.width == 1 ? args.places[at]
                                       : args.places[at / args.width] * args.width + at % args.width;
-    store_rounded(args.to + (GATHERS ? at : place), args.from[GATHERS ? place : at]);
+    const From value = args.from[GATHERS ? place : at];
+    store_rounded(args.to + (GATHERS ? at : place),
+                  sizeof(To) < sizeof(From) ? divided(value, args.scale) : value);
 }

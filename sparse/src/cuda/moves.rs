@@ -10,11 +10,18 @@ use crate::moves::{Direction, Move};
 /// # Safety
 /// The stream must have admitted the arrays, and they must have all the places.
 pub(crate) unsafe fn run(stream: &Stream, job: Move) -> Result<()> {
-    let Move { direction, places, width, from, to } = job;
+    let Move { direction, places, width, from, to, scale } = job;
     let kernel =
         Mover { direction, place: places.element(), from: from.element(), to: to.element() };
     let count = places.layout().count() * width;
-    let arguments = [places.address(), from.address(), to.address(), count as u64, width as u64];
+    let arguments = [
+        places.address(),
+        from.address(),
+        to.address(),
+        count as u64,
+        width as u64,
+        scale.to_bits(),
+    ];
     let blocks = count.div_ceil(kernel.threads());
     // SAFETY: passed on to the caller.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[places, from], &[to]) }
@@ -29,7 +36,7 @@ struct Mover {
 }
 
 impl Kernel for Mover {
-    type Arguments = [u64; 5];
+    type Arguments = [u64; 6];
     const SOURCES: &[Source] = &[source!("moves.cu")];
 
     fn name(&self) -> String {
@@ -47,7 +54,7 @@ impl Kernel for Mover {
 
 #[cfg(test)]
 mod tests {
-    use ElementType::{ComplexF16, ComplexF64, F32, F64, U64};
+    use ElementType::{ComplexF16, ComplexF32, ComplexF64, F16, F32, F64, U64};
     use warpmath_device::backend::cuda::compile_for_every_architecture;
 
     use super::*;
@@ -55,15 +62,21 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn kernels_compile() -> Result<()> {
-        [(F64, F32), (ComplexF64, ComplexF16), (ComplexF64, ComplexF64)].into_iter().try_for_each(
-            |(from, to)| {
-                compile_for_every_architecture(&Mover {
-                    direction: Direction::Scatter,
-                    place: U64,
-                    from,
-                    to,
-                })
-            },
-        )
+        [
+            (F64, F32),
+            (F32, F16),
+            (ComplexF32, ComplexF16),
+            (ComplexF64, ComplexF16),
+            (ComplexF64, ComplexF64),
+        ]
+        .into_iter()
+        .try_for_each(|(from, to)| {
+            compile_for_every_architecture(&Mover {
+                direction: Direction::Scatter,
+                place: U64,
+                from,
+                to,
+            })
+        })
     }
 }

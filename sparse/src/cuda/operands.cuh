@@ -10,20 +10,16 @@ constexpr bool IS_VECTOR = LANES * WIDTH == 1;
 // A thread's share of a row of x or y.
 using Columns = Vector<Scalar, WIDTH>;
 
+// A narrow entry is stored divided by `scale`.
 template <typename T>
-INLINE Real to_scalar(T entry) {
-    return widened(entry);
+INLINE Real to_scalar(T entry, Real scale) {
+    return sizeof(T) < sizeof(Real) ? widened(entry) * scale : widened(entry);
 }
 
 template <typename T>
-INLINE Complex<Real> to_scalar(Complex<T> entry) {
-    return {to_scalar(entry.re), CONJUGATES ? -to_scalar(entry.im) : to_scalar(entry.im)};
-}
-
-INLINE void accumulate(Columns& sums, Stored entry, Columns x) {
-#pragma unroll
-    for (int i = 0; i < WIDTH; ++i)
-        sums.at[i] = multiply_add(to_scalar(entry), x.at[i], sums.at[i]);
+INLINE Complex<Real> to_scalar(Complex<T> entry, Real scale) {
+    const Real im = to_scalar(entry.im, scale);
+    return {to_scalar(entry.re, scale), CONJUGATES ? -im : im};
 }
 
 // Adds up the sums of all threads of the warp that have the same columns.
@@ -35,6 +31,7 @@ INLINE Columns sum_of_warp(Columns sums) {
 
 struct Operands {
     Given alpha, beta;
+    f64 scale;
     const Stored* values;
     const Scalar* x;
     // What 32-bit columns refer to.
@@ -63,6 +60,12 @@ struct Operands {
         if (!IS_VECTOR && column() >= width) return;
         *reinterpret_cast<Columns*>(array + (IS_VECTOR ? row : u64(row) * width + column())) =
             values;
+    }
+
+    INLINE void accumulate(Columns& sums, Stored entry, Columns terms) const {
+        const Scalar value = to_scalar(entry, Real(scale));
+#pragma unroll
+        for (int i = 0; i < WIDTH; ++i) sums.at[i] = multiply_add(value, terms.at[i], sums.at[i]);
     }
 
     INLINE void finish(u32 row, Columns sums) const {

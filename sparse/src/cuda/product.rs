@@ -38,6 +38,7 @@ pub(crate) unsafe fn run(
     let operands = Operands {
         alpha: job.alpha,
         beta: job.beta,
+        scale: matrix.scale,
         values: values.address(),
         x: job.x.address(),
         wide_x: scratch.wide_x.address(),
@@ -101,6 +102,7 @@ pub(crate) unsafe fn run(
 struct Operands {
     alpha: Complex64,
     beta: Complex64,
+    scale: f64,
     values: u64,
     x: u64,
     wide_x: u64,

@@ -28,12 +28,12 @@ struct Arguments {
 
 // The sums of the sorted row `rank`, where `x_of` turns a code into its row of x.
 template <typename Code, typename Lookup>
-INLINE Columns sum_row(const Window& window, u32 rank, const Stored* values, const Code* codes,
+INLINE Columns sum_row(const Operands& operands, const Window& window, u32 rank, const Code* codes,
                        const Lookup& x_of) {
     const u32 slice = rank / WARP, len = window.lens[rank], longest = window.lens[slice * WARP];
     const u32 vote = window.lens[slice * WARP + threadIdx.x % WARP];
     u32 at = (slice == 0 ? 0 : window.ends[slice - 1]) + rank % WARP;
-    values += window.first_slot;
+    const Stored* const values = operands.values + window.first_slot;
     codes += window.first_code;
 
     Columns sums = {};
@@ -50,7 +50,7 @@ INLINE Columns sum_row(const Window& window, u32 rank, const Stored* values, con
 #pragma unroll
         for (int i = 0; i < ROUND; ++i) x[i] = step + i < len ? x_of(own[i]) : Columns{};
 #pragma unroll
-        for (int i = 0; i < ROUND; ++i) accumulate(sums, entries[i], x[i]);
+        for (int i = 0; i < ROUND; ++i) operands.accumulate(sums, entries[i], x[i]);
     }
     return sums;
 }
@@ -65,7 +65,7 @@ KERNEL(const Arguments args) {
 
     Columns sums;
     if (window.coding == Coding::WIDE) {
-        sums = sum_row(window, rank, operands.values, args.columns,
+        sums = sum_row(operands, window, rank, args.columns,
                        [&](u32 column) { return operands.read(operands.wide_x, column); });
     } else if (STAGES && window.coding == Coding::GATHERED) {
         Columns* const staged = shared_memory<Columns>();
@@ -73,11 +73,10 @@ KERNEL(const Arguments args) {
         for (u32 code = threadIdx.x; code < reach * LINE; code += THREADS)
             staged[code] = operands.read(operands.x, column_of(code));
         __syncthreads();
-        sums = sum_row(window, rank, operands.values, args.codes,
-                       [&](u32 code) { return staged[code]; });
+        sums = sum_row(operands, window, rank, args.codes, [&](u32 code) { return staged[code]; });
     } else {
         const bool is_near = STAGES || window.coding == Coding::NEAR;
-        sums = sum_row(window, rank, operands.values, args.codes, [&](u32 code) {
+        sums = sum_row(operands, window, rank, args.codes, [&](u32 code) {
             return operands.read(operands.x, is_near ? reach + code : column_of(code));
         });
     }

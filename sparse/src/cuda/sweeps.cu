@@ -27,7 +27,8 @@ struct Arguments {
     u64 len, blocks;
 };
 
-INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, const Real* factors, Scalar (&sums)[2]) {
+INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, const Real* factors,
+                   Scalar (&sums)[2]) {
     const Scalar a = coefficients[0], b = coefficients[1], c = coefficients[2];
     const auto scaled = [&](int k) { return v[k] * factors[k]; };
     const auto dot = [&](int which, Scalar u, Scalar y) {

@@ -43,7 +43,7 @@ INLINE Columns sum_entries(const Arguments& args, const Tile& tile, u32 first, u
             x[i] = entry + i * stride < end ? args.operands.read(args.operands.wide_x, own[i])
                                             : Columns{};
 #pragma unroll
-        for (int i = 0; i < ROUND; ++i) accumulate(sums, entries[i], x[i]);
+        for (int i = 0; i < ROUND; ++i) args.operands.accumulate(sums, entries[i], x[i]);
     }
     return sums;
 }

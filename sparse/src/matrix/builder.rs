@@ -42,7 +42,10 @@ impl<'a, T: Scalar> MatrixBuilder<'a, T> {
     }
 
     /// Rounds the values, or both parts of complex ones, to `f32` or `f16`. The arithmetic stays
-    /// in `T`. A value beyond the range of `S` becomes infinite.
+    /// in `T`.
+    ///
+    /// All are scaled by one power of two, so only their ratio is limited: to about 2^29 in `f16`, and
+    /// 2^253 in `f32`. Values that would overflow or lose digits are an `InvalidArgument` error.
     pub fn stored_as<S: FloatElement>(self) -> Self {
         Self { part: ElementType::of::<S>(), ..self }
     }

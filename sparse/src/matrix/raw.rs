@@ -1,12 +1,13 @@
 //! A matrix without its type, so that its code is compiled once.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 use warpmath_device::{AnyDevice, Complex64, Result};
 
 use crate::arguments::Signature;
 use crate::csr::Pattern;
+use crate::narrowing::scale_for;
 use crate::plan::Choices;
 use crate::stored::{Product, Stored};
 
@@ -14,6 +15,8 @@ pub(super) struct RawMatrix {
     pub device: AnyDevice,
     stored: Stored,
     transposed: OnceLock<Box<Stored>>,
+    /// Held while the transposed copy is built, so that racing products build only one.
+    building: Mutex<()>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +35,7 @@ impl RawMatrix {
         choices: Choices,
     ) -> Result<Self> {
         let stored = Stored::new("Matrix::new", Backend::of(&device), pattern, values, choices)?;
-        Ok(Self { device, stored, transposed: OnceLock::new() })
+        Ok(Self { device, stored, transposed: OnceLock::new(), building: Mutex::new(()) })
     }
 
     pub fn shape(&self) -> [usize; 2] {
@@ -90,7 +93,11 @@ impl RawMatrix {
         if let Some(copy) = self.transposed.get() {
             return Ok(copy);
         }
-        // Not under the lock: a thread that waits for its helpers may start another such product.
+        // The holder needs no other thread, and runs none of the caller's jobs, so it always returns.
+        let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(copy) = self.transposed.get() {
+            return Ok(copy);
+        }
         let copy = self.stored.transposed(routine, Backend::of(&self.device))?;
         Ok(self.transposed.get_or_init(|| Box::new(copy)))
     }
@@ -110,14 +117,17 @@ impl RawMatrix {
             let packed = RawArray::copy_of(ROUTINE, backend, values, Purpose::Workspace)?;
             return self.set_values(&packed.view());
         }
-        // What may run out of memory comes first, so that the two copies never disagree.
+        // What may be refused comes first, so that the two copies never disagree.
+        let stored = self.stored.values.view().element();
+        // SAFETY: the values are admitted and contiguous.
+        let scale = unsafe { scale_for(ROUTINE, backend, values, stored) }?;
         self.stored.find_slots(ROUTINE, backend, true)?;
         if let Some(copy) = self.transposed.get_mut() {
             copy.find_slots(ROUTINE, backend, false)?;
-            // SAFETY: the values were checked above.
-            unsafe { copy.set_values(backend, values) }?;
+            // SAFETY: the values are admitted and contiguous, with one for each entry.
+            unsafe { copy.set_values(backend, values, scale) }?;
         }
-        // SAFETY: as above.
-        unsafe { self.stored.set_values(backend, values) }
+        // SAFETY: the values are admitted and contiguous, with one for each entry.
+        unsafe { self.stored.set_values(backend, values, scale) }
     }
 }

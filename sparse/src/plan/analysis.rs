@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_device::backend::{Backend, ElementType};
-use warpmath_simt::CACHE_LINE;
+use warpmath_simt::{CACHE_LINE, Processor};
 
 use super::format::{Draft, Format};
 use super::slices::{LINE, Limits, LineNumbers, MAX_ROW};
 use super::{WINDOW_ROWS, popular};
-use crate::csr::Pattern;
+use crate::csr::{Slab, collect, push, reserve};
 use crate::tables::host_of;
 use crate::tasks::for_each;
 
@@ -31,31 +31,63 @@ pub(crate) struct Choices {
     pub is_plain: bool,
 }
 
-/// The format that suits `backend`, with its tables on the host.
-pub(crate) fn analyse(
-    routine: &str,
-    backend: Backend,
-    pattern: &Pattern,
+/// Takes the rows of a pattern in order, and chooses the format that suits a backend.
+pub(crate) struct Analysis<'a> {
+    routine: &'a str,
+    processor: &'a Processor,
+    shape: [usize; 2],
     choices: Choices,
-) -> Result<Format> {
-    let (processor, size) = (host_of(backend), choices.scalar.size());
-    let limits = limits(matches!(backend, Backend::Cuda(_)), pattern, size);
-    let ranges = cut(pattern);
-    let mut drafts = Vec::from_iter(ranges.iter().map(|_| Ok(Draft::default())));
-    for_each(routine, processor, drafts.iter_mut().zip(ranges), 4 * DRAFT_SIZE, |(own, rows)| {
-        **own = draft(routine, pattern, rows.clone(), choices, limits);
-    })?;
-    let mut drafts = drafts.into_iter().collect::<Result<Vec<_>>>()?;
-    let popular = match choices.is_plain {
-        true => Vec::new(),
-        false => popular::renumber(routine, processor, &mut drafts, pattern.shape[1], size)?,
-    };
-    Format::assemble(routine, processor, pattern.shape, limits.slice_rows, drafts, &popular)
+    limits: Limits,
+    drafts: Vec<Draft>,
 }
 
-fn limits(is_gpu: bool, pattern: &Pattern, size: usize) -> Limits {
-    let rows = pattern.shape[0];
-    let mean = pattern.columns.len().div_ceil(rows.max(1));
+impl<'a> Analysis<'a> {
+    /// For a pattern of this `shape`, with so many `entries`.
+    pub fn new(
+        routine: &'a str,
+        backend: Backend<'a>,
+        shape: [usize; 2],
+        entries: usize,
+        choices: Choices,
+    ) -> Self {
+        let is_gpu = matches!(backend, Backend::Cuda(_));
+        let limits = limits(is_gpu, shape[0], entries, choices.scalar.size());
+        Self { routine, processor: host_of(backend), shape, choices, limits, drafts: Vec::new() }
+    }
+
+    /// `slab` must start at a multiple of [`WINDOW_ROWS`]. No block will reach beyond it.
+    pub fn push(&mut self, slab: &Slab) -> Result<()> {
+        let Self { routine, processor, choices, limits, .. } = *self;
+        let ranges = cut(routine, slab)?;
+        let mut drafts = collect(routine, ranges.iter().map(|_| Ok(Draft::default())))?;
+        for_each(
+            routine,
+            processor,
+            drafts.iter_mut().zip(ranges),
+            4 * DRAFT_SIZE,
+            |(own, rows)| {
+                **own = draft(routine, slab, rows.clone(), choices, limits).map(Draft::shrunk);
+            },
+        )?;
+        reserve(routine, &mut self.drafts, drafts.len())?;
+        drafts.into_iter().try_for_each(|draft| draft.map(|draft| self.drafts.push(draft)))
+    }
+
+    /// The format, with its tables on the host.
+    pub fn finish(self) -> Result<Format> {
+        let Self { routine, processor, shape, choices, limits, mut drafts } = self;
+        let popular = match choices.is_plain {
+            true => Vec::new(),
+            false => {
+                popular::renumber(routine, processor, &mut drafts, shape[1], choices.scalar.size())?
+            }
+        };
+        Format::assemble(routine, processor, shape, limits.slice_rows, drafts, &popular)
+    }
+}
+
+fn limits(is_gpu: bool, rows: usize, entries: usize, size: usize) -> Limits {
+    let mean = entries.div_ceil(rows.max(1));
     Limits {
         slice_rows: if is_gpu { 32 } else { CACHE_LINE / size },
         longest_row: if is_gpu && rows < FEW_ROWS { 32 } else { (4 * mean).clamp(32, MAX_ROW) },
@@ -64,15 +96,14 @@ fn limits(is_gpu: bool, pattern: &Pattern, size: usize) -> Limits {
 }
 
 /// The rows of each draft.
-fn cut(pattern: &Pattern) -> Vec<Range<usize>> {
-    let (mut ranges, mut first) = (Vec::new(), 0);
-    for Range { end, .. } in windows(0..pattern.shape[0]) {
-        let size = end - first + pattern.starts[end] - pattern.starts[first];
-        if size >= DRAFT_SIZE || end == pattern.shape[0] {
-            ranges.push(std::mem::replace(&mut first, end)..end);
+fn cut(routine: &str, slab: &Slab) -> Result<Vec<Range<usize>>> {
+    let (mut ranges, mut first) = (Vec::new(), slab.rows.start);
+    for Range { end, .. } in windows(slab.rows.clone()) {
+        if end - first + slab.count(&(first..end)) >= DRAFT_SIZE || end == slab.rows.end {
+            push(routine, &mut ranges, std::mem::replace(&mut first, end)..end)?;
         }
     }
-    ranges
+    Ok(ranges)
 }
 
 fn windows(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -81,21 +112,23 @@ fn windows(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 
 fn draft(
     routine: &str,
-    pattern: &Pattern,
+    slab: &Slab,
     rows: Range<usize>,
     choices: Choices,
     limits: Limits,
 ) -> Result<Draft> {
     let mut draft = Draft::default();
     if choices.is_plain {
-        return draft.push_tiles(routine, pattern, rows).map(|()| draft);
+        return draft.push_tiles(routine, slab, rows).map(|()| draft);
     }
     let (mut long_rows, mut lines) = (Vec::new(), LineNumbers::default());
     for rows in windows(rows) {
-        if !draft.push_diagonals(routine, pattern, rows.clone(), choices.stored.size())? {
-            draft.push_window(routine, pattern, rows.clone(), limits, &mut lines)?;
-            long_rows.extend(rows.filter(|&row| pattern.entries(row).len() > limits.longest_row));
+        if !draft.push_diagonals(routine, slab, rows.clone(), choices.stored.size())? {
+            draft.push_window(routine, slab, rows.clone(), limits, &mut lines)?;
+            for row in rows.filter(|&row| slab.row(row).len() > limits.longest_row) {
+                push(routine, &mut long_rows, row)?;
+            }
         }
     }
-    draft.push_tiles(routine, pattern, long_rows).map(|()| draft)
+    draft.push_tiles(routine, slab, long_rows.into_iter()).map(|()| draft)
 }

@@ -38,11 +38,13 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    const BYTES: usize = size_of::<Self>();
+    pub(super) const BYTES: usize = size_of::<Self>();
 
-    /// At the start of `scratch`.
-    fn within(scratch: &mut [u8]) -> &mut Self {
-        bytemuck::from_bytes_mut(&mut scratch[..Self::BYTES])
+    /// One with no rows, at the start of `scratch`.
+    pub(super) fn within(scratch: &mut [u8]) -> &mut Self {
+        let decoded: &mut Self = bytemuck::from_bytes_mut(&mut scratch[..Self::BYTES]);
+        decoded.rows = 0;
+        decoded
     }
 
     #[inline(always)]
@@ -50,19 +52,25 @@ impl Decoded {
         self.slots[0]..self.slots[1]
     }
 
+    /// The number and the entries of the row at `index`, in the order of their columns in the matrix.
     #[inline(always)]
-    pub fn is_wide(&self) -> bool {
-        self.is_wide != 0
+    pub(super) fn row_at(&self, index: usize) -> Option<(usize, &[Entry])> {
+        let &[row, end] = self.ends[..self.rows as usize].get(index)?;
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before][1]);
+        Some((row as usize, &self.entries.as_flattened()[start as usize..end as usize]))
     }
 
-    /// Each row's number and its entries, in the order of their columns in the matrix.
     #[inline(always)]
-    fn rows(&self) -> impl Iterator<Item = (usize, &[Entry])> {
-        let mut start = 0;
-        self.ends[..self.rows as usize].iter().map(move |&[row, end]| {
-            let entries = std::mem::replace(&mut start, end as usize)..end as usize;
-            (row as usize, &self.entries.as_flattened()[entries])
-        })
+    pub(super) fn rows(&self) -> impl Iterator<Item = (usize, &[Entry])> {
+        (0..).map_while(|index| self.row_at(index))
+    }
+
+    /// Gives renumbered columns their numbers in the matrix again.
+    fn restore_columns(&mut self, popular: &[u32]) {
+        if self.is_wide != 0 && !popular.is_empty() {
+            let entries = &mut self.entries.as_flattened_mut()[..self.slots[1] - self.slots[0]];
+            entries.iter_mut().for_each(|entry| entry.column = popular[entry.column as usize]);
+        }
     }
 }
 
@@ -100,6 +108,12 @@ impl Format {
     pub fn blocks(&self) -> [Range<usize>; 2] {
         let first_tile = self.parts.bands.len + self.parts.windows.len;
         [0..first_tile, first_tile..first_tile + self.parts.tiles.len]
+    }
+
+    /// [`decode`](Self::decode), with the columns as the matrix numbers them.
+    pub(super) fn decode_restored(&self, block: usize, to: &mut Decoded) {
+        self.decode(block, to);
+        to.restore_columns(self.tables.get(self.parts.popular));
     }
 
     fn decode(&self, block: usize, to: &mut Decoded) {
@@ -173,7 +187,7 @@ impl Format {
     }
 
     /// The row of the matrix behind the number of a row or a piece, and its entries before that.
-    fn origin_of(&self, number: usize) -> (usize, usize) {
+    pub(super) fn origin_of(&self, number: usize) -> (usize, usize) {
         let Some(piece) = number.checked_sub(self.parts.shape[0]) else { return (number, 0) };
         let long_rows = self.tables.get(self.parts.long_rows);
         let long =
@@ -181,39 +195,81 @@ impl Format {
         (long.row as usize, (piece - long.first_piece as usize) * TILE_ENTRIES)
     }
 
-    /// Visits every run of entries on some thread.
-    pub fn for_each_run(&self, processor: &Processor, visit: Visitor) -> Result<()> {
-        let count = self.blocks()[1].end;
-        let cycles = 4 * (self.parts.slots + self.parts.shape[0]) / count.max(1);
-        Ok(Crew::Team(processor).share(count, cycles, &|_, blocks| {
-            let mut scratch = Shared::lease(Decoded::BYTES)?;
-            let decoded = Decoded::within(scratch.values());
-            for block in blocks {
-                self.decode(block, decoded);
-                for (number, entries) in decoded.rows().filter(|(_, entries)| !entries.is_empty()) {
-                    visit(self.origin_of(number), entries, decoded);
+    /// The numbers of the bands, the windows and the tiles that start within `rows`.
+    fn blocks_within(&self, rows: &Range<usize>) -> [Range<usize>; 3] {
+        fn find<B>(
+            blocks: &[B],
+            first: usize,
+            rows: &Range<usize>,
+            row_of: impl Fn(&B) -> usize,
+        ) -> Range<usize> {
+            let before = |row| first + blocks.partition_point(|block| row_of(block) < row);
+            before(rows.start)..before(rows.end)
+        }
+        let Self { tables, parts } = self;
+        let tile_rows = tables.get(parts.tile_rows);
+        let row_of_tile = |tile: &Tile| self.origin_of(tile_rows[tile.rows().start] as usize).0;
+        [
+            find(tables.get(parts.bands), 0, rows, |band| band.first_row as usize),
+            find(tables.get(parts.windows), parts.bands.len, rows, |it| it.first_row as usize),
+            find(tables.get(parts.tiles), self.blocks()[1].start, rows, row_of_tile),
+        ]
+    }
+
+    /// Visits every run of entries of `rows` on some thread. They must be whole slabs of the analysis.
+    pub fn for_each_run(
+        &self,
+        processor: &Processor,
+        rows: &Range<usize>,
+        visit: Visitor,
+    ) -> Result<()> {
+        let cycles = 4 * (self.parts.slots + self.parts.shape[0]) / self.blocks()[1].end.max(1);
+        for blocks in self.blocks_within(rows).into_iter().filter(|blocks| !blocks.is_empty()) {
+            Crew::Team(processor).share(blocks.len(), cycles, &|_, numbers| {
+                let mut scratch = Shared::lease(Decoded::BYTES)?;
+                let decoded = Decoded::within(scratch.values());
+                for number in numbers {
+                    self.decode(blocks.start + number, decoded);
+                    for (row, entries) in decoded.rows().filter(|(_, entries)| !entries.is_empty())
+                    {
+                        visit(self.origin_of(row), entries, decoded);
+                    }
                 }
-            }
-            Ok(())
-        })?)
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The number of the first entry of each of `rows`, counted from `first`, and then their end.
+    /// The rows must be whole slabs of the analysis.
+    pub fn starts(
+        &self,
+        routine: &str,
+        processor: &Processor,
+        rows: &Range<usize>,
+        first: usize,
+    ) -> Result<Vec<usize>> {
+        let mut starts = zeros::<usize>(routine, rows.len() + 1)?;
+        // SAFETY: the types have one layout, and the vector is borrowed for as long.
+        let lens = unsafe { &*(&raw mut starts[1..] as *const [AtomicUsize]) };
+        self.for_each_run(processor, rows, &|(row, _), entries, _| {
+            lens[row - rows.start].fetch_add(entries.len(), Relaxed);
+        })?;
+        starts[0] = first;
+        (0..rows.len()).for_each(|row| starts[row + 1] += starts[row]);
+        Ok(starts)
     }
 
     /// The pattern that it was made of, and the slot of each of its entries.
     pub fn pattern(&self, routine: &str, processor: &Processor) -> Result<(Pattern, Vec<u64>)> {
         let (shape, count) = (self.parts.shape, self.parts.census.total());
-        let mut starts = zeros::<usize>(routine, shape[0] + 1)?;
-        // SAFETY: the types have one layout, and the vector is borrowed for as long.
-        let lens = unsafe { &*(&raw mut starts[1..] as *const [AtomicUsize]) };
-        self.for_each_run(processor, &|(row, _), entries, _| {
-            lens[row].fetch_add(entries.len(), Relaxed);
-        })?;
-        (0..shape[0]).for_each(|row| starts[row + 1] += starts[row]);
-
+        let starts = self.starts(routine, processor, &(0..shape[0]), 0)?;
         let (mut columns, mut slots) = (zeros(routine, count)?, zeros(routine, count)?);
         let to = (Global::new(columns.as_mut_ptr()), Global::new(slots.as_mut_ptr()));
         let popular = self.tables.get(self.parts.popular);
-        self.for_each_run(processor, &|(row, before), entries, block| {
-            let is_renumbered = block.is_wide() && !popular.is_empty();
+        self.for_each_run(processor, &(0..shape[0]), &|(row, before), entries, block| {
+            let is_renumbered = block.is_wide != 0 && !popular.is_empty();
             for (at, &Entry { column, slot }) in (starts[row] + before..).zip(entries) {
                 // SAFETY: each entry of the pattern is visited once.
                 unsafe {

@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 
 use super::format::Draft;
-use crate::csr::{Pattern, reserve};
+use crate::csr::{Slab, reserve};
 
 pub(crate) const BAND_ROWS: usize = 32;
 /// One warp walks all the diagonals of a band, so a much longer one would hold up the rest.
@@ -53,17 +53,17 @@ impl Draft {
     pub(super) fn push_diagonals(
         &mut self,
         routine: &str,
-        pattern: &Pattern,
+        slab: &Slab,
         rows: Range<usize>,
         size: usize,
     ) -> Result<bool> {
-        let entries = |rows: &Range<usize>| pattern.starts[rows.end] - pattern.starts[rows.start];
         let affordable = |rows: &Range<usize>| {
-            (entries(rows) * (size + 4) + 2 * rows.len())
+            (slab.count(rows) * (size + 4) + 2 * rows.len())
                 / (BAND_ROWS * size + size_of::<Diagonal>())
         };
         let (bands, diagonals) = (self.bands.len(), self.diagonals.len());
         let most = diagonals + affordable(&rows);
+        reserve(routine, &mut self.bands, rows.len().div_ceil(BAND_ROWS))?;
         // A band stops at twice its limit.
         reserve(
             routine,
@@ -74,10 +74,10 @@ impl Draft {
             let own = first..rows.end.min(first + BAND_ROWS);
             // A band far over its share ends the attempt early.
             let limit = (2 * affordable(&own) + 2).min(most - self.diagonals.len());
-            self.push_band(pattern, own, limit.min(MAX_DIAGONALS))
+            self.push_band(slab, own, limit.min(MAX_DIAGONALS))
         });
         if fits {
-            self.census.diagonals += entries(&rows);
+            self.census.diagonals += slab.count(&rows);
         } else {
             self.bands.truncate(bands);
             self.diagonals.truncate(diagonals);
@@ -86,10 +86,10 @@ impl Draft {
     }
 
     /// Whether the band has at most `limit` diagonals.
-    fn push_band(&mut self, pattern: &Pattern, rows: Range<usize>, limit: usize) -> bool {
+    fn push_band(&mut self, slab: &Slab, rows: Range<usize>, limit: usize) -> bool {
         let first = self.diagonals.len();
         for row in rows.clone() {
-            let (columns, bit) = (&pattern.columns[pattern.entries(row)], 1 << (row - rows.start));
+            let (columns, bit) = (slab.row(row), 1 << (row - rows.start));
             if columns.len() > limit {
                 return false;
             }
@@ -127,7 +127,7 @@ mod tests {
         let bidiagonal =
             pattern([60, 60], (0..60).map(|i| (i, i)).chain((1..60).map(|i| (i, i - 1))));
         let mut draft = Draft::default();
-        assert!(draft.push_diagonals("test", &bidiagonal, 0..60, 8).unwrap());
+        assert!(draft.push_diagonals("test", &bidiagonal.slab(), 0..60, 8).unwrap());
         let expected = [(-1, !1), (0, !0), (-1, !0 >> 4), (0, !0 >> 4)];
         assert_eq!(draft.diagonals, expected.map(|(offset, rows)| Diagonal { offset, rows }));
         assert_eq!(draft.bands[1], Band { first_diagonal: 2, first_row: 32, diagonals: 2 });
@@ -138,7 +138,7 @@ mod tests {
         let late_scatter =
             pattern([256, 256], (0..256).map(|i| (i, if i < 64 { i } else { 255 - i })));
         let mut draft = Draft::default();
-        assert!(!draft.push_diagonals("test", &late_scatter, 0..256, 8).unwrap());
+        assert!(!draft.push_diagonals("test", &late_scatter.slab(), 0..256, 8).unwrap());
         assert!(draft.bands.is_empty() && draft.diagonals.is_empty());
     }
 }

@@ -10,6 +10,7 @@ use warpmath_simt::Processor;
 use super::diagonals::{BAND_ROWS, Band, Diagonal};
 use super::slices::{Coding, Window};
 use super::tiles::{LongRow, Tile};
+use crate::csr::shrink;
 use crate::tables::{Packer, Table, Tables};
 
 pub(crate) struct Format {
@@ -80,6 +81,19 @@ pub(super) struct Draft {
     pub columns: Vec<u32>,
 }
 
+impl Draft {
+    /// Without the room that its long arrays have to spare.
+    pub fn shrunk(mut self) -> Self {
+        shrink(&mut self.diagonals);
+        shrink(&mut self.codes);
+        shrink(&mut self.lines);
+        shrink(&mut self.tile_rows);
+        shrink(&mut self.row_ends);
+        shrink(&mut self.columns);
+        self
+    }
+}
+
 /// How much of each array the earlier drafts take.
 #[derive(Default)]
 struct Taken {
@@ -144,10 +158,10 @@ impl Format {
         let mut taken = Taken { slots: diagonals * BAND_ROWS, ..Taken::default() };
         drafts.iter_mut().for_each(|draft| taken.append(draft, shape[0]));
 
-        let mut packer = Packer::default();
+        let mut packer = Packer::new(routine);
         macro_rules! joined {
             ($array:ident) => {
-                packer.add(drafts.iter().map(|draft| &draft.$array[..]))
+                packer.add(drafts.iter().map(|draft| &draft.$array[..]))?
             };
         }
         let parts = Parts {
@@ -167,9 +181,9 @@ impl Format {
             long_rows: joined!(long_rows),
             pieces: taken.pieces,
             columns: joined!(columns),
-            popular: packer.add([popular]),
+            popular: packer.add([popular])?,
         };
-        Ok(Self { tables: packer.finish(routine, processor)?, parts })
+        Ok(Self { tables: packer.finish(processor)?, parts })
     }
 }
 

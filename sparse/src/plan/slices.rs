@@ -13,7 +13,7 @@ use warpmath_device::Result;
 use super::WINDOW_ROWS;
 use super::analysis::GATHERED_BYTES;
 use super::format::Draft;
-use crate::csr::{Pattern, push, reserve};
+use crate::csr::{Slab, push, reserve};
 
 pub(crate) const MAX_ROW: usize = u8::MAX as usize;
 /// The columns that are gathered together.
@@ -61,11 +61,11 @@ pub(super) struct Limits {
 }
 
 impl Window {
-    fn sorted(pattern: &Pattern, rows: Range<usize>, longest_row: usize) -> Self {
+    fn sorted(slab: &Slab, rows: Range<usize>, longest_row: usize) -> Self {
         let mut window = Self { first_row: rows.start as u32, ..Self::zeroed() };
         let mut lens = [0; WINDOW_ROWS];
         for (len, row) in lens.iter_mut().zip(rows) {
-            *len = Some(pattern.entries(row).len()).filter(|&len| len <= longest_row).unwrap_or(0);
+            *len = Some(slab.row(row).len()).filter(|&len| len <= longest_row).unwrap_or(0);
         }
         // A counting sort, longest first.
         let mut next = [0; MAX_ROW + 1];
@@ -131,7 +131,7 @@ impl Window {
     /// Appends nothing if an entry has no code.
     fn encode<C: Pod>(
         &self,
-        pattern: &Pattern,
+        slab: &Slab,
         slice_rows: usize,
         codes: &mut Vec<C>,
         mut code_of: impl FnMut(u32) -> Option<C>,
@@ -141,11 +141,9 @@ impl Window {
         let own = &mut codes[first..];
         self.for_each_row(slice_rows, |row, lane, steps| {
             if fits && !steps.is_empty() {
-                fits = steps.iter().zip(&pattern.columns[pattern.starts[row]..]).all(
-                    |(step, &column)| {
-                        code_of(column).map(|code| own[(step + lane) as usize] = code).is_some()
-                    },
-                );
+                fits = steps.iter().zip(slab.row(row)).all(|(step, &column)| {
+                    code_of(column).map(|code| own[(step + lane) as usize] = code).is_some()
+                });
             }
         });
         if !fits {
@@ -160,14 +158,14 @@ impl Draft {
     pub(super) fn push_window(
         &mut self,
         routine: &str,
-        pattern: &Pattern,
+        slab: &Slab,
         rows: Range<usize>,
         Limits { slice_rows, longest_row, lines }: Limits,
         numbers: &mut LineNumbers,
     ) -> Result<()> {
-        let mut window = Window::sorted(pattern, rows.clone(), longest_row);
+        let mut window = Window::sorted(slab, rows.clone(), longest_row);
         (window.first_slot, window.first_line) = (self.slots as u64, self.lines.len() as u64);
-        let short = rows.map(|row| &pattern.columns[pattern.entries(row)]);
+        let short = rows.map(|row| slab.row(row));
         let short = short.filter(|columns| columns.len() <= longest_row);
         let base = short.filter_map(<[u32]>::first).min().copied().unwrap_or(0);
 
@@ -178,20 +176,20 @@ impl Draft {
         reserve(routine, &mut self.columns, room)?;
 
         let near = |column| u16::try_from(column - base).ok();
-        let mut choice = (window.encode(pattern, slice_rows, &mut self.codes, near))
+        let mut choice = (window.encode(slab, slice_rows, &mut self.codes, near))
             .map(|first_code| (Coding::Near, first_code, base));
         if choice.is_none() {
             // Gathering pays if it copies no more of `x` than the entries would read.
-            numbers.reset(lines.min(window.entries() / LINE), pattern.shape[1]);
+            numbers.reset(lines.min(window.entries() / LINE), slab.shape[1]);
             let gathered = |column| numbers.code_of(column);
-            choice = window.encode(pattern, slice_rows, &mut self.codes, gathered).map(|first| {
+            choice = window.encode(slab, slice_rows, &mut self.codes, gathered).map(|first| {
                 self.lines.extend(&numbers.lines);
                 (Coding::Gathered, first, numbers.lines.len() as u32)
             });
         }
         let (coding, first_code, reach) = choice.unwrap_or_else(|| {
             let first = self.columns.len() as u64;
-            window.encode(pattern, slice_rows, &mut self.columns, Some);
+            window.encode(slab, slice_rows, &mut self.columns, Some);
             (Coding::Wide, first, 0)
         });
         self.slots += window.entries();
@@ -254,7 +252,9 @@ mod tests {
     fn drafted(places: impl IntoIterator<Item = (usize, usize)>) -> Draft {
         let mut draft = Draft::default();
         let pattern = pattern([20, 100_003], places);
-        draft.push_window("test", &pattern, 0..20, LIMITS, &mut LineNumbers::default()).unwrap();
+        draft
+            .push_window("test", &pattern.slab(), 0..20, LIMITS, &mut LineNumbers::default())
+            .unwrap();
         draft
     }
 

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
+use warpmath_device::backend::memory::reserve_exact;
 
 use super::format::Draft;
-use crate::csr::{Pattern, push, reserve};
+use crate::csr::{Slab, push};
 
 /// The most entries, and the most rows, in a tile.
 pub(crate) const TILE_ENTRIES: usize = 2048;
@@ -53,23 +54,29 @@ impl Draft {
     pub(super) fn push_tiles(
         &mut self,
         routine: &str,
-        pattern: &Pattern,
-        rows: impl IntoIterator<Item = usize>,
+        slab: &Slab,
+        rows: impl Iterator<Item = usize> + Clone,
     ) -> Result<()> {
+        let entries = rows.clone().map(|row| slab.row(row).len()).sum();
+        reserve_exact(routine, &mut self.columns, entries)?;
         for row in rows {
-            let columns = &pattern.columns[pattern.entries(row)];
+            let columns = slab.row(row);
             if columns.len() <= TILE_ENTRIES {
                 self.push_tile_row(routine, row, columns)?;
                 continue;
             }
             let pieces = columns.chunks(TILE_ENTRIES);
-            self.long_rows.push(LongRow {
-                row: row as u32,
-                first_piece: self.pieces as u32,
-                pieces: pieces.len() as u32,
-            });
+            push(
+                routine,
+                &mut self.long_rows,
+                LongRow {
+                    row: row as u32,
+                    first_piece: self.pieces as u32,
+                    pieces: pieces.len() as u32,
+                },
+            )?;
             for piece in pieces {
-                self.push_tile_row(routine, pattern.shape[0] + self.pieces, piece)?;
+                self.push_tile_row(routine, slab.shape[0] + self.pieces, piece)?;
                 self.pieces += 1;
             }
         }
@@ -90,10 +97,9 @@ impl Draft {
         });
         tile.rows += 1;
         tile.entries += columns.len() as u16;
-        self.tiles.push(tile);
+        push(routine, &mut self.tiles, tile)?;
         push(routine, &mut self.tile_rows, number as u32)?;
         push(routine, &mut self.row_ends, tile.entries)?;
-        reserve(routine, &mut self.columns, columns.len())?;
         self.columns.extend(columns);
         self.slots += columns.len();
         self.census.tiles += columns.len();
@@ -110,7 +116,7 @@ mod tests {
     fn a_row_with_half_of_all_entries_is_shared_out() {
         let arrow = pattern([5000, 5000], (0..5000).flat_map(|i| [(i, i), (10, i)]));
         let mut draft = Draft::default();
-        draft.push_tiles("test", &arrow, 0..5000).unwrap();
+        draft.push_tiles("test", &arrow.slab(), 0..5000).unwrap();
         assert_eq!(draft.long_rows, [LongRow { row: 10, first_piece: 0, pieces: 3 }]);
         assert_eq!(draft.tile_rows[9..14], [9, 5000, 5001, 5002, 11]);
         let entries = Vec::from_iter(draft.tiles.iter().map(|tile| tile.entries));

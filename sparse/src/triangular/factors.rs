@@ -92,17 +92,17 @@ impl Factors {
                 own.iter_mut().for_each(|value| *value = shifted(*value, shift));
             }
         }
-        let mut packer = Packer::default();
+        let mut packer = Packer::new(routine);
         self.factors.push(Factor {
             stages,
-            level_starts: packer.add([&levels.starts[..]]),
-            order: packer.add([&levels.order[..]]),
-            starts: packer.add([&starts[..]]),
-            reciprocals: packer.add([bytemuck::cast_slice(&reciprocals)]),
-            scales: packer.add([bytemuck::cast_slice(&scales)]),
-            columns: packer.add([&columns[..]]),
-            values: packer.add([bytemuck::cast_slice(&inside)]),
-            tables: packer.finish(routine, host_of(backend))?.upload(routine, backend)?,
+            level_starts: packer.add([&levels.starts[..]])?,
+            order: packer.add([&levels.order[..]])?,
+            starts: packer.add([&starts[..]])?,
+            reciprocals: packer.add([bytemuck::cast_slice(&reciprocals)])?,
+            scales: packer.add([bytemuck::cast_slice(&scales)])?,
+            columns: packer.add([&columns[..]])?,
+            values: packer.add([bytemuck::cast_slice(&inside)])?,
+            tables: packer.finish(host_of(backend))?.upload(routine, backend)?,
         });
         Ok(())
     }

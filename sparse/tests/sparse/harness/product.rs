@@ -28,13 +28,13 @@ pub enum Storage {
 }
 
 impl Storage {
-    /// `half` would round an `f64` twice. The values are within the range of `f16`.
+    /// `half` would round an `f64` twice. Scaling keeps every value normal in `f16`.
     fn round(self, value: Complex64) -> Complex64 {
         let part = |part: f64| match self {
             Self::Analysed | Self::Plain => part,
             Self::Single => f64::from(part as f32),
             Self::Half | Self::PlainHalf => {
-                let step = 2.0_f64.powi(part.abs().log2().floor().max(-14.0) as i32 - 10);
+                let step = 2.0_f64.powi(part.abs().log2().floor().max(-99.0) as i32 - 10);
                 (part / step).round_ties_even() * step
             }
         };

@@ -1,0 +1,72 @@
+//! The host memory that the first transposed product takes.
+
+use std::process::Command;
+
+use warpmath_sparse::device::{AnyDevice, Device, Result, f16};
+use warpmath_sparse::{Csr, Matrix};
+use warpmath_test_support::hardware;
+
+const MARK: &str = "WARPMATH_TEST_SUBPROCESS";
+
+fn status_bytes(key: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with(key)).unwrap();
+    1024 * line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
+}
+
+fn check(dev: &AnyDevice, csr: &Csr<f32>, is_half: bool, is_plain: bool) -> Result<()> {
+    let builder = Matrix::builder(csr);
+    let builder = if is_half { builder.stored_as::<f16>() } else { builder };
+    let builder = if is_plain { builder.plain_csr() } else { builder };
+    let ([rows, columns], a) = (csr.shape(), builder.clone().build(dev)?);
+    let x = Vec::from_iter((0..rows).map(|row| (row % 3) as f32));
+    let mut expected = vec![0.0; columns];
+    csr.triplets().for_each(|(row, column, value)| expected[column] += value * x[row]);
+    let (x, mut y) = (dev.upload(&x)?, dev.full(columns, 1.0)?);
+    if dev.as_cuda().is_some() {
+        // The compiler and the staging buffers take their memory once.
+        builder.build(dev)?.spmv_transposed(1.0, &x, 0.0, &mut y)?;
+    }
+
+    std::fs::write("/proc/self/clear_refs", "5").unwrap();
+    let (before, bytes) = (status_bytes("VmRSS"), a.bytes());
+    a.spmv_transposed(1.0, &x, 0.0, &mut y)?;
+    let ratio = (status_bytes("VmHWM") - before) as f64 / bytes as f64;
+    println!("{}: {ratio:.2} times {bytes} bytes", a.format());
+    assert!(ratio < 4.0 && y.to_vec()? == expected);
+    Ok(())
+}
+
+#[test]
+fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()> {
+    if std::env::var_os(MARK).is_none() {
+        let status = Command::new(std::env::current_exe().unwrap())
+            .args(["--nocapture", "the_first_transposed_product"])
+            // Memory that the allocator kept from an earlier case would hide the peak.
+            .envs([(MARK, "1"), ("MALLOC_MMAP_THRESHOLD_", "4096")])
+            .status();
+        assert!(status.unwrap().success());
+        return Ok(());
+    }
+    const N: usize = 1 << 20;
+    let scattered = |row: usize, k: usize| (row * 4 + k).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 44;
+    let patterns: [(_, _, &dyn Fn(usize, usize) -> usize); _] = [
+        ([4 * N; 2], 1, &|row, _| row),
+        ([2 * N; 2], 3, &|row, k| (row + k) % (2 * N)),
+        ([N; 2], 4, &|row, k| (row + scattered(row, k) % 9000) % N),
+        ([N; 2], 4, &|row, k| (row / 256 * 256 + scattered(row, k) % 64 + k * N / 4) % N),
+        ([N; 2], 4, &scattered),
+        ([N, 4], 4, &|_, k| k),
+        ([4, N], N, &|_, k| k),
+    ];
+    for (shape, per_row, column) in patterns {
+        let entry = |at: usize| (at / per_row, column(at / per_row, at % per_row), (at % 5) as f32);
+        let csr = Csr::from_triplets(shape, (0..shape[0] * per_row).map(entry))?;
+        for dev in &hardware() {
+            for (is_half, is_plain) in [(false, false), (true, false), (true, true)] {
+                check(dev, &csr, is_half, is_plain)?;
+            }
+        }
+    }
+    Ok(())
+}
