@@ -132,7 +132,7 @@ impl<'a, T: Scalar> Run<'a, T> {
     /// Starts from `x`, and returns when the solve has ended.
     ///
     /// Success is judged on the true residual. `NotConverged` says why a solve ended without it, and
-    /// leaves the last iterate in `x`.
+    /// leaves the last iterate in `x`, which for GMRES is the best.
     pub fn solve(
         mut self,
         dev: &impl Device,

@@ -84,11 +84,16 @@ struct Blocks<S: Number> {
 impl<S: Number> Kernel for Blocks<S> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
-        unroll!(kind in 0..Kind::ALL.len() => {
-            if self.kind == Kind::ALL[kind] {
-                self.run_as(Kind::ALL[kind], warp, blocks.clone());
-            }
-        });
+        macro_rules! kinds {
+            ($($number:literal)*) => {{
+                const { assert!([$($number),*].len() == Kind::ALL.len()) };
+                // A codelet for each kind keeps the frames of an unoptimised build small.
+                $(if self.kind == Kind::ALL[$number] {
+                    return warp.codelet(#[inline(always)] || self.run_as(Kind::ALL[$number], warp, blocks));
+                })*
+            }};
+        }
+        kinds!(0 1 2 3 4 5 6 7 8 9 10 11)
     }
 }
 

@@ -22,8 +22,7 @@ impl<T: Scalar> Csr<T> {
         for_each(routine, &Processor::ambient(), &mut tasks, 4 * TASK_ENTRIES, |task| {
             task.kept = order_rows(routine, task.first, task.ends, task.columns, task.values);
         })?;
-        let mut runs = Vec::new();
-        let mut kept = 0;
+        let (mut runs, mut kept) = (Vec::new(), 0);
         for Task { first, ends, kept: own, .. } in tasks {
             let own = own?;
             if kept < first {

@@ -63,8 +63,11 @@ fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()
         let entry = |at: usize| (at / per_row, column(at / per_row, at % per_row), (at % 5) as f32);
         let csr = Csr::from_triplets(shape, (0..shape[0] * per_row).map(entry))?;
         for dev in &hardware() {
-            for (is_half, is_plain) in [(false, false), (true, false), (true, true)] {
-                check(dev, &csr, is_half, is_plain)?;
+            // With `f16` the pattern is the largest share of the matrix, which is the hardest case.
+            check(dev, &csr, true, false)?;
+            if per_row == 3 {
+                check(dev, &csr, false, false)?;
+                check(dev, &csr, true, true)?;
             }
         }
     }

@@ -36,9 +36,8 @@ pub fn check_least_residual<T: Scalar>(dev: &AnyDevice, grid: [usize; 2]) -> Res
             let square: f64 = problem.b.iter().map(Complex64::norm_sqr).sum();
             let least = problem.b.sum().norm() / (n as f64 * square).sqrt();
             let excess = problem.a.relative_residual(&problem.b, &outcome.x) / least - 1.0;
-            println!("  EXCESS {excess:e}");
             assert!(
-                excess <= if is_single::<T>() { 1e-1 } else { 1e-6 },
+                excess <= if is_single::<T>() { 5e-3 } else { 1e-6 },
                 "{excess:e} above the least"
             );
         }
