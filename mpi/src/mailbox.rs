@@ -1,5 +1,6 @@
 //! Pinned buffers, through which a device's data reaches MPI.
 
+use warpmath_device::backend::memory::zeros;
 use warpmath_device::{Array, Device, Element, Result};
 
 use crate::consensus::Attempt;
@@ -23,20 +24,25 @@ impl<T: Element> Mailbox<T> {
         attempt: &mut Attempt,
         meanwhile: impl FnOnce(&mut Attempt),
     ) {
-        let blank = |parcels: &[Parcel]| vec![T::default(); total_len(parcels)];
-        match attempt.step(|| Ok((self.outgoing.host()?, self.incoming.host_mut()?))) {
-            Some((outgoing, incoming)) => {
-                team.exchange(Topic::Values, (outgoing, sends), (incoming, receives), || {
-                    meanwhile(attempt)
+        // The buffers serve after an earlier failure too, which may have been a lack of memory.
+        let mut blanks;
+        let buffers = self.outgoing.host().and_then(|out| Ok((out, self.incoming.host_mut()?)));
+        let (outgoing, incoming) = match buffers {
+            Ok(buffers) => buffers,
+            Err(cause) => {
+                attempt.step(|| Err::<(), _>(cause));
+                // With neither its device nor memory, a rank has no way to take the others' messages.
+                blanks = [sends, receives].map(|parcels| {
+                    zeros::<T>("exchange", total_len(parcels))
+                        .unwrap_or_else(|cause| team.abort(&cause))
                 });
+                let [outgoing, incoming] = &mut blanks;
+                (&outgoing[..], &mut incoming[..])
             }
-            None => {
-                let (outgoing, incoming) = (&blank(sends), &mut blank(receives));
-                team.exchange(Topic::Values, (outgoing, sends), (incoming, receives), || {
-                    meanwhile(attempt)
-                });
-            }
-        }
+        };
+        team.exchange(Topic::Values, (outgoing, sends), (incoming, receives), || {
+            meanwhile(attempt)
+        });
     }
 }
 

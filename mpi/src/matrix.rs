@@ -89,7 +89,8 @@ impl<T: Scalar> DistributedMatrix<T> {
         let parts = Split::new(routine, rows.clone(), all_rows, triplets).and_then(upload);
         let values = format!("values of {}", ElementType::of::<T>());
         let (inner, diagonal, borders, ghosts, room) = team.agree(routine, &values, parts)?;
-        let halo = team.agree(routine, "", Halo::new(&team, &dev, starts, ghosts, room))?.into();
+        let halo =
+            team.agree(routine, "", Halo::new(routine, &team, &dev, starts, ghosts, room))?.into();
         Ok(Self {
             ranks: Rc::new(Ranks { team, all_rows }),
             dev,

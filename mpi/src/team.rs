@@ -10,7 +10,7 @@ use mpi::request::{WaitGuard, scope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use mpi::{Rank, Tag};
-use warpmath_device::Result;
+use warpmath_device::{Error, Result};
 
 use crate::consensus::{agree_on, check_usable};
 
@@ -68,6 +68,12 @@ impl Team {
     /// See [`agree_on`].
     pub fn agree<T>(&self, routine: &str, arguments: &str, outcome: Result<T>) -> Result<T> {
         agree_on(self.comm(), routine, arguments, outcome)
+    }
+
+    /// Ends all ranks, which would otherwise wait for this one forever.
+    pub fn abort(&self, cause: &Error) -> ! {
+        eprintln!("warpmath: rank {} cannot go on: {cause}", self.rank());
+        self.comm().abort(1)
     }
 
     pub fn sum(&self, own: &[f64], totals: &mut [f64]) {

@@ -59,7 +59,9 @@ impl<F> Stage<F> {
         all_lines: impl Iterator<Item = Block>,
         build: impl Fn([usize; 3]) -> Result<F>,
     ) -> Result<Self> {
-        let shapes = BTreeSet::from_iter(all_lines.map(|lines| lines.shape()));
+        // The shapes are few, but `from_iter` would first list one for every round.
+        let mut shapes = BTreeSet::new();
+        shapes.extend(all_lines.map(|lines| lines.shape()));
         shapes.into_iter().map(|shape| Ok((shape, build(shape)?))).collect::<Result<_>>().map(Self)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! They send their lists with every product, and it answers as many at a time as its rows allow.
 
+use warpmath_device::backend::memory::zeros;
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
 
 use crate::consensus::Attempt;
@@ -18,14 +19,14 @@ pub(super) struct Desk<T> {
 
 impl<T: Scalar> Desk<T> {
     /// No request is for more elements than this rank has `rows`.
-    pub fn new(dev: &AnyDevice, rows: usize, requests: &[Parcel]) -> Result<Self> {
+    pub fn new(routine: &str, dev: &AnyDevice, rows: usize, requests: &[Parcel]) -> Result<Self> {
         let turns = turns(requests, rows);
         let len = turns.iter().map(|turn| total_len(turn)).fold(0, usize::max);
         Ok(Self {
             turns,
             x: dev.pinned(rows)?,
-            indices: vec![0; len],
-            values: vec![T::zero(); len],
+            indices: zeros(routine, len)?,
+            values: zeros(routine, len)?,
         })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! An owner keeps the lists of what others need while it has room. The rest ask at its [`Desk`].
 
+use warpmath_device::backend::memory::{reserve_exact, zeros};
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
 use warpmath_sparse::{Csr, Matrix};
 
@@ -24,16 +25,29 @@ pub(super) struct Halo<T> {
 }
 
 /// Lists of ghosts, each counted from its owner's first row.
-#[derive(Default)]
 struct Lists {
     owners: Vec<Parcel>,
     indices: Vec<u32>,
+}
+
+impl Lists {
+    fn new(routine: &str, owners: Vec<Parcel>, starts: &[usize], ghosts: &[usize]) -> Result<Self> {
+        let mut indices = Vec::new();
+        reserve_exact(routine, &mut indices, total_len(&owners))?;
+        for owner in &owners {
+            let first = starts[owner.rank];
+            let own = &ghosts[ghosts.partition_point(|&ghost| ghost < first)..][..owner.len];
+            indices.extend(own.iter().map(|ghost| (ghost - first) as u32));
+        }
+        Ok(Self { owners, indices })
+    }
 }
 
 impl<T: Scalar> Halo<T> {
     /// `starts` has the first row of each rank, and then the number of all. `ghosts` are in order.
     /// The lists that it keeps have at most `room` elements.
     pub fn new(
+        routine: &str,
         team: &Team,
         dev: &AnyDevice,
         starts: &[usize],
@@ -47,16 +61,17 @@ impl<T: Scalar> Halo<T> {
         let kept_there = team.transpose(&kept_here);
 
         let (sends, receives) = (parcels(&kept_here), parcels(&needs));
-        let [mut handed_over, mut requests] = [Lists::default(), Lists::default()];
-        for &owner in &receives {
-            let lists = if kept_there[owner.rank] > 0 { &mut handed_over } else { &mut requests };
-            let first = starts[owner.rank];
-            let own = &ghosts[before(first)..][..owner.len];
-            lists.indices.extend(own.iter().map(|ghost| (ghost - first) as u32));
-            lists.owners.push(owner);
-        }
-        drop(ghosts);
-        let mut wanted = vec![0; total_len(&sends)];
+        let prepare = || {
+            let lists = |are_kept: bool| {
+                let owners = receives.iter().filter(|it| (kept_there[it.rank] > 0) == are_kept);
+                Lists::new(routine, owners.copied().collect(), starts, &ghosts)
+            };
+            let (handed_over, requests) = (lists(true)?, lists(false)?);
+            drop(ghosts);
+            Ok((handed_over, requests, zeros::<u32>(routine, total_len(&sends))?))
+        };
+        // A rank without room for the lists could not take part in their exchange.
+        let (handed_over, requests, mut wanted) = team.agree(routine, "", prepare())?;
         let outgoing = (&*handed_over.indices, &*handed_over.owners);
         team.exchange(Topic::Indices, outgoing, (&mut wanted, &sends), || ());
 
@@ -68,7 +83,9 @@ impl<T: Scalar> Halo<T> {
             selection: Matrix::new(dev, &Csr::from_triplets([wanted.len(), rows], ones)?)?,
             mailbox: Mailbox::new(dev, wanted.len(), total_len(&receives))?,
             ghosts: dev.zeros(total_len(&receives))?,
-            desk: (!askers.is_empty()).then(|| Desk::new(dev, rows, &askers)).transpose()?,
+            desk: (!askers.is_empty())
+                .then(|| Desk::new(routine, dev, rows, &askers))
+                .transpose()?,
             sends,
             receives,
             requests,

@@ -1,9 +1,9 @@
 //! Parts a rank's entries into those that it can multiply alone, and those that need other ranks.
 
-use std::collections::TryReserveError;
 use std::ops::Range;
 
 use warpmath_device::backend::error;
+use warpmath_device::backend::memory::{collect, push};
 use warpmath_device::{Result, Scalar};
 use warpmath_sparse::Csr;
 
@@ -35,7 +35,7 @@ impl<T: Scalar> Split<T> {
                 return Some((row - rows.start, column - rows.start, value));
             }
             if reserved.is_ok() {
-                reserved = outer.push(row - rows.start, column, value);
+                reserved = outer.push(routine, row - rows.start, column, value);
             }
             None
         });
@@ -48,12 +48,7 @@ impl<T: Scalar> Split<T> {
             ));
         }
 
-        let ghosts = reserved.and_then(|()| outer.ghosts()).map_err(|cause| {
-            error!(
-                OutOfMemory,
-                "{routine}: no room for the entries in other ranks' columns: {cause}"
-            )
-        })?;
+        let ghosts = reserved.and_then(|()| outer.ghosts(routine))?;
         Ok(Self { inner, borders: borders(&outer.compress(rows.len(), &ghosts)?)?, ghosts })
     }
 
@@ -79,21 +74,19 @@ struct Outer<T> {
 }
 
 impl<T: Scalar> Outer<T> {
-    fn push(&mut self, row: usize, column: usize, value: T) -> Result<(), TryReserveError> {
-        self.entries.try_reserve(1)?;
-        self.columns.try_reserve(1)?;
-        self.entries.push((row as u32, 0, value));
-        self.columns.push(column);
-        Ok(())
+    fn push(&mut self, routine: &str, row: usize, column: usize, value: T) -> Result<()> {
+        push(routine, &mut self.entries, (row as u32, 0, value))?;
+        push(routine, &mut self.columns, column)
     }
 
-    fn ghosts(&self) -> Result<Vec<usize>, TryReserveError> {
-        let mut ghosts = Vec::new();
-        ghosts.try_reserve_exact(self.columns.len())?;
-        ghosts.extend(&self.columns);
+    fn ghosts(&self, routine: &str) -> Result<Vec<usize>> {
+        let mut ghosts = collect(routine, self.columns.iter().copied())?;
         ghosts.sort_unstable();
         ghosts.dedup();
-        ghosts.shrink_to_fit();
+        // `shrink_to_fit` would abort if it were refused. A copy pays if it frees at least its size.
+        if 2 * ghosts.len() <= self.columns.len() {
+            return collect(routine, ghosts.into_iter());
+        }
         Ok(ghosts)
     }
 

@@ -2,6 +2,9 @@
 
 mod errors;
 mod fft;
+mod memory;
+#[path = "../../../sparse/tests/memory/scarce.rs"]
+mod scarce;
 mod sparse;
 
 use mpi::topology::SimpleCommunicator;
@@ -40,6 +43,7 @@ const TESTS: &[(&str, Test)] = tests![
     sparse::products_with_hubs_match_one_process,
     sparse::each_solver_matches_one_process,
     sparse::an_operator_of_the_callers_can_be_distributed,
+    sparse::a_solve_takes_any_scale,
     sparse::every_rank_stops_together,
     sparse::a_rank_holds_at_most_four_shares,
     errors::a_bad_plan_fails_on_every_rank,
@@ -47,6 +51,7 @@ const TESTS: &[(&str, Test)] = tests![
     errors::a_bad_matrix_fails_on_every_rank,
     errors::a_bad_product_or_solve_fails_on_every_rank,
     errors::a_failure_within_a_product_leaves_nobody_waiting,
+    memory::a_refusal_on_one_rank_is_an_error_on_all,
 ];
 
 fn main() -> Result<()> {

@@ -304,3 +304,30 @@ pub fn a_rank_holds_at_most_four_shares(setting: &Setting) -> Result<()> {
     check::<f64>(setting)?;
     check::<Complex64>(setting)
 }
+
+/// The solution of a system does not change when both of its sides are scaled.
+pub fn a_solve_takes_any_scale(setting: &Setting) -> Result<()> {
+    let (dev, rows) = (&setting.dev, share(&setting.comm, 40));
+    let solve = |scale: f32, solver: &mut Solver<f32>, has_jacobi: bool| {
+        let entries = rows.clone().flat_map(|i| {
+            let diagonal = 3.0 + (i % 4) as f32;
+            [(i, diagonal), ((i + 1) % 40, -1.0), ((i + 39) % 40, -1.0)]
+                .map(|(j, it)| (i, j, it * scale))
+        });
+        let a = DistributedMatrix::from_triplets(&setting.comm, dev, rows.len(), entries)?;
+        let (b, mut x) = (dev.full(rows.len(), scale)?, dev.zeros(rows.len())?);
+        let (run, jacobi) = (solver.with(&a), a.jacobi()?);
+        if has_jacobi { run.preconditioner(&jacobi) } else { run }.solve(dev, &b, &mut x)?;
+        x.to_vec()
+    };
+    for solver in &mut [Solver::cg(), Solver::bicgstab(), Solver::gmres(9)] {
+        let expected = solve(1.0, solver, false)?;
+        for (scale, has_jacobi) in
+            [1e-42, 5e37].into_iter().flat_map(|it| [(it, false), (it, true)])
+        {
+            let x = solve(scale, solver, has_jacobi)?;
+            assert!(x.iter().zip(&expected).all(|(x, expected)| (x - expected).abs() < 1e-4));
+        }
+    }
+    Ok(())
+}
