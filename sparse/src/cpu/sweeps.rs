@@ -54,7 +54,7 @@ fn launch<S: Number>(
     let len = vectors[0].layout().count();
     let (blocks, vectors) = (len.div_ceil(BLOCK), vectors.map(RawView::origin));
     let grid = Grid::new(blocks, BLOCK * kind.vectors() * size_of::<S>() / 16);
-    let factors = link.factors.map(Float::nearest);
+    let factors = (link.factors != [1.0; MAX_VECTORS]).then(|| link.factors.map(Float::nearest));
     processor.launch(grid, &Blocks { kind, len, vectors, coefficients, factors, sums })?;
     if let Some(slots) = slots.filter(|_| kind.has_sums()) {
         // SAFETY: the chain's scratch has the sums of each block, and the launch has ended.
@@ -70,13 +70,16 @@ fn halts(link: &Link, slots: &[Complex64]) -> bool {
     slots[REACHED as usize].re < link.after || link.aim.is_met(slots) || link.aim.is_lost(slots)
 }
 
+/// None if all are 1. Within the cache, the multiplications would cost up to a fifth of the time.
+type Factors<S> = Option<[<S as Number>::Part; MAX_VECTORS]>;
+
 #[derive(Clone, Copy)]
 struct Blocks<S: Number> {
     kind: Kind,
     len: usize,
     vectors: [Global<S>; MAX_VECTORS],
     coefficients: [S; MAX_COEFFICIENTS],
-    factors: [S::Part; MAX_VECTORS],
+    factors: Factors<S>,
     /// Null outside a chain, where no kind has sums.
     sums: Global<[S; 2]>,
 }
@@ -107,6 +110,11 @@ impl<S: Number> Blocks<S> {
             let mut sums = [Products::zero(warp); 2];
             // SAFETY: the elements and the sums are this block's.
             unsafe {
+                // This loop is compiled without the factors, and the next one with them.
+                while self.factors.is_none() && at + lanes <= end {
+                    Self { factors: None, ..self }.step(kind, warp, at, lanes, &mut sums);
+                    at += lanes;
+                }
                 while at + lanes <= end {
                     self.step(kind, warp, at, lanes, &mut sums);
                     at += lanes;
@@ -159,7 +167,7 @@ fn update<S: Number, W: Warp>(
     kind: Kind,
     vectors: &mut [Pack<S, W>; MAX_VECTORS],
     [a, b, c]: [Pack<S, W>; MAX_COEFFICIENTS],
-    factors: [S::Part; MAX_VECTORS],
+    factors: Factors<S>,
 ) -> Option<[[Pack<S, W>; 2]; 2]> {
     match (kind, vectors) {
         (Kind::Measure, &mut [Pack(x), ..]) => {
@@ -167,38 +175,51 @@ fn update<S: Number, W: Warp>(
             return Some([[ones, Pack(x.abs())], [ones, a * Pack(x.abs())]]);
         }
         (Kind::Residual, &mut [ref mut r, y, ..]) => {
-            let y = y.times(factors[1]);
-            let difference = y - r.times(factors[0]);
+            let y = scaled(y, factors, 1);
+            let difference = y - scaled(*r, factors, 0);
             *r = a * difference;
             return Some([[difference; 2], [y; 2]]);
         }
         (Kind::Dots, &mut [u, v, ..]) => {
-            let u = u.times(factors[0]);
-            return Some([[u, u], [u, v.times(factors[1])]]);
+            let u = scaled(u, factors, 0);
+            return Some([[u, u], [u, scaled(v, factors, 1)]]);
         }
-        (Kind::Scale, [y, x, ..]) => *y = a * x.times(factors[1]),
-        (Kind::Weigh, [y, x, w, ..]) => *y = (*w * *x).times(factors[2]),
+        (Kind::Scale, [y, x, ..]) => *y = a * scaled(*x, factors, 1),
+        (Kind::Weigh, [y, x, w, ..]) => *y = scaled(*w * *x, factors, 2),
         (Kind::Subtract | Kind::SubtractAndProject | Kind::SubtractAndWeigh, [y, x, third, ..]) => {
-            *y = *y - a * x.times(factors[1]);
-            let scaled = y.times(factors[0]);
+            *y = *y - a * scaled(*x, factors, 1);
+            let own = scaled(*y, factors, 0);
             let second = match kind {
-                Kind::SubtractAndProject => [third.times(factors[2]), scaled],
-                Kind::SubtractAndWeigh => [scaled, (*third * *y).times(factors[2])],
-                _ => [scaled; 2],
+                Kind::SubtractAndProject => [scaled(*third, factors, 2), own],
+                Kind::SubtractAndWeigh => [own, scaled(*third * *y, factors, 2)],
+                _ => [own; 2],
             };
-            return Some([[scaled; 2], second]);
+            return Some([[own; 2], second]);
         }
-        (Kind::Advance, [x, p, z, ..]) => (*x, *p) = (*x + a * p.times(factors[1]), *z + b * *p),
+        (Kind::Advance, [x, p, z, ..]) => (*x, *p) = (*x + a * scaled(*p, factors, 1), *z + b * *p),
         (Kind::AdvanceAndWeigh, [x, p, r, w, ..]) => {
-            (*x, *p) = (*x + a * p.times(factors[1]), *w * *r + b * *p);
+            (*x, *p) = (*x + a * scaled(*p, factors, 1), *w * *r + b * *p);
         }
         (Kind::Stabilize, [x, r, p, s, t, u]) => {
-            *x = *x + (a * p.times(factors[2]) + b * s.times(factors[3]));
-            *r = *r - c * t.times(factors[4]);
-            let scaled = r.times(factors[1]);
-            return Some([[scaled; 2], [u.times(factors[5]), scaled]]);
+            *x = *x + (a * scaled(*p, factors, 2) + b * scaled(*s, factors, 3));
+            *r = *r - c * scaled(*t, factors, 4);
+            let own = scaled(*r, factors, 1);
+            return Some([[own; 2], [scaled(*u, factors, 5), own]]);
         }
-        (Kind::Turn, [p, r, v, ..]) => *p = *r + a * (*p - b * v.times(factors[2])),
+        (Kind::Turn, [p, r, v, ..]) => *p = *r + a * (*p - b * scaled(*v, factors, 2)),
     }
     None
+}
+
+/// `values` times the factor of their vector.
+#[inline(always)]
+fn scaled<S: Number, W: Warp>(
+    values: Pack<S, W>,
+    factors: Factors<S>,
+    vector: usize,
+) -> Pack<S, W> {
+    match factors {
+        Some(factors) => values.times(factors[vector]),
+        None => values,
+    }
 }

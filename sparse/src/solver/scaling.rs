@@ -74,6 +74,11 @@ impl Units {
         self.precision.limit - 2 * self.precision.digits
     }
 
+    /// 0 for an exponent that is too small to matter. The CPU skips factors of 1.
+    fn unless_small(&self, exponent: i32) -> i32 {
+        if exponent.abs() <= self.precision.limit / 8 { 0 } else { exponent }
+    }
+
     /// The exponent of the factor of `x` that keeps `A x`, which is near `b`, within the window.
     pub fn shift_of_x(&self) -> i32 {
         self.b.clamp(-self.window(), self.window()) - self.b
@@ -83,7 +88,8 @@ impl Units {
     /// multiple of its coefficient. The product of the two need not be in range.
     pub fn step(&self) -> (i32, f64) {
         let exponent = self.b - self.q;
-        (exponent / 2, power_of_two(exponent - exponent / 2))
+        let factor = self.unless_small(exponent / 2);
+        (factor, power_of_two(exponent - factor))
     }
 
     /// Takes the magnitudes of some `r`, `z = M r` and `q = A z`. If they show that the unit of the
@@ -110,8 +116,10 @@ impl Units {
             (self.r, self.moves) = (best, self.moves + 1);
             return;
         }
-        let unit =
-            |result| (self.r + gain(result).unwrap_or(0).clamp(-limit, limit)).clamp(-limit, limit);
+        let unit = |result| {
+            (self.r + self.unless_small(gain(result).unwrap_or(0)).clamp(-limit, limit))
+                .clamp(-limit, limit)
+        };
         (self.z, self.q, self.is_settled) = (unit(z), unit(q), true);
     }
 }

@@ -33,7 +33,7 @@ fn coarse<T: Scalar>(method: Method, n: usize) -> Problem {
 }
 
 /// The exponents of `A` and of `b`. The solution stays normal.
-pub fn extreme_scales<T: Scalar>() -> [[i32; 2]; 11] {
+pub fn extreme_scales<T: Scalar>() -> [[i32; 2]; 13] {
     let [low, high] = range::<T>();
     [
         [low - 14, low - 14],
@@ -46,6 +46,8 @@ pub fn extreme_scales<T: Scalar>() -> [[i32; 2]; 11] {
         [low * 3 / 4, low * 3 / 4],
         [high * 3 / 4, high * 3 / 4],
         [0, high - 2],
+        [low / 8 - 2, 0],
+        [high / 8 - 6, 0],
         [-50, low - 14],
     ]
 }
