@@ -27,13 +27,16 @@ mod cuda;
 mod matrix;
 mod matrix_market;
 mod moves;
+mod narrowing;
 mod operator;
 mod plan;
+mod precision;
 mod preconditioners;
 mod solver;
 mod stored;
 mod sweep;
 mod tables;
+mod tasks;
 mod triangular;
 
 pub use csr::{Csr, Index};
