@@ -40,19 +40,15 @@ fn fill_from<S: cpu::Source + cuda::Source>(
 }
 
 fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Result<Fill<'a>> {
-    use ElementType::{F32, F64, I8, I16, I32, I64};
-
     backend.admit_output("fill", "out", out)?;
     let element = out.element();
-    if let Mapping::Counts(counts) = mapping
-        && !matches!(element, F32 | F64)
-    {
-        let bits = 8 * element.size() - usize::from(matches!(element, I8 | I16 | I32 | I64));
+    if let Mapping::Counts(counts) = mapping {
+        let (largest, limit) = (counts.largest(), largest_count(element));
         ensure!(
-            (counts.largest() as u128) < 1 << bits,
+            largest as u64 <= limit,
             InvalidArgument,
-            "fill: `out` holds {element}; expected a type that holds {}, the distribution's largest value",
-            counts.largest()
+            "fill: `out` holds {element}, which has every count only up to {limit}; expected a type \
+             that holds {largest}, the distribution's largest value, such as u64 or f64"
         );
     }
     Ok(Fill {
@@ -61,6 +57,19 @@ fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Resu
         nest: Nest::row_major([out.layout()]),
         retries: Retries::default(),
     })
+}
+
+/// The end of the whole numbers that `element` holds without a gap.
+fn largest_count(element: ElementType) -> u64 {
+    use ElementType::{F32, F64, I8, I16, I32, I64};
+
+    let unsigned = u64::MAX >> (64 - 8 * element.size());
+    match element {
+        F32 => 1 << f32::MANTISSA_DIGITS,
+        F64 => 1 << f64::MANTISSA_DIGITS,
+        I8 | I16 | I32 | I64 => unsigned / 2,
+        _ => unsigned,
+    }
 }
 
 /// Implements `rand_core`'s generator over a method `next_word`.

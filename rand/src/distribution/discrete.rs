@@ -59,7 +59,8 @@ impl Bernoulli {
     }
 }
 
-/// The Poisson distribution. It fills `f32`, `f64`, and any integer type that holds its tail.
+/// The Poisson distribution. It fills integers, `f32` and `f64`, if the type holds every count to
+/// the end of its tail. `f32` holds those up to 2^24.
 #[derive(Clone, Debug)]
 pub struct Poisson(Counts);
 
@@ -75,8 +76,8 @@ impl Poisson {
     }
 }
 
-/// The successes among independent trials. It fills `f32`, `f64`, and any integer type that holds
-/// its tail.
+/// The successes among independent trials. It fills integers, `f32` and `f64`, if the type holds
+/// every count to the end of its tail. `f32` holds those up to 2^24.
 #[derive(Clone, Debug)]
 pub struct Binomial(Counts);
 

@@ -66,6 +66,10 @@ impl Sobol {
     ///
     /// [`Gamma`](crate::Gamma), [`Poisson`](crate::Poisson) and [`Binomial`](crate::Binomial) are
     /// refused: they may draw by rejection, which would spoil the balance.
+    ///
+    /// [`Normal`](crate::Normal) and [`LogNormal`](crate::LogNormal) refuse the origin, whose normal
+    /// quantile is minus infinity. Use [`scrambled`](Self::scrambled) points, or [`seek`](Self::seek)
+    /// past it.
     pub fn fill<T: Element>(
         &mut self,
         dev: &impl Device,
@@ -100,6 +104,14 @@ impl Sobol {
             TooLarge,
             "fill: `out` has {points} points from position {position}; expected to end within 2^32"
         );
+        let has_origin = !scrambles && position == 0 && points > 0;
+        ensure!(
+            !(has_origin && matches!(mapping, Mapping::Normal(_) | Mapping::LogNormal(_))),
+            InvalidArgument,
+            "fill: `from` is normal or log-normal, and plain Sobol points start with the origin, \
+             whose normal quantile is minus infinity; expected points that are `scrambled(seed)`, \
+             or that skip it with `seek(1)`"
+        );
         let (table, start) = (self.table_on(backend)?, Start::new(dimensions, position));
         match backend {
             Backend::Cpu(processor) => {
@@ -120,7 +132,7 @@ impl Sobol {
         let table = match self.table.take() {
             Some(table) if backend.admit_input("fill", "table", &table.view()).is_ok() => table,
             _ => {
-                let words = sobol::table(self.dimensions, self.seed);
+                let words = sobol::table(self.dimensions, self.seed)?;
                 Arc::new(RawArray::copy_of(
                     "fill",
                     backend,

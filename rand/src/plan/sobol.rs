@@ -4,6 +4,8 @@
 //! order of the Gray code, row `r` is the first one, XORed with a step for each bit of `r ^ r >> 1`.
 
 use bytemuck::{Pod, Zeroable};
+use warpmath_device::Result;
+use warpmath_device::backend::memory;
 
 use super::philox;
 
@@ -41,10 +43,10 @@ fn points_in_row(dimensions: usize) -> usize {
 }
 
 /// With a `seed`, the coordinates have their bits reversed, as [`scramble`] takes them.
-pub(crate) fn table(dimensions: usize, seed: Option<u64>) -> Vec<u32> {
+pub(crate) fn table(dimensions: usize, seed: Option<u64>) -> Result<Vec<u32>> {
     let points = points_in_row(dimensions);
     let (width, low_bits) = (points * dimensions, points.ilog2() as usize);
-    let mut table = vec![0; (FIRST_KEY + 4) * width];
+    let mut table = memory::zeros("fill", (FIRST_KEY + 4) * width)?;
     for (dimension, directions) in directions().take(dimensions).enumerate() {
         let directions =
             if seed.is_some() { directions.map(u32::reverse_bits) } else { directions };
@@ -63,7 +65,7 @@ pub(crate) fn table(dimensions: usize, seed: Option<u64>) -> Vec<u32> {
             }
         }
     }
-    table
+    Ok(table)
 }
 
 /// The direction numbers of each dimension.

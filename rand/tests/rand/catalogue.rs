@@ -24,6 +24,18 @@ impl Generator {
         ]
     }
 
+    /// A copy, which is past the origin if the distribution of that `name` would refuse it.
+    fn ready_for(&self, name: &str) -> Self {
+        let mut generator = self.clone();
+        if let Self::Sobol(sobol) = &mut generator
+            && name.contains("Normal")
+            && sobol.to_bytes() == Sobol::new(DIMENSIONS).unwrap().to_bytes()
+        {
+            sobol.seek(1);
+        }
+        generator
+    }
+
     pub fn fill<T: Element>(
         &mut self,
         dev: &AnyDevice,
@@ -59,7 +71,8 @@ pub fn visit_all(visitor: &mut impl Visitor) -> Result<()> {
     for generator in Generator::all() {
         macro_rules! each {
             ($($value:ty: $from:expr;)*) => {$(
-                visitor.visit::<$value>(generator.clone(), stringify!($value: $from), $from);
+                let name = stringify!($value: $from);
+                visitor.visit::<$value>(generator.ready_for(name), name, $from);
             )*};
         }
         each! {

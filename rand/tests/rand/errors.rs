@@ -1,7 +1,7 @@
 //! Bad parameters and outputs are refused, with nothing changed.
 
 use warpmath_rand::device::ErrorKind::{InvalidArgument, Shape, TooLarge};
-use warpmath_rand::device::{Device, Result};
+use warpmath_rand::device::{AnyDevice, Cpu, Device, Real, Result};
 use warpmath_rand::*;
 use warpmath_test_support::{assert_error, devices};
 
@@ -74,6 +74,53 @@ fn a_refused_fill_leaves_the_output_and_the_position() -> Result<()> {
             (0, (1 << 32) - 3, u128::MAX - 5)
         );
         assert_eq!(out.to_vec()?, [7; 12]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_origin_has_no_normal_value() -> Result<()> {
+    fn check<T: Real>(dev: &AnyDevice, from: impl Distribution<T>) -> Result<()> {
+        let (mut sobol, mut out) = (Sobol::new(2)?, dev.full([3, 2], T::of(7.0))?);
+        assert_error(sobol.fill(dev, &from, &mut out), InvalidArgument, &["scrambled", "seek(1)"]);
+        let mut restored = Sobol::from_bytes(&sobol.to_bytes())?;
+        assert_error(restored.fill(dev, &from, &mut out), InvalidArgument, &["origin"]);
+        assert_eq!((sobol.position(), out.to_vec()?), (0, vec![T::of(7.0); 6]));
+
+        sobol.fill(dev, &from, &mut dev.zeros([0, 2])?)?;
+        sobol.clone().scrambled(1).fill(dev, &from, &mut out)?;
+        sobol.seek(1);
+        sobol.fill(dev, &from, &mut out)
+    }
+    for dev in devices() {
+        check(&dev, Normal::new(0.0f32, 1.0)?)?;
+        check(&dev, LogNormal::new(0.0f64, 1.0)?)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn counts_are_refused_where_f32_has_gaps() -> Result<()> {
+    const LAST: u64 = 1 << 24;
+    for dev in devices() {
+        let (mut out, mut philox) = (dev.full(3, 7f32)?, Philox::new(1));
+        for (trials, p) in [(LAST + 1, 1.0), (LAST + 3, 0.9), (1 << 40, 0.001)] {
+            let refused = philox.fill(&dev, &Binomial::new(trials, p)?, &mut out);
+            assert_error(refused, InvalidArgument, &["f32", "16777216", "f64"]);
+        }
+        // The mean fits, and half of the values would not.
+        let poisson = Poisson::new(LAST as f64)?;
+        assert_error(philox.fill(&dev, &poisson, &mut out), InvalidArgument, &["f32"]);
+        assert_error(Mrg32k3a::new(1).fill(&dev, &poisson, &mut out), InvalidArgument, &["f32"]);
+        assert_error(Philox4x64::new(1).fill(&dev, &poisson, &mut out), InvalidArgument, &["f32"]);
+        assert_eq!((philox.position(), out.to_vec()?), (0, vec![7.0; 3]));
+
+        philox.fill(&dev, &Binomial::new(LAST, 1.0)?, &mut out)?;
+        assert_eq!(out.to_vec()?, [LAST as f32; 3]);
+        let (rare, mut counts) = (Binomial::new(1 << 40, 1e-5)?, [0u64; 3]);
+        philox.clone().fill(&Cpu::new(), &rare, &mut counts)?;
+        philox.fill(&dev, &rare, &mut out)?;
+        assert!(out.to_vec()?.into_iter().map(|count| count as u64).eq(counts));
     }
     Ok(())
 }

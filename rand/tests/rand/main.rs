@@ -3,6 +3,7 @@
 mod catalogue;
 mod errors;
 mod fit;
+mod memory;
 mod mrg32k3a;
 mod numpy;
 mod philox;

@@ -36,19 +36,23 @@ fn plain_points_are_scipys() -> Result<()> {
 fn points_go_through_the_inverse_distribution_function() -> Result<()> {
     for dev in devices() {
         macro_rules! at_the_first_points {
-            ($value:ty: $from:expr) => {{
-                let mut out = dev.zeros::<$value>([4, 1])?;
-                Sobol::new(1)?.fill(&dev, &$from?, &mut out)?;
+            ($value:ty: $from:expr $(, $skipped:literal)?) => {{
+                let (mut sobol, mut out) = (Sobol::new(1)?, dev.zeros::<$value>([4, 1])?);
+                sobol.seek(0 $(+ $skipped)?);
+                sobol.fill(&dev, &$from?, &mut out)?;
                 out.to_vec()?
             }};
         }
-        // They are 0, 1/2, 3/4 and 1/4.
+        // They are 0, 1/2, 3/4, 1/4 and 3/8.
         let close = |got: Vec<f64>, expected: [f64; 4]| {
             got.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12)
         };
-        let normal = [-8.209_536_151_601, 0.0, 0.674_489_750_196_082, -0.674_489_750_196_082];
-        assert!(close(at_the_first_points!(f64: Normal::new(0.0, 1.0)), normal));
-        assert!(close(at_the_first_points!(f64: LogNormal::new(0.0, 1.0)), normal.map(f64::exp)));
+        let normal = [0.0, 0.674_489_750_196_082, -0.674_489_750_196_082, -0.318_639_363_964_375];
+        assert!(close(at_the_first_points!(f64: Normal::new(0.0, 1.0), 1), normal));
+        assert!(close(
+            at_the_first_points!(f64: LogNormal::new(0.0, 1.0), 1),
+            normal.map(f64::exp)
+        ));
         assert!(close(
             at_the_first_points!(f64: Exponential::new(1.0)),
             [1.0, 2.0, 4.0, 4.0 / 3.0].map(f64::ln)
