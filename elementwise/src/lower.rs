@@ -6,6 +6,7 @@ mod directed;
 mod functions;
 mod power;
 mod value;
+mod whole_power;
 mod word;
 
 pub(crate) use complex::Pair;

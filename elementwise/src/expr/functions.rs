@@ -49,15 +49,12 @@ impl<T: Scalar> Expr<T> {
         Self::new(self.value.apply(|x| x.pow(exponent.re), |z| z.pow(exponent.pair())))
     }
 
-    /// A whole power, by repeated squaring. On a GPU each `exponent` makes another kernel.
+    /// A whole power. A real one is within 2 ulp, and has the special cases of [`pow`](Self::pow).
+    ///
+    /// Exponents from -2 to 4 take at most two operations. On a GPU each `exponent` makes another
+    /// kernel.
     pub fn powi(self, exponent: i32) -> Self {
-        let (one, count) = (Self::new(Value::one(self.value.element)), exponent.unsigned_abs());
-        let Some(top_bit) = count.checked_ilog2() else { return one };
-        let power = (0..top_bit).rev().fold(self, |power, bit| match count >> bit & 1 {
-            0 => power * power,
-            _ => power * power * self,
-        });
-        if exponent < 0 { one / power } else { power }
+        Self::new(self.value.powi(exponent))
     }
 
     /// The real part.

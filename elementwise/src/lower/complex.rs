@@ -41,7 +41,7 @@ impl Div for Pair {
 }
 
 impl Pair {
-    fn where_else(self, truth: Word, other: Self) -> Self {
+    pub(super) fn where_else(self, truth: Word, other: Self) -> Self {
         Self { re: truth.select(self.re, other.re), im: truth.select(self.im, other.im) }
     }
 
@@ -50,7 +50,7 @@ impl Pair {
     }
 
     /// The size of the larger part.
-    fn reach(self) -> Word {
+    pub(super) fn reach(self) -> Word {
         self.re.abs().max(self.im.abs())
     }
 

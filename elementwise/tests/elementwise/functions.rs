@@ -39,7 +39,7 @@ fn check_exact<T: Real>() {
                 a.min(b),
                 a.max(b),
                 a.powi(0),
-                a.powi(-3),
+                a.powi(3),
                 (a.le(b) | c.is_nan()).select(a, c),
                 a.ne(b).select(a, c),
             ]
@@ -57,7 +57,7 @@ fn check_exact<T: Real>() {
                 lowest(a, b),
                 -lowest(-a, -b),
                 T::one(),
-                (a * a * a).recip(),
+                a * a * a,
                 if a <= b || c.is_nan() { a } else { c },
                 if a != b { a } else { c },
             ]

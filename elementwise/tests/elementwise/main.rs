@@ -9,6 +9,7 @@ mod integers;
 mod layouts;
 mod rounding;
 mod tables;
+mod whole_powers;
 
 use warpmath_elementwise::device::{Device, Element};
 use warpmath_elementwise::{Expr, index, map};
