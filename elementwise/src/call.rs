@@ -8,7 +8,7 @@ use warpmath_device::backend::{
 use warpmath_device::{Device, Result};
 
 use crate::lower::{Value, Word};
-use crate::plan::{Join, Memory, Monoid, Operand, Pass, Space, Store};
+use crate::plan::{Join, Memory, Monoid, Operand, Overflow, Pass, Space, Store};
 use crate::trace::{Counter, Trace, count, trace};
 use crate::{Expr, Inputs, Outputs};
 
@@ -118,12 +118,19 @@ impl Call<'_> {
         let shape = self.outputs[0].shape();
         let axes = resolve_axes(self.routine, "axis", &[axis], shape)?;
         let monoid = Monoid::new(self.routine, Join::Sum, &trace.program)?;
-        self.pass(&trace, shape, &axes, false)?.scan(&monoid)
+        let (element, len) = (self.outputs[0].element(), shape[axes[0]]);
+        let pass = self.pass(&trace, shape, &axes, false)?;
+        match Overflow::of_prefixes(self.routine, &trace.program, element, len)? {
+            Some(overflow) => {
+                overflow.guard(self.routine, self.backend, |check| pass.scan(&monoid, Some(check)))
+            }
+            None => pass.scan(&monoid, None),
+        }
     }
 
     /// Without `axes`, it takes all.
     pub(crate) fn reduce(&self, join: Join, axes: Option<&[isize]>, body: Body) -> Result<()> {
-        let (routine, trace) = (self.routine, self.trace(body)?);
+        let (routine, mut trace) = (self.routine, self.trace(body)?);
         let shape = self.common_shape()?;
         let mut axes = match axes {
             Some(axes) => resolve_axes(routine, "axes", axes, &shape)?,
@@ -145,8 +152,20 @@ impl Call<'_> {
             "{routine}: the inputs have shape {shape:?}; expected at least one value along axes \
              {axes:?}"
         );
+        let (element, len) =
+            (self.outputs[0].element(), axes.iter().map(|&axis| shape[axis]).product());
+        let overflow = match join {
+            Join::Sum => Overflow::of_totals(routine, &mut trace.program, element, len)?,
+            _ => None,
+        };
         let monoid = Monoid::new(routine, join, &trace.program)?;
-        self.pass(&trace, &shape, &axes, true)?.reduce(&monoid)
+        let pass = self.pass(&trace, &shape, &axes, true)?;
+        match overflow {
+            Some(overflow) => {
+                overflow.guard(routine, self.backend, |check| pass.reduce(&monoid, Some(check)))
+            }
+            None => pass.reduce(&monoid, None),
+        }
     }
 
     fn trace(&self, body: Body) -> Result<Trace> {

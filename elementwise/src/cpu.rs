@@ -1,11 +1,13 @@
 //! Runs programs on the CPU, in lockstep: each step for a whole tile, which stays in the L1 cache.
 
 mod arithmetic;
+mod checker;
 mod fold;
 mod formats;
 mod machine;
 mod port;
 mod prefetcher;
+mod prefixes;
 mod scratch;
 mod states;
 mod strip;

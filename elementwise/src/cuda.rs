@@ -49,7 +49,8 @@ pub(crate) fn map(stream: &Stream, pass: &Pass) -> Result<()> {
 pub(crate) fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<()> {
     let words = Words::new(pass);
     let (monoid, goal) = (fold.monoid.clone(), fold.goal.clone());
-    let kernel = Folder { body: Body::new(pass, words.packing), monoid, goal };
+    let check = fold.check.cloned();
+    let kernel = Folder { body: Body::new(pass, words.packing), monoid, goal, check };
     let blocks = (pass.space.lines() * fold.chunks).div_ceil(THREADS / fold.cut.team);
     words.launch(stream, &kernel, blocks, Arguments::new(&pass.space, Some(fold)))
 }
@@ -114,6 +115,7 @@ struct Folder {
     body: Body,
     monoid: Monoid,
     goal: Goal,
+    check: Option<Program>,
 }
 
 impl Kernel for Folder {
@@ -126,14 +128,24 @@ impl Kernel for Folder {
     }
 
     fn parameters(&self) -> Parameters {
-        let carries =
-            if let Goal::Prefixes { carries } = &self.goal { carries.clone() } else { 0..0 };
+        let (carries, pins) = match &self.goal {
+            Goal::Prefixes { carries, pins } => (carries.clone(), pins.clone()),
+            _ => (0..0, 0..0),
+        };
+        let check_size =
+            self.check.iter().flat_map(Program::result_types).map(|ty| ty.size()).sum();
         (self.body.parameters())
             .calls("COMBINE", listing::steps(&self.monoid.combine))
             .words("IDENTITY", &self.monoid.identity)
             .flag("SCANS", self.goal != Goal::Totals)
+            .flag("STORES_PREFIXES", matches!(self.goal, Goal::Prefixes { .. }))
             .flag("HAS_CARRIES", !carries.is_empty())
             .int("FIRST_CARRY", carries.start)
+            .flag("HAS_PINS", !pins.is_empty())
+            .int("FIRST_PIN", pins.start)
+            .calls("CHECK", self.check.iter().flat_map(listing::steps))
+            .int("CHECK_SIZE", check_size)
+            .int("FLAG", self.body.packing.operands - 1)
             .int("LEVELS", (MAX_PER_LANE / items(&self.body.program)).ilog2() as usize + 1)
     }
 
@@ -145,12 +157,12 @@ impl Kernel for Folder {
 #[cfg(test)]
 mod tests {
     use warpmath_device::Complex;
-    use warpmath_device::backend::ElementType::{ComplexF16, ComplexF64, F32, I8};
+    use warpmath_device::backend::ElementType::{ComplexF16, ComplexF64, F32, I8, I64};
     use warpmath_device::backend::cuda::compile_for_every_architecture;
 
     use super::*;
     use crate::lower::Value;
-    use crate::plan::Join;
+    use crate::plan::{Join, Overflow};
     use crate::trace::trace;
     use crate::{Expr, index};
 
@@ -177,11 +189,27 @@ mod tests {
         compile_for_every_architecture(&Map(large))?;
 
         assert!(body.program.result_types().eq([F32; 2]));
-        for (join, goal) in
-            [(Join::Sum, Goal::Totals), (Join::Sum, Goal::Prefixes { carries: 1..3 })]
-        {
-            let monoid = Monoid::new("test", join, &body.program)?;
-            compile_for_every_architecture(&Folder { body: body.clone(), monoid, goal })?;
+        let pinned = Goal::Prefixes { carries: 2..4, pins: 0..2 };
+        for goal in [Goal::Totals, Goal::LastPrefixes, pinned] {
+            let monoid = Monoid::new("test", Join::Sum, &body.program)?;
+            let body = body.clone();
+            compile_for_every_architecture(&Folder { body, monoid, goal, check: None })?;
+        }
+
+        for (element, len) in [(I8, 9), (I64, 9), (I64, 1 << 40)] {
+            let values = trace("test", 2, || vec![Value::load(0, element).re])?.program;
+            let mut witnessed = values.clone();
+            let of_totals = Overflow::of_totals("test", &mut witnessed, element, len)?;
+            let of_prefixes = Overflow::of_prefixes("test", &values, element, len)?;
+            for (program, goal, overflow) in [
+                (witnessed, Goal::Totals, of_totals),
+                (values, Goal::Prefixes { carries: 2..3, pins: 0..0 }, of_prefixes),
+            ] {
+                let monoid = Monoid::new("test", Join::Sum, &program)?;
+                let stores = vec![Store { operand: 1, element, word: 0 }];
+                let (body, check) = (Body { program, stores, ..body }, overflow.map(|o| o.test));
+                compile_for_every_architecture(&Folder { body, monoid, goal, check })?;
+            }
         }
         Ok(())
     }

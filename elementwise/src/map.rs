@@ -33,8 +33,11 @@ pub fn update<I: Inputs, O: Outputs>(
 /// Sets each element of `out` to the sum of `f` along `axis`, up to and with its own place.
 ///
 /// `inputs` broadcast to the shape of `out`, and a negative axis counts from the end. The sums are
-/// made in blocks, so they round unlike those of a plain loop, but alike in every run. Where
-/// two blocks meet, a sum of positive values can fall by its rounding error.
+/// made in blocks, so they round unlike those of a plain loop, but alike in every run. As in a
+/// plain loop, a sum never falls at a value that is not negative, and a zero leaves it as it is.
+///
+/// A sum of integers that `T` cannot hold is `InvalidArgument`. The call waits for the device to
+/// find that out, in the same cases as [`reduce`](crate::reduce).
 #[doc(alias = "scan")]
 pub fn cumsum<I: Inputs, T: Element>(
     dev: &impl Device,

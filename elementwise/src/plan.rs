@@ -2,6 +2,7 @@
 
 mod folds;
 mod monoid;
+mod overflow;
 mod space;
 
 use warpmath_device::Result;
@@ -11,6 +12,7 @@ use crate::program::Program;
 use crate::{cpu, cuda};
 pub(crate) use folds::{Cut, Fold, Goal};
 pub(crate) use monoid::{Join, Monoid};
+pub(crate) use overflow::{Check, Overflow};
 pub(crate) use space::Space;
 
 /// Every offset that it reaches lies within its operand's view, which the backend has admitted.

@@ -11,7 +11,9 @@ use crate::{Expr, Inputs};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduce {
-    /// Integers wrap, and `f16` and `bf16` add up in `f32`. The sum of nothing is 0.
+    /// `f16` and `bf16` add up in `f32`. The sum of nothing is 0.
+    ///
+    /// A sum of integers is exact, or `InvalidArgument` if its type cannot hold it.
     Sum,
     /// As [`Expr::min`], of at least one value that is not complex.
     Min,
@@ -20,6 +22,8 @@ pub enum Reduce {
 }
 
 /// The sum of `f` over all elements of `inputs`, which broadcast together. Waits for the device.
+///
+/// A sum of integers is exact, or `InvalidArgument` if `T` cannot hold it.
 pub fn sum<I: Inputs, T: Element>(
     dev: &impl Device,
     inputs: I,
@@ -66,6 +70,10 @@ fn join_all<I: Inputs, T: Element>(
 /// Joins the values of `f` along `axes`, of which a negative one counts from the end.
 ///
 /// `inputs` broadcast together, and `out` has their shape without `axes`.
+///
+/// If a sum of integers could overflow, the call waits for the device to find out. After that error
+/// the values of `out` are unspecified. It does not wait if `f` ends in a cast from a type so narrow
+/// that every sum must fit.
 pub fn reduce<I: Inputs, T: Element>(
     dev: &impl Device,
     how: Reduce,

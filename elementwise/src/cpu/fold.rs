@@ -5,6 +5,7 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::{Grid, Kernel, Processor, Shared, Warp};
 
+use super::checker::Checker;
 use super::machine::Allocation;
 use super::port::Port;
 use super::scratch::Scratch;
@@ -39,9 +40,11 @@ pub(crate) fn fold(processor: &Processor, pass: &Pass, fold: &Fold) -> Result<()
             &Vec::from_iter([(fold.chunks, operand.chunk_stride)].into_iter().chain(kept)),
         )
     };
-    let totals = match &fold.goal {
-        Goal::Totals => pass.stores.iter().map(|store| per_chunk(store.operand)).collect(),
-        Goal::Prefixes { carries } => carries.clone().map(per_chunk).collect(),
+    let (totals, pins) = match &fold.goal {
+        Goal::Prefixes { carries, pins } => {
+            (carries.clone().map(per_chunk).collect(), pins.clone().map(per_chunk).collect())
+        }
+        _ => (pass.stores.iter().map(|store| per_chunk(store.operand)).collect(), Vec::new()),
     };
     let (lines, len) = (space.lines(), space.len());
     let width = if is_along { 1 } else { tiles.len };
@@ -50,16 +53,25 @@ pub(crate) fn fold(processor: &Processor, pass: &Pass, fold: &Fold) -> Result<()
         lines.div_ceil(width) * fold.chunks,
         tiles.cycles_for(width.min(lines) * fold.cut.chunk.min(len)) + 200,
     );
-    let grid = grid.with_shared(tiles.scratch_bytes() + States::scratch_bytes(&combine, tiles.len));
-    Ok(processor.launch(grid, &Folder { tiles, fold, combine, totals, lines, len, width })?)
+    let check = fold.check.map(Allocation::new);
+    let grid = grid.with_shared(
+        tiles.scratch_bytes()
+            + States::scratch_bytes(&combine, tiles.len)
+            + check.as_ref().map_or(0, |check| check.scratch_bytes(tiles.len)),
+    );
+    let folder = Folder { tiles, fold, combine, check, totals, pins, lines, len, width };
+    Ok(processor.launch(grid, &folder)?)
 }
 
 struct Folder<'a> {
     tiles: Tiles<'a>,
     fold: &'a Fold<'a>,
     combine: Allocation<'a>,
+    check: Option<Allocation<'a>>,
     /// The totals that are stored, or those that are carried. They count lines, and then chunks.
     totals: Vec<Port>,
+    /// The total of each chunk alone, if a scan is pinned.
+    pins: Vec<Port>,
     lines: usize,
     len: usize,
     /// The lines of a block.
@@ -78,6 +90,8 @@ impl Kernel for Folder<'_> {
         let worker = &mut Worker::new(warp, &self.tiles, scratch);
         let states =
             &mut States::new(warp, self.fold.monoid, &self.combine, self.tiles.len, scratch);
+        let checker =
+            &mut self.check.as_ref().map(|check| Checker::new(warp, check, &self.tiles, scratch));
         let groups = self.lines.div_ceil(self.width);
         for block in blocks {
             let first = block % groups * self.width;
@@ -87,8 +101,13 @@ impl Kernel for Folder<'_> {
             unsafe {
                 match self.fold.goal {
                     Goal::Totals => self.reduce(worker, states, &block),
-                    Goal::Prefixes { .. } => self.scan(worker, states, &block),
+                    Goal::LastPrefixes => self.last_prefixes(worker, states, &block),
+                    Goal::Prefixes { .. } => {
+                        self.scan(worker, states, checker, &block);
+                        continue;
+                    }
                 }
+                self.store_totals(worker, states, checker, &block);
             }
         }
         self.tiles.stores.finish();
@@ -124,7 +143,8 @@ impl Folder<'_> {
         chunk * self.lines + lines.start..chunk * self.lines + lines.end
     }
 
-    /// Joins tiles pairwise, as a binary counter carries, and then the lanes of a line.
+    /// Joins tiles pairwise, as a binary counter carries, and then the lanes of a line. The totals
+    /// end up in the first room.
     ///
     /// # Safety
     /// No other thread may have this block.
@@ -178,6 +198,53 @@ impl Folder<'_> {
             for half in (0..(lanes / block.lines.len()).ilog2()).rev().map(|bits| 1 << bits) {
                 states.join(Room(0), states.strips(Room(0), half), half);
             }
+        }
+    }
+
+    /// Leaves in the first room what a scan of the block from zero would end with.
+    ///
+    /// # Safety
+    /// No other thread may have this block.
+    #[inline(always)]
+    unsafe fn last_prefixes<W: Warp>(
+        &self,
+        worker: &mut Worker<W>,
+        states: &mut States<W>,
+        block: &Block,
+    ) {
+        // SAFETY: the points are the block's, and at most a tile.
+        unsafe {
+            states.clear(Room(0), 0..block.lines.len());
+            for (points, next) in self.tiles_of(block) {
+                worker.evaluate(points.clone(), next);
+                let values = worker.results(0);
+                match self.is_along() {
+                    true => {
+                        states.carry_over(Room(0), values, points.len(), &mut worker.prefetcher)
+                    }
+                    false => states.join(Room(0), values, points.len()),
+                }
+            }
+        }
+    }
+
+    /// Stores the totals of the first room.
+    ///
+    /// # Safety
+    /// No other thread may have this block.
+    #[inline(always)]
+    unsafe fn store_totals<W: Warp>(
+        &self,
+        worker: &mut Worker<W>,
+        states: &States<W>,
+        checker: &mut Option<Checker<W>>,
+        block: &Block,
+    ) {
+        // SAFETY: the totals are the block's, and at most a tile.
+        unsafe {
+            if let Some(checker) = checker {
+                checker.check(states.strips(Room(0), 0), block.lines.len());
+            }
             for (number, (store, port)) in
                 self.tiles.pass.stores.iter().zip(&self.totals).enumerate()
             {
@@ -189,23 +256,49 @@ impl Folder<'_> {
     }
 
     /// # Safety
-    /// As [`reduce`](Self::reduce).
+    /// No other thread may have this block.
     #[inline(always)]
-    unsafe fn scan<W: Warp>(&self, worker: &mut Worker<W>, states: &mut States<W>, block: &Block) {
-        let (running, prefixes) = (Room(0), Room(usize::from(self.is_along())));
+    unsafe fn scan<W: Warp>(
+        &self,
+        worker: &mut Worker<W>,
+        states: &mut States<W>,
+        checker: &mut Option<Checker<W>>,
+        block: &Block,
+    ) {
+        let (is_along, is_pinned) = (self.is_along(), !self.pins.is_empty());
+        let (running, prefixes) = (Room(0), Room(usize::from(is_along || is_pinned)));
+        let ends @ [start, total, end] = [Room(2), Room(3), Room(4)];
+        // Pinned sums run from zero, and get their start afterwards.
+        let (carried, ends) = if is_pinned { (start, Some(ends)) } else { (running, None) };
         // SAFETY: the points are the block's, the totals are only read, and both are at most a tile.
         unsafe {
-            states.clear(running, 0..block.lines.len());
-            if let Some(before) = block.chunk.checked_sub(1) {
-                for (port, word) in self.totals.iter().zip(states.strips(running, 0)) {
-                    port.gather(self.totals_of(&block.lines, before), word.start);
+            let gather = |ports: &[Port], chunk: usize, room: Room| {
+                for (port, word) in ports.iter().zip(states.strips(room, 0)) {
+                    port.gather(self.totals_of(&block.lines, chunk), word.start);
                 }
+            };
+            states.clear(running, 0..block.lines.len());
+            match block.chunk.checked_sub(1) {
+                Some(before) => gather(&self.totals, before, carried),
+                None => states.clear(carried, 0..block.lines.len()),
+            }
+            if is_pinned {
+                gather(&self.pins, block.chunk, total);
+                gather(&self.totals, block.chunk, end);
             }
             for (points, next) in self.tiles_of(block) {
                 worker.evaluate(points.clone(), next);
-                match self.is_along() {
-                    true => states.accumulate(running, worker.results(0), prefixes, points.len()),
-                    false => states.join(running, worker.results(0), points.len()),
+                let (values, lanes) = (worker.results(0), points.len());
+                if is_along {
+                    states.accumulate(running, values, prefixes, ends, lanes);
+                } else {
+                    states.join(running, values, lanes);
+                    if is_pinned {
+                        states.pin(prefixes, [running, start, total, end], lanes);
+                    }
+                }
+                if let Some(checker) = checker {
+                    checker.check([states.strips(prefixes, 0)[0], values[0]], lanes);
                 }
                 for (number, store) in self.tiles.pass.stores.iter().enumerate() {
                     let mut words = states.strips(prefixes, 0);

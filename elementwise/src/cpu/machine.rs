@@ -18,7 +18,7 @@ pub(super) const WORD_BYTES: usize = 8;
 
 /// Which register each step writes. A register is free again after its value's last use.
 pub(super) struct Allocation<'a> {
-    program: &'a Program,
+    pub program: &'a Program,
     homes: Vec<Option<usize>>,
     pub registers: usize,
     uniforms: usize,

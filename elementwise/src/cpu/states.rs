@@ -1,15 +1,15 @@
 //! A stack of tiles that hold the states of a fold, each of one word or two.
 
-use std::num::Wrapping;
-use std::ops::{Add, Range};
+use std::ops::Range;
 
-use warpmath_device::backend::ElementType;
+use warpmath_device::backend::ElementType::{self, F32, F64};
 use warpmath_simt::Warp;
 
 use super::arithmetic::{condense, with_type};
 use super::formats::Formats;
 use super::machine::{Allocation, Machine, Tile, WORD_BYTES, fill};
 use super::prefetcher::Prefetcher;
+use super::prefixes::{last_sum, pinned, running_sums, wrapping_sums};
 use super::scratch::Scratch;
 use super::strip::{Strip, Sweep};
 use crate::plan::Monoid;
@@ -17,8 +17,6 @@ use crate::program::Op;
 
 /// A binary counter of up to 2^10 tiles holds that many, and one that is coming in.
 const ROOMS: usize = 12;
-/// The lanes whose sums wait on each other.
-const RUN: usize = 8;
 
 /// A place in the stack.
 #[derive(Clone, Copy)]
@@ -121,41 +119,57 @@ impl<'a, W: Warp> States<'a, W> {
     }
 
     /// Writes the running sums of `values` to `sums`. They go on from the first lane of `carry`,
-    /// which then gets the last.
+    /// which then gets the last. The first lanes of `ends`, if any, are what floats are pinned to.
     #[inline(always)]
-    pub unsafe fn accumulate(&self, carry: Room, values: [Strip; 2], sums: Room, lanes: usize) {
+    pub unsafe fn accumulate(
+        &self,
+        carry: Room,
+        values: [Strip; 2],
+        sums: Room,
+        ends: Option<[Room; 3]>,
+        lanes: usize,
+    ) {
         for (word, ty) in self.types.iter().enumerate() {
             let [carry, sums] = [carry, sums].map(|room| self.rooms[room.0][word]);
-            with_type!([F32 f32, F64 f64, I32|U32 Wrapping<u32>, I64|U64 Wrapping<u64>], ty, T => {
-                // SAFETY: passed on to the caller.
-                unsafe { running_sums::<T>(carry.cast(), values[word], sums.cast(), lanes) }
-            });
+            // SAFETY: passed on to the caller.
+            unsafe {
+                match ty {
+                    F32 | F64 => with_type!(floats, ty, T => {
+                        let first_lane = |room: Room| *self.rooms[room.0][word].cast::<T>();
+                        let ends = ends.map(|ends| ends.map(first_lane));
+                        running_sums(self.warp, carry.cast(), (values[word], sums.cast(), lanes), ends)
+                    }),
+                    _ => with_type!(signed, ty, T => {
+                        wrapping_sums::<T>(carry.cast(), (values[word], sums.cast(), lanes))
+                    }),
+                }
+            }
         }
     }
-}
 
-/// Only one addition of each run waits for the run before. The carry is added last, so that a long
-/// line rounds at its own size only once for each tile.
-#[inline(always)]
-unsafe fn running_sums<T: Copy + Default + Add<Output = T>>(
-    carry: *mut T,
-    values: Strip,
-    sums: *mut T,
-    lanes: usize,
-) {
-    // SAFETY: the caller vouches for the lanes, and tiles are whole runs.
-    unsafe {
-        let (start, mut before) = (*carry, T::default());
-        for first in (0..lanes).step_by(RUN) {
-            let mut run = values.at::<T>(first).cast::<[T; RUN]>().read_unaligned();
-            for lane in 1..RUN {
-                run[lane] = run[lane - 1] + run[lane];
-            }
-            for (lane, sum) in run.into_iter().enumerate() {
-                *sums.add(first + lane) = start + (before + sum);
-            }
-            before = before + run[RUN - 1];
+    /// Does to a `carry` of floats what [`accumulate`](Self::accumulate) does, and keeps no sums.
+    #[inline(always)]
+    pub unsafe fn carry_over(
+        &self,
+        carry: Room,
+        values: [Strip; 2],
+        lanes: usize,
+        prefetcher: &mut Prefetcher,
+    ) {
+        for ((carry, values), ty) in self.rooms[carry.0].into_iter().zip(values).zip(&self.types) {
+            // SAFETY: passed on to the caller.
+            with_type!(floats, ty, T => unsafe { last_sum::<T>(carry.cast(), values, lanes, prefetcher) });
         }
-        *carry = *sums.add(lanes - 1);
+    }
+
+    /// Writes to `to` the [`pinned`] sums of a line in each lane. `from` has the sums of its chunk
+    /// alone, and the chunk's start, total and end.
+    #[inline(always)]
+    pub unsafe fn pin(&self, to: Room, from: [Room; 4], lanes: usize) {
+        for (word, ty) in self.types.iter().enumerate() {
+            let (to, from) = (self.rooms[to.0][word], from.map(|room| self.rooms[room.0][word]));
+            // SAFETY: passed on to the caller.
+            with_type!(floats, ty, T => unsafe { pinned::<T, W>(self.warp, to.cast(), from, lanes) });
+        }
     }
 }

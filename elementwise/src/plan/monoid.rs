@@ -62,6 +62,11 @@ impl Monoid {
         Ok(Self { combine: combine.program, identity })
     }
 
+    /// True if joining rounds, so that the order of a sum matters.
+    pub fn rounds(&self) -> bool {
+        matches!(self.combine.result_types().next(), Some(F32 | F64))
+    }
+
     /// The step that joins each word by itself, if that is all it takes.
     pub fn op(&self) -> Option<Op> {
         let op = self.combine.steps[self.combine.results[0]].op;

@@ -170,12 +170,9 @@ fn cumulative_sums_along_any_axis() -> Result<()> {
 }
 
 #[test]
-fn narrow_sums_wrap_or_add_up_in_f32() -> Result<()> {
+fn narrow_floats_add_up_in_f32() -> Result<()> {
     for dev in devices() {
         assert_eq!(sum(&dev, &dev.full(5000, f16::ONE)?, |x| x)?, f16::from_f32(5000.0));
-        let mut counts = dev.zeros::<i8>(300_000)?;
-        cumsum(&dev, 0, (), &mut counts, |()| 3.into())?;
-        assert!(counts.to_vec()?.into_iter().eq((1..=300_000).map(|i| (3 * i) as i8)));
     }
     Ok(())
 }
@@ -244,6 +241,16 @@ fn the_extremes_of_everything_reach_the_host() -> Result<()> {
         assert_eq!([min(&dev, &values, |x| -x)?, max(&dev, &values, |x| -x)?], expected);
         let of_nothing = max(&dev, &dev.zeros::<f64>(0)?, |x| x);
         assert_error(of_nothing, ErrorKind::Shape, &["max", "at least one value"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_workspace_too_large_is_an_error() -> Result<()> {
+    for dev in devices() {
+        let one = dev.full([], 1f64)?;
+        let ones = one.as_view().broadcast([1 << 29, 1 << 30])?;
+        assert_error(sum(&dev, &ones, |x| x), ErrorKind::OutOfMemory, &["sum"]);
     }
     Ok(())
 }

@@ -7,6 +7,8 @@ mod folds;
 mod functions;
 mod integers;
 mod layouts;
+mod monotonic;
+mod overflow;
 mod rounding;
 mod tables;
 mod whole_powers;
