@@ -3,7 +3,7 @@
 use warpmath_device::Result;
 use warpmath_device::backend::{ensure, error};
 
-use crate::plan::numbers::even_smooth_numbers;
+use crate::plan::numbers::smooth_multiples;
 use crate::plan::try_table;
 
 /// The frequency of each point in the transform of `n` samples that are `spacing` apart: zero, the
@@ -32,6 +32,6 @@ fn resolution(routine: &str, n: usize, spacing: f64) -> Result<f64> {
 /// The length to pad `n` points to, for a fast real or complex transform on any device: the least
 /// even number from `n` on that has no prime factor above 7. It is 1 for 0 and 1.
 pub fn next_fast_len(n: usize) -> Result<usize> {
-    let fast = if n <= 1 { Some(1) } else { even_smooth_numbers(n).first().copied() };
+    let fast = if n <= 1 { Some(1) } else { smooth_multiples(2, n).next() };
     fast.ok_or_else(|| error!(TooLarge, "next_fast_len: `n` is {n}; no fast length is that long"))
 }

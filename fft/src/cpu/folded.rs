@@ -33,7 +33,7 @@ pub(super) struct Folded<T> {
 
 impl<T: Float> Folded<T> {
     pub fn new([down, across]: &[Lockstep; 2], folding: Folding) -> Result<Self> {
-        let twist = Twist::new(down.len() * across.len());
+        let twist = Twist::new(down.len() * across.len())?;
         Ok(Self { down: Panels::new(down)?, across: Panels::new(across)?, twist, folding })
     }
 

@@ -1,6 +1,7 @@
 //! Transforms of any length of which each lane has its own.
 
 use warpmath_device::Result;
+use warpmath_device::backend::memory;
 use warpmath_simt::{Float, Warp};
 
 use super::ahead::Ahead;
@@ -9,6 +10,7 @@ use super::passes::Passes;
 use super::table::nearest;
 use crate::plan::cpu as recipe;
 use crate::plan::prime::{Bluestein, Rader};
+use crate::plan::try_table;
 
 pub(super) struct Lockstep<T> {
     /// The entry at which each input must be put.
@@ -32,19 +34,23 @@ enum Algorithm<T> {
 
 /// Where transforms that are `radices` merges from the end go: transform `i` takes the inputs
 /// that are `i` modulo their number.
-pub(super) fn decimated(first: Vec<u32>, radices: &[usize]) -> Vec<u32> {
-    radices.iter().fold(first, |positions, &radix| {
-        let span = positions.len() as u32;
-        positions.iter().flat_map(|at| (0..radix as u32).map(move |leg| leg * span + at)).collect()
+pub(super) fn decimated(first: Vec<u32>, radices: &[usize]) -> Result<Vec<u32>> {
+    radices.iter().try_fold(first, |positions, &radix| {
+        let (span, mut merged) = (positions.len() as u32, Vec::new());
+        memory::reserve_exact("fft", &mut merged, positions.len() * radix)?;
+        merged.extend(
+            positions.iter().flat_map(|at| (0..radix as u32).map(move |leg| leg * span + at)),
+        );
+        Ok(merged)
     })
 }
 
 impl<T: Float> Lockstep<T> {
     pub fn new(recipe::Lockstep { leaf, radices }: &recipe::Lockstep) -> Result<Self> {
         let leaf = leaf.as_ref().map(Leaf::new).transpose()?.map(Box::new);
-        let first = leaf.as_deref().map_or(vec![0], Leaf::positions);
+        let first = leaf.as_deref().map_or(Ok(vec![0]), Leaf::positions)?;
         let passes = Passes::in_lockstep(first.len(), radices)?;
-        Ok(Self { positions: decimated(first, radices), leaf, passes })
+        Ok(Self { positions: decimated(first, radices)?, leaf, passes })
     }
 
     #[inline(always)]
@@ -88,21 +94,24 @@ impl<T: Float> Leaf<T> {
             (Algorithm::Rader { order }, weights)
         } else {
             let Bluestein { chirp, weights } = Bluestein::new(*len, correlation.len())?;
-            (Algorithm::Bluestein { chirp: chirp.into_iter().map(nearest).collect() }, weights)
+            (
+                Algorithm::Bluestein { chirp: try_table(chirp.len(), |j| nearest(chirp[j]))? },
+                weights,
+            )
         };
-        let weights = weights.into_iter().map(nearest).collect();
+        let weights = try_table(weights.len(), |k| nearest(weights[k]))?;
         Ok(Self { len: *len, correlation, weights, algorithm })
     }
 
     /// Rader's inputs arrive ready for the correlation, after input 0.
-    fn positions(&self) -> Vec<u32> {
-        let mut positions: Vec<_> = (0..self.len as u32).collect();
+    fn positions(&self) -> Result<Vec<u32>> {
+        let mut positions = try_table(self.len, |input| input as u32)?;
         if let Algorithm::Rader { order } = &self.algorithm {
             for (&input, position) in order.iter().zip(&self.correlation.positions) {
                 positions[input as usize] = 1 + position;
             }
         }
-        positions
+        Ok(positions)
     }
 
     unsafe fn run<W: Warp>(&self, warp: W, data: *mut T, spare: *mut T, ahead: &mut Ahead) {

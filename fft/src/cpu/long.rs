@@ -27,7 +27,7 @@ impl<T: Float> Long<T> {
     pub fn new([first, second]: &[Lockstep; 2]) -> Result<Self> {
         let len = first.len() * second.len();
         Ok(Self {
-            first: Panels::of_long(first, len)?.twisted(len),
+            first: Panels::of_long(first, len)?.twisted(len)?,
             second: Panels::of_long(second, len)?,
             side: common_divisor(first.len(), second.len()),
         })

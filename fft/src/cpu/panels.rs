@@ -18,6 +18,7 @@ use super::tiny;
 use crate::plan::cpu as recipe;
 use crate::plan::numbers::common_divisor;
 use crate::plan::roots::Roots;
+use crate::plan::try_table;
 
 /// Adjacent lines are taken this many bytes at a time, which is what memory is quick to give,
 /// unless their panel would not stay in L2. More than four groups compete for the sets of L1.
@@ -57,10 +58,10 @@ impl<T: Float> Panels<T> {
         let row = ROW_GROUPS.max(ROW_BYTES / entry_bytes);
         let adjacent = fitting(MAX_PANEL_BYTES).min(row).max(dense);
         let lockstep = Lockstep::new(recipe)?;
-        let starts = (0..joined).map(|line| (line * recipe.len()) as u32);
-        let positions =
-            starts.flat_map(|start| lockstep.positions.iter().map(move |at| start + at));
-        let joined_positions = (joined > 1).then(|| positions.collect());
+        let len = lockstep.len();
+        let position = |point: usize| (point / len * len) as u32 + lockstep.positions[point % len];
+        let joined_positions =
+            (joined > 1).then(|| try_table(joined * len, position)).transpose()?;
         Ok(Self { lockstep, lanes, groups: [dense, adjacent], joined_positions, twist: None })
     }
 
@@ -74,8 +75,8 @@ impl<T: Float> Panels<T> {
     }
 
     /// The first phase of a transform of `len` points.
-    pub fn twisted(self, len: usize) -> Self {
-        Self { twist: Some(Twist::new(len)), joined_positions: None, ..self }
+    pub fn twisted(self, len: usize) -> Result<Self> {
+        Ok(Self { twist: Some(Twist::new(len)?), joined_positions: None, ..self })
     }
 
     pub fn len(&self) -> usize {
@@ -169,8 +170,8 @@ impl<T: Float> Kernel for Launch<'_, T> {
 }
 
 impl Twist {
-    pub fn new(len: usize) -> Self {
-        Self { fine_bits: Roots::fine_bits(len), factors: Roots::new(len).factors() }
+    pub fn new(len: usize) -> Result<Self> {
+        Ok(Self { fine_bits: Roots::fine_bits(len), factors: Roots::try_new(len)?.try_factors()? })
     }
 
     #[inline(always)]

@@ -83,20 +83,19 @@ const STREAMED: u8 = 3;
 impl<T: Float> Passes<T> {
     pub fn new(seed: Seed<impl Fn(usize, usize) -> usize>, radices: &[usize]) -> Result<Self> {
         let len = seed.points * radices.iter().product::<usize>();
-        let (roots, mut merged) = (Roots::new(len), 1);
+        let (roots, mut merged) = (Roots::try_new(len)?, 1);
         let pass = |&radix: &usize| {
             let (span, step) = (seed.entries * merged, len / (seed.points * merged * radix));
             let has_twiddles = seed.points * merged > 1;
             merged *= radix;
-            let starts =
-                (0..span).map(|entry| (entry / seed.entries * seed.points, entry % seed.entries));
-            let factors: Vec<_> =
-                starts.flat_map(|at| (1..radix).map(move |leg| (at, leg))).collect();
-            let twiddle = |factor: usize, point| {
-                let ((start, entry), leg) = factors[factor];
-                roots.at(leg * step * (start + (seed.point)(entry, point)))
+            let twiddle = |factor: usize| {
+                let (entry, leg) = (factor / (radix - 1), 1 + factor % (radix - 1));
+                let (start, entry) = (entry / seed.entries * seed.points, entry % seed.entries);
+                let (roots, seed) = (&roots, &seed);
+                move |point| roots.at(leg * step * (start + (seed.point)(entry, point)))
             };
-            let twiddles = has_twiddles.then(|| Table::new(factors.len(), twiddle)).transpose()?;
+            let factors = span * (radix - 1);
+            let twiddles = has_twiddles.then(|| Table::new(factors, twiddle)).transpose()?;
             let prime_table = if radix > 13 { prime_table(radix) } else { Vec::new() };
             Ok(Pass { radix, span, twiddles, prime_table })
         };

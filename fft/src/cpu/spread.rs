@@ -46,7 +46,7 @@ impl<T: Float> Spread<T> {
     pub fn new(head: &recipe::Head, merges: &[usize]) -> Result<Self> {
         let (lanes, rows) = (Level::active()?.lanes::<T>(), head.len());
         let (entries, columns) = (rows.div_ceil(lanes), merges.iter().product::<usize>());
-        let mut positions = decimated(vec![0], merges);
+        let mut positions = decimated(vec![0], merges)?;
         positions.iter_mut().for_each(|position| *position *= (2 * lanes * entries) as u32);
         let head = match head {
             recipe::Head::Butterfly(_) => None,

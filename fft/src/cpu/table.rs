@@ -12,14 +12,18 @@ pub(super) struct Table<T> {
 }
 
 impl<T: Float> Table<T> {
-    /// `value(entry, point)`, for each of the points that an entry holds.
-    pub fn new(entries: usize, value: impl Fn(usize, usize) -> Complex64) -> Result<Self> {
+    /// `values(entry)(point)`, for each of the points that an entry holds.
+    pub fn new<F: Fn(usize) -> Complex64>(
+        entries: usize,
+        values: impl Fn(usize) -> F,
+    ) -> Result<Self> {
         let level = Level::active()?;
         let lanes: Vec<_> = (0..level.lanes::<T>()).map(|at| level.zip_lane::<T>(at)).collect();
         let mut buffer = Buffer::zeroed(2 * entries * lanes.len() * size_of::<T>())?;
         for (entry, reals) in buffer.values_mut().chunks_exact_mut(2 * lanes.len()).enumerate() {
+            let value = values(entry);
             for (point, &lane) in lanes.iter().enumerate() {
-                [reals[lane], reals[lanes.len() + lane]] = nearest::<T>(value(entry, point));
+                [reals[lane], reals[lanes.len() + lane]] = nearest::<T>(value(point));
             }
         }
         Ok(Self { buffer, real: std::marker::PhantomData })
@@ -28,8 +32,11 @@ impl<T: Float> Table<T> {
     /// `value(0..len)` in consecutive lanes, and then zeros.
     pub fn of_points(len: usize, value: impl Fn(usize) -> Complex64) -> Result<Self> {
         let lanes = Level::active()?.lanes::<T>();
-        Self::new(len.div_ceil(lanes), |entry, point| {
-            Some(entry * lanes + point).filter(|&at| at < len).map_or(Complex64::ZERO, &value)
+        Self::new(len.div_ceil(lanes), |entry| {
+            let value = &value;
+            move |point| {
+                Some(entry * lanes + point).filter(|&at| at < len).map_or(Complex64::ZERO, value)
+            }
         })
     }
 

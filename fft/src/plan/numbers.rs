@@ -1,5 +1,7 @@
 //! The little number theory that planning needs.
 
+use std::iter::successors;
+
 /// With repeats, smallest first.
 pub(crate) fn prime_factors(mut n: usize) -> Vec<usize> {
     let (mut factors, mut trial) = (Vec::new(), 2);
@@ -35,18 +37,22 @@ pub(crate) fn divisors(n: usize) -> Vec<usize> {
     divisors
 }
 
-/// The even numbers with no prime factor above 7, from `least` to the next power of two.
-pub(crate) fn even_smooth_numbers(least: usize) -> Vec<usize> {
+/// The multiples of `step` with no prime factor above 7, from `least` to the next power of two, in
+/// order. `step` is a power of two.
+pub(crate) fn smooth_multiples(step: usize, least: usize) -> impl Iterator<Item = usize> {
     let most = least.max(2).checked_next_power_of_two().unwrap_or(usize::MAX);
-    let mut numbers = vec![2usize];
-    for prime in [7, 5, 3, 2] {
-        let multiples = |n| std::iter::successors(Some(n), |n: &usize| n.checked_mul(prime));
-        numbers =
-            numbers.into_iter().flat_map(|n| multiples(n).take_while(|&n| n <= most)).collect();
-    }
-    numbers.retain(|&n| n >= least);
-    numbers.sort_unstable();
-    numbers
+    let times_powers = move |n: usize, prime: usize| {
+        successors(Some(n), move |n| n.checked_mul(prime)).take_while(move |&n| n <= most)
+    };
+    let first_from = move |least: usize| {
+        (times_powers(step, 7).flat_map(|n| times_powers(n, 5)).flat_map(|n| times_powers(n, 3)))
+            .filter_map(|n| n.checked_mul(least.div_ceil(n).checked_next_power_of_two()?))
+            .min()
+            .filter(|&n| n <= most)
+    };
+    // Each is found only when it is asked for.
+    let mut from = Some(least);
+    std::iter::from_fn(move || first_from(from.take()?).inspect(|n| from = n.checked_add(1)))
 }
 
 pub(crate) fn product_modulo(a: usize, b: usize, modulus: usize) -> usize {
@@ -78,7 +84,8 @@ mod tests {
     fn numbers_are_taken_apart() {
         assert_eq!(prime_factors(4 * 9 * 65537), [2, 2, 3, 3, 65537]);
         assert_eq!(divisors(12), [1, 2, 3, 4, 6, 12]);
-        assert_eq!(even_smooth_numbers(101), [108, 112, 120, 126, 128]);
+        assert!(smooth_multiples(2, 101).eq([108, 112, 120, 126, 128]));
+        assert!(smooth_multiples(8, 101).eq([112, 120, 128]));
         assert_eq!([2, 7, 1009, 65537].map(generator), [1, 3, 11, 3]);
         assert_eq!(product_modulo(1 << 40, 1 << 40, (1 << 40) + 1), 1);
     }

@@ -3,7 +3,7 @@
 
 use warpmath_device::{Complex64, Result};
 
-use super::numbers::{even_smooth_numbers, generator, product_modulo};
+use super::numbers::{generator, product_modulo, smooth_multiples};
 use super::roots::Roots;
 use super::try_table;
 use crate::cpu::host_transform;
@@ -29,7 +29,7 @@ impl Rader {
         })?;
         let mut logarithms = try_table(prime, |_| len as u32)?;
         order.iter().zip(0..).for_each(|(&k, i)| logarithms[k as usize] = i);
-        let roots = Roots::new(prime);
+        let roots = Roots::try_new(prime)?;
         let mut weights = weights(len, |i| roots.at(order[i] as usize))?;
         // They are Gauss sums, whose known magnitude takes out half of the rounding error.
         let square = prime as f64 / (len as f64 * len as f64);
@@ -58,14 +58,12 @@ impl Bluestein {
     /// The shortest few padded lengths that are smooth multiples of `step`, and the power of two.
     pub fn padded_lens(len: usize, step: usize) -> impl Iterator<Item = usize> {
         let least = Self::least_padded_len(len);
-        let smooth =
-            even_smooth_numbers(least).into_iter().filter(move |padded| padded % step == 0);
-        smooth.take(6).chain([least.next_power_of_two()])
+        smooth_multiples(step, least).take(6).chain([least.next_power_of_two()])
     }
 
     pub fn new(len: usize, padded: usize) -> Result<Self> {
         let mut chirp = try_table(len, |_| Complex64::ZERO)?;
-        let roots = Roots::new(2 * len);
+        let roots = Roots::try_new(2 * len)?;
         for (j, factor) in chirp.iter_mut().enumerate() {
             *factor = roots.at(product_modulo(j, j, 2 * len));
         }

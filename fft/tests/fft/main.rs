@@ -14,5 +14,6 @@ mod layouts;
 mod lengths;
 mod linear;
 mod long;
+mod memory;
 mod one_call;
 mod plans;
