@@ -16,12 +16,12 @@ pub(super) trait Input: Copy {
 impl<C: ComplexLanes> Input for C {
     type Value = C;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn value(self) -> C {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn around(self, centre: C) -> [C; 2] {
         centre.plus_minus(self)
     }
@@ -34,14 +34,14 @@ pub(super) struct Twiddled<T: Float, W: Warp>(pub Split<T, W>, pub Option<Split<
 impl<T: Float, W: Warp> Input for Twiddled<T, W> {
     type Value = Split<T, W>;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn value(self) -> Split<T, W> {
         if let Self(value, Some(twiddle)) = self { value.times(twiddle) } else { self.0 }
     }
 
     /// The product is part of the sum, and the difference follows from that: six steps, not eight.
     /// If the sum overflows, so does the difference.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn around(self, centre: Split<T, W>) -> [Split<T, W>; 2] {
         let Self(value, Some(twiddle)) = self else { return centre.plus_minus(self.0) };
         let re = (-value.im).mul_add(twiddle.im, value.re.mul_add(twiddle.re, centre.re));

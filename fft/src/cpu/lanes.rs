@@ -1,4 +1,6 @@
 //! Complex numbers in the lanes of a warp, in two forms.
+//!
+//! Their operations stay calls at opt-level 0, which keeps stack frames small. See `build.rs`.
 
 use warpmath_device::Complex64;
 use warpmath_simt::{Float, Lanes, Stores, Warp};
@@ -32,7 +34,7 @@ pub(super) struct Split<T: Float, W: Warp> {
     pub im: Lanes<T, W>,
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn plus_minus_product<T: Float, W: Warp>(
     sum: Lanes<T, W>,
     factor: Lanes<T, W>,
@@ -43,46 +45,46 @@ fn plus_minus_product<T: Float, W: Warp>(
 
 impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
     /// It takes half the registers of the other form, and so is not spilled.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn settled(self) -> Self {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus(self, other: Self) -> Self {
         Self(self.0 + other.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_times(self, factor: f64, other: Self) -> Self {
         Self(other.0.mul_add(Lanes::splat(self.0.warp(), T::nearest(factor)), self.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn times_root(self, root: Complex64) -> Self {
         let (warp, turned) = (self.0.warp(), self.0.swap_pairs());
         let straight = self.0 * Lanes::splat(warp, T::nearest(root.re));
         Self(turned.mul_add(Self::alternating(warp, T::nearest(-root.im)), straight))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus(self, other: Self) -> [Self; 2] {
         [Self(self.0 + other.0), Self(self.0 - other.0)]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_scaled(self, factor: f64, other: Self) -> [Self; 2] {
         let factor = Lanes::splat(self.0.warp(), T::nearest(factor));
         let [plus, minus] = plus_minus_product(self.0, factor, other.0);
         [Self(plus), Self(minus)]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_turned(self, other: Self) -> [Self; 2] {
         self.plus_minus_turned_scaled(1.0, other)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_turned_scaled(self, factor: f64, other: Self) -> [Self; 2] {
         let factor = Self::alternating(self.0.warp(), T::nearest(factor));
         let [plus, minus] = plus_minus_product(self.0, factor, other.0.swap_pairs());
@@ -92,39 +94,39 @@ impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
 
 impl<T: Float, W: Warp> Interleaved<T, W> {
     /// `value` for the real parts, and its negative for the imaginary ones.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn alternating(warp: W, value: T) -> Lanes<T, W> {
         Lanes::alternating(warp, [value, -value])
     }
 }
 
 impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn settled(self) -> Self {
         Self { re: self.re.settled(), im: self.im.settled() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus(self, other: Self) -> Self {
         Self { re: self.re + other.re, im: self.im + other.im }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_times(self, factor: f64, other: Self) -> Self {
         self.plus_scaled(T::nearest(factor), other)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn times_root(self, root: Complex64) -> Self {
         self.times(Self::splat(self.re.warp(), [T::nearest(root.re), T::nearest(root.im)]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus(self, Self { re, im }: Self) -> [Self; 2] {
         [Self { re: self.re + re, im: self.im + im }, Self { re: self.re - re, im: self.im - im }]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_scaled(self, factor: f64, other: Self) -> [Self; 2] {
         let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
         let re = plus_minus_product(self.re, factor, other.re);
@@ -132,12 +134,12 @@ impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
         [Self { re: re[0], im: im[0] }, Self { re: re[1], im: im[1] }]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_turned(self, Self { re, im }: Self) -> [Self; 2] {
         [Self { re: self.re + im, im: self.im - re }, Self { re: self.re - im, im: self.im + re }]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_turned_scaled(self, factor: f64, other: Self) -> [Self; 2] {
         let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
         let re = plus_minus_product(self.re, factor, other.im);
@@ -153,7 +155,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     /// The number of reals in the two registers.
     pub const REALS: usize = 2 * Self::POINTS;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn splat(warp: W, [re, im]: [T; 2]) -> Self {
         Self { re: Lanes::splat(warp, re), im: Lanes::splat(warp, im) }
     }
@@ -162,7 +164,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// `from` must be valid for reading [`REALS`](Self::REALS) values.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load(warp: W, from: *const T) -> Self {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -174,7 +176,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// `to` must be valid for writing [`REALS`](Self::REALS) values.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store(self, to: *mut T) {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -187,7 +189,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// As [`load`](Self::load).
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn read(warp: W, from: *const T) -> Self {
         // SAFETY: passed on to the caller.
         let Self { re: low, im: high } = unsafe { Self::load(warp, from) };
@@ -199,7 +201,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// As [`store`](Self::store) and [`Lanes::store_as`].
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn write(self, to: *mut T, stores: Stores) {
         let [low, high] = self.re.zip(self.im);
         // SAFETY: passed on to the caller.
@@ -216,7 +218,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// `count` must be at most [`POINTS`](Self::POINTS), and `from` valid for that many.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn read_first(warp: W, from: *const T, count: usize) -> Self {
         if count == Self::POINTS {
             // SAFETY: passed on to the caller.
@@ -238,7 +240,7 @@ impl<T: Float, W: Warp> Split<T, W> {
     ///
     /// # Safety
     /// As [`read_first`](Self::read_first).
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn write_first(self, to: *mut T, count: usize) {
         let (halves, low) = (self.re.zip(self.im), (2 * count).min(Self::POINTS));
         // SAFETY: passed on to the caller.
@@ -249,37 +251,37 @@ impl<T: Float, W: Warp> Split<T, W> {
     }
 
     /// The value in one lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn lane(&self, lane: usize) -> [T; 2] {
         [self.re.as_slice()[lane], self.im.as_slice()[lane]]
     }
 
     /// The points in the opposite order.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn reverse(self) -> Self {
         Self { re: self.re.reverse(), im: self.im.reverse() }
     }
 
     /// `self + factor * other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn plus_scaled(self, factor: T, other: Self) -> Self {
         let factor = Lanes::splat(self.re.warp(), factor);
         Self { re: other.re.mul_add(factor, self.re), im: other.im.mul_add(factor, self.im) }
     }
 
     /// Multiplies each part by the same part of `factors`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn scaled(self, factors: Self) -> Self {
         Self { re: self.re * factors.re, im: self.im * factors.im }
     }
 
     /// Multiplies the imaginary part.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn signed(self, sign: Lanes<T, W>) -> Self {
         Self { re: self.re, im: self.im * sign }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn times(self, other: Self) -> Self {
         Self {
             re: (-self.im).mul_add(other.im, self.re * other.re),
@@ -289,7 +291,7 @@ impl<T: Float, W: Warp> Split<T, W> {
 }
 
 /// The product of two complex numbers, outside the lanes.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub(super) fn times<T: Float>([a, b]: [T; 2], [c, d]: [T; 2]) -> [T; 2] {
     [a * c - b * d, a * d + b * c]
 }

@@ -54,7 +54,7 @@ impl<T: Float> Short<'_, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn each_line<W: Warp, const ROWS: usize, const COLUMNS: usize, const FAR: bool>(
         &self,
         warp: W,

@@ -117,7 +117,7 @@ impl<T: Float> Spread<T> {
     }
 
     /// The head, where it is one butterfly.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     unsafe fn butterflies<W: Warp, const RADIX: usize, const SIGNED: bool>(
         &self,
         warp: W,
