@@ -9,6 +9,8 @@ use warpmath_test_support::{Placed, RngExt, Target, assert_error, devices, seede
 /// Both ways of taking lines, with one chunk and with several.
 const PROBLEMS: [(&[usize], usize); 4] =
     [(&[2, 70_001], 1), (&[2100, 35], 0), (&[40, 300], 1), (&[70, 5], 1)];
+/// A GPU cuts even these lines into chunks.
+const SMALL_PROBLEMS: [(&[usize], usize); 2] = [(&[2, 700], 1), (&[70, 33], 0)];
 
 /// Sums along `axis` in both forms, and compares with `i128`.
 fn compare<T>(dev: &AnyDevice, values: &ArrayD<i128>, axis: usize) -> Result<()>
@@ -44,8 +46,9 @@ where
 
 fn check<T: Element + TryFrom<i128>>(dev: &AnyDevice, [lowest, highest]: [i128; 2]) -> Result<()> {
     let random = &mut seeded(1);
-    let count = if Target::of(dev) == Target::Emulator { 2 } else { 4 };
-    for &(shape, axis) in &PROBLEMS[..count] {
+    let problems =
+        if Target::of(dev) == Target::Emulator { &SMALL_PROBLEMS[..] } else { &PROBLEMS };
+    for &(shape, axis) in problems {
         let len = shape[axis];
         // The last line is zero but for these values, each in its own stretch.
         let mut with = |line: &[i128]| {
