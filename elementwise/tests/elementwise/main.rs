@@ -7,8 +7,11 @@ mod folds;
 mod functions;
 mod integers;
 mod layouts;
+mod monotonic;
+mod overflow;
 mod rounding;
 mod tables;
+mod whole_powers;
 
 use warpmath_elementwise::device::{Device, Element};
 use warpmath_elementwise::{Expr, index, map};
