@@ -32,14 +32,14 @@ pub trait Operand<T: Lane, W: Warp, const N: usize>: Copy {
 }
 
 impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for Bundle<T, W, N> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn bundle(self, _: W) -> Self {
         self
     }
 }
 
 impl<T: Float, W: Warp, const N: usize> Operand<T, W, N> for f64 {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn bundle(self, warp: W) -> Bundle<T, W, N> {
         Bundle([Lanes::splat(warp, T::nearest(self)); N])
     }
@@ -47,7 +47,7 @@ impl<T: Float, W: Warp, const N: usize> Operand<T, W, N> for f64 {
 
 /// The bits of each lane.
 impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for u64 {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn bundle(self, warp: W) -> Bundle<T, W, N> {
         match size_of::<T>() {
             4 => Bundle([Lanes::splat(warp, self as u32).cast_bits(); N]),
@@ -77,13 +77,13 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
     pub const COUNT: usize = N * Lanes::<T, W>::COUNT;
 
     /// The first [`COUNT`](Self::COUNT) values of `from`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn read(warp: W, from: &[T]) -> Self {
         Self(each!(i => Lanes::read(warp, &from[i * Lanes::<T, W>::COUNT..])))
     }
 
     /// Overwrites the first [`COUNT`](Self::COUNT) values of `to`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn write(self, to: &mut [T]) {
         let lanes = Lanes::<T, W>::COUNT;
         for i in 0..N {
@@ -92,7 +92,7 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
     }
 
     /// `value(lane)` in each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn from_fn(warp: W, mut value: impl FnMut(usize) -> T) -> Self {
         let mut all = Self([Lanes::zero(warp); N]);
         for lane in 0..Self::COUNT {
@@ -102,83 +102,83 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
     }
 
     /// The value of one lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn get(&self, lane: usize) -> T {
         self.0[lane / Lanes::<T, W>::COUNT].as_slice()[lane % Lanes::<T, W>::COUNT]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub(crate) fn set(&mut self, lane: usize, value: T) {
         self.0[lane / Lanes::<T, W>::COUNT].as_mut_slice()[lane % Lanes::<T, W>::COUNT] = value;
     }
 
     /// The warp that holds these lanes.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn warp(self) -> W {
         self.0[0].warp()
     }
 
     /// `value` as a bundle of this type.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn like(self, value: impl Operand<T, W, N>) -> Self {
         value.bundle(self.warp())
     }
 
     /// The same bits as lanes of another type.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn cast_bits<U: Lane>(self) -> Bundle<U, W, N> {
         Bundle(each!(i => self.0[i].cast_bits()))
     }
 
     /// The sum of the bits as integers.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn wrapping_add(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
         Self(each!(i => on_bits!(a = self.0[i], b = other.0[i] => a + b)))
     }
 
     /// The difference of the bits as integers.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn wrapping_sub(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
         Self(each!(i => on_bits!(a = self.0[i], b = other.0[i] => a - b)))
     }
 
     /// The smaller value in each lane. Neither may be NaN, nor may they be opposite zeros.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn min(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
         Self(each!(i => self.0[i].min(other.0[i])))
     }
 
     /// The lanes in which this is below `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn below(self, other: impl Operand<T, W, N>) -> Masks<T, W, N> {
         let other = self.like(other);
         Masks(each!(i => self.0[i].below(other.0[i])))
     }
 
     /// The lanes in which this is above `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn above(self, other: impl Operand<T, W, N>) -> Masks<T, W, N> {
         self.like(other).below(self)
     }
 
     /// The lanes in which this equals `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn equals(self, other: impl Operand<T, W, N>) -> Masks<T, W, N> {
         let other = self.like(other);
         Masks(each!(i => self.0[i].equals(other.0[i])))
     }
 
     /// See [`Lanes::settled`].
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn settled(self) -> Self {
         Self(each!(i => self.0[i].settled()))
     }
 
     /// Whether any lane is below `limit`. None may be NaN.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub(crate) fn any_below(self, limit: impl Operand<T, W, N>) -> bool {
         let mut smallest = self.0[0];
         for register in &self.0[1..] {
@@ -190,26 +190,26 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
 
 impl<T: Float, W: Warp, const N: usize> Bundle<T, W, N> {
     /// `self * factor + addend`, rounded once.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn fma(self, factor: impl Operand<T, W, N>, addend: impl Operand<T, W, N>) -> Self {
         let (factor, addend) = (self.like(factor), self.like(addend));
         Self(each!(i => T::fused_lanes(self.0[i], factor.0[i], addend.0[i])))
     }
 
     /// Each lane without its sign.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn abs(self) -> Self {
         Self(each!(i => self.0[i].abs()))
     }
 
     /// The square root of each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sqrt(self) -> Self {
         Self(each!(i => self.0[i].sqrt()))
     }
 
     /// Each lane rounded down to a whole number.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn floor(self) -> Self {
         Self(each!(i => T::floor_lanes(self.0[i])))
     }
@@ -217,14 +217,14 @@ impl<T: Float, W: Warp, const N: usize> Bundle<T, W, N> {
 
 impl<W: Warp, const N: usize> Bundle<u64, W, N> {
     /// The full product of the low 32 bits of each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_low_words(self, other: impl Operand<u64, W, N>) -> Self {
         let other = self.like(other);
         Self(each!(i => self.0[i].mul_low_words(other.0[i])))
     }
 
     /// The low and the high half of the full product.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_wide(self, factor: u64) -> [Self; 2] {
         const LOW: u64 = u32::MAX as u64;
         let lowest = self.mul_low_words(factor);
@@ -240,7 +240,7 @@ macro_rules! operators {
         impl<T: $bound, W: Warp, const N: usize, O: Operand<T, W, N>> $operator<O> for Bundle<T, W, N> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: O) -> Self {
                 let other = self.like(other);
                 Self(each!(i => {
@@ -266,7 +266,7 @@ operators! { Float;
 impl<T: Lane, W: Warp, const N: usize> Shl<u32> for Bundle<T, W, N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn shl(self, bits: u32) -> Self {
         Self(each!(i => on_bits!(a = self.0[i] => a << bits)))
     }
@@ -275,7 +275,7 @@ impl<T: Lane, W: Warp, const N: usize> Shl<u32> for Bundle<T, W, N> {
 impl<T: Lane, W: Warp, const N: usize> Shr<u32> for Bundle<T, W, N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn shr(self, bits: u32) -> Self {
         Self(each!(i => on_bits!(a = self.0[i] => a >> bits)))
     }
@@ -284,7 +284,7 @@ impl<T: Lane, W: Warp, const N: usize> Shr<u32> for Bundle<T, W, N> {
 impl<T: Lane, W: Warp, const N: usize> Not for Bundle<T, W, N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn not(self) -> Self {
         self ^ u64::MAX
     }
@@ -293,7 +293,7 @@ impl<T: Lane, W: Warp, const N: usize> Not for Bundle<T, W, N> {
 impl<T: Float, W: Warp, const N: usize> Neg for Bundle<T, W, N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn neg(self) -> Self {
         Self(each!(i => -self.0[i]))
     }
@@ -305,14 +305,14 @@ pub struct Masks<T: Lane, W: Warp, const N: usize>([Mask<T, W>; N]);
 
 impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
     /// `yes` in the lanes that are true, and `no` in the others.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn select(self, yes: impl Operand<T, W, N>, no: Bundle<T, W, N>) -> Bundle<T, W, N> {
         let yes = no.like(yes);
         Bundle(each!(i => self.0[i].select(yes.0[i], no.0[i])))
     }
 
     /// Whether every lane is true.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn all(self) -> bool {
         let mut votes = u32::MAX;
         for mask in self.0 {
@@ -322,7 +322,7 @@ impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
     }
 
     /// Whether any lane is true.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn any(self) -> bool {
         let mut votes = 0;
         for mask in self.0 {

@@ -86,12 +86,12 @@ macro_rules! float {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn nearest(x: f64) -> Self {
                 x as Self
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn mul_add_lanes<W: Warp>(
                 a: Lanes<Self, W>,
                 b: Lanes<Self, W>,
@@ -100,7 +100,7 @@ macro_rules! float {
                 operation!(Lanes(a.0.mul_add(b.0, c.0)))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn fused_lanes<W: Warp>(
                 a: Lanes<Self, W>,
                 b: Lanes<Self, W>,
@@ -112,22 +112,22 @@ macro_rules! float {
                 )
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn floor_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
                 operation!(Lanes(a.0.floor()))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
                 operation!(Lanes(-a.0))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn divide_lanes<W: Warp>(a: Lanes<Self, W>, b: Lanes<Self, W>) -> Lanes<Self, W> {
                 operation!(Lanes(a.0 / b.0))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn sqrt_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
                 operation!(Lanes(a.0.sqrt()))
             }
@@ -146,19 +146,19 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     pub const COUNT: usize = W::BYTES / size_of::<T>();
 
     /// `value` in every lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn splat(warp: W, value: T) -> Self {
         operation!(Self(SimdBase::splat(warp.simd(), value)))
     }
 
     /// Zero in every lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn zero(warp: W) -> Self {
         Self::splat(warp, T::zeroed())
     }
 
     /// `value(lane)` in each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn from_fn(warp: W, mut value: impl FnMut(usize) -> T) -> Self {
         let mut lanes = Self::zero(warp);
         for lane in 0..Self::COUNT {
@@ -168,7 +168,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     }
 
     /// The first [`COUNT`](Self::COUNT) values of `from`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn read(warp: W, from: &[T]) -> Self {
         operation!(Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT])))
     }
@@ -177,7 +177,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// # Safety
     /// `from` must be valid for reading [`COUNT`](Self::COUNT) values.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load(_: W, from: *const T) -> Self {
         // SAFETY: the caller vouches for the values, and the warp for the instruction set.
         unsafe { from.cast::<Self>().read_unaligned() }
@@ -187,7 +187,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// # Safety
     /// `from + lane` must be valid for reading in each of those lanes.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load_masked(warp: W, from: *const T, mask: u32) -> Self {
         // SAFETY: passed on to the caller.
         unsafe { operation!(warp.load_masked(from, mask)) }
@@ -197,7 +197,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// # Safety
     /// `count` must be at most [`COUNT`](Self::COUNT), and `from` valid for reading that many.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load_first(warp: W, from: *const T, count: usize) -> Self {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -213,7 +213,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// # Safety
     /// `to` must be valid for writing [`COUNT`](Self::COUNT) values.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store(self, to: *mut T) {
         // SAFETY: passed on to the caller.
         unsafe { to.cast::<Self>().write_unaligned(self) }
@@ -223,7 +223,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// # Safety
     /// `count` must be at most [`COUNT`](Self::COUNT), and `to` valid for writing that many.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store_first(self, to: *mut T, count: usize) {
         // SAFETY: passed on to the caller.
         unsafe { operation!(self.warp().store_first(self, to, count)) }
@@ -234,7 +234,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// # Safety
     /// As [`store`](Self::store). A streaming store needs `to` aligned to the register, and
     /// [`Stores::finish`] before the values are used.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store_as(self, to: *mut T, stores: Stores) {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -246,7 +246,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     }
 
     /// The warp that holds these lanes.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn warp(self) -> W {
         W::from_simd(self.0.token())
     }
@@ -254,49 +254,49 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// The same value, computed before any later load or store where registers are scarce.
     ///
     /// The compiler puts arithmetic off until its result is needed, and spills the operands.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn settled(self) -> Self {
         self.warp().settled(self)
     }
 
     /// The value of each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn as_slice(&self) -> &[T] {
         self.0.as_slice()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
         self.0.as_mut_slice()
     }
 
     /// The same bits as lanes of another type.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn cast_bits<U: Lane>(self) -> Lanes<U, W> {
         // SAFETY: both are registers of this warp, and lanes are plain data.
         unsafe { reinterpret(self) }
     }
 
     /// Pairs each lane with the same lane of `other`, in the order of [`zip_lane`](Self::zip_lane).
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn zip(self, other: Self) -> [Self; 2] {
         operation!(self.warp().zip(self, other))
     }
 
     /// `even` in the even lanes and `odd` in the others, as the parts of complex numbers lie.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn alternating(warp: W, [even, odd]: [T; 2]) -> Self {
         Self::splat(warp, even).zip(Self::splat(warp, odd))[0]
     }
 
     /// Undoes [`zip`](Self::zip): the first and the second member of every pair.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn unzip(self, high: Self) -> [Self; 2] {
         operation!(self.warp().unzip(self, high))
     }
 
     /// Takes pairs of lanes from `self` and `other` by turns. A register must have two pairs.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn interleave_pairs(self, other: Self) -> [Self; 2] {
         if size_of::<T>() == 8 {
             return operation!(self.warp().interleave_pairs(self, other));
@@ -307,7 +307,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     }
 
     /// Undoes [`interleave_pairs`](Self::interleave_pairs).
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn deinterleave_pairs(self, high: Self) -> [Self; 2] {
         if size_of::<T>() == 8 {
             return operation!(self.warp().deinterleave_pairs(self, high));
@@ -318,7 +318,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     }
 
     /// The lanes in the opposite order.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn reverse(self) -> Self {
         operation!(Self(self.0.reverse()))
     }
@@ -326,55 +326,55 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// The lane that [`zip`](Self::zip) turns into pair number `pair`. It is its own inverse.
     ///
     /// A kernel that numbers its lanes this way gets its pairs in order at no cost.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn zip_lane(pair: usize) -> usize {
         W::zip_lane::<T>(pair)
     }
 
     /// Exchanges lanes 0 and 1, 2 and 3, and so on.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn swap_pairs(self) -> Self {
         operation!(self.warp().swap_pairs(self))
     }
 
     /// Transposes the square made of the first [`COUNT`](Self::COUNT) rows.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn transpose(rows: &mut [Self]) {
         operation!(rows[0].warp().transpose(&mut rows[..Self::COUNT]));
     }
 
     /// The smaller value in each lane. Neither may be NaN.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn min(self, other: Self) -> Self {
         operation!(Self(self.0.min(other.0)))
     }
 
     /// The larger value in each lane. Where one is NaN, it is either of them.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn max(self, other: Self) -> Self {
         operation!(Self(self.0.max(other.0)))
     }
 
     /// The lanes in which this is below `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn below(self, other: Self) -> Mask<T, W> {
         operation!(Mask(self.0.simd_lt(other.0)))
     }
 
     /// The lanes in which this equals `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn equals(self, other: Self) -> Mask<T, W> {
         operation!(Mask(self.0.simd_eq(other.0)))
     }
 
     /// The largest of the lanes. If one is NaN, it is any of them.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn largest(self) -> T {
         operation!(self.0.reduce_max())
     }
 
     /// The sum of all lanes, in a fixed order.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sum(self) -> T {
         operation!(self.0.reduce_sum())
     }
@@ -382,19 +382,19 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
 
 impl<T: Float, W: Warp> Lanes<T, W> {
     /// `self * factor + addend`, rounded once where the instruction set can.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
         T::mul_add_lanes(self, factor, addend)
     }
 
     /// Each lane without its sign.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn abs(self) -> Self {
         operation!(Self(self.0.abs()))
     }
 
     /// The square root of each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sqrt(self) -> Self {
         T::sqrt_lanes(self)
     }
@@ -403,7 +403,7 @@ impl<T: Float, W: Warp> Lanes<T, W> {
 impl<T: Float, W: Warp> Div for Lanes<T, W> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn div(self, other: Self) -> Self {
         T::divide_lanes(self, other)
     }
@@ -421,13 +421,13 @@ impl<T: Lane, W: Warp> Debug for Mask<T, W> {
 
 impl<T: Lane, W: Warp> Mask<T, W> {
     /// The bits of `yes` in the lanes that are true, and those of `no` in the others.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn select(self, yes: Lanes<T, W>, no: Lanes<T, W>) -> Lanes<T, W> {
         operation!(Lanes(self.0.select(yes.0, no.0)))
     }
 
     /// A bit for each lane, as a GPU's ballot.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn votes(self) -> u32 {
         operation!(self.0.to_bitmask() as u32)
     }
@@ -435,7 +435,7 @@ impl<T: Lane, W: Warp> Mask<T, W> {
 
 impl<W: Warp> Lanes<u64, W> {
     /// The full product of the low 32 bits of each lane.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_low_words(self, other: Self) -> Self {
         operation!(self.warp().mul_low_words(self, other))
     }
@@ -444,7 +444,7 @@ impl<W: Warp> Lanes<u64, W> {
 impl<T: Float, W: Warp> Neg for Lanes<T, W> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn neg(self) -> Self {
         T::negate_lanes(self)
     }
@@ -455,7 +455,7 @@ macro_rules! arithmetic {
         impl<T: Lane, W: Warp> $operator for Lanes<T, W> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: Self) -> Self {
                 operation!(Self(self.0.$method(other.0)))
             }
@@ -469,7 +469,7 @@ macro_rules! bitwise {
         $(impl<W: Warp> $operator for Lanes<$word, W> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: Self) -> Self {
                 operation!(Self(self.0.$method(other.0)))
             }
@@ -477,7 +477,7 @@ macro_rules! bitwise {
         $(impl<W: Warp> $shift<u32> for Lanes<$word, W> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimized), inline(always))]
             fn $shift_method(self, bits: u32) -> Self {
                 operation!(Self(self.0.$shift_method(bits)))
             }

@@ -61,7 +61,7 @@ pub fn scalar(x: f64) -> Bundle<f64, impl Warp, 1> {
 }
 
 /// Its odd and even terms after the first are two chains, which halves the latency.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn polynomial<T: Float, W: Warp, const N: usize>(
     terms: &[f64],
     x: Bundle<T, W, N>,
@@ -81,7 +81,7 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 }
 
 /// Two polynomials by Horner's rule. They advance in step, to hide each other's latency.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn horner<T: Float, W: Warp, const N: usize>(
     terms: [&[f64]; 2],
     x: Bundle<T, W, N>,
@@ -100,13 +100,13 @@ fn horner<T: Float, W: Warp, const N: usize>(
 }
 
 /// The natural logarithm of a positive, normal, finite number, within 2 ulp.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub fn ln_of_normal<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
     ln_of_scaled(x, x.like(T::WHOLE + T::BIAS as f64))
 }
 
 /// `unscaled` is `WHOLE` plus the stored exponent that stands for 2^0.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn ln_of_scaled<T: Float, W: Warp, const N: usize>(
     x: Bundle<T, W, N>,
     unscaled: Bundle<T, W, N>,
@@ -120,7 +120,7 @@ fn ln_of_scaled<T: Float, W: Warp, const N: usize>(
 }
 
 /// The natural logarithm, within 2 ulp.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub fn ln<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
     let is_tiny = x.below(1u64 << T::FRACTION_BITS);
     let unscaled = T::WHOLE + T::BIAS as f64;
@@ -133,7 +133,7 @@ pub fn ln<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W,
 }
 
 /// The exponential, within 2 ulp.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
     let Coefficients { exp, ln_2, .. } = T::COEFFICIENTS;
     // The result is 0 or infinite well before that. NaN passes through.
@@ -152,7 +152,7 @@ pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W
 ///
 /// Its `slope = x / (p - 1/2)` is a function of `t = p (1 - p)`. A rational function follows that
 /// much nearer to the pole at 0 than a polynomial can, so only one value in 512 needs a logarithm.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> Bundle<T, W, N> {
     const CENTRAL_SLOPE: f64 = 2.506_628_274_631_000_7;
     const TAIL_END: f64 = 1.0 / 1024.0;
@@ -171,7 +171,7 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> 
     x
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn normal_tail<T: Float, W: Warp>(p: Bundle<T, W, 1>) -> Bundle<T, W, 1> {
     let root = (-ln_of_normal(p.min(p.like(1.0) - p))).sqrt();
     let [above, below] = horner(T::COEFFICIENTS.normal_tail, root - 2.0);

@@ -76,9 +76,8 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         )
     }
 
-    /// Runs one operation on [`Lanes`].
-    #[doc(hidden)]
-    #[inline(always)]
+    /// Runs an operation on [`Lanes`]. At opt-level 0 it has a stack frame of its own.
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn operation<R>(operation: impl FnOnce() -> R) -> R {
         operation()
     }

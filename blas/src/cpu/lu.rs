@@ -139,7 +139,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         for i in j + 1..rows {
                             let is_pivot = place.equals(tag(warp, i));
                             let factor = a.get(j, j).or(is_pivot, a.get(i, j)) * reciprocal;
-                            unroll!(c in 0..N => {
+                            // At opt-level 0, one frame for all steps would be too large.
+                            W::operation(#[inline(always)] || unroll!(c in 0..N => {
                                 let own = if c < j { a.get_to_blend(i, c) } else { a.get(i, c) };
                                 let old = a.get(j, c).or(is_pivot, own);
                                 let new = match c.cmp(&j) {
@@ -151,7 +152,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                                 if c == j + 1 {
                                     search.consider(i, new.magnitude());
                                 }
-                            });
+                            }));
                         }
                         unroll!(c in 0..N => { a.set(j, c, chosen[c]) });
                     });

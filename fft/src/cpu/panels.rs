@@ -171,7 +171,7 @@ impl<T: Float> Kernel for Launch<'_, T> {
 
 impl Twist {
     pub fn new(len: usize) -> Result<Self> {
-        Ok(Self { fine_bits: Roots::fine_bits(len), factors: Roots::try_new(len)?.try_factors()? })
+        Ok(Self { fine_bits: Roots::fine_bits(len), factors: Roots::new(len)?.factors()? })
     }
 
     #[inline(always)]

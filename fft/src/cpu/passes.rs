@@ -83,7 +83,7 @@ const STREAMED: u8 = 3;
 impl<T: Float> Passes<T> {
     pub fn new(seed: Seed<impl Fn(usize, usize) -> usize>, radices: &[usize]) -> Result<Self> {
         let len = seed.points * radices.iter().product::<usize>();
-        let (roots, mut merged) = (Roots::try_new(len)?, 1);
+        let (roots, mut merged) = (Roots::new(len)?, 1);
         let pass = |&radix: &usize| {
             let (span, step) = (seed.entries * merged, len / (seed.points * merged * radix));
             let has_twiddles = seed.points * merged > 1;

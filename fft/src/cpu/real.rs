@@ -28,8 +28,7 @@ pub(super) struct RealFft<T> {
 impl<T: Float> RealFft<T> {
     pub fn new(len: usize, complex: &Recipe) -> Result<Self> {
         let twiddles = |roots: Roots| Table::of_points(len / 4 + 1, |k| roots.at(2 * k + len / 2));
-        let twiddles =
-            len.is_multiple_of(2).then(|| twiddles(Roots::try_new(2 * len)?)).transpose()?;
+        let twiddles = len.is_multiple_of(2).then(|| twiddles(Roots::new(2 * len)?)).transpose()?;
         Ok(Self { complex: ComplexFft::new(complex)?, len, twiddles })
     }
 

@@ -37,7 +37,7 @@ impl Tables {
     /// The addresses of `TileTables` in `tile.cuh`.
     pub fn of_tile(&mut self, stream: &Stream, algorithm: &Algorithm) -> Result<[u64; 4]> {
         self.once(Key::Tile(algorithm.clone()), |tables| {
-            let (len, twiddles) = (algorithm.len, tables.complex(stream, &algorithm.twiddles())?);
+            let (len, twiddles) = (algorithm.len, tables.complex(stream, &algorithm.twiddles()?)?);
             Ok(match algorithm.method {
                 Method::Direct => [twiddles, 0, 0, 0],
                 Method::Rader => {
@@ -72,7 +72,7 @@ impl Tables {
             };
             let mut upload = |twiddles: Option<trig::Progression>| match twiddles {
                 Some(twiddles) if factored => {
-                    tables.complex(stream, &Roots::new(twiddles.order).factors())
+                    tables.complex(stream, &Roots::new(twiddles.order)?.factors()?)
                 }
                 Some(twiddles) => tables.complex(stream, &twiddles.table(|root| root)?),
                 None => Ok(0),
@@ -85,7 +85,7 @@ impl Tables {
     /// The twist, and Bluestein's chirp and weights. The weights lie as the spectrum does.
     pub fn of_long(&mut self, stream: &Stream, axis: &Axis, long: &Long) -> Result<[u64; 3]> {
         let [twist, chirp, weights, _] = self.once(Key::Long { axis: axis.index }, |tables| {
-            let twist = tables.complex(stream, &Roots::new(long.points()).factors())?;
+            let twist = tables.complex(stream, &Roots::new(long.points())?.factors()?)?;
             if !long.chirped {
                 return Ok([twist, 0, 0, 0]);
             }

@@ -29,7 +29,7 @@ impl Rader {
         })?;
         let mut logarithms = try_table(prime, |_| len as u32)?;
         order.iter().zip(0..).for_each(|(&k, i)| logarithms[k as usize] = i);
-        let roots = Roots::try_new(prime)?;
+        let roots = Roots::new(prime)?;
         let mut weights = weights(len, |i| roots.at(order[i] as usize))?;
         // They are Gauss sums, whose known magnitude takes out half of the rounding error.
         let square = prime as f64 / (len as f64 * len as f64);
@@ -63,7 +63,7 @@ impl Bluestein {
 
     pub fn new(len: usize, padded: usize) -> Result<Self> {
         let mut chirp = try_table(len, |_| Complex64::ZERO)?;
-        let roots = Roots::try_new(2 * len)?;
+        let roots = Roots::new(2 * len)?;
         for (j, factor) in chirp.iter_mut().enumerate() {
             *factor = roots.at(product_modulo(j, j, 2 * len));
         }

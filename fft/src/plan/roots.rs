@@ -64,7 +64,7 @@ pub(crate) struct Roots {
 }
 
 impl Roots {
-    pub fn try_new(order: usize) -> Result<Self> {
+    pub fn new(order: usize) -> Result<Self> {
         let fine_bits = Self::fine_bits(order);
         let root = |k| Fixed::root(k, order);
         Ok(Self {
@@ -72,11 +72,6 @@ impl Roots {
             coarse: try_table(order.div_ceil(1 << fine_bits), |k| root(k << fine_bits))?,
             fine: try_table(1 << fine_bits, root)?,
         })
-    }
-
-    /// For the tables of a GPU.
-    pub fn new(order: usize) -> Self {
-        Self::try_new(order).expect("the host has room for the roots")
     }
 
     /// The low bits of an exponent that choose the fine root.
@@ -92,16 +87,11 @@ impl Roots {
 
     /// A table from which a kernel can make any root: each fine root less one, and then the coarse
     /// roots. `coarse + coarse * fine` is then nearly as exact as `coarse`.
-    pub fn try_factors(&self) -> Result<Vec<Complex64>> {
+    pub fn factors(&self) -> Result<Vec<Complex64>> {
         try_table(self.fine.len() + self.coarse.len(), |k| match self.fine.get(k) {
             Some(&Fixed([re, im])) => Fixed([re - ONE as i64, im]).rounded(),
             None => self.coarse[k - self.fine.len()].rounded(),
         })
-    }
-
-    /// For the tables of a GPU.
-    pub fn factors(&self) -> Vec<Complex64> {
-        self.try_factors().expect("the host has room for the roots")
     }
 }
 
@@ -114,7 +104,7 @@ mod tests {
     #[test]
     fn roots_match_the_exponential_in_every_octant() {
         for n in [1, 2, 3, 8, 12, 1009] {
-            let roots = Roots::try_new(n).unwrap();
+            let roots = Roots::new(n).unwrap();
             for k in 0..n {
                 let expected = Complex64::cis(-TAU * k as f64 / n as f64);
                 assert!((root(k + n, n) - expected).norm() < 2e-15, "{k} of {n}");

@@ -32,7 +32,7 @@ impl Progression {
     }
 
     pub fn table<T>(&self, convert: impl Fn(Complex64) -> T) -> Result<Vec<T>> {
-        let roots = Roots::try_new(self.order)?;
+        let roots = Roots::new(self.order)?;
         try_table(self.count, |k| convert(roots.at(self.step * k + self.offset)))
     }
 }

@@ -6,7 +6,7 @@ use super::{Coefficients, DOUBLE, Format, TWO_OVER_PI, polynomial};
 use crate::{Bundle, Float, Warp};
 
 /// The sine and the cosine, within 2 ulp. Sizes above 2^15 (2^30 in `f64`) take a slow path.
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 pub fn sin_cos<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> [Bundle<T, W, N>; 2] {
     let Coefficients { sin, cos, half_pi, .. } = T::COEFFICIENTS;
     // The size is a whole number of quadrants and then `r + low`.

@@ -53,7 +53,7 @@ macro_rules! portable_warp {
     };
 }
 
-portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2], #[inline(always)]);
+portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2], #[cfg_attr(not(unoptimized), inline(always))]);
 // The shape of AVX-512. Inlined, its operations would take many minutes to compile.
 #[cfg(feature = "wide-lanes")]
 portable_warp!(Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8], #[inline(never)]);

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use warpmath_device::Complex64;
+use warpmath_device::{Complex64, Result};
 
 use crate::plan::numbers::{largest_prime_factor, prime_factors};
 use crate::plan::prime::Bluestein;
@@ -79,15 +79,15 @@ impl Algorithm {
     }
 
     /// For each pass and each output after the first, a factor for each point of the axes below.
-    pub fn twiddles(&self) -> Vec<Complex64> {
-        let (roots, mut table, mut above) = (Roots::new(self.points()), Vec::new(), 1);
+    pub fn twiddles(&self) -> Result<Vec<Complex64>> {
+        let (roots, mut table, mut above) = (Roots::new(self.points())?, Vec::new(), 1);
         for &radix in &self.radices {
             let below = self.points() / above / radix;
             let exponents = (1..radix).flat_map(|k| (0..below).map(move |rest| k * rest * above));
             table.extend(exponents.map(|exponent| roots.at(exponent)));
             above *= radix;
         }
-        table
+        Ok(table)
     }
 }
 
