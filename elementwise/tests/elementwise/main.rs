@@ -17,6 +17,9 @@ use warpmath_elementwise::device::{Device, Element};
 use warpmath_elementwise::{Expr, index, map};
 use warpmath_test_support::devices;
 
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
+
 /// Whether the bits are equal, or both values hold a NaN.
 #[expect(clippy::eq_op, reason = "that finds a NaN in any type")]
 fn same<T: Element>(a: T, b: T) -> bool {

@@ -17,3 +17,6 @@ mod long;
 mod memory;
 mod one_call;
 mod plans;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;

@@ -1,51 +1,17 @@
 //! Whichever large allocation fails, planning or running a transform is an error and no abort.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use warpmath_fft::device::{Complex32, Cpu, Device, ErrorKind, Result};
 use warpmath_fft::{Convolution, Fft, Mode, RealFft, Trig, TrigFft, convolve, fftfreq};
+use warpmath_test_support::with_ration;
 
 /// The planner's lists of factors and of choices stay below this.
 const LARGE: usize = 8 << 10;
-
-thread_local! {
-    /// How many large allocations this thread makes before one fails.
-    static ALLOWED: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
-struct Rationed;
-
-// SAFETY: it is the system's allocator, but for refusals.
-unsafe impl GlobalAlloc for Rationed {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() >= LARGE {
-            // Only one is refused, so that an abort can still print its backtrace.
-            if ALLOWED.replace(ALLOWED.get().wrapping_sub(1)) == 0 {
-                return std::ptr::null_mut();
-            }
-        }
-        // SAFETY: passed on to the caller.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        // SAFETY: passed on to the caller.
-        unsafe { System.dealloc(start, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Rationed = Rationed;
 
 /// Allows one more large allocation each time, until `call` succeeds.
 #[track_caller]
 fn fail_each_allocation<T>(mut call: impl FnMut() -> Result<T>) {
     for allowed in 0.. {
-        ALLOWED.set(allowed);
-        let outcome = call();
-        ALLOWED.set(usize::MAX);
-        match outcome {
+        match with_ration(allowed, LARGE, &mut call) {
             Ok(_) => return assert!(allowed > 0, "nothing large was allocated"),
             Err(error) => assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}"),
         }

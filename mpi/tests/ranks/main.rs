@@ -3,14 +3,15 @@
 mod errors;
 mod fft;
 mod memory;
-#[path = "../../../sparse/tests/memory/scarce.rs"]
-mod scarce;
 mod sparse;
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 use warpmath_mpi::device::{AnyDevice, Cpu, Device, ErrorKind, Result};
 use warpmath_test_support::assert_error;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
 
 /// What every test runs on.
 struct Setting {

@@ -7,7 +7,7 @@ use warpmath_mpi::sparse::Solver;
 use warpmath_mpi::{DistributedFft, DistributedMatrix, share};
 
 use crate::Setting;
-use crate::scarce::refusing;
+use warpmath_test_support::refusing;
 
 /// Every rank must get the same kind of outcome, and none may be left waiting.
 fn check_refusals(setting: &Setting, mut call: impl FnMut() -> Result<()>) {

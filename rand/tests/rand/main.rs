@@ -10,3 +10,6 @@ mod philox;
 mod reproducible;
 mod single_draws;
 mod sobol;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;

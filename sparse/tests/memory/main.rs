@@ -3,18 +3,20 @@
 
 #[cfg(target_os = "linux")]
 mod peak;
-mod scarce;
 
 use std::fmt::Debug;
 
 use warpmath_sparse::device::{Cpu, ErrorKind, Result, f16};
 use warpmath_sparse::{Csr, IncompleteCholesky, IncompleteLu, Jacobi, Matrix, Solver};
 
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
+
 /// Refuses each large request of `call` in turn. It must fail cleanly, or give its usual result.
 fn check_refusals<R: PartialEq + Debug>(name: &str, call: impl Fn() -> Result<R>) {
     let (usual, mut errors) = (call().unwrap(), 0);
     for number in 0.. {
-        let (outcome, was_refused) = scarce::refusing(number, &call);
+        let (outcome, was_refused) = warpmath_test_support::refusing(number, &call);
         match outcome {
             Ok(result) => assert!(result == usual, "{name}, without request {number}"),
             Err(cause) => {

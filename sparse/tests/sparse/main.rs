@@ -17,3 +17,6 @@ mod spmv;
 mod threads;
 mod triangular;
 mod values;
+
+#[global_allocator]
+static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;

@@ -74,6 +74,16 @@ pub fn allocate(layout: Layout) -> Option<*mut u8> {
     Some(std::ptr::with_exposed_provenance_mut(first + slack))
 }
 
+/// [`allocate`], with every byte 0.
+pub fn allocate_zeroed(layout: Layout) -> Option<*mut u8> {
+    let memory = allocate(layout)?;
+    if layout.size() <= GUARDS.as_ref()?.page {
+        // SAFETY: the slot has so many bytes.
+        unsafe { memory.write_bytes(0, layout.size()) };
+    }
+    Some(memory)
+}
+
 /// Returns false if the memory is the system's.
 ///
 /// # Safety

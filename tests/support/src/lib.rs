@@ -10,7 +10,7 @@ mod target;
 
 use std::path::PathBuf;
 
-pub use allocator::{Allocator, with_ration};
+pub use allocator::{Allocator, refusing, with_ration};
 pub use exact::{ExactComplex, exact_fft, relative_error};
 pub use format::{Dyadic, Format, ROUNDINGS};
 pub use placed::{Layout, Placed};
