@@ -13,7 +13,7 @@ use crate::{Operand, Triangle};
 ///
 /// `status` is `[..]`, and gets LAPACK's `info`: 0, or the order of the first leading minor that is
 /// not positive. The triangle of such a matrix is left with arbitrary values. As in LAPACK, one that
-/// is singular within rounding may pass, but a zero minor of small whole numbers is found.
+/// is singular within rounding may pass, but a zero minor of a small matrix of small whole numbers is found.
 pub fn potrf<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,

@@ -203,10 +203,10 @@ impl Engine for Gpu<'_> {
 
     fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()> {
         let [x, rows, _] = &task.operands;
-        let entries = task.batch.count() * x.entries();
-        let signature = Signature::of_entries(task).counting(entries + kind.threads());
+        let threads = task.batch.count() * x.rows().div_ceil(kernels::RESCALED_EACH) * x.columns();
+        let signature = Signature::of_entries(task).counting(threads + kind.threads());
         let arguments = &Arguments { offset: rows.rows(), ..Arguments::of(task) };
-        self.launch(kind, signature, entries.div_ceil(kind.threads()), arguments)
+        self.launch(kind, signature, threads.div_ceil(kind.threads()), arguments)
     }
 
     fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()> {

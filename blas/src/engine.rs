@@ -68,7 +68,7 @@ pub(crate) trait Engine {
     fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()>;
 
     /// The operands are `[status, factors]`, and `alpha` is the [tolerance](crate::plan::singular).
-    /// The factors are square, with contiguous rows. Those with an infinity or NaN get 0.
+    /// The factors are square and dense, by rows. Those with an infinity or NaN get 0.
     fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()>;
 
     /// A short cut through every step of a square system that is not empty. The operands are

@@ -9,7 +9,11 @@ use crate::Operand;
 use crate::blocked::Job;
 use crate::call::{ANY, Call, batch_of, common_batch, order};
 use crate::operand::Input;
-use crate::plan::Matrices;
+use crate::plan::{Matrices, Reduction};
+use crate::reductions::reduce_to_host;
+
+/// A GPU sums so many statuses in less time than it takes to download them.
+const MANY: usize = 1 << 13;
 
 /// `a⁻¹ b`, for `a` of `[.., n, n]`.
 ///
@@ -150,6 +154,9 @@ impl<'a> System<'a> {
     }
 
     fn solve_into(&self, method: Method, x: &RawViewMut) -> Result<()> {
+        if self.shape[..self.shape.len() - self.axes].contains(&0) {
+            return Ok(());
+        }
         with_status(self.routine, self.backend, self.a, |status| {
             let (mut call, lens) = (Call::new(self.routine, self.backend), &[ANY; 2][..self.axes]);
             let operands = [
@@ -171,8 +178,23 @@ fn with_status(
     work: impl FnOnce(&RawViewMut) -> Result<()>,
 ) -> Result<()> {
     let batch = batch_of(routine, "a", &a.view, &[ANY, ANY])?;
-    let mut status = RawArray::new(routine, backend, ElementType::U32, batch, Purpose::Zeros)?;
+    // Only the first of the matrices that a view repeats gets a status.
+    let repeats = a.view.layout().strides()[..batch.len()].contains(&0);
+    let purpose = if repeats { Purpose::Zeros } else { Purpose::Workspace };
+    let mut status = RawArray::new(routine, backend, ElementType::U32, batch, purpose)?;
     work(&status.view_mut())?;
+    let count = batch.iter().product();
+    if count >= MANY && matches!(backend, Backend::Cuda(_)) {
+        // As floats, the words add up to zero only if all are zero.
+        let words =
+            &Input { view: status.reinterpret(0, ElementType::F32, count), is_adjoint: false };
+        let sum = |to: &mut RawViewMut| {
+            reduce_to_host(routine, backend, Reduction::Magnitudes, [words; 2], to)
+        };
+        if host_vec::<f32>(routine, &[], sum)? == [0.0] {
+            return Ok(());
+        }
+    }
     let status: Vec<u32> =
         host_vec(routine, batch, |to| backend.copy(routine, &status.view(), to))?;
     let Some(number) = status.iter().position(|&status| status != 0) else { return Ok(()) };

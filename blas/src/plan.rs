@@ -12,7 +12,7 @@ mod task;
 pub(crate) use batch::Batch;
 pub(crate) use matrices::{Matrices, Matrix, Strides};
 pub(crate) use safe_range::{SafeRange, epsilon, ldexp, power_of_two};
-pub(crate) use scaling::{Equilibration, Rescaling};
+pub(crate) use scaling::{Equilibration, Rescaling, Start};
 pub(crate) use task::{
     A, B, C, Factorisation, Reduction, Step, Symmetry, Task, Triangular, Update, Weights,
 };

@@ -140,7 +140,7 @@ fn value<T: Element>(
     Ok(value[0])
 }
 
-fn reduce_to_host(
+pub(crate) fn reduce_to_host(
     routine: &str,
     backend: Backend,
     reduction: Reduction,

@@ -110,17 +110,26 @@ impl Job<'_> {
     /// The `x` of least norm that minimises `|a x - b|`. A wide matrix is `Rᴴ Qᴴ`, by the factors
     /// of its adjoint.
     ///
-    /// Scaling the rows would change the problem, so rows of very different sizes look like a low
-    /// rank. If `is_weighted`, the rank is judged on a copy with scaled rows, and the heavy rows are
+    /// Scaling the rows would change any but a square problem, so rows of very different sizes can
+    /// look like a low rank.
+    ///
+    /// If `is_weighted`, the rank is judged on a copy with scaled rows, and the heavy rows are
     /// moved to the top, where their rounding errors cannot swamp the others (Powell and Reid).
     pub fn fit(&mut self, is_weighted: bool, operands @ [_, a, b, _]: [Matrices; 4]) -> Result<()> {
-        if is_weighted && a.rows() == a.columns() {
-            return self.solve_square(operands);
-        }
         let (element, is_wide) = (a.element, a.columns() > a.rows());
         let tall = |a: Matrices| if is_wide { a.adjoint() } else { a };
         let [m, n] = tall(a).shape;
-        let extra = words(if is_weighted { m + 2 * n } else { n });
+        // A square system has no residual, so its rows can be scaled too.
+        let (is_square, is_weighted) = (m == n, is_weighted && m > n);
+        let extra = words(
+            n + if is_weighted {
+                n + m
+            } else if is_square {
+                m
+            } else {
+                0
+            },
+        );
         let copy = (element, if is_wide { [0, 0] } else { b.shape });
         self.factorise_and_solve(
             operands,
@@ -129,7 +138,8 @@ impl Job<'_> {
                 let [columns, rest] = words.split_rows(n);
                 let scale_columns = [qr, tall(a), unscaled(columns), columns];
                 if !is_weighted {
-                    job.equilibrate(Columns, scale_columns)?;
+                    let kind = if is_square { RowsAndColumns } else { Columns };
+                    job.equilibrate(kind, [qr, tall(a), rest, columns])?;
                     job.geqrf(qr, tau)?;
                     return job.find_singular(Factorisation::Qr, qr, status);
                 }
@@ -137,8 +147,7 @@ impl Job<'_> {
                 let [pivots, rows] = rest.split_rows(n);
                 job.equilibrate(Columns, scale_columns)?;
                 job.getrf([qr, pivots, status])?;
-                job.equilibrate(Columns, scale_columns)?;
-                job.equilibrate(RowsAndColumns, [qr, qr, rows, columns])?;
+                job.equilibrate(RowsAndColumns, [qr, tall(a), rows, columns])?;
                 job.geqrf(qr, tau)?;
                 job.find_singular(Factorisation::Qr, qr, status)?;
                 job.equilibrate(Columns, scale_columns)?;
@@ -157,7 +166,8 @@ impl Job<'_> {
                     job.swap_rows(true, 0, x, pivots)?;
                     return job.rescale(Rescaling::Solution, [x, none, shifts]);
                 }
-                job.equilibrate(RightSides, [copy, b, none, shifts])?;
+                let rows = if is_square { words.with_rows(n..2 * n) } else { none };
+                job.equilibrate(RightSides, [copy, b, rows, shifts])?;
                 job.swap_rows(false, 0, copy, pivots)?;
                 job.least_squares(qr, tau, copy)?;
                 job.copy(copy.with_rows(0..n), x)?;

@@ -7,7 +7,7 @@ use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Lanes, Shared, War
 
 use super::pack::alternating;
 use super::piece::imaginary_sign;
-use crate::plan::{Equilibration, Matrix, SafeRange, Strides, Task, ldexp};
+use crate::plan::{Equilibration, Matrix, SafeRange, Start, Strides, Task, ldexp};
 
 /// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
 /// exponent leaves it below `NONE / 2`.
@@ -255,8 +255,10 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
             let columns = &mut *self.columns;
             if kind != Equilibration::RowsAndColumns {
                 self.fit_columns(&*self.rows, columns);
-            } else if self.fit_both(true) <= self.fit_both(false) {
-                self.fit_both(true);
+            } else {
+                let starts = [Start::Rows, Start::Columns, Start::Balanced];
+                let best = starts.into_iter().min_by_key(|&start| self.fit_both(start));
+                self.fit_both(best.expect("there are three"));
             }
             let (rows, columns) = (&*self.rows, &mut *self.columns);
             if kind == Equilibration::RightSides {
@@ -273,15 +275,14 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
     }
 
     /// Returns the sum of the exponents that the entries get.
-    #[inline(always)]
-    unsafe fn fit_both(&self, rows_first: bool) -> i64 {
+    unsafe fn fit_both(&self, start: Start) -> i64 {
         // SAFETY: see the type.
         unsafe {
             let (rows, columns) = (&mut *self.rows, &mut *self.columns);
-            if rows_first {
-                columns.fill(0);
-            } else {
-                self.fit_columns(&[], columns);
+            match start {
+                Start::Rows => columns.fill(0),
+                Start::Columns => self.fit_columns(&[], columns),
+                Start::Balanced => self.balance(rows, columns),
             }
             for (i, row) in rows.iter_mut().enumerate() {
                 let mut largest = NONE;
@@ -290,11 +291,32 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
                 }
                 *row = or_zero(largest);
             }
-            if rows_first {
+            if start != Start::Columns {
                 self.fit_columns(rows, columns);
             }
             let sum = |all: &[i32]| all.iter().map(|&each| i64::from(each)).sum::<i64>();
             sum(rows) * columns.len() as i64 + sum(columns) * rows.len() as i64
+        }
+    }
+
+    /// See [`Start::Balanced`].
+    unsafe fn balance(&self, rows: &mut [i32], columns: &mut [i32]) {
+        let limit = Equilibration::balance_limit(size_of::<T>());
+        // SAFETY: see the type. There are no fewer rows than columns.
+        let at = |i: usize, j: usize| exponent(unsafe { self.size(i, j) });
+        let known = |exponent: Option<i32>| exponent.filter(|&exponent| exponent > NONE / 2);
+        for k in 0..columns.len() {
+            let left = known((0..k).map(|j| at(k, j) - columns[j]).max());
+            let above = known((0..k).map(|i| at(i, k) - rows[i]).max());
+            let diagonal = known(Some(at(k, k)));
+            let row = match (left, above, diagonal) {
+                (Some(left), Some(above), Some(diagonal)) => (left - above + diagonal) >> 1,
+                (Some(left), ..) => left,
+                (None, Some(above), Some(diagonal)) => diagonal - above,
+                _ => 0,
+            };
+            rows[k] = row.clamp(-limit, limit);
+            columns[k] = diagonal.map(|diagonal| diagonal - rows[k]).or(above).unwrap_or(0);
         }
     }
 

@@ -7,8 +7,8 @@ use super::lanewise::Offsets;
 use super::number::{Number, constant, only_lane};
 use super::panel::{Failures, Panel};
 use super::partial::read;
-use crate::plan::singular::whole_limit;
-use crate::plan::{Factorisation, Matrix, epsilon};
+use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
+use crate::plan::{Factorisation, Matrix};
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// Makes each lane's first such pivot zero, and notes it in `failures`.
@@ -30,70 +30,74 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         let fraction = 1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit };
         // SAFETY: the diagonal is in the panel, and the caller vouches for the originals.
         unsafe {
-            let (first, mut least) = (a.get(0, 0).magnitude(), constant(a.warp, f64::INFINITY));
+            let tiny = a.get(0, 0).magnitude() * constant(a.warp, fraction);
+            let mut least = tiny;
             for j in 1..steps {
                 let size = a.get(j, j).magnitude();
                 least = size.below(least).select(size, least);
             }
-            let suspects = least.below(first * constant(a.warp, fraction)).votes();
-            if suspects != 0 {
-                a.warp.codelet(
-                    #[inline(always)]
-                    move || self.examine(kind, suspects, original, offsets, failures),
-                );
-            }
-        }
-    }
-
-    /// `suspects` has a bit for each lane with a tiny pivot.
-    #[inline(always)]
-    unsafe fn examine(
-        self,
-        kind: Factorisation,
-        suspects: u32,
-        original: &Matrix,
-        offsets: &Offsets,
-        failures: &mut Failures,
-    ) {
-        let (a, steps) = (self.entries, self.top.min(self.shape[1]));
-        for lane in (0..Lanes::<T, W>::COUNT).filter(|lane| suspects >> lane & 1 == 1) {
-            // SAFETY: the caller vouches for the originals.
-            let largest = unsafe { largest_if_whole(kind, &original.moved(offsets[lane])) };
-            let Some(largest) = largest else { continue };
-            let (noise, mut minor) = (steps as f64 * epsilon(size_of::<T>()) * largest, 1.0);
-            for j in 0..if failures[lane] == 0 { steps } else { failures[lane] as usize - 1 } {
-                // SAFETY: the diagonal is in the panel.
-                let entry = unsafe { a.get(j, j) };
-                let square: f64 = entry.square().as_slice()[lane].into();
-                let pivot = if kind == Factorisation::Lu { square.sqrt() } else { square };
-                minor *= pivot;
-                if minor < 0.5 || pivot <= noise {
+            let mut suspects = least.below(tiny).votes();
+            while suspects != 0 {
+                let lane = suspects.trailing_zeros() as usize;
+                suspects &= suspects - 1;
+                let Some(j) = first_zero_minor(kind, original, offsets[lane]) else { continue };
+                if failures[lane] == 0 || j < failures[lane] as usize {
                     let zero = Number::real(Lanes::zero(a.warp));
-                    // SAFETY: the diagonal is in the panel.
-                    unsafe { a.set(j, j, zero.or(only_lane(a.warp, lane), entry)) };
+                    a.set(j, j, zero.or(only_lane(a.warp, lane), a.get(j, j)));
                     failures[lane] = j as u32 + 1;
-                    break;
                 }
             }
         }
     }
 }
 
-/// The largest part of any entry that `kind` reads, if all of them are small whole numbers.
+/// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of
+/// small whole numbers. Each row in turn is reduced by those before it.
 ///
 /// # Safety
-/// `a` must be readable.
+/// That matrix must be readable.
 #[cold]
-unsafe fn largest_if_whole(kind: Factorisation, a: &Matrix) -> Option<f64> {
-    let (limit, mut largest) = (whole_limit(a.element.real().size()), 0f64);
-    for i in 0..a.rows() {
-        for j in 0..if kind == Factorisation::Cholesky { i + 1 } else { a.columns() } {
-            // SAFETY: the entry is in `a`.
-            let entry = unsafe { read(a.element, a.part(i..i + 1, j..j + 1).origin.add(0)) };
-            for part in [entry.re.abs(), entry.im.abs()] {
-                largest = (part <= limit && part == part.trunc()).then(|| largest.max(part))?;
+#[inline(never)]
+unsafe fn first_zero_minor(kind: Factorisation, all: &Matrix, offset: isize) -> Option<usize> {
+    let (a, is_symmetric) = (all.moved(offset), kind == Factorisation::Cholesky);
+    let (n, limit) = (a.diagonal().rows().min(EXACT_COLUMNS), whole_limit(a.element.real().size()));
+    let residue = |part: f64| {
+        let is_small_and_whole = part.abs() <= limit && part == part as i64 as f64;
+        is_small_and_whole.then(|| (part as i64).rem_euclid(PRIME as i64) as u64)
+    };
+    let entry = |i: usize, j: usize| {
+        let [row, column] = if is_symmetric && j > i { [j, i] } else { [i, j] };
+        let stored = a.part(row..row + 1, column..column + 1);
+        // SAFETY: the entry is in `a`.
+        let value = unsafe { read(a.element, stored.origin.add(0)) };
+        let sign = if is_symmetric { (i as f64 - j as f64).clamp(-1.0, 1.0) } else { 1.0 };
+        Some((residue(value.re)? + residue(value.im * sign)? * IMAGINARY_UNIT) % PRIME)
+    };
+    // Most matrices end here.
+    entry(0, 0)?;
+
+    // Row `j` starts at column `j`, or is zero.
+    let mut echelon = [[0; EXACT_COLUMNS]; EXACT_COLUMNS];
+    let first_missing = |echelon: &[[u64; _]; _]| (0..n).find(|&j| echelon[j][j] == 0);
+    for i in 0..if is_symmetric { n } else { a.rows() } {
+        let mut row = [0; EXACT_COLUMNS];
+        for (j, own) in row[..n].iter_mut().enumerate() {
+            *own = entry(i, j)?;
+        }
+        for j in 0..n {
+            let (pivot, factor) = (echelon[j][j], row[j]);
+            if pivot == 0 && factor != 0 {
+                echelon[j] = row;
+                break;
+            }
+            for k in j..if factor == 0 { j } else { n } {
+                row[k] = (row[k] * pivot + (PRIME - factor) * echelon[j][k]) % PRIME;
             }
         }
+        // Without pivoting, row `i` must fill place `i`.
+        if first_missing(&echelon).is_none_or(|j| is_symmetric && j == i) {
+            break;
+        }
     }
-    Some(largest)
+    first_missing(&echelon)
 }

@@ -259,7 +259,8 @@ unsafe fn by_entries(
     has_exponents: bool,
     real_bytes: usize,
 ) -> Partial {
-    (0..a.columns()).fold(Partial::neutral(reduction), |whole, column| {
+    let neutral = Partial::neutral(reduction);
+    let with_entry = |whole: Partial, column: usize| {
         // SAFETY: the caller vouches for both rows.
         let value = unsafe { read(a.element, a.with_columns(column..column + 1).origin.add(0)) };
         let entry = match reduction {
@@ -280,5 +281,10 @@ unsafe fn by_entries(
             }
         };
         whole.join(entry, reduction, real_bytes)
-    })
+    };
+    // Short runs keep the rounding errors of many equal parts from adding up.
+    const RUN: usize = 32;
+    let run = |start: usize| (start..a.columns().min(start + RUN)).fold(neutral, with_entry);
+    let later = (RUN..a.columns()).step_by(RUN).map(run);
+    later.fold(run(0), |whole, run| whole.join(run, reduction, real_bytes))
 }

@@ -3,12 +3,13 @@
 // A team takes one of the `parts` of a matrix, which have `part` columns. The rows have exponents
 // if `offset` is not 0. `alpha` is the least fraction of the largest entry that a probe must have.
 //
-// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES and
-// HIGHEST_EXPONENT.
+// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES,
+// BALANCE_LIMIT and HIGHEST_EXPONENT.
 
 constexpr int TO = 0, FROM = 1, ROW_EXPONENTS = 2, COLUMN_EXPONENTS = 3;
 
 enum Equilibration { ROWS_AND_COLUMNS, COLUMNS, RIGHT_SIDES };
+enum Start { FROM_ROWS, FROM_COLUMNS, BALANCED, STARTS };
 
 // The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
 // exponent leaves it below NONE / 2.
@@ -143,13 +144,36 @@ struct Tile {
         });
     }
 
+    INLINE void balance() {
+        const auto larger_of = [](i32 a, i32 b) { return larger(a, b); };
+        for (u64 k = 0; k < n; ++k) {
+            i32 left = NONE, above = NONE;
+            for (u64 i = team.member(); is_active && i < k; i += TEAM) {
+                left = larger(left, exponent_of(source(k, i)) - columns[i]);
+                above = larger(above, exponent_of(source(i, k)) - rows[i]);
+            }
+            left = team.all(left, larger_of), above = team.all(above, larger_of);
+            if (is_active && team.member() == 0) {
+                const i32 diagonal = exponent_of(source(k, k));
+                const bool has_left = left > NONE / 2, has_above = above > NONE / 2;
+                i32 row = has_left ? left : 0;
+                if (has_above && diagonal != NONE)
+                    row = has_left ? (left - above + diagonal) >> 1 : diagonal - above;
+                rows[k] = row = larger(-BALANCE_LIMIT, smaller(row, BALANCE_LIMIT));
+                columns[k] = diagonal != NONE ? diagonal - row : has_above ? above : 0;
+            }
+            team.barrier();
+        }
+    }
+
     // Returns the sum of the exponents that the entries get.
-    INLINE i64 fit_both(bool rows_first) {
-        if (!rows_first) fit_columns(false);
+    INLINE i64 fit_both(int start) {
+        if (start == FROM_COLUMNS) fit_columns(false);
+        if (start == BALANCED) balance();
         fit(rows, m, n, [&](u64 i, u64 j) {
-            return exponent_of(source(i, j)) - (rows_first ? 0 : columns[j]);
+            return exponent_of(source(i, j)) - (start == FROM_ROWS ? 0 : columns[j]);
         });
-        if (rows_first) fit_columns(true);
+        if (start != FROM_COLUMNS) fit_columns(true);
         i64 sum = 0;
         for (u64 i = team.member(); is_active && i < m; i += TEAM) sum += rows[i] * i64(n);
         for (u64 j = team.member(); is_active && j < n; j += TEAM) sum += columns[j] * i64(m);
@@ -160,15 +184,19 @@ struct Tile {
 
     INLINE void scale() {
         if constexpr (KIND == ROWS_AND_COLUMNS) {
-            // The third turn repeats the better of the first two.
-            i64 by_rows = 0, by_columns = 0;
+            // Teams that share a warp must take the same steps. So each start is tried twice, and
+            // the second time only the teams for which it was the best are active.
+            const bool was_active = is_active;
+            i64 least = 0;
+            int best = 0;
 #pragma unroll 1
-            for (int turn = 0; turn < 3; ++turn) {
-                const bool was_active = is_active;
-                is_active = is_active && (turn < 2 || by_rows <= by_columns);
-                (turn == 0 ? by_rows : by_columns) = fit_both(turn != 1);
-                is_active = was_active;
+            for (int turn = 0; turn < 2 * STARTS; ++turn) {
+                is_active = was_active && (turn < STARTS || turn == STARTS + best);
+                if (__ballot_sync(ALL_LANES, is_active) == 0) continue;
+                const i64 sum = fit_both(turn % STARTS);
+                if (turn == 0 || (turn < STARTS && sum < least)) least = sum, best = turn;
             }
+            is_active = was_active;
         } else {
             fit_columns(true);
         }

@@ -4,12 +4,11 @@ use warpmath_device::backend::cuda::{Parameters, Source, TENSOR_CORES, WARP, sou
 
 use super::kernel::Plan;
 use crate::plan::cuda::{Apply, Equilibrate, FindSingular, Panel, Part, Reduce, Small, Tiled};
-use crate::plan::singular::{probe_size, whole_limit};
-use crate::plan::{
-    Equilibration, Factorisation, Rescaling, Step, Symmetry, Triangular, Update, epsilon,
-};
+use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, probe_size, whole_limit};
+use crate::plan::{Equilibration, Factorisation, Rescaling, Step, Symmetry, Triangular, Update};
 
 pub(super) const UPDATES_EACH: usize = 4;
+pub(super) const RESCALED_EACH: usize = 8;
 
 const SCALAR: Source = source!("scalar.cuh");
 const ARGUMENTS: Source = source!("arguments.cuh");
@@ -110,8 +109,11 @@ impl Plan for Panel {
 
     fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters {
         let Self { kind, shape: [rows, columns], team, group, width, .. } = *self;
-        let parameters =
-            parameters.floats("WHOLE_NUMBERS", &[whole_limit(real_bytes), epsilon(real_bytes)]);
+        let parameters = parameters
+            .floats("WHOLE_NUMBERS", &[whole_limit(real_bytes)])
+            .int("EXACT_COLUMNS", EXACT_COLUMNS)
+            .int("PRIME", PRIME as usize)
+            .int("IMAGINARY_UNIT", IMAGINARY_UNIT as usize);
         let shape = parameters.int("KIND", kind as usize).int("M", rows).int("N", columns);
         shape.int("TEAM", team).int("GROUP", group).ints("WIDTHS", &[width])
     }
@@ -258,6 +260,7 @@ impl Plan for Equilibrate {
             .int("KIND", self.kind as usize)
             .int("TEAM", self.team)
             .flag("DENSE", self.is_dense)
+            .int("BALANCE_LIMIT", Equilibration::balance_limit(real_bytes) as usize)
             .int("PROBES", Equilibration::PROBES)
             .int("HIGHEST_EXPONENT", Equilibration::highest_exponent(real_bytes) as usize)
     }
@@ -279,7 +282,7 @@ impl Plan for Rescaling {
     }
 
     fn parameters(&self, _: usize, parameters: Parameters) -> Parameters {
-        parameters.int("KIND", *self as usize)
+        parameters.int("KIND", *self as usize).int("EACH", RESCALED_EACH)
     }
 }
 

@@ -140,6 +140,18 @@ KERNEL(const Arguments args) {
                   partials};
     const auto sum = [&](Real own) { return team.all(own, [](Real a, Real b) { return a + b; }); };
 
+    // This sum is NaN if any entry is not finite. For a small matrix it comes first, since its
+    // loads wait for memory together, where those of the solves would wait in turn.
+    const auto times_zero = [&] {
+        Real zero = 0;
+#pragma unroll 16
+        for (u64 i = team.member(); i < u64(n) * n; i += TEAM)
+            zero += magnitude(sweeps.a[i] * Real(0));
+        return zero;
+    };
+    const bool is_small = n <= 2 * WARP;
+    Real zero = is_small ? times_zero() : 0;
+
     // The `squares` of the first sweep stay in the vector.
     Real largest = 0, norm = 0, left = 0, total = 0;
     sweeps.solve<U>([](Entry) { return Scalar{}; },
@@ -167,12 +179,7 @@ KERNEL(const Arguments args) {
     const bool is_regular =
         sqrt(total) / (sum(norm) * largest * scale) * real_part(args.alpha()) < 1;
 
-    // It is NaN if any entry is not finite.
-    Real zero = 0;
-    for (u32 i = 0; i < n && !is_regular; ++i) {
-        for (u32 j = team.member(); j < n; j += TEAM)
-            zero += magnitude(sweeps.coefficient<U>(i, j) * Real(0));
-    }
+    if (!is_small && !is_regular) zero = times_zero();
     const bool is_singular = sum(zero) == 0 && !is_regular;
     if (team.member() == 0 && matrix == wanted) *args.entry<u32, STATUS>(matrix) = is_singular;
 }

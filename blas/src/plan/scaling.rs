@@ -14,15 +14,27 @@ use super::{Matrix, power_of_two};
 pub(crate) enum Equilibration {
     /// Both `r` and `c`, so that the largest entry of every row and column is in `[1, 2)`.
     ///
-    /// Scaling the rows first suits unevenly scaled rows, and spoils the choice of pivots for a
-    /// sparse matrix with unevenly scaled columns. So both orders are tried. The one with the
-    /// smaller sum of exponents wins, since it leaves the larger determinant.
+    /// Each [`Start`] leads to one such scaling, and they choose different pivots for a sparse
+    /// matrix. The first with the least sum of exponents wins, since it leaves the largest
+    /// determinant.
     RowsAndColumns,
     /// Only `c`, which leaves a least-squares problem the same. `r` is empty.
     Columns,
     /// `A` holds right-hand sides, and `r` is given or empty. Each column is scaled up if it is
     /// small, and down only as far as a solve needs, so that its small entries survive.
     RightSides,
+}
+
+/// The columns' exponents from which the rows', and then the columns' own, are fitted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// Zeros, which suits uneven rows.
+    Rows,
+    /// Those of each column's largest entry, which suits uneven columns.
+    Columns,
+    /// Those that make the diagonal 1, and balance each row against its column in the block above
+    /// and left of them. They undo any scaling of both, if the diagonal dominates.
+    Balanced,
 }
 
 impl Equilibration {
@@ -44,6 +56,12 @@ impl Equilibration {
             (_, ..=3) => -12,
             _ => -7,
         })
+    }
+
+    /// The largest exponent of a row in [`Start::Balanced`]. Along a band that is not symmetric they
+    /// would grow without bound, and take the right-hand sides out of range.
+    pub const fn balance_limit(real_bytes: usize) -> i32 {
+        if real_bytes == 8 { 400 } else { 48 }
     }
 
     /// The largest exponent that is left to a right-hand side.

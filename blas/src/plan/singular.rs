@@ -13,13 +13,19 @@
 //!
 //! # Exactly
 //!
-//! The product of the first pivots is a minor, which is a whole number if the entries are. LAPACK
-//! finds a zero minor only when its roundings happen to cancel, and other roundings find other
+//! LAPACK finds a zero pivot only when its roundings happen to cancel, and other roundings find other
 //! ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of small
-//! whole numbers. If it is, a pivot is zero when its minor rounds to 0, or when it is no larger than
-//! the rounding errors. No other matrix is affected.
+//! whole numbers. If it is, Gaussian elimination modulo a prime finds the first pivot that is zero in
+//! exact arithmetic, and that one is made zero.
 
 use super::{Factorisation, SafeRange, epsilon, power_of_two};
+
+/// The first columns of a matrix, to which the exact test is limited.
+pub(crate) const EXACT_COLUMNS: usize = 16;
+/// A minor that is not zero is a multiple of it about once in 10^9 times.
+pub(crate) const PRIME: u64 = 998_244_353;
+/// A square root of -1 modulo [`PRIME`].
+pub(crate) const IMAGINARY_UNIT: u64 = 911_660_635;
 
 /// The largest whole number that counts as small, in the real type of this size. A pivot is tiny
 /// if the first is so many times as large.
@@ -42,7 +48,7 @@ pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usi
     let [m, n] = [m as f64, n as f64];
     epsilon(real_bytes)
         * match kind {
-            Factorisation::Qr => 3.0 + n.sqrt() + m.min(256.0) / 8.0 + m.sqrt().sqrt(),
+            Factorisation::Qr => 3.0 + n.sqrt() + m.min(256.0) / 8.0 + 2.0 * m.sqrt().sqrt(),
             _ => 3.0 * n.sqrt().sqrt(),
         }
 }

@@ -1,6 +1,6 @@
 //! `solve`, `inv` and `lstsq` refuse what is singular to working precision, and nothing else.
 
-use warpmath_blas::device::ndarray::Array2;
+use warpmath_blas::device::ndarray::{Array2, Array3};
 use warpmath_blas::device::{Device, ErrorKind, Result};
 use warpmath_blas::{inv, lstsq, solve};
 use warpmath_test_support::{RngExt, assert_error, hardware};
@@ -115,6 +115,18 @@ fn a_triangle_with_a_huge_inverse_is_solved() -> Result<()> {
     let b = Vec::from_iter((0..60).map(|i| f64::from(i - 58)));
     for dev in &hardware() {
         assert_eq!(solve(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?, [1.0; 60]);
+    }
+    Ok(())
+}
+
+#[test]
+fn one_singular_matrix_is_found_among_many() -> Result<()> {
+    for dev in &hardware() {
+        let mut a = Array3::from_shape_fn([20_000, 3, 3], |(_, i, j)| f32::from(i == j));
+        let b = dev.full(3, 1.0)?;
+        assert!(solve(dev, &dev.upload(&a)?, &b)?.to_vec()?.iter().all(|&x| x == 1.0));
+        a[[12_345, 1, 1]] = 0.0;
+        assert_error(solve(dev, &dev.upload(&a)?, &b), ErrorKind::Singular, &["matrix [12345]"]);
     }
     Ok(())
 }

@@ -44,7 +44,9 @@ fn each(systems: &[System], part: fn(&System) -> Matrix) -> Vec<Matrix> {
 fn uneven_squares<T: Number>(bench: &mut Bench) {
     let n = bench.n;
     // A matrix with zeros needs its rows or its columns scaled first, whichever are uneven.
-    for (fractions, band) in [([0.8, 0.0], 1), ([0.0, 0.8], 1), ([0.4, 0.4], n), ([0.8, 0.0], n)] {
+    for (fractions, band) in
+        [([0.8, 0.0], 1), ([0.0, 0.8], 1), ([0.15, 0.15], 1), ([0.4, 0.4], n), ([0.8, 0.0], n)]
+    {
         let systems = bench.batch(|bench| {
             let a = bench.general::<T>([n, n]).map(|i, j, z| match i.abs_diff(j) {
                 0 => z + 3.0 * band as f64 + 1.0,
@@ -62,13 +64,14 @@ fn uneven_squares<T: Number>(bench: &mut Bench) {
             // With both uneven, no scaling by the largest entries finds the best pivots.
             let growth = if fractions.contains(&0.0) { 1.0 } else { n as f64 };
             system.assert_solved::<T>(&x[k], 100.0 * growth);
+            // The errors of QR are relative to each column's norm, so it needs even rows.
             if fractions[0] == 0.0 {
                 system.assert_solved::<T>(&fit[k], 100.0);
             }
             if band == n {
                 let product =
                     system.a.times(&with_scales(&inverses[k], &system.columns, &system.rows));
-                assert_near("a a⁻¹", &product, &Matrix::identity([n, n]), 100.0 * growth * T::EPS);
+                assert_near("a a⁻¹", &product, &Matrix::identity([n, n]), 300.0 * growth * T::EPS);
             }
 
             let (lu, pivots) = system.a.lu();

@@ -74,6 +74,7 @@ fn the_status_is_that_of_exact_arithmetic() -> Result<()> {
             for [count, calls] in [[1000, 1], [1, 50]] {
                 check::<f32>(dev, 2, count, calls)?;
                 check::<warpmath_blas::device::Complex32>(dev, 3, count, calls)?;
+                check::<f32>(dev, 6, count, calls)?;
                 [2, 4, 6, 9].into_iter().try_for_each(|n| check::<f64>(dev, n, count, calls))?;
             }
         }
@@ -96,6 +97,19 @@ fn other_matrices_keep_their_tiny_pivots() -> Result<()> {
         assert_eq!(status.to_vec()?, [0; 4]);
         potrf(dev, Triangle::Lower, &mut dev.upload(&batch)?, &mut status)?;
         assert_eq!(status.to_vec()?, [0; 4]);
+    }
+    Ok(())
+}
+
+/// Pivoting makes the last pivot 1e-6, though the determinant is 1.
+#[test]
+fn a_tiny_pivot_of_whole_numbers_is_kept_unless_its_minor_is_zero() -> Result<()> {
+    for dev in &devices() {
+        let mut a =
+            dev.upload(&array![[1f32, 0.0, 0.0], [1000.0, 1.0, 0.0], [0.0, 1000.0, 1.0]])?;
+        let mut status = dev.full([], 9)?;
+        getrf(dev, &mut a, &mut dev.zeros(3)?, &mut status)?;
+        assert_eq!(status.item()?, 0);
     }
     Ok(())
 }
