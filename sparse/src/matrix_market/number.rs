@@ -3,7 +3,7 @@
 
 use std::num::IntErrorKind;
 
-use warpmath_device::backend::{ElementType, ensure, error};
+use warpmath_device::backend::{ElementType, ensure, error, memory};
 use warpmath_device::{Real, Result};
 
 use super::words::{Words, quoted};
@@ -76,8 +76,8 @@ fn finite<R: Float>(text: &[u8]) -> Option<(R, usize)> {
 #[cold]
 fn unusual_real<R: Float>(word: &[u8], what: &str) -> Result<R> {
     // Fortran writes the exponent of a double with a D.
-    let respelt: Vec<u8> =
-        word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }).collect();
+    let respell = |&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte };
+    let respelt = memory::collect("a number", word.iter().map(respell))?;
     let Ok(value) = fast_float2::parse::<R, _>(respelt) else {
         let hint = if word.contains(&b',') { " with a decimal point and no comma" } else { "" };
         return Err(error!(Parse, "the {what} is {}; expected a number{hint}", quoted(word)));

@@ -226,3 +226,24 @@ fn limits_and_unreadable_files_are_reported() {
     assert_error(read::<f64>(&whole[..whole.len() - 4]), ErrorKind::Io, &["read_matrix_market"]);
     assert_error(Csr::<f64>::read_matrix_market("no/such.mtx"), ErrorKind::Io, &["no/such.mtx"]);
 }
+
+#[test]
+fn a_long_number_is_read_or_refused_whatever_memory_is_left() {
+    let (banner, digits) = ("%%MatrixMarket matrix coordinate real general", 100_000);
+    let text = format!("{banner}\n1 1 1\n1 1 +2.{}D1\n", "0".repeat(digits));
+    let read = || Csr::<f64>::read_matrix_market_from(text.as_bytes());
+    let mut last_refusal = String::new();
+    for count in 0.. {
+        match warpmath_test_support::with_ration(count, digits, read) {
+            Ok(csr) => {
+                assert_eq!(csr.values(), [20.0]);
+                break;
+            }
+            Err(cause) => {
+                assert_eq!(cause.kind(), ErrorKind::OutOfMemory);
+                last_refusal = cause.to_string();
+            }
+        }
+    }
+    assert!(last_refusal.contains("a number"), "{last_refusal}");
+}
