@@ -6,6 +6,7 @@ mod cycles;
 mod gmres;
 mod joint;
 mod least_squares;
+mod residual;
 mod runner;
 mod scaling;
 mod workspace;

@@ -4,13 +4,14 @@ use warpmath_device::Result;
 use warpmath_device::backend::{Backend, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
+use super::residual::{self, Goal};
 use super::runner::{Ending, Preconditioner, Problem, Runner};
 use super::scaling::Magnitude;
 use super::workspace::{Vectors, Workspace};
 use super::{Report, bicgstab, cg, gmres};
 use crate::arguments::{Signature, square};
 use crate::precision::{Precision, power_of_two};
-use crate::sweep::{Aim, Coefficient, Kind, RESIDUAL, SPARE, Sweep};
+use crate::sweep::{Aim, Kind, Sweep};
 
 pub(super) const ROUTINE: &str = "solve";
 /// Enough for several iterations of GMRES between two looks.
@@ -136,23 +137,25 @@ impl Settings {
             Method::Bicgstab => bicgstab::least_cosine(runner.units.precision),
             _ => 0.0,
         };
-        let [mut square, square_of_b] = first_residual(runner, vectors, b, x)?;
+        let [square, square_of_b] = first_residual(runner, vectors, b, x)?;
+        let goal = Goal { b, square_of_b, tolerance: self.tolerance };
+        let mut residual = goal.check(runner, vectors, x, square, Some(square.sqrt()), 0.0)?;
         let (mut best, mut setbacks, mut margin, mut ending) = (f64::INFINITY, 0, 1.0, None);
-        let mut may_retry = false;
         loop {
-            let (iterations, relative_residual) =
-                (runner.iterations, (square / square_of_b).sqrt());
+            let (iterations, square) = (runner.iterations, residual.square);
+            let relative_residual = goal.relative(residual.bound());
             setbacks = if square < best { 0 } else { setbacks + 1 };
             let why = match ending {
                 _ if relative_residual <= self.tolerance => {
                     return Ok(Report { iterations, relative_residual });
                 }
                 _ if !square.is_finite() => "the residual is not finite",
+                _ if goal.is_met_by(residual.norm()) => "rounding in A x hides the residual",
                 Some(Ending::Breakdown) => "the method broke down",
                 Some(Ending::Stopped) => "the callback stopped it",
                 _ if runner.iterations_left() == 0 => "it reached its limit",
                 Some(Ending::Lost) if setbacks <= PATIENCE => "",
-                _ if setbacks > 0 && !may_retry => "the residual no longer falls",
+                _ if setbacks > 0 => "the residual no longer falls",
                 _ => "",
             };
             if !why.is_empty() {
@@ -174,17 +177,15 @@ impl Settings {
             ending = Some(match self.method {
                 Method::Cg => cg::cycle(runner, vectors, x),
                 Method::Bicgstab => bicgstab::cycle(runner, vectors, x),
-                Method::Gmres { restart } => gmres.cycle(runner, vectors, x, restart, square),
+                Method::Gmres { restart } => gmres.cycle(runner, vectors, restart, square),
             }?);
-            [square, _] = residual(runner, vectors, b, x, 1.0)?;
-            may_retry = false;
             if ending == Some(Ending::Rescaled) {
                 best = f64::INFINITY;
-            } else if matches!(self.method, Method::Gmres { .. })
-                && (square >= best || square.is_nan())
-            {
-                may_retry = gmres.undo(runner, vectors, x, square)?;
-                [square, _] = residual(runner, vectors, b, x, 1.0)?;
+                [residual.square, _] = residual::compute(runner, vectors, b, x, 1.0)?;
+            } else if matches!(self.method, Method::Gmres { .. }) {
+                residual = gmres.advance(runner, vectors, &goal, x, residual)?;
+            } else {
+                residual = goal.assess(runner, vectors, x, Some(runner.estimate.sqrt()), 0.0)?;
             }
         }
     }
@@ -195,49 +196,22 @@ fn clear(runner: &mut Runner, b: &RawView, x: &mut RawViewMut) -> Result<()> {
     runner.resume().sweep(Sweep::new(Kind::Scale), &[x], &[b])
 }
 
-/// The [`residual`] of the start. A finite start that is too far off for the squares of its residual
-/// to stay in range is far worse than zero, which replaces it.
+/// The squared norms of the start's residual and of `b`. Zero replaces a finite start so far
+/// off that `b` is lost in the rounding of `A x`: the units leave no room for a larger residual.
 fn first_residual(
     runner: &mut Runner,
     vectors: &mut Vectors,
     b: &RawView,
     x: &mut RawViewMut,
 ) -> Result<[f64; 2]> {
-    let squares @ [square, square_of_b] = residual(runner, vectors, b, x, 1.0)?;
-    let is_near = square / square_of_b <= power_of_two(runner.units.precision.limit / 2);
+    let squares @ [square, square_of_b] = residual::compute(runner, vectors, b, x, 1.0)?;
+    let is_near = square / square_of_b <= power_of_two(2 * runner.units.precision.digits);
     if is_near || runner.iterations_left() == 0 {
         return Ok(squares);
     }
-    let squares = residual(runner, vectors, b, x, 0.0)?;
+    let squares = residual::compute(runner, vectors, b, x, 0.0)?;
     if squares[0].is_finite() {
         clear(runner, b, x)?;
     }
     Ok(squares)
-}
-
-/// Sets the first vector to `b - A (multiple x)`. Returns the squared norms of that and of `b`,
-/// both in the unit of `b`. It may overwrite the second vector.
-fn residual(
-    runner: &mut Runner,
-    vectors: &mut Vectors,
-    b: &RawView,
-    x: &RawView,
-    multiple: f64,
-) -> Result<[f64; 2]> {
-    let [r, room] = vectors.first(2)? else { unreachable!() };
-    let (r, unit, shift) = (&mut r.view_mut(), runner.units, runner.units.shift_of_x());
-    let multiple = multiple * power_of_two(shift);
-    if multiple == 1.0 {
-        runner.apply(x, r)?;
-    } else {
-        let scale = Sweep::new(Kind::Scale).with([Coefficient::constant(multiple)]);
-        runner.resume().sweep(scale, &[&room.view_mut()], &[x])?;
-        runner.apply(&room.view(), r)?;
-    }
-    let subtract = Sweep::new(Kind::Residual)
-        .with([Coefficient::constant(power_of_two(unit.r))])
-        .scaling(&[-unit.b - shift, -unit.b])
-        .summing([RESIDUAL, SPARE]);
-    runner.resume().sweep(subtract, &[r], &[b])?;
-    runner.read([RESIDUAL, SPARE])
 }

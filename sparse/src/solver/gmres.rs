@@ -4,38 +4,35 @@
 //! The device builds the basis and the Hessenberg matrix on its own. The host follows some columns
 //! behind, and `x` changes only at the end, so columns beyond the last useful one do no harm.
 
-use warpmath_device::Result;
 use warpmath_device::backend::{RawArray, RawViewMut};
+use warpmath_device::{Complex64, Result};
 
 use super::least_squares::{LeastSquares, Solution};
+use super::residual::{self, Goal, Residual};
 use super::runner::{Ending, Runner};
+use super::scaling::Magnitude;
 use super::workspace::Vectors;
 use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, SPARE, Slot, Sweep};
 
-pub(super) const VECTORS_BESIDE_BASIS: usize = 2;
+/// The vector that holds `x` as it was before the cycle.
+const OLD_X: usize = residual::VECTORS;
+pub(super) const VECTORS_BESIDE_BASIS: usize = OLD_X + 1;
 
 /// Rounding parts the true residual from the small problem's by up to so many `eps |H| |y|`.
 const ROUNDING: f64 = 4.0;
-/// How many cycles of a solve may be undone and then tried again.
-const MAX_RETRIES: usize = 3;
+/// A step that makes `x` larger by more bits than this has its residual checked.
+const MAX_GROWTH: i32 = 2;
+/// How many steps over the safe columns a cycle may try.
+const MAX_TRIES: usize = 4;
 
 /// What the cycles of one solve share.
 #[derive(Default)]
 pub(super) struct Gmres {
     problem: LeastSquares,
-    /// The rounding for each unit of `|y|` that an undone cycle has shown.
+    /// The rounding for each unit of `|y|` that a failed step has shown.
     noise: f64,
-    retries: usize,
-    /// The last cycle's change of `x`. The first vector of the basis then holds the old `x`.
-    update: Option<Update>,
-}
-
-struct Update {
-    /// The residual that it should leave.
-    promised: f64,
-    norm_of_y: f64,
-    /// The rounding for each unit of `|y|` that it allowed for.
-    noise: f64,
+    /// The exponent of the size of `x` after the last step that was kept.
+    size_of_x: Option<i32>,
 }
 
 impl Gmres {
@@ -44,12 +41,11 @@ impl Gmres {
         self.problem.reserve(restart)
     }
 
-    /// The first vector holds the residual of `x`, and `square` is its squared norm.
+    /// Builds the basis from the residual in the first vector, whose squared norm is `square`.
     pub fn cycle(
         &mut self,
         runner: &mut Runner,
         vectors: &mut Vectors,
-        x: &mut RawViewMut,
         restart: usize,
         square: f64,
     ) -> Result<Ending> {
@@ -58,7 +54,8 @@ impl Gmres {
         let (mut norm, mut next_slot) = (RESIDUAL, FIRST_FREE);
         let mut ending = None;
         for step in 0..steps {
-            let [w, room, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + step + 1)? else {
+            let [w, room, _, _, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + step + 1)?
+            else {
                 unreachable!()
             };
             if !extend_basis(runner, [w, room], basis, norm)? {
@@ -77,59 +74,87 @@ impl Gmres {
                 break;
             }
         }
-        self.advance(runner, vectors, x)?;
         Ok(ending.unwrap_or(Ending::Exhausted))
     }
 
-    /// `x += M V y`
-    fn advance(
+    /// Ends a cycle with a step that lowers the true residual from `before`, or with none.
+    pub fn advance(
         &mut self,
         runner: &mut Runner,
         vectors: &mut Vectors,
+        goal: &Goal,
         x: &mut RawViewMut,
-    ) -> Result<()> {
+        before: Residual,
+    ) -> Result<Residual> {
         let expected = ROUNDING * runner.units.precision.epsilon() * self.problem.largest;
-        let noise = self.noise.max(expected);
-        let Solution { y, norm, residual } = self.problem.solve(noise);
-        self.update =
-            (!y.is_empty()).then_some(Update { promised: residual, norm_of_y: norm, noise });
-        if y.is_empty() {
-            return Ok(());
-        }
-        let [w, room, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + y.len())? else {
-            unreachable!()
+        let mut columns = self.problem.safe_columns(self.noise.max(expected));
+        runner.copy(x, &mut vectors.first(OLD_X + 1)?[OLD_X].view_mut())?;
+        let mut attempt = |solution: &Solution, to_beat: f64| -> Result<_> {
+            add_step(runner, vectors, x, solution.y)?;
+            let size = match runner.measure([x])? {
+                [Magnitude::Exponent(size)] => Some(size),
+                _ => None,
+            };
+            // Where the step swamps the old `x`, the promise and `A x` may share their rounding.
+            let has_grown =
+                size.zip(self.size_of_x).is_none_or(|(new, old)| new > old + MAX_GROWTH);
+            let is_suspect = has_grown || before.is_noisy();
+            let promise = Some(solution.residual).filter(|&it| !is_suspect || goal.is_met_by(it));
+            let after = goal.assess(runner, vectors, x, promise, to_beat)?;
+            let is_kept = after.bound() < to_beat || goal.is_met_by(after.bound());
+            if is_kept {
+                self.size_of_x = size;
+            } else {
+                runner.copy(&vectors.first(OLD_X + 1)?[OLD_X].view(), x)?;
+            }
+            Ok((after, is_kept))
         };
-        let (w, unit, (to_x, step)) = (&mut w.view_mut(), runner.units, runner.units.step());
-        runner.resume();
-        for (number, (v, &y)) in basis.iter().zip(y).enumerate() {
-            let (kind, y) = if number == 0 { (Kind::Scale, y) } else { (Kind::Subtract, -y) };
-            let add = Sweep::new(kind).with([Coefficient::constant(y)]);
-            runner.sweep(add.scaling(&[-unit.r, 0]), &[w], &[&v.view()])?;
+        // A bound by norms is far too high for a badly scaled operator, so all columns get a try.
+        if columns < self.problem.len() {
+            let to_beat = self.problem.residual(columns).min(before.norm());
+            if let (after, true) = attempt(&self.problem.solve(self.problem.len()), to_beat)? {
+                return Ok(after);
+            }
         }
-        runner.copy(x, &mut basis[0].view_mut())?;
-        let room = &mut runner.is_preconditioned().then(|| room.view_mut());
-        let direction = runner.preconditioned(w, room.as_mut())?;
-        let add = Sweep::new(Kind::Subtract).with([Coefficient::constant(-step)]);
-        runner.sweep(add.scaling(&[0, to_x]), &[x], &[&direction])
+        for _ in 0..MAX_TRIES {
+            if columns == 0 {
+                break;
+            }
+            let solution = self.problem.solve(columns);
+            let (after, is_kept) = attempt(&solution, before.norm())?;
+            if is_kept {
+                return Ok(after);
+            }
+            self.noise =
+                self.noise.max(ROUNDING * (after.bound() - solution.residual) / solution.norm);
+            columns = self.problem.safe_columns(self.noise.max(expected)).min(columns - 1);
+        }
+        residual::compute(runner, vectors, goal.b, x, 1.0)?;
+        Ok(before)
     }
+}
 
-    /// Takes back the last cycle, which left the squared residual `square` and so gained nothing.
-    /// Returns true if it showed more rounding than it allowed for, so that another may do better.
-    pub fn undo(
-        &mut self,
-        runner: &Runner,
-        vectors: &mut Vectors,
-        x: &mut RawViewMut,
-        square: f64,
-    ) -> Result<bool> {
-        let Some(Update { promised, norm_of_y, noise }) = self.update.take() else {
-            return Ok(false);
-        };
-        runner.copy(&vectors.first(VECTORS_BESIDE_BASIS + 1)?[VECTORS_BESIDE_BASIS].view(), x)?;
-        self.noise = ROUNDING * (square.sqrt() - promised) / norm_of_y;
-        self.retries += 1;
-        Ok(self.noise.is_finite() && self.noise > noise && self.retries <= MAX_RETRIES)
+/// `x += M V y`
+fn add_step(
+    runner: &mut Runner,
+    vectors: &mut Vectors,
+    x: &mut RawViewMut,
+    y: &[Complex64],
+) -> Result<()> {
+    let [w, room, _, _, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + y.len())? else {
+        unreachable!()
+    };
+    let (w, unit, (to_x, step)) = (&mut w.view_mut(), runner.units, runner.units.step());
+    runner.resume();
+    for (number, (v, &y)) in basis.iter().zip(y).enumerate() {
+        let (kind, y) = if number == 0 { (Kind::Scale, y) } else { (Kind::Subtract, -y) };
+        let add = Sweep::new(kind).with([Coefficient::constant(y)]);
+        runner.sweep(add.scaling(&[-unit.r, 0]), &[w], &[&v.view()])?;
     }
+    let room = &mut runner.is_preconditioned().then(|| room.view_mut());
+    let direction = runner.preconditioned(w, room.as_mut())?;
+    let add = Sweep::new(Kind::Subtract).with([Coefficient::constant(-step)]);
+    runner.sweep(add.scaling(&[0, to_x]), &[x], &[&direction])
 }
 
 /// Makes the last of `basis` of `w`, whose squared norm is in `norm`, and then the next `w`. False

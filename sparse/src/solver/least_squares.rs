@@ -85,11 +85,11 @@ impl LeastSquares {
         Ok(Some(residual.norm()))
     }
 
-    /// Uses as many of the first columns as give the least bound on the true residual, if rounding
-    /// adds `noise |y|` to it. Where `H` is singular but for rounding, the other columns promise a
+    /// How many of the first columns give the least bound on the true residual, if rounding adds
+    /// `noise |y|` to it. Where `H` is singular but for rounding, the other columns promise a
     /// smaller residual only through a huge `y`.
-    pub fn solve(&mut self, noise: f64) -> Solution<'_> {
-        let (mut least, mut best, mut residual) = (f64::INFINITY, (0, 0.0), 0.0_f64);
+    pub fn safe_columns(&mut self, noise: f64) -> usize {
+        let (mut least, mut best, mut residual) = (f64::INFINITY, 0, 0.0_f64);
         for columns in (0..=self.len()).rev() {
             residual = residual.hypot(self.right_side[columns].norm());
             if residual > least {
@@ -97,11 +97,20 @@ impl LeastSquares {
             }
             let bound = residual + noise * self.substitute(columns);
             if bound <= least {
-                (least, best) = (bound, (columns, residual));
+                (least, best) = (bound, columns);
             }
         }
-        let norm = self.substitute(best.0);
-        Solution { y: &self.y, norm, residual: best.1 }
+        best
+    }
+
+    /// The least residual over the first `columns`.
+    pub fn residual(&self, columns: usize) -> f64 {
+        norm(&self.right_side[columns..])
+    }
+
+    pub fn solve(&mut self, columns: usize) -> Solution<'_> {
+        let norm = self.substitute(columns);
+        Solution { y: &self.y, norm, residual: self.residual(columns) }
     }
 
     /// Sets `y` to the minimiser over the first `columns`, and returns its norm.

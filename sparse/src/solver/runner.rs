@@ -74,6 +74,8 @@ pub(super) struct Runner<'a, 'scalars> {
     limit: usize,
     is_look_pending: bool,
     pub aim: Aim,
+    /// The method's own squared residual after the last iteration that was counted.
+    pub estimate: f64,
     square_of_b: f64,
     pub units: Units,
 }
@@ -95,6 +97,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             limit,
             is_look_pending: false,
             aim: Aim { target: 0.0, noise: 0.0 },
+            estimate: 0.0,
             square_of_b: 1.0,
             units: Units::new(precision),
         }
@@ -254,6 +257,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     /// Counts an iteration that left the squared residual `square`, and says if it was the last.
     pub fn count(&mut self, square: f64) -> Option<Ending> {
         self.iterations += 1;
+        self.estimate = square;
         let relative_residual = (square / self.square_of_b).sqrt();
         let report = Report { iterations: self.iterations, relative_residual };
         let stops = self.problem.callback.as_mut().is_some_and(|f| f(&report).is_break());

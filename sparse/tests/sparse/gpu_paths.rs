@@ -12,7 +12,7 @@ use crate::harness::product::Form::{Adjoint, Block, Vector};
 use crate::harness::product::Storage::{Analysed, Half, Plain};
 use crate::harness::product::Subject;
 use crate::scales::{check_pivots, check_scales, extreme_scales};
-use crate::singular::check_least_residual;
+use crate::singular::{check_least_residual, check_noisy_pivot, graph};
 use crate::solver_stops::{
     check_late_nan, check_not_finite, check_same_without_callback, check_stop_at,
 };
@@ -81,6 +81,7 @@ fn each_sweep_and_pivot_takes_any_scale() -> Result<()> {
         }
         check_pivots::<f64>(dev)?;
         check_least_residual::<f64>(dev, [1, 3])?;
+        check_noisy_pivot::<f64>(dev, graph(3, [(0, 1, 7.0), (1, 2, 8.0)]), 0);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod collection;
 mod csr;
 mod errors;
 mod gpu_paths;
+mod graded;
 mod huge;
 mod matrix_market;
 mod preconditioners;

@@ -101,6 +101,31 @@ fn a_start_that_is_far_off_still_leads_to_the_solution() {
 }
 
 #[test]
+fn a_start_at_any_distance_suits_a_huge_matrix() {
+    each_type!(|dev| {
+        let (plain, high) =
+            (Problem::of(Entries::stencil(7, 4.25, 0.0), rounded::<T>), range::<T>()[1]);
+        for (method, of_a) in METHODS.into_iter().flat_map(|m| [(m, high - 52), (m, high - 4)]) {
+            for distance in (0..high / 3).step_by(if is_single::<T>() { 1 } else { 2 }) {
+                println!("  A times 2^{of_a}, b times 2^{}", of_a - distance);
+                let problem = Problem {
+                    a: plain.a.map(|_, _, it| shifted(it, of_a)),
+                    b: plain.b.mapv(|it| shifted(it, of_a - distance)),
+                    start: plain.b.mapv(|_| Complex64::ONE),
+                    ..plain.clone()
+                };
+                let outcome = problem.run(dev, &mut method.solver::<T>())?;
+                outcome.result?;
+                let x = outcome.x.mapv(|x| shifted(x, distance));
+                let truth = plain.a.relative_residual(&plain.b, &x);
+                assert!(truth <= if is_single::<T>() { 1.1e-5 } else { 1.1e-8 }, "{truth:e}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn jacobi_solves_a_diagonal_that_spans_most_of_the_range() {
     each_type!(|dev| {
         let exponents = [-1, 0, 1].map(|sign| sign * range::<T>()[1] * 3 / 4);

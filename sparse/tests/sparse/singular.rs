@@ -1,12 +1,12 @@
-//! GMRES on systems that have no solution.
+//! Systems that have no solution.
 
 use warpmath_sparse::device::ErrorKind::NotConverged;
 use warpmath_sparse::device::{AnyDevice, Complex64, Result, Scalar};
 use warpmath_test_support::{RngExt, assert_error, seeded};
 
 use crate::harness::entries::Entries;
-use crate::harness::problem::Method::Gmres;
-use crate::harness::problem::Preconditioner::{Diagonal, Identity, Lu};
+use crate::harness::problem::Method::{Bicgstab, Cg, Gmres};
+use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::Problem;
 use crate::harness::{Round, Values, draw_all, each_type, eps, is_single, rounded};
 
@@ -85,6 +85,55 @@ fn gmres_never_ends_worse_than_it_started() {
                     assert!(outcome.result.is_err() || after < 1e-4, "success at {after}");
                 }
             }
+        }
+        Ok(())
+    });
+}
+
+/// The Laplacian of a graph on `n` nodes. Its factorisations may end in a pivot that is rounding.
+pub fn graph(n: usize, edges: impl IntoIterator<Item = (usize, usize, f64)>) -> Entries {
+    let mut dense = vec![0.0; n * n];
+    for (i, j, weight) in edges {
+        for (row, column, sign) in [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)] {
+            dense[row * n + column] += sign * weight;
+        }
+    }
+    let places = (0..n * n).filter(|&at| dense[at] != 0.0);
+    Entries { shape: [n; 2], list: places.map(|at| (at / n, at % n, dense[at].into())).collect() }
+}
+
+/// `b` is the unit vector of `row`, so there is no solution.
+pub fn check_noisy_pivot<T: Scalar>(dev: &AnyDevice, a: Entries, row: usize) {
+    let plain = Problem::of(a.map(|_, _, value| rounded::<T>(value)), rounded::<T>);
+    let b = Values::from_shape_fn(plain.b.shape(), |at| f64::from(at[0] == row).into());
+    for preconditioner in [Lu, Cholesky] {
+        let problem = Problem { b: b.clone(), preconditioner, ..plain.clone() };
+        for method in [Gmres(30), Cg, Bicgstab] {
+            // A pivot of exactly zero is refused.
+            let Ok(outcome) = problem.run(dev, &mut method.solver::<T>()) else { continue };
+            let after = problem.a.relative_residual(&b, &outcome.x);
+            assert!(outcome.result.is_err() || after < 1e-4, "success at {after}");
+            assert!(method != Gmres(30) || after <= 1.0 + 8.0 * eps::<T>(), "from 1 to {after}");
+        }
+    }
+}
+
+#[test]
+fn a_pivot_that_is_only_rounding_gives_no_false_success_or_gain() {
+    each_type!(|dev| {
+        for ([p, q, r], row) in
+            [([7., 0., 8.], 0), ([10., 3., 3.], 0), ([14., 5., 4.], 2), ([1.6, 0., 0.4], 0)]
+        {
+            check_noisy_pivot::<T>(dev, graph(3, [(0, 1, p), (0, 2, q), (1, 2, r)]), row);
+        }
+        let random = &mut seeded(2);
+        for trial in 0..1500 {
+            let (n, unit) =
+                (random.random_range(3..[4, 15][trial % 2]), [1.0, 1.0, 0.1][trial % 3]);
+            let edges = (2..2 * n).map(|twice| twice / 2).map(|i| {
+                (i, random.random_range(0..i), unit * f64::from(random.random_range(1..10)))
+            });
+            check_noisy_pivot::<T>(dev, graph(n, edges), trial / 6 % n);
         }
         Ok(())
     });

@@ -26,6 +26,16 @@ impl Entries {
         Self { shape: [list.len(); 2], list }
     }
 
+    /// Convection and diffusion on a square grid, by five points.
+    pub fn stencil(side: usize, centre: f64, wind: f64) -> Self {
+        let mut a = Self::diagonal(vec![centre.into(); side * side]);
+        let left = (0..side * side).filter(|i| i % side > 0).map(|i| (i, i - 1, 0.0));
+        for (i, j, wind) in left.chain((side..side * side).map(|i| (i, i - side, wind))) {
+            a.list.extend([(i, j, (-1.0 - wind).into()), (j, i, (wind - 1.0).into())]);
+        }
+        a
+    }
+
     pub fn csr<T: Scalar>(&self) -> Csr<T> {
         Csr::from_triplets(self.shape, self.list.iter().map(|&(i, j, a)| (i, j, narrow(a))))
             .unwrap()
