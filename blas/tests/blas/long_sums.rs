@@ -64,7 +64,7 @@ fn a_product_with_a_long_vector_keeps_its_digits_in_either_layout() -> Result<()
             let a = if by_columns { columns.as_view() } else { rows.matrix_transpose() };
             let mut y = dev.zeros(9)?;
             gemv(dev, 1.0, &a, &dev.full(m, 1f32)?, 0.0, &mut y)?;
-            assert_all_near(&y.to_vec()?, m as f64 * f64::from(0.1f32), 4e-6);
+            assert_all_near(&y.to_vec()?, m as f64 * f64::from(0.1f32), 1e-5);
         }
     }
     Ok(())

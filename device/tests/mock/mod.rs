@@ -26,44 +26,25 @@ static FOLDERS: LazyLock<Folders> = LazyLock::new(|| {
     let [driver, stub] = ["driver", "stub"].map(|name| root.join(name));
     build(include_str!("driver.rs"), &[driver.join("libcuda.so.1")]);
     build(include_str!("nvrtc.rs"), &[driver.join("libnvrtc-mock.so")]);
-    build(
-        include_str!("stub.rs"),
-        &[driver.join("libcuda.so"), stub.join("libcuda.so.1")],
-    );
+    build(include_str!("stub.rs"), &[driver.join("libcuda.so"), stub.join("libcuda.so.1")]);
     Folders { driver, stub }
 });
 
 /// Renames finished libraries into place, since other processes may be building or loading them.
 fn build(source: &str, paths: &[PathBuf]) {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let (library, link) = (
-        scratch.path().join("libmock.so"),
-        scratch.path().join("link"),
-    );
+    let (library, link) = (scratch.path().join("libmock.so"), scratch.path().join("link"));
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-        .args([
-            "-",
-            "--edition=2024",
-            "--crate-type=cdylib",
-            "-Cstrip=debuginfo",
-            "-o",
-        ])
+        .args(["-", "--edition=2024", "--crate-type=cdylib", "-Cstrip=debuginfo", "-o"])
         .arg(&library)
         .stdin(Stdio::piped())
         .spawn()
         .expect("the mock driver is built with rustc");
-    rustc
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(source.as_bytes())
-        .unwrap();
+    rustc.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
     assert!(rustc.wait().unwrap().success(), "a mock does not compile");
     for path in paths {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::hard_link(&library, &link)
-            .and_then(|()| fs::rename(&link, path))
-            .unwrap();
+        fs::hard_link(&library, &link).and_then(|()| fs::rename(&link, path)).unwrap();
     }
 }
 
@@ -77,21 +58,11 @@ pub fn is_inside() -> bool {
 /// With `MOCK_STUB`, the toolkit's stub has the driver's name.
 pub fn run(variables: &[(&str, &str)]) -> String {
     let is_stub = variables.iter().any(|&(name, _)| name == "MOCK_STUB");
-    let folder = if is_stub {
-        &FOLDERS.stub
-    } else {
-        &FOLDERS.driver
-    };
+    let folder = if is_stub { &FOLDERS.stub } else { &FOLDERS.driver };
     let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let search = [folder.clone()]
-        .into_iter()
-        .chain(env::split_paths(&inherited));
+    let search = [folder.clone()].into_iter().chain(env::split_paths(&inherited));
     let output = Command::new(env::current_exe().unwrap())
-        .args([
-            std::thread::current().name().unwrap(),
-            "--exact",
-            "--include-ignored",
-        ])
+        .args([std::thread::current().name().unwrap(), "--exact", "--include-ignored"])
         .args(["--nocapture", "--test-threads=1"])
         .env(MARK, "1")
         .env("LD_LIBRARY_PATH", env::join_paths(search).unwrap())
@@ -102,10 +73,7 @@ pub fn run(variables: &[(&str, &str)]) -> String {
         .output()
         .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(
-        output.status.success() && text.contains("1 passed"),
-        "{variables:?}: {text}"
-    );
+    assert!(output.status.success() && text.contains("1 passed"), "{variables:?}: {text}");
     text
 }
 

@@ -1,6 +1,8 @@
 //! The libraries on other GPUs than the one at hand. The mock driver runs no kernel, so these tests
 //! look at what is compiled.
 
+// That file is formatted with the settings of its own crate.
+#[rustfmt::skip]
 #[path = "../../../device/tests/mock/mod.rs"]
 mod mock;
 
