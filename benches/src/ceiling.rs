@@ -4,10 +4,10 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use anyhow::Result;
-use warpmath::backend::cuda::{self, Parameters, Source, source};
-use warpmath::backend::{Backend, ElementType, RawViewMut};
 use warpmath::{AsViewMut, Device};
-use warpmath_simt::{Global, Grid, Kernel, Lanes, Level, Processor, Shared, Stores, Warp};
+use warpmath_runtime::cuda::{self, Parameters, Source, source};
+use warpmath_runtime::{Backend, ElementType, RawViewMut};
+use warpmath_simt::{Global, Grid, Kernel, Lanes, Level, Shared, Stores, ThreadPool, Warp};
 
 use crate::Arena;
 use crate::contest::address;
@@ -35,8 +35,8 @@ impl Work {
 pub(crate) fn floor_seconds(arena: &Arena, work: Work) -> Result<f64> {
     let sums = if work.real == ElementType::F16 { ElementType::F32 } else { work.real };
     let (bandwidth, peak) = match Backend::of(&arena.device) {
-        Backend::Cpu(processor) => {
-            (cpu_bandwidth(arena, processor, work.bytes)?, cpu_peak(arena, processor, sums)?)
+        Backend::Cpu(pool) => {
+            (cpu_bandwidth(arena, pool, work.bytes)?, cpu_peak(arena, pool, sums)?)
         }
         Backend::Cuda(stream) => {
             let tensor = if work.tensor_cores { tensor_peak(arena, work.real)? } else { 0.0 };
@@ -60,7 +60,7 @@ fn rate(
 }
 
 /// Of a copy that moves as many bytes, so it is that of the cache which they fit.
-fn cpu_bandwidth(arena: &Arena, processor: &Processor, bytes: usize) -> Result<f64> {
+fn cpu_bandwidth(arena: &Arena, pool: &ThreadPool, bytes: usize) -> Result<f64> {
     const BLOCK: usize = 64;
     struct Stream<'a>(&'a [u64], Global<u64>, Stores);
     impl Kernel for Stream<'_> {
@@ -77,11 +77,11 @@ fn cpu_bandwidth(arena: &Arena, processor: &Processor, bytes: usize) -> Result<f
         (arena.device.full(blocks * BLOCK, 1u64)?, arena.device.full(blocks * BLOCK, 1u64)?);
     let kernel = Stream(from.host()?, Global::new(address(&to) as _), Stores::for_traffic(bytes));
     rate(arena, 16 * BLOCK * blocks, (1 << 16) / blocks + 1, || {
-        Ok(processor.launch(Grid::new(blocks, BLOCK), &kernel)?)
+        Ok(pool.launch(Grid::new(blocks, BLOCK), &kernel)?)
     })
 }
 
-fn cpu_peak(arena: &Arena, processor: &Processor, real: ElementType) -> Result<f64> {
+fn cpu_peak(arena: &Arena, pool: &ThreadPool, real: ElementType) -> Result<f64> {
     const CHAINS: usize = 12;
     const STEPS: usize = 10_000;
     struct Fmas;
@@ -100,7 +100,7 @@ fn cpu_peak(arena: &Arena, processor: &Processor, real: ElementType) -> Result<f
     }
     let (blocks, lanes) = (200 * arena.threads, Level::active()?.lanes::<u8>() / real.size());
     rate(arena, 2 * lanes * CHAINS * STEPS * blocks, 1, || {
-        Ok(processor.launch(Grid::new(blocks, 6 * STEPS), &Fmas)?)
+        Ok(pool.launch(Grid::new(blocks, 6 * STEPS), &Fmas)?)
     })
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use warpmath::backend::RawView;
 use warpmath::{Array, AsView, Complex, Complex64, Device, Element, Real, bf16, f16};
+use warpmath_runtime::RawView;
 
 use crate::Arena;
 use crate::ceiling::Work;
@@ -33,7 +33,7 @@ values! {
     [] bf16: |x| f64::from(x).into();
     [] f32: |x| f64::from(x).into();
     [] f64: Complex64::from;
-    [T: Real] Complex<T>: warpmath::backend::widen;
+    [T: Real] Complex<T>: warpmath_runtime::widen;
 }
 
 /// The arrays of one call. Every entrant gets the same ones.

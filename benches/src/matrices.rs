@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
-use warpmath::backend::narrow;
 use warpmath::sparse::Csr;
 use warpmath::{Complex64, Element, Real, Scalar};
+use warpmath_runtime::narrow;
 
 use self::pattern::Pattern;
 

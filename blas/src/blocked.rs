@@ -10,8 +10,8 @@ mod scaling;
 mod structured;
 
 pub(crate) use product::Product;
-use warpmath_device::backend::{ElementType, error};
 use warpmath_device::{Complex64, Result};
+use warpmath_runtime::{ElementType, error};
 use warpmath_simt::Global;
 
 use crate::engine::Engine;
@@ -91,7 +91,7 @@ impl Job<'_> {
         );
         let cycles_each = main.entries().saturating_mul(4 + main.rows().min(main.columns()) / 8);
         let cycles = slabs.slab.count().saturating_mul(cycles_each);
-        self.engine.share(slabs.count(), cycles, &|engine, mut numbers| {
+        self.engine.parallel_for(slabs.count(), cycles, &|engine, mut numbers| {
             numbers.try_for_each(|number| {
                 let (batch, operands) = slabs.get(number, operands);
                 Job { engine, batch }.with_workspace(rooms, |job, rooms| work(job, operands, rooms))

@@ -1,8 +1,8 @@
 //! Checks the arguments of a call, and hands them to the backend's engine.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, MAX_RANK, RawView, RawViewMut, ensure, error};
-use warpmath_simt::Crew;
+use warpmath_runtime::{Backend, MAX_RANK, RawView, RawViewMut, ensure, error};
+use warpmath_simt::Executor;
 
 use crate::blocked::Job;
 use crate::cuda::Gpu;
@@ -39,7 +39,7 @@ impl<'a> Call<'a> {
         view: &'a RawViewMut<'a>,
         lens: &[usize],
     ) -> Result<Matrices> {
-        self.backend.admit_output(self.routine, name, view)?;
+        self.backend.acquire_write(self.routine, name, view)?;
         let own = batch_of(self.routine, name, view, lens)?;
         let (batch, owner) = self.batch.get_or_insert_with(|| (Batch::new(own), name));
         ensure!(
@@ -61,7 +61,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn input(&mut self, name: &str, input: &'a Input<'a>, lens: &[usize]) -> Result<Matrices> {
-        self.backend.admit_input(self.routine, name, &input.view)?;
+        self.backend.acquire_read(self.routine, name, &input.view)?;
         batch_of(self.routine, name, &input.view, lens)?;
         if let Backend::Cuda(_) = self.backend {
             self.inputs.push(&input.view);
@@ -81,7 +81,7 @@ impl<'a> Call<'a> {
         let (batch, Self { routine, inputs, outputs, .. }) = (self.batch(), &self);
         match self.backend {
             _ if batch.count() == 0 => Ok(()),
-            Backend::Cpu(processor) => work(&mut Job { engine: &mut Crew::Team(processor), batch }),
+            Backend::Cpu(pool) => work(&mut Job { engine: &mut Executor::Parallel(pool), batch }),
             Backend::Cuda(stream) => {
                 work(&mut Job { engine: &mut Gpu { routine, stream, inputs, outputs }, batch })
             }

@@ -1,7 +1,7 @@
 //! Cholesky factorisation.
 
-use warpmath_device::backend::{Backend, RawViewMut};
 use warpmath_device::{AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut};
 
 use crate::blocked::ONE;
 use crate::call::{ANY, Call, order};

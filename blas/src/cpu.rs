@@ -31,8 +31,8 @@ mod update;
 use std::sync::OnceLock;
 
 use warpmath_device::Result;
-use warpmath_device::backend::ElementType;
-use warpmath_simt::{Crew, Global, Shared};
+use warpmath_runtime::ElementType;
+use warpmath_simt::{Executor, Global, Shared};
 
 use crate::engine::{Engine, Items, Limits, WithWorkspace};
 use crate::plan::{
@@ -53,14 +53,18 @@ macro_rules! for_scalar {
 }
 
 #[inline(always)]
-pub(crate) fn multiply(crew: &mut Crew, task: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
+pub(crate) fn multiply(
+    executor: &mut Executor,
+    task: &Task<3>,
+    mask: Option<Symmetry>,
+) -> Result<()> {
     Ok(match task.scalar().real() {
-        ElementType::F64 => Product::<f64>::new(task, mask).run(crew),
-        _ => Product::<f32>::new(task, mask).run(crew),
+        ElementType::F64 => Product::<f64>::new(task, mask).run(executor),
+        _ => Product::<f32>::new(task, mask).run(executor),
     }?)
 }
 
-impl Engine for Crew<'_> {
+impl Engine for Executor<'_> {
     fn limits(&self) -> Limits {
         plan::cpu::LIMITS
     }
@@ -81,7 +85,7 @@ impl Engine for Crew<'_> {
         let cycles =
             |task: &Task<3>| task.batch.count() * task.sizes().iter().product::<usize>() / 8;
         let mean = products.iter().map(cycles).sum::<usize>() / products.len().max(1);
-        Engine::share(self, products.len(), mean + 100, &|engine, numbers| {
+        Engine::parallel_for(self, products.len(), mean + 100, &|engine, numbers| {
             products[numbers].iter().try_for_each(|product| engine.multiply(product, None))
         })
     }
@@ -125,10 +129,10 @@ impl Engine for Crew<'_> {
         for_scalar!(task.scalar(), solve::run(self, inverts, task))
     }
 
-    fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {
+    fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {
         let failure = OnceLock::new();
-        Crew::share(self, count, cycles, &|crew, numbers| {
-            if let Err(cause) = items(crew, numbers) {
+        Executor::parallel_for(self, count, cycles, &|executor, numbers| {
+            if let Err(cause) = items(executor, numbers) {
                 failure.get_or_init(|| cause);
             }
             Ok(())

@@ -8,9 +8,9 @@ mod tests;
 use std::collections::HashMap;
 use std::ptr::null_mut;
 
-use warpmath_device::backend::cuda::{Stream, WARP};
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_device::{AsView, Result};
+use warpmath_runtime::cuda::{Stream, WARP};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_simt::Global;
 
 use crate::engine::{Engine, Items, Limits, WithWorkspace};
@@ -222,7 +222,7 @@ impl Engine for Gpu<'_> {
         })
     }
 
-    fn share(&mut self, count: usize, _: usize, items: Items) -> Result<()> {
+    fn parallel_for(&mut self, count: usize, _: usize, items: Items) -> Result<()> {
         items(self, 0..count)
     }
 

@@ -79,7 +79,7 @@ pub(crate) trait Engine {
     }
 
     /// Runs `count` independent items of about `cycles` each.
-    fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;
+    fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;
 
     /// Lends `bytes` with arbitrary contents.
     fn with_workspace(&mut self, bytes: usize, work: WithWorkspace) -> Result<()>;

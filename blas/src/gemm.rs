@@ -1,8 +1,8 @@
 //! Matrix products.
 
-use warpmath_device::backend::{Backend, Loop, Nest, RawView, RawViewMut, widen};
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_simt::Crew;
+use warpmath_runtime::{Backend, Loop, LoopNest, RawView, RawViewMut, widen};
+use warpmath_simt::Executor;
 
 use crate::blocked::{ONE, Product, ZERO};
 use crate::call::{ANY, Call, batch_of, common_batch};
@@ -54,13 +54,13 @@ fn multiply(
     b: &Input,
     c: &RawViewMut,
 ) -> Result<()> {
-    if let Backend::Cpu(processor) = backend
+    if let Backend::Cpu(pool) = backend
         && let Some(product) = &tiny_product(factors, a, b, c)
     {
-        backend.admit_output(routine, "c", c)?;
-        backend.admit_input(routine, "a", &a.view)?;
-        backend.admit_input(routine, "b", &b.view)?;
-        return cpu::multiply(&mut Crew::Team(processor), product, None);
+        backend.acquire_write(routine, "c", c)?;
+        backend.acquire_read(routine, "a", &a.view)?;
+        backend.acquire_read(routine, "b", &b.view)?;
+        return cpu::multiply(&mut Executor::Parallel(pool), product, None);
     }
     multiply_any(Call::new(routine, backend), factors, a, b, c)
 }
@@ -100,7 +100,7 @@ fn sides(routine: &str, a: &Input, b: &Input) -> Result<[usize; 2]> {
 fn product_shape(backend: Backend, a: &Input, b: &Input) -> Result<Vec<usize>> {
     let sides = sides("matmul", a, b)?;
     let batch = |name, factor: &Input| {
-        backend.admit_input("matmul", name, &factor.view)?;
+        backend.acquire_read("matmul", name, &factor.view)?;
         batch_of("matmul", name, &factor.view, &[ANY, ANY]).map(<[usize]>::to_vec)
     };
     Ok([common_batch("matmul", &batch("a", a)?, &batch("b", b)?)?, sides.to_vec()].concat())
@@ -138,5 +138,5 @@ fn tiny_product(
     };
     let strides = [(m * n) as isize, (m * k) as isize, (k * n) as isize];
     let operands = [matrix(c, [m, n]), matrix(a, [m, k]), matrix(b, [k, n])];
-    Some(Task { operands, batch: Nest::of_one(Loop { len, strides }), alpha, beta })
+    Some(Task { operands, batch: LoopNest::of_one(Loop { len, strides }), alpha, beta })
 }

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{Backend, RawViewMut, memory, widen};
 use warpmath_device::{AsViewMut, Complex64, Device, Element, Error, GemmInput, Result, ViewMut};
+use warpmath_runtime::{Backend, RawViewMut, memory, widen};
 
 use crate::Operand;
 use crate::call::Call;

@@ -1,7 +1,7 @@
 //! Level 1: the routines that change vectors.
 
-use warpmath_device::backend::{Backend, RawViewMut, widen};
 use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ZERO;
 use crate::call::{ANY, Call};

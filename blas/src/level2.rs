@@ -1,7 +1,7 @@
 //! Level 2: a matrix and vectors. Each is its routine of level 3, with a single column.
 
-use warpmath_device::backend::{Backend, RawViewMut, widen};
 use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ONE;
 use crate::call::{ANY, Call};

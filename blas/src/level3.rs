@@ -1,7 +1,7 @@
 //! Level 3: symmetric and triangular matrices.
 
-use warpmath_device::backend::{Backend, RawViewMut, widen};
 use warpmath_device::{AsViewMut, Complex64, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::Product;
 use crate::call::{ANY, Call, order};

@@ -1,7 +1,7 @@
 //! LU factorisation, and what its factors give.
 
-use warpmath_device::backend::{Backend, RawViewMut, ensure};
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut, ensure};
 
 use crate::Operand;
 use crate::call::{ANY, Call, order};

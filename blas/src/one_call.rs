@@ -1,9 +1,7 @@
 //! The routines of NumPy's `linalg`, which leave their inputs alone and return new arrays.
 
-use warpmath_device::backend::{
-    Backend, ElementType, Purpose, RawArray, RawViewMut, error, host_vec,
-};
 use warpmath_device::{Array, AsView, AsViewMut, Device, Element, ErrorKind, Result, Scalar};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut, error, host_vec};
 
 use crate::Operand;
 use crate::blocked::Job;
@@ -94,7 +92,7 @@ pub fn slogdet<T: Scalar>(
 }
 
 fn square_batch<'a>(routine: &str, backend: Backend, a: &'a Input) -> Result<&'a [usize]> {
-    backend.admit_input(routine, "a", &a.view)?;
+    backend.acquire_read(routine, "a", &a.view)?;
     batch_of(routine, "a", &a.view, &[order(routine, "a", &a.view)?; 2])
 }
 
@@ -137,8 +135,8 @@ type Method = fn(&mut Job, [Matrices; 4]) -> Result<()>;
 
 impl<'a> System<'a> {
     fn new(routine: &'a str, backend: Backend<'a>, a: &'a Input, b: &'a Input) -> Result<Self> {
-        backend.admit_input(routine, "a", &a.view)?;
-        backend.admit_input(routine, "b", &b.view)?;
+        backend.acquire_read(routine, "a", &a.view)?;
+        backend.acquire_read(routine, "b", &b.view)?;
         let axes = if b.view.shape().len() == 1 { 1 } else { 2 };
         let a_batch = batch_of(routine, "a", &a.view, &[ANY, ANY])?;
         let b_batch = batch_of(routine, "b", &b.view, &[a.len_from_end(1), ANY][..axes])?;

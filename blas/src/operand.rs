@@ -1,7 +1,7 @@
 //! The matrices that a routine reads.
 
-use warpmath_device::backend::RawView;
 use warpmath_device::{AsView, Element, View};
+use warpmath_runtime::RawView;
 
 mod sealed {
     pub trait Operand<T> {

@@ -1,7 +1,7 @@
 //! QR factorisation, and least squares.
 
-use warpmath_device::backend::{Backend, RawViewMut, ensure};
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawViewMut, ensure};
 
 use crate::call::{ANY, Call};
 use crate::operand::Input;

@@ -1,7 +1,7 @@
 //! Level 1: the routines that make a number of a vector.
 
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawViewMut, ensure};
 use warpmath_device::{AsView, AsViewMut, Device, Element, Result, Scalar};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut, ensure};
 
 use crate::blocked::{ONE, ZERO};
 use crate::call::{ANY, Call};

@@ -15,36 +15,10 @@
 //! # Ok::<(), warpmath_device::Error>(())
 //! ```
 
-mod any;
-mod array;
-mod as_view;
-#[doc(hidden)]
-pub mod backend;
-mod copy;
-mod cpu;
-mod cuda;
-mod device;
-mod element;
-mod error;
-mod event;
-mod layout;
-mod memory;
-mod nest;
-mod raw;
-mod shape;
-mod view;
-
-pub use any::AnyDevice;
-pub use array::Array;
-pub use as_view::{AsView, AsViewMut};
-pub use cpu::Cpu;
-pub use cuda::{Cuda, Foreign, Loan, Waiting};
-pub use device::{Device, DeviceInfo};
-pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Rounding, Scalar};
-pub use error::{Error, ErrorKind, Result};
-pub use event::Event;
-pub use half::{self, bf16, f16};
-pub use ndarray;
-pub use num_complex::{self, Complex, Complex32, Complex64};
-pub use shape::{IntoShape, Slicing};
-pub use view::{View, ViewMut};
+#[doc(inline)]
+pub use warpmath_runtime::{
+    AnyDevice, Array, AsView, AsViewMut, Complex, Complex32, Complex64, ConvertsTo, Cpu, Cuda,
+    Device, DeviceInfo, Element, Error, ErrorKind, Event, FloatElement, Foreign, GemmInput,
+    IntoShape, Loan, Real, Result, Rounding, Scalar, Slicing, View, ViewMut, Waiting, bf16, f16,
+    half, ndarray, num_complex,
+};

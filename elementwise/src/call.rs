@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use warpmath_device::backend::{
-    Backend, Layout, MAX_RANK, RawView, RawViewMut, ensure, resolve_axes,
-};
 use warpmath_device::{Device, Result};
+use warpmath_runtime::{Backend, Layout, MAX_RANK, RawView, RawViewMut, ensure, resolve_axes};
 
 use crate::lower::{Value, Word};
 use crate::plan::{Join, Memory, Monoid, Operand, Overflow, Pass, Space, Store};
@@ -174,7 +172,7 @@ impl Call<'_> {
         let trace = trace(routine, arrays, || body(&mut Loader { call: self, next: 0 }).0)?;
         for (place, Input { view, is_table }) in inputs.iter().enumerate() {
             let name = name("inputs", place, inputs.len());
-            backend.admit_input(routine, &name, view)?;
+            backend.acquire_read(routine, &name, view)?;
             ensure!(
                 !is_table || view.shape().len() == 1,
                 Shape,
@@ -184,7 +182,7 @@ impl Call<'_> {
         }
         for (place, view) in outputs.iter().enumerate() {
             let name = name("out", place, outputs.len());
-            backend.admit_output(routine, &name, view)?;
+            backend.acquire_write(routine, &name, view)?;
             ensure!(
                 view.shape() == outputs[0].shape(),
                 Shape,

@@ -17,7 +17,7 @@ mod worker;
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Stores, Warp};
+use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp};
 
 use crate::plan::Pass;
 pub(crate) use fold::{cut, fold};
@@ -25,7 +25,7 @@ use scratch::Scratch;
 use tiles::Tiles;
 use worker::Worker;
 
-pub(crate) fn map(processor: &Processor, pass: &Pass) -> Result<()> {
+pub(crate) fn map(pool: &ThreadPool, pass: &Pass) -> Result<()> {
     let tiles = Tiles::new(pass, &pass.space.swept);
     // Streaming pays only for whole cache lines, so the tiles start where the first output's do.
     let skipped = match tiles.stores {
@@ -34,7 +34,7 @@ pub(crate) fn map(processor: &Processor, pass: &Pass) -> Result<()> {
     };
     let count = pass.space.len();
     let grid = Grid::new((skipped + count).div_ceil(tiles.len), tiles.cycles_for(tiles.len));
-    Ok(processor.launch(grid.with_shared(tiles.scratch_bytes()), &Map { tiles, skipped, count })?)
+    Ok(pool.launch(grid.with_shared(tiles.scratch_bytes()), &Map { tiles, skipped, count })?)
 }
 
 struct Map<'a> {

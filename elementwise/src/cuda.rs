@@ -4,9 +4,7 @@ mod arguments;
 mod listing;
 
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{
-    Kernel, Parameters, Source, Stream, VECTOR_MATH, WARP, source,
-};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH, WARP, source};
 
 use crate::plan::{Cut, Fold, Goal, Monoid, Pass, Store};
 use crate::program::Program;
@@ -157,8 +155,8 @@ impl Kernel for Folder {
 #[cfg(test)]
 mod tests {
     use warpmath_device::Complex;
-    use warpmath_device::backend::ElementType::{ComplexF16, ComplexF64, F32, I8, I64};
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::ElementType::{ComplexF16, ComplexF64, F32, I8, I64};
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
     use crate::lower::Value;

@@ -8,7 +8,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use warpmath_device::Element;
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 use crate::lower::{Value, Word};
 use crate::program::Op;

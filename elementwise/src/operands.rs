@@ -1,7 +1,7 @@
 //! What a call reads and writes, and what its closure gets for them.
 
-use warpmath_device::backend::{RawView, RawViewMut};
 use warpmath_device::{AsView, AsViewMut};
+use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::Expr;
 use crate::call::{Call, Loader, Results};

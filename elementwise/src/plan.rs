@@ -6,7 +6,7 @@ mod overflow;
 mod space;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, ElementType, MAX_RANK, RawView, RawViewMut};
+use warpmath_runtime::{Backend, ElementType, MAX_RANK, RawView, RawViewMut};
 
 use crate::program::Program;
 use crate::{cpu, cuda};
@@ -99,7 +99,7 @@ impl Pass<'_> {
     pub fn map(&self) -> Result<()> {
         match self.backend {
             _ if self.space.len() == 0 => Ok(()),
-            Backend::Cpu(processor) => cpu::map(processor, self),
+            Backend::Cpu(pool) => cpu::map(pool, self),
             Backend::Cuda(stream) => cuda::map(stream, self),
         }
     }

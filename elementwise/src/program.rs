@@ -5,7 +5,7 @@
 
 mod coefficients;
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 use warpmath_simt::math;
 
 /// The number of a step, which also names its result.

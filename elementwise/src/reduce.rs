@@ -1,7 +1,7 @@
 //! The routines that join elements. All are pairwise, and give the same bits in every run.
 
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawViewMut};
 use warpmath_device::{AsViewMut, Device, Element, Result};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut};
 
 use crate::call::{Call, Results};
 use crate::plan::Join;

@@ -1,8 +1,8 @@
 //! Inputs that are read at computed places.
 
-use warpmath_device::backend::ElementType::{self, U64};
-use warpmath_device::backend::RawView;
 use warpmath_device::{AsView, Element, ErrorKind, FloatElement, Real, View};
+use warpmath_runtime::ElementType::{self, U64};
+use warpmath_runtime::RawView;
 
 use crate::call::{Call, Loader};
 use crate::lower::{Value, Word};

@@ -7,8 +7,8 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
-use warpmath_device::backend::ElementType;
 use warpmath_device::{Error, ErrorKind, Result};
+use warpmath_runtime::ElementType;
 
 use crate::lower::Word;
 use crate::program::{Op, Program, Step, StepId};

@@ -1,7 +1,7 @@
 //! Axes as callers give them.
 
 use warpmath_device::Result;
-use warpmath_device::backend::resolve_axes;
+use warpmath_runtime::resolve_axes;
 
 pub(crate) fn resolve(routine: &str, axes: &[isize], shape: &[usize]) -> Result<Vec<usize>> {
     resolve_axes(routine, "axes", axes, shape)

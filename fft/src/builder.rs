@@ -1,7 +1,7 @@
 //! The options of a plan, and the methods that all plans have.
 
-use warpmath_device::backend::{ElementType, with_lengths};
 use warpmath_device::{Device, IntoShape, Result};
+use warpmath_runtime::{ElementType, with_lengths};
 
 use crate::axes;
 use crate::plan::{Direction, Family, Problem};
@@ -107,7 +107,7 @@ macro_rules! plan_methods {
 
         /// Starts a plan with a choice of axes and scaling.
         pub fn builder($($option: $type,)* signal_shape: impl IntoShape) -> $crate::Builder<Self> {
-            let element = warpmath_device::backend::ElementType::of::<$signal>();
+            let element = warpmath_runtime::ElementType::of::<$signal>();
             $crate::Builder::new($family, element, signal_shape, Self::wrap)
         }
 

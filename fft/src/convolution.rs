@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{RawView, RawViewMut};
 use warpmath_device::{AsView, AsViewMut, Complex, Device, IntoShape, Result, Scalar};
+use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::builder::plan_methods;
 use crate::plan::Family;

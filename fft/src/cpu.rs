@@ -28,9 +28,9 @@ mod weigh;
 
 use std::ops::Range;
 
-use warpmath_device::backend::Layout;
 use warpmath_device::{Complex64, Result};
-use warpmath_simt::{Crew, Error, Float, Global, Level, Processor, Shared, Stores};
+use warpmath_runtime::Layout;
+use warpmath_simt::{Error, Executor, Float, Global, Level, Shared, Stores, ThreadPool};
 
 use crate::plan::cpu::Machine;
 use crate::plan::{Operand, Place, Program, Region, Slabs, Step, try_table};
@@ -79,8 +79,8 @@ impl<T: Float> Engine<T> {
     /// # Safety
     /// The call's operands must be host memory of the program's shapes, and the output its own.
     #[inline(always)]
-    pub unsafe fn run(&self, processor: &Processor, call: &Call) -> Result<(), Error> {
-        let (Call { program, region, .. }, crew) = (call, &mut Crew::Team(processor));
+    pub unsafe fn run(&self, pool: &ThreadPool, call: &Call) -> Result<(), Error> {
+        let (Call { program, region, .. }, executor) = (call, &mut Executor::Parallel(pool));
         let (from, to) = (region.operand(Place::Input), region.operand(Place::Output));
         let far = Stores::for_traffic(program.traffic_bytes);
         // In place, the lines to be written are in the cache already.
@@ -102,22 +102,21 @@ impl<T: Float> Engine<T> {
             let (count, scaling) = (axis.lines, Scaling::new(*direction, *scale));
             let job = Job { from: lines(from), to: lines(to), count, scaling, is_far, stores };
             // SAFETY: passed on to the caller.
-            return unsafe { complex.run(crew, &job) };
+            return unsafe { complex.run(executor, &job) };
         }
-        Walk { engine: self, call, is_far, crew }.run_all(stores)
+        Walk { engine: self, call, is_far, executor }.run_all(stores)
     }
 
-    pub fn workspace(&self, processor: &Processor, Call { program, region, .. }: &Call) -> usize {
+    pub fn workspace(&self, pool: &ThreadPool, Call { program, region, .. }: &Call) -> usize {
         let points = if program.steps.len() == 1 { usize::MAX } else { Self::SLAB_POINTS };
         let slabs = Slabs::new(region, Step::axes(&program.steps), points);
         let at_once =
-            Crew::items_at_once(processor, slabs.count(), slab_cycles(&slabs, program.steps.len()));
-        let (team, mut most) = (Some(processor).filter(|_| at_once == 1), 0);
+            Executor::items_at_once(pool, slabs.count(), slab_cycles(&slabs, program.steps.len()));
+        let (team, mut most) = (Some(pool).filter(|_| at_once == 1), 0);
         let Ok(()) = slabs.each(0..1, None, |slab| {
             for step in &program.steps {
                 let footprint = self.axis(step.axis.index).footprint(team, step, slab);
-                most =
-                    most.max(at_once * footprint.buffers + processor.threads() * footprint.scratch);
+                most = most.max(at_once * footprint.buffers + pool.threads() * footprint.scratch);
             }
             Ok::<_, std::convert::Infallible>(())
         });
@@ -130,11 +129,11 @@ fn slab_cycles(slabs: &Slabs, steps: usize) -> usize {
 }
 
 /// Its maker vouches for the call, as for [`Engine::run`].
-struct Walk<'a, 'crew, T> {
+struct Walk<'a, 'executor, T> {
     engine: &'a Engine<T>,
     call: &'a Call<'a>,
     is_far: bool,
-    crew: &'a mut Crew<'crew>,
+    executor: &'a mut Executor<'executor>,
 }
 
 impl<T: Float> Walk<'_, '_, T> {
@@ -156,12 +155,16 @@ impl<T: Float> Walk<'_, '_, T> {
         work_bytes: usize,
     ) -> Result<(), Error> {
         let Self { engine, call, is_far, .. } = *self;
-        self.crew.share(slabs.count(), slab_cycles(slabs, steps.len()), &|crew, numbers| {
-            let (work, mut walk) =
-                (Shared::lease(work_bytes)?, Walk { engine, call, is_far, crew });
-            let work = (work_bytes > 0).then(|| Global::new(work.start()));
-            slabs.each(numbers, work, |slab| walk.descend(steps.clone(), slab))
-        })
+        self.executor.parallel_for(
+            slabs.count(),
+            slab_cycles(slabs, steps.len()),
+            &|executor, numbers| {
+                let (work, mut walk) =
+                    (Shared::lease(work_bytes)?, Walk { engine, call, is_far, executor });
+                let work = (work_bytes > 0).then(|| Global::new(work.start()));
+                slabs.each(numbers, work, |slab| walk.descend(steps.clone(), slab))
+            },
+        )
     }
 
     /// Runs `steps` on a slab. If it is too large for the cache, the steps that leave its outermost
@@ -191,9 +194,9 @@ impl<T: Float> Walk<'_, '_, T> {
         // SAFETY: see the type. Slabs do not overlap.
         unsafe {
             if step.weighted {
-                weigh::weigh::<T>(self.crew, region, step.from, self.call.conjugate)?;
+                weigh::weigh::<T>(self.executor, region, step.from, self.call.conjugate)?;
             }
-            self.engine.axis(step.axis.index).run(self.crew, step, region, reach)
+            self.engine.axis(step.axis.index).run(self.executor, step, region, reach)
         }
     }
 }
@@ -206,6 +209,6 @@ pub(crate) fn host_transform(values: &[Complex64]) -> Result<Vec<Complex64>> {
     let line = |start: *const Complex64| Lines::dense(start.cast_mut().cast(), 0);
     let job = Job::near(line(values.as_ptr()), line(spectrum.as_mut_ptr()), 1);
     // SAFETY: both are lines of this length, and only the spectrum is written.
-    unsafe { transform.run(&mut Crew::Alone(&mut Shared::lease(0)?), &job)? };
+    unsafe { transform.run(&mut Executor::Serial(&mut Shared::lease(0)?), &job)? };
     Ok(spectrum)
 }

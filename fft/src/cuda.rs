@@ -7,8 +7,8 @@ mod tables;
 use std::ptr::null_mut;
 
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::Stream;
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
+use warpmath_runtime::cuda::Stream;
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_simt::Global;
 
 use crate::plan::cuda::Machine;

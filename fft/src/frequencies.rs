@@ -1,7 +1,7 @@
 //! The frequencies of a spectrum's points, and lengths that are fast.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{ensure, error};
+use warpmath_runtime::{ensure, error};
 
 use crate::plan::numbers::smooth_multiples;
 use crate::plan::try_table;

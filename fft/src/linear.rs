@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, Result, Scalar, View};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
 use crate::plan::{Direction, Family, Problem};
 use crate::{Norm, axes, cache, next_fast_len};
@@ -169,8 +169,8 @@ impl Padding {
         result: &mut RawViewMut,
     ) -> Result<()> {
         let (routine, backend, element) = (self.routine(), Backend::of(&dev), signal.element());
-        backend.admit_input(routine, "signal", signal)?;
-        backend.admit_input(routine, "kernel", kernel)?;
+        backend.acquire_read(routine, "signal", signal)?;
+        backend.acquire_read(routine, "kernel", kernel)?;
         let padded = |values: &RawView, shape: &[usize], at: &[Range<usize>]| -> Result<_> {
             let mut padded = RawArray::new(routine, backend, element, shape, Purpose::Zeros)?;
             backend.copy(routine, values, &mut padded.view_mut().part_mut(routine, at)?)?;

@@ -1,9 +1,9 @@
 //! Transforms that allocate their result, and keep their plans in a cache.
 
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut};
 use warpmath_device::{
     Array, AsView, AsViewMut, Complex, Device, Element, FloatElement, Result, View,
 };
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
 
 use crate::plan::{Direction, Family, Problem};
 use crate::{Norm, axes, cache};

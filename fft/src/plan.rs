@@ -16,7 +16,7 @@ pub(crate) use problem::{Family, Problem};
 pub(crate) use program::{Axis, Direction, Kind, Place, Program, Step};
 pub(crate) use region::{Operand, Region, Slabs};
 use warpmath_device::Result;
-use warpmath_device::backend::memory;
+use warpmath_runtime::memory;
 
 /// `value(0..len)`, or an error if there is no room for that.
 pub(crate) fn try_table<T>(len: usize, value: impl FnMut(usize) -> T) -> Result<Vec<T>> {

@@ -1,7 +1,7 @@
 //! Moves the zero frequency to the middle of a spectrum, and back.
 
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{Array, AsView, AsViewMut, Device, Element, Result, View};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::axes::resolve;
 
@@ -31,7 +31,7 @@ fn rolled<T: Element>(
     axes: &[isize],
     distance: fn(usize) -> usize,
 ) -> Result<Array<T>> {
-    backend.admit_input(routine, "values", RawView::of(values))?;
+    backend.acquire_read(routine, "values", RawView::of(values))?;
     let axes = resolve(routine, axes, values.shape())?;
     let mut result = backend.output(routine, values.shape())?;
     let to = &mut result.as_view_mut();

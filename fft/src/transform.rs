@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use warpmath_device::backend::{
+use warpmath_device::{AnyDevice, Device, Result};
+use warpmath_runtime::{
     Backend, ElementType, Layout, MAX_RANK, Purpose, RawArray, RawView, RawViewMut, ensure,
 };
-use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_simt::Global;
 
 use crate::plan::{Direction, Family, Operand, Place, Problem, Program, Region};
@@ -109,13 +109,13 @@ impl Transform {
         let spectrum = ("spectrum", self.spectrum_shape());
         let (input, output) =
             if direction == Direction::Forward { (signal, spectrum) } else { (spectrum, signal) };
-        self.admit_input(input, from)?;
-        self.admit_output(output, to)?;
+        self.acquire_read(input, from)?;
+        self.acquire_write(output, to)?;
         self.execute(self.call(direction, Operand::of(from), Operand::of(to)), &[from], to)
     }
 
     pub fn run_in_place(&self, direction: Direction, data: &mut RawViewMut) -> Result<()> {
-        self.admit_output(("data", self.spectrum_shape()), data)?;
+        self.acquire_write(("data", self.spectrum_shape()), data)?;
         self.execute(self.call(direction, Operand::of(data), Operand::of(data)), &[], data)
     }
 
@@ -132,7 +132,7 @@ impl Transform {
         );
         shape[..=last].copy_from_slice(self.spectrum_shape());
         shape[last] *= 2;
-        self.admit_output(("data", &shape[..=last]), data)?;
+        self.acquire_write(("data", &shape[..=last]), data)?;
 
         let (signal, element) = (Operand::of(data), problem.spectrum_element());
         let is_whole_pairs = signal.strides[last] == 1
@@ -162,11 +162,11 @@ impl Transform {
     ) -> Result<()> {
         let weights = spectrum.broadcast("fft", "spectrum", self.spectrum_shape())?;
         if let Some(signal) = signal {
-            self.admit_input(("signal", &self.problem().shape), signal)?;
+            self.acquire_read(("signal", &self.problem().shape), signal)?;
         }
         let signal = signal.unwrap_or(result);
-        self.admit_input(("spectrum", self.spectrum_shape()), &weights)?;
-        self.admit_output(("result", &self.problem().shape), result)?;
+        self.acquire_read(("spectrum", self.spectrum_shape()), &weights)?;
+        self.acquire_write(("result", &self.problem().shape), result)?;
         let mut call = self.call(Direction::Forward, Operand::of(signal), Operand::of(result));
         call.region.operands[Place::Weights as usize] = Operand::of(&weights);
         self.execute(Call { conjugate, ..call }, &[signal, &weights], result)
@@ -198,15 +198,15 @@ impl Transform {
     }
 
     #[inline(always)]
-    fn admit_input(&self, (argument, shape): (&str, &[usize]), view: &RawView) -> Result<()> {
+    fn acquire_read(&self, (argument, shape): (&str, &[usize]), view: &RawView) -> Result<()> {
         check_shape(argument, shape, view)?;
-        Backend::of(&self.device).admit_input("fft", argument, view)
+        Backend::of(&self.device).acquire_read("fft", argument, view)
     }
 
     #[inline(always)]
-    fn admit_output(&self, (argument, shape): (&str, &[usize]), view: &RawViewMut) -> Result<()> {
+    fn acquire_write(&self, (argument, shape): (&str, &[usize]), view: &RawViewMut) -> Result<()> {
         check_shape(argument, shape, view)?;
-        Backend::of(&self.device).admit_output("fft", argument, view)
+        Backend::of(&self.device).acquire_write("fft", argument, view)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{RawView, RawViewMut};
 use warpmath_device::{
     AsView, AsViewMut, Complex, Device, Element, FloatElement, IntoShape, Result,
 };
+use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::builder::plan_methods;
 use crate::plan::{Direction, Family};

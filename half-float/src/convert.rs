@@ -1,5 +1,5 @@
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AsView, AsViewMut, ConvertsTo, Device, Element, Result};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::plan::Plan;
 use crate::{Conversion, cpu, cuda};
@@ -35,8 +35,8 @@ impl Conversion {
         from: &RawView,
         to: &mut RawViewMut,
     ) -> Result<()> {
-        backend.admit_input(routine, "from", from)?;
-        backend.admit_output(routine, "to", to)?;
+        backend.acquire_read(routine, "from", from)?;
+        backend.acquire_write(routine, "to", to)?;
         if from.element() == to.element() {
             return backend.copy(routine, from, to);
         }
@@ -45,7 +45,7 @@ impl Conversion {
         }
         let plan = Plan::new(self, [to.element(), from.element()], [to.layout(), from.layout()]);
         match backend {
-            Backend::Cpu(processor) => cpu::convert(processor, &plan, from, to),
+            Backend::Cpu(pool) => cpu::convert(pool, &plan, from, to),
             Backend::Cuda(stream) => cuda::convert(stream, &plan, from, to),
         }
     }

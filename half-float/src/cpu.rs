@@ -10,8 +10,8 @@ mod survey;
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{ElementType, FROM, RawView, RawViewMut, Run, TO};
-use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Stores, Warp, copy_strided};
+use warpmath_runtime::{ElementType, FROM, RawView, RawViewMut, Run, TO};
+use warpmath_simt::{Global, Grid, Kernel, Shared, Stores, ThreadPool, Warp, copy_strided};
 
 use crate::plan::{Method, POSITION, Plan};
 use span::Span;
@@ -22,7 +22,7 @@ const BLOCK_ELEMENTS: usize = 4096;
 const TILE: usize = 512;
 
 pub(crate) fn convert(
-    processor: &Processor,
+    pool: &ThreadPool,
     plan: &Plan,
     from: &RawView,
     to: &mut RawViewMut,
@@ -41,7 +41,7 @@ pub(crate) fn convert(
         true => Grid::new(blocks, BLOCK_ELEMENTS / 4),
         false => Grid::new(blocks, 2 * BLOCK_ELEMENTS).with_shared(size_of::<Scratch>()),
     };
-    Ok(processor.launch(grid, &kernel)?)
+    Ok(pool.launch(grid, &kernel)?)
 }
 
 type Tile = [f64; TILE];

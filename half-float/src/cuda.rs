@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
-use warpmath_device::backend::{
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
+use warpmath_runtime::{
     Backend, ElementType, FROM, Loops, Purpose, RawArray, RawView, RawViewMut, TO, host_vec,
 };
 
@@ -167,7 +167,7 @@ impl Kernel for Survey {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
 

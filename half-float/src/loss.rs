@@ -1,6 +1,6 @@
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::{Backend, ElementType, RawView};
 use warpmath_device::{AsView, ConvertsTo, Device, Element, Result};
+use warpmath_runtime::{Backend, ElementType, RawView};
 
 use crate::plan::Plan;
 use crate::{Conversion, cpu, cuda};
@@ -42,10 +42,10 @@ impl Conversion {
     }
 
     fn survey(&self, backend: Backend, values: &RawView, to: ElementType) -> Result<Loss> {
-        backend.admit_input("loss", "values", values)?;
+        backend.acquire_read("loss", "values", values)?;
         let plan = Plan::new(self, [to, values.element()], [values.layout(); 2]).overflowing();
         let Tally { counts: [overflows, underflows, subnormals], errors } = match backend {
-            Backend::Cpu(processor) => cpu::survey(processor, &plan, values)?,
+            Backend::Cpu(pool) => cpu::survey(pool, &plan, values)?,
             Backend::Cuda(stream) => cuda::survey(stream, &plan, values)?,
         };
         let [largest_error, largest_relative_error] = errors;

@@ -4,8 +4,8 @@
 //! to one that the new type holds.
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::{ElementType, FROM, Layout, Loop, Nest, TO};
 use warpmath_device::{Rounding, bf16, f16};
+use warpmath_runtime::{ElementType, FROM, Layout, Loop, LoopNest, TO};
 
 use crate::conversion::{Conversion, Mode};
 
@@ -24,7 +24,7 @@ pub(crate) struct Plan {
     pub parts: usize,
     pub method: Method,
     pub rule: Rule,
-    pub nest: Nest<3>,
+    pub nest: LoopNest<3>,
 }
 
 /// How much of its [`Rule`] a conversion needs.
@@ -104,7 +104,7 @@ impl Plan {
             key: hash(seed).wrapping_add(GAMMA),
         };
         let shape = layouts[TO].shape();
-        let nest = Nest::in_memory_order(shape.len(), |axis| {
+        let nest = LoopNest::in_memory_order(shape.len(), |axis| {
             let Loop { len, strides: [to, from] } = Loop::along(axis, layouts);
             let position = match method {
                 Method::Stochastic => shape[axis + 1..].iter().product::<usize>() as isize,

@@ -1,7 +1,7 @@
 //! Transfers that convert on whichever side of the bus leaves it the narrower type.
 
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, host_vec};
 use warpmath_device::{Array, AsView, AsViewMut, ConvertsTo, Device, Element, Result};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, host_vec};
 
 use crate::Conversion;
 
@@ -37,7 +37,7 @@ impl Conversion {
         const ROUTINE: &str = "upload_as";
         let (backend, host) = (Backend::of(dev), host.as_view());
         let host = RawView::of(&host);
-        Backend::host().admit_input(ROUTINE, "host", host)?;
+        Backend::host().acquire_read(ROUTINE, "host", host)?;
         let mut array = backend.output(ROUTINE, host.shape())?;
         let sides = [Backend::host(), backend];
         self.transfer(
@@ -59,7 +59,7 @@ impl Conversion {
         const ROUTINE: &str = "download_as";
         let (backend, from) = (Backend::of(dev), from.as_view());
         let (from, sides) = (RawView::of(&from), [backend, Backend::host()]);
-        backend.admit_input(ROUTINE, "from", from)?;
+        backend.acquire_read(ROUTINE, "from", from)?;
         host_vec(ROUTINE, from.shape(), |to| self.transfer(ROUTINE, backend, sides, from, to))
     }
 

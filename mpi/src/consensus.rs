@@ -6,8 +6,8 @@ use mpi::Rank;
 use mpi::collective::SystemOperation;
 use mpi::environment::is_finalized;
 use mpi::traits::{Communicator, CommunicatorCollectives, Root};
-use warpmath_device::backend::{ensure, error};
 use warpmath_device::{Error, ErrorKind, Result};
+use warpmath_runtime::{ensure, error};
 
 /// Returns `outcome` if it is `Ok` on every rank, and else the error of the lowest that failed.
 ///

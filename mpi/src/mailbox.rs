@@ -1,7 +1,7 @@
 //! Pinned buffers, through which a device's data reaches MPI.
 
-use warpmath_device::backend::memory::zeros;
 use warpmath_device::{Array, Device, Element, Result};
+use warpmath_runtime::memory::zeros;
 
 use crate::consensus::Attempt;
 use crate::team::{Parcel, Team, Topic};

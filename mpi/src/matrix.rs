@@ -11,9 +11,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use mpi::traits::Communicator;
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure, error};
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Error, Result, Scalar, View, ViewMut};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, ensure, error};
 use warpmath_sparse::{Csr, Jacobi, Matrix};
 
 use crate::consensus::Attempt;
@@ -149,8 +149,8 @@ impl<T: Scalar> DistributedMatrix<T> {
     }
 
     fn check(&self, routine: &str, x: &View<T>, y: &mut ViewMut<T>) -> Result<()> {
-        Backend::of(&self.dev).admit_input(routine, "x", RawView::of(x))?;
-        Backend::of(&self.dev).admit_output(routine, "y", &RawViewMut::of(y))?;
+        Backend::of(&self.dev).acquire_read(routine, "x", RawView::of(x))?;
+        Backend::of(&self.dev).acquire_write(routine, "y", &RawViewMut::of(y))?;
         for (name, shape) in [("x", x.shape()), ("y", y.shape())] {
             ensure!(
                 shape == [self.rows.len()],

@@ -9,8 +9,8 @@ mod sobol;
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{ElementType, RawViewMut};
-use warpmath_simt::{CACHE_LINE, Global, Grid, Kernel, Processor, Shared, Stores, Warp};
+use warpmath_runtime::{ElementType, RawViewMut};
+use warpmath_simt::{CACHE_LINE, Global, Grid, Kernel, Shared, Stores, ThreadPool, Warp};
 
 use crate::plan::{Fill, Retries};
 pub(crate) use rejection::log_weight;
@@ -47,7 +47,7 @@ pub(crate) trait Source: Sync {
 }
 
 pub(crate) fn fill(
-    processor: &Processor,
+    pool: &ThreadPool,
     source: &impl Source,
     fill: &Fill,
     out: &mut RawViewMut,
@@ -60,7 +60,7 @@ pub(crate) fn fill(
     let cycles = TILE_WORDS * if fill.mapping.may_retry() { 8 } else { 2 };
     let kernel =
         Tiles { source, fill, out, lead, is_direct, stores: Stores::for_traffic(count * size) };
-    Ok(processor.launch(Grid::new(blocks, cycles).with_shared(source.shared_bytes()), &kernel)?)
+    Ok(pool.launch(Grid::new(blocks, cycles).with_shared(source.shared_bytes()), &kernel)?)
 }
 
 struct Tiles<'a, S> {

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::RawViewMut;
-use warpmath_device::backend::cuda::{self, Kernel, Parameters, Stream};
+use warpmath_runtime::RawViewMut;
+use warpmath_runtime::cuda::{self, Kernel, Parameters, Stream};
 
 use crate::plan::Fill;
 use sampler::{Output, Sampler};
@@ -118,7 +118,7 @@ impl<S: Source> Kernel for Groups<S> {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
     use crate::plan::mrg32k3a::Outputs;

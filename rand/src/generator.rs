@@ -7,7 +7,7 @@ mod saved;
 mod sobol;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, ElementType, Nest, RawViewMut, ensure};
+use warpmath_runtime::{Backend, ElementType, LoopNest, RawViewMut, ensure};
 
 use crate::plan::{Fill, Mapping, Retries};
 use crate::{cpu, cuda};
@@ -33,14 +33,14 @@ fn fill_from<S: cpu::Source + cuda::Source>(
         ..checked(backend, mapping, out)?
     };
     match backend {
-        Backend::Cpu(processor) => cpu::fill(processor, source, &fill, out)?,
+        Backend::Cpu(pool) => cpu::fill(pool, source, &fill, out)?,
         Backend::Cuda(stream) => cuda::fill(stream, source, &fill, out)?,
     }
     Ok(fill.nest.count() as u128 * fill.words_per_value() as u128)
 }
 
 fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Result<Fill<'a>> {
-    backend.admit_output("fill", "out", out)?;
+    backend.acquire_write("fill", "out", out)?;
     let element = out.element();
     if let Mapping::Counts(counts) = mapping {
         let (largest, limit) = (counts.largest(), largest_count(element));
@@ -54,7 +54,7 @@ fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Resu
     Ok(Fill {
         mapping,
         element,
-        nest: Nest::row_major([out.layout()]),
+        nest: LoopNest::row_major([out.layout()]),
         retries: Retries::default(),
     })
 }

@@ -7,7 +7,7 @@ mod seed_sequence;
 pub(crate) mod sobol;
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::{ElementType, Nest};
+use warpmath_runtime::{ElementType, LoopNest};
 
 pub(crate) use counts::{Counts, Hat, Table};
 pub(crate) use seed_sequence::numpy_key;
@@ -22,7 +22,7 @@ pub(crate) struct Fill<'a> {
     /// The type of the values.
     pub element: ElementType,
     /// The output in row-major order.
-    pub nest: Nest<1>,
+    pub nest: LoopNest<1>,
     pub retries: Retries,
 }
 

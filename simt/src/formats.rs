@@ -6,10 +6,10 @@ use half::{bf16, f16};
 
 use crate::lanes::operation;
 use crate::warp::reinterpret;
-use crate::{Bundle, Lanes, Stores, Warp, unroll};
+use crate::{Lanes, LanesArray, Stores, Warp, unroll};
 
 /// As many values as fill one register when they have 16 bits.
-pub type Singles<W> = Bundle<f32, W, 2>;
+pub type Singles<W> = LanesArray<f32, W, 2>;
 
 /// A floating-point format. Where a value is rounded, it is to nearest with ties to even.
 pub trait Storage: Pod {
@@ -52,7 +52,9 @@ impl Storage for f16 {
     #[inline(always)]
     unsafe fn load<W: Warp>(warp: W, from: *const Self) -> Singles<W> {
         // SAFETY: passed on to the caller.
-        unsafe { Bundle([warp.load_f16(from), warp.load_f16(from.add(Lanes::<f32, W>::COUNT))]) }
+        unsafe {
+            LanesArray([warp.load_f16(from), warp.load_f16(from.add(Lanes::<f32, W>::COUNT))])
+        }
     }
 
     #[inline(always)]
@@ -69,7 +71,7 @@ impl Storage for bf16 {
         // SAFETY: the caller vouches for the values, and the warp for the instruction set.
         let halves = unsafe { from.cast::<Halves<W>>().read_unaligned() };
         let (low, high) = operation!(halves.widen());
-        (Bundle::<u32, W, 2>([Lanes(low), Lanes(high)]) << 16).cast_bits()
+        (LanesArray::<u32, W, 2>([Lanes(low), Lanes(high)]) << 16).cast_bits()
     }
 
     #[inline(always)]
@@ -104,7 +106,7 @@ impl Storage for f64 {
     #[inline(always)]
     unsafe fn load<W: Warp>(_: W, from: *const Self) -> Singles<W> {
         // SAFETY: the caller vouches for the values, and the warp for the instruction set.
-        narrow(unsafe { from.cast::<Bundle<f64, W, 4>>().read_unaligned() })
+        narrow(unsafe { from.cast::<LanesArray<f64, W, 4>>().read_unaligned() })
     }
 
     /// Keeps 13 bits, the last of which also tells whether any later one was set. That is all that
@@ -113,7 +115,7 @@ impl Storage for f64 {
     unsafe fn load_to_narrow<W: Warp>(_: W, from: *const Self) -> Singles<W> {
         const LATER: u64 = (1 << 40) - 1;
         // SAFETY: the caller vouches for the values, and the warp for the instruction set.
-        let wide = unsafe { from.cast::<Bundle<f64, W, 4>>().read_unaligned() };
+        let wide = unsafe { from.cast::<LanesArray<f64, W, 4>>().read_unaligned() };
         narrow((wide | (wide & LATER).wrapping_add(LATER)) & !LATER)
     }
 
@@ -132,6 +134,6 @@ impl Storage for f64 {
 }
 
 #[inline(always)]
-fn narrow<W: Warp>(Bundle([a, b, c, d]): Bundle<f64, W, 4>) -> Singles<W> {
-    operation!(Bundle([Lanes(a.0.narrow(b.0)), Lanes(c.0.narrow(d.0))]))
+fn narrow<W: Warp>(LanesArray([a, b, c, d]): LanesArray<f64, W, 4>) -> Singles<W> {
+    operation!(LanesArray([Lanes(a.0.narrow(b.0)), Lanes(c.0.narrow(d.0))]))
 }

@@ -255,8 +255,8 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     ///
     /// The compiler puts arithmetic off until its result is needed, and spills the operands.
     #[cfg_attr(not(unoptimized), inline(always))]
-    pub fn settled(self) -> Self {
-        self.warp().settled(self)
+    pub fn optimization_barrier(self) -> Self {
+        self.warp().optimization_barrier(self)
     }
 
     /// The value of each lane.

@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::{Error, Level, Processor, Shared, Warp};
+use crate::{Error, Level, Shared, ThreadPool, Warp};
 
 /// Waking a thread takes tens of microseconds, so each one must get at least this much to do.
 pub(crate) const MIN_CYCLES_PER_THREAD: usize = 100_000;
@@ -46,7 +46,7 @@ impl Grid {
     }
 }
 
-impl Processor {
+impl ThreadPool {
     /// Runs every block of `grid`, and returns when they are done. On an error none has run.
     #[inline]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! The CPU SIMT runtime of warpmath. Internal: it has no stable API.
 //!
-//! A [`Kernel`] is written once, over any [`Warp`], and run with [`Processor::launch`].
+//! A [`Kernel`] is written once, over any [`Warp`], and run with [`ThreadPool::launch`].
 //!
 //! | On a GPU | Here |
 //! |---|---|
@@ -11,7 +11,7 @@
 //! | barrier | the boundary between two loops of a block |
 //!
 //! ```
-//! use warpmath_simt::{Global, Grid, Kernel, Lanes, Processor, Shared, Warp};
+//! use warpmath_simt::{Global, Grid, Kernel, Lanes, ThreadPool, Shared, Warp};
 //!
 //! /// Doubles 16 values in each block.
 //! struct Double(Global<f32>);
@@ -28,36 +28,36 @@
 //! }
 //!
 //! let mut values = [1.5; 64];
-//! Processor::ambient().launch(Grid::new(4, 16), &Double(Global::new(values.as_mut_ptr())))?;
+//! ThreadPool::ambient().launch(Grid::new(4, 16), &Double(Global::new(values.as_mut_ptr())))?;
 //! assert_eq!(values, [3.0; 64]);
 //! # Ok::<(), warpmath_simt::Error>(())
 //! ```
 
 mod buffer;
-mod bundle;
-mod crew;
 mod error;
+mod executor;
 mod formats;
 mod global;
 mod helpers;
 mod lanes;
+mod lanes_array;
 mod launch;
 mod level;
 pub mod math;
-mod processor;
 mod shared;
+mod thread_pool;
 mod unroll;
 mod warp;
 
 pub use buffer::Buffer;
-pub use bundle::{Bundle, Masks, Operand};
-pub use crew::Crew;
 pub use error::Error;
+pub use executor::Executor;
 pub use formats::{Singles, Storage};
 pub use global::{CACHE_LINE, Global, Stores, copy_strided, prefetch, prefetch_far};
 pub use lanes::{Float, Lane, Lanes, Mask};
+pub use lanes_array::{LanesArray, Masks, Operand};
 pub use launch::{Grid, Kernel};
 pub use level::Level;
-pub use processor::Processor;
 pub use shared::Shared;
+pub use thread_pool::ThreadPool;
 pub use warp::{MAX_LANES, Warp};

@@ -9,7 +9,7 @@ mod coefficients;
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 
 use crate::warp::Portable;
-use crate::{Bundle, Float, Lanes, Warp, unroll};
+use crate::{Float, Lanes, LanesArray, Warp, unroll};
 pub use angles::sin_cos;
 pub use coefficients::{DOUBLE, SINGLE, TWO_OVER_PI};
 
@@ -56,16 +56,16 @@ pub trait Format: Float {
 impl<T: Float> Format for T {}
 
 /// `x` in every lane of the plainest warp, for scalar code that needs these functions' bits.
-pub fn scalar(x: f64) -> Bundle<f64, impl Warp, 1> {
-    Bundle([Lanes::splat(Portable, x)])
+pub fn scalar(x: f64) -> LanesArray<f64, impl Warp, 1> {
+    LanesArray([Lanes::splat(Portable, x)])
 }
 
 /// Its odd and even terms after the first are two chains, which halves the latency.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn polynomial<T: Float, W: Warp, const N: usize>(
     terms: &[f64],
-    x: Bundle<T, W, N>,
-) -> Bundle<T, W, N> {
+    x: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     let (square, last) = (x * x, terms.len() - 1);
     let mut sums = [x.like(terms[last]), x.like(terms[last - 1])];
     debug_assert!(terms.len() <= 21, "the loop below takes no more");
@@ -84,15 +84,15 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 #[cfg_attr(not(unoptimized), inline(always))]
 fn horner<T: Float, W: Warp, const N: usize>(
     terms: [&[f64]; 2],
-    x: Bundle<T, W, N>,
-) -> [Bundle<T, W, N>; 2] {
+    x: LanesArray<T, W, N>,
+) -> [LanesArray<T, W, N>; 2] {
     let lasts = terms.map(|terms| terms.len() - 1);
     let mut sums = [x.like(terms[0][lasts[0]]), x.like(terms[1][lasts[1]])];
     debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loop below takes no more");
     unroll!(step in 0..16 => {
         unroll!(side in 0..2 => {
             if step < lasts[side] {
-                sums[side] = sums[side].fma(x, terms[side][lasts[side] - 1 - step]).settled();
+                sums[side] = sums[side].fma(x, terms[side][lasts[side] - 1 - step]).optimization_barrier();
             }
         });
     });
@@ -101,16 +101,18 @@ fn horner<T: Float, W: Warp, const N: usize>(
 
 /// The natural logarithm of a positive, normal, finite number, within 2 ulp.
 #[cfg_attr(not(unoptimized), inline(always))]
-pub fn ln_of_normal<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
+pub fn ln_of_normal<T: Float, W: Warp, const N: usize>(
+    x: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     ln_of_scaled(x, x.like(T::WHOLE + T::BIAS as f64))
 }
 
 /// `unscaled` is `WHOLE` plus the stored exponent that stands for 2^0.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn ln_of_scaled<T: Float, W: Warp, const N: usize>(
-    x: Bundle<T, W, N>,
-    unscaled: Bundle<T, W, N>,
-) -> Bundle<T, W, N> {
+    x: LanesArray<T, W, N>,
+    unscaled: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     // The exponent carries just where the fraction reaches √2.
     let moved = x.wrapping_add(x.like(1.0).wrapping_sub(FRAC_1_SQRT_2));
     let exponent = ((moved >> T::FRACTION_BITS) | T::WHOLE) - unscaled;
@@ -121,7 +123,7 @@ fn ln_of_scaled<T: Float, W: Warp, const N: usize>(
 
 /// The natural logarithm, within 2 ulp.
 #[cfg_attr(not(unoptimized), inline(always))]
-pub fn ln<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
+pub fn ln<T: Float, W: Warp, const N: usize>(x: LanesArray<T, W, N>) -> LanesArray<T, W, N> {
     let is_tiny = x.below(1u64 << T::FRACTION_BITS);
     let unscaled = T::WHOLE + T::BIAS as f64;
     let finite = ln_of_scaled(
@@ -134,7 +136,7 @@ pub fn ln<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W,
 
 /// The exponential, within 2 ulp.
 #[cfg_attr(not(unoptimized), inline(always))]
-pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W, N> {
+pub fn exp<T: Float, W: Warp, const N: usize>(x: LanesArray<T, W, N>) -> LanesArray<T, W, N> {
     let Coefficients { exp, ln_2, .. } = T::COEFFICIENTS;
     // The result is 0 or infinite well before that. NaN passes through.
     let limit = T::BIAS as f64;
@@ -153,7 +155,9 @@ pub fn exp<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> Bundle<T, W
 /// Its `slope = x / (p - 1/2)` is a function of `t = p (1 - p)`. A rational function follows that
 /// much nearer to the pole at 0 than a polynomial can, so only one value in 512 needs a logarithm.
 #[cfg_attr(not(unoptimized), inline(always))]
-pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> Bundle<T, W, N> {
+pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
+    p: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     const CENTRAL_SLOPE: f64 = 2.506_628_274_631_000_7;
     const TAIL_END: f64 = 1.0 / 1024.0;
     let t = (-p).fma(p, p);
@@ -162,8 +166,8 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> 
     if t.any_below(TAIL_END) {
         const { assert!(N <= 4) };
         unroll!(register in 0..4 => {
-            if register < N && Bundle([t.0[register]]).any_below(TAIL_END) {
-                let [p, t, in_body] = [&p, &t, &x].map(|bundle| Bundle([bundle.0[register]]));
+            if register < N && LanesArray([t.0[register]]).any_below(TAIL_END) {
+                let [p, t, in_body] = [&p, &t, &x].map(|bundle| LanesArray([bundle.0[register]]));
                 [x.0[register]] = t.below(TAIL_END).select(normal_tail(p), in_body).0;
             }
         });
@@ -172,7 +176,7 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(p: Bundle<T, W, N>) -> 
 }
 
 #[cfg_attr(not(unoptimized), inline(always))]
-fn normal_tail<T: Float, W: Warp>(p: Bundle<T, W, 1>) -> Bundle<T, W, 1> {
+fn normal_tail<T: Float, W: Warp>(p: LanesArray<T, W, 1>) -> LanesArray<T, W, 1> {
     let root = (-ln_of_normal(p.min(p.like(1.0) - p))).sqrt();
     let [above, below] = horner(T::COEFFICIENTS.normal_tail, root - 2.0);
     root.fma(SQRT_2, above / below) | ((p - 0.5) & T::SIGN)

@@ -39,6 +39,9 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     const BYTES: usize;
     /// The number of vector registers.
     const REGISTERS: usize;
+    /// True if kernels that are unrolled for one size are worth compiling for this instruction set.
+    /// If not, only the general loops are compiled, which keeps the build short.
+    const HAS_FIXED_SIZE_KERNELS: bool = true;
 
     /// A set with shorter registers and the same arithmetic, for rows that would leave half of
     /// these empty. It is this one if there is no other.
@@ -128,7 +131,7 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
 
     #[doc(hidden)]
     #[inline(always)]
-    fn settled<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
+    fn optimization_barrier<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
         lanes
     }
 

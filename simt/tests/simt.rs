@@ -9,8 +9,8 @@ use half::{bf16, f16};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpmath_simt::{
-    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Processor, Shared, Singles,
-    Storage, Stores, Warp,
+    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Shared, Singles, Storage, Stores,
+    ThreadPool, Warp,
 };
 
 /// Declares a test whose body runs once on the warp of each level.
@@ -154,10 +154,10 @@ impl Kernel for Census {
 }
 
 /// Returns the threads that took part.
-fn census(processor: &Processor, blocks: usize, cycles: usize) -> HashSet<ThreadId> {
+fn census(pool: &ThreadPool, blocks: usize, cycles: usize) -> HashSet<ThreadId> {
     let visits = (0..blocks).map(|_| AtomicUsize::new(0)).collect();
     let kernel = Census { visits, threads: Mutex::default() };
-    processor.launch(Grid::new(blocks, cycles).with_shared(64), &kernel).unwrap();
+    pool.launch(Grid::new(blocks, cycles).with_shared(64), &kernel).unwrap();
     assert!(kernel.visits.iter().all(|count| count.load(Relaxed) == 1));
     kernel.threads.into_inner()
 }
@@ -165,24 +165,24 @@ fn census(processor: &Processor, blocks: usize, cycles: usize) -> HashSet<Thread
 #[test]
 fn every_block_runs_once_on_no_more_threads_than_asked() {
     for threads in [1, 2, 5] {
-        let processor = Processor::with_threads(threads).unwrap();
+        let pool = ThreadPool::with_threads(threads).unwrap();
         for blocks in [0, 1, 2, 97, 1000] {
-            assert!(census(&processor, blocks, 1 << 20).len() <= threads);
+            assert!(census(&pool, blocks, 1 << 20).len() <= threads);
         }
     }
 }
 
 #[test]
 fn small_work_stays_on_the_calling_thread() {
-    let processor = Processor::with_threads(4).unwrap();
-    assert_eq!(census(&processor, 100, 10), HashSet::from([thread::current().id()]));
+    let pool = ThreadPool::with_threads(4).unwrap();
+    assert_eq!(census(&pool, 100, 10), HashSet::from([thread::current().id()]));
 }
 
 #[test]
 fn launches_nest_inside_a_parallel_iterator() {
-    let own_pool = Processor::with_threads(3).unwrap();
+    let own_pool = ThreadPool::with_threads(3).unwrap();
     (0..32).into_par_iter().for_each(|_| {
-        census(&Processor::ambient(), 50, 1 << 20);
+        census(&ThreadPool::ambient(), 50, 1 << 20);
         census(&own_pool, 50, 1 << 20);
     });
 }

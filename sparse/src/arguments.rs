@@ -1,7 +1,7 @@
 //! Checks the dense arguments of a routine, and packs those that have gaps.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
 /// A routine that reads one dense array and writes another, for a matrix of `shape`.
 #[derive(Clone, Copy)]
@@ -33,8 +33,8 @@ impl Signature {
                 expected[side]
             );
         }
-        backend.admit_input(routine, names[0], input)?;
-        backend.admit_output(routine, names[1], output)?;
+        backend.acquire_read(routine, names[0], input)?;
+        backend.acquire_write(routine, names[1], output)?;
 
         let (packed, view);
         let input = if input.layout().is_contiguous() {

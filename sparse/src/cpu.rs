@@ -15,7 +15,7 @@ pub(crate) mod triangular;
 /// Evaluates an expression with `S` as the scalar type that `element` names.
 macro_rules! for_scalar {
     ($element:expr, $S:ident => $body:expr) => {{
-        use warpmath_device::backend::ElementType;
+        use warpmath_runtime::ElementType;
         use warpmath_device::{Complex32, Complex64};
         for_scalar!(@ $element, $S, $body, F32 f32, F64 f64, ComplexF32 Complex32, ComplexF64 Complex64)
     }};

@@ -18,7 +18,7 @@ pub use parts::Index;
 pub(crate) use pattern::{MAX_DIMENSION, Pattern, Slab};
 pub(crate) use shrink::shrink;
 pub(crate) use triplets::{Triplet, Triplets};
-pub(crate) use warpmath_device::backend::memory::{collect, push, reserve, zeros};
+pub(crate) use warpmath_runtime::memory::{collect, push, reserve, zeros};
 
 /// A sparse matrix on the host, in compressed sparse rows.
 ///

@@ -6,8 +6,8 @@ pub(crate) mod product;
 pub(crate) mod sweeps;
 pub(crate) mod triangular;
 
-use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::{Parameters, Source, source};
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::{Parameters, Source, source};
 
 const SCALAR: Source = source!("cuda/scalar.cuh");
 

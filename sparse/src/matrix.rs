@@ -6,8 +6,8 @@ mod raw;
 use std::fmt;
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{RawView, RawViewMut, widen};
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{RawView, RawViewMut, widen};
 
 use crate::Csr;
 pub use builder::MatrixBuilder;

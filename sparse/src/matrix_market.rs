@@ -16,8 +16,8 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use warpmath_device::backend::{ElementType, error};
 use warpmath_device::{Error, Result, Scalar};
+use warpmath_runtime::{ElementType, error};
 
 use crate::Csr;
 use write::Contents;

@@ -1,7 +1,7 @@
 //! Moves values between their order in one array and their places in another.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::{cpu, cuda};
 
@@ -34,7 +34,7 @@ impl Move<'_, '_> {
         // SAFETY: passed on to the caller.
         unsafe {
             match backend {
-                Backend::Cpu(processor) => cpu::moves::run(processor, self),
+                Backend::Cpu(pool) => cpu::moves::run(pool, self),
                 Backend::Cuda(stream) => cuda::moves::run(stream, self),
             }
         }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, ElementType, RawView, ensure};
+use warpmath_runtime::{Backend, ElementType, RawView, ensure};
 
 use crate::precision::{Precision, exponent_of, power_of_two};
 use crate::{cpu, cuda};
@@ -69,7 +69,7 @@ pub(crate) unsafe fn scale_for(
     // SAFETY: passed on to the caller.
     let Extremes { largest, smallest, frailest } = unsafe {
         match backend {
-            Backend::Cpu(processor) => cpu::extremes::find(processor, values, span),
+            Backend::Cpu(pool) => cpu::extremes::find(pool, values, span),
             Backend::Cuda(stream) => cuda::extremes::find(routine, stream, values, span),
         }
     }?;

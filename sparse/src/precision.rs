@@ -1,6 +1,6 @@
 //! The ranges of the floating-point types, and powers of two, by which scaling is exact.
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 /// Describes each part of a floating-point element.
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{Backend, RawView, RawViewMut, narrow, widen};
 use warpmath_device::{AnyDevice, Array, AsView, Device, Result, Scalar, View, ViewMut};
+use warpmath_runtime::{Backend, RawView, RawViewMut, narrow, widen};
 
 use crate::arguments::{Signature, square};
 use crate::csr::zeros;

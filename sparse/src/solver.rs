@@ -15,8 +15,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use warpmath_device::backend::{RawView, RawViewMut, typed, typed_mut};
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{RawView, RawViewMut, typed, typed_mut};
 
 use crate::LinearOperator;
 use crate::operator::Internal;

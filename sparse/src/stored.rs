@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_device::{AsView, Complex64, Result};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut};
 
 use crate::csr::{Pattern, collect};
 use crate::moves::{Direction, Move};
@@ -56,16 +56,16 @@ impl Stored {
         choices: Choices,
     ) -> Result<Self> {
         let _span = tracing::info_span!("plan", routine = "spmv", shape = ?pattern.shape).entered();
-        let processor = host_of(backend);
+        let pool = host_of(backend);
         // SAFETY: the values are on the host, and contiguous.
-        let scale = unsafe { scale_for(routine, Backend::Cpu(processor), values, choices.stored) }?;
+        let scale = unsafe { scale_for(routine, Backend::Cpu(pool), values, choices.stored) }?;
         let mut analysis =
             Analysis::new(routine, backend, pattern.shape, pattern.columns.len(), choices);
         analysis.push(&pattern.slab())?;
         let format = analysis.finish()?;
         let mut arranged = on_host(routine, choices, format.parts.slots)?;
         let rows = (0..pattern.shape[0], &pattern.starts[..]);
-        cpu::moves::arrange(processor, &format, rows, values, scale, &mut arranged.view_mut())?;
+        cpu::moves::arrange(pool, &format, rows, values, scale, &mut arranged.view_mut())?;
         Self { format, values: arranged, scale, choices, slots: None }.upload(routine, backend)
     }
 
@@ -127,13 +127,13 @@ impl Stored {
             transpose(routine, format, budget, &mut analysis, values, &mut ordered)
         })?;
 
-        let (format, processor, mut first) = (analysis.finish()?, host_of(backend), 0);
+        let (format, pool, mut first) = (analysis.finish()?, host_of(backend), 0);
         let mut values = on_host(routine, choices, format.parts.slots)?;
         for rows in slabs {
-            let starts = format.starts(routine, processor, &rows, first)?;
+            let starts = format.starts(routine, pool, &rows, first)?;
             first = starts[rows.len()];
             let (from, to) = (&ordered.view(), &mut values.view_mut());
-            cpu::moves::arrange(processor, &format, (rows, &starts), from, 1.0, to)?;
+            cpu::moves::arrange(pool, &format, (rows, &starts), from, 1.0, to)?;
         }
         drop(ordered);
         Self { format, values, scale, choices, slots: None }.upload(routine, backend)
@@ -198,7 +198,7 @@ impl Stored {
         // SAFETY: passed on to the caller.
         unsafe {
             match backend {
-                Backend::Cpu(processor) => cpu::product::run(processor, self, job, scratch),
+                Backend::Cpu(pool) => cpu::product::run(pool, self, job, scratch),
                 Backend::Cuda(stream) => cuda::product::run(stream, self, job, scratch),
             }
         }

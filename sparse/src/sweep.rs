@@ -8,8 +8,8 @@
 //! whatever the scale of the vector. That costs a multiplication and no access to memory.
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{Complex64, Result};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::precision::power_of_two;
 use crate::{cpu, cuda};
@@ -283,7 +283,7 @@ impl Sweep {
         // SAFETY: passed on to the caller.
         unsafe {
             match backend {
-                Backend::Cpu(processor) => cpu::sweeps::run(processor, self, chain, vectors),
+                Backend::Cpu(pool) => cpu::sweeps::run(pool, self, chain, vectors),
                 Backend::Cuda(stream) => cuda::sweeps::run(stream, self, chain, vectors, outputs),
             }
         }

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView};
 use warpmath_device::{Element, Result};
-use warpmath_simt::{CACHE_LINE, Crew, Processor};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView};
+use warpmath_simt::{CACHE_LINE, Executor, ThreadPool};
 
 use crate::csr::push;
 
@@ -79,16 +79,22 @@ impl<'a> Packer<'a> {
     }
 
     /// The tables, on the host.
-    pub fn finish(self, processor: &Processor) -> Result<Tables> {
+    pub fn finish(self, pool: &ThreadPool) -> Result<Tables> {
         let mut memory = bytes_on_host(self.routine, self.bytes)?;
         let (origin, count) = (memory.view_mut().origin::<u8>(), self.parts.len());
-        Crew::Team(processor).share(count, self.bytes / count.max(1), &|_, numbers| {
-            for &(start, part) in &self.parts[numbers] {
-                // SAFETY: `add` gave each part its own bytes of the memory.
-                unsafe { origin.add(start).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
-            }
-            Ok(())
-        })?;
+        Executor::Parallel(pool).parallel_for(
+            count,
+            self.bytes / count.max(1),
+            &|_, numbers| {
+                for &(start, part) in &self.parts[numbers] {
+                    // SAFETY: `add` gave each part its own bytes of the memory.
+                    unsafe {
+                        origin.add(start).copy_from_nonoverlapping(part.as_ptr(), part.len())
+                    };
+                }
+                Ok(())
+            },
+        )?;
         Ok(Tables(memory))
     }
 }
@@ -106,9 +112,9 @@ pub(crate) fn upload(routine: &str, backend: Backend, array: RawArray) -> Result
 }
 
 /// The threads that do the host's share of the work for `backend`.
-pub(crate) fn host_of(backend: Backend<'_>) -> &Processor {
+pub(crate) fn host_of(backend: Backend<'_>) -> &ThreadPool {
     match backend {
-        Backend::Cpu(processor) => processor,
+        Backend::Cpu(pool) => pool,
         Backend::Cuda(_) => host_of(Backend::host()),
     }
 }

@@ -4,8 +4,8 @@ pub(crate) mod factors;
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{RawView, RawViewMut};
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::Csr;
 use crate::plan::levels::Triangle::{self, Lower, Upper};

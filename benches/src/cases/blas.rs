@@ -6,8 +6,8 @@ mod in_place;
 mod residual;
 
 use anyhow::{Result, bail};
-use warpmath::backend::ElementType;
 use warpmath::{Array, AsView, Complex64, Element, Scalar, View, f16};
+use warpmath_runtime::ElementType;
 
 use super::entry::Entry;
 use super::{size, sizes};

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use ::rustfft::FftNum;
 use anyhow::{Result, bail, ensure};
-use warpmath::backend::{ElementType, narrow, widen};
 use warpmath::fft::{Convolution, Fft, Norm, RealFft, Trig, TrigFft};
 use warpmath::{Array, Complex, Complex64, Device, Real, Scalar};
+use warpmath_runtime::{ElementType, narrow, widen};
 
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands, Value};

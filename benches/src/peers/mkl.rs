@@ -7,7 +7,7 @@ mod vectors;
 
 use anyhow::Result;
 use warpmath::Element;
-use warpmath::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 pub(crate) use self::dft::transform;
 pub(crate) use self::vectors::Level1;

@@ -1,9 +1,9 @@
 //! The middle step of a peer's convolution.
 
 use anyhow::Result;
-use warpmath::backend::cuda::{self, Kernel, Parameters, Source, source};
-use warpmath::backend::{Backend, ElementType};
 use warpmath::{Complex, Real};
+use warpmath_runtime::cuda::{self, Kernel, Parameters, Source, source};
+use warpmath_runtime::{Backend, ElementType};
 
 use super::rust::{input, output};
 use super::{FftShape, Peer};

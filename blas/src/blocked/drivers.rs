@@ -2,7 +2,7 @@
 //! solve, and scale back.
 
 use warpmath_device::Result;
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 use super::scaling::unscaled;
 use super::{Job, Room, ZERO};

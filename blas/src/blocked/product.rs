@@ -1,7 +1,7 @@
 //! Products of any shape.
 
-use warpmath_device::backend::{ElementType, MAX_RANK};
 use warpmath_device::{Complex64, Result};
+use warpmath_runtime::{ElementType, MAX_RANK};
 
 use super::{Job, ONE, ZERO, halfway};
 use crate::Triangle;

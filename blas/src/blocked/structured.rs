@@ -30,7 +30,7 @@ impl Job<'_> {
         self.in_slabs([a, b, extra], [], |job, [a, b, extra], []| {
             let batch = job.batch;
             let cycles = (a.entries() / 16).saturating_mul(width).saturating_mul(batch.count());
-            job.engine.share(b.columns().div_ceil(width), cycles, &|engine, mut numbers| {
+            job.engine.parallel_for(b.columns().div_ceil(width), cycles, &|engine, mut numbers| {
                 numbers.try_for_each(|number| {
                     let b = b.with_columns(number * width..b.columns().min((number + 1) * width));
                     let job = &mut Job { engine, batch };

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpmath_device::Complex64;
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
 use super::lanewise::{Lanewise, Offsets, room, set_batch_offsets, set_offsets};
 use super::number::{Number, constant, only_lane, scale_into};
@@ -16,7 +16,7 @@ use crate::plan::{Matrix, SafeRange, Step, Task, Triangular, Weights};
 const WIDTH: usize = 16;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     steps: &[Step],
     task: &Task<4>,
 ) -> Result<(), Error> {
@@ -38,7 +38,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
                 tiles,
                 real: PhantomData,
             };
-            crew.launch(grid.with_shared(entries * lanes * a.element.size()), &kernel)
+            executor.launch(grid.with_shared(entries * lanes * a.element.size()), &kernel)
         },
     )
 }

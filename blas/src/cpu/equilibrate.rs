@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Lanes, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Lanes, Shared, Warp};
 
 use super::pack::alternating;
 use super::piece::imaginary_sign;
@@ -17,7 +17,7 @@ const NONE: i32 = i32::MIN / 2;
 const RUN_ENTRIES: usize = 1024;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     kind: Equilibration,
     task: &Task<4>,
 ) -> Result<(), Error> {
@@ -25,7 +25,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     let width = kind.tile_width(&task.operands[0]);
     let tiles = columns.div_ceil(width);
     let grid = Grid::new(task.batch.count() * tiles, 10 + rows * width);
-    crew.launch(grid, &Launch::<T, COMPLEX> { kind, task, width, tiles, real: PhantomData })
+    executor.launch(grid, &Launch::<T, COMPLEX> { kind, task, width, tiles, real: PhantomData })
 }
 
 /// A block is one of the `tiles` of a matrix, which have `width` columns.

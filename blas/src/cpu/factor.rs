@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpmath_simt::{
-    CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp,
     prefetch_far,
 };
 
@@ -18,7 +18,7 @@ use crate::plan::{Factorisation, Matrix, Task};
 const LOOKAHEAD_BYTES: usize = 2 << 10;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     kind: Factorisation,
     offset: usize,
     task: &Task<3>,
@@ -32,7 +32,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     let bytes = (room(shape) + room([a.columns(), 1])) * lanes * a.element.size();
     let grid = Grid::new(count.div_ceil(group), shape[0] * shape[1] * (10 + shape[1] / 2));
     let kernel = Launch::<T, COMPLEX> { task, kind, offset, group, top, shape, real: PhantomData };
-    crew.launch(grid.with_shared(bytes), &kernel)
+    executor.launch(grid.with_shared(bytes), &kernel)
 }
 
 struct Launch<'a, T, const COMPLEX: bool> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::Nest;
+use warpmath_runtime::LoopNest;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
 use super::number::{Number, only_lane};
@@ -316,7 +316,7 @@ pub(super) fn set_batch_offsets<const N: usize>(
     offsets: &mut [Offsets; N],
     lanes: usize,
     items: Range<usize>,
-    batch: &Nest<N>,
+    batch: &LoopNest<N>,
 ) {
     if batch.depth() > 1 || items.len() < lanes {
         return set_offsets(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
 
 use super::microkernel::Multiply;
 use super::pack::{self, Stored};
@@ -13,9 +13,12 @@ use crate::plan::cpu::{Blocking, MAX_TILE_REGISTERS, Tile};
 use crate::plan::{A, C};
 
 #[inline(never)]
-pub(super) fn multiply<T: Float>(crew: &mut Crew, product: &Product<T>) -> Result<(), Error> {
+pub(super) fn multiply<T: Float>(
+    executor: &mut Executor,
+    product: &Product<T>,
+) -> Result<(), Error> {
     let (&Product { m, n, k, .. }, count) = (product, product.task.batch.count());
-    let blocking = Blocking::new([m, n, k], count, size_of::<T>(), crew.threads());
+    let blocking = Blocking::new([m, n, k], count, size_of::<T>(), executor.threads());
     let Blocking { block: [rows, columns], packed_rows, depth } = blocking;
     let cuts = [m.div_ceil(rows), n.div_ceil(columns)];
     // The last strip of `b` is as wide as the others, whatever it holds.
@@ -24,7 +27,7 @@ pub(super) fn multiply<T: Float>(crew: &mut Crew, product: &Product<T>) -> Resul
     let scratch = packed_b + packed_rows * depth + staged_c;
     let cycles = (rows.min(m) * columns.min(n)).saturating_mul(k.max(8)) / 8;
     let grid = Grid::new(count * cuts[0] * cuts[1], cycles).with_shared(scratch * size_of::<T>());
-    crew.launch(grid, &Large { product, blocking, cuts, packed_b })
+    executor.launch(grid, &Large { product, blocking, cuts, packed_b })
 }
 
 struct Large<'a, T> {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::half::slice::HalfFloatSliceExt;
 use warpmath_device::{Complex64, bf16, f16};
+use warpmath_runtime::ElementType;
 use warpmath_simt::{Float, Lanes, Warp};
 
 use super::strided::Strided;

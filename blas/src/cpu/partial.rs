@@ -2,8 +2,8 @@
 
 use std::f64::consts::LN_2;
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::{Complex32, Complex64, bf16, f16};
+use warpmath_runtime::ElementType;
 
 use crate::plan::{Reduction, SafeRange, Task, ldexp, power_of_two};
 

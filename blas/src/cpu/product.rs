@@ -3,7 +3,7 @@
 //! A complex `a` or `c` is a real matrix of twice the columns, as it lies. Each entry of `b` is
 //! packed as the 2 x 2 matrix that multiplies by it. 16-bit entries are widened as they are packed.
 
-use warpmath_simt::{Crew, Error, Float, Lanes, Stores, Warp};
+use warpmath_simt::{Error, Executor, Float, Lanes, Stores, Warp};
 
 use super::microkernel::Multiply;
 use super::pack::{self, Stored};
@@ -36,11 +36,11 @@ impl<'a, T: Float> Product<'a, T> {
     }
 
     #[inline(always)]
-    pub fn run(&self, crew: &mut Crew) -> Result<(), Error> {
+    pub fn run(&self, executor: &mut Executor) -> Result<(), Error> {
         if is_small([self.m, self.n, self.k], size_of::<T>()) {
-            small::multiply(crew, self)
+            small::multiply(executor, self)
         } else {
-            large::multiply(crew, self)
+            large::multiply(executor, self)
         }
     }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Global, Grid, Kernel, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Shared, Warp};
 
 use super::across::{SCRATCH_ENTRIES, across};
 use super::partial::Partial;
@@ -17,7 +17,7 @@ const MIN_PART: usize = 8 * PIECE;
 const NEIGHBOURS: usize = 1024;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     reduction: Reduction,
     task: &Task<3>,
 ) -> Result<(), Error> {
@@ -57,7 +57,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
         2 * PIECE
     };
     let grid = Grid::new(rows.div_ceil(group) * parts, 20 + group * part.min(a.columns()));
-    crew.launch(grid.with_shared(scratch * a.element.size()), &kernel)?;
+    executor.launch(grid.with_shared(scratch * a.element.size()), &kernel)?;
     if parts > 1 {
         let partials = partials.values::<u64>();
         let partials: &[Partial] =

@@ -3,19 +3,19 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Shared, Warp};
 
 use super::equilibrate::{are_zero, scale_entry};
 use crate::plan::{Rescaling, Task};
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     kind: Rescaling,
     task: &Task<3>,
 ) -> Result<(), Error> {
     let [rows, columns] = task.operands[0].shape;
     let grid = Grid::new(task.batch.count(), 5 + (rows + columns) / 8);
-    crew.launch(grid, &Launch::<T, COMPLEX> { kind, task, real: PhantomData })
+    executor.launch(grid, &Launch::<T, COMPLEX> { kind, task, real: PhantomData })
 }
 
 /// A block is a matrix.

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 pub(super) use by_lanes::error_ratios;
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
 use super::lanewise::{Lanewise, room, set_batch_offsets};
 use super::partial::read;
@@ -19,7 +19,7 @@ use crate::plan::{Factorisation, Matrix, Task};
 const MOST_IN_LANES: usize = 32;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     kind: Factorisation,
     task: &Task<2>,
 ) -> Result<(), Error> {
@@ -31,7 +31,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     };
     let grid = Grid::new(count.div_ceil(group), n * (50 + n * group.div_ceil(2)));
     let kernel = Launch::<T, COMPLEX> { task, kind, in_lanes: group > 1, real: PhantomData };
-    crew.launch(grid.with_shared(entries * a.element.size()), &kernel)
+    executor.launch(grid.with_shared(entries * a.element.size()), &kernel)
 }
 
 struct Launch<'a, T, const COMPLEX: bool> {

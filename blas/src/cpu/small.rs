@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Shared, Stores, Warp};
+use warpmath_simt::{
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp,
+};
 
 use super::microkernel::Multiply;
 use super::pack;
@@ -20,20 +22,23 @@ const STREAMED_GROUP_BYTES: usize = 4 << 10;
 const LOOKAHEAD_BYTES: usize = 2 << 10;
 
 #[inline]
-pub(super) fn multiply<T: Float>(crew: &mut Crew, product: &Product<T>) -> Result<(), Error> {
+pub(super) fn multiply<T: Float>(
+    executor: &mut Executor,
+    product: &Product<T>,
+) -> Result<(), Error> {
     let (batch, bytes) = (&product.task.batch, bytes_of(product));
     let from_memory = Stores::for_traffic(batch.count().saturating_mul(bytes)) == Stores::Streaming;
     let grid = Grid::new(batch.count(), product.m * product.n * product.k / 8 + bytes / 16);
     let is_ready = product.is_ready(A) && product.is_ready(B) && product.is_ready(C);
     if !from_memory && is_ready && batch.depth() == 1 {
-        return crew.launch(grid, &InPlace(product));
+        return executor.launch(grid, &InPlace(product));
     }
-    multiply_in_groups(crew, grid, product, from_memory)
+    multiply_in_groups(executor, grid, product, from_memory)
 }
 
 #[inline(never)]
 fn multiply_in_groups<T: Float>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     grid: Grid,
     product: &Product<T>,
     from_memory: bool,
@@ -49,7 +54,7 @@ fn multiply_in_groups<T: Float>(
     };
     let scratch =
         if packs == [false; 3] && !streams { 0 } else { CACHE_LINE + kernel.group * bytes };
-    crew.launch(grid.with_shared(scratch), &kernel)
+    executor.launch(grid.with_shared(scratch), &kernel)
 }
 
 /// About how many products of `bytes` make up `group_bytes`.

@@ -7,10 +7,10 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 use warpmath_simt::{
-    CACHE_LINE, Crew, Error, Float, Global, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp,
-    prefetch_far,
+    CACHE_LINE, Error, Executor, Float, Global, Grid, Kernel, Lanes, Level, MAX_LANES, Shared,
+    Warp, prefetch_far,
 };
 
 use super::apply::Columns;
@@ -28,7 +28,7 @@ const LOOKAHEAD_BYTES: usize = 2 << 10;
 
 /// Returns false, with arbitrary outputs, if a matrix or a right-hand side needs scaling.
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     inverts: bool,
     task: &Task<4>,
 ) -> Result<bool, Error> {
@@ -37,7 +37,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     let entries = room([n, n]) + room(x.shape) + 3 * room([n, 1]);
     let grid = Grid::new(task.batch.count().div_ceil(lanes), n * (n + columns) * (20 + n / 2));
     let kernel = Launch::<T, COMPLEX> { task, inverts, gave_up: false.into(), real: PhantomData };
-    crew.launch(grid.with_shared(entries * lanes * x.element.size()), &kernel)?;
+    executor.launch(grid.with_shared(entries * lanes * x.element.size()), &kernel)?;
     Ok(!kernel.gave_up.into_inner())
 }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Shared, Warp};
 
 use crate::plan::{Matrix, Task};
 
@@ -11,7 +11,7 @@ use crate::plan::{Matrix, Task};
 const COLUMNS: usize = 256;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     backwards: bool,
     offset: usize,
     task: &Task<2>,
@@ -19,7 +19,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     let [b, pivots] = &task.operands;
     let blocks = task.batch.count() * b.columns().div_ceil(COLUMNS);
     let grid = Grid::new(blocks, pivots.rows() * (10 + b.columns().min(COLUMNS)));
-    crew.launch(grid, &Launch::<T, COMPLEX> { task, backwards, offset, real: PhantomData })
+    executor.launch(grid, &Launch::<T, COMPLEX> { task, backwards, offset, real: PhantomData })
 }
 
 struct Launch<'a, T, const COMPLEX: bool> {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpmath_device::Complex64;
-use warpmath_simt::{Crew, Error, Float, Grid, Kernel, Lanes, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Shared, Warp};
 
 use super::pack::{alternating, times};
 use crate::plan::{Task, Update};
@@ -13,12 +13,12 @@ use crate::plan::{Task, Update};
 const PIECE: usize = 2048;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     update: Update,
     task: &Task<2>,
 ) -> Result<(), Error> {
     let kernel = Launch::<T, COMPLEX> { update, task, real: PhantomData };
-    crew.launch(Grid::new(task.batch.count().div_ceil(PIECE), PIECE), &kernel)
+    executor.launch(Grid::new(task.batch.count().div_ceil(PIECE), PIECE), &kernel)
 }
 
 struct Launch<'a, T, const COMPLEX: bool> {

@@ -18,7 +18,7 @@ struct Arguments {
     // Each kernel that has a use for these says which.
     u64 offset, parts, part;
     void* table;
-    Nest<4> batch;
+    LoopNest<4> batch;
 
     INLINE Scalar alpha() const { return scalar(factors[0].re, factors[0].im); }
     INLINE Scalar beta() const { return scalar(factors[1].re, factors[1].im); }

@@ -4,8 +4,8 @@ use std::hash::Hash;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Complex64;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source};
-use warpmath_device::backend::{ElementType, Loop, Loops};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source};
+use warpmath_runtime::{ElementType, Loop, Loops};
 use warpmath_simt::Global;
 
 use crate::plan::{SafeRange, Strides, Task};

@@ -1,6 +1,6 @@
 //! The sources and the parameters of each kernel.
 
-use warpmath_device::backend::cuda::{Parameters, Source, TENSOR_CORES, WARP, source};
+use warpmath_runtime::cuda::{Parameters, Source, TENSOR_CORES, WARP, source};
 
 use super::kernel::Plan;
 use crate::plan::cuda::{Apply, Equilibrate, FindSingular, Panel, Part, Reduce, Small, Tiled};

@@ -2,8 +2,8 @@ use std::collections::HashSet;
 use std::ptr::null_mut;
 
 use warpmath_device::Result;
-use warpmath_device::backend::ElementType::{self, *};
-use warpmath_device::backend::cuda::compile_for_every_architecture;
+use warpmath_runtime::ElementType::{self, *};
+use warpmath_runtime::cuda::compile_for_every_architecture;
 use warpmath_simt::Global;
 
 use super::kernel::{Plan, Signature, Specialised};

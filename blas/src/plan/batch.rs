@@ -1,6 +1,6 @@
 //! The leading axes of a call, and the slabs that they are cut into.
 
-use warpmath_device::backend::{ElementType, Loop, MAX_RANK, Nest};
+use warpmath_runtime::{ElementType, Loop, LoopNest, MAX_RANK};
 use warpmath_simt::Global;
 
 use super::{Matrices, Strides};
@@ -55,12 +55,12 @@ impl Batch {
 
     /// The loops over the batch, and over the first `axes` of the matrices themselves.
     #[inline]
-    pub fn nest<const N: usize>(&self, operands: &[Matrices; N], axes: usize) -> Nest<N> {
+    pub fn nest<const N: usize>(&self, operands: &[Matrices; N], axes: usize) -> LoopNest<N> {
         let along = |len, stride: &dyn Fn(&Matrices) -> isize| Loop {
             len,
             strides: operands.each_ref().map(stride),
         };
-        Nest::in_memory_order(self.rank + axes, |axis| match axis.checked_sub(self.rank) {
+        LoopNest::in_memory_order(self.rank + axes, |axis| match axis.checked_sub(self.rank) {
             None => along(self.lens[axis], &|operand| operand.steps[axis]),
             Some(0) => along(operands[0].rows(), &|operand| operand.strides.row),
             Some(_) => along(operands[0].columns(), &|operand| operand.strides.column),

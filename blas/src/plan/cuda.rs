@@ -14,7 +14,7 @@ pub(crate) use scaling::{Equilibrate, FindSingular};
 pub(crate) use small::Small;
 pub(crate) use tiled::{Tiled, Unit};
 
-use warpmath_device::backend::cuda::VECTOR_BYTES;
+use warpmath_runtime::cuda::VECTOR_BYTES;
 
 use super::{Symmetry, Task};
 use crate::Triangle;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{ElementType, MAX_RANK};
+use warpmath_runtime::{ElementType, MAX_RANK};
 use warpmath_simt::Global;
 
 /// The distances between the rows and between the columns of a matrix, in elements.

@@ -3,7 +3,7 @@
 //! The `.cu` files have the same values for the enums.
 
 use warpmath_device::Complex64;
-use warpmath_device::backend::{ElementType, Nest};
+use warpmath_runtime::{ElementType, LoopNest};
 
 use super::{Batch, Matrices, Matrix, Strides};
 use crate::{Diagonal, Triangle};
@@ -17,7 +17,7 @@ pub(crate) const B: usize = 2;
 #[derive(Debug)]
 pub(crate) struct Task<const N: usize> {
     pub operands: [Matrix; N],
-    pub batch: Nest<N>,
+    pub batch: LoopNest<N>,
     pub alpha: Complex64,
     /// If it is 0, the output is not read.
     pub beta: Complex64,

@@ -2,9 +2,9 @@
 //!
 //! A fault ends a GPU for the whole process, so each test has ordinals of its own.
 
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, source};
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Cpu, Device, ErrorKind, Result};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, source};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 use warpmath_test_support::assert_error;
 
 fn emulated(ordinal: usize) -> Result<AnyDevice> {

@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray};
 
 const SEGMENTATION_FAULT: i32 = 11;
 

@@ -4,13 +4,13 @@ use std::f64::consts::{FRAC_PI_2, SQRT_2, TAU};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use warpmath_device::backend::cuda::{
+use warpmath_device::{AsView, AsViewMut, Device, Real, Result};
+use warpmath_runtime::cuda::{
     Kernel, Parameters, Source, VECTOR_MATH, compile_for_every_architecture, source,
 };
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut};
-use warpmath_device::{AsView, AsViewMut, Device, Real, Result};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
 use warpmath_simt::math::{Format, exp, inverse_normal, ln, sin_cos};
-use warpmath_simt::{self as simt, Bundle, Level, Shared, Warp};
+use warpmath_simt::{self as simt, LanesArray, Level, Shared, Warp};
 use warpmath_test_support::{RngExt, gpu, seeded};
 
 const COUNT: usize = 1 << 17;
@@ -49,9 +49,9 @@ fn on_cpu<T: simt::Float>(level: Level, inputs: &[T]) -> Vec<T> {
     impl<T: simt::Float> simt::Kernel for Evaluate<'_, T> {
         #[inline(always)]
         fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
-            let (mut rows, lanes) = (vec![T::ZERO; 5 * COUNT], Bundle::<T, W, 1>::COUNT);
+            let (mut rows, lanes) = (vec![T::ZERO; 5 * COUNT], LanesArray::<T, W, 1>::COUNT);
             for first in (0..COUNT).step_by(lanes) {
-                let x = Bundle::<T, W, 1>::read(warp, &self.0[first..]);
+                let x = LanesArray::<T, W, 1>::read(warp, &self.0[first..]);
                 let [sine, cosine] = sin_cos(x);
                 // It takes no NaN, nor what would make one, beside a lane that needs the tail.
                 let p =

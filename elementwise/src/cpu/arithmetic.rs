@@ -1,6 +1,6 @@
 //! The steps that need nothing but their arguments. `steps.cuh` has the same.
 
-use warpmath_device::backend::ElementType::{self, F32, F64};
+use warpmath_runtime::ElementType::{self, F32, F64};
 use warpmath_simt::{Warp, math};
 
 use super::prefetcher::Prefetcher;

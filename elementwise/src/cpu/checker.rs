@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 use warpmath_simt::Warp;
 
 use super::arithmetic::with_type;

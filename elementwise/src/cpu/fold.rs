@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Warp};
+use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp};
 
 use super::checker::Checker;
 use super::machine::Allocation;
@@ -27,7 +27,7 @@ pub(crate) fn cut(space: &Space) -> Cut {
     }
 }
 
-pub(crate) fn fold(processor: &Processor, pass: &Pass, fold: &Fold) -> Result<()> {
+pub(crate) fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result<()> {
     let (space, is_along) = (&pass.space, fold.cut.team > 1);
     let axes =
         if is_along { [&space.kept[..], &space.swept] } else { [&space.swept[..], &space.kept] };
@@ -60,7 +60,7 @@ pub(crate) fn fold(processor: &Processor, pass: &Pass, fold: &Fold) -> Result<()
             + check.as_ref().map_or(0, |check| check.scratch_bytes(tiles.len)),
     );
     let folder = Folder { tiles, fold, combine, check, totals, pins, lines, len, width };
-    Ok(processor.launch(grid, &folder)?)
+    Ok(pool.launch(grid, &folder)?)
 }
 
 struct Folder<'a> {

@@ -4,8 +4,8 @@
 //! is, which is where its argument was if nothing had to change. `spare` has 8 bytes for each lane.
 
 use bytemuck::Pod;
-use warpmath_device::backend::ElementType::{self, Bf16, F16, I8, I16, U8, U16};
 use warpmath_device::{bf16, f16};
+use warpmath_runtime::ElementType::{self, Bf16, F16, I8, I16, U8, U16};
 use warpmath_simt::{Singles, Storage, Stores, Warp};
 
 use super::strip::{Strip, Sweep};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 use warpmath_simt::Warp;
 
 use super::arithmetic;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{Loop, Loops, MAX_RANK, Nest};
+use warpmath_runtime::{Loop, LoopNest, Loops, MAX_RANK};
 use warpmath_simt::{Global, copy_strided};
 
 use crate::plan::Operand;
@@ -21,7 +21,7 @@ pub(super) struct Port {
 impl Port {
     /// `loops` are the lengths and strides, with the fastest last.
     pub fn new(operand: &Operand, loops: &[(usize, isize)]) -> Self {
-        let nest = Nest::new(loops.len(), |i| Loop { len: loops[i].0, strides: [loops[i].1] });
+        let nest = LoopNest::new(loops.len(), |i| Loop { len: loops[i].0, strides: [loops[i].1] });
         let (origin, size) = match operand.view() {
             Some(view) => (view.origin(), view.element().size()),
             None => (Global::new(std::ptr::null_mut()), 0),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::ElementType::{self, F32, F64};
+use warpmath_runtime::ElementType::{self, F32, F64};
 use warpmath_simt::Warp;
 
 use super::arithmetic::{condense, with_type};

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use warpmath_simt::math::Format;
-use warpmath_simt::{Bundle, MAX_LANES, Warp};
+use warpmath_simt::{LanesArray, MAX_LANES, Warp};
 
 use super::prefetcher::Prefetcher;
 
@@ -17,7 +17,7 @@ pub(super) const ROUND: usize = REGISTERS * MAX_LANES;
 /// What any loop reads at a time.
 pub(super) const UNIFORM_BYTES: usize = ROUND * size_of::<f32>();
 
-pub(super) type Registers<T, W> = Bundle<T, W, REGISTERS>;
+pub(super) type Registers<T, W> = LanesArray<T, W, REGISTERS>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strip {

@@ -1,9 +1,9 @@
 //! What changes from call to call, as a list of words: the Rust side of `arguments.cuh`.
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::cuda::{Kernel, Parameters, Stream};
-use warpmath_device::backend::{Purpose, RawArray, RawView};
 use warpmath_device::{AsView, Result};
+use warpmath_runtime::cuda::{Kernel, Parameters, Stream};
+use warpmath_runtime::{Purpose, RawArray, RawView};
 
 use crate::plan::{Fold, Memory, Pass, Space};
 

@@ -1,7 +1,7 @@
 //! A program as calls of the macros in `program.cuh`. Each names its types, and then its numbers.
 
-use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::Call;
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::Call;
 
 use crate::plan::Store;
 use crate::program::{Op, Part, Program, Step};

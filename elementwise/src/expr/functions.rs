@@ -1,7 +1,7 @@
 //! The functions of real and complex numbers.
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::{Complex, Real, Rounding, Scalar};
+use warpmath_runtime::ElementType;
 
 use super::Expr;
 use crate::lower::{Pair, Value, Word};

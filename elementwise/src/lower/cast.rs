@@ -1,7 +1,7 @@
 //! Casts between element types, each with at most one rounding.
 
 use warpmath_device::ErrorKind;
-use warpmath_device::backend::ElementType::{self, F32, F64, I32};
+use warpmath_runtime::ElementType::{self, F32, F64, I32};
 
 use super::value::word_type;
 use super::{Value, Word};

@@ -3,8 +3,8 @@
 //! A type of 8 or 16 bits is held in a word of 32, and narrowed again after each operation.
 
 use bytemuck::pod_read_unaligned as read;
-use warpmath_device::backend::ElementType::{self, Bf16, F16, I8, I16, I32, U8, U16, U32};
 use warpmath_device::{bf16, f16};
+use warpmath_runtime::ElementType::{self, Bf16, F16, I8, I16, I32, U8, U16, U32};
 
 use super::word::Term;
 use super::{Pair, Word};

@@ -2,7 +2,7 @@
 
 use std::ops::Mul;
 
-use warpmath_device::backend::ElementType::{ComplexF64, F32, F64};
+use warpmath_runtime::ElementType::{ComplexF64, F32, F64};
 
 use super::{Pair, Value, Word};
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use warpmath_device::backend::ElementType::{self, F32, F64, I32, I64, U32, U64};
+use warpmath_runtime::ElementType::{self, F32, F64, I32, I64, U32, U64};
 
 use crate::program::{Op, Series};
 use crate::trace::{Handle, record};

@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawViewMut};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut};
 
 use super::{Check, Memory, Monoid, Operand, Pass, Store};
 use crate::program::{Op, Part, Program, Step};
@@ -100,7 +100,7 @@ impl Pass<'_> {
         }
         match self.backend {
             _ if self.space.lines() == 0 => Ok(()),
-            Backend::Cpu(processor) => cpu::fold(processor, self, &fold),
+            Backend::Cpu(pool) => cpu::fold(pool, self, &fold),
             Backend::Cuda(stream) => cuda::fold(stream, self, &fold),
         }
     }

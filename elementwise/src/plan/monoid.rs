@@ -1,8 +1,8 @@
 //! How a fold joins two states, as a program of its own.
 
 use warpmath_device::Result;
-use warpmath_device::backend::ElementType::{self, F32, F64, I32, I64};
-use warpmath_device::backend::ensure;
+use warpmath_runtime::ElementType::{self, F32, F64, I32, I64};
+use warpmath_runtime::ensure;
 
 use crate::lower::Word;
 use crate::program::{Op, Program};

@@ -4,9 +4,9 @@
 //! the first addition that wraps, which each point can see from its own sum and value. A total may
 //! wrap and come back, so it gets a witness: a second sum, wide enough to tell how often it wrapped.
 
-use warpmath_device::backend::ElementType::{self, F32, F64, I32, I64, U32, U64};
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawViewMut, ensure};
 use warpmath_device::{AsViewMut, Result};
+use warpmath_runtime::ElementType::{self, F32, F64, I32, I64, U32, U64};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut, ensure};
 
 use crate::lower::Word;
 use crate::program::{Op, Program, Step, StepId};
@@ -172,8 +172,8 @@ fn total_misfits(element: ElementType, sum: Word, witness: Word) -> Word {
 #[cfg(test)]
 mod tests {
     use ElementType::{I8, U8};
-    use warpmath_device::backend::RawView;
     use warpmath_device::{AsView, Cpu, Element};
+    use warpmath_runtime::RawView;
 
     use super::*;
     use crate::lower::Value;

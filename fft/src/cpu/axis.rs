@@ -1,8 +1,8 @@
 //! One step on the CPU: walks its lines, and packs those that a transform cannot take as they lie.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{FROM, Nest, TO};
-use warpmath_simt::{Crew, Error, Float, Level, Processor, Shared, Stores};
+use warpmath_runtime::{FROM, LoopNest, TO};
+use warpmath_simt::{Error, Executor, Float, Level, Shared, Stores, ThreadPool};
 
 use super::complex::{CYCLES_PER_POINT, ComplexFft, Footprint};
 use super::fourier::{Fourier, Whole};
@@ -36,7 +36,7 @@ pub(super) struct Reach {
 
 /// A step's lines in groups, each within one run of the innermost loop over them.
 struct Groups {
-    nest: Nest<2>,
+    nest: LoopNest<2>,
     /// Of the first run, by [`TO`] and [`FROM`].
     sides: [Stored; 2],
     packs: [bool; 2],
@@ -102,7 +102,7 @@ impl<T: Float> AxisFft<T> {
     /// The region must be that of a call of the step's program.
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         step: &Step,
         region: &Region,
         reach: Reach,
@@ -110,7 +110,7 @@ impl<T: Float> AxisFft<T> {
         let groups = &self.groups(step, region);
         let (run_len, Reach { is_far, stores }) = (groups.nest.inner().len, reach);
         let (per_run, [packs_to, packs_from]) = (run_len.div_ceil(groups.lines), groups.packs);
-        crew.share(groups.count(), groups.cycles(), &|crew, mut numbers| {
+        executor.parallel_for(groups.count(), groups.cycles(), &|executor, mut numbers| {
             let buffer = Shared::lease(groups.buffer_bytes::<T>())?;
             let buffer = Lines::<T>::within(&buffer, groups.line_reals());
             numbers.try_for_each(|number| {
@@ -126,11 +126,11 @@ impl<T: Float> AxisFft<T> {
                 // lines are so long that a group has one.
                 unsafe {
                     if packs_from {
-                        stored[FROM].copy::<T, true>(crew, buffer, count)?;
+                        stored[FROM].copy::<T, true>(executor, buffer, count)?;
                     }
                     match (&self.trig, &self.fourier) {
                         (Some((trig, transform)), fourier) => transform.run(
-                            crew,
+                            executor,
                             fourier,
                             sides,
                             count,
@@ -138,16 +138,20 @@ impl<T: Float> AxisFft<T> {
                             scale,
                         )?,
                         (None, Fourier::Folded(folded)) => {
-                            folded.run_real(crew, sides, direction, scale)?
+                            folded.run_real(executor, sides, direction, scale)?
                         }
                         (None, Fourier::Whole(whole)) => {
                             let stores = if packs_to { Stores::Cached } else { stores };
                             let near = Job::near(from.lines(), to.lines(), count);
                             let job = Job { is_far: is_far && !packs_from, stores, ..near };
-                            whole.run(crew, &job, direction, scale)?
+                            whole.run(executor, &job, direction, scale)?
                         }
                     }
-                    if packs_to { stored[TO].copy::<T, false>(crew, buffer, count) } else { Ok(()) }
+                    if packs_to {
+                        stored[TO].copy::<T, false>(executor, buffer, count)
+                    } else {
+                        Ok(())
+                    }
                 }
             })
         })
@@ -155,7 +159,7 @@ impl<T: Float> AxisFft<T> {
 
     /// The buffers of all groups that are under way, and the scratch of each thread, in place or
     /// not.
-    pub fn footprint(&self, team: Option<&Processor>, step: &Step, region: &Region) -> Footprint {
+    pub fn footprint(&self, team: Option<&ThreadPool>, step: &Step, region: &Region) -> Footprint {
         let groups = self.groups(step, region);
         let inner = |direction, in_place| self.fourier.footprint(direction, in_place, groups.lines);
         let (own, Footprint { buffers, scratch }) = match &self.trig {
@@ -171,8 +175,8 @@ impl<T: Float> AxisFft<T> {
         };
         let (lines, cycles) = (groups.nest.count(), 2 * CYCLES_PER_POINT * step.axis.len);
         let at_once = team.map_or(1, |team| {
-            Crew::items_at_once(team, groups.count(), groups.cycles())
-                .max(Crew::items_at_once(team, lines, cycles))
+            Executor::items_at_once(team, groups.count(), groups.cycles())
+                .max(Executor::items_at_once(team, lines, cycles))
         });
         Footprint { buffers: at_once * (own + buffers + groups.buffer_bytes::<T>()), scratch }
     }

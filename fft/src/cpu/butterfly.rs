@@ -125,7 +125,7 @@ fn sixteenths<C: ComplexLanes>(value: C) -> [C; 2] {
 fn pair<I: Input>(input: &impl Fn(usize) -> I, first: usize, second: usize) -> [I::Value; 2] {
     let centre = input(first).value();
     let [sum, difference] = input(second).around(centre);
-    [sum.settled(), difference.settled()]
+    [sum.optimization_barrier(), difference.optimization_barrier()]
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! Complex transforms of one length, by whichever recipe.
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Shared};
+use warpmath_simt::{Error, Executor, Float, Shared};
 
 use super::correlation::Correlation;
 use super::lines::Job;
@@ -86,19 +86,19 @@ impl<T: Float> ComplexFft<T> {
     /// The job must be sound, for lines of this length that are dense unless they are
     /// [in lanes](Self::is_in_lanes).
     #[inline(always)]
-    pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
+    pub unsafe fn run(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         // SAFETY: passed on to the caller.
         unsafe {
             match &self.way {
-                Way::Spread(spread) => spread.run(crew, job),
-                Way::Lanes(panels) => panels.run(crew, job),
-                _ => self.line_by_line(crew, job),
+                Way::Spread(spread) => spread.run(executor, job),
+                Way::Lanes(panels) => panels.run(executor, job),
+                _ => self.line_by_line(executor, job),
             }
         }
     }
 
-    unsafe fn line_by_line(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
-        crew.share(job.count, 2 * CYCLES_PER_POINT * self.len, &|crew, mut lines| {
+    unsafe fn line_by_line(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
+        executor.parallel_for(job.count, 2 * CYCLES_PER_POINT * self.len, &|executor, mut lines| {
             let mut buffer = Shared::lease(self.line_buffer_bytes(job.is_in_place()))?;
             lines.try_for_each(|line| {
                 let job =
@@ -106,8 +106,8 @@ impl<T: Float> ComplexFft<T> {
                 // SAFETY: it is a line of the caller's job, and has its buffer.
                 unsafe {
                     match &self.way {
-                        Way::Long(long) => long.run(crew, &job, &mut buffer),
-                        Way::Correlation(correlation) => correlation.run(crew, &job, &buffer),
+                        Way::Long(long) => long.run(executor, &job, &mut buffer),
+                        Way::Correlation(correlation) => correlation.run(executor, &job, &buffer),
                         _ => unreachable!("the others take whole batches"),
                     }
                 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Global, Lanes, Shared, Stores, Warp};
+use warpmath_simt::{Error, Executor, Float, Global, Lanes, Shared, Stores, Warp};
 
 use super::complex::ComplexFft;
 use super::lanes::Split;
@@ -51,7 +51,12 @@ impl<T: Float> Correlation<T> {
     /// # Safety
     /// The job must be sound, for one dense line of this length, and `buffer` have
     /// [`buffer_bytes`](Self::buffer_bytes).
-    pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>, buffer: &Shared) -> Result<(), Error> {
+    pub unsafe fn run(
+        &self,
+        executor: &mut Executor,
+        job: &Job<T>,
+        buffer: &Shared,
+    ) -> Result<(), Error> {
         let (from, to, scaling, len) = (job.from.start, job.to.start, job.scaling, self.len);
         let (padded, first) = (self.inner.len(), Lines::within(buffer, 2 * self.inner.len()));
         let (transform, a, b) =
@@ -65,26 +70,26 @@ impl<T: Float> Correlation<T> {
             match &self.algorithm {
                 Algorithm::Rader { order, logarithms } => {
                     let origin = scaled(*point(from, 0), [T::ONE, scaling.sign]);
-                    gather(crew, from, order, [T::ONE, scaling.sign], a)?;
-                    self.inner.run(crew, &transform)?;
+                    gather(executor, from, order, [T::ONE, scaling.sign], a)?;
+                    self.inner.run(executor, &transform)?;
                     let total = sum(origin, *point(b, 0));
-                    sweep(crew, [1, padded], &weighted)?;
+                    sweep(executor, [1, padded], &weighted)?;
                     *point(a, 0) = sum(origin, *point(a, 0));
-                    self.inner.run(crew, &transform)?;
+                    self.inner.run(executor, &transform)?;
                     *point(to, 0) = scaled(total, scaling.output);
-                    gather(crew, b, &logarithms[1..], scaling.output, Global::new(to.add(2)))
+                    gather(executor, b, &logarithms[1..], scaling.output, Global::new(to.add(2)))
                 }
                 Algorithm::Bluestein { chirp } => {
-                    sweep(crew, [1, len], &product(from, chirp, a, scaling.of_input()))?;
-                    each_piece(crew, [1, padded - len], &|_, zeros| {
+                    sweep(executor, [1, len], &product(from, chirp, a, scaling.of_input()))?;
+                    each_piece(executor, [1, padded - len], &|_, zeros| {
                         point(a, len + zeros.start).write_bytes(0, zeros.len());
                     })?;
-                    self.inner.run(crew, &transform)?;
-                    sweep(crew, [1, padded], &weighted)?;
-                    self.inner.run(crew, &transform)?;
+                    self.inner.run(executor, &transform)?;
+                    sweep(executor, [1, padded], &weighted)?;
+                    self.inner.run(executor, &transform)?;
                     let last =
                         product(Global::new(b.add(2 * padded)), chirp, to, scaling.of_output());
-                    sweep(crew, [1, len], &Product { reversed: true, ..last })
+                    sweep(executor, [1, len], &Product { reversed: true, ..last })
                 }
             }
         }
@@ -102,13 +107,13 @@ fn sum<T: Float>(a: [T; 2], b: [T; 2]) -> [T; 2] {
 
 /// `to[i] = from[indices[i]]`, with each part scaled.
 unsafe fn gather<T: Float>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     from: Global<T>,
     indices: &[u32],
     scale: [T; 2],
     to: Global<T>,
 ) -> Result<(), Error> {
-    each_piece(crew, [1, indices.len()], &move |_, points| {
+    each_piece(executor, [1, indices.len()], &move |_, points| {
         let (from, to) = (from.add(0).cast::<[T; 2]>(), to.add(2 * points.start).cast::<[T; 2]>());
         let scale = scale;
         for (i, &index) in indices[points].iter().enumerate() {

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Global, Shared};
+use warpmath_simt::{Error, Executor, Float, Global, Shared};
 
 use super::complex::{CYCLES_PER_POINT, Footprint};
 use super::lanes::times;
@@ -58,7 +58,7 @@ impl<T: Float> Folded<T> {
     /// The sides must be a line of this length and its half spectrum, and `to` the caller's own.
     pub unsafe fn run_real(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         [to, from]: [Stored; 2],
         direction: Direction,
         scale: f64,
@@ -67,7 +67,7 @@ impl<T: Float> Folded<T> {
         unsafe {
             let read = |points, dense| from.copy_run::<T, true>(points, dense);
             let write = |points, dense| to.copy_run::<T, false>(points, dense);
-            self.run(crew, direction, scale, &read, &write)
+            self.run(executor, direction, scale, &read, &write)
         }
     }
 
@@ -78,7 +78,7 @@ impl<T: Float> Folded<T> {
     /// direction makes theirs, and keep to the copy of that run.
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         direction: Direction,
         scale: f64,
         read: Run<T>,
@@ -89,18 +89,20 @@ impl<T: Float> Folded<T> {
         // SAFETY: passed on to the caller. The buffer has room for what is kept.
         unsafe {
             if direction == Direction::Forward {
-                self.transform_columns(crew, read, kept)?;
-                return self.transform_rows(crew, kept, scale, write);
+                self.transform_columns(executor, read, kept)?;
+                return self.transform_rows(executor, kept, scale, write);
             }
-            self.transform_columns(crew, &|ks, to| self.read_hartley(read, ks, to), kept)?;
-            self.transform_rows(crew, kept, scale, &|js, from| self.write_hartley(write, js, from))
+            self.transform_columns(executor, &|ks, to| self.read_hartley(read, ks, to), kept)?;
+            self.transform_rows(executor, kept, scale, &|js, from| {
+                self.write_hartley(write, js, from)
+            })
         }
     }
 
     /// Two real columns go as one complex column. Each becomes a line of `kept`.
     unsafe fn transform_columns(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         read: Run<T>,
         kept: Global<[T; 2]>,
     ) -> Result<(), Error> {
@@ -125,12 +127,12 @@ impl<T: Float> Folded<T> {
                 }
             }
         };
-        in_bands(crew, &self.down, [columns, 2 * BAND], scaling, [&fill, &keep])
+        in_bands(executor, &self.down, [columns, 2 * BAND], scaling, [&fill, &keep])
     }
 
     unsafe fn transform_rows(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         kept: Global<[T; 2]>,
         scale: f64,
         write: Run<T>,
@@ -173,7 +175,7 @@ impl<T: Float> Folded<T> {
             }
         };
         let scaling = Scaling::new(Direction::Forward, scale);
-        in_bands(crew, &self.across, [rows, BAND], scaling, [&fill, &emit])
+        in_bands(executor, &self.across, [rows, BAND], scaling, [&fill, &emit])
     }
 
     /// `re - im` of these points of the whole spectrum.
@@ -218,25 +220,29 @@ type BandWork<'a, T> = &'a (dyn Fn(&mut [[[T; 2]; BAND]], Range<usize>) + Sync);
 
 /// Transforms `count` lines, `step` at a time, between filling a band and emptying it.
 fn in_bands<T: Float>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     panels: &Panels<T>,
     [count, step]: [usize; 2],
     scaling: Scaling<T>,
     [fill, empty]: [BandWork<T>; 2],
 ) -> Result<(), Error> {
-    crew.share(count.div_ceil(step), BAND * panels.len() * CYCLES_PER_POINT, &|_, mut bands| {
-        let (mut buffer, mut scratch) = (Shared::lease(band_bytes(panels))?, Shared::lease(0)?);
-        let points = &mut buffer.values::<T>()[..2 * BAND * panels.len()];
-        let band = points.as_chunks_mut::<2>().0.as_chunks_mut::<BAND>().0;
-        bands.try_for_each(|number| {
-            let own = number * step..count.min((number + 1) * step);
-            fill(band, own.clone());
-            let lines = Lines::columns(band.as_mut_ptr().cast(), BAND);
-            let job = Job { scaling, ..Job::near(lines, lines, BAND) };
-            // SAFETY: the band is this many lines side by side.
-            unsafe { panels.run(&mut Crew::Alone(&mut scratch), &job)? };
-            empty(band, own);
-            Ok(())
-        })
-    })
+    executor.parallel_for(
+        count.div_ceil(step),
+        BAND * panels.len() * CYCLES_PER_POINT,
+        &|_, mut bands| {
+            let (mut buffer, mut scratch) = (Shared::lease(band_bytes(panels))?, Shared::lease(0)?);
+            let points = &mut buffer.values::<T>()[..2 * BAND * panels.len()];
+            let band = points.as_chunks_mut::<2>().0.as_chunks_mut::<BAND>().0;
+            bands.try_for_each(|number| {
+                let own = number * step..count.min((number + 1) * step);
+                fill(band, own.clone());
+                let lines = Lines::columns(band.as_mut_ptr().cast(), BAND);
+                let job = Job { scaling, ..Job::near(lines, lines, BAND) };
+                // SAFETY: the band is this many lines side by side.
+                unsafe { panels.run(&mut Executor::Serial(&mut scratch), &job)? };
+                empty(band, own);
+                Ok(())
+            })
+        },
+    )
 }

@@ -1,7 +1,7 @@
 //! The Fourier transform along an axis, or the one behind a cosine or sine transform.
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float};
+use warpmath_simt::{Error, Executor, Float};
 
 use super::complex::{ComplexFft, Footprint};
 use super::folded::Folded;
@@ -69,7 +69,7 @@ impl<T: Float> Whole<T> {
     /// The job must be sound, for lines that the transform takes.
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         job: &Job<T>,
         direction: Direction,
         scale: f64,
@@ -78,9 +78,9 @@ impl<T: Float> Whole<T> {
         unsafe {
             match self {
                 Self::Complex(complex) => {
-                    complex.run(crew, &Job { scaling: Scaling::new(direction, scale), ..*job })
+                    complex.run(executor, &Job { scaling: Scaling::new(direction, scale), ..*job })
                 }
-                Self::Real(real) => real.run(crew, job, direction, scale),
+                Self::Real(real) => real.run(executor, job, direction, scale),
             }
         }
     }

@@ -7,8 +7,8 @@ use warpmath_simt::{Float, Lanes, Stores, Warp};
 
 /// What a butterfly does to its values. Both signs share one constant, and so one register.
 pub(super) trait ComplexLanes: Copy {
-    /// See [`Lanes::settled`].
-    fn settled(self) -> Self;
+    /// See [`Lanes::optimization_barrier`].
+    fn optimization_barrier(self) -> Self;
     fn plus(self, other: Self) -> Self;
     /// `self + factor * other`.
     fn plus_times(self, factor: f64, other: Self) -> Self;
@@ -46,7 +46,7 @@ fn plus_minus_product<T: Float, W: Warp>(
 impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
     /// It takes half the registers of the other form, and so is not spilled.
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn settled(self) -> Self {
+    fn optimization_barrier(self) -> Self {
         self
     }
 
@@ -102,8 +102,8 @@ impl<T: Float, W: Warp> Interleaved<T, W> {
 
 impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn settled(self) -> Self {
-        Self { re: self.re.settled(), im: self.im.settled() }
+    fn optimization_barrier(self) -> Self {
+        Self { re: self.re.optimization_barrier(), im: self.im.optimization_barrier() }
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]

@@ -1,7 +1,7 @@
 //! Transforms of any length of which each lane has its own.
 
 use warpmath_device::Result;
-use warpmath_device::backend::memory;
+use warpmath_runtime::memory;
 use warpmath_simt::{Float, Warp};
 
 use super::ahead::Ahead;

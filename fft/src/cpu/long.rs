@@ -4,7 +4,7 @@
 //! has its new columns transformed.
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Global, Shared, Stores};
+use warpmath_simt::{Error, Executor, Float, Global, Shared, Stores};
 
 use super::ahead::ALIASING_BYTES;
 use super::lines::{Job, Lines};
@@ -49,7 +49,7 @@ impl<T: Float> Long<T> {
     /// have [`buffer_bytes`](Self::buffer_bytes).
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         job: &Job<T>,
         buffer: &mut Shared,
     ) -> Result<(), Error> {
@@ -59,29 +59,34 @@ impl<T: Float> Long<T> {
         // SAFETY: each job covers the caller's line.
         unsafe {
             if job.is_in_place() {
-                self.first.run(crew, &down)?;
-                self.transpose_squares(crew, job.to.start)?;
+                self.first.run(executor, &down)?;
+                self.transpose_squares(executor, job.to.start)?;
                 self.move_squares(to.cast(), &mut buffer.values()[..self.buffer_bytes()]);
             } else {
                 let stores = match rows * size_of::<[T; 2]>() {
                     bytes if bytes.is_multiple_of(ALIASING_BYTES) => Stores::Cached,
                     bytes => Stores::for_traffic(2 * columns * bytes),
                 };
-                self.first.run(crew, &Job { to: Lines::dense(to, 2 * rows), stores, ..down })?;
+                self.first
+                    .run(executor, &Job { to: Lines::dense(to, 2 * rows), stores, ..down })?;
             }
             self.second.run(
-                crew,
+                executor,
                 &Job { scaling: job.scaling.of_output(), ..Job::near(after, after, rows) },
             )
         }
     }
 
     /// Transposes each square where it lies.
-    unsafe fn transpose_squares(&self, crew: &mut Crew, matrix: Global<T>) -> Result<(), Error> {
+    unsafe fn transpose_squares(
+        &self,
+        executor: &mut Executor,
+        matrix: Global<T>,
+    ) -> Result<(), Error> {
         let (side, columns) = (self.side, self.second.len());
         let bands = side.div_ceil(TILE);
         // A band of rows trades what lies left of each diagonal. Its size only tells its cost.
-        each_piece(crew, [self.first.len() / side * bands, columns], &|band, piece| {
+        each_piece(executor, [self.first.len() / side * bands, columns], &|band, piece| {
             let (top, first) = (band / bands * side, band % bands * TILE);
             let rows = first..side.min(first + TILE);
             for left in (0..columns).step_by(side).filter(|left| piece.contains(left)) {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::f16;
 use warpmath_device::half::slice::HalfFloatSliceExt;
-use warpmath_simt::{CACHE_LINE, Crew, Error, Float, Global, prefetch};
+use warpmath_runtime::ElementType;
+use warpmath_simt::{CACHE_LINE, Error, Executor, Float, Global, prefetch};
 
 use super::lines::Lines;
 use super::sweep::each_piece;
@@ -97,7 +97,7 @@ impl Stored {
     /// Both sides must have these lines, and nothing else may use the side that is written.
     pub unsafe fn copy<T: Float, const PACK: bool>(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         dense: Lines<T>,
         count: usize,
     ) -> Result<(), Error> {
@@ -106,7 +106,7 @@ impl Stored {
         unsafe {
             match (self.is_half(), parts) {
                 (true, _) if self.stride == 1 => {
-                    each_piece(crew, [count, parts * self.len], &|line, reals| {
+                    each_piece(executor, [count, parts * self.len], &|line, reals| {
                         let (narrow, len) = (halves.line(line).add(reals.start), reals.len());
                         let wide = dense.line(line).cast::<f32>().add(reals.start);
                         if PACK {
@@ -119,14 +119,16 @@ impl Stored {
                         }
                     })
                 }
-                (true, _) => self.each(crew, dense, count, |narrow: *mut f16, wide| {
+                (true, _) => self.each(executor, dense, count, |narrow: *mut f16, wide| {
                     (0..parts)
                         .for_each(|part| converted::<T, PACK>(narrow.add(part), wide.add(part)));
                 }),
-                (_, 1) => self
-                    .each(crew, dense, count, |stored, dense| moved::<T, 1, PACK>(stored, dense)),
-                _ => self
-                    .each(crew, dense, count, |stored, dense| moved::<T, 2, PACK>(stored, dense)),
+                (_, 1) => self.each(executor, dense, count, |stored, dense| {
+                    moved::<T, 1, PACK>(stored, dense)
+                }),
+                _ => self.each(executor, dense, count, |stored, dense| {
+                    moved::<T, 2, PACK>(stored, dense)
+                }),
             }
         }
     }
@@ -134,7 +136,7 @@ impl Stored {
     /// Visits each element of both sides, in the order of the caller's memory.
     fn each<S: Copy + Send + Sync, T: Float>(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         dense: Lines<T>,
         count: usize,
         visit: impl Fn(*mut S, *mut T) + Sync,
@@ -147,9 +149,9 @@ impl Stored {
             }
         };
         if self.distance.unsigned_abs() < self.stride.unsigned_abs() {
-            each_piece(crew, [1, self.len], &|_, points| block(0..count, points))
+            each_piece(executor, [1, self.len], &|_, points| block(0..count, points))
         } else {
-            each_piece(crew, [count, self.len], &|line, points| block(line..line + 1, points))
+            each_piece(executor, [count, self.len], &|line, points| block(line..line + 1, points))
         }
     }
 }

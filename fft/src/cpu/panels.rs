@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use warpmath_device::{Complex64, Result};
 use warpmath_simt::{
-    CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp,
 };
 
 use super::ahead::Ahead;
@@ -95,16 +95,16 @@ impl<T: Float> Panels<T> {
 
     /// # Safety
     /// The job must be sound, for lines of this length. They may have any stride.
-    pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
+    pub unsafe fn run(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         if self.twist.is_none() && tiny::takes(job, self.len()) {
             // SAFETY: passed on to the caller.
-            return unsafe { tiny::run(crew, job, [self.len(), self.lanes]) };
+            return unsafe { tiny::run(executor, job, [self.len(), self.lanes]) };
         }
         let adjacent = job.from.distance == 2 || job.to.distance == 2;
         let lines = self.lines(adjacent, job.count);
         let grid = Grid::new(job.count.div_ceil(lines), 8 * lines * self.len());
         let kernel = Launch { panels: self, job, lines };
-        crew.launch(grid.with_shared(self.scratch_bytes(adjacent, job.count)), &kernel)
+        executor.launch(grid.with_shared(self.scratch_bytes(adjacent, job.count)), &kernel)
     }
 }
 

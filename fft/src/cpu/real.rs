@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Lanes, Shared, Stores, Warp};
+use warpmath_simt::{Error, Executor, Float, Lanes, Shared, Stores, Warp};
 
 use super::complex::{ComplexFft, Footprint};
 use super::lanes::Split;
@@ -59,7 +59,7 @@ impl<T: Float> RealFft<T> {
     /// The job must be sound, for dense lines of this length and their spectra.
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         job: &Job<T>,
         direction: Direction,
         scale: f64,
@@ -76,37 +76,37 @@ impl<T: Float> RealFft<T> {
             match (&self.twiddles, direction) {
                 (Some(twiddles), Direction::Forward) => {
                     let (scaling, stores) = (Scaling::new(direction, scale / 2.0), Stores::Cached);
-                    self.complex.run(crew, &Job { from, to, scaling, stores, ..*job })?;
+                    self.complex.run(executor, &Job { from, to, scaling, stores, ..*job })?;
                     let unmix = Mix { from: to, to, half, twiddles, direction };
-                    sweep(crew, [count, half / 2 + 1], &unmix)
+                    sweep(executor, [count, half / 2 + 1], &unmix)
                 }
                 (Some(twiddles), Direction::Inverse) => {
                     let buffer = if job.is_in_place() { to } else { buffer };
                     let mix = Mix { from, to: buffer, half, twiddles, direction };
-                    sweep(crew, [count, half / 2 + 1], &mix)?;
+                    sweep(executor, [count, half / 2 + 1], &mix)?;
                     self.complex
-                        .run(crew, &Job { from: buffer, to, scaling, is_far: false, ..*job })
+                        .run(executor, &Job { from: buffer, to, scaling, is_far: false, ..*job })
                 }
                 (None, Direction::Forward) => {
-                    each_point(crew, [count, len], move |line, j| {
+                    each_point(executor, [count, len], move |line, j| {
                         *point(buffer, line, j) = [*from.line(line).add(j), T::ZERO];
                     })?;
-                    self.complex.run(crew, &widened)?;
-                    each_point(crew, [count, half + 1], move |line, k| {
+                    self.complex.run(executor, &widened)?;
+                    each_point(executor, [count, half + 1], move |line, k| {
                         let [re, im] = *point(buffer, line, k);
                         *point(to, line, k) = [re, if k == 0 { T::ZERO } else { im }];
                     })
                 }
                 (None, Direction::Inverse) => {
-                    each_point(crew, [count, half + 1], move |line, k| {
+                    each_point(executor, [count, half + 1], move |line, k| {
                         let [re, im] = *point(from, line, k);
                         *point(buffer, line, k) = [re, if k == 0 { T::ZERO } else { im }];
                         if k > 0 {
                             *point(buffer, line, len - k) = [re, -im];
                         }
                     })?;
-                    self.complex.run(crew, &widened)?;
-                    each_point(crew, [count, len], move |line, j| {
+                    self.complex.run(executor, &widened)?;
+                    each_point(executor, [count, len], move |line, j| {
                         *to.line(line).add(j) = *buffer.point(line, j);
                     })
                 }

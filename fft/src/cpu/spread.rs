@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::{
-    CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Stores, Warp,
-    unroll,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Stores,
+    Warp, unroll,
 };
 
 use super::ahead::{ALIASING_BYTES, Ahead, LOOKAHEAD_BYTES};
@@ -90,7 +90,7 @@ impl<T: Float> Spread<T> {
     /// # Safety
     /// The job must be sound, for dense lines of this length.
     #[inline(always)]
-    pub unsafe fn run(&self, crew: &mut Crew, job: &Job<T>) -> Result<(), Error> {
+    pub unsafe fn run(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         let distance = if job.count > 1 { job.to.distance as usize } else { 0 };
         let misalignment = job.to.line(0).addr() | distance.wrapping_mul(size_of::<T>());
         let is_aligned = misalignment.is_multiple_of(CACHE_LINE);
@@ -101,7 +101,7 @@ impl<T: Float> Spread<T> {
             let (sides, twiddles) =
                 ([self.rows, self.positions.len()], self.merges.last_twiddles());
             let short = Short { job, sides, twiddles, stores };
-            return crew.launch(Grid::new(job.count, 2 * self.reals()), &short);
+            return executor.launch(Grid::new(job.count, 2 * self.reals()), &short);
         }
         let works_in_output = fills_entries
             && !job.is_in_place()
@@ -113,7 +113,8 @@ impl<T: Float> Spread<T> {
             && (!self.merges.can_stream()
                 || (self.reals() * size_of::<T>()).is_multiple_of(ALIASING_BYTES));
         let stores = if fetches_output { Stores::Cached } else { stores };
-        crew.launch(grid, &Launch { spread: self, job, stores, works_in_output, fetches_output })
+        executor
+            .launch(grid, &Launch { spread: self, job, stores, works_in_output, fetches_output })
     }
 
     /// The head, where it is one butterfly.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{Crew, Error, Grid, Kernel, Shared, Warp};
+use warpmath_simt::{Error, Executor, Grid, Kernel, Shared, Warp};
 
 /// A multiple of the lanes.
 const PIECE: usize = 4096;
@@ -14,25 +14,30 @@ pub(super) trait Sweep: Sync {
 }
 
 pub(super) fn sweep(
-    crew: &mut Crew,
+    executor: &mut Executor,
     [lines, points]: [usize; 2],
     work: &impl Sweep,
 ) -> Result<(), Error> {
     let pieces = points.div_ceil(PIECE);
-    crew.launch(Grid::new(lines * pieces, 2 * points.min(PIECE)), &Launch { work, points, pieces })
+    executor
+        .launch(Grid::new(lines * pieces, 2 * points.min(PIECE)), &Launch { work, points, pieces })
 }
 
 /// For work that gains nothing from the lanes, or that the compiler can vectorise.
 pub(super) fn each_point(
-    crew: &mut Crew,
+    executor: &mut Executor,
     size: [usize; 2],
     work: impl Fn(usize, usize) + Sync,
 ) -> Result<(), Error> {
-    each_piece(crew, size, &|line, points| points.for_each(|point| work(line, point)))
+    each_piece(executor, size, &|line, points| points.for_each(|point| work(line, point)))
 }
 
-pub(super) fn each_piece(crew: &mut Crew, size: [usize; 2], work: Plain) -> Result<(), Error> {
-    sweep(crew, size, &work)
+pub(super) fn each_piece(
+    executor: &mut Executor,
+    size: [usize; 2],
+    work: Plain,
+) -> Result<(), Error> {
+    sweep(executor, size, &work)
 }
 
 type Plain<'a> = &'a (dyn Fn(usize, Range<usize>) + Sync);

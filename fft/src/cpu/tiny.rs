@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use warpmath_simt::{
-    CACHE_LINE, Crew, Error, Float, Grid, Kernel, Lanes, Shared, Stores, Warp, prefetch, unroll,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp, prefetch, unroll,
 };
 
 use super::ahead::LOOKAHEAD_BYTES;
@@ -51,7 +51,7 @@ pub(super) fn takes<T: Float>(job: &Job<T>, len: usize) -> bool {
 /// # Safety
 /// The job must be sound, and one that it [`takes`]. `lanes` are those of the active level.
 pub(super) unsafe fn run<T: Float>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     job: &Job<T>,
     [len, lanes]: [usize; 2],
 ) -> Result<(), Error> {
@@ -59,7 +59,7 @@ pub(super) unsafe fn run<T: Float>(
     let spare_bytes =
         usize::from(!job.count.is_multiple_of(lines)) * lines * len * size_of::<[T; 2]>();
     let grid = Grid::new(job.count.div_ceil(lines), 4 * lines * len).with_shared(spare_bytes);
-    crew.launch(grid, &Tiny { job, len })
+    executor.launch(grid, &Tiny { job, len })
 }
 
 /// A shuffle needs an even number of registers, so a pair of lanes gets two lines of odd length.

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Error, Float, Global, Shared};
+use warpmath_simt::{Error, Executor, Float, Global, Shared};
 
 use super::fourier::{Fourier, Whole};
 use super::lanes::times;
@@ -104,7 +104,7 @@ impl<T: Float> TrigFft<T> {
     /// folded transform takes one line.
     pub unsafe fn run(
         &self,
-        crew: &mut Crew,
+        executor: &mut Executor,
         fourier: &Fourier<T>,
         [to, from]: [Stored; 2],
         count: usize,
@@ -133,15 +133,15 @@ impl<T: Float> TrigFft<T> {
                     let (x, y) = (input(0), output(0));
                     let read = |points, to| self.prepare(trig, x, points, to);
                     let write = |points, from: *mut T| self.finish(trig, from, points, y);
-                    return folded.run(crew, trig::direction(trig), scale, &read, &write);
+                    return folded.run(executor, trig::direction(trig), scale, &read, &write);
                 }
             };
-            each_piece(crew, [count, before], &|line, points| {
+            each_piece(executor, [count, before], &|line, points| {
                 let to = buffer.line(line).add(points.start * reals_before);
                 self.prepare(trig, input(line), points, to);
             })?;
-            whole.run(crew, &inner, trig::direction(trig), scale)?;
-            each_piece(crew, [count, after], &|line, points| {
+            whole.run(executor, &inner, trig::direction(trig), scale)?;
+            each_piece(executor, [count, after], &|line, points| {
                 let from = buffer.line(line).add(points.start * reals_after);
                 self.finish(trig, from, points, output(line));
             })

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{FROM, Nest, TO};
-use warpmath_simt::{Crew, Error, Float, Global, Lanes, Stores, Warp};
+use warpmath_runtime::{FROM, LoopNest, TO};
+use warpmath_simt::{Error, Executor, Float, Global, Lanes, Stores, Warp};
 
 use super::lanes::Split;
 use super::sweep::{Sweep, sweep};
@@ -14,7 +14,7 @@ use crate::plan::{Place, Region};
 /// # Safety
 /// Both must be complex arrays of `T` that cover the region.
 pub(super) unsafe fn weigh<T: Float>(
-    crew: &mut Crew,
+    executor: &mut Executor,
     region: &Region,
     place: Place,
     conjugate: bool,
@@ -23,13 +23,17 @@ pub(super) unsafe fn weigh<T: Float>(
     let origin = |place| Global::new(region.operand(place).origin.add(0).cast());
     let sign = if conjugate { -T::ONE } else { T::ONE };
     let size = [nest.count() / nest.inner().len, nest.inner().len];
-    sweep(crew, size, &Weigh { data: origin(place), weights: origin(Place::Weights), nest, sign })
+    sweep(
+        executor,
+        size,
+        &Weigh { data: origin(place), weights: origin(Place::Weights), nest, sign },
+    )
 }
 
 struct Weigh<T> {
     data: Global<[T; 2]>,
     weights: Global<[T; 2]>,
-    nest: Nest<2>,
+    nest: LoopNest<2>,
     sign: T,
 }
 

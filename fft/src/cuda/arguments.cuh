@@ -20,7 +20,7 @@ struct Arguments {
     const Value* chirp;
     const Value* chirp_weights;
     u64 neighbours;
-    Nest<3> batch;
+    LoopNest<3> batch;
 
     // A line of an item along the axis of STAGE. In a plane, it is at `cross` on the other axis.
     template <int STAGE, int OPERAND, typename Stored>

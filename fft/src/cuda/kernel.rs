@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, source};
-use warpmath_device::backend::{ElementType, Loop, Loops};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, source};
+use warpmath_runtime::{ElementType, Loop, Loops};
 
 use crate::plan::cuda::{Block, Long, Pass, Tile};
 use crate::plan::roots::root;

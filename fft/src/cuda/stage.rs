@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Parameters, Stream};
-use warpmath_device::backend::{Nest, RawView, RawViewMut};
+use warpmath_runtime::cuda::{Parameters, Stream};
+use warpmath_runtime::{LoopNest, RawView, RawViewMut};
 
 use super::kernel::{Access, Arguments, Design, Fft, LongDesign, StepArguments, StepDesign};
 use super::tables::Tables;
@@ -121,7 +121,7 @@ impl Stage {
         let weighted = self.steps.iter().find(|step| step.weighted);
         // Weights that are not used must not keep loops from merging.
         let places = [last.to, first.from, weighted.map_or(last.to, |_| Place::Weights)];
-        let batch: Nest<3> = region.batch(Step::axes(&self.steps), places);
+        let batch: LoopNest<3> = region.batch(Step::axes(&self.steps), places);
         let along = [last, first, weighted.unwrap_or(last)];
         let unit_strides =
             [0, 1, 2].map(|i| region.operand(places[i]).strides[along[i].axis.index] == 1);
@@ -199,8 +199,8 @@ impl Bound<'_> {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::ElementType::{self, *};
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::ElementType::{self, *};
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
     use crate::plan::{Family, Problem};

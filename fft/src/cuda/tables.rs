@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use warpmath_device::backend::cuda::Stream;
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView};
 use warpmath_device::{AsView, Complex32, Complex64, Element, Result};
+use warpmath_runtime::cuda::Stream;
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView};
 
 use crate::plan::cuda::{Algorithm, Long, Method};
 use crate::plan::prime::{Bluestein, Rader};

@@ -10,7 +10,7 @@ pub(crate) use algorithm::{Algorithm, Method};
 pub(crate) use long::{Long, Pass};
 pub(crate) use tile::Tile;
 
-use warpmath_device::backend::cuda::WARP;
+use warpmath_runtime::cuda::WARP;
 
 use super::{Axis, Kind, Step, cheapest};
 
@@ -201,7 +201,7 @@ impl Machine {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::ElementType;
+    use warpmath_runtime::ElementType;
 
     use super::*;
     use crate::plan::{Direction, Family, Problem, Program};

@@ -1,7 +1,7 @@
 //! What the caller asked for, checked.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{ElementType, Layout, ensure};
+use warpmath_runtime::{ElementType, Layout, ensure};
 
 use crate::axes::resolve;
 use crate::{Norm, Trig};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 use super::{Family, Problem};
 use crate::{Norm, Trig};

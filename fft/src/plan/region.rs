@@ -1,6 +1,6 @@
 //! The arrays of a call, and their division into slabs that the steps work on in turn.
 
-use warpmath_device::backend::{ElementType, Loop, MAX_RANK, Nest, RawView};
+use warpmath_runtime::{ElementType, Loop, LoopNest, MAX_RANK, RawView};
 use warpmath_simt::Global;
 
 use super::Place;
@@ -51,8 +51,8 @@ impl<'a> Region<'a> {
 
     /// The loops over all axes but those whose bit is set in `skipped`.
     #[inline(always)]
-    pub fn batch<const N: usize>(&self, skipped: u8, places: [Place; N]) -> Nest<N> {
-        Nest::in_memory_order(self.shape.len(), |axis| {
+    pub fn batch<const N: usize>(&self, skipped: u8, places: [Place; N]) -> LoopNest<N> {
+        LoopNest::in_memory_order(self.shape.len(), |axis| {
             if skipped >> axis & 1 == 1 { Loop::ONCE } else { self.along(axis, places) }
         })
     }

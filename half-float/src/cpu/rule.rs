@@ -1,12 +1,12 @@
 //! Rounds an `f64` to a narrower type's precision, by a [`Rule`]. `rule.cuh` takes the same steps.
 
 use warpmath_simt::math::Format;
-use warpmath_simt::{Bundle, Warp};
+use warpmath_simt::{LanesArray, Warp};
 
 use super::Tile;
 use crate::plan::{FACTORS, GAMMA, Method, Plan, Rule, SHIFTS};
 
-type Doubles<W> = Bundle<f64, W, 2>;
+type Doubles<W> = LanesArray<f64, W, 2>;
 
 /// To the first `len` values, whose elements have these `positions`: the first, and their step.
 pub(super) fn apply<W: Warp>(
@@ -26,7 +26,7 @@ pub(super) fn apply<W: Warp>(
         || {
             let count = Doubles::<W>::COUNT;
             let start = rule.key.wrapping_add(GAMMA.wrapping_mul(first.wrapping_mul(parts) as u64));
-            let mut counters = Bundle::<u64, W, 2>::from_fn(warp, counter_of) + start;
+            let mut counters = LanesArray::<u64, W, 2>::from_fn(warp, counter_of) + start;
             let advance = counter_of(count);
             for values in values[..len.next_multiple_of(count)].chunks_exact_mut(count) {
                 let x = Doubles::read(warp, values);
@@ -60,7 +60,7 @@ fn rounded<W: Warp>(rule: &Rule, size: Doubles<W>, threshold: Doubles<W>) -> Dou
 
 /// The top 52 bits of SplitMix64's hash, in `[0, 1)`.
 #[inline(always)]
-fn fraction<W: Warp>(counters: Bundle<u64, W, 2>) -> Doubles<W> {
+fn fraction<W: Warp>(counters: LanesArray<u64, W, 2>) -> Doubles<W> {
     let first = (counters ^ (counters >> SHIFTS[0])) * FACTORS[0];
     let second = (first ^ (first >> SHIFTS[1])) * FACTORS[1];
     (((second ^ (second >> SHIFTS[2])) >> 12).cast_bits::<f64>() | 1.0) - 1.0

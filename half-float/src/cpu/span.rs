@@ -1,7 +1,7 @@
 //! Contiguous values, converted to nearest.
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::{bf16, f16};
+use warpmath_runtime::ElementType;
 use warpmath_simt::{CACHE_LINE, Singles, Storage, Stores, Warp, prefetch};
 
 /// The values of one step: whole cache lines, in every format.

@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use warpmath_device::Result;
-use warpmath_device::backend::{ElementType::F64, RawView};
-use warpmath_simt::{Global, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp};
+use warpmath_runtime::{ElementType::F64, RawView};
+use warpmath_simt::{Global, Grid, Kernel, Lanes, Shared, Stores, ThreadPool, Warp};
 
 use super::{BLOCK_ELEMENTS, Scratch, TILE, Tile, scratch};
 use crate::loss::Tally;
 use crate::plan::Plan;
 
-pub(crate) fn survey(processor: &Processor, plan: &Plan, values: &RawView) -> Result<Tally> {
+pub(crate) fn survey(pool: &ThreadPool, plan: &Plan, values: &RawView) -> Result<Tally> {
     let kernel = Survey { plan, values: values.origin(), total: Mutex::default() };
     let grid = Grid::new(plan.nest.count().div_ceil(BLOCK_ELEMENTS), 4 * BLOCK_ELEMENTS);
-    processor.launch(grid.with_shared(size_of::<Scratch>()), &kernel)?;
+    pool.launch(grid.with_shared(size_of::<Scratch>()), &kernel)?;
     Ok(kernel.total.into_inner())
 }
 

@@ -73,7 +73,7 @@ struct Arguments {
     const From* from;
     u64 count, rounds;
     Rule rule;
-    Nest<3> nest;
+    LoopNest<3> nest;
 
     INLINE Place place(Index index) const {
         const auto [to, from, position] = nest.offsets<DEPTH>(index / PARTS).of;

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use warpmath_device::backend::{Backend, ElementType, RawView, RawViewMut, ensure};
 use warpmath_device::{
     AnyDevice, Array, AsView, AsViewMut, Complex, Device, Element, Real, Result, View, ViewMut,
 };
 use warpmath_fft::Fft;
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, ensure};
 
 use super::block::Block;
 use super::call::Call;
@@ -97,7 +97,7 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
     }
 
     fn check_input<E: Element>(&self, name: &str, block: &Block, view: &View<E>) -> Result<()> {
-        Backend::of(&self.dev).admit_input(ROUTINE, name, RawView::of(view))?;
+        Backend::of(&self.dev).acquire_read(ROUTINE, name, RawView::of(view))?;
         check_shape(name, block, view.shape())
     }
 
@@ -107,7 +107,7 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
         block: &Block,
         view: &mut ViewMut<E>,
     ) -> Result<()> {
-        Backend::of(&self.dev).admit_output(ROUTINE, name, &RawViewMut::of(view))?;
+        Backend::of(&self.dev).acquire_write(ROUTINE, name, &RawViewMut::of(view))?;
         check_shape(name, block, view.shape())
     }
 }

@@ -4,8 +4,8 @@
 //! axis. It holds all of the `y` pencil. The other two pass through a window, some lines at a time.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Layout, ensure};
 use warpmath_fft::Norm;
+use warpmath_runtime::{Layout, ensure};
 
 use super::block::{Block, Tiling};
 use super::route::{Route, Transfer};

@@ -2,8 +2,8 @@
 //!
 //! They send their lists with every product, and it answers as many at a time as its rows allow.
 
-use warpmath_device::backend::memory::zeros;
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
+use warpmath_runtime::memory::zeros;
 
 use crate::consensus::Attempt;
 use crate::mailbox::total_len;

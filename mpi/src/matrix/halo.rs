@@ -2,8 +2,8 @@
 //!
 //! An owner keeps the lists of what others need while it has room. The rest ask at its [`Desk`].
 
-use warpmath_device::backend::memory::{reserve_exact, zeros};
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
+use warpmath_runtime::memory::{reserve_exact, zeros};
 use warpmath_sparse::{Csr, Matrix};
 
 use super::desk::Desk;

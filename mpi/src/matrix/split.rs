@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::error;
-use warpmath_device::backend::memory::{collect, push};
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::error;
+use warpmath_runtime::memory::{collect, push};
 use warpmath_sparse::Csr;
 
 /// A border's product passes over all its rows, so a gap of this part of the rank's rows ends it.

@@ -3,10 +3,10 @@ use std::ops::Range;
 use mpi::topology::Color;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use warpmath_fft::{Fft, RealFft};
-use warpmath_mpi::device::backend::widen;
 use warpmath_mpi::device::ndarray::{ArrayD, Zip, s};
 use warpmath_mpi::device::{Complex, Cpu, Real, Result, Scalar};
 use warpmath_mpi::{DistributedFft, DistributedRealFft, FftBuilder, Norm};
+use warpmath_runtime::widen;
 use warpmath_test_support::{Placed, Target, random_reals, seeded};
 
 use crate::Setting;

@@ -1,13 +1,13 @@
 use std::ops::{ControlFlow, Range};
 
 use mpi::traits::CommunicatorCollectives;
-use warpmath_mpi::device::backend::{narrow, widen};
 use warpmath_mpi::device::ndarray::{Array1, s};
 use warpmath_mpi::device::{
     AnyDevice, Complex64, Cpu, Device, ErrorKind, Result, Scalar, View, ViewMut,
 };
 use warpmath_mpi::sparse::{Csr, IncompleteLu, Jacobi, LinearOperator, Matrix, Solver};
 use warpmath_mpi::{DistributedMatrix, agree, distribute, share};
+use warpmath_runtime::{narrow, widen};
 use warpmath_test_support::{Placed, RngExt, assert_error, seeded};
 
 use crate::Setting;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use warpmath_simt::math::Format;
-use warpmath_simt::{Bundle, Lanes, MAX_LANES, Shared, Warp, unroll};
+use warpmath_simt::{Lanes, LanesArray, MAX_LANES, Shared, Warp, unroll};
 
 use super::{Pairs, Source, TILE_WORDS};
 use crate::plan::mrg32k3a::{FACTORS, Jump, MODULI, NORM, Outputs};
 
-type Values<W> = Bundle<u64, W, 1>;
+type Values<W> = LanesArray<u64, W, 1>;
 
 pub(crate) struct Cursor<W: Warp> {
     states: [[Values<W>; 3]; 2],
@@ -21,7 +21,7 @@ impl<const UNITS: bool> Source for Outputs<UNITS> {
 
     #[inline(always)]
     fn cursor<W: Warp>(&self, warp: W, _: &mut Shared) -> Cursor<W> {
-        Cursor { states: [[Bundle([Lanes::zero(warp)]); 3]; 2], next: None }
+        Cursor { states: [[LanesArray([Lanes::zero(warp)]); 3]; 2], next: None }
     }
 
     #[inline(always)]
@@ -43,14 +43,14 @@ impl<const UNITS: bool> Source for Outputs<UNITS> {
                 [self.0.skipped((words.start / Self::WORDS_PER_STEP) as u128, 0); MAX_LANES];
             (1..lanes).for_each(|lane| states[lane] = to_next_lane.apply(states[lane - 1]));
             for (index, values) in cursor.states.as_flattened_mut().iter_mut().enumerate() {
-                *values = Bundle::from_fn(warp, |lane| states[lane].0[index / 3][index % 3]);
+                *values = LanesArray::from_fn(warp, |lane| states[lane].0[index / 3][index % 3]);
             }
         }
         let run = TILE_WORDS / 2 / lanes;
         for first in (0..run).step_by(lanes) {
             let mut square = [Lanes::zero(warp); MAX_LANES];
             for row in &mut square[..lanes] {
-                Bundle([*row]) = if UNITS {
+                LanesArray([*row]) = if UNITS {
                     unit_of(cursor.step())
                 } else {
                     word_of(cursor.step()) | word_of(cursor.step()) << 32

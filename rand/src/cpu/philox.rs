@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{Bundle, Lanes, Shared, Warp, unroll};
+use warpmath_simt::{Lanes, LanesArray, Shared, Warp, unroll};
 
 use super::{Pairs, Source};
 use crate::plan::Retries;
@@ -71,12 +71,12 @@ impl Source for Wide {
 /// The 128 bits of one attempt at each of the consecutive values whose own words are `bits`.
 #[inline(always)]
 pub(super) fn side_stream<W: Warp, const N: usize>(
-    bits: Bundle<u64, W, N>,
+    bits: LanesArray<u64, W, N>,
     retries: Retries,
     attempt: u32,
-) -> [Bundle<u64, W, N>; 2] {
+) -> [LanesArray<u64, W, N>; 2] {
     let warp = bits.warp();
-    let positions = Bundle::from_fn(
+    let positions = LanesArray::from_fn(
         warp,
         #[inline(always)]
         |lane| 2 * lane as u64,

@@ -3,13 +3,13 @@
 //! A value still takes two words. Its attempts come from a side stream that starts from them.
 
 use warpmath_simt::math::{exp, ln_of_normal};
-use warpmath_simt::{Bundle, Warp};
+use warpmath_simt::{LanesArray, Warp};
 
 use super::philox::side_stream;
 use super::sample::{Sampler, positive_unit, standard_normal, unit};
 use crate::plan::{GammaLaw, Hat, IntegerRange, MAX_ATTEMPTS, Retries};
 
-type Doubles<W, const N: usize> = Bundle<f64, W, N>;
+type Doubles<W, const N: usize> = LanesArray<f64, W, N>;
 
 const REJECTED: f64 = -1.0;
 
@@ -139,9 +139,9 @@ impl Sampler for IntegerRange {
     #[inline(always)]
     fn sample<W: Warp, const N: usize>(
         self,
-        bits: Bundle<u64, W, N>,
+        bits: LanesArray<u64, W, N>,
         retries: Retries,
-    ) -> Bundle<u64, W, N> {
+    ) -> LanesArray<u64, W, N> {
         let mut word = bits;
         let mut attempt = 0;
         loop {

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 use warpmath_simt::math::{Format, exp, inverse_normal, ln_of_normal};
-use warpmath_simt::{Bundle, Float, Lane, MAX_LANES, Stores, Warp};
+use warpmath_simt::{Float, Lane, LanesArray, MAX_LANES, Stores, Warp};
 
 use crate::plan::{Affine, Counts, Fill, Interval, Mapping, Retries, Table};
 
@@ -18,9 +18,9 @@ pub(super) trait Sampler: Copy {
 
     fn sample<W: Warp, const N: usize>(
         self,
-        bits: Bundle<Self::Lane, W, N>,
+        bits: LanesArray<Self::Lane, W, N>,
         retries: Retries,
-    ) -> Bundle<Self::Lane, W, N>;
+    ) -> LanesArray<Self::Lane, W, N>;
 }
 
 #[derive(Clone, Copy)]
@@ -82,9 +82,9 @@ impl Job<'_> {
             #[inline(always)]
             move || {
                 let (Self { words, mut retries, mut to, stores }, len) =
-                    (self, Bundle::<u32, W, N>::COUNT);
+                    (self, LanesArray::<u32, W, N>::COUNT);
                 for words in words.chunks_exact(len) {
-                    let bits = Bundle::<u32, W, N>::read(warp, words).cast_bits();
+                    let bits = LanesArray::<u32, W, N>::read(warp, words).cast_bits();
                     for register in sampler.sample(bits, retries).0 {
                         // SAFETY: passed on to the caller.
                         unsafe { register.store_as(to.cast(), stores) };
@@ -102,25 +102,27 @@ impl Job<'_> {
 
 #[inline(always)]
 fn joined<T: Float, W: Warp, const N: usize>(
-    bits: Bundle<T, W, N>,
-    lower: Bundle<T, W, N>,
+    bits: LanesArray<T, W, N>,
+    lower: LanesArray<T, W, N>,
     lower_base: f64,
-) -> Bundle<T, W, N> {
+) -> LanesArray<T, W, N> {
     let upper_base = T::WHOLE / (1u64 << (T::BITS / 2)) as f64;
     ((bits >> (T::BITS / 2)) | upper_base) - (upper_base + lower_base) + (lower | lower_base)
 }
 
 /// The top 24 or 53 bits, as a fraction in `[0, 1)`.
 #[inline(always)]
-pub(super) fn unit<T: Float, W: Warp, const N: usize>(bits: Bundle<T, W, N>) -> Bundle<T, W, N> {
+pub(super) fn unit<T: Float, W: Warp, const N: usize>(
+    bits: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     joined(bits, (bits << (T::BITS / 2)) >> (T::BITS + T::BITS / 2 - T::FRACTION_BITS - 1), 0.5)
 }
 
 /// All bits with the lowest one set, as a fraction that is rounded into `(0, 1]`.
 #[inline(always)]
 pub(super) fn positive_unit<T: Float, W: Warp, const N: usize>(
-    bits: Bundle<T, W, N>,
-) -> Bundle<T, W, N> {
+    bits: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     joined(
         bits,
         (bits & ((1u64 << (T::BITS / 2)) - 1)) | 1u64,
@@ -132,8 +134,8 @@ pub(super) fn positive_unit<T: Float, W: Warp, const N: usize>(
 /// that: its top bit is the side, and the others count from the nearer end.
 #[inline(always)]
 pub(super) fn standard_normal<T: Float, W: Warp, const N: usize>(
-    bits: Bundle<T, W, N>,
-) -> Bundle<T, W, N> {
+    bits: LanesArray<T, W, N>,
+) -> LanesArray<T, W, N> {
     if T::BITS == 64 {
         return inverse_normal(((bits >> 12) | 1.0) - 1f64.next_down());
     }
@@ -150,9 +152,9 @@ impl Sampler for Bits {
     #[inline(always)]
     fn sample<W: Warp, const N: usize>(
         self,
-        bits: Bundle<u32, W, N>,
+        bits: LanesArray<u32, W, N>,
         _: Retries,
-    ) -> Bundle<u32, W, N> {
+    ) -> LanesArray<u32, W, N> {
         bits
     }
 }
@@ -168,9 +170,9 @@ macro_rules! samplers {
             #[inline(always)]
             fn sample<W: Warp, const N: usize>(
                 self,
-                $bits: Bundle<T, W, N>,
+                $bits: LanesArray<T, W, N>,
                 _: Retries,
-            ) -> Bundle<T, W, N> {
+            ) -> LanesArray<T, W, N> {
                 let $law = self.0;
                 $value
             }
@@ -191,9 +193,9 @@ impl Sampler for &Table {
     #[inline(always)]
     fn sample<W: Warp, const N: usize>(
         self,
-        bits: Bundle<f64, W, N>,
+        bits: LanesArray<f64, W, N>,
         _: Retries,
-    ) -> Bundle<f64, W, N> {
+    ) -> LanesArray<f64, W, N> {
         let (tail, mut value) = (positive_unit(!bits), bits.like(self.line[0]));
         for &beyond in &self.beyond {
             let is_settled = tail.above(beyond);
@@ -219,9 +221,9 @@ impl<S: Sampler<Lane = f64>> Sampler for Count<S> {
     #[inline(always)]
     fn sample<W: Warp, const N: usize>(
         self,
-        bits: Bundle<f64, W, N>,
+        bits: LanesArray<f64, W, N>,
         retries: Retries,
-    ) -> Bundle<f64, W, N> {
+    ) -> LanesArray<f64, W, N> {
         let value = self.law.sample(bits, retries);
         if self.is_integer { (value + f64::WHOLE) ^ f64::WHOLE } else { value }
     }

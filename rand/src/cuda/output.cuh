@@ -8,7 +8,7 @@ struct Output {
     Value* values;
     u64 count;
     Retries retries;
-    Nest<1> nest;
+    LoopNest<1> nest;
     union {
         Law law;
         Table largest_law;

@@ -1,8 +1,8 @@
 //! What every kernel knows of the distribution and the output: the Rust side of `output.cuh`.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
-use warpmath_device::backend::cuda::Parameters;
-use warpmath_device::backend::{ElementType, Loops, RawViewMut};
+use warpmath_runtime::cuda::Parameters;
+use warpmath_runtime::{ElementType, Loops, RawViewMut};
 
 use crate::plan::{Counts, Fill, MAX_ATTEMPTS, Mapping, Retries, Table};
 
@@ -14,7 +14,7 @@ macro_rules! files {
         )
     };
     (@all $($file:literal),*) => {
-        &[VECTOR_MATH $(, warpmath_device::backend::cuda::source!($file))*]
+        &[VECTOR_MATH $(, warpmath_runtime::cuda::source!($file))*]
     };
 }
 pub(super) use files;

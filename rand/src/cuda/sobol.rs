@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH};
-use warpmath_device::backend::{RawView, RawViewMut};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH};
+use warpmath_runtime::{RawView, RawViewMut};
 
 use super::sampler::{Output, Sampler, files};
 use super::{Arguments, THREADS};

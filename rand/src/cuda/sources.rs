@@ -1,6 +1,6 @@
 //! The pseudo-random generators, as `fill.cu` takes them.
 
-use warpmath_device::backend::cuda::{Parameters, Source, VECTOR_MATH};
+use warpmath_runtime::cuda::{Parameters, Source, VECTOR_MATH};
 
 use super::THREADS;
 use super::sampler::files;

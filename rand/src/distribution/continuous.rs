@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{ElementType, ensure};
 use warpmath_device::{Real, Result};
+use warpmath_runtime::{ElementType, ensure};
 
 use super::{Distribution, MAX_PARAMETER, sealed};
 use crate::plan::{Affine, GammaLaw, Interval, MAX_DEVIATE, Mapping};

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::ensure;
 use warpmath_device::{Element, Result};
+use warpmath_runtime::ensure;
 
 use super::{Distribution, MAX_PARAMETER, sealed};
 use crate::plan::{Counts, IntegerRange, Mapping, Table};

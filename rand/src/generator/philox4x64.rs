@@ -1,6 +1,6 @@
 use rand_core::SeedableRng;
-use warpmath_device::backend::{Backend, RawViewMut};
 use warpmath_device::{AsViewMut, Device, Element, Result};
+use warpmath_runtime::{Backend, RawViewMut};
 
 use super::saved::{Format, halves, whole};
 use super::{Recent, fill_from, words_as_rng};

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 use warpmath_device::{AsView, AsViewMut, Device, Element, Result};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
 use super::checked;
 use super::saved::Format;
@@ -114,11 +114,11 @@ impl Sobol {
         );
         let (table, start) = (self.table_on(backend)?, Start::new(dimensions, position));
         match backend {
-            Backend::Cpu(processor) => {
+            Backend::Cpu(pool) => {
                 let words_per_value = fill.words_per_value();
                 let source =
                     cpu::Points { table: table.on_cpu(), start, scrambles, words_per_value };
-                cpu::fill(processor, &source, &fill, out)?;
+                cpu::fill(pool, &source, &fill, out)?;
             }
             Backend::Cuda(stream) => {
                 cuda::fill_points(stream, &table.view(), start, scrambles, &fill, out)?
@@ -130,7 +130,7 @@ impl Sobol {
 
     fn table_on(&mut self, backend: Backend) -> Result<&RawArray> {
         let table = match self.table.take() {
-            Some(table) if backend.admit_input("fill", "table", &table.view()).is_ok() => table,
+            Some(table) if backend.acquire_read("fill", "table", &table.view()).is_ok() => table,
             _ => {
                 let words = sobol::table(self.dimensions, self.seed)?;
                 Arc::new(RawArray::copy_of(

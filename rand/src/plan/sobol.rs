@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::memory;
+use warpmath_runtime::memory;
 
 use super::philox;
 

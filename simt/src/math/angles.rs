@@ -3,11 +3,13 @@
 use std::f64::consts::FRAC_2_PI;
 
 use super::{Coefficients, DOUBLE, Format, TWO_OVER_PI, polynomial};
-use crate::{Bundle, Float, Warp};
+use crate::{Float, LanesArray, Warp};
 
 /// The sine and the cosine, within 2 ulp. Sizes above 2^15 (2^30 in `f64`) take a slow path.
 #[cfg_attr(not(unoptimized), inline(always))]
-pub fn sin_cos<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> [Bundle<T, W, N>; 2] {
+pub fn sin_cos<T: Float, W: Warp, const N: usize>(
+    x: LanesArray<T, W, N>,
+) -> [LanesArray<T, W, N>; 2] {
     let Coefficients { sin, cos, half_pi, .. } = T::COEFFICIENTS;
     // The size is a whole number of quadrants and then `r + low`.
     let size = x.abs();
@@ -19,7 +21,7 @@ pub fn sin_cos<T: Float, W: Warp, const N: usize>(x: Bundle<T, W, N>) -> [Bundle
 
     let limit = f64::from(1 << if T::BITS == 32 { 15 } else { 30 });
     if size.above(limit).any() {
-        for lane in 0..Bundle::<T, W, N>::COUNT {
+        for lane in 0..LanesArray::<T, W, N>::COUNT {
             let size: f64 = size.get(lane).into();
             if size > limit && size.is_finite() {
                 let (count, rest, tail) = reduce_huge(size);

@@ -45,7 +45,7 @@ impl Warp for Avx2 {
     }
 
     #[inline(always)]
-    fn settled<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
+    fn optimization_barrier<T: Lane>(self, lanes: Lanes<T, Self>) -> Lanes<T, Self> {
         #[inline]
         #[target_feature(enable = "avx")]
         fn through_assembly(mut register: __m256d) -> __m256d {

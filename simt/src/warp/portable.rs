@@ -7,7 +7,7 @@ use super::Warp;
 macro_rules! portable_warp {
     (
         $warp:ident, $name:literal, $registers:literal x [$f32:tt, $f64:tt, $u32:tt, $u64:tt],
-        #[$inlining:meta]
+        fixed_sizes: $fixed_sizes:literal, #[$inlining:meta]
     ) => {
         #[derive(Clone, Copy, Debug)]
         pub(crate) struct $warp;
@@ -16,6 +16,7 @@ macro_rules! portable_warp {
             const NAME: &'static str = $name;
             const BYTES: usize = size_of::<Self::F32>();
             const REGISTERS: usize = $registers;
+            const HAS_FIXED_SIZE_KERNELS: bool = $fixed_sizes;
 
             type Narrow = Portable;
             type Simd = Fallback;
@@ -53,7 +54,13 @@ macro_rules! portable_warp {
     };
 }
 
-portable_warp!(Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2], #[cfg_attr(not(unoptimized), inline(always))]);
+portable_warp!(
+    Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2],
+    fixed_sizes: false, #[cfg_attr(not(unoptimized), inline(always))]
+);
 // The shape of AVX-512. Inlined, its operations would take many minutes to compile.
 #[cfg(feature = "wide-lanes")]
-portable_warp!(Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8], #[inline(never)]);
+portable_warp!(
+    Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8],
+    fixed_sizes: true, #[inline(never)]
+);

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::{
-    CACHE_LINE, Global, Grid, Kernel, Processor, Shared, Stores, Warp, prefetch, prefetch_far,
+    CACHE_LINE, Global, Grid, Kernel, Shared, Stores, ThreadPool, Warp, prefetch, prefetch_far,
     unroll,
 };
 
@@ -38,7 +38,7 @@ macro_rules! for_all_columns {
 }
 
 pub(super) fn multiply<S: Number>(
-    processor: &Processor,
+    pool: &ThreadPool,
     operands: &Operands<S>,
     blocks: Range<usize>,
 ) -> Result<()> {
@@ -46,7 +46,7 @@ pub(super) fn multiply<S: Number>(
     let size = (format.parts.slots + operands.rows()) / format.blocks()[1].end.max(1);
     let grid = Grid::new(blocks.len(), size * (2 + operands.width / 4));
     let grid = grid.with_shared(operands.widening_bytes());
-    Ok(processor.launch(grid, &Blocks { operands, first: blocks.start })?)
+    Ok(pool.launch(grid, &Blocks { operands, first: blocks.start })?)
 }
 
 struct Blocks<'a, S> {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Stores, Warp, unroll};
+use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp, unroll};
 
 use super::operands::Operands;
 use super::pack::{Number, Pack, Products};
@@ -15,13 +15,12 @@ use crate::plan::diagonals::BAND_ROWS;
 /// Enough sums to hide the latency of each.
 const MAX_REGISTERS: usize = 8;
 
-pub(super) fn multiply<S: Number>(processor: &Processor, operands: &Operands<S>) -> Result<()> {
+pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
     let parts = &operands.format.parts;
     let (bands, slots) = (parts.bands.len, parts.diagonals.len * BAND_ROWS);
     let stores = operands.stores((slots + 2 * bands * BAND_ROWS) * size_of::<S>());
     let grid = Grid::new(bands, slots / bands.max(1) + BAND_ROWS);
-    Ok(processor
-        .launch(grid.with_shared(operands.widening_bytes()), &Bands { operands, stores })?)
+    Ok(pool.launch(grid.with_shared(operands.widening_bytes()), &Bands { operands, stores })?)
 }
 
 struct Bands<'a, S> {

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawView, widen};
-use warpmath_simt::{Crew, Processor};
+use warpmath_runtime::{RawView, widen};
+use warpmath_simt::{Executor, ThreadPool};
 
 use super::for_scalar;
 use super::pack::Number;
@@ -17,7 +17,7 @@ const RUN: usize = 4096;
 ///
 /// # Safety
 /// `values` must be on the host, and contiguous.
-pub(crate) unsafe fn find(processor: &Processor, values: &RawView, span: f64) -> Result<Extremes> {
+pub(crate) unsafe fn find(pool: &ThreadPool, values: &RawView, span: f64) -> Result<Extremes> {
     let count = values.layout().count();
     if count == 0 {
         return Ok(Extremes::NONE);
@@ -25,13 +25,13 @@ pub(crate) unsafe fn find(processor: &Processor, values: &RawView, span: f64) ->
     for_scalar!(values.element(), S => {
         // SAFETY: passed on to the caller.
         let values = unsafe { std::slice::from_raw_parts(values.origin::<S>().add(0), count) };
-        of_slice(processor, values, span)
+        of_slice(pool, values, span)
     })
 }
 
-fn of_slice<S: Number>(processor: &Processor, values: &[S], span: f64) -> Result<Extremes> {
+fn of_slice<S: Number>(pool: &ThreadPool, values: &[S], span: f64) -> Result<Extremes> {
     let all = Mutex::new(Extremes::NONE);
-    Crew::Team(processor).share(values.len().div_ceil(RUN), 6 * RUN, &|_, runs| {
+    Executor::Parallel(pool).parallel_for(values.len().div_ceil(RUN), 6 * RUN, &|_, runs| {
         let own = &values[runs.start * RUN..values.len().min(runs.end * RUN)];
         let own = own.iter().map(|&value| widen(value)).fold(Extremes::NONE, |own, value| {
             if S::IS_COMPLEX {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{ElementType, RawView, RawViewMut};
 use warpmath_device::{Result, f16};
-use warpmath_simt::{Crew, Global, Processor};
+use warpmath_runtime::{ElementType, RawView, RawViewMut};
+use warpmath_simt::{Executor, Global, ThreadPool};
 
 use crate::moves::{Direction, Move};
 use crate::plan::Format;
@@ -93,7 +93,7 @@ macro_rules! with_rows {
 
 /// # Safety
 /// The arrays must be on the host, and have all the places.
-pub(crate) unsafe fn run(processor: &Processor, job: Move) -> Result<()> {
+pub(crate) unsafe fn run(pool: &ThreadPool, job: Move) -> Result<()> {
     let (count, direction, places) = (job.places.layout().count(), job.direction, job.places);
     let is_wide = places.element() == ElementType::U64;
     let (wide, narrow) = (places.origin::<u64>(), places.origin::<u32>());
@@ -104,10 +104,14 @@ pub(crate) unsafe fn run(processor: &Processor, job: Move) -> Result<()> {
         if direction == Direction::Gather { (place, at) } else { (at, place) }
     };
     let share = |copy: &(dyn Fn(Range<usize>) + Sync)| {
-        Crew::Team(processor).share(count.div_ceil(RUN), 2 * RUN * job.width, &|_, runs| {
-            copy(runs.start * RUN..count.min(runs.end * RUN));
-            Ok(())
-        })
+        Executor::Parallel(pool).parallel_for(
+            count.div_ceil(RUN),
+            2 * RUN * job.width,
+            &|_, runs| {
+                copy(runs.start * RUN..count.min(runs.end * RUN));
+                Ok(())
+            },
+        )
     };
     Ok(with_rows!(rows = (job.from, job.to, job.width, job.scale) => share(&|run| {
         // SAFETY: the rows exist, and those that are written are distinct.
@@ -119,7 +123,7 @@ pub(crate) unsafe fn run(processor: &Processor, job: Move) -> Result<()> {
 ///
 /// `starts` has the place in `values` of each row's first entry, and then that of their end.
 pub(crate) fn arrange(
-    processor: &Processor,
+    pool: &ThreadPool,
     format: &Format,
     (rows, starts): (Range<usize>, &[usize]),
     values: &RawView,
@@ -127,7 +131,7 @@ pub(crate) fn arrange(
     slots: &mut RawViewMut,
 ) -> Result<()> {
     assert!(starts[rows.len()] <= values.shape()[0] && slots.shape() == [format.parts.slots]);
-    with_rows!(mover = (values, slots, 1, scale) => format.for_each_run(processor, &rows, &|(row, before), entries, block| {
+    with_rows!(mover = (values, slots, 1, scale) => format.for_each_run(pool, &rows, &|(row, before), entries, block| {
         let slots = entries.iter().map(|entry| block.slots().start + entry.slot as usize);
         // SAFETY: each entry has a value, and a slot of its own.
         unsafe { mover.copy((starts[row - rows.start] + before..).zip(slots)) }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::ElementType;
 use warpmath_device::f16;
+use warpmath_runtime::ElementType;
 use warpmath_simt::{CACHE_LINE, Float, Global, Lanes, Stores, Warp, prefetch_far};
 
 use super::pack::{Number, Pack};

@@ -1,8 +1,8 @@
 //! A product is a launch for each format that the matrix has.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{narrow, widen};
-use warpmath_simt::Processor;
+use warpmath_runtime::{narrow, widen};
+use warpmath_simt::ThreadPool;
 
 use super::operands::Operands;
 use super::pack::Number;
@@ -12,7 +12,7 @@ use crate::stored::{Product, Scratch, Stored};
 /// # Safety
 /// The arrays must be on the host, and fit the matrix.
 pub(crate) unsafe fn run(
-    processor: &Processor,
+    pool: &ThreadPool,
     matrix: &Stored,
     job: Product,
     scratch: Scratch,
@@ -33,22 +33,22 @@ pub(crate) unsafe fn run(
             pieces: scratch.pieces.origin(),
             width: job.width,
         };
-        multiply(processor, operands)
+        multiply(pool, operands)
     })
 }
 
-fn multiply<S: Number>(processor: &Processor, operands: Operands<S>) -> Result<()> {
+fn multiply<S: Number>(pool: &ThreadPool, operands: Operands<S>) -> Result<()> {
     let (format, width) = (operands.format, operands.width);
     let beta = if format.parts.do_tiles_add() { S::one() } else { operands.beta };
     let later = Operands { beta, ..operands };
     if width == 1 {
-        diagonals::multiply(processor, &operands)?;
-        slices::multiply(processor, &operands)?;
-        tiles::multiply(processor, &later)?;
+        diagonals::multiply(pool, &operands)?;
+        slices::multiply(pool, &operands)?;
+        tiles::multiply(pool, &later)?;
     } else {
         let [first, tiles] = format.blocks();
-        blocks::multiply(processor, &operands, first)?;
-        blocks::multiply(processor, &later, tiles)?;
+        blocks::multiply(pool, &operands, first)?;
+        blocks::multiply(pool, &later, tiles)?;
     }
     for long in format.tables.get(format.parts.long_rows) {
         let pieces = long.first_piece as usize..(long.first_piece + long.pieces) as usize;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 use warpmath_device::Result;
 use warpmath_simt::{
-    CACHE_LINE, Float, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp, unroll,
+    CACHE_LINE, Float, Grid, Kernel, Lanes, Shared, Stores, ThreadPool, Warp, unroll,
 };
 
 use super::operands::{Operands, fetch_ahead};
@@ -15,7 +15,7 @@ use crate::plan::{Format, WINDOW_ROWS};
 
 const MAX_REGISTERS: usize = 4;
 
-pub(super) fn multiply<S: Number>(processor: &Processor, operands: &Operands<S>) -> Result<()> {
+pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
     let parts = &operands.format.parts;
     let (windows, entries) = (parts.windows.len, parts.census.slices.iter().sum::<usize>());
     let gathered_bytes = if parts.census.has(Coding::Gathered) { CPU_GATHERED_BYTES } else { 0 };
@@ -25,7 +25,7 @@ pub(super) fn multiply<S: Number>(processor: &Processor, operands: &Operands<S>)
     };
     let grid = Grid::new(windows, 2 * (entries / windows.max(1) + WINDOW_ROWS))
         .with_shared(gathered_bytes + operands.widening_bytes());
-    Ok(processor.launch(grid, &Windows { operands, stores, gathered_bytes })?)
+    Ok(pool.launch(grid, &Windows { operands, stores, gathered_bytes })?)
 }
 
 struct Windows<'a, S> {

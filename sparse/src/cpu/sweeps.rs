@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::{RawView, narrow, widen};
 use warpmath_device::{Complex64, Result};
-use warpmath_simt::{Float, Global, Grid, Kernel, Lanes, Processor, Shared, Stores, Warp, unroll};
+use warpmath_runtime::{RawView, narrow, widen};
+use warpmath_simt::{Float, Global, Grid, Kernel, Lanes, Shared, Stores, ThreadPool, Warp, unroll};
 
 use super::for_scalar;
 use super::pack::{Number, Pack, Products};
@@ -20,7 +20,7 @@ pub(crate) fn scratch_len(len: usize) -> usize {
 /// # Safety
 /// As [`Sweep::run`].
 pub(crate) unsafe fn run(
-    processor: &Processor,
+    pool: &ThreadPool,
     sweep: &Sweep,
     chain: Option<&Chain>,
     vectors: [&RawView; MAX_VECTORS],
@@ -32,12 +32,12 @@ pub(crate) unsafe fn run(
     let scratch =
         chain.map_or(Global::new(std::ptr::null_mut()), |chain| chain.scratch.origin::<u8>());
     for_scalar!(vectors[0].element(), S => {
-        launch::<S>(processor, sweep, slots, Global::new(scratch.add(0).cast()), vectors)
+        launch::<S>(pool, sweep, slots, Global::new(scratch.add(0).cast()), vectors)
     })
 }
 
 fn launch<S: Number>(
-    processor: &Processor,
+    pool: &ThreadPool,
     &Sweep { kind, ref link }: &Sweep,
     mut slots: Option<&mut [Complex64]>,
     sums: Global<[S; 2]>,
@@ -55,7 +55,7 @@ fn launch<S: Number>(
     let (blocks, vectors) = (len.div_ceil(BLOCK), vectors.map(RawView::origin));
     let grid = Grid::new(blocks, BLOCK * kind.vectors() * size_of::<S>() / 16);
     let factors = (link.factors != [1.0; MAX_VECTORS]).then(|| link.factors.map(Float::nearest));
-    processor.launch(grid, &Blocks { kind, len, vectors, coefficients, factors, sums })?;
+    pool.launch(grid, &Blocks { kind, len, vectors, coefficients, factors, sums })?;
     if let Some(slots) = slots.filter(|_| kind.has_sums()) {
         // SAFETY: the chain's scratch has the sums of each block, and the launch has ended.
         let sums = unsafe { std::slice::from_raw_parts(sums.add(0), blocks) };

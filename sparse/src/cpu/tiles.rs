@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{narrow, widen};
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Warp, prefetch_far};
+use warpmath_runtime::{narrow, widen};
+use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp, prefetch_far};
 
 use super::operands::{Operands, fetch_ahead};
 use super::pack::{Number, Pack, Products};
@@ -15,9 +15,9 @@ use crate::plan::tiles::TILE_ENTRIES;
 /// The entries between the prefetch of an element of `x` and its use.
 const X_AHEAD: usize = 128;
 
-pub(super) fn multiply<S: Number>(processor: &Processor, operands: &Operands<S>) -> Result<()> {
+pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
     let grid = Grid::new(operands.format.parts.tiles.len, 2 * TILE_ENTRIES);
-    Ok(processor.launch(grid.with_shared(operands.widening_bytes()), &Tiles(operands))?)
+    Ok(pool.launch(grid.with_shared(operands.widening_bytes()), &Tiles(operands))?)
 }
 
 struct Tiles<'a, S>(&'a Operands<'a, S>);

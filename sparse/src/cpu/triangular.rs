@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawView, RawViewMut, narrow, widen};
-use warpmath_simt::{Crew, Global, Processor};
+use warpmath_runtime::{RawView, RawViewMut, narrow, widen};
+use warpmath_simt::{Executor, Global, ThreadPool};
 
 use super::for_scalar;
 use super::pack::Number;
@@ -13,7 +13,7 @@ use crate::triangular::factors::{Factor, RUN};
 /// # Safety
 /// `b` and `x` must be on the host, contiguous, and fit the factor. They may be the same.
 pub(crate) unsafe fn run(
-    processor: &Processor,
+    pool: &ThreadPool,
     factor: &Factor,
     b: &RawView,
     x: &RawViewMut,
@@ -28,7 +28,7 @@ pub(crate) unsafe fn run(
             solve(stage.rows.clone());
             continue;
         }
-        Crew::Team(processor).share(stage.rows.len(), cycles, &|_, rows| {
+        Executor::Parallel(pool).parallel_for(stage.rows.len(), cycles, &|_, rows| {
             solve(stage.rows.start + rows.start..stage.rows.start + rows.end);
             Ok(())
         })?;

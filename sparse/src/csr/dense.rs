@@ -1,8 +1,8 @@
 //! To and from dense matrices.
 
-use warpmath_device::backend::error;
 use warpmath_device::ndarray::Array2;
 use warpmath_device::{AsView, Error, Result, Scalar, View};
+use warpmath_runtime::error;
 
 use super::pattern::check_shape;
 use super::{Csr, Pattern, shrink, zeros};

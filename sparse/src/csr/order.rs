@@ -1,8 +1,8 @@
 //! Sorts each row and sums its duplicates.
 
-use warpmath_device::backend::memory::{extend, push, reserve};
 use warpmath_device::{Result, Scalar};
-use warpmath_simt::Processor;
+use warpmath_runtime::memory::{extend, push, reserve};
+use warpmath_simt::ThreadPool;
 
 use super::{Csr, Pattern, shrink};
 use crate::tasks::for_each;
@@ -19,7 +19,7 @@ impl<T: Scalar> Csr<T> {
     ) -> Result<Self> {
         let Pattern { starts, columns, .. } = &mut pattern;
         let mut tasks = Task::cut(routine, &mut starts[1..], columns, &mut values)?;
-        for_each(routine, &Processor::ambient(), &mut tasks, 4 * TASK_ENTRIES, |task| {
+        for_each(routine, &ThreadPool::ambient(), &mut tasks, 4 * TASK_ENTRIES, |task| {
             task.kept = order_rows(routine, task.first, task.ends, task.columns, task.values);
         })?;
         let (mut runs, mut kept) = (Vec::new(), 0);

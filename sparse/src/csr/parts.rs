@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
-use warpmath_device::backend::{ensure, error};
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::{ensure, error};
 
 use super::order::ascends;
 use super::pattern::check_shape;
 use super::{Csr, Pattern};
-use warpmath_device::backend::memory::{extend, reserve_exact, zeros};
+use warpmath_runtime::memory::{extend, reserve_exact, zeros};
 
 /// An integer in the arrays of a compressed matrix: `usize`, `u32`, `i32`, `u64` or `i64`. Sealed.
 pub trait Index: sealed::Index {}

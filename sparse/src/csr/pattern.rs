@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use warpmath_device::Result;
-use warpmath_device::backend::ensure;
+use warpmath_runtime::ensure;
 
 use super::zeros;
 

@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use warpmath_device::Result;
 
 use super::Triplet;
-use warpmath_device::backend::memory::{push, reserve, reserve_exact, zeros};
+use warpmath_runtime::memory::{push, reserve, reserve_exact, zeros};
 
 /// While the rows come in order, they take no memory for each entry.
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use std::ops::Deref;
 
 use sprs::{CsMatBase, CsMatI, SpIndex};
-use warpmath_device::backend::error;
 use warpmath_device::{Error, Result, Scalar};
+use warpmath_runtime::error;
 
 use super::{Csr, Index};
-use warpmath_device::backend::memory::{extend, reserve};
+use warpmath_runtime::memory::{extend, reserve};
 
 /// Copies a matrix or a view, stored by rows or by columns.
 impl<T, I, S, Starts, Indices, Values> TryFrom<&CsMatBase<T, I, Starts, Indices, Values, S>>

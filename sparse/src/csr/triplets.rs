@@ -1,12 +1,12 @@
 //! From entries in any order.
 
-use warpmath_device::backend::ensure;
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::ensure;
 
 use super::pattern::{CountingSort, check_shape};
 use super::rows::Rows;
 use super::{Csr, Pattern};
-use warpmath_device::backend::memory::{push, reserve, reserve_exact};
+use warpmath_runtime::memory::{push, reserve, reserve_exact};
 
 impl<T: Scalar> Csr<T> {
     /// From `(row, column, value)` in any order. Duplicates are summed in the order given.

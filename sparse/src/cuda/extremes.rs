@@ -1,8 +1,8 @@
 //! Finds the extremes of the values that are to be narrowed.
 
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawView, host_vec};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, host_vec};
 
 use super::{SCALAR, scalar_parameters, short_name};
 use crate::narrowing::Extremes;
@@ -54,7 +54,7 @@ impl Kernel for Finder {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
 

@@ -1,8 +1,8 @@
 //! Moves values to and from their places.
 
 use warpmath_device::Result;
-use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, source};
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, source};
 
 use super::short_name;
 use crate::moves::{Direction, Move};
@@ -55,7 +55,7 @@ impl Kernel for Mover {
 #[cfg(test)]
 mod tests {
     use ElementType::{ComplexF16, ComplexF32, ComplexF64, F16, F32, F64, U64};
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
 

@@ -1,11 +1,9 @@
 //! A product is a launch for each format that the matrix has.
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_device::backend::cuda::{
-    Kernel, Parameters, Source, Stream, VECTOR_BYTES, WARP, source,
-};
-use warpmath_device::backend::{ElementType, ensure};
 use warpmath_device::{Complex64, Result};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_BYTES, WARP, source};
+use warpmath_runtime::{ElementType, ensure};
 
 use super::{SCALAR, scalar_parameters, short_name};
 use crate::plan::diagonals::BAND_ROWS;
@@ -274,7 +272,7 @@ impl Kernel for LongRows {
 #[cfg(test)]
 mod tests {
     use ElementType::{ComplexF16, ComplexF64, F32};
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
 

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
-use warpmath_device::backend::{ElementType, RawView, RawViewMut};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
+use warpmath_runtime::{ElementType, RawView, RawViewMut};
 
 use super::{SCALAR, scalar_parameters, short_name};
 use crate::triangular::factors::{Factor, RUN};
@@ -87,7 +87,7 @@ impl Kernel for Substitute {
 
 #[cfg(test)]
 mod tests {
-    use warpmath_device::backend::cuda::compile_for_every_architecture;
+    use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
 

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::backend::{ElementType, RawView, ensure};
 use warpmath_device::{AsView, Device, FloatElement, Result, Scalar};
+use warpmath_runtime::{ElementType, RawView, ensure};
 
 use super::{Matrix, RawMatrix};
 use crate::Csr;

@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use warpmath_device::backend::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 use warpmath_device::{AnyDevice, Complex64, Result};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 
 use crate::arguments::Signature;
 use crate::csr::Pattern;
@@ -112,7 +112,7 @@ impl RawMatrix {
             "{ROUTINE}: the values have shape {:?}; expected [{entries}], one for each entry",
             values.shape()
         );
-        let is_at_hand = backend.admit_input(ROUTINE, "in_csr_order", values).is_ok();
+        let is_at_hand = backend.acquire_read(ROUTINE, "in_csr_order", values).is_ok();
         if !is_at_hand || !values.layout().is_contiguous() {
             let packed = RawArray::copy_of(ROUTINE, backend, values, Purpose::Workspace)?;
             return self.set_values(&packed.view());

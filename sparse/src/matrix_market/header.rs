@@ -1,7 +1,7 @@
 //! The banner and the size line.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{ElementType, ensure, error};
+use warpmath_runtime::{ElementType, ensure, error};
 
 use super::lines::Lines;
 use super::number;

@@ -4,8 +4,8 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use warpmath_device::backend::{ensure, error};
 use warpmath_device::{Error, Result};
+use warpmath_runtime::{ensure, error};
 
 use super::words::Words;
 use crate::csr::reserve;

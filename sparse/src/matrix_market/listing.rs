@@ -1,7 +1,7 @@
 //! Joins the chunks' entries in the file's order, and holds them to what the header promises.
 
-use warpmath_device::backend::error;
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::error;
 
 use super::Fault;
 use super::chunk::Chunk;

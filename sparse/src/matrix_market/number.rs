@@ -3,8 +3,8 @@
 
 use std::num::IntErrorKind;
 
-use warpmath_device::backend::{ElementType, ensure, error, memory};
 use warpmath_device::{Real, Result};
+use warpmath_runtime::{ElementType, ensure, error, memory};
 
 use super::words::{Words, quoted};
 

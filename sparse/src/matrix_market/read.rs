@@ -4,9 +4,9 @@ use std::any::Any;
 use std::io::Read;
 use std::sync::{Mutex, PoisonError};
 
-use warpmath_device::backend::{ElementType, error};
 use warpmath_device::{Complex32, Complex64, Result, Scalar};
-use warpmath_simt::Processor;
+use warpmath_runtime::{ElementType, error};
+use warpmath_simt::ThreadPool;
 
 use super::Fault;
 use super::chunk::Chunk;
@@ -48,7 +48,7 @@ fn body<T: Scalar<Real: Float>>(name: &str, header: Header, mut lines: Lines) ->
         let (count, queue) = (unparsed.len(), Mutex::new(unparsed.iter_mut()));
         let claim = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let parse = || std::iter::from_fn(claim).for_each(|chunk| chunk.parse(&header));
-        Processor::ambient().with_helpers(count.min(MAX_THREADS), &parse, || {
+        ThreadPool::ambient().with_helpers(count.min(MAX_THREADS), &parse, || {
             listing.append(&mut parsed).map(|()| {
                 fill(&mut parsed, &mut lines);
                 parse();
@@ -65,7 +65,7 @@ fn body<T: Scalar<Real: Float>>(name: &str, header: Header, mut lines: Lines) ->
 fn fill<T: Scalar<Real: Float>>(batch: &mut Vec<Chunk<T>>, lines: &mut Lines) {
     let mut len = 0;
     while !lines.ended()
-        && len < CHUNKS_PER_THREAD * Processor::ambient().threads().min(MAX_THREADS)
+        && len < CHUNKS_PER_THREAD * ThreadPool::ambient().threads().min(MAX_THREADS)
     {
         if len == batch.len() {
             batch.push(Chunk::default());

@@ -3,8 +3,8 @@
 //! Each pair of places is judged alone, once its duplicates are summed. If one place is listed, the
 //! other is its mirror image. If both are, they must agree, and neither is added to the other.
 
-use warpmath_device::backend::{error, widen};
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::{error, widen};
 
 use super::Fault;
 use crate::csr::{Csr, Triplet, Triplets, reserve};

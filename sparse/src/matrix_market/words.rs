@@ -1,7 +1,7 @@
 //! Cuts lines into words.
 
 use warpmath_device::Result;
-use warpmath_device::backend::error;
+use warpmath_runtime::error;
 
 /// A place in a text. Only `next_line` moves it past the end of a line.
 ///

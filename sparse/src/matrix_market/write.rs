@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use warpmath_device::Scalar;
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 use super::replace::replace;
 use crate::csr::{Csr, Pattern};

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, ElementType};
-use warpmath_simt::{CACHE_LINE, Processor};
+use warpmath_runtime::{Backend, ElementType};
+use warpmath_simt::{CACHE_LINE, ThreadPool};
 
 use super::format::{Draft, Format};
 use super::slices::{LINE, Limits, LineNumbers, MAX_ROW};
@@ -34,7 +34,7 @@ pub(crate) struct Choices {
 /// Takes the rows of a pattern in order, and chooses the format that suits a backend.
 pub(crate) struct Analysis<'a> {
     routine: &'a str,
-    processor: &'a Processor,
+    pool: &'a ThreadPool,
     shape: [usize; 2],
     choices: Choices,
     limits: Limits,
@@ -52,37 +52,31 @@ impl<'a> Analysis<'a> {
     ) -> Self {
         let is_gpu = matches!(backend, Backend::Cuda(_));
         let limits = limits(is_gpu, shape[0], entries, choices.scalar.size());
-        Self { routine, processor: host_of(backend), shape, choices, limits, drafts: Vec::new() }
+        Self { routine, pool: host_of(backend), shape, choices, limits, drafts: Vec::new() }
     }
 
     /// `slab` must start at a multiple of [`WINDOW_ROWS`]. No block will reach beyond it.
     pub fn push(&mut self, slab: &Slab) -> Result<()> {
-        let Self { routine, processor, choices, limits, .. } = *self;
+        let Self { routine, pool, choices, limits, .. } = *self;
         let ranges = cut(routine, slab)?;
         let mut drafts = collect(routine, ranges.iter().map(|_| Ok(Draft::default())))?;
-        for_each(
-            routine,
-            processor,
-            drafts.iter_mut().zip(ranges),
-            4 * DRAFT_SIZE,
-            |(own, rows)| {
-                **own = draft(routine, slab, rows.clone(), choices, limits).map(Draft::shrunk);
-            },
-        )?;
+        for_each(routine, pool, drafts.iter_mut().zip(ranges), 4 * DRAFT_SIZE, |(own, rows)| {
+            **own = draft(routine, slab, rows.clone(), choices, limits).map(Draft::shrunk);
+        })?;
         reserve(routine, &mut self.drafts, drafts.len())?;
         drafts.into_iter().try_for_each(|draft| draft.map(|draft| self.drafts.push(draft)))
     }
 
     /// The format, with its tables on the host.
     pub fn finish(self) -> Result<Format> {
-        let Self { routine, processor, shape, choices, limits, mut drafts } = self;
+        let Self { routine, pool, shape, choices, limits, mut drafts } = self;
         let popular = match choices.is_plain {
             true => Vec::new(),
             false => {
-                popular::renumber(routine, processor, &mut drafts, shape[1], choices.scalar.size())?
+                popular::renumber(routine, pool, &mut drafts, shape[1], choices.scalar.size())?
             }
         };
-        Format::assemble(routine, processor, shape, limits.slice_rows, drafts, &popular)
+        Format::assemble(routine, pool, shape, limits.slice_rows, drafts, &popular)
     }
 }
 

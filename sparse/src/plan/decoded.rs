@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_simt::{Crew, Global, Processor, Shared};
+use warpmath_simt::{Executor, Global, Shared, ThreadPool};
 
 use super::diagonals::{BAND_ROWS, Band};
 use super::slices::{Coding, LINE, MAX_ROW, Window};
@@ -219,13 +219,13 @@ impl Format {
     /// Visits every run of entries of `rows` on some thread. They must be whole slabs of the analysis.
     pub fn for_each_run(
         &self,
-        processor: &Processor,
+        pool: &ThreadPool,
         rows: &Range<usize>,
         visit: Visitor,
     ) -> Result<()> {
         let cycles = 4 * (self.parts.slots + self.parts.shape[0]) / self.blocks()[1].end.max(1);
         for blocks in self.blocks_within(rows).into_iter().filter(|blocks| !blocks.is_empty()) {
-            Crew::Team(processor).share(blocks.len(), cycles, &|_, numbers| {
+            Executor::Parallel(pool).parallel_for(blocks.len(), cycles, &|_, numbers| {
                 let mut scratch = Shared::lease(Decoded::BYTES)?;
                 let decoded = Decoded::within(scratch.values());
                 for number in numbers {
@@ -246,14 +246,14 @@ impl Format {
     pub fn starts(
         &self,
         routine: &str,
-        processor: &Processor,
+        pool: &ThreadPool,
         rows: &Range<usize>,
         first: usize,
     ) -> Result<Vec<usize>> {
         let mut starts = zeros::<usize>(routine, rows.len() + 1)?;
         // SAFETY: the types have one layout, and the vector is borrowed for as long.
         let lens = unsafe { &*(&raw mut starts[1..] as *const [AtomicUsize]) };
-        self.for_each_run(processor, rows, &|(row, _), entries, _| {
+        self.for_each_run(pool, rows, &|(row, _), entries, _| {
             lens[row - rows.start].fetch_add(entries.len(), Relaxed);
         })?;
         starts[0] = first;
@@ -262,13 +262,13 @@ impl Format {
     }
 
     /// The pattern that it was made of, and the slot of each of its entries.
-    pub fn pattern(&self, routine: &str, processor: &Processor) -> Result<(Pattern, Vec<u64>)> {
+    pub fn pattern(&self, routine: &str, pool: &ThreadPool) -> Result<(Pattern, Vec<u64>)> {
         let (shape, count) = (self.parts.shape, self.parts.census.total());
-        let starts = self.starts(routine, processor, &(0..shape[0]), 0)?;
+        let starts = self.starts(routine, pool, &(0..shape[0]), 0)?;
         let (mut columns, mut slots) = (zeros(routine, count)?, zeros(routine, count)?);
         let to = (Global::new(columns.as_mut_ptr()), Global::new(slots.as_mut_ptr()));
         let popular = self.tables.get(self.parts.popular);
-        self.for_each_run(processor, &(0..shape[0]), &|(row, before), entries, block| {
+        self.for_each_run(pool, &(0..shape[0]), &|(row, before), entries, block| {
             let is_renumbered = block.is_wide != 0 && !popular.is_empty();
             for (at, &Entry { column, slot }) in (starts[row] + before..).zip(entries) {
                 // SAFETY: each entry of the pattern is visited once.

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use warpmath_device::Result;
-use warpmath_simt::Processor;
+use warpmath_simt::ThreadPool;
 
 use super::diagonals::{BAND_ROWS, Band, Diagonal};
 use super::slices::{Coding, Window};
@@ -148,7 +148,7 @@ impl Taken {
 impl Format {
     pub(super) fn assemble(
         routine: &str,
-        processor: &Processor,
+        pool: &ThreadPool,
         shape: [usize; 2],
         slice_rows: usize,
         mut drafts: Vec<Draft>,
@@ -183,7 +183,7 @@ impl Format {
             columns: joined!(columns),
             popular: packer.add([popular])?,
         };
-        Ok(Self { tables: packer.finish(processor)?, parts })
+        Ok(Self { tables: packer.finish(pool)?, parts })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use warpmath_device::backend::memory::reserve_exact;
-use warpmath_device::backend::{error, narrow, widen};
 use warpmath_device::{Result, Scalar};
+use warpmath_runtime::memory::reserve_exact;
+use warpmath_runtime::{error, narrow, widen};
 
 use super::levels::Triangle::{Lower, Upper};
 use super::pivots::{Pivot, Reciprocal, diagonal_entry};

@@ -1,7 +1,7 @@
 //! Division by a diagonal entry, as a product that stays in range for subnormal and huge ones.
 
-use warpmath_device::backend::{ElementType, error, narrow, widen};
 use warpmath_device::{Complex64, Error, Result, Scalar};
+use warpmath_runtime::{ElementType, error, narrow, widen};
 
 use crate::csr::{Pattern, zeros};
 use crate::precision::{Precision, exponent_of, power_of_two};

@@ -2,7 +2,7 @@
 //! `x` to match. The few columns that most entries name then share few cache lines.
 
 use warpmath_device::Result;
-use warpmath_simt::Processor;
+use warpmath_simt::ThreadPool;
 
 use super::analysis::DRAFT_SIZE;
 use super::format::Draft;
@@ -17,7 +17,7 @@ const MIN_MEAN_USES: usize = 4;
 /// Renumbers the 32-bit columns of `drafts`, if that pays. Returns the old number of each new one.
 pub(super) fn renumber(
     routine: &str,
-    processor: &Processor,
+    pool: &ThreadPool,
     drafts: &mut [Draft],
     columns: usize,
     size: usize,
@@ -26,7 +26,7 @@ pub(super) fn renumber(
     if columns * size < MIN_X_BYTES || entries < columns {
         return Ok(Vec::new());
     }
-    let uses = count_uses(routine, processor, drafts, columns, entries)?;
+    let uses = count_uses(routine, pool, drafts, columns, entries)?;
 
     // Columns that are used about as often keep their order, so that packing reads `x` in sweeps.
     let class_of = |uses: u32| uses.leading_zeros() as usize;
@@ -51,7 +51,7 @@ pub(super) fn renumber(
         (order[*next], *number) = (column, *next as u32);
         *next += 1;
     }
-    for_each(routine, processor, drafts, 4 * DRAFT_SIZE, |draft| {
+    for_each(routine, pool, drafts, 4 * DRAFT_SIZE, |draft| {
         draft.columns.iter_mut().for_each(|column| *column = numbers[*column as usize]);
     })?;
     Ok(order)
@@ -61,18 +61,18 @@ pub(super) fn renumber(
 /// them take no more memory than half of the entries' columns, or one set.
 fn count_uses(
     routine: &str,
-    processor: &Processor,
+    pool: &ThreadPool,
     drafts: &[Draft],
     columns: usize,
     entries: usize,
 ) -> Result<Vec<u32>> {
-    let threads = (entries / (2 * columns)).clamp(1, processor.threads());
+    let threads = (entries / (2 * columns)).clamp(1, pool.threads());
     let shares = drafts.chunks(drafts.len().div_ceil(threads));
     let mut tallies =
         shares.clone().map(|_| zeros::<u32>(routine, columns)).collect::<Result<Vec<_>>>()?;
     for_each(
         routine,
-        processor,
+        pool,
         tallies.iter_mut().zip(shares),
         entries / threads,
         |(uses, drafts)| {
@@ -84,7 +84,7 @@ fn count_uses(
     let mut uses = tallies.swap_remove(0);
     for_each(
         routine,
-        processor,
+        pool,
         uses.chunks_mut(DRAFT_SIZE).enumerate(),
         DRAFT_SIZE,
         |(number, uses)| {
@@ -108,7 +108,7 @@ mod tests {
     fn the_most_used_columns_come_first() -> Result<()> {
         let drafts =
             &mut [Draft { columns: [vec![2, 5], vec![9; 18]].concat(), ..Draft::default() }];
-        assert_eq!(renumber("test", &Processor::ambient(), drafts, 16, HUGE_ELEMENT)?, [9, 2, 5]);
+        assert_eq!(renumber("test", &ThreadPool::ambient(), drafts, 16, HUGE_ELEMENT)?, [9, 2, 5]);
         assert_eq!(drafts[0].columns[..4], [1, 2, 0, 0]);
         Ok(())
     }
@@ -117,7 +117,7 @@ mod tests {
     fn evenly_used_columns_stay() -> Result<()> {
         let columns = Vec::from_iter((0..160).map(|entry| entry % 16));
         let drafts = &mut [Draft { columns: columns.clone(), ..Draft::default() }];
-        assert!(renumber("test", &Processor::ambient(), drafts, 16, HUGE_ELEMENT)?.is_empty());
+        assert!(renumber("test", &ThreadPool::ambient(), drafts, 16, HUGE_ELEMENT)?.is_empty());
         assert_eq!(drafts[0].columns, columns);
         Ok(())
     }

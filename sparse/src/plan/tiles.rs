@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_device::backend::memory::reserve_exact;
+use warpmath_runtime::memory::reserve_exact;
 
 use super::format::Draft;
 use crate::csr::{Slab, push};

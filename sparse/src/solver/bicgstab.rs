@@ -2,7 +2,7 @@
 //! a vector.
 
 use warpmath_device::Result;
-use warpmath_device::backend::RawViewMut;
+use warpmath_runtime::RawViewMut;
 
 use super::runner::{Ending, Runner};
 use super::workspace::Vectors;

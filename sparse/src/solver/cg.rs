@@ -2,7 +2,7 @@
 //! Jacobi.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawArray, RawViewMut};
+use warpmath_runtime::{RawArray, RawViewMut};
 
 use super::runner::{Ending, Runner};
 use super::workspace::Vectors;

@@ -1,7 +1,7 @@
 //! What every method shares: it runs in cycles, each of which starts from the true residual.
 
 use warpmath_device::Result;
-use warpmath_device::backend::{Backend, RawView, RawViewMut, ensure, error};
+use warpmath_runtime::{Backend, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
 use super::residual::{self, Goal};
@@ -105,7 +105,7 @@ impl Settings {
             Preconditioner::None => shape,
             Preconditioner::Operator(m) => m.shape(),
             Preconditioner::Weights(weights) => {
-                backend.admit_input(ROUTINE, "preconditioner", weights)?;
+                backend.acquire_read(ROUTINE, "preconditioner", weights)?;
                 [weights.shape()[0]; 2]
             }
         };

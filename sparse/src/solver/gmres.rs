@@ -4,8 +4,8 @@
 //! The device builds the basis and the Hessenberg matrix on its own. The host follows some columns
 //! behind, and `x` changes only at the end, so columns beyond the last useful one do no harm.
 
-use warpmath_device::backend::{RawArray, RawViewMut};
 use warpmath_device::{Complex64, Result};
+use warpmath_runtime::{RawArray, RawViewMut};
 
 use super::least_squares::{LeastSquares, Solution};
 use super::residual::{self, Goal, Residual};

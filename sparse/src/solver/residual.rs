@@ -7,7 +7,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4, LN_2};
 
 use warpmath_device::Result;
-use warpmath_device::backend::{RawArray, RawView, RawViewMut};
+use warpmath_runtime::{RawArray, RawView, RawViewMut};
 
 use super::runner::Runner;
 use super::workspace::Vectors;

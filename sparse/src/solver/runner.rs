@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AnyDevice, Complex64, Result};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use super::Report;
 use super::cycles::ROUTINE;

@@ -1,8 +1,8 @@
 //! The memory that a solver keeps between solves.
 
-use warpmath_device::backend::{Backend, ElementType, Purpose, RawArray, RawViewMut};
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Complex64, Device, Result};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut};
 
 use super::cycles::ROUTINE;
 use crate::csr::reserve;

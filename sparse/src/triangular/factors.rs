@@ -3,8 +3,8 @@
 use std::fmt;
 use std::iter::repeat_n;
 
-use warpmath_device::backend::{Backend, RawView, RawViewMut};
 use warpmath_device::{AnyDevice, Device, Result, Scalar};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::arguments::{Signature, square};
 use crate::csr::{Pattern, collect, zeros};
@@ -123,7 +123,7 @@ impl Factors {
                 // SAFETY: the signature has checked and admitted both.
                 unsafe {
                     match backend {
-                        Backend::Cpu(processor) => cpu::triangular::run(processor, factor, b, x),
+                        Backend::Cpu(pool) => cpu::triangular::run(pool, factor, b, x),
                         Backend::Cuda(stream) => cuda::triangular::run(stream, factor, b, x),
                     }
                 }
@@ -141,7 +141,7 @@ fn schedule(
     let rows = pattern.shape[0];
     let narrow = match backend {
         Backend::Cuda(_) => cuda::triangular::THREADS,
-        Backend::Cpu(processor) if processor.threads() >= MIN_THREADS_FOR_LEVELS => NARROW_ON_CPU,
+        Backend::Cpu(pool) if pool.threads() >= MIN_THREADS_FOR_LEVELS => NARROW_ON_CPU,
         Backend::Cpu(_) => return Levels::in_turn(routine, rows, triangle),
     };
     let levels = Levels::new(routine, pattern, triangle)?;

@@ -57,7 +57,7 @@ fn every_large_allocation_may_be_refused() -> Result<()> {
     check_refusals("reading", || Csr::<f64>::read_matrix_market_from(text.as_bytes()));
 
     let ones = vec![1.0; N];
-    let output = || warpmath_sparse::device::backend::memory::zeros::<f64>("test", N);
+    let output = || warpmath_runtime::memory::zeros::<f64>("test", N);
     for builder in [Matrix::builder(csr), Matrix::builder(csr).plain_csr().stored_as::<f16>()] {
         check_refusals("products", || {
             let (mut a, mut y) = (builder.clone().build(dev)?, output()?);

@@ -7,7 +7,7 @@ pub mod patterns;
 pub mod problem;
 pub mod product;
 
-use warpmath_sparse::device::backend::{narrow, widen};
+use warpmath_runtime::{narrow, widen};
 use warpmath_sparse::device::ndarray::ArrayD;
 use warpmath_sparse::device::{AnyDevice, Complex64, Device, Result, Scalar};
 use warpmath_test_support::{Layout, Placed, Random, RngExt, hardware};

@@ -1,7 +1,7 @@
 //! Solves that must succeed.
 
+use warpmath_runtime::{narrow, widen};
 use warpmath_sparse::LinearOperator;
-use warpmath_sparse::device::backend::{narrow, widen};
 use warpmath_sparse::device::{
     AnyDevice, Complex64, Device, Error, ErrorKind, Result, View, ViewMut,
 };

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpmath::backend::{ElementType, narrow};
 use warpmath::half_float::{download_as, upload_as};
 use warpmath::ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder, linalg};
 use warpmath::{Array, Complex64, Device, GemmInput, Scalar, blas, f16};
+use warpmath_runtime::{ElementType, narrow};
 
 use super::{Entry, oriented, work};
 use crate::ceiling::Work;

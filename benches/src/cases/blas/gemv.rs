@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpmath::backend::{narrow, widen};
 use warpmath::{Complex64, Device, blas};
+use warpmath_runtime::{narrow, widen};
 
 use super::{Entry, oriented, work};
 use crate::ceiling::Work;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpmath::backend::{narrow, widen};
 use warpmath::blas::{self, Diagonal, Side, Triangle};
 use warpmath::{AnyDevice, Array, Device, Element};
+use warpmath_runtime::{narrow, widen};
 
 use super::residual::{self, Matrices};
 use super::{Entry, work};

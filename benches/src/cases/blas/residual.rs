@@ -5,8 +5,8 @@
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use warpmath::backend::widen;
 use warpmath::{Complex64, Scalar};
+use warpmath_runtime::widen;
 
 use crate::peers::Order;
 

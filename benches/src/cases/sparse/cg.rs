@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use warpmath::backend::ElementType;
 use warpmath::sparse::{Csr, Jacobi, Matrix, Solver};
 use warpmath::{Device, ErrorKind, Real};
+use warpmath_runtime::ElementType;
 
 use super::Entry;
 use super::product::storage;

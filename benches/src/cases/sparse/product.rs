@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpmath::backend::{ElementType, narrow};
 use warpmath::sparse::{Csr, Matrix};
 use warpmath::{Array, Complex64, Cpu, Device};
+use warpmath_runtime::{ElementType, narrow};
 
 use super::Entry;
 use crate::ceiling::Work;

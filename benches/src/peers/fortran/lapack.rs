@@ -1,8 +1,8 @@
 //! LAPACK's factorisations on the CPU.
 
 use anyhow::Result;
-use warpmath::backend::widen;
 use warpmath::{Device, Scalar};
+use warpmath_runtime::widen;
 
 use super::{Loop, Vendor};
 use crate::Arena;

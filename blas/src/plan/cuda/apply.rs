@@ -1,6 +1,6 @@
 //! A small matrix's steps, with a column in each thread. See `apply.cu`.
 
-use warpmath_device::backend::cuda::WARP;
+use warpmath_runtime::cuda::WARP;
 
 use super::{GROUP_BYTES, Part, aligned_group, group_width, staged_entries};
 use crate::plan::{Step, Task};

@@ -1,6 +1,6 @@
 //! Factorisations in the registers of a team. See `panel.cu`.
 
-use warpmath_device::backend::cuda::{VECTOR_BYTES, WARP};
+use warpmath_runtime::cuda::{VECTOR_BYTES, WARP};
 
 use super::{Machine, group_width, staged_entries};
 use crate::plan::{Factorisation, Matrix, Task};

@@ -1,6 +1,6 @@
 //! Reductions of rows. See `reduce.cu`.
 
-use warpmath_device::backend::cuda::WARP;
+use warpmath_runtime::cuda::WARP;
 
 use super::{Machine, batch_steps, vector_width};
 use crate::plan::{Reduction, Task};

@@ -1,6 +1,6 @@
 //! Equilibration and the test for singularity. See `equilibrate.cu` and `singular.cu`.
 
-use warpmath_device::backend::cuda::WARP;
+use warpmath_runtime::cuda::WARP;
 
 use super::Machine;
 use crate::plan::{Equilibration, Factorisation, Strides, Task};

@@ -1,6 +1,6 @@
 //! Many small products in one block. See `small.cu`.
 
-use warpmath_device::backend::ElementType;
+use warpmath_runtime::ElementType;
 
 use super::{GROUP_BYTES, Machine, aligned_group, group_width, staged_entries};
 use crate::plan::{A, B, C, Symmetry, Task};

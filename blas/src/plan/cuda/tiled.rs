@@ -1,7 +1,7 @@
 //! One tile of one product in each block. See `tiled.cu`.
 
-use warpmath_device::backend::ElementType;
-use warpmath_device::backend::cuda::{VECTOR_BYTES, WARP};
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::{VECTOR_BYTES, WARP};
 
 use super::{Machine, batch_steps, vector_width};
 use crate::plan::{A, B, C, Matrix, Strides, Symmetry, Task};

@@ -1,7 +1,7 @@
 //! A matrix as a list of entries, and its products in double-double arithmetic.
 
+use warpmath_runtime::narrow;
 use warpmath_sparse::Csr;
-use warpmath_sparse::device::backend::narrow;
 use warpmath_sparse::device::{Complex64, Scalar};
 use warpmath_test_support::ExactComplex;
 

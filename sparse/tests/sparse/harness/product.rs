@@ -1,7 +1,7 @@
 //! A matrix on a device, beside the entries that its products must agree with.
 
+use warpmath_runtime::narrow;
 use warpmath_sparse::Matrix;
-use warpmath_sparse::device::backend::narrow;
 use warpmath_sparse::device::ndarray::{Axis, Dimension, RemoveAxis};
 use warpmath_sparse::device::{AnyDevice, AsView, Complex64, Result, Scalar, f16};
 use warpmath_test_support::{Layout, seeded};

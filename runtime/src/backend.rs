@@ -1,40 +1,21 @@
 //! How the warpmath libraries reach a device. Not part of the stable API.
 
-use warpmath_simt::Processor;
+use warpmath_simt::ThreadPool;
 
 use crate::cuda::{Access, Stream};
 pub use crate::element::{ElementType, narrow, widen};
 pub use crate::layout::{Layout, MAX_RANK, resolve_axes};
-pub use crate::nest::{FROM, Loop, Loops, Nest, Run, TO};
-use crate::raw::Home;
+pub use crate::nest::{FROM, Loop, LoopNest, Loops, Run, TO};
+use crate::raw::MemorySpace;
 pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
 pub use crate::{__ensure as ensure, __error as error};
-use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut};
-
-/// Host allocations that fail with an error.
-pub mod memory {
-    pub use crate::memory::{collect, extend, push, reserve, reserve_exact, zeros};
-}
-
-/// The CUDA runtime.
-pub mod cuda {
-    pub use crate::__source as source;
-    pub use crate::cuda::kernel::{
-        Call, Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
-    };
-    pub use crate::cuda::{Properties, Stream};
-
-    /// The threads of a warp.
-    pub const WARP: usize = 32;
-    /// The most that a thread moves in one access.
-    pub const VECTOR_BYTES: usize = 16;
-}
+use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut, memory};
 
 /// What runs a device's work.
 #[derive(Clone, Copy, Debug)]
 pub enum Backend<'a> {
     /// Threads of the host.
-    Cpu(&'a Processor),
+    Cpu(&'a ThreadPool),
     /// A stream on a GPU.
     Cuda(&'a Stream),
 }
@@ -48,7 +29,7 @@ impl<'a> Backend<'a> {
 
     /// The CPU, for the host's share of a GPU's work.
     pub fn host() -> Self {
-        static AMBIENT: Processor = Processor::ambient();
+        static AMBIENT: ThreadPool = ThreadPool::ambient();
         Self::Cpu(&AMBIENT)
     }
 
@@ -63,13 +44,13 @@ impl<'a> Backend<'a> {
 
     /// Checks that this backend's kernels can read `view`, and waits until the CPU's can.
     #[inline]
-    pub fn admit_input(self, routine: &str, argument: &str, view: &RawView) -> Result<()> {
+    pub fn acquire_read(self, routine: &str, argument: &str, view: &RawView) -> Result<()> {
         self.admit(routine, argument, view, Access::Read)
     }
 
     /// Checks that this backend's kernels can write `view`, and waits until the CPU's can.
     #[inline]
-    pub fn admit_output(self, routine: &str, argument: &str, view: &RawViewMut) -> Result<()> {
+    pub fn acquire_write(self, routine: &str, argument: &str, view: &RawViewMut) -> Result<()> {
         self.admit(routine, argument, view, Access::Write)
     }
 
@@ -81,12 +62,14 @@ impl<'a> Backend<'a> {
         view: &RawView,
         access: Access,
     ) -> Result<()> {
-        match (self, view.home()) {
-            (Self::Cpu(_), Home::Host) => Ok(()),
-            (Self::Cuda(stream), Home::Cuda(allocation)) if stream.gpu() == allocation.gpu() => {
+        match (self, view.memory_space()) {
+            (Self::Cpu(_), MemorySpace::Host) => Ok(()),
+            (Self::Cuda(stream), MemorySpace::Cuda(allocation))
+                if stream.gpu() == allocation.gpu() =>
+            {
                 Ok(())
             }
-            (Self::Cpu(_), Home::Cuda(allocation)) if allocation.is_pinned() => {
+            (Self::Cpu(_), MemorySpace::Cuda(allocation)) if allocation.is_pinned() => {
                 allocation.wait_on_host(access)
             }
             _ => Err(self.refusal(routine, argument, view)),
@@ -95,8 +78,8 @@ impl<'a> Backend<'a> {
 
     #[cold]
     pub(crate) fn refusal(self, routine: &str, argument: &str, view: &RawView) -> crate::Error {
-        match (self, view.home()) {
-            (_, Home::TooManyAxes(shape)) => {
+        match (self, view.memory_space()) {
+            (_, MemorySpace::TooManyAxes(shape)) => {
                 error!(
                     Shape,
                     "{routine}: `{argument}` has {} axes; expected at most {MAX_RANK}",

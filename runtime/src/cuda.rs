@@ -23,10 +23,14 @@ pub use interop::{Foreign, Loan};
 pub(crate) use stream::Marker;
 pub use stream::Stream;
 
+pub use crate::__source as source;
 use crate::backend::Backend;
 use crate::device::sealed;
 use crate::{AnyDevice, Device, DeviceInfo, ErrorKind, Result};
 use gpu::{Gpu, Make};
+pub use kernel::{
+    Call, Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
+};
 
 /// An NVIDIA GPU of compute capability 7.5 or later, and a stream on it.
 ///
@@ -134,3 +138,8 @@ fn describe(properties: &Properties) -> DeviceInfo {
         passed_over: Vec::new(),
     }
 }
+
+/// The threads of a warp.
+pub const WARP: usize = 32;
+/// The most that a thread moves in one access.
+pub const VECTOR_BYTES: usize = 16;

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use crate::layout::{Layout, MAX_RANK};
 
-/// Where a routine that has one output and one input keeps them in its [`Nest`].
+/// Where a routine that has one output and one input keeps them in its [`LoopNest`].
 pub const TO: usize = 0;
 /// See [`TO`].
 pub const FROM: usize = 1;
 
-/// One loop of a [`Nest`]. `nest.cuh` has the same layout.
+/// One loop of a [`LoopNest`]. `nest.cuh` has the same layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Loop<const N: usize> {
@@ -56,13 +56,13 @@ impl<const N: usize> Loop<N> {
 ///
 /// Iterations are numbered from 0 in the order that the loops run.
 #[derive(Clone, Debug)]
-pub struct Nest<const N: usize> {
+pub struct LoopNest<const N: usize> {
     inner: Loop<N>,
     /// Innermost first. Most calls have none, and so allocate nothing.
     outer: Vec<Loop<N>>,
 }
 
-/// A [`Nest`] as an argument of a GPU kernel: its loops, innermost first. See `nest.cuh`.
+/// A [`LoopNest`] as an argument of a GPU kernel: its loops, innermost first. See `nest.cuh`.
 pub type Loops<const N: usize> = [Loop<N>; MAX_RANK];
 
 // SAFETY: it is `repr(C)` and made of pointer-sized integers alone, so it has no padding.
@@ -70,7 +70,7 @@ unsafe impl<const N: usize> bytemuck::Zeroable for Loop<N> {}
 // SAFETY: as above.
 unsafe impl<const N: usize> bytemuck::Pod for Loop<N> {}
 
-impl<const N: usize> Nest<N> {
+impl<const N: usize> LoopNest<N> {
     /// A single loop.
     #[inline(always)]
     pub fn of_one(inner: Loop<N>) -> Self {
@@ -214,7 +214,7 @@ impl<const N: usize> Nest<N> {
     }
 }
 
-/// Consecutive iterations of the innermost loop of a [`Nest`].
+/// Consecutive iterations of the innermost loop of a [`LoopNest`].
 #[derive(Clone, Copy, Debug)]
 pub struct Run<const N: usize> {
     /// How many there are.

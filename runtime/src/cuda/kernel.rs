@@ -16,7 +16,7 @@ use super::gpu::Gpu;
 use super::nvidia;
 use crate::Result;
 use crate::backend::ElementType;
-use crate::backend::cuda::source;
+use crate::cuda::source;
 
 const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
 
@@ -81,7 +81,7 @@ pub struct Source {
 #[macro_export]
 macro_rules! __source {
     ($file:expr) => {
-        $crate::backend::cuda::Source::new($file, include_str!($file))
+        $crate::cuda::Source::new($file, include_str!($file))
     };
 }
 

@@ -1,4 +1,4 @@
-use warpmath_simt::{Level, Processor};
+use warpmath_simt::{Level, ThreadPool};
 
 use crate::backend::{Backend, ensure};
 use crate::device::sealed;
@@ -10,12 +10,12 @@ use crate::{AnyDevice, Device, DeviceInfo, Result};
 /// `portable`, `avx2`, `avx512` and `neon`; if that one is absent, calls return
 /// [`Unavailable`](crate::ErrorKind::Unavailable).
 #[derive(Clone, Debug)]
-pub struct Cpu(Processor);
+pub struct Cpu(ThreadPool);
 
 impl Cpu {
     /// Runs on the caller's rayon pool, which is the global one by default.
     pub fn new() -> Self {
-        Self(Processor::ambient())
+        Self(ThreadPool::ambient())
     }
 
     /// Runs each call on at most `count` threads: the caller, and helpers from a pool of its own.
@@ -26,7 +26,7 @@ impl Cpu {
             InvalidArgument,
             "Cpu::with_threads: `count` is {count}; expected 1 to {MAX_THREADS}"
         );
-        Ok(Self(Processor::with_threads(count)?))
+        Ok(Self(ThreadPool::with_threads(count)?))
     }
 }
 

@@ -11,7 +11,7 @@ struct Arguments {
     const Element* from;
     Loop<2> along_to;
     Loop<2> along_from;
-    Nest<2> stack;
+    LoopNest<2> stack;
 };
 
 KERNEL(const Arguments args) {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use warpmath_simt::{Global, Grid, Kernel, Processor, Shared, Warp, copy_strided};
+use warpmath_simt::{Global, Grid, Kernel, Shared, ThreadPool, Warp, copy_strided};
 
 use super::plan::{Plan, Planes};
 use crate::Result;
-use crate::backend::{FROM, Nest, RawView, RawViewMut, Run, TO};
+use crate::backend::{FROM, LoopNest, RawView, RawViewMut, Run, TO};
 
 /// Too little for a second thread, so a contiguous copy of this size needs no plan.
 const SMALL_BYTES: usize = 64 << 10;
@@ -14,7 +14,7 @@ const TILE_SIDE: usize = 32;
 const BLOCK_ELEMENTS: usize = TILE_SIDE * TILE_SIDE;
 
 /// `from` and `to` have one shape.
-pub(super) fn copy(processor: &Processor, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+pub(super) fn copy(pool: &ThreadPool, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let bytes = to.layout().count() * to.element().size();
     if bytes <= SMALL_BYTES && from.layout().is_contiguous() && to.layout().is_contiguous() {
         // SAFETY: these bytes are the two views, and a view that is written overlaps no other.
@@ -28,7 +28,7 @@ pub(super) fn copy(processor: &Processor, from: &RawView, to: &mut RawViewMut) -
     };
     let size = from.element().size();
     let kernel = StridedCopy { plan, size, from: from.origin(), to: to.origin() };
-    Ok(processor.launch(Grid::new(blocks, BLOCK_ELEMENTS * size / 8), &kernel)?)
+    Ok(pool.launch(Grid::new(blocks, BLOCK_ELEMENTS * size / 8), &kernel)?)
 }
 
 struct StridedCopy {
@@ -65,7 +65,7 @@ impl StridedCopy {
             offsets[TO] += start as isize * side.strides[TO];
             offsets[FROM] += start as isize * side.strides[FROM];
         }
-        let (nest, size) = (Nest::new(2, |axis| sides[axis]), self.size as isize);
+        let (nest, size) = (LoopNest::new(2, |axis| sides[axis]), self.size as isize);
         let (from, to) =
             (self.from.offset(offsets[FROM] * size), self.to.offset(offsets[TO] * size));
         // SAFETY: the tile is cut to lie inside the two views, and belongs to this block.
@@ -79,7 +79,7 @@ impl StridedCopy {
 /// Those elements must be readable at `from`, and be this thread's to write at `to`.
 pub(super) unsafe fn copy_range(
     size: usize,
-    nest: &Nest<2>,
+    nest: &LoopNest<2>,
     elements: Range<usize>,
     from: *const u8,
     to: *mut u8,

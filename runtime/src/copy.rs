@@ -5,9 +5,9 @@ mod cuda;
 mod plan;
 
 use crate::Result;
-use crate::backend::{Backend, Nest, Purpose, RawArray, RawView, RawViewMut};
+use crate::backend::{Backend, LoopNest, Purpose, RawArray, RawView, RawViewMut};
 use crate::cuda::Stream;
-use crate::raw::Home;
+use crate::raw::MemorySpace;
 
 pub(crate) fn copy(
     routine: &str,
@@ -17,9 +17,11 @@ pub(crate) fn copy(
 ) -> Result<()> {
     assert_eq!(from.element(), to.element());
     // A GPU reaches whatever is not its own through the host.
-    let owner = |argument: &str, view: &RawView| match (backend, view.home()) {
-        (Backend::Cuda(stream), Home::Cuda(memory)) if memory.gpu() == stream.gpu() => Ok(backend),
-        (_, Home::Cuda(memory)) if !memory.is_pinned() => {
+    let owner = |argument: &str, view: &RawView| match (backend, view.memory_space()) {
+        (Backend::Cuda(stream), MemorySpace::Cuda(memory)) if memory.gpu() == stream.gpu() => {
+            Ok(backend)
+        }
+        (_, MemorySpace::Cuda(memory)) if !memory.is_pinned() => {
             Err(backend.refusal(routine, argument, view))
         }
         (Backend::Cuda(_), _) => Ok(Backend::host()),
@@ -29,8 +31,8 @@ pub(crate) fn copy(
     if is_on_host(from) && is_on_host(to) && !source.same_processor(target) {
         (source, target) = (Backend::host(), Backend::host());
     }
-    source.admit_input(routine, "from", from)?;
-    target.admit_output(routine, "to", to)?;
+    source.acquire_read(routine, "from", from)?;
+    target.acquire_write(routine, "to", to)?;
     if !from.layout().has_shape(to.shape()) {
         return copy(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
     }
@@ -38,7 +40,7 @@ pub(crate) fn copy(
         return Ok(());
     }
     match (source, target) {
-        (Backend::Cpu(processor), Backend::Cpu(_)) => cpu::copy(processor, from, to),
+        (Backend::Cpu(pool), Backend::Cpu(_)) => cpu::copy(pool, from, to),
         (Backend::Cuda(stream), Backend::Cuda(_)) => cuda::copy(stream, from, to),
         (Backend::Cpu(_), Backend::Cuda(stream)) => upload(routine, stream, from, to),
         (Backend::Cuda(stream), Backend::Cpu(_)) => download(routine, stream, from, to),
@@ -65,7 +67,7 @@ fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -
             RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)?;
         return copy(routine, Backend::Cuda(stream), &packed.view(), to);
     }
-    let (nest, size) = (Nest::row_major([to.layout(), from.layout()]), from.element().size());
+    let (nest, size) = (LoopNest::row_major([to.layout(), from.layout()]), from.element().size());
     stream.upload(to, &|elements, staged| {
         let packed = staged.as_mut_ptr().wrapping_sub(elements.start * size);
         // SAFETY: `to` is contiguous, so these elements of it fall inside `staged`.
@@ -92,7 +94,7 @@ fn download(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut)
         return copy(routine, Backend::host(), &on_host.view(), to);
     }
     let (nest, size, target) =
-        (Nest::row_major([to.layout(), from.layout()]), from.element().size(), to.origin());
+        (LoopNest::row_major([to.layout(), from.layout()]), from.element().size(), to.origin());
     stream.download(from, &|elements, staged| {
         let packed = staged.as_ptr().wrapping_sub(elements.start * size);
         // SAFETY: `from` is contiguous, so these elements of it fall inside `staged`. No two

@@ -1,6 +1,6 @@
 //! Chooses the order in which a copy visits its elements.
 
-use crate::backend::{FROM, Layout, Loop, Nest};
+use crate::backend::{FROM, Layout, Loop, LoopNest};
 
 /// Below this length on either side, most of a tile would be idle.
 const MIN_TILED_LEN: usize = 16;
@@ -8,7 +8,7 @@ const MIN_TILED_LEN: usize = 16;
 #[derive(Debug)]
 pub(super) enum Plan {
     /// Follows the target's memory, which is good enough for the source.
-    Runs(Nest<2>),
+    Runs(LoopNest<2>),
     /// The two sides run along different axes, so square tiles use whole cache lines of both.
     Tiles(Planes),
 }
@@ -18,12 +18,12 @@ pub(super) enum Plan {
 pub(super) struct Planes {
     pub along_to: Loop<2>,
     pub along_from: Loop<2>,
-    pub stack: Nest<2>,
+    pub stack: LoopNest<2>,
 }
 
 impl Plan {
     pub fn new(from: &Layout, to: &Layout) -> Self {
-        let nest = Nest::elementwise([to, from]);
+        let nest = LoopNest::elementwise([to, from]);
         let loops = &nest.loops()[..nest.depth()];
         let source_step = |level: &usize| loops[*level].strides[FROM].unsigned_abs();
         let nearest =
@@ -33,7 +33,7 @@ impl Plan {
                 if source_step(&level) < source_step(&0)
                     && loops[level].len.min(loops[0].len) >= MIN_TILED_LEN =>
             {
-                let stack = Nest::in_memory_order(loops.len(), |other| {
+                let stack = LoopNest::in_memory_order(loops.len(), |other| {
                     if other == 0 || other == level { Loop::ONCE } else { loops[other] }
                 });
                 Self::Tiles(Planes { along_to: loops[0], along_from: loops[level], stack })

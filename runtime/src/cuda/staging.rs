@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
-use warpmath_simt::{Grid, Kernel, Processor, Shared, Warp};
+use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp};
 
 use super::gpu::Gpu;
 use super::stream::{Marker, Stream};
@@ -29,9 +29,9 @@ const MAX_THREADS: usize = 12;
 
 /// Not the caller's pool, whose threads may all be busy. If these threads cannot start, the caller
 /// moves the chunks with whatever help its pool can give.
-static THREADS: LazyLock<Processor> = LazyLock::new(|| {
+static THREADS: LazyLock<ThreadPool> = LazyLock::new(|| {
     let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    Processor::with_threads(count).unwrap_or(Processor::ambient())
+    ThreadPool::with_threads(count).unwrap_or(ThreadPool::ambient())
 });
 
 /// The slots of one GPU.

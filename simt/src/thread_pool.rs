@@ -3,20 +3,20 @@
 use std::error::Error as _;
 use std::sync::{Arc, LazyLock};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
 
 use crate::Error;
 use crate::helpers::Board;
 
 /// The threads that run launches: the caller, and helpers from a rayon pool.
 #[derive(Clone, Debug)]
-pub struct Processor {
+pub struct ThreadPool {
     own: Option<Arc<OwnPool>>,
 }
 
 #[derive(Debug)]
 struct OwnPool {
-    pool: ThreadPool,
+    pool: rayon::ThreadPool,
     board: Arc<Board>,
 }
 
@@ -31,7 +31,7 @@ static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
     ThreadPoolBuilder::new().build_global().err().is_none_or(|cause| cause.source().is_none())
 });
 
-impl Processor {
+impl ThreadPool {
     /// Uses the rayon pool of whoever launches, which is the global one by default.
     pub const fn ambient() -> Self {
         Self { own: None }

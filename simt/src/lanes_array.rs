@@ -23,15 +23,15 @@ macro_rules! each {
 /// operators and the `wrapping` methods treat a lane as an unsigned integer, whatever `T` is.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct Bundle<T: Lane, W: Warp, const N: usize>(pub [Lanes<T, W>; N]);
+pub struct LanesArray<T: Lane, W: Warp, const N: usize>(pub [Lanes<T, W>; N]);
 
-/// A [`Bundle`], or a number to put in all its lanes: an `f64` for floats, a `u64` for integers.
+/// A [`LanesArray`], or a number to put in all its lanes: an `f64` for floats, a `u64` for integers.
 pub trait Operand<T: Lane, W: Warp, const N: usize>: Copy {
     /// The value of each lane.
-    fn bundle(self, warp: W) -> Bundle<T, W, N>;
+    fn bundle(self, warp: W) -> LanesArray<T, W, N>;
 }
 
-impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for Bundle<T, W, N> {
+impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for LanesArray<T, W, N> {
     #[cfg_attr(not(unoptimized), inline(always))]
     fn bundle(self, _: W) -> Self {
         self
@@ -40,18 +40,18 @@ impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for Bundle<T, W, N> {
 
 impl<T: Float, W: Warp, const N: usize> Operand<T, W, N> for f64 {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn bundle(self, warp: W) -> Bundle<T, W, N> {
-        Bundle([Lanes::splat(warp, T::nearest(self)); N])
+    fn bundle(self, warp: W) -> LanesArray<T, W, N> {
+        LanesArray([Lanes::splat(warp, T::nearest(self)); N])
     }
 }
 
 /// The bits of each lane.
 impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for u64 {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn bundle(self, warp: W) -> Bundle<T, W, N> {
+    fn bundle(self, warp: W) -> LanesArray<T, W, N> {
         match size_of::<T>() {
-            4 => Bundle([Lanes::splat(warp, self as u32).cast_bits(); N]),
-            _ => Bundle([Lanes::splat(warp, self).cast_bits(); N]),
+            4 => LanesArray([Lanes::splat(warp, self as u32).cast_bits(); N]),
+            _ => LanesArray([Lanes::splat(warp, self).cast_bits(); N]),
         }
     }
 }
@@ -72,7 +72,7 @@ macro_rules! on_bits {
     };
 }
 
-impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
+impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
     /// The number of lanes.
     pub const COUNT: usize = N * Lanes::<T, W>::COUNT;
 
@@ -126,8 +126,8 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
 
     /// The same bits as lanes of another type.
     #[cfg_attr(not(unoptimized), inline(always))]
-    pub fn cast_bits<U: Lane>(self) -> Bundle<U, W, N> {
-        Bundle(each!(i => self.0[i].cast_bits()))
+    pub fn cast_bits<U: Lane>(self) -> LanesArray<U, W, N> {
+        LanesArray(each!(i => self.0[i].cast_bits()))
     }
 
     /// The sum of the bits as integers.
@@ -171,10 +171,10 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
         Masks(each!(i => self.0[i].equals(other.0[i])))
     }
 
-    /// See [`Lanes::settled`].
+    /// See [`Lanes::optimization_barrier`].
     #[cfg_attr(not(unoptimized), inline(always))]
-    pub fn settled(self) -> Self {
-        Self(each!(i => self.0[i].settled()))
+    pub fn optimization_barrier(self) -> Self {
+        Self(each!(i => self.0[i].optimization_barrier()))
     }
 
     /// Whether any lane is below `limit`. None may be NaN.
@@ -188,7 +188,7 @@ impl<T: Lane, W: Warp, const N: usize> Bundle<T, W, N> {
     }
 }
 
-impl<T: Float, W: Warp, const N: usize> Bundle<T, W, N> {
+impl<T: Float, W: Warp, const N: usize> LanesArray<T, W, N> {
     /// `self * factor + addend`, rounded once.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn fma(self, factor: impl Operand<T, W, N>, addend: impl Operand<T, W, N>) -> Self {
@@ -215,7 +215,7 @@ impl<T: Float, W: Warp, const N: usize> Bundle<T, W, N> {
     }
 }
 
-impl<W: Warp, const N: usize> Bundle<u64, W, N> {
+impl<W: Warp, const N: usize> LanesArray<u64, W, N> {
     /// The full product of the low 32 bits of each lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_low_words(self, other: impl Operand<u64, W, N>) -> Self {
@@ -237,7 +237,7 @@ impl<W: Warp, const N: usize> Bundle<u64, W, N> {
 
 macro_rules! operators {
     ($bound:ident; $($operator:ident $method:ident: |$a:ident, $b:ident| $result:expr;)*) => {$(
-        impl<T: $bound, W: Warp, const N: usize, O: Operand<T, W, N>> $operator<O> for Bundle<T, W, N> {
+        impl<T: $bound, W: Warp, const N: usize, O: Operand<T, W, N>> $operator<O> for LanesArray<T, W, N> {
             type Output = Self;
 
             #[cfg_attr(not(unoptimized), inline(always))]
@@ -263,7 +263,7 @@ operators! { Float;
     Div div: |a, b| a / b;
 }
 
-impl<T: Lane, W: Warp, const N: usize> Shl<u32> for Bundle<T, W, N> {
+impl<T: Lane, W: Warp, const N: usize> Shl<u32> for LanesArray<T, W, N> {
     type Output = Self;
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -272,7 +272,7 @@ impl<T: Lane, W: Warp, const N: usize> Shl<u32> for Bundle<T, W, N> {
     }
 }
 
-impl<T: Lane, W: Warp, const N: usize> Shr<u32> for Bundle<T, W, N> {
+impl<T: Lane, W: Warp, const N: usize> Shr<u32> for LanesArray<T, W, N> {
     type Output = Self;
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -281,7 +281,7 @@ impl<T: Lane, W: Warp, const N: usize> Shr<u32> for Bundle<T, W, N> {
     }
 }
 
-impl<T: Lane, W: Warp, const N: usize> Not for Bundle<T, W, N> {
+impl<T: Lane, W: Warp, const N: usize> Not for LanesArray<T, W, N> {
     type Output = Self;
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -290,7 +290,7 @@ impl<T: Lane, W: Warp, const N: usize> Not for Bundle<T, W, N> {
     }
 }
 
-impl<T: Float, W: Warp, const N: usize> Neg for Bundle<T, W, N> {
+impl<T: Float, W: Warp, const N: usize> Neg for LanesArray<T, W, N> {
     type Output = Self;
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -299,16 +299,20 @@ impl<T: Float, W: Warp, const N: usize> Neg for Bundle<T, W, N> {
     }
 }
 
-/// A truth for each lane of a [`Bundle`].
+/// A truth for each lane of a [`LanesArray`].
 #[derive(Clone, Copy, Debug)]
 pub struct Masks<T: Lane, W: Warp, const N: usize>([Mask<T, W>; N]);
 
 impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
     /// `yes` in the lanes that are true, and `no` in the others.
     #[cfg_attr(not(unoptimized), inline(always))]
-    pub fn select(self, yes: impl Operand<T, W, N>, no: Bundle<T, W, N>) -> Bundle<T, W, N> {
+    pub fn select(
+        self,
+        yes: impl Operand<T, W, N>,
+        no: LanesArray<T, W, N>,
+    ) -> LanesArray<T, W, N> {
         let yes = no.like(yes);
-        Bundle(each!(i => self.0[i].select(yes.0[i], no.0[i])))
+        LanesArray(each!(i => self.0[i].select(yes.0[i], no.0[i])))
     }
 
     /// Whether every lane is true.

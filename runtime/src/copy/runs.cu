@@ -8,7 +8,7 @@ struct Arguments {
     Element* to;
     const Element* from;
     u64 count;
-    Nest<2> nest;
+    LoopNest<2> nest;
 };
 
 KERNEL(const Arguments args) {

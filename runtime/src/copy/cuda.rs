@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::plan::Plan;
 use crate::Result;
-use crate::backend::cuda::{Kernel, Parameters, Source, Stream, source};
 use crate::backend::{Loop, Loops, RawView, RawViewMut};
+use crate::cuda::{Kernel, Parameters, Source, Stream, source};
 
 /// `from` and `to` have one shape.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
@@ -116,7 +116,7 @@ impl Kernel for CopyTiles {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::cuda::compile_for_every_architecture;
+    use crate::cuda::compile_for_every_architecture;
 
     #[test]
     #[ignore = "needs NVRTC"]

@@ -3,7 +3,7 @@
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dimension};
 
 use crate::backend::{ElementType, Layout, MAX_RANK, RawView};
-use crate::raw::Home;
+use crate::raw::MemorySpace;
 use crate::{Element, View, ViewMut};
 
 /// An input of a routine: an [`Array`](crate::Array), a view, a slice, a `Vec` or an ndarray array.
@@ -35,7 +35,7 @@ unsafe fn host_view<'a, T: Element>(
     let layout = Layout::strided(shape, strides);
     // SAFETY: passed on to the caller.
     View::from_raw(unsafe {
-        RawView::new(origin.cast(), layout, ElementType::of::<T>(), Home::Host)
+        RawView::new(origin.cast(), layout, ElementType::of::<T>(), MemorySpace::Host)
     })
 }
 
@@ -45,7 +45,8 @@ fn ndarray_view<T: Element, D: Dimension>(array: &ArrayRef<T, D>, origin: *const
     // SAFETY: ndarray vouches for its shape and strides, and an empty layout reaches nothing.
     unsafe {
         if array.ndim() > MAX_RANK {
-            let (empty, home) = (Layout::strided(&[0], &[1]), Home::TooManyAxes(array.shape()));
+            let (empty, home) =
+                (Layout::strided(&[0], &[1]), MemorySpace::TooManyAxes(array.shape()));
             return View::from_raw(RawView::new(
                 origin.cast(),
                 empty,

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::{Access, Allocation, Cuda, Stream};
 use crate::backend::{Backend, ElementType, Layout, RawView, ensure};
-use crate::raw::Home;
+use crate::raw::MemorySpace;
 use crate::{AsView, AsViewMut, Element, IntoShape, Result, View, ViewMut};
 
 impl Cuda {
@@ -121,7 +121,7 @@ impl<T: Element> AsView for Foreign<T> {
     type Elem = T;
 
     fn as_view(&self) -> View<'_, T> {
-        let (origin, home) = (self.memory.start(), Home::Cuda(&self.memory));
+        let (origin, home) = (self.memory.start(), MemorySpace::Cuda(&self.memory));
         // SAFETY: the caller of `foreign` vouches for the elements.
         View::from_raw(unsafe { RawView::new(origin, self.layout, ElementType::of::<T>(), home) })
     }

@@ -12,7 +12,7 @@ struct Offsets {
 };
 
 template <int N>
-struct Nest {
+struct LoopNest {
     Loop<N> loops[8];  // Innermost first.
 
     // Where each operand is in iteration `index`. DEPTH is the number of loops in use. Divisions

@@ -104,7 +104,7 @@ macro_rules! __ensure {
     ($condition:expr, $($error:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::backend::error!($($error)+));
+            return Err($crate::error!($($error)+));
         }
     };
 }

@@ -13,7 +13,7 @@ use crate::{Element, Result, View, ViewMut};
 
 /// Where a view's elements live.
 #[derive(Clone, Copy)]
-pub(crate) enum Home<'a> {
+pub(crate) enum MemorySpace<'a> {
     Host,
     /// GPU memory, or pinned host memory.
     Cuda(&'a Allocation),
@@ -36,7 +36,7 @@ pub struct RawView<'a> {
     origin: Global<u8>,
     layout: LayoutOf<'a>,
     element: ElementType,
-    home: Home<'a>,
+    home: MemorySpace<'a>,
 }
 
 /// Distinct elements that nothing else can read or write for `'a`.
@@ -51,7 +51,7 @@ impl<'a> RawView<'a> {
         origin: *const u8,
         layout: Layout,
         element: ElementType,
-        home: Home<'a>,
+        home: MemorySpace<'a>,
     ) -> Self {
         Self {
             origin: Global::new(origin.cast_mut()),
@@ -80,7 +80,7 @@ impl<'a> RawView<'a> {
     #[inline]
     pub fn shape(&self) -> &[usize] {
         match self.home {
-            Home::TooManyAxes(shape) => shape,
+            MemorySpace::TooManyAxes(shape) => shape,
             _ => self.layout().shape(),
         }
     }
@@ -110,14 +110,14 @@ impl<'a> RawView<'a> {
     }
 
     #[inline]
-    pub(crate) fn home(&self) -> Home<'a> {
+    pub(crate) fn memory_space(&self) -> MemorySpace<'a> {
         self.home
     }
 
     #[inline]
     pub(crate) fn allocation(&self) -> Option<&'a Allocation> {
         match self.home {
-            Home::Cuda(allocation) => Some(allocation),
+            MemorySpace::Cuda(allocation) => Some(allocation),
             _ => None,
         }
     }
@@ -170,7 +170,7 @@ impl fmt::Debug for RawView<'_> {
     }
 }
 
-impl fmt::Display for Home<'_> {
+impl fmt::Display for MemorySpace<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Host | Self::TooManyAxes(_) => f.write_str("host memory"),
@@ -304,9 +304,9 @@ impl RawArray {
     #[inline]
     pub fn view(&self) -> RawView<'_> {
         let (origin, home) = match &self.storage {
-            Storage::Host(buffer) => (buffer.start(), Home::Host),
-            Storage::Scratch(shared) => (shared.start(), Home::Host),
-            Storage::Cuda(allocation) => (allocation.start(), Home::Cuda(allocation)),
+            Storage::Host(buffer) => (buffer.start(), MemorySpace::Host),
+            Storage::Scratch(shared) => (shared.start(), MemorySpace::Host),
+            Storage::Cuda(allocation) => (allocation.start(), MemorySpace::Cuda(allocation)),
         };
         RawView {
             origin: Global::new(origin),
