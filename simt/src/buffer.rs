@@ -19,6 +19,21 @@ pub(crate) fn has_guard_pages() -> bool {
     cfg!(feature = "guard-pages") && *IS_SET
 }
 
+/// Asks the system to back the whole huge pages within `values` with huge pages, since faults on
+/// small pages take longer than filling the memory does. The system is free to refuse.
+pub fn advise_huge_pages<T>(values: &mut [T]) {
+    let first = values.as_mut_ptr().cast::<u8>();
+    let skipped = first.align_offset(HUGE_PAGE);
+    let len = size_of_val(values).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the range is inside `values`, and this advice changes none of its bytes.
+        unsafe {
+            libc::madvise(first.add(skipped).cast(), len, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
 /// Zeroed bytes that start on a cache line. Large buffers ask for huge pages.
 #[derive(Debug)]
 pub struct Buffer {
@@ -73,9 +88,7 @@ impl Buffer {
     fn on_huge_pages(len: usize) -> Option<Self> {
         // One page more than needed leaves room to start on a page boundary.
         let mut mapping = MmapMut::map_anon(len.checked_add(HUGE_PAGE)?).ok()?;
-        // Only advice: small pages work too.
-        #[cfg(target_os = "linux")]
-        let _ = mapping.advise(memmap2::Advice::HugePage);
+        advise_huge_pages(&mut mapping);
         let first = mapping.as_mut_ptr();
         let start = NonNull::new(first.wrapping_add(first.align_offset(HUGE_PAGE)))?;
         Some(Self { start, len, owner: Owner::Pages { _mapping: mapping } })

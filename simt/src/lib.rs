@@ -34,9 +34,11 @@
 //! ```
 
 mod buffer;
+pub mod cache;
+pub mod complex;
+pub mod convert;
 mod error;
 mod executor;
-mod formats;
 mod global;
 mod helpers;
 mod lanes;
@@ -44,20 +46,22 @@ mod lanes_array;
 mod launch;
 mod level;
 pub mod math;
+pub mod prefetch;
 mod shared;
 mod thread_pool;
 mod unroll;
 mod warp;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, advise_huge_pages};
+pub use convert::{Singles, Storage};
 pub use error::Error;
 pub use executor::Executor;
-pub use formats::{Singles, Storage};
-pub use global::{CACHE_LINE, Global, Stores, copy_strided, prefetch, prefetch_far};
+pub use global::{CACHE_LINE, Global, Stores, copy_strided};
 pub use lanes::{Float, Lane, Lanes, Mask};
 pub use lanes_array::{LanesArray, Masks, Operand};
 pub use launch::{Grid, Kernel};
 pub use level::Level;
+pub use prefetch::{prefetch, prefetch_far};
 pub use shared::Shared;
 pub use thread_pool::ThreadPool;
 pub use warp::{MAX_LANES, Warp};

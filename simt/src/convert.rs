@@ -1,4 +1,6 @@
-//! Between the floating-point formats of memory and registers of `f32`.
+//! Conversions between the floating-point formats of memory and `f32`, by registers and by runs.
+
+mod runs;
 
 use bytemuck::Pod;
 use fearless_simd::{SimdNarrow, SimdWiden};
@@ -7,6 +9,7 @@ use half::{bf16, f16};
 use crate::lanes::operation;
 use crate::warp::reinterpret;
 use crate::{Lanes, LanesArray, Stores, Warp, unroll};
+pub use runs::{f16_from_f64, narrow_strided, widen_scaled, widen_strided};
 
 /// As many values as fill one register when they have 16 bits.
 pub type Singles<W> = LanesArray<f32, W, 2>;
