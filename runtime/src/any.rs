@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use crate::backend::{Backend, error};
 use crate::device::sealed;
-use crate::{Cpu, Cuda, Device, DeviceInfo, Error, Result};
+use crate::{Cpu, Cuda, Device, DeviceInfo, Error, ErrorExt, Result};
 
 /// A device that is chosen at run time.
 ///
@@ -29,9 +29,10 @@ impl AnyDevice {
     /// keeps them in [`DeviceInfo::passed_over`].
     pub fn auto() -> Result<Self> {
         match std::env::var_os("WARPMATH_DEVICE").filter(|name| !name.is_empty()) {
-            Some(name) => name.to_string_lossy().parse().map_err(|cause: Error| {
-                Error::new(cause.kind(), format!("WARPMATH_DEVICE: {cause}"))
-            }),
+            Some(name) => name
+                .to_string_lossy()
+                .parse()
+                .map_err(|cause: Error| cause.context(format_args!("WARPMATH_DEVICE: "))),
             None => Ok(Self::best()),
         }
     }

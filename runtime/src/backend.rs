@@ -4,11 +4,11 @@ use warpmath_simt::ThreadPool;
 
 use crate::cuda::{Access, Stream};
 pub use crate::element::{ElementType, narrow, widen};
-pub use crate::layout::{Layout, MAX_RANK, resolve_axes};
+pub use crate::layout::{Layout, MAX_RANK, broadcasts_to, common_shape, resolve_axes};
 pub use crate::nest::{FROM, Loop, LoopNest, Loops, Run, TO};
 use crate::raw::MemorySpace;
 pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
-pub use crate::{__ensure as ensure, __error as error};
+pub use crate::{__ensure as ensure, __error as error, __for_scalar as for_scalar};
 use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut, memory};
 
 /// What runs a device's work.
@@ -112,6 +112,41 @@ impl<'a> Backend<'a> {
     /// An array with arbitrary elements, for a routine to overwrite and return.
     pub fn output<T: Element>(self, routine: &str, shape: impl IntoShape) -> Result<Array<T>> {
         Array::new(routine, self, shape, Purpose::Output)
+    }
+
+    /// Lets `compute` write a result on this backend, and brings it to `to` in host memory. The CPU
+    /// writes `to` itself, and a GPU a workspace that is then downloaded.
+    #[inline]
+    pub fn compute_to_host(
+        self,
+        routine: &str,
+        to: &mut RawViewMut,
+        compute: impl FnOnce(RawViewMut) -> Result<()>,
+    ) -> Result<()> {
+        if let Self::Cpu(_) = self {
+            return compute(to.reborrow());
+        }
+        let mut result =
+            RawArray::new(routine, self, to.element(), to.shape(), Purpose::Workspace)?;
+        compute(result.view_mut())?;
+        self.copy(routine, &result.view(), to)
+    }
+
+    /// Returns the one value that `compute` writes on this backend, through a view with no axes.
+    #[inline]
+    pub fn fetch_one<T: Element>(
+        self,
+        routine: &str,
+        compute: impl FnOnce(RawViewMut) -> Result<()>,
+    ) -> Result<T> {
+        let mut value = T::default();
+        let (origin, element) = ((&raw mut value).cast(), ElementType::of::<T>());
+        // SAFETY: the view's one element is `value`, which nothing else uses until the view ends.
+        let mut view = unsafe {
+            RawViewMut::new(RawView::new(origin, Layout::SCALAR, element, MemorySpace::Host))
+        };
+        self.compute_to_host(routine, &mut view, compute)?;
+        Ok(value)
     }
 }
 

@@ -14,6 +14,8 @@ mod nvidia;
 #[cfg(not(feature = "cuda-unversioned"))]
 #[path = "cuda/no_nvidia.rs"]
 mod nvidia;
+mod parameters;
+mod shared_types;
 mod staging;
 mod stream;
 
@@ -23,14 +25,16 @@ pub use interop::{Foreign, Loan};
 pub(crate) use stream::Marker;
 pub use stream::Stream;
 
-pub use crate::__source as source;
 use crate::backend::Backend;
 use crate::device::sealed;
+pub use crate::{__cuda_enum as cuda_enum, __cuda_struct as cuda_struct, __source as source};
 use crate::{AnyDevice, Device, DeviceInfo, ErrorKind, Result};
 use gpu::{Gpu, Make};
 pub use kernel::{
-    Call, Kernel, Parameters, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
+    Kernel, REDUCE, SCALAR, Source, TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
 };
+pub use parameters::{Call, Parameters};
+pub use shared_types::{CudaEnum, CudaLayout, LayoutChecks};
 
 /// An NVIDIA GPU of compute capability 7.5 or later, and a stream on it.
 ///

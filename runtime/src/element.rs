@@ -249,6 +249,52 @@ impl ElementType {
             Self::ComplexF64 => "Complex<f64>",
         }
     }
+
+    /// The type's name within the name of a kernel. A complex type is `c` and its bits, as `c64`.
+    pub const fn short_name(self) -> &'static str {
+        match self {
+            Self::ComplexF16 => "c32",
+            Self::ComplexF32 => "c64",
+            Self::ComplexF64 => "c128",
+            real => real.name(),
+        }
+    }
+}
+
+/// Evaluates an expression for the scalar type that an [`ElementType`] stands for.
+///
+/// `for_scalar!(element, S => ..)` names the type `S`, and panics unless it is a [`Scalar`].
+/// `for_scalar!(element, T, COMPLEX => ..)` names its real type `T` and the constant `COMPLEX`, and
+/// takes every other type as `f32`, in which the 16-bit types are computed.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __for_scalar {
+    ($element:expr, $S:ident => $body:expr) => {
+        match $element {
+            $crate::ElementType::F32 => $crate::for_scalar!(@ $S = f32; $body),
+            $crate::ElementType::F64 => $crate::for_scalar!(@ $S = f64; $body),
+            $crate::ElementType::ComplexF32 => $crate::for_scalar!(@ $S = $crate::Complex32; $body),
+            $crate::ElementType::ComplexF64 => $crate::for_scalar!(@ $S = $crate::Complex64; $body),
+            other => unreachable!("{other} is no scalar"),
+        }
+    };
+    ($element:expr, $T:ident, $COMPLEX:ident => $body:expr) => {
+        match $element {
+            $crate::ElementType::F64 => $crate::for_scalar!(@ $T = f64, $COMPLEX = false; $body),
+            $crate::ElementType::ComplexF64 => {
+                $crate::for_scalar!(@ $T = f64, $COMPLEX = true; $body)
+            }
+            $crate::ElementType::ComplexF32 => {
+                $crate::for_scalar!(@ $T = f32, $COMPLEX = true; $body)
+            }
+            _ => $crate::for_scalar!(@ $T = f32, $COMPLEX = false; $body),
+        }
+    };
+    (@ $name:ident = $type:ty $(, $flag:ident = $value:literal)?; $body:expr) => {{
+        type $name = $type;
+        $(const $flag: bool = $value;)?
+        $body
+    }};
 }
 
 impl Display for ElementType {

@@ -226,15 +226,8 @@ impl Layout {
     /// `argument`.
     pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
         check_shape(routine, shape)?;
-        let fits = self.rank <= shape.len()
-            && self
-                .shape()
-                .iter()
-                .rev()
-                .zip(shape.iter().rev())
-                .all(|(&own, &new)| own == new || own == 1);
         ensure!(
-            fits,
+            broadcasts_to(self.shape(), shape),
             Shape,
             "{routine}: `{argument}` has shape {:?}; expected one that broadcasts to {shape:?}",
             self.shape()
@@ -311,6 +304,29 @@ fn check_shape(routine: &str, shape: &[usize]) -> Result<()> {
         "{routine}: shape {shape:?} has more elements than can be addressed"
     );
     Ok(())
+}
+
+/// True if NumPy's rules let `shape` be broadcast to `target`.
+#[inline]
+pub fn broadcasts_to(shape: &[usize], target: &[usize]) -> bool {
+    let mut lengths = shape.iter().rev().zip(target.iter().rev());
+    shape.len() <= target.len() && lengths.all(|(&own, &new)| own == new || own == 1)
+}
+
+/// The shape that `shapes` broadcast to by NumPy's rules.
+///
+/// Where two lengths disagree the earlier one is kept, so that the caller can name the first shape
+/// that fails [`broadcasts_to`].
+pub fn common_shape<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Vec<usize> {
+    let mut reversed = Vec::new();
+    for shape in shapes {
+        reversed.resize(reversed.len().max(shape.len()), 1);
+        for (common, &len) in reversed.iter_mut().zip(shape.iter().rev()) {
+            *common = if *common == 1 { len } else { *common };
+        }
+    }
+    reversed.reverse();
+    reversed
 }
 
 /// Counts negative axes from the end, and refuses repeated and absent ones.

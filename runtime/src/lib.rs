@@ -26,7 +26,7 @@ pub use cpu::Cpu;
 pub use cuda::{Cuda, Foreign, Loan, Waiting};
 pub use device::{Device, DeviceInfo};
 pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Rounding, Scalar};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorExt, ErrorKind, Result, error_kind};
 pub use event::Event;
 pub use half::{self, bf16, f16};
 pub use ndarray;

@@ -2,7 +2,11 @@
 //!
 //! Whatever grows with the input is allocated here. Each error names `routine`.
 
+use std::alloc::{Layout, realloc};
+use std::mem::ManuallyDrop;
+
 use bytemuck::Zeroable;
+use warpmath_simt::advise_huge_pages;
 
 use crate::backend::error;
 use crate::{Error, Result};
@@ -11,7 +15,7 @@ use crate::{Error, Result};
 pub fn zeros<T: Zeroable>(routine: &str, len: usize) -> Result<Vec<T>> {
     let mut zeros =
         bytemuck::try_zeroed_vec(len).map_err(|()| refusal(routine, len, size_of::<T>()))?;
-    ask_for_huge_pages(zeros.as_mut_slice());
+    advise_huge_pages(zeros.as_mut_slice());
     Ok(zeros)
 }
 
@@ -29,7 +33,7 @@ pub fn reserve_exact<T>(routine: &str, values: &mut Vec<T>, more: usize) -> Resu
         values
             .try_reserve_exact(more)
             .map_err(|_| refusal(routine, values.len().saturating_add(more), size_of::<T>()))?;
-        ask_for_huge_pages(values.spare_capacity_mut());
+        advise_huge_pages(values.spare_capacity_mut());
     }
     Ok(())
 }
@@ -59,17 +63,22 @@ pub fn extend<T: Copy>(routine: &str, values: &mut Vec<T>, more: &[T]) -> Result
     Ok(())
 }
 
-/// Faults on small pages would take longer than filling the memory does.
-fn ask_for_huge_pages<T>(values: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let first = values.as_mut_ptr().cast::<u8>();
-    let skipped = first.align_offset(HUGE_PAGE);
-    let len = size_of_val(values).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        #[cfg(target_os = "linux")]
-        // SAFETY: the range is inside `values`, and this advice changes none of its bytes.
-        unsafe {
-            libc::madvise(first.add(skipped).cast(), len, libc::MADV_HUGEPAGE)
+/// Gives back the spare room of `values`, or keeps it if the allocator refuses. `Vec::shrink_to_fit`
+/// would abort then.
+pub fn shrink<T: Copy>(values: &mut Vec<T>) {
+    let (len, bytes) = (values.len(), size_of_val(&values[..]));
+    if len == 0 {
+        *values = Vec::new();
+    } else if bytes > 0 && len < values.capacity() {
+        let layout = Layout::array::<T>(values.capacity()).expect("it has been allocated");
+        let mut old = ManuallyDrop::new(std::mem::take(values));
+        // SAFETY: a `Vec` has this layout from the global allocator. `realloc` keeps its first `len`
+        // values, and leaves the old memory alone if it fails.
+        *values = unsafe {
+            match realloc(old.as_mut_ptr().cast(), layout, bytes) {
+                refused if refused.is_null() => ManuallyDrop::into_inner(old),
+                moved => Vec::from_raw_parts(moved.cast(), len, len),
+            }
         };
     }
 }

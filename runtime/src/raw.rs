@@ -9,7 +9,7 @@ use warpmath_simt::{Buffer, Global, Shared};
 use crate::backend::{Backend, ElementType, ensure, error};
 use crate::cuda::{Access, Allocation};
 use crate::layout::{Layout, check_rank};
-use crate::{Element, Result, View, ViewMut};
+use crate::{Element, ErrorExt, Result, View, ViewMut};
 
 /// Where a view's elements live.
 #[derive(Clone, Copy)]
@@ -209,7 +209,7 @@ impl<'a> RawViewMut<'a> {
 
     /// The same elements for a shorter time.
     #[inline]
-    pub(crate) fn reborrow(&mut self) -> RawViewMut<'_> {
+    pub fn reborrow(&mut self) -> RawViewMut<'_> {
         let layout = match &self.0.layout {
             LayoutOf::Array(layout) => LayoutOf::Array(layout),
             LayoutOf::View(layout) | &LayoutOf::Reborrowed(layout) => LayoutOf::Reborrowed(layout),
@@ -283,8 +283,7 @@ impl RawArray {
             }
             (Backend::Cuda(stream), _) => Allocation::new(stream, bytes).map(Storage::Cuda),
         };
-        let storage = storage
-            .map_err(|cause| crate::Error::new(cause.kind(), format!("{routine}: {cause}")))?;
+        let storage = storage.map_err(|cause| cause.context(format_args!("{routine}: ")))?;
         Ok(Self { storage, layout, element })
     }
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::plan::Plan;
 use crate::Result;
 use crate::backend::{Loop, Loops, RawView, RawViewMut};
-use crate::cuda::{Kernel, Parameters, Source, Stream, source};
+use crate::cuda::{Kernel, Parameters, Source, Stream, cuda_struct, source};
 
 /// `from` and `to` have one shape.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
@@ -29,7 +29,8 @@ pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Resu
             let arguments = TilesArguments {
                 to: to.address(),
                 from: from.address(),
-                sides: [planes.along_to, planes.along_from],
+                along_to: planes.along_to,
+                along_from: planes.along_from,
                 stack: planes.stack.loops(),
             };
             // SAFETY: the planes were made from the two views.
@@ -56,6 +57,8 @@ struct RunsArguments {
     nest: Loops<2>,
 }
 
+cuda_struct!(RunsArguments { to, from, count, nest });
+
 impl CopyRuns {
     const PER_THREAD: usize = 4;
 }
@@ -74,6 +77,7 @@ impl Kernel for CopyRuns {
             .int("DEPTH", self.depth)
             .int("PER_THREAD", Self::PER_THREAD)
             .index(self.index_bits)
+            .layout::<RunsArguments>("Arguments")
     }
 }
 
@@ -88,9 +92,12 @@ struct CopyTiles {
 struct TilesArguments {
     to: u64,
     from: u64,
-    sides: [Loop<2>; 2],
+    along_to: Loop<2>,
+    along_from: Loop<2>,
     stack: Loops<2>,
 }
+
+cuda_struct!(TilesArguments { to, from, along_to, along_from, stack });
 
 impl CopyTiles {
     const SIDE: usize = 32;
@@ -105,7 +112,11 @@ impl Kernel for CopyTiles {
     }
 
     fn parameters(&self) -> Parameters {
-        Parameters::new().int("SIZE", self.size).int("DEPTH", self.depth).int("SIDE", Self::SIDE)
+        Parameters::new()
+            .int("SIZE", self.size)
+            .int("DEPTH", self.depth)
+            .int("SIDE", Self::SIDE)
+            .layout::<TilesArguments>("Arguments")
     }
 
     fn shared_bytes(&self) -> usize {

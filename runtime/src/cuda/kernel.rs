@@ -1,7 +1,6 @@
 //! Kernels: CUDA C++ sources, specialised by compile-time parameters, and their cache in memory.
 
 use std::any::{Any, TypeId};
-use std::fmt::Write;
 use std::hash::{BuildHasher, Hash};
 use std::num::NonZero;
 use std::sync::Arc;
@@ -9,13 +8,11 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
-use warpmath_simt::math;
 
 use super::driver::{FunctionHandle, Program};
 use super::gpu::Gpu;
-use super::nvidia;
+use super::{Parameters, nvidia};
 use crate::Result;
-use crate::backend::ElementType;
 use crate::cuda::source;
 
 const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
@@ -23,6 +20,7 @@ const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
 /// What comes before every kernel.
 const HEADERS: &[Source] = &[
     source!("include/common.cuh"),
+    source!("include/layout.cuh"),
     source!("include/ptx.cuh"),
     source!("include/number.cuh"),
     source!("include/nest.cuh"),
@@ -35,12 +33,19 @@ pub const TENSOR_CORES: Source = source!("include/tensor.cuh");
 /// The elementary functions, for the kernels that declare [`Parameters::vector_math`].
 pub const VECTOR_MATH: Source = source!("include/math.cuh");
 
+/// Real or complex arithmetic, for the kernels that declare [`Parameters::scalar`].
+pub const SCALAR: Source = source!("include/scalar.cuh");
+
+/// Reductions over a warp and over a block, for the kernels that list them among their sources.
+pub const REDUCE: Source = source!("include/reduce.cuh");
+
 /// One specialisation of a CUDA kernel. Equal values share their compiled code.
 ///
 /// Its fields are what the code is specialised to: lengths, tiles, types and alignment, but never
 /// the batch count or the value of a scalar.
 pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
-    /// Has the layout of `struct Arguments` in the sources, the kernel's one parameter.
+    /// Has the layout of `struct Arguments` in the sources, the kernel's one parameter. Its size is
+    /// always checked, and [`Parameters::layout`] checks its fields.
     type Arguments: bytemuck::Pod;
     /// Compiled as one text, after the shared headers and the [`parameters`](Self::parameters).
     const SOURCES: &'static [Source];
@@ -92,124 +97,6 @@ impl Source {
     }
 }
 
-/// C++ declarations. Only numbers, types and static names go in, so no user's text can.
-#[derive(Debug, Default)]
-pub struct Parameters(String);
-
-/// One of [`Parameters::calls`].
-#[derive(Clone, Debug)]
-pub struct Call {
-    /// A macro of the sources.
-    pub callee: &'static str,
-    /// Its first arguments.
-    pub names: Vec<&'static str>,
-    /// The others.
-    pub numbers: Vec<u64>,
-}
-
-impl Parameters {
-    /// No declarations.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    fn declare(mut self, declaration: std::fmt::Arguments) -> Self {
-        writeln!(self.0, "{declaration};").expect("writing to a string cannot fail");
-        self
-    }
-
-    /// Declares an `int`.
-    pub fn int(self, name: &'static str, value: usize) -> Self {
-        self.declare(format_args!("constexpr int {name} = {value}"))
-    }
-
-    /// Declares a `bool`.
-    pub fn flag(self, name: &'static str, value: bool) -> Self {
-        self.declare(format_args!("constexpr bool {name} = {value}"))
-    }
-
-    fn array(self, element: &str, name: &str, values: impl Iterator<Item = String>) -> Self {
-        let values = values.collect::<Vec<_>>().join(", ");
-        self.declare(format_args!("constexpr {element} {name}[] = {{{values}}}"))
-    }
-
-    /// Declares an array of `int`, which must not be empty.
-    pub fn ints(self, name: &'static str, values: &[usize]) -> Self {
-        self.array("int", name, values.iter().map(usize::to_string))
-    }
-
-    /// Declares an array of `u64`, which must not be empty.
-    pub fn sizes(self, name: &'static str, values: &[usize]) -> Self {
-        self.array("u64", name, values.iter().map(usize::to_string))
-    }
-
-    /// Declares an array of `f64`, which must be finite and not empty.
-    pub fn floats(self, name: &'static str, values: &[f64]) -> Self {
-        self.array("f64", name, values.iter().map(|value| format!("{value:e}")))
-    }
-
-    /// Declares an array of `u64`, which must not be empty.
-    pub fn words(self, name: &'static str, values: &[u64]) -> Self {
-        self.array("u64", name, values.iter().map(|value| format!("{value:#x}")))
-    }
-
-    /// Declares the constants of [`VECTOR_MATH`], which are those of the CPU.
-    pub fn vector_math(mut self) -> Self {
-        for (precision, all) in [("SINGLE", math::SINGLE), ("DOUBLE", math::DOUBLE)] {
-            for (name, values) in [
-                ("LN", all.ln),
-                ("EXP", all.exp),
-                ("SIN", all.sin),
-                ("COS", all.cos),
-                ("BODY_NUMERATOR", all.normal_body[0]),
-                ("BODY_DENOMINATOR", all.normal_body[1]),
-                ("TAIL_NUMERATOR", all.normal_tail[0]),
-                ("TAIL_DENOMINATOR", all.normal_tail[1]),
-                ("LN_2", &all.ln_2),
-                ("HALF_PI", &all.half_pi),
-            ] {
-                let values = values.iter().map(|value| format!("{value:e}"));
-                self = self.array("f64", &format!("{precision}_{name}"), values);
-            }
-        }
-        self.words("TWO_OVER_PI", &math::TWO_OVER_PI)
-    }
-
-    /// Defines a macro that stands for a list of calls, whose meaning the sources give.
-    pub fn calls(mut self, name: &'static str, calls: impl IntoIterator<Item = Call>) -> Self {
-        self.0.extend(["#define ", name]);
-        for Call { callee, names, numbers } in calls {
-            // In hexadecimal a large number is unsigned without a suffix.
-            let numbers = (numbers.iter())
-                .map(|n| if *n < 1 << 16 { n.to_string() } else { format!("{n:#x}") });
-            let arguments = Vec::from_iter(names.into_iter().map(String::from).chain(numbers));
-            self.0.extend([" \\\n    ", callee, "(", &arguments.join(", "), ")"]);
-        }
-        self.0.push('\n');
-        self
-    }
-
-    /// Declares a type.
-    pub fn element(self, name: &'static str, element: ElementType) -> Self {
-        self.declare(format_args!("using {name} = {element}"))
-    }
-
-    /// Declares another name for a `struct` that the sources define.
-    pub fn structure(self, name: &'static str, defined: &'static str) -> Self {
-        self.declare(format_args!("using {name} = struct {defined}"))
-    }
-
-    /// Declares `Index`, the unsigned type with [`index_bits`](Self::index_bits).
-    pub fn index(self, bits: u32) -> Self {
-        self.declare(format_args!("using Index = u{bits}"))
-    }
-
-    /// The bits that it takes to count to `count` and on to the end of a block.
-    pub fn index_bits(count: usize) -> u32 {
-        if count < 1 << 31 { 32 } else { 64 }
-    }
-}
-
 fn program<K: Kernel>(kernel: &K) -> Program {
     let files = |sources: &[Source]| -> String {
         sources
@@ -218,11 +105,11 @@ fn program<K: Kernel>(kernel: &K) -> Program {
             .collect()
     };
     let entry = format!("warpmath_{}", kernel.name());
-    let Parameters(parameters) =
+    let Parameters { declarations, checks } =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
     let text = format!(
-        "#define KERNEL_NAME {entry}\n{}{parameters}{}static_assert(sizeof(Arguments) == {}, \
-         \"Rust has another layout\");\n",
+        "#define KERNEL_NAME {entry}\n{}{declarations}{}#line 1 \"layouts\"\n{checks}\
+         CHECK_SIZE_OF(Arguments, {});\n",
         files(HEADERS),
         files(K::SOURCES),
         size_of::<K::Arguments>(),
