@@ -5,6 +5,7 @@ mod exact;
 mod format;
 #[cfg(target_os = "linux")]
 mod guard_pages;
+mod number;
 mod placed;
 mod target;
 
@@ -13,11 +14,12 @@ use std::path::PathBuf;
 pub use allocator::{Allocator, refusing, with_ration};
 pub use exact::{ExactComplex, exact_fft, relative_error};
 pub use format::{Dyadic, Format, ROUNDINGS};
+pub use number::{Number, random_complex, same_bits, same_bits_or_nan};
 pub use placed::{Layout, Placed};
 pub use rand::RngExt;
 use rand::SeedableRng;
 pub use rand::rngs::Xoshiro256PlusPlus as Random;
-pub use target::{Target, assert_none_fails, hardware};
+pub use target::{Target, assert_none_fails, catch_panic, hardware, on_hardware, real_gpu};
 use warpmath_device::ndarray::ArrayD;
 use warpmath_device::{AnyDevice, Cpu, Device, Error, ErrorKind, Real};
 

@@ -1,4 +1,8 @@
-use warpmath_device::{AnyDevice, Device};
+//! Chooses the devices of a test, and runs its cases on them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use warpmath_device::{AnyDevice, Device, Result};
 
 use crate::devices;
 
@@ -31,6 +35,40 @@ pub fn hardware() -> Vec<AnyDevice> {
         .into_iter()
         .filter(|dev| Target::of(dev) != Target::Emulator)
         .collect()
+}
+
+/// A real GPU, for a test that is ignored by default. Panics if there is none, so that such a test
+/// cannot pass without running.
+#[track_caller]
+pub fn real_gpu() -> AnyDevice {
+    let dev = AnyDevice::auto().unwrap();
+    assert_eq!(
+        Target::of(&dev),
+        Target::Gpu,
+        "this test needs a GPU: {:?}",
+        dev.info()
+    );
+    dev
+}
+
+/// Runs `check` on all [`hardware`]. It first prints `label` and the device, so that the last lines
+/// of a failed test's output say where it was.
+pub fn on_hardware(label: &str, check: &dyn Fn(&AnyDevice) -> Result<()>) {
+    for dev in hardware() {
+        println!("== {label} on {}", dev.info().name);
+        check(&dev).unwrap();
+    }
+}
+
+/// The result of `run`, or the message of its panic.
+pub fn catch_panic<R>(run: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        formatted
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("a panic")
+            .to_owned()
+    })
 }
 
 /// Panics with what `failure` says of any of the `cases` on `dev`.
