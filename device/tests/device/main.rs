@@ -2,12 +2,17 @@
 
 mod arrays;
 mod copy;
-#[cfg(feature = "emulator")]
+// The test support turns the emulator on for Linux.
+#[cfg(target_os = "linux")]
 mod emulator;
 #[cfg(target_os = "linux")]
 mod guard_pages;
 mod interop;
 mod math;
+#[cfg(target_os = "linux")]
+mod reduce;
+#[cfg(target_os = "linux")]
+mod shared_types;
 mod streams;
 #[cfg(all(target_os = "linux", feature = "cuda-unversioned"))]
 mod subprocess;
