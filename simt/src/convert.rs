@@ -19,23 +19,24 @@ pub trait Storage: Pod {
     /// Reads consecutive values.
     ///
     /// # Safety
-    /// `from` must be valid for reading that many.
+    /// `from` must be valid for reading a value for each lane of [`Singles`].
     unsafe fn load<W: Warp>(warp: W, from: *const Self) -> Singles<W>;
 
     /// Reads values that will be stored in 16 bits, so that they are rounded only then.
     ///
     /// # Safety
-    /// As [`load`](Self::load).
+    /// `from` must be valid for reading a value for each lane of [`Singles`].
     #[inline(always)]
     unsafe fn load_to_narrow<W: Warp>(warp: W, from: *const Self) -> Singles<W> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `load` reads the same values.
         unsafe { Self::load(warp, from) }
     }
 
     /// Writes consecutive values.
     ///
     /// # Safety
-    /// As [`Lanes::store_as`], for all of them.
+    /// `to` must be valid for writing all of `values`. Streaming stores need it aligned to a
+    /// register, and [`Stores::finish`] before the values are used.
     unsafe fn store<W: Warp>(values: Singles<W>, to: *mut Self, stores: Stores);
 }
 
@@ -46,7 +47,7 @@ impl<W: Warp> Lanes<f32, W> {
     /// `from` must be valid for reading [`COUNT`](Self::COUNT) values.
     #[inline(always)]
     pub unsafe fn load_f16(warp: W, from: *const f16) -> Self {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the warp reads one value for each lane.
         unsafe { warp.load_f16(from) }
     }
 }
@@ -54,7 +55,7 @@ impl<W: Warp> Lanes<f32, W> {
 impl Storage for f16 {
     #[inline(always)]
     unsafe fn load<W: Warp>(warp: W, from: *const Self) -> Singles<W> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the two loads are the two halves of the values at `from`.
         unsafe {
             LanesArray([warp.load_f16(from), warp.load_f16(from.add(Lanes::<f32, W>::COUNT))])
         }
@@ -62,7 +63,7 @@ impl Storage for f16 {
 
     #[inline(always)]
     unsafe fn store<W: Warp>(values: Singles<W>, to: *mut Self, stores: Stores) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the packed register has the size of the values at `to`.
         unsafe { values.warp().pack_f16(values.0).store_as(to.cast(), stores) }
     }
 }
@@ -99,7 +100,7 @@ impl Storage for f32 {
     #[inline(always)]
     unsafe fn store<W: Warp>(values: Singles<W>, to: *mut Self, stores: Stores) {
         unroll!(i in 0..2 => {
-            // SAFETY: passed on to the caller.
+            // SAFETY: register `i` is a part of the values at `to`, and is aligned if they are.
             unsafe { values.0[i].store_as(to.add(i * Lanes::<f32, W>::COUNT), stores) }
         });
     }
@@ -112,8 +113,8 @@ impl Storage for f64 {
         narrow(unsafe { from.cast::<LanesArray<f64, W, 4>>().read_unaligned() })
     }
 
-    /// Keeps 13 bits, the last of which also tells whether any later one was set. That is all that
-    /// rounding to 11 bits or fewer looks at, and an `f32` holds it.
+    /// Rounds to odd at 13 bits: the last one also tells whether any later one was set. That is all
+    /// that rounding to 11 bits or fewer looks at, and an `f32` holds it.
     #[inline(always)]
     unsafe fn load_to_narrow<W: Warp>(_: W, from: *const Self) -> Singles<W> {
         const LATER: u64 = (1 << 40) - 1;
@@ -127,7 +128,7 @@ impl Storage for f64 {
         unroll!(i in 0..2 => {
             let (low, high) = operation!(values.0[i].0.widen());
             let to = to.wrapping_add(i * Lanes::<f32, W>::COUNT);
-            // SAFETY: passed on to the caller.
+            // SAFETY: the four registers are the values at `to`, and are aligned if they are.
             unsafe {
                 Lanes::<f64, W>(low).store_as(to, stores);
                 Lanes::<f64, W>(high).store_as(to.add(Lanes::<f64, W>::COUNT), stores);

@@ -1,5 +1,7 @@
 //! One value in each lane of a warp.
 
+mod array;
+
 use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
@@ -8,6 +10,7 @@ use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat, SimdMask};
 
 use crate::warp::reinterpret;
 use crate::{Stores, Warp};
+pub use array::{LanesArray, Masks, Operand};
 
 /// Evaluates an expression as one [`Warp::operation`] of `W`.
 macro_rules! operation {
@@ -189,7 +192,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `from + lane` must be valid for reading in each of those lanes.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load_masked(warp: W, from: *const T, mask: u32) -> Self {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the warp reads only the lanes of the mask.
         unsafe { operation!(warp.load_masked(from, mask)) }
     }
 
@@ -199,7 +202,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `count` must be at most [`COUNT`](Self::COUNT), and `from` valid for reading that many.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load_first(warp: W, from: *const T, count: usize) -> Self {
-        // SAFETY: passed on to the caller.
+        // SAFETY: both branches read only the first `count` lanes.
         unsafe {
             if count == Self::COUNT {
                 Self::load(warp, from)
@@ -215,7 +218,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `to` must be valid for writing [`COUNT`](Self::COUNT) values.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store(self, to: *mut T) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a register is `COUNT` values, and the write needs no alignment.
         unsafe { to.cast::<Self>().write_unaligned(self) }
     }
 
@@ -225,18 +228,18 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `count` must be at most [`COUNT`](Self::COUNT), and `to` valid for writing that many.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store_first(self, to: *mut T, count: usize) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the warp writes only the first `count` lanes.
         unsafe { operation!(self.warp().store_first(self, to, count)) }
     }
 
     /// Writes consecutive values, through the cache or past it.
     ///
     /// # Safety
-    /// As [`store`](Self::store). A streaming store needs `to` aligned to the register, and
-    /// [`Stores::finish`] before the values are used.
+    /// `to` must be valid for writing [`COUNT`](Self::COUNT) values. A streaming store needs it
+    /// aligned to the register, and [`Stores::finish`] before the values are used.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store_as(self, to: *mut T, stores: Stores) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: both write one register, and the caller has aligned `to` for streaming.
         unsafe {
             match stores {
                 Stores::Cached => self.store(to),
@@ -251,9 +254,10 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         W::from_simd(self.0.token())
     }
 
-    /// The same value, computed before any later load or store where registers are scarce.
+    /// Returns the value unchanged, but computed before any later load or store. It acts only on
+    /// instruction sets with few registers.
     ///
-    /// The compiler puts arithmetic off until its result is needed, and spills the operands.
+    /// Without it the compiler puts arithmetic off until its result is needed, and spills the operands.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn optimization_barrier(self) -> Self {
         self.warp().optimization_barrier(self)
@@ -270,7 +274,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         self.0.as_mut_slice()
     }
 
-    /// The same bits as lanes of another type.
+    /// Reinterprets the bits as lanes of another type.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn cast_bits<U: Lane>(self) -> Lanes<U, W> {
         // SAFETY: both are registers of this warp, and lanes are plain data.
@@ -295,7 +299,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
         operation!(self.warp().unzip(self, high))
     }
 
-    /// Takes pairs of lanes from `self` and `other` by turns. A register must have two pairs.
+    /// Takes pairs of lanes from `self` and `other` alternately. A register must have two pairs.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn interleave_pairs(self, other: Self) -> [Self; 2] {
         if size_of::<T>() == 8 {
@@ -409,7 +413,7 @@ impl<T: Float, W: Warp> Div for Lanes<T, W> {
     }
 }
 
-/// A truth for each lane of `T`.
+/// A boolean for each lane of `T`.
 #[derive(Clone, Copy)]
 pub struct Mask<T: Lane, W: Warp>(<T::Register<W> as SimdBase<W::Simd>>::Mask);
 

@@ -33,35 +33,23 @@
 //! # Ok::<(), warpmath_simt::Error>(())
 //! ```
 
-mod buffer;
 pub mod cache;
 pub mod complex;
 pub mod convert;
 mod error;
-mod executor;
-mod global;
-mod helpers;
 mod lanes;
-mod lanes_array;
-mod launch;
-mod level;
 pub mod math;
+mod memory;
 pub mod prefetch;
-mod shared;
-mod thread_pool;
+mod threads;
+mod tuning;
 mod unroll;
 mod warp;
 
-pub use buffer::{Buffer, advise_huge_pages};
 pub use convert::{Singles, Storage};
 pub use error::Error;
-pub use executor::Executor;
-pub use global::{CACHE_LINE, Global, Stores, copy_strided};
-pub use lanes::{Float, Lane, Lanes, Mask};
-pub use lanes_array::{LanesArray, Masks, Operand};
-pub use launch::{Grid, Kernel};
-pub use level::Level;
+pub use lanes::{Float, Lane, Lanes, LanesArray, Mask, Masks, Operand};
+pub use memory::{Buffer, CACHE_LINE, Global, Shared, Stores, advise_huge_pages, copy_strided};
 pub use prefetch::{prefetch, prefetch_far};
-pub use shared::Shared;
-pub use thread_pool::ThreadPool;
-pub use warp::{MAX_LANES, Warp};
+pub use threads::{Executor, Grid, Kernel, ThreadPool};
+pub use warp::{Level, MAX_LANES, Warp};

@@ -4,6 +4,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod level;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
@@ -17,6 +18,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use crate::{Lane, Lanes};
+pub use level::Level;
 #[cfg(target_arch = "aarch64")]
 pub(crate) use neon::Neon;
 pub(crate) use portable::Portable;
@@ -66,17 +68,9 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     /// `body` and all vector code that it calls must be `#[inline(always)]`: what is not inlined
     /// loses the target features, and calls a function for every instruction. What `body` captures
     /// is no constant to it, so it must name the lane count itself.
-    #[inline(never)]
-    fn codelet<R>(self, body: impl FnOnce() -> R) -> R {
-        self.simd().vectorize(
-            #[inline(always)]
-            || {
-                // The compiler aligns the stack for a variable, but not for spilled registers,
-                // which would then straddle cache lines.
-                black_box(&MaybeUninit::<Self::F32>::uninit());
-                body()
-            },
-        )
+    #[inline(always)]
+    fn codelet<R, F: FnOnce() -> R>(self, body: F) -> R {
+        <F as CodeletOwner>::codelet(self, body)
     }
 
     /// Runs an operation on [`Lanes`]. At opt-level 0 it has a stack frame of its own.
@@ -98,6 +92,8 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_simd(simd: Self::Simd) -> Self;
 
+    /// # Safety
+    /// `from + lane` must be valid for reading in each lane whose bit is set in `mask`.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn load_masked<T: Lane>(self, from: *const T, mask: u32) -> Lanes<T, Self> {
@@ -111,6 +107,8 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         lanes
     }
 
+    /// # Safety
+    /// `count` must be at most the number of lanes, and `to` valid for writing that many values.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn store_first<T: Lane>(self, lanes: Lanes<T, Self>, to: *mut T, count: usize) {
@@ -122,6 +120,8 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         }
     }
 
+    /// # Safety
+    /// `to` must be valid for writing a register, and aligned to one. A fence must follow.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn store_streaming<T: Lane>(self, lanes: Lanes<T, Self>, to: *mut T) {
@@ -149,7 +149,7 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         [Lanes(first), Lanes(second)]
     }
 
-    /// This and its inverse get only lanes of 8 bytes.
+    /// Only lanes of 8 bytes come to this operation and to its inverse.
     #[doc(hidden)]
     #[inline(always)]
     fn interleave_pairs<T: Lane>(
@@ -212,6 +212,8 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         )
     }
 
+    /// # Safety
+    /// `from` must be valid for reading one value for each lane.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn load_f16(self, from: *const f16) -> Lanes<f32, Self> {
@@ -233,6 +235,28 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         packed
     }
 }
+
+/// A type beside which a codelet is compiled.
+///
+/// The compiler puts a method in the codegen unit of the module that defines its `Self` type. As
+/// methods of a warp, all of a crate's kernels for one instruction set would share one unit, and be
+/// optimised by one thread. So `Self` is the kernel, or the closure.
+trait CodeletOwner {
+    #[inline(never)]
+    fn codelet<W: Warp, R>(warp: W, body: impl FnOnce() -> R) -> R {
+        warp.simd().vectorize(
+            #[inline(always)]
+            || {
+                // The compiler aligns the stack for a variable, but not for spilled registers,
+                // which would then straddle cache lines.
+                black_box(&MaybeUninit::<W::F32>::uninit());
+                body()
+            },
+        )
+    }
+}
+
+impl<T> CodeletOwner for T {}
 
 /// Each round rotates the bits of (row, lane) by one, so log2(lanes) rounds swap the two.
 #[inline(always)]

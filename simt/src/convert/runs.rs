@@ -5,10 +5,8 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
+use crate::tuning::CONVERSION_CHUNK;
 use crate::{Float, Lanes, Warp};
-
-/// A strided run goes through a contiguous chunk of this many values, which is converted with SIMD.
-const CHUNK: usize = 64;
 
 /// Widens `len` values of `f16` or `bf16` that are `stride` elements apart.
 ///
@@ -22,9 +20,9 @@ pub unsafe fn widen_strided<H: Copy + Default>(
 ) where
     [H]: HalfFloatSliceExt,
 {
-    let mut chunk = [H::default(); CHUNK];
-    for first in (0..len).step_by(CHUNK) {
-        let chunk = &mut chunk[..CHUNK.min(len - first)];
+    let mut chunk = [H::default(); CONVERSION_CHUNK];
+    for first in (0..len).step_by(CONVERSION_CHUNK) {
+        let chunk = &mut chunk[..CONVERSION_CHUNK.min(len - first)];
         // SAFETY: the chunk ends at or before value `len` of both sides.
         unsafe {
             let from = from.offset(first as isize * stride);
@@ -48,9 +46,9 @@ pub unsafe fn narrow_strided<H: Copy + Default>(
 ) where
     [H]: HalfFloatSliceExt,
 {
-    let mut chunk = [H::default(); CHUNK];
-    for first in (0..len).step_by(CHUNK) {
-        let chunk = &mut chunk[..CHUNK.min(len - first)];
+    let mut chunk = [H::default(); CONVERSION_CHUNK];
+    for first in (0..len).step_by(CONVERSION_CHUNK) {
+        let chunk = &mut chunk[..CONVERSION_CHUNK.min(len - first)];
         // SAFETY: the chunk ends at or before value `len` of both sides.
         unsafe {
             chunk.convert_from_f32_slice(from_raw_parts(from.add(first), chunk.len()));

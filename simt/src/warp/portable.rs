@@ -35,7 +35,7 @@ macro_rules! portable_warp {
                 operation()
             }
 
-            // Without the instruction, it takes too much code to repeat.
+            // An FMA in software is too much code to inline at every use.
             #[inline(never)]
             fn fused<R>(operation: impl FnOnce() -> R) -> R {
                 operation()
@@ -58,7 +58,7 @@ portable_warp!(
     Portable, "portable", 16 x [f32x4, f64x2, u32x4, u64x2],
     fixed_sizes: false, #[cfg_attr(not(unoptimized), inline(always))]
 );
-// The shape of AVX-512. Inlined, its operations would take many minutes to compile.
+// This level has the shape of AVX-512. Inlined, its operations would take many minutes to compile.
 #[cfg(feature = "wide-lanes")]
 portable_warp!(
     Portable512, "portable512", 32 x [f32x16, f64x8, u32x16, u64x8],

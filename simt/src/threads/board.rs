@@ -31,7 +31,7 @@ struct State {
 
 struct Offer {
     id: u64,
-    /// Really borrowed from the call, which outlives the offer.
+    /// The lifetime is erased: it is borrowed from the call, which outlives the offer.
     help: Help<'static>,
     vacancies: usize,
     helpers: usize,

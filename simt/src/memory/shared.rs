@@ -5,14 +5,11 @@
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
-use crate::buffer::has_guard_pages;
+use super::buffer::has_guard_pages;
+use crate::tuning::{MAX_IDLE_BUFFERS, MAX_IDLE_BYTES};
 use crate::{Buffer, CACHE_LINE, Error};
 
-/// Idle scratch beyond these bounds goes back to the system.
-const MAX_IDLE_BYTES: usize = 256 << 20;
-const MAX_IDLE_BUFFERS: usize = 512;
-
-/// Most recently used last.
+/// The buffers that nobody leases, with the most recently used last.
 static IDLE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 
 /// Scratch memory that starts on a cache line. It holds whatever its last user left there.

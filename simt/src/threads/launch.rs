@@ -4,12 +4,9 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::unoptimized::warn_if_large;
+use crate::tuning::{CLAIMS_PER_SHARE, MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD};
 use crate::{Error, Level, Shared, ThreadPool, Warp};
-
-/// Waking a thread takes tens of microseconds, so each one must get at least this much to do.
-pub(crate) const MIN_CYCLES_PER_THREAD: usize = 100_000;
-/// The shortest run of blocks that a thread claims.
-const MIN_CYCLES_PER_CLAIM: usize = 20_000;
 
 /// Code for a grid of independent blocks.
 pub trait Kernel: Sync {
@@ -51,14 +48,17 @@ impl ThreadPool {
     #[inline]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         let level = Level::active()?;
+        warn_if_large(grid.blocks, grid.cycles_per_block);
         if grid.shared_bytes == 0 && grid.blocks > 0 && grid.useful_threads() <= 1 {
             level.run(kernel, 0..grid.blocks, &mut ManuallyDrop::new(Shared::NONE));
             return Ok(());
         }
-        self.share_out(grid, &move |blocks, shared| level.run(kernel, blocks, shared))
+        self.launch_scalar(grid, &move |blocks, shared| level.run(kernel, blocks, shared))
     }
 
-    pub(crate) fn share_out(
+    /// Runs every block of `grid` through a closure, for work that has no vector code. Unlike a
+    /// [`Kernel`], it is not compiled once for each instruction set.
+    pub fn launch_scalar(
         &self,
         grid: Grid,
         run: &(dyn Fn(Range<usize>, &mut Shared) + Sync),
@@ -89,7 +89,8 @@ impl ThreadPool {
     }
 }
 
-/// Hands out long runs of blocks at first and short ones at the end, so threads finish together.
+/// Guided self-scheduling: hands out long runs of blocks at first and short ones at the end, so that
+/// the threads finish together.
 struct Queue {
     next: AtomicUsize,
     blocks: usize,
@@ -106,7 +107,7 @@ impl Queue {
     fn claim(&self) -> Option<Range<usize>> {
         let end_from = |start: usize| {
             let left = self.blocks - start;
-            start + (left / (4 * self.threads)).max(self.shortest).min(left)
+            start + (left / (CLAIMS_PER_SHARE * self.threads)).max(self.shortest).min(left)
         };
         let advance = |start| (start < self.blocks).then(|| end_from(start));
         let start = self.next.fetch_update(Relaxed, Relaxed, advance).ok()?;

@@ -1,4 +1,4 @@
-//! Several registers that go through each step together.
+//! An unrolled vector: several registers that go through each operation together.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
@@ -28,27 +28,27 @@ pub struct LanesArray<T: Lane, W: Warp, const N: usize>(pub [Lanes<T, W>; N]);
 /// A [`LanesArray`], or a number to put in all its lanes: an `f64` for floats, a `u64` for integers.
 pub trait Operand<T: Lane, W: Warp, const N: usize>: Copy {
     /// The value of each lane.
-    fn bundle(self, warp: W) -> LanesArray<T, W, N>;
+    fn to_lanes(self, warp: W) -> LanesArray<T, W, N>;
 }
 
 impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for LanesArray<T, W, N> {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn bundle(self, _: W) -> Self {
+    fn to_lanes(self, _: W) -> Self {
         self
     }
 }
 
 impl<T: Float, W: Warp, const N: usize> Operand<T, W, N> for f64 {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn bundle(self, warp: W) -> LanesArray<T, W, N> {
+    fn to_lanes(self, warp: W) -> LanesArray<T, W, N> {
         LanesArray([Lanes::splat(warp, T::nearest(self)); N])
     }
 }
 
-/// The bits of each lane.
+/// An integer gives the bits of each lane, whatever `T` is.
 impl<T: Lane, W: Warp, const N: usize> Operand<T, W, N> for u64 {
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn bundle(self, warp: W) -> LanesArray<T, W, N> {
+    fn to_lanes(self, warp: W) -> LanesArray<T, W, N> {
         match size_of::<T>() {
             4 => LanesArray([Lanes::splat(warp, self as u32).cast_bits(); N]),
             _ => LanesArray([Lanes::splat(warp, self).cast_bits(); N]),
@@ -118,13 +118,13 @@ impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
         self.0[0].warp()
     }
 
-    /// `value` as a bundle of this type.
+    /// Converts `value` to this type. A number goes into every lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn like(self, value: impl Operand<T, W, N>) -> Self {
-        value.bundle(self.warp())
+        value.to_lanes(self.warp())
     }
 
-    /// The same bits as lanes of another type.
+    /// Reinterprets the bits as lanes of another type.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn cast_bits<U: Lane>(self) -> LanesArray<U, W, N> {
         LanesArray(each!(i => self.0[i].cast_bits()))
@@ -171,13 +171,13 @@ impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
         Masks(each!(i => self.0[i].equals(other.0[i])))
     }
 
-    /// See [`Lanes::optimization_barrier`].
+    /// Applies [`Lanes::optimization_barrier`] to each register.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn optimization_barrier(self) -> Self {
         Self(each!(i => self.0[i].optimization_barrier()))
     }
 
-    /// Whether any lane is below `limit`. None may be NaN.
+    /// True if any lane is below `limit`. None may be NaN.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub(crate) fn any_below(self, limit: impl Operand<T, W, N>) -> bool {
         let mut smallest = self.0[0];
@@ -299,7 +299,7 @@ impl<T: Float, W: Warp, const N: usize> Neg for LanesArray<T, W, N> {
     }
 }
 
-/// A truth for each lane of a [`LanesArray`].
+/// A boolean for each lane of a [`LanesArray`].
 #[derive(Clone, Copy, Debug)]
 pub struct Masks<T: Lane, W: Warp, const N: usize>([Mask<T, W>; N]);
 
@@ -315,7 +315,7 @@ impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
         LanesArray(each!(i => self.0[i].select(yes.0[i], no.0[i])))
     }
 
-    /// Whether every lane is true.
+    /// True if every lane is true.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn all(self) -> bool {
         let mut votes = u32::MAX;
@@ -325,7 +325,7 @@ impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
         votes == (1 << Lanes::<T, W>::COUNT) - 1
     }
 
-    /// Whether any lane is true.
+    /// True if any lane is true.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn any(self) -> bool {
         let mut votes = 0;

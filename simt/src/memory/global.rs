@@ -1,5 +1,6 @@
 //! Global memory: pointers that all blocks share, and control over the cache.
 
+use crate::tuning::{MIN_MEMMOVE_ELEMENTS, MIN_STREAMED_BYTES};
 use crate::{Lane, Lanes, Warp};
 
 /// The size of a cache line, and the alignment of every [`Buffer`](crate::Buffer).
@@ -11,7 +12,7 @@ pub struct Global<T>(*mut T);
 
 // SAFETY: it is only an address; every access through it is unsafe and argued there.
 unsafe impl<T: Send + Sync> Send for Global<T> {}
-// SAFETY: as above.
+// SAFETY: sharing it gives out only the address, as sending a copy would.
 unsafe impl<T: Send + Sync> Sync for Global<T> {}
 
 impl<T> Clone for Global<T> {
@@ -54,14 +55,16 @@ pub unsafe fn copy_strided(
     to: (*mut u8, isize),
     count: usize,
 ) {
+    /// # Safety
+    /// `count` values of `T` must be readable at `from` and writable at `to`.
     #[inline]
     unsafe fn copy<T: Copy>(from: (*const u8, isize), to: (*mut u8, isize), count: usize) {
         let (source, target) = (from.0.cast::<T>(), to.0.cast::<T>());
-        // SAFETY: passed on to the caller. Arrays of bytes need no alignment.
+        // SAFETY: each arm touches only those values, and arrays of bytes need no alignment.
         unsafe {
             match (from.1, to.1) {
                 _ if count == 0 => {}
-                (1, 1) if count >= 16 => source.copy_to(target, count),
+                (1, 1) if count >= MIN_MEMMOVE_ELEMENTS => source.copy_to(target, count),
                 (0, 1) => {
                     let value = *source;
                     (0..count).for_each(|i| *target.add(i) = value);
@@ -71,7 +74,7 @@ pub unsafe fn copy_strided(
             }
         }
     }
-    // SAFETY: passed on to the caller.
+    // SAFETY: each arm's type has the size of the caller's elements.
     unsafe {
         match size {
             1 => copy::<[u8; 1]>(from, to, count),
@@ -86,20 +89,17 @@ pub unsafe fn copy_strided(
 /// How a kernel writes its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stores {
-    /// Through the cache, where the next kernel finds it.
+    /// Ordinary stores, which leave the output in the cache for the next kernel.
     Cached,
-    /// Past the cache, which saves reading each line before it is overwritten.
+    /// Non-temporal stores, which save reading each cache line before it is overwritten.
     Streaming,
 }
 
 impl Stores {
-    /// A call that moves more than this has evicted its first results by the time it ends.
-    const STREAM_FROM_BYTES: usize = 24 << 20;
-
     /// The better way for a call that reads and writes `bytes` in all.
     #[inline]
     pub fn for_traffic(bytes: usize) -> Self {
-        if bytes >= Self::STREAM_FROM_BYTES { Self::Streaming } else { Self::Cached }
+        if bytes >= MIN_STREAMED_BYTES { Self::Streaming } else { Self::Cached }
     }
 
     /// Orders this thread's streaming stores before whatever it does next.

@@ -1,16 +1,10 @@
 //! Holds every level's lane operations to their scalar meaning, and launches to their contract.
 
-use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread::{self, ThreadId};
 
 use half::{bf16, f16};
-use parking_lot::Mutex;
-use rayon::prelude::*;
 use warpmath_simt::{
-    Buffer, CACHE_LINE, Error, Float, Grid, Kernel, Lanes, Level, Shared, Singles, Storage, Stores,
-    ThreadPool, Warp,
+    Buffer, CACHE_LINE, Error, Float, Kernel, Lanes, Level, Shared, Singles, Storage, Stores, Warp,
 };
 
 /// Declares a test whose body runs once on the warp of each level.
@@ -28,6 +22,11 @@ macro_rules! on_every_level {
         }
     };
 }
+
+mod complex;
+mod convert;
+mod launches;
+mod unoptimized;
 
 fn counting<T: Float, W: Warp>(warp: W, first: usize) -> Lanes<T, W> {
     Lanes::from_fn(warp, |lane| T::nearest((first + lane) as f64))
@@ -135,58 +134,6 @@ on_every_level!(every_format_keeps_the_order_of_lanes, |warp: W| {
     check::<f64, W>(warp);
 });
 
-/// Counts the visits to each block, and checks that nobody else writes its shared memory.
-struct Census {
-    visits: Vec<AtomicUsize>,
-    threads: Mutex<HashSet<ThreadId>>,
-}
-
-impl Kernel for Census {
-    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, shared: &mut Shared) {
-        self.threads.lock().insert(thread::current().id());
-        for block in blocks {
-            shared.values::<usize>()[..8].fill(block);
-            thread::yield_now();
-            assert_eq!(shared.values::<usize>()[..8], [block; 8]);
-            self.visits[block].fetch_add(1, Relaxed);
-        }
-    }
-}
-
-/// Returns the threads that took part.
-fn census(pool: &ThreadPool, blocks: usize, cycles: usize) -> HashSet<ThreadId> {
-    let visits = (0..blocks).map(|_| AtomicUsize::new(0)).collect();
-    let kernel = Census { visits, threads: Mutex::default() };
-    pool.launch(Grid::new(blocks, cycles).with_shared(64), &kernel).unwrap();
-    assert!(kernel.visits.iter().all(|count| count.load(Relaxed) == 1));
-    kernel.threads.into_inner()
-}
-
-#[test]
-fn every_block_runs_once_on_no_more_threads_than_asked() {
-    for threads in [1, 2, 5] {
-        let pool = ThreadPool::with_threads(threads).unwrap();
-        for blocks in [0, 1, 2, 97, 1000] {
-            assert!(census(&pool, blocks, 1 << 20).len() <= threads);
-        }
-    }
-}
-
-#[test]
-fn small_work_stays_on_the_calling_thread() {
-    let pool = ThreadPool::with_threads(4).unwrap();
-    assert_eq!(census(&pool, 100, 10), HashSet::from([thread::current().id()]));
-}
-
-#[test]
-fn launches_nest_inside_a_parallel_iterator() {
-    let own_pool = ThreadPool::with_threads(3).unwrap();
-    (0..32).into_par_iter().for_each(|_| {
-        census(&ThreadPool::ambient(), 50, 1 << 20);
-        census(&own_pool, 50, 1 << 20);
-    });
-}
-
 #[test]
 fn buffers_are_zeroed_and_aligned_or_refused() {
     for len in [0, 1, 1000, 3 << 20] {
@@ -196,4 +143,10 @@ fn buffers_are_zeroed_and_aligned_or_refused() {
         assert_eq!(buffer.values_mut::<u8>(), vec![0; len]);
     }
     assert!(matches!(Buffer::zeroed(1 << 62), Err(Error::OutOfMemory(_))));
+}
+
+#[test]
+fn cache_sizes_are_in_bytes_and_grow_with_the_level() {
+    let warpmath_simt::cache::CacheSizes { l1, l2, l3 } = warpmath_simt::cache::sizes();
+    assert!(4 << 10 <= l1 && l1 < l2 && l1 < l3, "{l1}, {l2} and {l3}");
 }

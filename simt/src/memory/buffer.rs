@@ -11,7 +11,7 @@ use crate::{CACHE_LINE, Error};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Whether the tests' allocator puts guard pages around each allocation.
+/// True if the tests' allocator puts guard pages around each allocation.
 #[inline]
 pub(crate) fn has_guard_pages() -> bool {
     static IS_SET: LazyLock<bool> =
@@ -44,7 +44,7 @@ pub struct Buffer {
 
 #[derive(Debug)]
 enum Owner {
-    Nobody,
+    None,
     Heap(Layout),
     Pages { _mapping: MmapMut },
 }
@@ -54,14 +54,14 @@ struct CacheLine;
 
 // SAFETY: a buffer owns its bytes, like a `Vec<u8>`.
 unsafe impl Send for Buffer {}
-// SAFETY: as above.
+// SAFETY: a shared buffer gives out only a raw pointer to its bytes.
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
     /// No bytes, and no allocation.
     #[inline]
     pub const fn empty() -> Self {
-        Self { start: NonNull::<CacheLine>::dangling().cast(), len: 0, owner: Owner::Nobody }
+        Self { start: NonNull::<CacheLine>::dangling().cast(), len: 0, owner: Owner::None }
     }
 
     /// `len` zero bytes.

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use rayon::ThreadPoolBuilder;
 
+use super::board::Board;
 use crate::Error;
-use crate::helpers::Board;
 
 /// The threads that run launches: the caller, and helpers from a rayon pool.
 #[derive(Clone, Debug)]

@@ -3,23 +3,24 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::launch::MIN_CYCLES_PER_THREAD;
+use super::unoptimized::warn_if_large;
+use crate::tuning::{BALANCED_ITEMS_PER_THREAD, MIN_CYCLES_OF_SPLIT_ITEM};
 use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool};
 
 /// Runs a range of items with an executor.
 type Items<'a> = &'a (dyn Fn(&mut Executor, Range<usize>) -> Result<(), Error> + Sync);
 
-/// Who runs launches: a whole processor, or the one thread that was given an item.
+/// Who runs launches: a whole pool, or the one thread that was given an item.
 #[derive(Debug)]
 pub enum Executor<'a> {
-    /// Every thread of a processor.
+    /// Every thread of a pool.
     Parallel(&'a ThreadPool),
     /// The calling thread, which keeps its shared memory from launch to launch.
     Serial(&'a mut Shared),
 }
 
 impl Executor<'_> {
-    /// See [`ThreadPool::launch`].
+    /// Runs every block of `grid`, and returns when they are done. On an error none has run.
     #[inline(always)]
     pub fn launch(&mut self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         match self {
@@ -39,13 +40,14 @@ impl Executor<'_> {
 
     /// Runs `count` independent items of about `cycles` each, a range at a time.
     ///
-    /// Each item goes to one thread, unless they are so few and so large that the team does
-    /// better to share each of them.
+    /// Each item goes to one thread, unless they are so few and so large that it is better to
+    /// run them one after another, each on all threads.
     pub fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<(), Error> {
+        warn_if_large(count, cycles);
         match self {
-            Self::Parallel(pool) if count > 1 && Self::splits(pool, count, cycles) => {
+            Self::Parallel(pool) if count > 1 && Self::deals_whole_items(pool, count, cycles) => {
                 let failure = OnceLock::new();
-                pool.share_out(Grid::new(count, cycles), &|range, shared| {
+                pool.launch_scalar(Grid::new(count, cycles), &|range, shared| {
                     if let Err(cause) = items(&mut Executor::Serial(shared), range) {
                         failure.get_or_init(|| cause);
                     }
@@ -58,11 +60,11 @@ impl Executor<'_> {
 
     /// How many items of a call to [`parallel_for`](Self::parallel_for) can be under way at once.
     pub fn items_at_once(pool: &ThreadPool, count: usize, cycles: usize) -> usize {
-        if Self::splits(pool, count, cycles) { count.min(pool.threads()) } else { 1 }
+        if Self::deals_whole_items(pool, count, cycles) { count.min(pool.threads()) } else { 1 }
     }
 
-    fn splits(pool: &ThreadPool, count: usize, cycles: usize) -> bool {
-        let (threads, is_small) = (pool.threads(), cycles < 8 * MIN_CYCLES_PER_THREAD);
-        is_small || count >= 4 * threads || count.is_multiple_of(threads)
+    fn deals_whole_items(pool: &ThreadPool, count: usize, cycles: usize) -> bool {
+        let (threads, is_small) = (pool.threads(), cycles < MIN_CYCLES_OF_SPLIT_ITEM);
+        is_small || count >= BALANCED_ITEMS_PER_THREAD * threads || count.is_multiple_of(threads)
     }
 }

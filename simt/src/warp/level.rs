@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::warp::{self, Warp};
+use crate::warp::{self, CodeletOwner, Warp};
 use crate::{Error, Kernel, Lane, Shared};
 
 /// An instruction set that this processor has.
@@ -95,7 +95,7 @@ impl Level {
         with_warp!(self, warp => of(warp)) / size_of::<T>()
     }
 
-    /// [`Lanes::zip_lane`](crate::Lanes::zip_lane), for tables that are made outside a kernel.
+    /// The value of [`Lanes::zip_lane`](crate::Lanes::zip_lane), for tables made outside a kernel.
     pub fn zip_lane<T: Lane>(self, pair: usize) -> usize {
         fn of<T: Lane, W: Warp>(_: W, pair: usize) -> usize {
             W::zip_lane::<T>(pair)
@@ -105,9 +105,9 @@ impl Level {
 
     /// Runs some blocks of `kernel` on the calling thread.
     #[inline]
-    pub fn run(self, kernel: &impl Kernel, blocks: Range<usize>, shared: &mut Shared) {
+    pub fn run<K: Kernel>(self, kernel: &K, blocks: Range<usize>, shared: &mut Shared) {
         with_warp!(self, warp => {
-            warp.codelet(#[inline(always)] || kernel.run(warp, blocks, shared));
+            K::codelet(warp, #[inline(always)] || kernel.run(warp, blocks, shared));
         })
     }
 }
