@@ -1,9 +1,11 @@
+//! The choice of a device at run time.
+
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::backend::{Backend, error};
-use crate::device::sealed;
-use crate::{Cpu, Cuda, Device, DeviceInfo, Error, ErrorExt, Result};
+use warpmath_runtime::{Backend, ErrorExt, HasBackend, Token, error};
+
+use crate::{Cpu, Cuda, Device, DeviceInfo, Error, Result};
 
 /// A device that is chosen at run time.
 ///
@@ -11,7 +13,7 @@ use crate::{Cpu, Cuda, Device, DeviceInfo, Error, ErrorExt, Result};
 #[derive(Clone, Debug)]
 pub struct AnyDevice {
     choice: Choice,
-    /// [`DeviceInfo::passed_over`], unless it is empty.
+    /// The value of [`DeviceInfo::passed_over`], or `None` if that is empty.
     passed_over: Option<Arc<[String]>>,
 }
 
@@ -91,12 +93,13 @@ impl FromStr for AnyDevice {
     }
 }
 
-impl sealed::Device for AnyDevice {
+#[doc(hidden)]
+impl HasBackend for AnyDevice {
     #[inline]
-    fn backend(&self) -> Backend<'_> {
+    fn backend(&self, _: Token) -> Backend<'_> {
         match &self.choice {
-            Choice::Cpu(cpu) => cpu.backend(),
-            Choice::Cuda(cuda) => cuda.backend(),
+            Choice::Cpu(cpu) => Backend::of(cpu),
+            Choice::Cuda(cuda) => Backend::of(cuda),
         }
     }
 }

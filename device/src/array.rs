@@ -1,8 +1,10 @@
+//! Arrays that own their elements.
+
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::backend::{Backend, ElementType, Purpose, RawArray};
-use crate::cuda::Access;
+use warpmath_runtime::{ElementType, IntoTyped, RawArray, with_lengths};
+
 use crate::{AsView, AsViewMut, Element, IntoShape, Result, Slicing, View, ViewMut};
 
 /// An owned, row-major array on one device. A [`Device`](crate::Device) makes it.
@@ -15,24 +17,6 @@ pub struct Array<T> {
 }
 
 impl<T: Element> Array<T> {
-    pub(crate) fn new(
-        routine: &str,
-        backend: Backend,
-        shape: impl IntoShape,
-        purpose: Purpose,
-    ) -> Result<Self> {
-        shape
-            .with_lengths(|shape| {
-                RawArray::new(routine, backend, ElementType::of::<T>(), shape, purpose)
-            })
-            .map(Self::from_raw)
-    }
-
-    pub(crate) fn from_raw(raw: RawArray) -> Self {
-        assert_eq!(raw.element(), ElementType::of::<T>());
-        Self { raw, element: PhantomData }
-    }
-
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         self.raw.shape()
@@ -40,7 +24,7 @@ impl<T: Element> Array<T> {
 
     /// The same elements under a shape that has as many.
     pub fn into_shape(self, shape: impl IntoShape) -> Result<Self> {
-        shape.with_lengths(|shape| self.raw.into_shape(shape)).map(Self::from_raw)
+        with_lengths(shape, |shape| self.raw.into_shape(shape)).map(RawArray::into_typed)
     }
 
     /// A copy on the host, in row-major order. Waits for the work that writes the array.
@@ -60,22 +44,20 @@ impl<T: Element> Array<T> {
 
     /// The elements of a CPU or pinned array. Waits for the work on this array, and for no other.
     pub fn host(&self) -> Result<&[T]> {
-        // SAFETY: pending writes have ended, and new ones need `&mut self`.
-        self.raw.on_host("host", Access::Read).map(|elements| unsafe { &*elements })
+        self.raw.host("host")
     }
 
     /// The elements of a CPU or pinned array. Waits for the work on this array, and for no other.
     pub fn host_mut(&mut self) -> Result<&mut [T]> {
-        // SAFETY: all pending uses have ended, and `&mut self` keeps new ones out.
-        self.raw.on_host("host_mut", Access::Write).map(|elements| unsafe { &mut *elements })
+        self.raw.host_mut("host_mut")
     }
 
-    /// See [`View::slice`].
+    /// The part that ndarray's [`s!`](ndarray::s) selects, as [`View::slice`] gives it.
     pub fn slice(&self, at: impl Slicing) -> Result<View<'_, T>> {
         self.as_view().slice(at)
     }
 
-    /// See [`View::slice`].
+    /// The part that ndarray's [`s!`](ndarray::s) selects, for writing.
     pub fn slice_mut(&mut self, at: impl Slicing) -> Result<ViewMut<'_, T>> {
         self.as_view_mut().slice_move(at)
     }
@@ -99,6 +81,16 @@ impl<T: Element> AsViewMut for Array<T> {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         ViewMut::from_raw(self.raw.view_mut())
+    }
+}
+
+#[doc(hidden)]
+impl<T: Element> IntoTyped<Array<T>> for RawArray {
+    type Elem = T;
+
+    fn into_typed(self) -> Array<T> {
+        assert_eq!(self.element(), ElementType::of::<T>());
+        Array { raw: self, element: PhantomData }
     }
 }
 

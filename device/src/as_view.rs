@@ -1,9 +1,8 @@
 //! What routines take as inputs and outputs.
 
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dimension};
+use warpmath_runtime::{RawView, RawViewMut};
 
-use crate::backend::{ElementType, Layout, MAX_RANK, RawView};
-use crate::raw::MemorySpace;
 use crate::{Element, View, ViewMut};
 
 /// An input of a routine: an [`Array`](crate::Array), a view, a slice, a `Vec` or an ndarray array.
@@ -24,55 +23,19 @@ pub trait AsViewMut: AsView {
     fn as_view_mut(&mut self) -> ViewMut<'_, Self::Elem>;
 }
 
-/// # Safety
-/// Every element of `shape` and `strides`, counted from `origin`, must be readable for `'a`.
-#[inline]
-unsafe fn host_view<'a, T: Element>(
-    origin: *const T,
-    shape: &[usize],
-    strides: &[isize],
-) -> View<'a, T> {
-    let layout = Layout::strided(shape, strides);
-    // SAFETY: passed on to the caller.
-    View::from_raw(unsafe {
-        RawView::new(origin.cast(), layout, ElementType::of::<T>(), MemorySpace::Host)
-    })
-}
-
-/// Views `array` through `origin`, which carries the right to write if the view will need it.
-#[inline]
-fn ndarray_view<T: Element, D: Dimension>(array: &ArrayRef<T, D>, origin: *const T) -> View<'_, T> {
-    // SAFETY: ndarray vouches for its shape and strides, and an empty layout reaches nothing.
-    unsafe {
-        if array.ndim() > MAX_RANK {
-            let (empty, home) =
-                (Layout::strided(&[0], &[1]), MemorySpace::TooManyAxes(array.shape()));
-            return View::from_raw(RawView::new(
-                origin.cast(),
-                empty,
-                ElementType::of::<T>(),
-                home,
-            ));
-        }
-        host_view(origin, array.shape(), array.strides())
-    }
-}
-
 impl<T: Element> AsView for [T] {
     type Elem = T;
 
     #[inline]
     fn as_view(&self) -> View<'_, T> {
-        // SAFETY: these are the slice's own elements.
-        unsafe { host_view(self.as_ptr(), &[self.len()], &[1]) }
+        View::from_raw(RawView::of_slice(self))
     }
 }
 
 impl<T: Element> AsViewMut for [T] {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
-        // SAFETY: these are the slice's own elements, and it is borrowed mutably.
-        unsafe { ViewMut::from_view(host_view(self.as_mut_ptr(), &[self.len()], &[1])) }
+        ViewMut::from_raw(RawViewMut::of_slice(self))
     }
 }
 
@@ -81,16 +44,14 @@ impl<T: Element, D: Dimension> AsView for ArrayRef<T, D> {
 
     #[inline]
     fn as_view(&self) -> View<'_, T> {
-        ndarray_view(self, self.as_ptr())
+        View::from_raw(RawView::of_ndarray(self))
     }
 }
 
 impl<T: Element, D: Dimension> AsViewMut for ArrayRef<T, D> {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
-        let origin = self.as_mut_ptr();
-        // SAFETY: ndarray lends `&mut ArrayRef` only for unshared, distinct elements.
-        unsafe { ViewMut::from_view(ndarray_view(self, origin)) }
+        ViewMut::from_raw(RawViewMut::of_ndarray(self))
     }
 }
 

@@ -1,7 +1,8 @@
+//! The host's processor as a device.
+
+use warpmath_runtime::{Backend, HasBackend, Token, ensure};
 use warpmath_simt::{Level, ThreadPool};
 
-use crate::backend::{Backend, ensure};
-use crate::device::sealed;
 use crate::{AnyDevice, Device, DeviceInfo, Result};
 
 /// The host's processor. It works on slices and ndarray arrays in place.
@@ -36,9 +37,10 @@ impl Default for Cpu {
     }
 }
 
-impl sealed::Device for Cpu {
+#[doc(hidden)]
+impl HasBackend for Cpu {
     #[inline]
-    fn backend(&self) -> Backend<'_> {
+    fn backend(&self, _: Token) -> Backend<'_> {
         Backend::Cpu(&self.0)
     }
 }

@@ -1,20 +1,17 @@
+//! What every device can do.
+
 use std::fmt::Debug;
 
-use crate::backend::{Backend, Purpose, RawArray};
-use crate::{AnyDevice, Array, AsView, AsViewMut, Element, Event, IntoShape, Result};
+use warpmath_runtime::{Backend, HasBackend, IntoTyped, Purpose, RawArray};
 
-pub(crate) mod sealed {
-    pub trait Device {
-        fn backend(&self) -> crate::backend::Backend<'_>;
-    }
-}
+use crate::{AnyDevice, Array, AsView, AsViewMut, Element, Event, IntoShape, Result};
 
 /// A cheap handle to one processor and one in-order stream of work on it. Sealed.
 ///
 /// On the CPU a call has ended when it returns. On a GPU it is queued, and whatever reads its
 /// result waits for it, on any stream or thread. Borrowed host memory is never in use after a
 /// call has returned. Clones share the stream.
-pub trait Device: sealed::Device + Clone + Debug + Send + Sync + 'static {
+pub trait Device: HasBackend + Clone + Debug + Send + Sync + 'static {
     /// Describes the processor.
     fn info(&self) -> DeviceInfo;
 
@@ -26,27 +23,27 @@ pub trait Device: sealed::Device + Clone + Debug + Send + Sync + 'static {
 
     /// An array of zeros.
     fn zeros<T: Element>(&self, shape: impl IntoShape) -> Result<Array<T>> {
-        Array::new("zeros", self.backend(), shape, Purpose::Zeros)
+        Backend::of(self).array("zeros", shape, Purpose::Zeros)
     }
 
     /// An array with `value` everywhere.
     fn full<T: Element>(&self, shape: impl IntoShape, value: T) -> Result<Array<T>> {
-        let mut array = self.backend().output("full", shape)?;
+        let mut array = Backend::of(self).output("full", shape)?;
         let value = std::slice::from_ref(&value).as_view().reshape([])?;
-        self.backend().copy("full", &value.raw, &mut array.as_view_mut().raw)?;
+        Backend::of(self).copy("full", &value.raw, &mut array.as_view_mut().raw)?;
         Ok(array)
     }
 
     /// Zeroed page-locked host memory that this device's kernels can address; plain memory on the
     /// CPU. Copies to and from it are queued like kernels.
     fn pinned<T: Element>(&self, shape: impl IntoShape) -> Result<Array<T>> {
-        Array::new("pinned", self.backend(), shape, Purpose::Pinned)
+        Backend::of(self).array("pinned", shape, Purpose::Pinned)
     }
 
     /// A new array on this device with the shape and the elements of `from`.
     fn upload<T: Element>(&self, from: &(impl AsView<Elem = T> + ?Sized)) -> Result<Array<T>> {
-        RawArray::copy_of("upload", self.backend(), &from.as_view().raw, Purpose::Output)
-            .map(Array::from_raw)
+        RawArray::copy_of("upload", Backend::of(self), &from.as_view().raw, Purpose::Output)
+            .map(RawArray::into_typed)
     }
 
     /// Copies between the host and this device in any direction, with any strides.
@@ -57,22 +54,22 @@ pub trait Device: sealed::Device + Clone + Debug + Send + Sync + 'static {
         from: &(impl AsView<Elem = T> + ?Sized),
         to: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.backend().copy("copy", &from.as_view().raw, &mut to.as_view_mut().raw)
+        Backend::of(self).copy("copy", &from.as_view().raw, &mut to.as_view_mut().raw)
     }
 
     /// Marks the end of the work queued so far.
     fn record(&self) -> Result<Event> {
-        Event::record(self.backend())
+        Event::record(Backend::of(self))
     }
 
     /// Makes later work on this stream wait for `event`. A GPU's stream waits without the host.
     fn wait_for(&self, event: &Event) -> Result<()> {
-        event.hold_up(self.backend())
+        event.order_before(Backend::of(self))
     }
 
     /// Waits for the work queued so far.
     fn synchronize(&self) -> Result<()> {
-        match self.backend() {
+        match Backend::of(self) {
             Backend::Cpu(_) => Ok(()),
             Backend::Cuda(stream) => stream.synchronize(),
         }

@@ -1,8 +1,11 @@
+//! Events, for ordering streams and for timing them.
+
 use std::time::{Duration, Instant};
 
+use warpmath_runtime::cuda::GpuEvent;
+use warpmath_runtime::{Backend, error};
+
 use crate::Result;
-use crate::backend::{Backend, error};
-use crate::cuda::Marker;
 
 /// A point in a stream of work, from [`Device::record`](crate::Device::record).
 #[derive(Debug)]
@@ -11,24 +14,22 @@ pub struct Event(Point);
 #[derive(Debug)]
 enum Point {
     Cpu(Instant),
-    Cuda(Marker),
+    Cuda(GpuEvent),
 }
 
 impl Event {
     pub(crate) fn record(backend: Backend) -> Result<Self> {
         Ok(Self(match backend {
             Backend::Cpu(_) => Point::Cpu(Instant::now()),
-            Backend::Cuda(stream) => Point::Cuda(stream.mark_with_time()?),
+            Backend::Cuda(stream) => Point::Cuda(stream.record_timed()?),
         }))
     }
 
     /// Keeps later work on `backend` from starting before this point.
-    pub(crate) fn hold_up(&self, backend: Backend) -> Result<()> {
+    pub(crate) fn order_before(&self, backend: Backend) -> Result<()> {
         match (backend, &self.0) {
-            (Backend::Cuda(stream), Point::Cuda(marker))
-                if stream.gpu().shares_events_with(marker.gpu()) =>
-            {
-                stream.wait_for(marker)
+            (Backend::Cuda(stream), Point::Cuda(event)) if stream.can_wait_for(event) => {
+                stream.wait_for(event)
             }
             _ => self.wait(),
         }
@@ -38,7 +39,7 @@ impl Event {
     pub fn wait(&self) -> Result<()> {
         match &self.0 {
             Point::Cpu(_) => Ok(()),
-            Point::Cuda(marker) => marker.wait(),
+            Point::Cuda(event) => event.wait(),
         }
     }
 
@@ -48,7 +49,7 @@ impl Event {
     pub fn since(&self, earlier: &Event) -> Result<Duration> {
         match (&self.0, &earlier.0) {
             (Point::Cpu(end), Point::Cpu(start)) => Ok(end.duration_since(*start)),
-            (Point::Cuda(end), Point::Cuda(start)) if end.gpu() == start.gpu() => end.since(start),
+            (Point::Cuda(end), Point::Cuda(start)) if end.same_gpu(start) => end.since(start),
             _ => Err(error!(
                 WrongDevice,
                 "since: `earlier` is from another device; expected two events of one"

@@ -15,10 +15,50 @@
 //! # Ok::<(), warpmath_device::Error>(())
 //! ```
 
+mod any;
+mod array;
+mod as_view;
+mod cpu;
+mod cuda;
+mod device;
+mod event;
+mod interop;
+mod rounding;
+mod shape;
+mod view;
+
+pub use any::AnyDevice;
+pub use array::Array;
+pub use as_view::{AsView, AsViewMut};
+pub use cpu::Cpu;
+pub use cuda::Cuda;
+pub use device::{Device, DeviceInfo};
+pub use event::Event;
+pub use half::{self, bf16, f16};
+pub use interop::{Foreign, Loan};
+pub use ndarray;
+pub use num_complex::{self, Complex, Complex32, Complex64};
+pub use rounding::Rounding;
+pub use shape::{IntoShape, Slicing};
+pub use view::{View, ViewMut};
 #[doc(inline)]
 pub use warpmath_runtime::{
-    AnyDevice, Array, AsView, AsViewMut, Complex, Complex32, Complex64, ConvertsTo, Cpu, Cuda,
-    Device, DeviceInfo, Element, Error, ErrorKind, Event, FloatElement, Foreign, GemmInput,
-    IntoShape, Loan, Real, Result, Rounding, Scalar, Slicing, View, ViewMut, Waiting, bf16, f16,
-    half, ndarray, num_complex,
+    ConvertsTo, Element, Error, ErrorKind, FloatElement, GemmInput, Real, Result, Scalar,
+    cuda::Waiting,
 };
+
+/// Generic code can call the methods of a bound's supertraits, but these give it no internals.
+///
+/// ```compile_fail,E0061
+/// fn open(dev: &impl warpmath_device::Device) {
+///     dev.backend();
+/// }
+/// ```
+///
+/// ```compile_fail,E0616
+/// fn open<T: warpmath_device::Element>() {
+///     T::TYPE.0;
+/// }
+/// ```
+#[cfg(doctest)]
+struct InternalsAreOutOfReach;

@@ -1,44 +1,27 @@
 //! The ways to write a shape or a slice.
 
 use ndarray::{Dimension, SliceInfo, SliceInfoElem};
+use warpmath_runtime::Lengths;
 
 mod sealed {
-    pub trait IntoShape {
-        fn with_lengths<R>(self, f: impl FnOnce(&[usize]) -> R) -> R;
-    }
-
     pub trait Slicing {
         fn slice_elements(&self) -> &[ndarray::SliceInfoElem];
     }
 }
 
 /// The lengths of at most 8 axes: a number, a pair, a triple, an array, a slice or a `Vec`. Sealed.
-pub trait IntoShape: sealed::IntoShape {}
+pub trait IntoShape: Lengths {}
 
 /// The result of ndarray's [`s!`](ndarray::s) macro, with one entry for each axis. Sealed.
 pub trait Slicing: sealed::Slicing {}
 
-macro_rules! shapes {
-    ($([$($generics:tt)*] $shape:ty: |$value:ident| $lengths:expr;)*) => {$(
-        impl<$($generics)*> sealed::IntoShape for $shape {
-            #[inline]
-            fn with_lengths<R>(self, f: impl FnOnce(&[usize]) -> R) -> R {
-                let $value = self;
-                f($lengths)
-            }
-        }
-        impl<$($generics)*> IntoShape for $shape {}
-    )*};
-}
-shapes! {
-    [] usize: |len| &[len];
-    [] (usize, usize): |pair| &[pair.0, pair.1];
-    [] (usize, usize, usize): |triple| &[triple.0, triple.1, triple.2];
-    [const N: usize] [usize; N]: |lengths| &lengths;
-    [] &[usize]: |lengths| lengths;
-    [] Vec<usize>: |lengths| &lengths;
-    [] &Vec<usize>: |lengths| lengths;
-}
+impl IntoShape for usize {}
+impl IntoShape for (usize, usize) {}
+impl IntoShape for (usize, usize, usize) {}
+impl<const N: usize> IntoShape for [usize; N] {}
+impl IntoShape for &[usize] {}
+impl IntoShape for Vec<usize> {}
+impl IntoShape for &Vec<usize> {}
 
 impl<T: AsRef<[SliceInfoElem]>, I: Dimension, O: Dimension> sealed::Slicing for SliceInfo<T, I, O> {
     fn slice_elements(&self) -> &[SliceInfoElem] {

@@ -3,7 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::backend::{Layout, RawView, RawViewMut, ensure, error, host_vec};
+use warpmath_runtime::{
+    ElementType, IntoTyped, RawView, RawViewMut, TypedView, TypedViewMut, copy_to_host, ensure,
+    error, host_vec, with_lengths,
+};
+
 use crate::{Element, IntoShape, Result, Slicing};
 
 /// Elements of an [`Array`](crate::Array), a slice or an ndarray array, with any strides.
@@ -22,19 +26,10 @@ pub struct ViewMut<'a, T> {
 }
 
 impl<'a, T: Element> View<'a, T> {
+    /// The elements of `raw` must have the type `T`.
     #[inline]
     pub(crate) fn from_raw(raw: RawView<'a>) -> Self {
         Self { raw, borrow: PhantomData }
-    }
-
-    /// Applies one of [`Layout`]'s operations that keep the origin.
-    fn derive(
-        &self,
-        routine: &str,
-        derive: impl FnOnce(&Layout) -> Result<Layout>,
-    ) -> Result<Self> {
-        // SAFETY: those operations reach no new element.
-        unsafe { self.raw.derive(routine, |layout| Ok((derive(layout)?, 0))) }.map(Self::from_raw)
     }
 
     /// The length of each axis.
@@ -49,7 +44,7 @@ impl<'a, T: Element> View<'a, T> {
 
     /// A copy on the host, in row-major order. Waits for the work that writes the elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        host_vec("to_vec", self.shape(), |to| crate::copy::to_host("to_vec", &self.raw, to))
+        host_vec("to_vec", self.shape(), |to| copy_to_host("to_vec", &self.raw, to))
     }
 
     /// A copy on the host, with the same shape. Waits for the work that writes the elements.
@@ -73,9 +68,7 @@ impl<'a, T: Element> View<'a, T> {
     ///
     /// Where ndarray would panic, this returns an error.
     pub fn slice(&self, at: impl Slicing) -> Result<Self> {
-        // SAFETY: a slice reaches no new element.
-        unsafe { self.raw.derive("slice", |layout| layout.slice(at.slice_elements())) }
-            .map(Self::from_raw)
+        self.raw.slice(at.slice_elements()).map(Self::from_raw)
     }
 
     /// Swaps the last two axes; changes nothing below rank 2.
@@ -86,20 +79,17 @@ impl<'a, T: Element> View<'a, T> {
 
     /// Axis `i` of the result is axis `axes[i]` of this view.
     pub fn permute(&self, axes: &[usize]) -> Result<Self> {
-        self.derive("permute", |layout| layout.permute(axes))
+        self.raw.permute(axes).map(Self::from_raw)
     }
 
     /// The same elements in the same row-major order; an error where that would take a copy.
     pub fn reshape(&self, shape: impl IntoShape) -> Result<Self> {
-        self.derive("reshape", |layout| {
-            shape.with_lengths(|shape| layout.reshape("reshape", shape))
-        })
+        with_lengths(shape, |shape| self.raw.reshape(shape)).map(Self::from_raw)
     }
 
     /// Repeats the elements to fill `shape`, by NumPy's rules.
     pub fn broadcast(&self, shape: impl IntoShape) -> Result<Self> {
-        shape
-            .with_lengths(|shape| self.raw.broadcast("broadcast", "self", shape))
+        with_lengths(shape, |shape| self.raw.broadcast("broadcast", "self", shape))
             .map(Self::from_raw)
     }
 
@@ -107,28 +97,15 @@ impl<'a, T: Element> View<'a, T> {
     ///
     /// `axis` counts the windows, and a new last axis runs along each.
     pub fn windows(&self, axis: usize, len: usize, hop: usize) -> Result<Self> {
-        self.derive("windows", |layout| layout.windows(axis, len, hop))
+        self.raw.windows(axis, len, hop).map(Self::from_raw)
     }
 }
 
 impl<'a, T: Element> ViewMut<'a, T> {
+    /// The elements of `raw` must have the type `T`.
     #[inline]
     pub(crate) fn from_raw(raw: RawViewMut<'a>) -> Self {
         Self { raw, borrow: PhantomData }
-    }
-
-    /// # Safety
-    /// The elements of `view` must be distinct, writable, and used by nothing else for `'a`.
-    #[inline]
-    pub(crate) unsafe fn from_view(view: View<'a, T>) -> Self {
-        // SAFETY: passed on to the caller.
-        Self::from_raw(unsafe { RawViewMut::new(view.raw) })
-    }
-
-    /// Applies one of [`View`]'s operations that repeat no element.
-    fn derive(self, derive: impl FnOnce(View<'a, T>) -> Result<View<'a, T>>) -> Result<Self> {
-        // SAFETY: the result takes over from `self`, and its elements are distinct.
-        derive(View::from_raw(*self.raw)).map(|view| unsafe { Self::from_view(view) })
     }
 
     /// The length of each axis.
@@ -136,43 +113,76 @@ impl<'a, T: Element> ViewMut<'a, T> {
         self.raw.shape()
     }
 
-    /// See [`View::slice`].
+    /// The part that ndarray's [`s!`](ndarray::s) selects, as [`View::slice`] gives it.
     pub fn slice_mut(&mut self, at: impl Slicing) -> Result<ViewMut<'_, T>> {
         ViewMut::from_raw(self.raw.reborrow()).slice_move(at)
     }
 
-    /// As [`slice_mut`](Self::slice_mut), but the result lives as long as this view could.
+    /// The part that [`slice_mut`](Self::slice_mut) gives, for as long as this view could live.
     pub fn slice_move(self, at: impl Slicing) -> Result<Self> {
-        self.derive(|view| view.slice(at))
+        self.raw.into_sliced(at.slice_elements()).map(Self::from_raw)
     }
 
     /// Swaps the last two axes; changes nothing below rank 2.
     pub fn matrix_transpose(self) -> Self {
-        // SAFETY: the same elements take over from `self`.
-        unsafe { Self::from_view(View::from_raw(self.raw.matrix_transpose())) }
+        Self::from_raw(self.raw.into_transposed())
     }
 
-    /// See [`View::permute`].
+    /// Axis `i` of the result is axis `axes[i]` of this view.
     pub fn permute(self, axes: &[usize]) -> Result<Self> {
-        self.derive(|view| view.permute(axes))
+        self.raw.into_permuted(axes).map(Self::from_raw)
     }
 
-    /// See [`View::reshape`].
+    /// The same elements in the same row-major order; an error where that would take a copy.
     pub fn reshape(self, shape: impl IntoShape) -> Result<Self> {
-        self.derive(|view| view.reshape(shape))
+        with_lengths(shape, |shape| self.raw.into_reshaped(shape)).map(Self::from_raw)
     }
 
     /// The elements before `index` along `axis`, and the rest.
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
-        let side = |second: bool| {
-            // SAFETY: the two sides are disjoint parts of `self`, and take over from it.
-            unsafe {
-                let part =
-                    self.raw.derive("split_at", |layout| layout.side_of(axis, index, second))?;
-                Ok(Self::from_view(View::from_raw(part)))
-            }
-        };
-        side(false).and_then(|first| Ok((first, side(true)?)))
+        let (first, second) = self.raw.split_at(axis, index)?;
+        Ok((Self::from_raw(first), Self::from_raw(second)))
+    }
+}
+
+#[doc(hidden)]
+impl<'a, T> TypedView<'a> for View<'a, T> {
+    #[inline]
+    fn raw(&self) -> &RawView<'a> {
+        &self.raw
+    }
+}
+
+#[doc(hidden)]
+impl<'a, T> TypedViewMut<'a> for ViewMut<'a, T> {
+    #[inline]
+    fn reborrow_raw(&mut self) -> RawViewMut<'_> {
+        self.raw.reborrow()
+    }
+
+    #[inline]
+    fn into_raw(self) -> RawViewMut<'a> {
+        self.raw
+    }
+}
+
+#[doc(hidden)]
+impl<'a, T: Element> IntoTyped<View<'a, T>> for RawView<'a> {
+    type Elem = T;
+
+    fn into_typed(self) -> View<'a, T> {
+        assert_eq!(self.element(), ElementType::of::<T>());
+        View::from_raw(self)
+    }
+}
+
+#[doc(hidden)]
+impl<'a, T: Element> IntoTyped<ViewMut<'a, T>> for RawViewMut<'a> {
+    type Elem = T;
+
+    fn into_typed(self) -> ViewMut<'a, T> {
+        assert_eq!(self.element(), ElementType::of::<T>());
+        ViewMut::from_raw(self)
     }
 }
 

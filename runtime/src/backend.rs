@@ -1,15 +1,13 @@
-//! How the warpmath libraries reach a device. Not part of the stable API.
+//! The processor that runs a call: checks of its arguments, and the arrays for its results.
 
 use warpmath_simt::ThreadPool;
 
 use crate::cuda::{Access, Stream};
-pub use crate::element::{ElementType, narrow, widen};
-pub use crate::layout::{Layout, MAX_RANK, broadcasts_to, common_shape, resolve_axes};
-pub use crate::nest::{FROM, Loop, LoopNest, Loops, Run, TO};
 use crate::raw::MemorySpace;
-pub use crate::raw::{Purpose, RawArray, RawView, RawViewMut};
-pub use crate::{__ensure as ensure, __error as error, __for_scalar as for_scalar};
-use crate::{Array, Device, Element, IntoShape, Result, View, ViewMut, memory};
+use crate::{
+    Element, ElementType, HasBackend, IntoTyped, Layout, Lengths, MAX_RANK, Purpose, RawArray,
+    RawView, RawViewMut, Result, Token, error, memory, with_lengths,
+};
 
 /// What runs a device's work.
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +21,8 @@ pub enum Backend<'a> {
 impl<'a> Backend<'a> {
     /// The backend of `device`.
     #[inline]
-    pub fn of(device: &'a impl Device) -> Self {
-        device.backend()
+    pub fn of(device: &'a impl HasBackend) -> Self {
+        device.backend(Token(()))
     }
 
     /// The CPU, for the host's share of a GPU's work.
@@ -33,7 +31,7 @@ impl<'a> Backend<'a> {
         Self::Cpu(&AMBIENT)
     }
 
-    /// Whether both are the CPU, or streams of one GPU.
+    /// True if both are the CPU, or streams of one GPU.
     pub fn same_processor(self, other: Backend) -> bool {
         match (self, other) {
             (Self::Cpu(_), Backend::Cpu(_)) => true,
@@ -45,17 +43,17 @@ impl<'a> Backend<'a> {
     /// Checks that this backend's kernels can read `view`, and waits until the CPU's can.
     #[inline]
     pub fn acquire_read(self, routine: &str, argument: &str, view: &RawView) -> Result<()> {
-        self.admit(routine, argument, view, Access::Read)
+        self.acquire(routine, argument, view, Access::Read)
     }
 
     /// Checks that this backend's kernels can write `view`, and waits until the CPU's can.
     #[inline]
     pub fn acquire_write(self, routine: &str, argument: &str, view: &RawViewMut) -> Result<()> {
-        self.admit(routine, argument, view, Access::Write)
+        self.acquire(routine, argument, view, Access::Write)
     }
 
     #[inline]
-    pub(crate) fn admit(
+    pub(crate) fn acquire(
         self,
         routine: &str,
         argument: &str,
@@ -86,17 +84,17 @@ impl<'a> Backend<'a> {
                     shape.len()
                 )
             }
-            (Self::Cpu(_), home) => {
+            (Self::Cpu(_), space) => {
                 error!(
                     WrongDevice,
-                    "{routine}: `{argument}` is in {home}; expected host memory (`to_vec` \
+                    "{routine}: `{argument}` is in {space}; expected host memory (`to_vec` \
                      downloads)"
                 )
             }
-            (Self::Cuda(stream), home) => {
+            (Self::Cuda(stream), space) => {
                 error!(
                     WrongDevice,
-                    "{routine}: `{argument}` is in {home}; expected an array of {} (`upload` \
+                    "{routine}: `{argument}` is in {space}; expected an array of {} (`upload` \
                      makes one)",
                     stream.gpu()
                 )
@@ -104,14 +102,28 @@ impl<'a> Backend<'a> {
         }
     }
 
-    /// See [`Device::copy`]. Both views must have the same element type.
+    /// Copies between the host and this backend in any direction, and broadcasts `from`. Both views
+    /// must have the same element type.
     pub fn copy(self, routine: &str, from: &RawView, to: &mut RawViewMut) -> Result<()> {
         crate::copy::copy(routine, self, from, to)
     }
 
-    /// An array with arbitrary elements, for a routine to overwrite and return.
-    pub fn output<T: Element>(self, routine: &str, shape: impl IntoShape) -> Result<Array<T>> {
-        Array::new(routine, self, shape, Purpose::Output)
+    /// A new `Array`. Errors name `routine`.
+    pub fn array<A>(self, routine: &str, shape: impl Lengths, purpose: Purpose) -> Result<A>
+    where
+        RawArray: IntoTyped<A>,
+    {
+        let element = ElementType::of::<<RawArray as IntoTyped<A>>::Elem>();
+        with_lengths(shape, |shape| RawArray::new(routine, self, element, shape, purpose))
+            .map(RawArray::into_typed)
+    }
+
+    /// An `Array` with arbitrary elements, for a routine to overwrite and return.
+    pub fn output<A>(self, routine: &str, shape: impl Lengths) -> Result<A>
+    where
+        RawArray: IntoTyped<A>,
+    {
+        self.array(routine, shape, Purpose::Output)
     }
 
     /// Lets `compute` write a result on this backend, and brings it to `to` in host memory. The CPU
@@ -150,23 +162,6 @@ impl<'a> Backend<'a> {
     }
 }
 
-/// Undoes [`RawView::of`]. `T` must be the type of the elements.
-pub fn typed<'a, T: Element>(raw: &RawView<'a>) -> View<'a, T> {
-    assert_eq!(raw.element(), ElementType::of::<T>());
-    View::from_raw(*raw)
-}
-
-/// Undoes [`RawViewMut::of`]. `T` must be the type of the elements.
-pub fn typed_mut<'a, T: Element>(raw: &'a mut RawViewMut) -> ViewMut<'a, T> {
-    assert_eq!(raw.element(), ElementType::of::<T>());
-    ViewMut::from_raw(raw.reborrow())
-}
-
-/// Calls `f` with the lengths in `shape`.
-pub fn with_lengths<R>(shape: impl IntoShape, f: impl FnOnce(&[usize]) -> R) -> R {
-    shape.with_lengths(f)
-}
-
 /// A `Vec` that `fill` writes through a view of `shape`.
 pub fn host_vec<T: Element>(
     routine: &str,
@@ -175,6 +170,6 @@ pub fn host_vec<T: Element>(
 ) -> Result<Vec<T>> {
     let count = Layout::contiguous(routine, shape)?.count();
     let mut values = memory::zeros::<T>(routine, count)?;
-    fill(&mut RawViewMut::of(&mut crate::AsViewMut::as_view_mut(&mut values).reshape(shape)?))?;
+    fill(&mut RawViewMut::of_slice(&mut values).into_reshaped(shape)?)?;
     Ok(values)
 }

@@ -3,11 +3,11 @@
 mod cpu;
 mod cuda;
 mod plan;
+mod tuning;
 
-use crate::Result;
-use crate::backend::{Backend, LoopNest, Purpose, RawArray, RawView, RawViewMut};
 use crate::cuda::Stream;
 use crate::raw::MemorySpace;
+use crate::{Backend, LoopNest, Purpose, RawArray, RawView, RawViewMut, Result};
 
 pub(crate) fn copy(
     routine: &str,
@@ -48,7 +48,7 @@ pub(crate) fn copy(
 }
 
 /// Copies into host memory from wherever `from` is.
-pub(crate) fn to_host(routine: &str, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+pub fn copy_to_host(routine: &str, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     match from.allocation().filter(|memory| !memory.is_pinned()) {
         Some(memory) => copy(routine, Backend::Cuda(&memory.writer()), from, to),
         None => copy(routine, Backend::host(), from, to),

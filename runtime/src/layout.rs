@@ -4,8 +4,7 @@ use std::fmt;
 
 use ndarray::SliceInfoElem;
 
-use crate::backend::{ensure, error};
-use crate::{IntoShape, Result};
+use crate::{Lengths, Result, ensure, error, with_lengths};
 
 /// The most axes that an array or a view can have.
 pub const MAX_RANK: usize = 8;
@@ -22,8 +21,8 @@ impl Layout {
     pub(crate) const SCALAR: Self = Self { rank: 0, shape: [1; MAX_RANK], strides: [0; MAX_RANK] };
 
     /// `shape` in row-major order, without gaps. Errors name `routine`.
-    pub fn contiguous(routine: &str, shape: impl IntoShape) -> Result<Self> {
-        shape.with_lengths(|shape| Self::row_major(routine, shape))
+    pub fn contiguous(routine: &str, shape: impl Lengths) -> Result<Self> {
+        with_lengths(shape, |shape| Self::row_major(routine, shape))
     }
 
     fn row_major(routine: &str, shape: &[usize]) -> Result<Self> {
@@ -56,7 +55,7 @@ impl Layout {
     /// The number of axes.
     #[inline]
     pub fn rank(&self) -> usize {
-        // Saying so spares every caller a bounds check.
+        // The rank is never larger, but saying so spares every caller a bounds check.
         self.rank.min(MAX_RANK)
     }
 
@@ -66,7 +65,7 @@ impl Layout {
         &self.shape[..self.rank()]
     }
 
-    /// Compares without a call to `memcmp`, which would cost more than these few lengths.
+    /// True if the shape is `shape`. It avoids `memcmp`, whose call costs more than these few lengths.
     #[inline(always)]
     pub fn has_shape(&self, shape: &[usize]) -> bool {
         self.rank == shape.len() && self.shape.iter().zip(shape).all(|(own, other)| own == other)
@@ -84,7 +83,7 @@ impl Layout {
         self.shape().iter().product()
     }
 
-    /// Whether the elements follow each other in row-major order.
+    /// True if the elements follow each other in row-major order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;

@@ -1,35 +1,33 @@
 //! Raw views, allocation and the CUDA runtime of warpmath. Internal: it has no stable API.
+//!
+//! A library's public function turns its arguments into [`RawView`]s and its device into a
+//! [`Backend`]. All that follows is then compiled once, inside the library.
+//!
+//! The few public names that this crate needs are defined here, and `warpmath-device` exports them:
+//! [`Error`], the element traits and [`cuda::Waiting`].
 
-mod any;
-mod array;
-mod as_view;
 mod backend;
 mod copy;
-mod cpu;
 pub mod cuda;
-mod device;
 mod element;
+mod element_type;
 mod error;
-mod event;
 mod layout;
+mod loop_nest;
 pub mod memory;
-mod nest;
 mod raw;
-mod shape;
-mod view;
+mod typed;
 
-pub use any::AnyDevice;
-pub use array::Array;
-pub use as_view::{AsView, AsViewMut};
-pub use backend::*;
-pub use cpu::Cpu;
-pub use cuda::{Cuda, Foreign, Loan, Waiting};
-pub use device::{Device, DeviceInfo};
-pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Rounding, Scalar};
+pub use crate::{__ensure as ensure, __error as error, __for_scalar as for_scalar};
+pub use backend::{Backend, host_vec};
+pub use copy::copy_to_host;
+pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Scalar, narrow, widen};
+pub use element_type::ElementType;
 pub use error::{Error, ErrorExt, ErrorKind, Result, error_kind};
-pub use event::Event;
-pub use half::{self, bf16, f16};
-pub use ndarray;
-pub use num_complex::{self, Complex, Complex32, Complex64};
-pub use shape::{IntoShape, Slicing};
-pub use view::{View, ViewMut};
+pub use layout::{Layout, MAX_RANK, broadcasts_to, common_shape, resolve_axes};
+pub use loop_nest::{FROM, Loop, LoopNest, Loops, Run, TO};
+pub use num_complex::{Complex32, Complex64};
+pub use raw::{Purpose, RawArray, RawView, RawViewMut};
+pub use typed::{
+    HasBackend, IntoTyped, Lengths, Token, TypedView, TypedViewMut, typed, typed_mut, with_lengths,
+};

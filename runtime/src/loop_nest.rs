@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use crate::layout::{Layout, MAX_RANK};
 
-/// Where a routine that has one output and one input keeps them in its [`LoopNest`].
+/// The operand number of the output, in the [`LoopNest`] of a routine with one output and one input.
 pub const TO: usize = 0;
-/// See [`TO`].
+/// The operand number of the input, in the [`LoopNest`] of a routine with one output and one input.
 pub const FROM: usize = 1;
 
-/// One loop of a [`LoopNest`]. `nest.cuh` has the same layout.
+/// One loop of a [`LoopNest`]. `loop_nest.cuh` declares it for the GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Loop<const N: usize> {
@@ -58,16 +58,16 @@ impl<const N: usize> Loop<N> {
 #[derive(Clone, Debug)]
 pub struct LoopNest<const N: usize> {
     inner: Loop<N>,
-    /// Innermost first. Most calls have none, and so allocate nothing.
+    /// The other loops, innermost first. Most calls have none, and so allocate nothing.
     outer: Vec<Loop<N>>,
 }
 
-/// A [`LoopNest`] as an argument of a GPU kernel: its loops, innermost first. See `nest.cuh`.
+/// A [`LoopNest`] as an argument of a GPU kernel: its loops, innermost first. See `loop_nest.cuh`.
 pub type Loops<const N: usize> = [Loop<N>; MAX_RANK];
 
 // SAFETY: it is `repr(C)` and made of pointer-sized integers alone, so it has no padding.
 unsafe impl<const N: usize> bytemuck::Zeroable for Loop<N> {}
-// SAFETY: as above.
+// SAFETY: it has no padding, and any bits are valid for its integers.
 unsafe impl<const N: usize> bytemuck::Pod for Loop<N> {}
 
 impl<const N: usize> LoopNest<N> {
@@ -107,7 +107,7 @@ impl<const N: usize> LoopNest<N> {
         Self::in_memory_order(layouts[0].rank(), |axis| Loop::along(axis, layouts))
     }
 
-    /// Most calls come down to one loop, and finding that out takes no memory.
+    /// The one loop that all of them merge into, if any. Most calls have one, and allocate nothing.
     #[inline(always)]
     fn single(rank: usize, along: &impl Fn(usize) -> Loop<N>) -> Option<Loop<N>> {
         let mut merged = Loop::ONCE;
@@ -155,7 +155,7 @@ impl<const N: usize> LoopNest<N> {
         self.outer.iter().fold(self.inner.len, |count, each| count * each.len)
     }
 
-    /// Whether `operand` is at offset `i * stride` in iteration `i`.
+    /// True if `operand` is at offset `i * stride` in iteration `i`.
     #[inline]
     pub fn advances_by(&self, operand: usize, stride: usize) -> bool {
         let mut expected = stride as isize;

@@ -8,8 +8,7 @@ use std::mem::ManuallyDrop;
 use bytemuck::Zeroable;
 use warpmath_simt::advise_huge_pages;
 
-use crate::backend::error;
-use crate::{Error, Result};
+use crate::{Error, Result, error};
 
 /// A `Vec` of `len` zeros.
 pub fn zeros<T: Zeroable>(routine: &str, len: usize) -> Result<Vec<T>> {

@@ -1,4 +1,4 @@
-//! That the emulator catches what it claims to, and the runtime on several GPUs and on a lost one.
+//! The emulator catches what it claims to, and the runtime works on several GPUs and on a lost one.
 //!
 //! A fault ends a GPU for the whole process, so each test has ordinals of its own.
 
@@ -103,7 +103,7 @@ fn launches_past_a_limit_are_refused() -> Result<()> {
 #[test]
 #[ignore = "needs GCC"]
 fn fresh_memory_is_poisoned() -> Result<()> {
-    let fresh = Backend::of(&emulated(2)?).output::<f64>("test", 5)?;
+    let fresh: Array<f64> = Backend::of(&emulated(2)?).output("test", 5)?;
     assert!(fresh.to_vec()?.iter().all(|value| value.is_nan()));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 mod arrays;
 mod copy;
-// The test support turns the emulator on for Linux.
+// The test support turns CUDA and the emulator on for Linux.
 #[cfg(target_os = "linux")]
 mod emulator;
 #[cfg(target_os = "linux")]
@@ -14,7 +14,7 @@ mod reduce;
 #[cfg(target_os = "linux")]
 mod shared_types;
 mod streams;
-#[cfg(all(target_os = "linux", feature = "cuda-unversioned"))]
+#[cfg(target_os = "linux")]
 mod subprocess;
 mod views;
 

@@ -2,29 +2,29 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::plan::Plan;
-use crate::Result;
-use crate::backend::{Loop, Loops, RawView, RawViewMut};
+use super::plan::CopyPlan;
+use super::tuning::{GPU_ELEMENTS_PER_THREAD, GPU_TILE_SIDE};
 use crate::cuda::{Kernel, Parameters, Source, Stream, cuda_struct, source};
+use crate::{Loop, Loops, RawView, RawViewMut, Result};
 
-/// `from` and `to` have one shape.
+/// Copies between two views of one shape.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let size = from.element().size();
-    match Plan::new(from.layout(), to.layout()) {
-        Plan::Runs(nest) if nest.advances_by(0, 1) && nest.advances_by(1, 1) => {
+    match CopyPlan::new(from.layout(), to.layout()) {
+        CopyPlan::Runs(nest) if nest.advances_by(0, 1) && nest.advances_by(1, 1) => {
             stream.copy_contiguous(from, to)
         }
-        Plan::Runs(nest) => {
+        CopyPlan::Runs(nest) => {
             let count = nest.count();
             let kernel =
                 CopyRuns { size, depth: nest.depth(), index_bits: Parameters::index_bits(count) };
             let arguments =
                 RunsArguments { to: to.address(), from: from.address(), count, nest: nest.loops() };
-            let blocks = count.div_ceil(kernel.threads() * CopyRuns::PER_THREAD);
+            let blocks = count.div_ceil(kernel.threads() * GPU_ELEMENTS_PER_THREAD);
             // SAFETY: the nest was made from the two views.
             unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
         }
-        Plan::Tiles(planes) => {
+        CopyPlan::Tiles(planes) => {
             let kernel = CopyTiles { size, depth: planes.stack.depth() };
             let arguments = TilesArguments {
                 to: to.address(),
@@ -35,7 +35,7 @@ pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Resu
             };
             // SAFETY: the planes were made from the two views.
             unsafe {
-                stream.launch(&kernel, planes.tiles(CopyTiles::SIDE)[2], &arguments, &[from], &[to])
+                stream.launch(&kernel, planes.tiles(GPU_TILE_SIDE)[2], &arguments, &[from], &[to])
             }
         }
     }
@@ -59,10 +59,6 @@ struct RunsArguments {
 
 cuda_struct!(RunsArguments { to, from, count, nest });
 
-impl CopyRuns {
-    const PER_THREAD: usize = 4;
-}
-
 impl Kernel for CopyRuns {
     type Arguments = RunsArguments;
     const SOURCES: &[Source] = &[source!("runs.cu")];
@@ -75,7 +71,7 @@ impl Kernel for CopyRuns {
         Parameters::new()
             .int("SIZE", self.size)
             .int("DEPTH", self.depth)
-            .int("PER_THREAD", Self::PER_THREAD)
+            .int("PER_THREAD", GPU_ELEMENTS_PER_THREAD)
             .index(self.index_bits)
             .layout::<RunsArguments>("Arguments")
     }
@@ -99,10 +95,6 @@ struct TilesArguments {
 
 cuda_struct!(TilesArguments { to, from, along_to, along_from, stack });
 
-impl CopyTiles {
-    const SIDE: usize = 32;
-}
-
 impl Kernel for CopyTiles {
     type Arguments = TilesArguments;
     const SOURCES: &[Source] = &[source!("tiles.cu")];
@@ -115,12 +107,12 @@ impl Kernel for CopyTiles {
         Parameters::new()
             .int("SIZE", self.size)
             .int("DEPTH", self.depth)
-            .int("SIDE", Self::SIDE)
+            .int("SIDE", GPU_TILE_SIDE)
             .layout::<TilesArguments>("Arguments")
     }
 
     fn shared_bytes(&self) -> usize {
-        Self::SIDE * (Self::SIDE + 1) * self.size
+        GPU_TILE_SIDE * (GPU_TILE_SIDE + 1) * self.size
     }
 }
 

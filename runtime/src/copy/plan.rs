@@ -1,12 +1,10 @@
 //! Chooses the order in which a copy visits its elements.
 
-use crate::backend::{FROM, Layout, Loop, LoopNest};
-
-/// Below this length on either side, most of a tile would be idle.
-const MIN_TILED_LEN: usize = 16;
+use super::tuning::MIN_TILED_LEN;
+use crate::{FROM, Layout, Loop, LoopNest};
 
 #[derive(Debug)]
-pub(super) enum Plan {
+pub(super) enum CopyPlan {
     /// Follows the target's memory, which is good enough for the source.
     Runs(LoopNest<2>),
     /// The two sides run along different axes, so square tiles use whole cache lines of both.
@@ -21,7 +19,7 @@ pub(super) struct Planes {
     pub stack: LoopNest<2>,
 }
 
-impl Plan {
+impl CopyPlan {
     pub fn new(from: &Layout, to: &Layout) -> Self {
         let nest = LoopNest::elementwise([to, from]);
         let loops = &nest.loops()[..nest.depth()];
@@ -56,23 +54,25 @@ impl Planes {
 mod tests {
     use super::*;
 
-    fn plan(shape: &[usize], to: &[isize], from: &[isize]) -> Plan {
-        Plan::new(&Layout::strided(shape, from), &Layout::strided(shape, to))
+    fn plan(shape: &[usize], to: &[isize], from: &[isize]) -> CopyPlan {
+        CopyPlan::new(&Layout::strided(shape, from), &Layout::strided(shape, to))
     }
 
     #[test]
     fn equal_layouts_are_one_run_in_any_axis_order() {
-        let Plan::Runs(nest) = plan(&[4, 5, 6], &[1, 24, 4], &[1, 24, 4]) else { panic!("tiled") };
+        let CopyPlan::Runs(nest) = plan(&[4, 5, 6], &[1, 24, 4], &[1, 24, 4]) else {
+            panic!("tiled")
+        };
         assert_eq!(nest.inner(), Loop { len: 120, strides: [1, 1] });
     }
 
     #[test]
     fn only_large_transposes_are_tiled() {
-        let Plan::Tiles(planes) = plan(&[3, 40, 50], &[2000, 50, 1], &[2000, 1, 40]) else {
+        let CopyPlan::Tiles(planes) = plan(&[3, 40, 50], &[2000, 50, 1], &[2000, 1, 40]) else {
             panic!("not tiled")
         };
         assert_eq!(planes.tiles(32), [2, 2, 12]);
-        assert!(matches!(plan(&[4, 50], &[50, 1], &[1, 4]), Plan::Runs(_)));
-        assert!(matches!(plan(&[40, 50], &[50, 1], &[1, 0]), Plan::Runs(_)));
+        assert!(matches!(plan(&[4, 50], &[50, 1], &[1, 4]), CopyPlan::Runs(_)));
+        assert!(matches!(plan(&[40, 50], &[50, 1], &[1, 0]), CopyPlan::Runs(_)));
     }
 }

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::gpu::Gpu;
-use super::stream::{Marker, Stream};
+use super::stream::{GpuEvent, Stream};
+use super::tuning::MAX_UNCHECKED_USES;
 use crate::Result;
 
 /// Where an allocation of no bytes points. It is aligned like any other.
@@ -35,7 +36,7 @@ pub(crate) struct Allocation {
     kind: Kind,
     /// The stream that made it.
     creator: Stream,
-    /// Oldest first. A stream has at most one read and one write.
+    /// The work that may still use it, oldest first. A stream has at most one read and one write.
     pending: Mutex<Vec<Use>>,
 }
 
@@ -44,7 +45,7 @@ struct Use {
     stream: Stream,
     access: Access,
     /// A point at or after the end of the work. Recorded when somebody first has to wait.
-    end: Option<Arc<Marker>>,
+    end: Option<Arc<GpuEvent>>,
     /// The streams that have been made to wait for `end`.
     followers: Vec<u64>,
 }
@@ -58,8 +59,8 @@ impl Use {
         self.stream.id() == stream.id() || self.followers.contains(&stream.id())
     }
 
-    fn end(&mut self) -> Result<&Arc<Marker>> {
-        let end = self.end.take().map_or_else(|| self.stream.mark().map(Arc::new), Ok)?;
+    fn end(&mut self) -> Result<&Arc<GpuEvent>> {
+        let end = self.end.take().map_or_else(|| self.stream.record().map(Arc::new), Ok)?;
         Ok(self.end.insert(end))
     }
 
@@ -154,21 +155,22 @@ impl Allocation {
     /// its end before it is queued.
     pub(super) fn after_use(&self, stream: &Stream, access: Access) {
         let mut pending = self.pending.lock();
-        let is_newcomer = pending.iter().all(|earlier| earlier.stream.id() != stream.id());
+        let is_new_stream = pending.iter().all(|earlier| earlier.stream.id() != stream.id());
         // Whoever waits for a write has waited for all that the write followed.
         pending.retain(|earlier| match access {
             Access::Write => !earlier.precedes(stream),
             Access::Read => earlier.access == Access::Write || earlier.stream.id() != stream.id(),
         });
         // Dropping what has ended keeps the list short when streams come and go.
-        const SHORT: usize = 8;
-        let has_crowd = |earlier: &Use| earlier.followers.len() > SHORT;
-        if is_newcomer && (pending.len() > SHORT || pending.iter().any(has_crowd)) {
+        let has_many_followers = |earlier: &Use| earlier.followers.len() > MAX_UNCHECKED_USES;
+        if is_new_stream
+            && (pending.len() > MAX_UNCHECKED_USES || pending.iter().any(has_many_followers))
+        {
             pending.retain_mut(|earlier| !earlier.has_ended());
         }
         // The host waits for pinned memory, and must not wait for later work too. If this fails,
         // the end is recorded when it is needed.
-        let end = self.is_pinned().then(|| stream.mark().map(Arc::new).ok()).flatten();
+        let end = self.is_pinned().then(|| stream.record().map(Arc::new).ok()).flatten();
         pending.push(Use { stream: stream.clone(), access, end, followers: Vec::new() });
     }
 

@@ -1,7 +1,7 @@
 //! Compiled kernels on disk. The cache is disposable: whatever goes wrong with it, a kernel is
 //! compiled again.
 //!
-//! A file is named by the SHA-256 of its recipe, and holds the SHA-256 of its code, then the
+//! A file is named by the SHA-256 of its key, and holds the SHA-256 of its code, then the
 //! code, which is a cubin or PTX.
 
 use std::fs;
@@ -11,37 +11,36 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
+use super::tuning::MAX_DISK_CACHE_BYTES;
 use crate::Result;
 
-const MAX_BYTES: u64 = 256 << 20;
-/// Files without it are not ours, and are never deleted.
+/// Files without this suffix are not ours, and are never deleted.
 const SUFFIX: &str = ".warpmath-kernel";
 
 pub(super) struct DiskCache {
-    /// Empty turns the cache off.
+    /// An empty path turns the cache off.
     folder: PathBuf,
     max_bytes: u64,
 }
 
 impl DiskCache {
-    /// In `WARPMATH_CACHE_DIR`, or else in the user's cache folder.
+    /// The cache in `WARPMATH_CACHE_DIR`, or else in the user's cache folder.
     pub(super) fn from_environment() -> Self {
         let chosen = std::env::var_os("WARPMATH_CACHE_DIR").map(PathBuf::from);
         let folder =
             chosen.or_else(|| Some(dirs::cache_dir()?.join("warpmath"))).unwrap_or_default();
-        Self { folder, max_bytes: MAX_BYTES }
+        Self { folder, max_bytes: MAX_DISK_CACHE_BYTES }
     }
 
     pub(super) fn get_or_make(
         &self,
-        recipe: &str,
+        key: &str,
         make: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
         if self.folder.as_os_str().is_empty() {
             return make();
         }
-        let name: String =
-            Sha256::digest(recipe).iter().map(|byte| format!("{byte:02x}")).collect();
+        let name: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
         let path = self.folder.join(name + SUFFIX);
         if let Some(code) = read(&path) {
             return Ok(code);
@@ -106,10 +105,10 @@ mod tests {
 
     use super::*;
 
-    /// Fetches the code of `recipe`, checks it, and tells whether it had to be compiled.
-    fn compiles(cache: &DiskCache, recipe: &str) -> bool {
-        let (compiled, code) = (Cell::new(false), recipe.repeat(100).into_bytes());
-        let got = cache.get_or_make(recipe, || {
+    /// Fetches the code of `key`, checks it, and tells whether it had to be compiled.
+    fn compiles(cache: &DiskCache, key: &str) -> bool {
+        let (compiled, code) = (Cell::new(false), key.repeat(100).into_bytes());
+        let got = cache.get_or_make(key, || {
             compiled.set(true);
             Ok(code.clone())
         });
@@ -118,7 +117,7 @@ mod tests {
     }
 
     fn cache_in(folder: &Path) -> DiskCache {
-        DiskCache { folder: folder.to_owned(), max_bytes: MAX_BYTES }
+        DiskCache { folder: folder.to_owned(), max_bytes: MAX_DISK_CACHE_BYTES }
     }
 
     fn files(folder: &Path) -> Vec<PathBuf> {

@@ -45,7 +45,7 @@ pub(crate) struct FunctionHandle {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Launch<'a> {
+pub(crate) struct LaunchConfig<'a> {
     pub function: FunctionHandle,
     pub blocks: u32,
     pub threads: u32,
@@ -62,7 +62,7 @@ pub(crate) trait Driver: Send + Sync {
     fn properties(&self) -> &Properties;
 
     fn create_stream(&self) -> Result<StreamHandle>;
-    /// Work already queued still runs.
+    /// Destroys a stream. The work already queued on it still runs.
     fn destroy_stream(&self, stream: StreamHandle) -> Result<()>;
     fn synchronize(&self, stream: StreamHandle) -> Result<()>;
     fn wait_for(&self, stream: StreamHandle, event: EventHandle) -> Result<()>;
@@ -73,7 +73,7 @@ pub(crate) trait Driver: Send + Sync {
         timed: bool,
         waiting: Waiting,
     ) -> Result<EventHandle>;
-    /// Streams that wait for it still do.
+    /// Destroys an event. The streams that wait for it still do.
     fn destroy_event(&self, event: EventHandle) -> Result<()>;
     fn is_reached(&self, event: EventHandle) -> Result<bool>;
     fn wait_on_host(&self, event: EventHandle) -> Result<()>;
@@ -97,9 +97,9 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn copy(&self, stream: StreamHandle, from: u64, to: u64, bytes: usize) -> Result<()>;
 
     fn load(&self, program: &Program) -> Result<FunctionHandle>;
-    /// Waits for launches that are still queued.
+    /// Unloads a kernel, after waiting for the launches that are still queued.
     fn unload(&self, function: FunctionHandle) -> Result<()>;
     /// # Safety
     /// All memory that the kernel touches must be the stream's to use until it has run.
-    unsafe fn launch(&self, stream: StreamHandle, launch: Launch) -> Result<()>;
+    unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()>;
 }

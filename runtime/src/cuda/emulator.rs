@@ -1,7 +1,7 @@
 //! A [`Driver`] that runs the real kernels on the host, for tests. See CONTRIBUTING.md.
 
 mod compiler;
-mod machine;
+mod scheduler;
 
 use std::time::{Duration, Instant};
 
@@ -9,22 +9,21 @@ use parking_lot::Mutex;
 
 use super::Waiting;
 use super::driver::{
-    Driver, EventHandle, FunctionHandle, Launch, Program, Properties, StreamHandle,
+    Driver, EventHandle, FunctionHandle, LaunchConfig, Program, Properties, StreamHandle,
 };
-use crate::Result;
-use crate::backend::ensure;
-use machine::{MEMORY_BYTES, Machine, Operation, Point};
+use crate::{Result, ensure};
+use scheduler::{MEMORY_BYTES, Operation, Point, Scheduler};
 
 const GPUS: usize = 16;
-/// This one is planned for as an sm_80, so that the kernels for its tensor cores run too.
+/// The GPU that is planned for as an sm_80, so that the kernels for tensor cores run too.
 const AMPERE: usize = GPUS - 1;
 /// The limits of the oldest supported GPU.
 const MAX_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 64 << 10;
 const MAX_ARGUMENT_BYTES: usize = 4096;
 
-static MACHINE: Mutex<Machine> = Mutex::new(Machine::new());
-/// By handle, for all GPUs, since a stream can wait for another GPU's event.
+static SCHEDULER: Mutex<Scheduler> = Mutex::new(Scheduler::new());
+/// The events of all GPUs by handle, since a stream can wait for another GPU's event.
 static EVENTS: Mutex<Vec<(Point, Instant)>> = Mutex::new(Vec::new());
 
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
@@ -47,7 +46,7 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
 struct Emulator {
     gpu: usize,
     properties: Properties,
-    /// By module handle.
+    /// The name of each kernel, by the handle of its module.
     kernel_names: Mutex<Vec<String>>,
 }
 
@@ -61,7 +60,7 @@ impl Driver for Emulator {
     }
 
     fn create_stream(&self) -> Result<StreamHandle> {
-        Ok(StreamHandle(MACHINE.lock().create_stream(self.gpu)))
+        Ok(StreamHandle(SCHEDULER.lock().create_stream(self.gpu)))
     }
 
     fn destroy_stream(&self, _: StreamHandle) -> Result<()> {
@@ -69,17 +68,17 @@ impl Driver for Emulator {
     }
 
     fn synchronize(&self, stream: StreamHandle) -> Result<()> {
-        let mut machine = MACHINE.lock();
-        let end = machine.end_of(stream.0);
-        machine.run_to(end)
+        let mut scheduler = SCHEDULER.lock();
+        let end = scheduler.end_of(stream.0);
+        scheduler.run_to(end)
     }
 
     fn wait_for(&self, stream: StreamHandle, event: EventHandle) -> Result<()> {
-        MACHINE.lock().enqueue(stream.0, Operation::Wait(point(event)))
+        SCHEDULER.lock().enqueue(stream.0, Operation::Wait(point(event)))
     }
 
     fn record_event(&self, stream: StreamHandle, _timed: bool, _: Waiting) -> Result<EventHandle> {
-        let end = MACHINE.lock().end_of(stream.0);
+        let end = SCHEDULER.lock().end_of(stream.0);
         let mut events = EVENTS.lock();
         events.push((end, Instant::now()));
         Ok(EventHandle(events.len() - 1))
@@ -90,41 +89,41 @@ impl Driver for Emulator {
     }
 
     fn is_reached(&self, event: EventHandle) -> Result<bool> {
-        Ok(MACHINE.lock().has_reached(point(event)))
+        Ok(SCHEDULER.lock().has_reached(point(event)))
     }
 
     fn wait_on_host(&self, event: EventHandle) -> Result<()> {
-        MACHINE.lock().run_to(point(event))
+        SCHEDULER.lock().run_to(point(event))
     }
 
-    /// Between the calls that recorded them: emulated work has no meaningful duration.
+    /// The time between the calls that recorded them: emulated work has no meaningful duration.
     fn elapsed(&self, start: EventHandle, end: EventHandle) -> Result<Duration> {
         let events = EVENTS.lock();
         Ok(events[end.0].1.duration_since(events[start.0].1))
     }
 
     fn allocate(&self, _: StreamHandle, bytes: usize) -> Result<u64> {
-        MACHINE.lock().allocate(self.gpu, bytes)
+        SCHEDULER.lock().allocate(self.gpu, bytes)
     }
 
     unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
-        MACHINE.lock().enqueue(stream.0, Operation::Free(address))
+        SCHEDULER.lock().enqueue(stream.0, Operation::Free(address))
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
-        MACHINE.lock().allocate(self.gpu, bytes)
+        SCHEDULER.lock().allocate(self.gpu, bytes)
     }
 
     unsafe fn free_pinned(&self, address: u64) -> Result<()> {
-        MACHINE.lock().free(address)
+        SCHEDULER.lock().free(address)
     }
 
     unsafe fn zero(&self, stream: StreamHandle, to: u64, bytes: usize) -> Result<()> {
-        MACHINE.lock().enqueue(stream.0, Operation::Zero { to, bytes })
+        SCHEDULER.lock().enqueue(stream.0, Operation::Zero { to, bytes })
     }
 
     unsafe fn copy(&self, stream: StreamHandle, from: u64, to: u64, bytes: usize) -> Result<()> {
-        MACHINE.lock().enqueue(stream.0, Operation::Copy { from, to, bytes })
+        SCHEDULER.lock().enqueue(stream.0, Operation::Copy { from, to, bytes })
     }
 
     fn load(&self, program: &Program) -> Result<FunctionHandle> {
@@ -138,8 +137,8 @@ impl Driver for Emulator {
         Ok(())
     }
 
-    unsafe fn launch(&self, stream: StreamHandle, launch: Launch) -> Result<()> {
-        let Launch { function, blocks, threads, shared_bytes, arguments } = launch;
+    unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()> {
+        let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
         let name = self.kernel_names.lock()[function.module].clone();
         let fits = (1..=i32::MAX as u32).contains(&blocks)
             && (1..=MAX_THREADS).contains(&threads)
@@ -152,7 +151,7 @@ impl Driver for Emulator {
              {shared_bytes} shared bytes"
         );
         let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
-        MACHINE.lock().enqueue(
+        SCHEDULER.lock().enqueue(
             stream.0,
             Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments },
         )

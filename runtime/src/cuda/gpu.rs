@@ -9,19 +9,18 @@ use super::driver::{Driver, Properties};
 use super::kernel::KernelCache;
 use super::nvidia;
 use super::staging::StagingPools;
-use crate::backend::error;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, error};
 
 /// Which driver a GPU has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Make {
+pub(super) enum DriverKind {
     Nvidia,
     Emulated,
 }
 
-/// Opened once and kept to the end of the process, like the primary context under it.
+/// A GPU is opened once and kept to the end of the process, like its primary context.
 pub(crate) struct Gpu {
-    make: Make,
+    kind: DriverKind,
     ordinal: usize,
     driver: Box<dyn Driver>,
     /// The message of the fault that ended the context.
@@ -31,24 +30,24 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(super) fn open(make: Make, ordinal: usize) -> Result<&'static Self> {
+    pub(super) fn open(kind: DriverKind, ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock();
-        if let Some(gpu) = open.iter().find(|gpu| (gpu.make, gpu.ordinal) == (make, ordinal)) {
+        if let Some(gpu) = open.iter().find(|gpu| (gpu.kind, gpu.ordinal) == (kind, ordinal)) {
             return Ok(gpu);
         }
-        let driver = match make {
-            Make::Nvidia => nvidia::open(ordinal),
+        let driver = match kind {
+            DriverKind::Nvidia => nvidia::open(ordinal),
             #[cfg(feature = "emulator")]
-            Make::Emulated => super::emulator::open(ordinal),
+            DriverKind::Emulated => super::emulator::open(ordinal),
             #[cfg(not(feature = "emulator"))]
-            Make::Emulated => Err(error!(
+            DriverKind::Emulated => Err(error!(
                 Unavailable,
                 "warpmath was built without the emulator; turn on its `emulator` feature"
             )),
         }?;
         let gpu = Box::leak(Box::new(Self {
-            make,
+            kind,
             ordinal,
             driver,
             lost: OnceLock::new(),
@@ -59,9 +58,9 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// Whether this GPU's driver can wait for the events of `other`.
+    /// True if this GPU's driver can wait for the events of `other`.
     pub(crate) fn shares_events_with(&self, other: &Self) -> bool {
-        self.make == other.make && other.lost.get().is_none()
+        self.kind == other.kind && other.lost.get().is_none()
     }
 
     pub(super) fn ordinal(&self) -> usize {
@@ -95,8 +94,8 @@ impl PartialEq for Gpu {
 
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let make = if self.make == Make::Nvidia { "cuda" } else { "emulator" };
-        write!(f, "{make}:{}", self.ordinal)
+        let kind = if self.kind == DriverKind::Nvidia { "cuda" } else { "emulator" };
+        write!(f, "{kind}:{}", self.ordinal)
     }
 }
 

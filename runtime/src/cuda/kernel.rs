@@ -1,21 +1,17 @@
-//! Kernels: CUDA C++ sources, specialised by compile-time parameters, and their cache in memory.
+//! Kernels: CUDA C++ sources, specialised by compile-time parameters.
 
-use std::any::{Any, TypeId};
-use std::hash::{BuildHasher, Hash};
-use std::num::NonZero;
-use std::sync::Arc;
+mod cache;
+mod parameters;
+mod shared_types;
 
-use lru::LruCache;
-use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
+use std::hash::Hash;
 
-use super::driver::{FunctionHandle, Program};
-use super::gpu::Gpu;
-use super::{Parameters, nvidia};
+use super::driver::Program;
+use super::{nvidia, source};
 use crate::Result;
-use crate::cuda::source;
-
-const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
+pub(super) use cache::KernelCache;
+pub use parameters::{Call, Parameters};
+pub use shared_types::{CudaEnum, CudaLayout, LayoutChecks};
 
 /// What comes before every kernel.
 const HEADERS: &[Source] = &[
@@ -23,7 +19,7 @@ const HEADERS: &[Source] = &[
     source!("include/layout.cuh"),
     source!("include/ptx.cuh"),
     source!("include/number.cuh"),
-    source!("include/nest.cuh"),
+    source!("include/loop_nest.cuh"),
 ];
 
 /// The wrappers of tensor cores and asynchronous copies, for the kernels that list them among their
@@ -44,12 +40,13 @@ pub const REDUCE: Source = source!("include/reduce.cuh");
 /// Its fields are what the code is specialised to: lengths, tiles, types and alignment, but never
 /// the batch count or the value of a scalar.
 pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
-    /// Has the layout of `struct Arguments` in the sources, the kernel's one parameter. Its size is
-    /// always checked, and [`Parameters::layout`] checks its fields.
+    /// The kernel's one parameter, which is `struct Arguments` in the sources. Its size is always
+    /// checked, and [`Parameters::layout`] checks its fields.
     type Arguments: bytemuck::Pod;
-    /// Compiled as one text, after the shared headers and the [`parameters`](Self::parameters).
+    /// The files are compiled as one text, after the shared headers and the [`parameters`](Self::parameters).
     const SOURCES: &'static [Source];
-    /// Whether the compiler may fuse a product with a sum. Not where the bits must be the CPU's.
+    /// True if the compiler may contract a product and a sum into an FMA. It must be false where
+    /// the bits must equal those of the CPU.
     const CONTRACTS: bool = true;
 
     /// An identifier for profilers to show, after `warpmath_`.
@@ -97,24 +94,29 @@ impl Source {
     }
 }
 
+/// The complete text of `kernel`.
 fn program<K: Kernel>(kernel: &K) -> Program {
-    let files = |sources: &[Source]| -> String {
-        sources
-            .iter()
-            .map(|Source { file, text }| format!("#line 1 \"{file}\"\n{text}\n"))
-            .collect()
-    };
     let entry = format!("warpmath_{}", kernel.name());
-    let Parameters { declarations, checks } =
+    let parameters =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
-    let text = format!(
-        "#define KERNEL_NAME {entry}\n{}{declarations}{}#line 1 \"layouts\"\n{checks}\
-         CHECK_SIZE_OF(Arguments, {});\n",
-        files(HEADERS),
-        files(K::SOURCES),
-        size_of::<K::Arguments>(),
-    );
+    let text = translation_unit(&entry, parameters, K::SOURCES, size_of::<K::Arguments>());
     Program { entry, text, contracts: K::CONTRACTS, shared_bytes: kernel.shared_bytes() }
+}
+
+/// This is not generic, so that it is compiled once for all types of kernel.
+fn translation_unit(
+    entry: &str,
+    Parameters { declarations, checks }: Parameters,
+    sources: &[Source],
+    argument_bytes: usize,
+) -> String {
+    let [headers, sources] = [HEADERS, sources].map(|files| -> String {
+        files.iter().map(|Source { file, text }| format!("#line 1 \"{file}\"\n{text}\n")).collect()
+    });
+    format!(
+        "#define KERNEL_NAME {entry}\n{headers}{declarations}{sources}#line 1 \"layouts\"\n\
+         {checks}CHECK_SIZE_OF(Arguments, {argument_bytes});\n"
+    )
 }
 
 /// Compiles `kernel` for the first GPU of each supported generation. Needs NVRTC, but no GPU.
@@ -123,60 +125,4 @@ pub fn compile_for_every_architecture(kernel: &impl Kernel) -> Result<()> {
     [75, 80, 90]
         .into_iter()
         .try_for_each(|architecture| nvidia::compile(&program, architecture).map(drop))
-}
-
-/// A loaded kernel.
-pub(super) struct Function {
-    gpu: &'static Gpu,
-    handle: FunctionHandle,
-    name: String,
-    kernel: Box<dyn Any + Send + Sync>,
-}
-
-impl Function {
-    pub(super) fn handle(&self) -> FunctionHandle {
-        self.handle
-    }
-
-    pub(super) fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-impl Drop for Function {
-    fn drop(&mut self) {
-        // Only a lost GPU fails here, and it has nothing left to free.
-        let _ = self.gpu.call(|driver| driver.unload(self.handle));
-    }
-}
-
-/// The most recently used kernels of one GPU, by the hash of their type and value.
-pub(super) struct KernelCache(Mutex<LruCache<u64, Arc<Function>, FxBuildHasher>>);
-
-impl KernelCache {
-    pub(super) fn new() -> Self {
-        Self(Mutex::new(LruCache::with_hasher(MAX_LOADED_KERNELS, FxBuildHasher)))
-    }
-
-    pub(super) fn get<K: Kernel>(&self, gpu: &'static Gpu, kernel: &K) -> Result<Arc<Function>> {
-        let key = FxBuildHasher.hash_one((TypeId::of::<K>(), kernel));
-        let cached = self.0.lock().get(&key).cloned();
-        if let Some(function) =
-            cached.filter(|function| function.kernel.downcast_ref() == Some(kernel))
-        {
-            return Ok(function);
-        }
-        // Not under the lock: two threads may compile one kernel, but none waits for another's.
-        let program = program(kernel);
-        let handle = gpu.call(|driver| driver.load(&program))?;
-        let function = Arc::new(Function {
-            gpu,
-            handle,
-            name: program.entry,
-            kernel: Box::new(kernel.clone()),
-        });
-        let evicted = self.0.lock().push(key, function.clone());
-        drop(evicted);
-        Ok(function)
-    }
 }

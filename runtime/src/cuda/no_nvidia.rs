@@ -1,18 +1,19 @@
 //! Stands in for NVIDIA's driver in a build without the `cuda` feature.
 
 use super::driver::{Driver, Program, Properties};
-use crate::Result;
-use crate::backend::error;
+use crate::{Result, error};
 
 fn absent<T>() -> Result<T> {
     Err(error!(Unavailable, "warpmath was built without CUDA; turn on its `cuda` feature"))
 }
 
-pub(super) fn count() -> Result<usize> {
+/// The number of GPUs, which is 0 in this build.
+pub fn count() -> Result<usize> {
     Ok(0)
 }
 
-pub(super) fn properties(_ordinal: usize) -> Result<Properties> {
+/// Always an error in this build.
+pub fn properties(_ordinal: usize) -> Result<Properties> {
     absent()
 }
 

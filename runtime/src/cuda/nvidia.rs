@@ -14,16 +14,16 @@ use std::time::Duration;
 use super::Waiting;
 use super::disk_cache::DiskCache;
 use super::driver::{
-    Driver, EventHandle, FunctionHandle, Launch, Program, Properties, StreamHandle,
+    Driver, EventHandle, FunctionHandle, LaunchConfig, Program, Properties, StreamHandle,
 };
-use crate::backend::{ensure, error};
-use crate::{Error, ErrorKind, Result};
+use super::tuning::IDLE_MEMORY_DIVISOR;
+use crate::{Error, ErrorKind, Result, ensure, error};
 use api::Handle;
 use context::{Context, cu};
 use nvrtc::{Nvrtc, Target};
 use pool::Pool;
 use system::System;
-pub(super) use system::{count, properties};
+pub use system::{count, properties};
 
 const OLDEST_ARCHITECTURE: u32 = 75;
 
@@ -31,7 +31,7 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     Ok(Box::new(Nvidia::open(ordinal)?))
 }
 
-/// Compiles without a GPU, and past the cache.
+/// Compiles without a GPU, and without the disk cache.
 pub(super) fn compile(program: &Program, architecture: u32) -> Result<Vec<u8>> {
     Nvrtc::open(None)?.compile(program, Target::Cubin(architecture))
 }
@@ -65,14 +65,16 @@ impl Nvidia {
             )
         };
         let context = Context::retain(system.api, device).map_err(refusal)?;
-        let pool = Pool::new(&context, device, properties.memory_bytes / 8).map_err(refusal)?;
+        let pool = Pool::new(&context, device, properties.memory_bytes / IDLE_MEMORY_DIVISOR)
+            .map_err(refusal)?;
         let cache = DiskCache::from_environment();
         Ok(Self { context, pool, properties, compiler, target, cache })
     }
 
     fn load_module(&self, program: &Program) -> Result<Handle> {
         let compile = || self.compiler.compile(program, self.target);
-        let image = self.cache.get_or_make(&self.compiler.recipe(program, self.target), compile)?;
+        let image =
+            self.cache.get_or_make(&self.compiler.cache_key(program, self.target), compile)?;
         let mut module = 0;
         match cu!(self.context, cuModuleLoadData(&mut module, image.as_ptr().cast())) {
             Err(cause)
@@ -167,7 +169,7 @@ impl Driver for Nvidia {
     }
 
     unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller has ordered every use before this point of `stream`.
         unsafe { self.pool.free(&self.context, stream, address) }
     }
 
@@ -207,8 +209,8 @@ impl Driver for Nvidia {
         cu!(self.context, cuModuleUnload(function.module))
     }
 
-    unsafe fn launch(&self, stream: StreamHandle, launch: Launch) -> Result<()> {
-        let Launch { function, blocks, threads, shared_bytes, arguments } = launch;
+    unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()> {
+        let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
         let mut parameters = [arguments.as_ptr().cast_mut().cast::<c_void>()];
         cu!(
             self.context,
@@ -236,13 +238,9 @@ mod tests {
 
     /// Any real GPU can take the paths of one that lacks memory pools and is newer than its NVRTC.
     #[test]
-    fn ptx_and_the_block_cache_work_on_a_real_gpu() -> Result<()> {
-        let gpu = match Nvidia::open(0) {
-            Err(_) if std::env::var_os("WARPMATH_DEVICE").is_none_or(|name| name != "cuda") => {
-                return Ok(());
-            }
-            opened => opened?,
-        };
+    #[ignore = "needs a GPU"]
+    fn ptx_and_the_block_cache_work_on_a_gpu() -> Result<()> {
+        let gpu = Nvidia::open(0)?;
         let pool = Pool::Cached(BlockCache::new(4096));
         let gpu = Nvidia { pool, target: Target::Ptx(OLDEST_ARCHITECTURE), ..gpu };
         // The product is 1 - 2^-26, so a driver that fuses it with the sum does not give 0.
@@ -259,7 +257,8 @@ mod tests {
             let sum = unsafe {
                 values.write([1.0 + small, 1.0 - small, addend, 0.0]);
                 gpu.copy(stream, pinned, address, 16)?;
-                let launch = Launch { function, blocks: 1, threads: 1, shared_bytes: 0, arguments };
+                let launch =
+                    LaunchConfig { function, blocks: 1, threads: 1, shared_bytes: 0, arguments };
                 gpu.launch(stream, launch)?;
                 gpu.copy(stream, address, pinned, 16)?;
                 gpu.free(stream, address)?;

@@ -6,38 +6,30 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
-use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp};
+use warpmath_simt::{Grid, ThreadPool};
 
 use super::gpu::Gpu;
-use super::stream::{Marker, Stream};
-use crate::backend::{RawView, RawViewMut};
-use crate::{Error, Result};
+use super::stream::{GpuEvent, Stream};
+use super::tuning::{
+    MAX_SLOTS, MAX_SMALL_SLOTS, MAX_STAGING_THREADS, SLOT_BYTES, SMALL_SLOT_BYTES,
+};
+use crate::{RawView, RawViewMut, Result};
 
-/// The size of a slot, and so of a chunk.
-const SLOT_BYTES: usize = 2 << 20;
-/// With this many slots in flight, a stream waits for one of its own instead of making another.
-const MAX_SLOTS: usize = 32;
-/// Tiny transfers have slots of their own, so that many can be queued.
-const SMALL_SLOT_BYTES: usize = 16 << 10;
-const MAX_SMALL_SLOTS: usize = 256;
-
-/// Enough threads to fill the bus.
-const MAX_THREADS: usize = 12;
-
-/// Not the caller's pool, whose threads may all be busy. If these threads cannot start, the caller
-/// moves the chunks with whatever help its pool can give.
+/// The threads that fill and drain slots. They are not the caller's pool, whose threads may all be
+/// busy. If they cannot start, the caller moves the chunks with whatever help its pool can give.
 static THREADS: LazyLock<ThreadPool> = LazyLock::new(|| {
-    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let count =
+        std::thread::available_parallelism().map_or(1, usize::from).min(MAX_STAGING_THREADS);
     ThreadPool::with_threads(count).unwrap_or(ThreadPool::ambient())
 });
 
 /// The slots of one GPU.
-pub(super) struct StagingPools([Pool; 2]);
+pub(super) struct StagingPools([SlotPool; 2]);
 
-struct Pool {
+struct SlotPool {
     slot_bytes: usize,
     max_slots: usize,
     /// Slots that no thread holds, oldest first.
@@ -51,13 +43,13 @@ struct Slot {
     /// The stream that used it last.
     stream: u64,
     /// The end of the last transfer through it.
-    busy_until: Option<Marker>,
+    busy_until: Option<GpuEvent>,
 }
 
 impl StagingPools {
     pub(super) fn new() -> Self {
         let sizes = [(SMALL_SLOT_BYTES, MAX_SMALL_SLOTS), (SLOT_BYTES, MAX_SLOTS)];
-        Self(sizes.map(|(slot_bytes, max_slots)| Pool {
+        Self(sizes.map(|(slot_bytes, max_slots)| SlotPool {
             slot_bytes,
             max_slots,
             idle: Mutex::default(),
@@ -65,7 +57,7 @@ impl StagingPools {
     }
 }
 
-impl Pool {
+impl SlotPool {
     /// Lends `work` a slot that the GPU has finished with.
     fn with_slot(&self, stream: &Stream, work: impl FnOnce(&mut Slot) -> Result<()>) -> Result<()> {
         let (gpu, size) = (stream.gpu(), self.slot_bytes);
@@ -94,7 +86,7 @@ impl Pool {
         for index in 0..idle.len() {
             let slot = &idle[index];
             if slot.busy_until.is_none() || !busy_streams.contains(&slot.stream) {
-                if slot.busy_until.as_ref().map_or(Ok(true), Marker::is_reached)? {
+                if slot.busy_until.as_ref().map_or(Ok(true), GpuEvent::is_reached)? {
                     return Ok(idle.remove(index));
                 }
                 busy_streams.push(slot.stream);
@@ -123,9 +115,9 @@ impl Slot {
     /// # Safety
     /// The other end must be reserved for `stream`.
     unsafe fn transfer(&mut self, stream: &Stream, from: u64, to: u64, bytes: usize) -> Result<()> {
-        // SAFETY: the slot is not used again before the marker is reached.
+        // SAFETY: the slot is not used again before the event is reached.
         stream.call(|driver, stream| unsafe { driver.copy(stream, from, to, bytes) })?;
-        self.busy_until = Some(stream.mark().inspect_err(|_| drop(stream.synchronize()))?);
+        self.busy_until = Some(stream.record().inspect_err(|_| drop(stream.synchronize()))?);
         Ok(())
     }
 }
@@ -188,33 +180,21 @@ impl Stream {
         let [small, large] = &self.gpu().staging.0;
         let pool = if count * size <= small.slot_bytes { small } else { large };
         let per_chunk = pool.slot_bytes / size;
-        let chunks =
-            Chunks { stream: self, pool, count, per_chunk, transfer, failure: Mutex::new(None) };
-        THREADS.launch(Grid::new(count.div_ceil(per_chunk), SLOT_BYTES / 8), &chunks)?;
-        chunks.failure.into_inner().map_or(Ok(()), Err)
+        let failure = OnceLock::new();
+        // Each block moves one slot's worth of elements.
+        let grid = Grid::new(count.div_ceil(per_chunk), SLOT_BYTES / 8);
+        THREADS.launch_scalar(grid, &|mut chunks, _| {
+            let outcome = chunks.try_for_each(|chunk| {
+                let elements = chunk * per_chunk..count.min((chunk + 1) * per_chunk);
+                pool.with_slot(self, |slot| transfer(elements, slot))
+            });
+            if let Err(cause) = outcome {
+                failure.get_or_init(|| cause);
+            }
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
     }
 }
 
+/// Moves the given elements of a transfer through a slot.
 type Transfer<'a> = dyn Fn(Range<usize>, &mut Slot) -> Result<()> + Sync + 'a;
-
-/// Each block moves one slot's worth of elements.
-struct Chunks<'a> {
-    stream: &'a Stream,
-    pool: &'a Pool,
-    count: usize,
-    per_chunk: usize,
-    transfer: &'a Transfer<'a>,
-    failure: Mutex<Option<Error>>,
-}
-
-impl Kernel for Chunks<'_> {
-    fn run<W: Warp>(&self, _: W, mut blocks: Range<usize>, _: &mut Shared) {
-        let outcome = blocks.try_for_each(|chunk| {
-            let elements = chunk * self.per_chunk..self.count.min((chunk + 1) * self.per_chunk);
-            self.pool.with_slot(self.stream, |slot| (self.transfer)(elements, slot))
-        });
-        if let Err(cause) = outcome {
-            self.failure.lock().get_or_insert(cause);
-        }
-    }
-}

@@ -1,4 +1,4 @@
-//! Queues of work on a GPU, and markers in them.
+//! Queues of work on a GPU, and events in them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use super::Waiting;
 use super::allocation::Access;
-use super::driver::{Driver, EventHandle, Launch, Properties, StreamHandle};
-use super::gpu::Gpu;
+use super::driver::{Driver, EventHandle, LaunchConfig, Properties, StreamHandle};
+use super::gpu::{DriverKind, Gpu};
 use super::kernel::Kernel;
-use crate::Result;
-use crate::backend::{RawView, RawViewMut, error};
+use crate::{RawView, RawViewMut, Result, error};
 
 /// An in-order queue of work on one GPU. Clones share it.
 #[derive(Clone, Debug)]
@@ -28,7 +27,17 @@ struct Queue {
 }
 
 impl Stream {
-    pub(super) fn new(gpu: &'static Gpu, waiting: Waiting) -> Result<Self> {
+    /// Opens a new stream on NVIDIA's GPU number `ordinal`.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        Self::new(Gpu::open(DriverKind::Nvidia, ordinal)?, Waiting::default())
+    }
+
+    /// Opens a new stream on the emulator's GPU number `ordinal`.
+    pub fn open_emulated(ordinal: usize) -> Result<Self> {
+        Self::new(Gpu::open(DriverKind::Emulated, ordinal)?, Waiting::default())
+    }
+
+    fn new(gpu: &'static Gpu, waiting: Waiting) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let handle = gpu.call(|driver| driver.create_stream())?;
         Ok(Self {
@@ -38,11 +47,12 @@ impl Stream {
     }
 
     /// Another stream of the same GPU.
-    pub(super) fn sibling(&self) -> Result<Self> {
+    pub fn sibling(&self) -> Result<Self> {
         Self::new(self.gpu(), self.waiting)
     }
 
-    pub(super) fn with_waiting(self, waiting: Waiting) -> Self {
+    /// The same stream, with another way for the host to wait for it.
+    pub fn with_waiting(self, waiting: Waiting) -> Self {
         Self { waiting, ..self }
     }
 
@@ -51,8 +61,13 @@ impl Stream {
         self.queue.gpu.properties()
     }
 
+    /// The number of the GPU.
+    pub fn ordinal(&self) -> usize {
+        self.gpu().ordinal()
+    }
+
     /// The `CUstream`.
-    pub(super) fn raw(&self) -> usize {
+    pub fn raw(&self) -> usize {
         self.queue.handle.0
     }
 
@@ -74,30 +89,38 @@ impl Stream {
         self.queue.gpu.call(|driver| call(driver, self.queue.handle))
     }
 
-    pub(crate) fn synchronize(&self) -> Result<()> {
+    /// Waits for the work queued so far.
+    pub fn synchronize(&self) -> Result<()> {
         match self.waiting {
             Waiting::Spin => self.call(|driver, stream| driver.synchronize(stream)),
             // Only an event can sleep without changing the flags of the application's context.
-            Waiting::Sleep => self.mark()?.wait(),
+            Waiting::Sleep => self.record()?.wait(),
         }
     }
 
-    pub(super) fn mark(&self) -> Result<Marker> {
-        self.record(false)
+    pub(super) fn record(&self) -> Result<GpuEvent> {
+        self.record_event(false)
     }
 
-    pub(crate) fn mark_with_time(&self) -> Result<Marker> {
-        self.record(true)
+    /// Records an event that also keeps its time.
+    pub fn record_timed(&self) -> Result<GpuEvent> {
+        self.record_event(true)
     }
 
-    fn record(&self, timed: bool) -> Result<Marker> {
+    fn record_event(&self, timed: bool) -> Result<GpuEvent> {
         let handle =
             self.call(|driver, stream| driver.record_event(stream, timed, self.waiting))?;
-        Ok(Marker { gpu: self.gpu(), handle })
+        Ok(GpuEvent { gpu: self.gpu(), handle })
     }
 
-    pub(crate) fn wait_for(&self, marker: &Marker) -> Result<()> {
-        self.call(|driver, stream| driver.wait_for(stream, marker.handle))
+    /// True if this stream can wait for `event` without the host.
+    pub fn can_wait_for(&self, event: &GpuEvent) -> bool {
+        self.gpu().shares_events_with(event.gpu)
+    }
+
+    /// Makes later work on this stream wait for `event`.
+    pub fn wait_for(&self, event: &GpuEvent) -> Result<()> {
+        self.call(|driver, stream| driver.wait_for(stream, event.handle))
     }
 
     /// Calls `enqueue`, whose work reads `inputs` and writes `outputs`, and orders that work after
@@ -112,7 +135,7 @@ impl Stream {
         let writes = outputs.iter().map(|view| (view.allocation(), Access::Write));
         let uses = reads
             .chain(writes)
-            .map(|(memory, access)| (memory.expect("views were admitted"), access));
+            .map(|(memory, access)| (memory.expect("views were acquired"), access));
         uses.clone().try_for_each(|(memory, access)| memory.before_use(self, access))?;
         let enqueued = enqueue();
         // Also after a failure, since a part of the work may be queued.
@@ -140,7 +163,7 @@ impl Stream {
     ///
     /// # Safety
     /// With these `arguments` the kernel must read only `inputs` and `outputs`, and write only
-    /// `outputs`. This stream's backend must have admitted all of them.
+    /// `outputs`. This stream's backend must have acquired all of them.
     pub unsafe fn launch<K: Kernel>(
         &self,
         kernel: &K,
@@ -157,7 +180,7 @@ impl Stream {
         let blocks = i32::try_from(blocks)
             .map_err(|_| error!(TooLarge, "{name}: {blocks} blocks exceed a grid"))?;
         let _span = tracing::debug_span!("launch", kernel = name, blocks).entered();
-        let launch = Launch {
+        let launch = LaunchConfig {
             function: function.handle(),
             blocks: blocks.cast_unsigned(),
             threads: kernel.threads() as u32,
@@ -180,33 +203,35 @@ impl Drop for Queue {
 
 /// A point in a stream.
 #[derive(Debug)]
-pub(crate) struct Marker {
+pub struct GpuEvent {
     gpu: &'static Gpu,
     handle: EventHandle,
 }
 
-impl Marker {
-    pub(crate) fn gpu(&self) -> &'static Gpu {
-        self.gpu
+impl GpuEvent {
+    /// True if both events are from streams of one GPU.
+    pub fn same_gpu(&self, other: &Self) -> bool {
+        self.gpu == other.gpu
     }
 
     pub(super) fn is_reached(&self) -> Result<bool> {
         self.gpu.call(|driver| driver.is_reached(self.handle))
     }
 
-    pub(crate) fn wait(&self) -> Result<()> {
+    /// Waits until the stream has reached this point.
+    pub fn wait(&self) -> Result<()> {
         self.gpu.call(|driver| driver.wait_on_host(self.handle))
     }
 
-    /// Both markers must have been made with their time.
-    pub(crate) fn since(&self, earlier: &Self) -> Result<Duration> {
+    /// The time between two timed events of one GPU. Waits for both.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
         earlier.wait()?;
         self.wait()?;
         self.gpu.call(|driver| driver.elapsed(earlier.handle, self.handle))
     }
 }
 
-impl Drop for Marker {
+impl Drop for GpuEvent {
     fn drop(&mut self) {
         // Only a lost GPU fails here, and it has nothing left to free.
         let _ = self.gpu.call(|driver| driver.destroy_event(self.handle));

@@ -1,15 +1,13 @@
-//! Arrays and views without their element type, for code that is compiled once.
+//! Borrowed, strided elements, and where they live.
 
 use std::fmt;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
-use ndarray::SliceInfoElem;
-use warpmath_simt::{Buffer, Global, Shared};
+use warpmath_simt::Global;
 
-use crate::backend::{Backend, ElementType, ensure, error};
-use crate::cuda::{Access, Allocation};
+use crate::cuda::Allocation;
 use crate::layout::{Layout, check_rank};
-use crate::{Element, ErrorExt, Result, View, ViewMut};
+use crate::{ElementType, Result, TypedView, TypedViewMut};
 
 /// Where a view's elements live.
 #[derive(Clone, Copy)]
@@ -36,7 +34,7 @@ pub struct RawView<'a> {
     origin: Global<u8>,
     layout: LayoutOf<'a>,
     element: ElementType,
-    home: MemorySpace<'a>,
+    space: MemorySpace<'a>,
 }
 
 /// Distinct elements that nothing else can read or write for `'a`.
@@ -44,27 +42,43 @@ pub struct RawView<'a> {
 pub struct RawViewMut<'a>(RawView<'a>);
 
 impl<'a> RawView<'a> {
+    /// A view with a layout of its own.
+    ///
     /// # Safety
-    /// Every element of `layout`, counted from `origin`, must be readable in `home` for `'a`.
+    /// Every element of `layout`, counted from `origin`, must be readable in `space` for `'a`.
     #[inline]
     pub(crate) unsafe fn new(
         origin: *const u8,
         layout: Layout,
         element: ElementType,
-        home: MemorySpace<'a>,
+        space: MemorySpace<'a>,
     ) -> Self {
         Self {
             origin: Global::new(origin.cast_mut()),
             layout: LayoutOf::View(layout),
             element,
-            home,
+            space,
         }
     }
 
-    /// What `view` wraps.
+    /// The view of a whole array, which borrows the array's layout.
+    ///
+    /// # Safety
+    /// `layout` must be contiguous, and its elements at `origin` readable in `space` for `'a`.
     #[inline]
-    pub fn of<'v, T>(view: &'v View<'a, T>) -> &'v Self {
-        &view.raw
+    pub(super) unsafe fn whole_array(
+        origin: *mut u8,
+        layout: &'a Layout,
+        element: ElementType,
+        space: MemorySpace<'a>,
+    ) -> Self {
+        Self { origin: Global::new(origin), layout: LayoutOf::Array(layout), element, space }
+    }
+
+    /// The elements of `view`, without their type.
+    #[inline]
+    pub fn of(view: &impl TypedView<'a>) -> &Self {
+        view.raw()
     }
 
     /// The shape and strides.
@@ -79,13 +93,13 @@ impl<'a> RawView<'a> {
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
-        match self.home {
+        match self.space {
             MemorySpace::TooManyAxes(shape) => shape,
             _ => self.layout().shape(),
         }
     }
 
-    /// Whether this is all of an array, and so known to be contiguous without a look.
+    /// True if this is all of an array, and so is known to be contiguous.
     #[inline]
     pub fn is_whole_array(&self) -> bool {
         matches!(self.layout, LayoutOf::Array(_))
@@ -111,12 +125,12 @@ impl<'a> RawView<'a> {
 
     #[inline]
     pub(crate) fn memory_space(&self) -> MemorySpace<'a> {
-        self.home
+        self.space
     }
 
     #[inline]
     pub(crate) fn allocation(&self) -> Option<&'a Allocation> {
-        match self.home {
+        match self.space {
             MemorySpace::Cuda(allocation) => Some(allocation),
             _ => None,
         }
@@ -126,7 +140,7 @@ impl<'a> RawView<'a> {
     ///
     /// # Safety
     /// The new layout must reach only elements of the old one.
-    pub(crate) unsafe fn derive(
+    pub(super) unsafe fn derive(
         &self,
         routine: &str,
         derive: impl FnOnce(&Layout) -> Result<(Layout, isize)>,
@@ -143,21 +157,6 @@ impl<'a> RawView<'a> {
         Self { layout: LayoutOf::View(self.layout().matrix_transpose()), ..*self }
     }
 
-    /// Repeats the elements to fill `shape`. Errors name `routine` and `argument`.
-    pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
-        // SAFETY: broadcasting repeats elements and adds none.
-        unsafe {
-            self.derive(routine, |layout| Ok((layout.broadcast(routine, argument, shape)?, 0)))
-        }
-    }
-
-    /// The part that has the given range of each axis.
-    pub fn part(&self, routine: &str, ranges: &[Range<usize>]) -> Result<Self> {
-        let at: Vec<SliceInfoElem> = ranges.iter().cloned().map(Into::into).collect();
-        // SAFETY: a slice adds no element.
-        unsafe { self.derive(routine, |layout| layout.slice(&at)) }
-    }
-
     /// Undoes broadcasting: each repeated axis gets length 1.
     pub(crate) fn without_repeats(&self) -> Self {
         Self { layout: LayoutOf::View(self.layout().without_repeats()), ..*self }
@@ -166,7 +165,7 @@ impl<'a> RawView<'a> {
 
 impl fmt::Debug for RawView<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} with {:?} in {}", self.element, self.layout(), self.home)
+        write!(f, "{} with {:?} in {}", self.element, self.layout(), self.space)
     }
 }
 
@@ -180,6 +179,8 @@ impl fmt::Display for MemorySpace<'_> {
 }
 
 impl<'a> RawViewMut<'a> {
+    /// Lets `view` be written.
+    ///
     /// # Safety
     /// The elements of `view` must be distinct, writable, and used by nothing else for `'a`.
     #[inline]
@@ -189,22 +190,17 @@ impl<'a> RawViewMut<'a> {
 
     /// The elements of `view`, without their type.
     ///
-    /// This is a reborrow. Through `&mut view.raw`, safe code could swap the elements of two views
-    /// of different types.
+    /// This is a reborrow. Through a reference to the raw view, safe code could swap the elements of
+    /// two views of different types.
     #[inline]
-    pub fn of<T>(view: &'a mut ViewMut<'_, T>) -> Self {
-        view.raw.reborrow()
+    pub fn of<'v>(view: &'a mut impl TypedViewMut<'v>) -> Self {
+        view.reborrow_raw()
     }
 
     /// The elements of `view`, without their type, for as long as `view` could have lived.
     #[inline]
-    pub fn inside<T>(view: ViewMut<'a, T>) -> Self {
-        view.raw
-    }
-
-    /// The part that has the given range of each axis.
-    pub fn part_mut(&mut self, routine: &str, ranges: &[Range<usize>]) -> Result<RawViewMut<'_>> {
-        self.0.part(routine, ranges).map(RawViewMut)
+    pub fn inside(view: impl TypedViewMut<'a>) -> Self {
+        view.into_raw()
     }
 
     /// The same elements for a shorter time.
@@ -224,152 +220,5 @@ impl<'a> Deref for RawViewMut<'a> {
     #[inline]
     fn deref(&self) -> &RawView<'a> {
         &self.0
-    }
-}
-
-/// Owned elements in row-major order.
-pub struct RawArray {
-    storage: Storage,
-    layout: Layout,
-    element: ElementType,
-}
-
-#[repr(u8)]
-enum Storage {
-    Host(Buffer),
-    Scratch(Shared),
-    Cuda(Allocation),
-}
-
-/// What an array is made for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// To be read at once: every element is zero.
-    Zeros,
-    /// To be overwritten: the elements are arbitrary.
-    Output,
-    /// As `Output`, but only for the length of a call, so it comes from a pool.
-    Workspace,
-    /// Zeroed host memory that the device can address.
-    Pinned,
-}
-
-impl RawArray {
-    /// Allocates `shape` on `backend`. Errors name `routine`.
-    pub fn new(
-        routine: &str,
-        backend: Backend,
-        element: ElementType,
-        shape: &[usize],
-        purpose: Purpose,
-    ) -> Result<Self> {
-        let layout = Layout::contiguous(routine, shape)?;
-        let bytes = layout.count().saturating_mul(element.size());
-        ensure!(
-            isize::try_from(bytes).is_ok(),
-            TooLarge,
-            "{routine}: shape {shape:?} of {element} has more bytes than can be addressed"
-        );
-        let storage = match (backend, purpose) {
-            (Backend::Cpu(_), Purpose::Workspace) => {
-                Shared::lease(bytes).map(Storage::Scratch).map_err(Into::into)
-            }
-            (Backend::Cpu(_), _) => Buffer::zeroed(bytes).map(Storage::Host).map_err(Into::into),
-            (Backend::Cuda(stream), Purpose::Pinned) => {
-                Allocation::pinned(stream, bytes).map(Storage::Cuda)
-            }
-            (Backend::Cuda(stream), Purpose::Zeros) => {
-                Allocation::zeroed(stream, bytes).map(Storage::Cuda)
-            }
-            (Backend::Cuda(stream), _) => Allocation::new(stream, bytes).map(Storage::Cuda),
-        };
-        let storage = storage.map_err(|cause| cause.context(format_args!("{routine}: ")))?;
-        Ok(Self { storage, layout, element })
-    }
-
-    /// A contiguous copy of `from` on `backend`. Errors name `routine`.
-    pub fn copy_of(
-        routine: &str,
-        backend: Backend,
-        from: &RawView,
-        purpose: Purpose,
-    ) -> Result<Self> {
-        let mut copy = Self::new(routine, backend, from.element, from.shape(), purpose)?;
-        backend.copy(routine, from, &mut copy.view_mut())?;
-        Ok(copy)
-    }
-
-    /// The whole array.
-    #[inline]
-    pub fn view(&self) -> RawView<'_> {
-        let (origin, home) = match &self.storage {
-            Storage::Host(buffer) => (buffer.start(), MemorySpace::Host),
-            Storage::Scratch(shared) => (shared.start(), MemorySpace::Host),
-            Storage::Cuda(allocation) => (allocation.start(), MemorySpace::Cuda(allocation)),
-        };
-        RawView {
-            origin: Global::new(origin),
-            layout: LayoutOf::Array(&self.layout),
-            element: self.element,
-            home,
-        }
-    }
-
-    /// The whole array.
-    #[inline]
-    pub fn view_mut(&mut self) -> RawViewMut<'_> {
-        RawViewMut(self.view())
-    }
-
-    /// `len` elements of another type, from the aligned byte `start` on.
-    pub fn reinterpret(&self, start: usize, element: ElementType, len: usize) -> RawView<'_> {
-        let (whole, bytes) = (self.view(), self.layout.count() * self.element.size());
-        let fits = bytes.checked_sub(start).is_some_and(|left| len <= left / element.size());
-        assert!(fits && start.is_multiple_of(element.size()), "{self:?} has no such part");
-        let layout = Layout::contiguous("reinterpret", len).expect("it is a part of the array");
-        // SAFETY: the elements lie within this array, and are plain data.
-        unsafe { RawView::new(whole.origin.add(start), layout, element, whole.home) }
-    }
-
-    /// The bytes of an array that was made on the CPU, as any plain data.
-    #[inline]
-    pub fn on_cpu<T: bytemuck::Pod>(&self) -> &[T] {
-        let Storage::Host(buffer) = &self.storage else { panic!("{self:?} is not a CPU array") };
-        // SAFETY: the buffer is initialised, and writing to it takes `&mut self`.
-        bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(buffer.start(), buffer.size()) })
-    }
-
-    pub(crate) fn shape(&self) -> &[usize] {
-        self.layout.shape()
-    }
-
-    pub(crate) fn element(&self) -> ElementType {
-        self.element
-    }
-
-    pub(crate) fn into_shape(mut self, shape: &[usize]) -> Result<Self> {
-        self.layout = self.layout.reshape("into_shape", shape)?;
-        Ok(self)
-    }
-
-    /// The elements, once the host may use them for `access`.
-    pub(crate) fn on_host<T: Element>(&self, routine: &str, access: Access) -> Result<*mut [T]> {
-        if let Storage::Cuda(allocation) = &self.storage {
-            if !allocation.is_pinned() {
-                return Err(error!(
-                    WrongDevice,
-                    "{routine}: the array is in {allocation}; expected a CPU or pinned array \
-                     (`to_vec` downloads)"
-                ));
-            }
-            allocation.wait_on_host(access)?;
-        }
-        Ok(std::ptr::slice_from_raw_parts_mut(self.view().origin().add(0), self.layout.count()))
-    }
-}
-
-impl fmt::Debug for RawArray {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.view().fmt(f)
     }
 }

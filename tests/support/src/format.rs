@@ -15,9 +15,9 @@ pub const ROUNDINGS: [Rounding; 4] = [
 pub struct Dyadic {
     /// The sign, which a zero has too.
     pub is_negative: bool,
-    /// Below 2^127.
+    /// The significand, which is below 2^127.
     pub digits: u128,
-    /// Any.
+    /// The power of two, which can have any value.
     pub exponent: i32,
 }
 
@@ -54,22 +54,22 @@ impl Format {
         self.sign() - (1 << self.fraction_bits)
     }
 
-    /// Whether `bits` are those of a NaN.
+    /// True if `bits` are those of a NaN.
     pub fn is_nan(self, bits: u64) -> bool {
         bits & !self.sign() > self.infinity()
     }
 
-    /// Whether the bits are equal, or both are those of a NaN.
+    /// True if the bits are equal, or both are those of a NaN.
     pub fn same(self, a: u64, b: u64) -> bool {
         a == b || self.is_nan(a) && self.is_nan(b)
     }
 
-    /// Of the last digit of a subnormal value.
+    /// The exponent of the last digit of a subnormal value.
     fn lowest_exponent(self) -> i32 {
         2 - (1 << (self.exponent_bits - 1)) - self.fraction_bits as i32
     }
 
-    /// The value of finite `bits`. That of an infinity is one step beyond the largest.
+    /// The value of finite `bits`. An infinity decodes as one step beyond the largest value.
     #[inline]
     pub fn decode(self, bits: u64) -> Dyadic {
         let size = bits & !self.sign();

@@ -9,21 +9,21 @@ use crate::Random;
 /// The ways to store a batch of matrices that kernels tell apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
-    /// Without gaps.
+    /// The elements have no gaps between them.
     RowMajor,
-    /// Without gaps, and with the last two axes exchanged.
+    /// The elements have no gaps, and the last two axes are exchanged.
     ColumnMajor,
     /// Row-major, with a gap after each row.
     PaddedRows,
     /// Column-major, with a gap after each column.
     PaddedColumns,
-    /// With a gap after each element.
+    /// A gap follows each element.
     Stepped,
     /// Backwards along every axis.
     Reversed,
     /// Row-major, from the second element of an allocation.
     Offset,
-    /// With the first axis moved inside the others.
+    /// The first axis is moved inside the others.
     BatchInnermost,
 }
 
@@ -102,7 +102,7 @@ impl<T: Element> Placed<T> {
         Self::within(dev, values, shape, slices, axes, filler)
     }
 
-    /// In the given layout, as far as `values` has the axes for it.
+    /// Places `values` in the given layout, as far as `values` has the axes for it.
     pub fn laid_out(dev: &AnyDevice, layout: Layout, values: &ArrayD<T>, filler: T) -> Self {
         let Some(last) = values
             .ndim()

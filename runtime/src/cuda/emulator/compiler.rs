@@ -8,17 +8,17 @@ use std::sync::LazyLock;
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 
-use crate::backend::{ensure, error};
 use crate::cuda::disk_cache::DiskCache;
 use crate::cuda::driver::Program;
-use crate::{Error, ErrorKind, Result};
+use crate::cuda::{LayoutChecks, cuda_struct};
+use crate::{Error, ErrorKind, Result, ensure, error};
 
 const FLAGS: &[&str] =
     &["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-exceptions", "-fno-strict-aliasing"];
 /// `runtime.cpp` stands in for the sanitizers' libraries.
 const KERNEL_FLAGS: &[&str] = &["-fsanitize=thread,alignment", "-ffp-contract=off", "-nostdlib"];
 
-/// `runtime.cpp` has the same layout.
+/// A launch, as `runtime.cpp` takes it.
 #[repr(C)]
 pub(super) struct Grid {
     pub entry: usize,
@@ -30,12 +30,24 @@ pub(super) struct Grid {
     pub shared_bytes: u32,
 }
 
+cuda_struct!(Grid {
+    entry,
+    arguments,
+    allocations,
+    allocation_count,
+    blocks,
+    threads,
+    shared_bytes
+});
+
 type RunGrid = unsafe extern "C" fn(&Grid) -> *const c_char;
 
 /// Builds the runtime on first use.
 pub(super) fn runtime() -> Result<RunGrid> {
     static RUNTIME: LazyLock<Result<RunGrid, String>> = LazyLock::new(|| {
-        let run_grid = build(include_str!("runtime.cpp"), &[], RTLD_GLOBAL, "run_grid")
+        let checks = LayoutChecks::of::<Grid>("Grid");
+        let text = [include_str!("runtime.cpp"), include_str!("../include/layout.cuh"), &checks];
+        let run_grid = build(&text.join("\n"), &[], RTLD_GLOBAL, "run_grid")
             .map_err(|cause| cause.to_string())?;
         // SAFETY: that is its signature.
         Ok(unsafe { std::mem::transmute::<*mut c_void, RunGrid>(run_grid) })
@@ -57,7 +69,7 @@ pub(super) fn kernel(program: &Program) -> Result<usize> {
 /// # Safety
 /// `grid` must describe a [`kernel`] and live memory, and no other grid may be running.
 pub(super) unsafe fn run(grid: &Grid) -> Result<Option<String>> {
-    // SAFETY: passed on to the caller. The result is a string in the runtime.
+    // SAFETY: the caller vouches for the grid, and the result is a static string of the runtime.
     let fault = unsafe { CStr::from_ptr(runtime()?(grid)) };
     Ok((!fault.is_empty()).then(|| fault.to_string_lossy().into_owned()))
 }
@@ -68,8 +80,8 @@ pub(super) fn bounds<T>(Range { start, end }: Range<*const T>) -> [usize; 2] {
 
 /// Compiles and opens a library for good, and finds `symbol` in it.
 fn build(text: &str, flags: &[&str], scope: i32, symbol: &str) -> Result<*mut c_void> {
-    let recipe = format!("g++ {} {FLAGS:?} {flags:?}\n{text}", std::env::consts::ARCH);
-    let library = DiskCache::from_environment().get_or_make(&recipe, || compile(text, flags))?;
+    let key = format!("g++ {} {FLAGS:?} {flags:?}\n{text}", std::env::consts::ARCH);
+    let library = DiskCache::from_environment().get_or_make(&key, || compile(text, flags))?;
     let failed = |cause: &dyn std::fmt::Debug| {
         error!(Backend, "the emulator cannot open its code: {cause:?}")
     };

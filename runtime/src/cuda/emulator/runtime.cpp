@@ -25,7 +25,7 @@ struct Range {
     }
 };
 
-// `Grid` in compiler.rs has the same layout.
+// compiler.rs checks this against its own `Grid`, field by field.
 struct Grid {
     void (*entry)(const void* arguments);
     Range arguments;
@@ -84,7 +84,7 @@ void fail(const char* what) {
     suspend(State::DONE);
 }
 
-// Whether they come before what this thread does now.
+// True if they come before what this thread does now.
 bool are_ordered(const Accesses& accesses) {
     return accesses.thread == Accesses::NOBODY || accesses.thread == short(thread) ||
            (accesses.warp == short(thread / WARP) && accesses.warp_phase != warp_phase);
@@ -104,7 +104,7 @@ void check_race(size_t offset, size_t size, bool writes) {
     }
 }
 
-// Whether it is among the tables that were compiled with the kernel.
+// True if the memory is among the tables that were compiled with the kernel.
 bool is_constant(const void* pointer) {
     Dl_info own, kernel;
     return dladdr(pointer, &own) && dladdr(reinterpret_cast<void*>(grid.entry), &kernel) &&

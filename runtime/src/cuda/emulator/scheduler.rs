@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use warpmath_simt::Buffer;
 
 use super::compiler::{self, Grid, bounds};
-use crate::Result;
-use crate::backend::{ensure, error};
+use crate::{Result, ensure, error};
 
 pub(super) const MEMORY_BYTES: usize = 2 << 30;
 /// Fresh memory reads as NaN, or as an enormous index.
@@ -17,7 +16,7 @@ const POISON: u8 = 0xff;
 /// Keeps an access past the end of an allocation from landing in the next.
 const GAP_BYTES: usize = 4096;
 
-/// A number of operations of one stream.
+/// The point in a stream after a number of its operations.
 #[derive(Clone, Copy)]
 pub(super) struct Point {
     pub stream: usize,
@@ -58,15 +57,15 @@ struct Memory {
     _buffer: Buffer,
 }
 
-pub(super) struct Machine {
+pub(super) struct Scheduler {
     streams: Vec<Queue>,
-    /// By address.
+    /// The allocations, by address.
     memory: BTreeMap<u64, Memory>,
-    /// By GPU.
+    /// The first fault of each GPU that has one.
     faults: BTreeMap<usize, String>,
 }
 
-impl Machine {
+impl Scheduler {
     pub const fn new() -> Self {
         Self { streams: Vec::new(), memory: BTreeMap::new(), faults: BTreeMap::new() }
     }

@@ -1,4 +1,4 @@
-// Nested loops over N strided operands, laid out as in nest.rs.
+// Nested loops over N strided operands, laid out as in loop_nest.rs.
 
 template <int N>
 struct Loop {

@@ -1,7 +1,7 @@
 // Elementary functions, step for step as in simt's math module, which explains them. They have its
 // bits in a kernel that does not contract.
 //
-// Parameters: those of Parameters::vector_math.
+// Parameters: the constants that Parameters::vector_math declares.
 
 template <typename T>
 struct Format {
@@ -56,7 +56,7 @@ INLINE T horner(const f64 (&terms)[COUNT], T x) {
 #define HORNER(NAME, x) EVALUATE(horner, NAME, x)
 #define CONSTANT(NAME, index) T(Format<T>::IS_SINGLE ? SINGLE_##NAME[index] : DOUBLE_##NAME[index])
 
-// Of x / 2^scale.
+// The natural logarithm of x / 2^scale.
 template <typename T>
 INLINE T ln_of_normal(T x, int scale = 0) {
     using F = Format<T>;
@@ -91,7 +91,7 @@ INLINE T exponential(T x) {
            from_bits(to_bits(power - half + BIASED) << F::FRACTION_BITS);
 }
 
-// Of several values at once, which share each constant and the branch to the rare tail.
+// Takes several values at once, which share each constant and the branch to the rare tail.
 template <typename T, int N>
 INLINE Vector<T, N> inverse_normal(Vector<T, N> p) {
     constexpr T CENTRAL_SLOPE = T(2.5066282746310007), TAIL_END = 1.0 / 1024;

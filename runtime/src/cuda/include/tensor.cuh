@@ -81,7 +81,7 @@ constexpr bool IS_BF16 = false;
 template <>
 constexpr bool IS_BF16<bf16> = true;
 
-// As above, of 16 x 8 x 16, with two steps of f16 or bf16 in each word.
+// sums += a b, of 16 x 8 x 16, with two steps of f16 or bf16 in each word.
 template <typename Half>
 INLINE void mma(f32 (&sums)[4], const u32 (&a)[4], const u32 (&b)[2]) {
 #if ARCHITECTURE >= 800

@@ -8,7 +8,7 @@ use num_complex::Complex;
 use crate::Loop;
 
 /// A fieldless enum that [`Parameters::enumeration`](super::Parameters::enumeration) can declare.
-/// [`cuda_enum!`](super::cuda_enum) implements it.
+/// [`cuda_enum!`](crate::cuda::cuda_enum) implements it.
 pub trait CudaEnum {
     /// The name of the enum.
     const NAME: &'static str;
@@ -17,7 +17,7 @@ pub trait CudaEnum {
 }
 
 /// A type that [`Parameters::layout`](super::Parameters::layout) can check.
-/// [`cuda_struct!`](super::cuda_struct) implements it.
+/// [`cuda_struct!`](crate::cuda::cuda_struct) implements it.
 pub trait CudaLayout: Sized {
     /// Passes each field to [`LayoutChecks::field`]. A number has none.
     fn visit_fields(_: &mut LayoutChecks) {}
@@ -82,7 +82,7 @@ pub struct LayoutChecks {
 
 impl LayoutChecks {
     /// The assertions that the C++ type `name` is laid out as `T`.
-    pub(super) fn of<T: CudaLayout>(name: &'static str) -> String {
+    pub(crate) fn of<T: CudaLayout>(name: &'static str) -> String {
         let text = format!("CHECK_SIZE_OF({name}, {});\n", size_of::<T>());
         let mut checks = Self { name, path: String::new(), offset: 0, text };
         T::visit_fields(&mut checks);
@@ -91,15 +91,11 @@ impl LayoutChecks {
 
     /// Checks a field, and the fields within it. The function only tells the field's type.
     pub fn field<S, F: CudaLayout>(&mut self, field: &'static str, offset: usize, _: fn(S) -> F) {
-        self.field_of_size(field, offset, size_of::<F>(), F::visit_fields);
-    }
-
-    fn field_of_size(&mut self, field: &str, offset: usize, size: usize, visit: fn(&mut Self)) {
         let step = format!(".{field}");
         let (name, path, start) = (self.name, self.path.clone() + &step, self.offset + offset);
-        writeln!(self.text, "CHECK_FIELD({name}, {}, {start}, {size});", &path[1..])
+        writeln!(self.text, "CHECK_FIELD({name}, {}, {start}, {});", &path[1..], size_of::<F>())
             .expect("writing to a string cannot fail");
-        self.descend(&step, offset, visit);
+        self.descend(&step, offset, F::visit_fields);
     }
 
     fn descend(&mut self, step: &str, offset: usize, visit: fn(&mut Self)) {
@@ -118,6 +114,7 @@ macro_rules! numbers {
 numbers!(i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, f32, f64);
 
 impl<T> CudaLayout for Complex<T> {}
+impl<T> CudaLayout for *const T {}
 
 impl<T: CudaLayout, const N: usize> CudaLayout for [T; N] {
     fn visit_fields(checks: &mut LayoutChecks) {

@@ -10,7 +10,7 @@ use libloading::Library;
 
 use crate::{Error, ErrorKind};
 
-/// Never `libcuda.so`, which can be the toolkit's stub for linking.
+/// The driver's library. It is never `libcuda.so`, which can be the toolkit's stub for linking.
 pub(super) const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// A `CUdevice`.
@@ -75,8 +75,6 @@ macro_rules! functions {
     ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
         /// The driver's functions. One that the library lacks fails with [`NOT_FOUND`], so a driver
         /// that is too old can still tell its version.
-        ///
-        /// Each method is unsafe as its namesake in `cuda.h` is.
         #[allow(non_snake_case)]
         pub(super) struct Api {
             $($name: Option<unsafe extern "system" fn($($type),*) -> Status>,)*
@@ -98,9 +96,11 @@ macro_rules! functions {
             }
 
             $(
+                /// # Safety
+                /// The arguments must be valid for the function of this name in `cuda.h`.
                 #[inline]
                 pub(super) unsafe fn $name(&'static self, $($argument: $type),*) -> Outcome {
-                    // SAFETY: passed on to the caller.
+                    // SAFETY: the symbol has this signature, and the caller vouches for the values.
                     match self.$name.map_or(NOT_FOUND, |call| unsafe { call($($argument),*) }) {
                         0 => Ok(()),
                         status => Err(Failure { api: self, function: stringify!($name), status }),

@@ -12,11 +12,7 @@ use super::context::{Context, cu};
 use crate::Result;
 use crate::cuda::Waiting;
 use crate::cuda::driver::{EventHandle, StreamHandle};
-
-/// Sizes are rounded up to this, so that small blocks can stand in for each other.
-const GRANULE_BYTES: usize = 512;
-/// Bounds the search for a block, and the events that are alive.
-const MAX_IDLE_BLOCKS: usize = 256;
+use crate::cuda::tuning::{BLOCK_GRANULE_BYTES, BLOCK_WASTE_DIVISOR, MAX_IDLE_BLOCKS};
 
 pub(super) struct BlockCache {
     max_idle_bytes: usize,
@@ -25,9 +21,9 @@ pub(super) struct BlockCache {
 
 #[derive(Default)]
 struct Blocks {
-    /// The sizes of those in use, by address.
+    /// The sizes of the blocks in use, by address.
     sizes: FxHashMap<u64, usize>,
-    /// Oldest first.
+    /// The freed blocks, oldest first.
     idle: VecDeque<IdleBlock>,
     idle_bytes: usize,
 }
@@ -51,7 +47,7 @@ impl BlockCache {
         stream: StreamHandle,
         bytes: usize,
     ) -> Result<u64> {
-        let (mut address, mut bytes) = (0, bytes.next_multiple_of(GRANULE_BYTES));
+        let (mut address, mut bytes) = (0, bytes.next_multiple_of(BLOCK_GRANULE_BYTES));
         let reusable = self.blocks.lock().take_reusable(context, stream, bytes)?;
         if let Some(block) = reusable {
             // Equal handles do not prove that it is the same stream: the driver reuses them.
@@ -103,7 +99,7 @@ impl BlockCache {
 }
 
 impl Blocks {
-    /// A block with at most an eighth to spare, for which `stream` need not wait for another.
+    /// A block with little to spare, for which `stream` need not wait for another.
     fn take_reusable(
         &mut self,
         context: &Context,
@@ -111,7 +107,7 @@ impl Blocks {
         bytes: usize,
     ) -> Result<Option<IdleBlock>> {
         for (index, block) in self.idle.iter().enumerate() {
-            if (bytes..=bytes + bytes / 8).contains(&block.bytes)
+            if (bytes..=bytes + bytes / BLOCK_WASTE_DIVISOR).contains(&block.bytes)
                 && (block.stream == stream || context.is_reached(block.last_use)?)
             {
                 return Ok(Some(self.take(index)));

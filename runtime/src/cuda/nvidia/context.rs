@@ -7,7 +7,7 @@ use crate::cuda::driver::{EventHandle, StreamHandle};
 
 /// Calls a function of the driver in a [`Context`], and makes an error of a failure.
 ///
-/// Safe to the extent that `Driver` promises: handles are live, and pointers are to locals.
+/// It relies on what `Driver` promises: handles are live, and pointers are to locals.
 macro_rules! cu {
     ($context:expr, $function:ident($($argument:expr),*)) => {
         // SAFETY: the callers of `Driver` pass only live handles, and the outputs are locals.

@@ -8,10 +8,9 @@ use std::ptr::{null, null_mut};
 
 use libloading::Library;
 
-use crate::Result;
-use crate::backend::{ensure, error};
 use crate::cuda::Properties;
 use crate::cuda::driver::Program;
+use crate::{Result, ensure, error};
 
 /// How to get an NVRTC whose code a driver for CUDA `driver_major` can load.
 fn cure(driver_major: u32) -> String {
@@ -108,7 +107,7 @@ impl Nvrtc {
         })
     }
 
-    /// The libraries stay open to the end of the process, so their functions stay valid.
+    /// Opens the library at `path`. It stays open for good, so its functions stay valid.
     fn load(path: &OsString) -> Result<Self, libloading::Error> {
         // SAFETY: the signatures are those of nvrtc.h, and the outputs are locals of the right
         // size.
@@ -185,7 +184,7 @@ impl Nvrtc {
     }
 
     /// All that the compiled code depends on.
-    pub(super) fn recipe(&self, program: &Program, target: Target) -> String {
+    pub(super) fn cache_key(&self, program: &Program, target: Target) -> String {
         format!("{:?} {:?}\n{}", self.version, Self::options(program, target), program.text)
     }
 

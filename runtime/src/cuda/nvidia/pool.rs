@@ -1,4 +1,5 @@
-//! GPU memory that is allocated and freed in stream order.
+//! GPU memory that is allocated and freed in stream order: from a pool of the driver's, or from our
+//! own block cache on a GPU that has no pools.
 
 use super::api::{self, Device, Handle, PoolProperties};
 use super::block_cache::BlockCache;
@@ -7,11 +8,11 @@ use super::system::System;
 use crate::Result;
 use crate::cuda::driver::StreamHandle;
 
-/// It is never released.
+/// The source of one GPU's memory. It is never released.
 pub(super) enum Pool {
-    /// One of the driver's, but not its default pool, whose settings belong to the application.
+    /// A pool of the driver. It is not the default pool, whose settings belong to the application.
     Native(Handle),
-    /// For a GPU without memory pools, such as many a virtual one.
+    /// The stand-in on a GPU without memory pools, such as many virtual ones.
     Cached(BlockCache),
 }
 
@@ -66,7 +67,7 @@ impl Pool {
     ) -> Result<()> {
         match self {
             Self::Native(_) => cu!(context, cuMemFreeAsync(address, stream.0)),
-            // SAFETY: passed on to the caller.
+            // SAFETY: the caller has ordered every use before this point of `stream`.
             Self::Cached(cache) => unsafe { cache.free(context, stream, address) },
         }
     }

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
 use super::api::{self, Api, Device, LIBRARY};
-use crate::Result;
-use crate::backend::{ensure, error};
 use crate::cuda::Properties;
+use crate::{Result, ensure, error};
 
 const OLDEST_DRIVER: u32 = 12;
 
@@ -31,7 +30,7 @@ static SYSTEM: LazyLock<Result<System, Obstacle>> = LazyLock::new(System::start)
 
 /// The number of GPUs that the process may use. It is an error if the machine has one that the
 /// driver cannot reach.
-pub(in crate::cuda) fn count() -> Result<usize> {
+pub fn count() -> Result<usize> {
     match &*SYSTEM {
         Err(Obstacle { has_gpu: false, .. }) => Ok(0),
         _ => Ok(System::get()?.count),
@@ -39,7 +38,7 @@ pub(in crate::cuda) fn count() -> Result<usize> {
 }
 
 /// Describes a GPU without opening a context on it.
-pub(in crate::cuda) fn properties(ordinal: usize) -> Result<Properties> {
+pub fn properties(ordinal: usize) -> Result<Properties> {
     let system = System::get()?;
     let device = system.device(ordinal)?;
     let (mut name, mut memory_bytes) = ([0 as c_char; 256], 0);

@@ -1,0 +1,99 @@
+//! The views that can be made from another view. None of them copies an element.
+
+use std::ops::Range;
+
+use ndarray::SliceInfoElem;
+
+use super::{RawView, RawViewMut};
+use crate::Result;
+
+impl RawView<'_> {
+    /// Repeats the elements to fill `shape`. Errors name `routine` and `argument`.
+    pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
+        // SAFETY: broadcasting repeats elements and adds none.
+        unsafe {
+            self.derive(routine, |layout| Ok((layout.broadcast(routine, argument, shape)?, 0)))
+        }
+    }
+
+    /// The part that has the given range of each axis.
+    pub fn part(&self, routine: &str, ranges: &[Range<usize>]) -> Result<Self> {
+        let at: Vec<SliceInfoElem> = ranges.iter().cloned().map(Into::into).collect();
+        // SAFETY: a slice adds no element.
+        unsafe { self.derive(routine, |layout| layout.slice(&at)) }
+    }
+
+    /// The part that the entries of ndarray's `s!` select.
+    #[inline]
+    pub fn slice(&self, at: &[SliceInfoElem]) -> Result<Self> {
+        // SAFETY: a slice adds no element.
+        unsafe { self.derive("slice", |layout| layout.slice(at)) }
+    }
+
+    /// Axis `i` of the result is axis `axes[i]` of this view.
+    #[inline]
+    pub fn permute(&self, axes: &[usize]) -> Result<Self> {
+        // SAFETY: a permutation of the axes has the same elements.
+        unsafe { self.derive("permute", |layout| Ok((layout.permute(axes)?, 0))) }
+    }
+
+    /// The same elements in the same row-major order, or an error if that would take a copy.
+    #[inline]
+    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
+        // SAFETY: the new shape has the same elements.
+        unsafe { self.derive("reshape", |layout| Ok((layout.reshape("reshape", shape)?, 0))) }
+    }
+
+    /// The whole windows of `len` elements that start every `hop` elements along `axis`.
+    #[inline]
+    pub fn windows(&self, axis: usize, len: usize, hop: usize) -> Result<Self> {
+        // SAFETY: every window ends within the axis.
+        unsafe { self.derive("windows", |layout| Ok((layout.windows(axis, len, hop)?, 0))) }
+    }
+}
+
+impl RawViewMut<'_> {
+    /// The part that has the given range of each axis.
+    pub fn part_mut(&mut self, routine: &str, ranges: &[Range<usize>]) -> Result<RawViewMut<'_>> {
+        // SAFETY: a part repeats no element, and it borrows `self` mutably.
+        self.part(routine, ranges).map(|part| unsafe { RawViewMut::new(part) })
+    }
+
+    /// The part that the entries of ndarray's `s!` select.
+    #[inline]
+    pub fn into_sliced(self, at: &[SliceInfoElem]) -> Result<Self> {
+        // SAFETY: a slice repeats no element, and it takes over from `self`.
+        self.slice(at).map(|view| unsafe { Self::new(view) })
+    }
+
+    /// Swaps the last two axes; changes nothing below rank 2.
+    #[inline]
+    pub fn into_transposed(self) -> Self {
+        // SAFETY: the same elements take over from `self`.
+        unsafe { Self::new(self.matrix_transpose()) }
+    }
+
+    /// Axis `i` of the result is axis `axes[i]` of this view.
+    #[inline]
+    pub fn into_permuted(self, axes: &[usize]) -> Result<Self> {
+        // SAFETY: the same elements take over from `self`.
+        self.permute(axes).map(|view| unsafe { Self::new(view) })
+    }
+
+    /// The same elements in the same row-major order, or an error if that would take a copy.
+    #[inline]
+    pub fn into_reshaped(self, shape: &[usize]) -> Result<Self> {
+        // SAFETY: the same elements take over from `self`.
+        self.reshape(shape).map(|view| unsafe { Self::new(view) })
+    }
+
+    /// The elements before `index` along `axis`, and the rest.
+    pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        // SAFETY: the two sides are disjoint parts of `self`, and take over from it.
+        let side = |second: bool| unsafe {
+            let part = self.derive("split_at", |layout| layout.side_of(axis, index, second))?;
+            Ok(Self::new(part))
+        };
+        side(false).and_then(|first| Ok((first, side(true)?)))
+    }
+}
