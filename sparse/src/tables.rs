@@ -80,7 +80,9 @@ impl<'a> Packer<'a> {
 
     /// The tables, on the host.
     pub fn finish(self, processor: &Processor) -> Result<Tables> {
-        let mut memory = bytes_on_host(self.routine, self.bytes)?;
+        // A buffer that ends at a guard page is aligned only as far as its size is.
+        let bytes = self.bytes.next_multiple_of(align_of::<f64>());
+        let mut memory = bytes_on_host(self.routine, bytes)?;
         let (origin, count) = (memory.view_mut().origin::<u8>(), self.parts.len());
         Crew::Team(processor).share(count, self.bytes / count.max(1), &|_, numbers| {
             for &(start, part) in &self.parts[numbers] {
