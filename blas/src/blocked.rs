@@ -3,6 +3,7 @@
 
 mod cholesky;
 mod drivers;
+mod least_squares;
 mod lu;
 mod product;
 mod qr;

@@ -198,7 +198,17 @@ impl Engine for Gpu<'_> {
         let parts = to.columns().div_ceil(part);
         let blocks = (task.batch.count() * parts).div_ceil(plan.threads() / plan.team);
         let arguments = &Arguments { offset, part, parts, ..Arguments::of(task) };
-        self.launch(plan, Signature::of_entries(task), blocks, arguments)
+        let signature = Signature::of_entries(task);
+        if plan.bands == 1 {
+            return self.launch(plan, signature, blocks, arguments);
+        }
+        let largest = self.workspace(blocks * plan.bands * size_of::<f64>())?;
+        self.with_array(largest, |gpu, start| {
+            let (arguments, copy) =
+                (&arguments.with_table(start), Equilibrate { copies_bands: true, ..plan });
+            gpu.launch(copy, signature, blocks * plan.bands, arguments)?;
+            gpu.launch(plan, signature, blocks, arguments)
+        })
     }
 
     fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()> {
@@ -220,6 +230,22 @@ impl Engine for Gpu<'_> {
         self.with_array(vectors, |gpu, start| {
             gpu.launch(plan, signature, blocks, &arguments.with_table(start))
         })
+    }
+
+    fn solve_with_factors(&mut self, task: &Task<5>) -> Result<bool> {
+        let ([_, _, x, _, words], count) = (&task.operands, task.batch.count());
+        if x.entries() > FindSingular::MOST_SUBSTITUTED || !task.is_dense(4) {
+            return Ok(false);
+        }
+        let plan = FindSingular::new(self.machine(), Factorisation::Lu, task);
+        let arguments = Arguments { part: x.columns(), ..Arguments::of(task) };
+        self.launch(
+            FindSingular { substitutes: true, ..plan },
+            Signature::of_entries(task),
+            count.div_ceil(plan.threads() / plan.team),
+            &arguments.with_table(words.origin),
+        )?;
+        Ok(true)
     }
 
     fn share(&mut self, count: usize, _: usize, items: Items) -> Result<()> {

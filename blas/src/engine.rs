@@ -78,6 +78,14 @@ pub(crate) trait Engine {
         Ok(false)
     }
 
+    /// A short cut through the steps that follow an equilibrated LU factorisation: the test for
+    /// singularity, the substitutions and the scalings. The operands are `[status, lu, x, b, words]`,
+    /// and `alpha` is the tolerance. Returns false, having done nothing, for systems that it does
+    /// not take.
+    fn solve_with_factors(&mut self, _: &Task<5>) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Runs `count` independent items of about `cycles` each.
     fn share(&mut self, count: usize, cycles: usize, items: Items) -> Result<()>;
 

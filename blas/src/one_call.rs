@@ -42,10 +42,11 @@ pub fn lstsq<T: Scalar>(
 ) -> Result<Array<T>> {
     let (a, b) = (&Input::of(a), &Input::of(b));
     let system = System::new("lstsq", Backend::of(dev), a, b)?;
-    match system.solved_by(|job, operands| job.fit(false, operands)) {
+    let is_square = a.len_from_end(0) == a.len_from_end(1);
+    match system.solved_by(|job, operands| job.fit(operands)) {
         // Rows of very different sizes also end here, and need the slower method.
-        Err(cause) if cause.kind() == ErrorKind::Singular => {
-            system.solved_by(|job, operands| job.fit(true, operands))
+        Err(cause) if cause.kind() == ErrorKind::Singular && !is_square => {
+            system.solved_by(|job, operands| job.fit_stiff(operands))
         }
         outcome => outcome,
     }

@@ -1,15 +1,14 @@
-//! Whole problems, as LAPACK's expert drivers solve them: equilibrate, factorise, test the factors,
+//! Square systems, as LAPACK's expert drivers solve them: equilibrate, factorise, test the factors,
 //! solve, and scale back.
 
 use warpmath_device::Result;
 use warpmath_device::backend::ElementType;
 
-use super::scaling::unscaled;
-use super::{Job, Room, ZERO};
-use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
-use crate::plan::{Factorisation, Matrices, Reduction, Rescaling, Task, Triangular};
+use super::{Job, Room};
+use crate::plan::Equilibration::{RightSides, RowsAndColumns};
+use crate::plan::{Factorisation, Matrices, Reduction, Rescaling, Task, singular};
 
-fn words(len: usize) -> Room {
+pub(super) fn words(len: usize) -> Room {
     (ElementType::U32, [len, 1])
 }
 
@@ -29,7 +28,16 @@ impl Job<'_> {
     pub fn solve_square(&mut self, operands @ [x, a, b, status]: [Matrices; 4]) -> Result<()> {
         let is_broadcast = self.batch.distinct(&a) != self.batch;
         if is_broadcast {
-            return self.solve_in_steps(operands);
+            let ([lu, extra], nothing) = (lu_rooms(&a), words(0));
+            return self.factorise_and_solve(
+                operands,
+                [lu, extra, nothing, words(x.columns()), nothing],
+                |job, a, status, [lu, words, _]| {
+                    job.scaled_lu(a, lu, words, status)?;
+                    job.find_singular(Factorisation::Lu, lu, status)
+                },
+                |job, [x, b, lu, words, _], [shifts, _]| job.substitute([x, b, lu, words, shifts]),
+            );
         }
         self.in_slabs([a, x, b, status], [], |job, [a, x, b, status], []| {
             match job.solve_at_once(false, [x, a, b, status])? {
@@ -44,22 +52,27 @@ impl Job<'_> {
         Ok(operands[0].entries() > 0 && self.engine.solve_at_once(inverts, task)?)
     }
 
-    fn solve_in_steps(&mut self, operands @ [x, a, ..]: [Matrices; 4]) -> Result<()> {
-        let ([lu, extra], nothing) = (lu_rooms(&a), words(0));
-        self.factorise_and_solve(
-            operands,
-            [lu, extra, nothing, words(x.columns()), nothing],
-            |job, a, status, [lu, words, _]| {
-                job.scaled_lu(a, lu, words, status)?;
-                job.find_singular(Factorisation::Lu, lu, status)
-            },
-            |job, [x, b, lu, words, _], [shifts, _]| {
-                let [pivots, rows, columns] = thirds(words);
-                job.equilibrate(RightSides, [x, b, rows, shifts])?;
-                job.getrs(false, [x, lu, pivots])?;
-                job.rescale(Rescaling::Solution, [x, columns, shifts])
-            },
-        )
+    fn solve_in_steps(&mut self, [x, a, b, status]: [Matrices; 4]) -> Result<()> {
+        let [lu, extra] = lu_rooms(&a);
+        let rooms = [lu, extra, words(x.columns())];
+        self.in_slabs([a, x, b, status], rooms, |job, [a, x, b, status], [lu, words, shifts]| {
+            job.scaled_lu(a, lu, words, status)?;
+            let real_bytes = lu.element.real().size();
+            let alpha = singular::tolerance(Factorisation::Lu, lu.shape, real_bytes).into();
+            let task = &Task { alpha, ..Task::new(&job.batch, 0, &[status, lu, x, b, words]) };
+            if x.entries() > 0 && job.engine.solve_with_factors(task)? {
+                return Ok(());
+            }
+            job.find_singular(Factorisation::Lu, lu, status)?;
+            job.substitute([x, b, lu, words, shifts])
+        })
+    }
+
+    fn substitute(&mut self, [x, b, lu, words, shifts]: [Matrices; 5]) -> Result<()> {
+        let [pivots, rows, columns] = thirds(words);
+        self.equilibrate(RightSides, [x, b, rows, shifts])?;
+        self.getrs(false, [x, lu, pivots])?;
+        self.rescale(Rescaling::Solution, [x, columns, shifts])
     }
 
     /// The operands are `[inverse, a, status]`.
@@ -107,98 +120,12 @@ impl Job<'_> {
         self.getrf([lu, pivots, status])
     }
 
-    /// The `x` of least norm that minimises `|a x - b|`. A wide matrix is `Rᴴ Qᴴ`, by the factors
-    /// of its adjoint.
-    ///
-    /// Scaling the rows would change any but a square problem, so rows of very different sizes can
-    /// look like a low rank.
-    ///
-    /// If `is_weighted`, the rank is judged on a copy with scaled rows, and the heavy rows are
-    /// moved to the top, where their rounding errors cannot swamp the others (Powell and Reid).
-    pub fn fit(&mut self, is_weighted: bool, operands @ [_, a, b, _]: [Matrices; 4]) -> Result<()> {
-        let (element, is_wide) = (a.element, a.columns() > a.rows());
-        let tall = |a: Matrices| if is_wide { a.adjoint() } else { a };
-        let [m, n] = tall(a).shape;
-        // A square system has no residual, so its rows can be scaled too.
-        let (is_square, is_weighted) = (m == n, is_weighted && m > n);
-        let extra = words(
-            n + if is_weighted {
-                n + m
-            } else if is_square {
-                m
-            } else {
-                0
-            },
-        );
-        let copy = (element, if is_wide { [0, 0] } else { b.shape });
-        self.factorise_and_solve(
-            operands,
-            [(element, [m, n]), (element, [n, 1]), extra, words(b.columns()), copy],
-            |job, a, status, [qr, tau, words]| {
-                let [columns, rest] = words.split_rows(n);
-                let scale_columns = [qr, tall(a), unscaled(columns), columns];
-                if !is_weighted {
-                    let kind = if is_square { RowsAndColumns } else { Columns };
-                    job.equilibrate(kind, [qr, tall(a), rest, columns])?;
-                    job.geqrf(qr, tau)?;
-                    return job.find_singular(Factorisation::Qr, qr, status);
-                }
-                // Partial pivoting finds the heavy rows.
-                let [pivots, rows] = rest.split_rows(n);
-                job.equilibrate(Columns, scale_columns)?;
-                job.getrf([qr, pivots, status])?;
-                job.equilibrate(RowsAndColumns, [qr, tall(a), rows, columns])?;
-                job.geqrf(qr, tau)?;
-                job.find_singular(Factorisation::Qr, qr, status)?;
-                job.equilibrate(Columns, scale_columns)?;
-                job.swap_rows(false, 0, qr, pivots)?;
-                job.geqrf(qr, tau)
-            },
-            |job, [x, b, qr, tau, words], [shifts, copy]| {
-                let (columns, none) = (words.with_rows(0..n), unscaled(words));
-                let pivots = if is_weighted { words.with_rows(n..2 * n) } else { none };
-                if is_wide {
-                    let [top, bottom] = x.split_rows(n);
-                    job.equilibrate(RightSides, [top, b, columns, shifts])?;
-                    job.fill(bottom, ZERO)?;
-                    job.solve(Triangular::LOWER, qr.with_rows(0..n).adjoint(), top)?;
-                    job.ormqr(false, qr, tau, x)?;
-                    job.swap_rows(true, 0, x, pivots)?;
-                    return job.rescale(Rescaling::Solution, [x, none, shifts]);
-                }
-                let rows = if is_square { words.with_rows(n..2 * n) } else { none };
-                job.equilibrate(RightSides, [copy, b, rows, shifts])?;
-                job.swap_rows(false, 0, copy, pivots)?;
-                job.least_squares(qr, tau, copy)?;
-                job.copy(copy.with_rows(0..n), x)?;
-                job.rescale(Rescaling::Solution, [x, columns, shifts])
-            },
-        )
-    }
-
-    /// LAPACK's `gels`. The operands are `[a, b, status]`.
-    pub fn fit_in_place(&mut self, operands @ [a, b, _]: [Matrices; 3]) -> Result<()> {
-        let n = a.columns();
-        let rooms = [(a.element, [n, 1]), words(n), words(b.columns())];
-        self.in_slabs(operands, rooms, |job, [a, b, status], [tau, columns, shifts]| {
-            let ([x, residual], none) = (b.split_rows(n), unscaled(columns));
-            job.equilibrate(Columns, [a, a, none, columns])?;
-            job.equilibrate(RightSides, [b, b, none, shifts])?;
-            job.geqrf(a, tau)?;
-            job.first_zero(a, status)?;
-            job.least_squares(a, tau, b)?;
-            job.rescale(Rescaling::Triangle, [a.with_rows(0..n), none, columns])?;
-            job.rescale(Rescaling::Solution, [x, columns, shifts])?;
-            job.rescale(Rescaling::Solution, [residual, none, shifts])
-        })
-    }
-
     /// Takes the batch through both steps, a slab at a time. A matrix that is broadcast is
     /// factorised only once.
     ///
     /// `factorise` gets `a`, `status` and the first three `rooms`. `solve` gets `x`, `b` and those
     /// rooms, and then the last two.
-    fn factorise_and_solve(
+    pub(super) fn factorise_and_solve(
         &mut self,
         [x, a, b, status]: [Matrices; 4],
         rooms: [Room; 5],

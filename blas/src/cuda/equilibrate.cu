@@ -3,28 +3,16 @@
 // A team takes one of the `parts` of a matrix, which have `part` columns. The rows have exponents
 // if `offset` is not 0. `alpha` is the least fraction of the largest entry that a probe must have.
 //
-// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; PROBES,
-// BALANCE_LIMIT and HIGHEST_EXPONENT.
+// One team would take long to copy a large part. So a first launch, with a block for each band of
+// its rows, copies it and leaves the largest entry of each band in the `table`.
+//
+// Parameters: the KIND; whether both matrices are DENSE, by rows and in one part; the number of
+// BANDS, and whether this launch COPIES_BANDS; PROBES and BALANCE_LIMIT.
 
 constexpr int TO = 0, FROM = 1, ROW_EXPONENTS = 2, COLUMN_EXPONENTS = 3;
 
 enum Equilibration { ROWS_AND_COLUMNS, COLUMNS, RIGHT_SIDES };
 enum Start { FROM_ROWS, FROM_COLUMNS, BALANCED, STARTS };
-
-// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
-// exponent leaves it below NONE / 2.
-constexpr i32 NONE = -(1 << 30);
-
-INLINE Real larger_part(Scalar value) {
-    return larger(fabs(real_part(value)), fabs(imaginary_part(value)));
-}
-
-INLINE i32 exponent_of(Scalar value) {
-    const f64 size = larger_part(value);
-    const bool is_tiny = size < power_of_two(-900);
-    const i32 biased = bit_cast<u64>(is_tiny ? size * power_of_two(100) : size) >> 52;
-    return biased == 0 || biased >= 2047 ? NONE : biased - 1023 - (is_tiny ? 100 : 0);
-}
 
 struct Tile {
     const Arguments& args;
@@ -94,6 +82,18 @@ struct Tile {
         return team.all(largest, [](Real a, Real b) { return larger(a, b); });
     }
 
+    INLINE void keep_band(u64 band) {
+        const u64 top = m * band / BANDS;
+        to += i64(top) * args.strides[TO].row, from += i64(top) * args.strides[FROM].row;
+        m = m * (band + 1) / BANDS - top;
+    }
+
+    INLINE Real largest_of(const Real* bands) {
+        static_assert(BANDS <= TEAM, "a member reads one band's entry");
+        const Real own = team.member() < BANDS ? bands[team.member()] : 0;
+        return team.all(own, [](Real a, Real b) { return larger(a, b); });
+    }
+
     // Whether `holds` for every index below `count`.
     template <typename Holds>
     INLINE bool for_all(u64 count, const Holds& holds) {
@@ -131,9 +131,8 @@ struct Tile {
                 largest = larger(largest, exponent(line, k));
             if (is_shared) largest = team.all(largest, [](i32 a, i32 b) { return larger(a, b); });
             if (!is_active || (is_shared && team.member() != 0)) continue;
-            if (largest < NONE / 2) largest = 0;
-            if (KIND == RIGHT_SIDES) largest -= larger(0, smaller(largest, HIGHEST_EXPONENT));
-            exponents[line] = largest;
+            if (KIND == RIGHT_SIDES) largest = right_side_shift(largest);
+            exponents[line] = largest < NONE / 2 ? 0 : largest;
         }
         team.barrier();
     }
@@ -208,7 +207,8 @@ struct Tile {
 
 KERNEL(const Arguments args) {
     const u64 wanted = u64(blockIdx.x) * (THREADS / TEAM) + threadIdx.x / TEAM;
-    const u64 number = smaller(wanted, args.count * args.parts - 1);
+    const u64 wanted_part = COPIES_BANDS ? wanted / BANDS : wanted;
+    const u64 number = smaller(wanted_part, args.count * args.parts - 1);
     const Index matrix = DENSE ? number : number / args.parts;
     const u64 left = DENSE ? 0 : number % args.parts * args.part;
     Tile tile{args,
@@ -219,9 +219,16 @@ KERNEL(const Arguments args) {
               args.entry<i32, COLUMN_EXPONENTS>(matrix) + left,
               args.m,
               smaller(args.part, args.n - left),
-              number == wanted};
+              number == wanted_part};
 
-    const Real largest = tile.copy();
+    Real* const bands = static_cast<Real*>(args.table) + number * BANDS;
+    if constexpr (COPIES_BANDS) {
+        tile.keep_band(wanted % BANDS);
+        const Real largest = tile.copy();
+        if (threadIdx.x == 0) bands[wanted % BANDS] = largest;
+        return;
+    }
+    const Real largest = BANDS > 1 ? tile.largest_of(bands) : tile.copy();
     const bool are_lines_even =
         KIND == RIGHT_SIDES ? tile.for_all(tile.m, [&](u64 i) { return tile.row_exponent(i) == 0; })
                             : tile.has_large_probes(largest * real_part(args.alpha()));

@@ -14,6 +14,7 @@ const SCALAR: Source = source!("scalar.cuh");
 const ARGUMENTS: Source = source!("arguments.cuh");
 const GROUP: Source = source!("group.cuh");
 const TEAM: Source = source!("team.cuh");
+const EXPONENT: Source = source!("exponent.cuh");
 const PIVOT: Source = source!("pivot.cuh");
 /// By [`Unit`](crate::plan::cuda::Unit).
 const UNITS: [Source; 4] = [
@@ -249,7 +250,7 @@ impl Plan for Reduce {
 }
 
 impl Plan for Equilibrate {
-    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, source!("equilibrate.cu")];
+    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, EXPONENT, source!("equilibrate.cu")];
 
     fn name(&self, scalar: &str) -> String {
         format!("equilibrate_{:?}_{scalar}", self.kind).to_lowercase()
@@ -260,6 +261,8 @@ impl Plan for Equilibrate {
             .int("KIND", self.kind as usize)
             .int("TEAM", self.team)
             .flag("DENSE", self.is_dense)
+            .int("BANDS", self.bands)
+            .flag("COPIES_BANDS", self.copies_bands)
             .int("BALANCE_LIMIT", Equilibration::balance_limit(real_bytes) as usize)
             .int("PROBES", Equilibration::PROBES)
             .int("HIGHEST_EXPONENT", Equilibration::highest_exponent(real_bytes) as usize)
@@ -287,26 +290,35 @@ impl Plan for Rescaling {
 }
 
 impl Plan for FindSingular {
-    const SOURCES: &[Source] = &[SCALAR, ARGUMENTS, TEAM, source!("singular.cu")];
+    const SOURCES: &[Source] =
+        &[SCALAR, ARGUMENTS, TEAM, EXPONENT, source!("substitute.cuh"), source!("singular.cu")];
 
     fn name(&self, scalar: &str) -> String {
         format!("find_singular_{scalar}")
     }
 
     fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters {
-        let parameters = parameters.flag("IS_QR", self.kind == Factorisation::Qr);
-        parameters.int("TEAM", self.team).floats("PROBE_SIZE", &[probe_size(real_bytes)])
+        parameters
+            .flag("IS_QR", self.kind == Factorisation::Qr)
+            .flag("SUBSTITUTES", self.substitutes)
+            .int("TEAM", self.team)
+            .int("HIGHEST_EXPONENT", Equilibration::highest_exponent(real_bytes) as usize)
+            .floats("PROBE_SIZE", &[probe_size(real_bytes)])
     }
 
     fn threads(&self) -> usize {
         self.threads()
     }
 
+    fn min_blocks(&self) -> usize {
+        self.min_blocks()
+    }
+
     fn shared_bytes(&self) -> usize {
         if self.team > WARP {
             self.team * self.entry_bytes + 2 * (self.team / WARP) * 16
         } else {
-            0
+            self.threads() * (self.team + 1) * self.entry_bytes / 2
         }
     }
 }

@@ -3,14 +3,15 @@
 //
 // A team takes a matrix. Each lane of its first warp has one entry of the vector, and they solve a
 // tile on the diagonal together. With several tiles, the vectors are in the `table`, and every warp
-// helps to sum the terms of the tiles that are done.
+// helps to sum the terms of the tiles that are done. A matrix of one tile is staged in shared
+// memory, where it can also serve to solve the system.
 //
-// Parameters: whether the factors are QR's (IS_QR); the PROBE_SIZE.
+// Parameters: whether the factors are QR's (IS_QR); whether it SUBSTITUTES; the PROBE_SIZE.
 
 constexpr int STATUS = 0, A = 1;
 constexpr int SIDE = smaller(TEAM, WARP), WARPS = TEAM / SIDE;
 // The loads that a lane has under way.
-constexpr int BATCH = smaller<int>(SIDE, 128 / sizeof(Scalar));
+constexpr int BATCH = smaller<int>(SIDE, (WARPS <= 4 ? 64 : 128) / sizeof(Scalar));
 constexpr Real PROBE = PROBE_SIZE[0];
 
 // The solves with U, with the adjoint of U, and with the adjoint of L.
@@ -109,6 +110,7 @@ struct Sweeps {
         };
 #pragma unroll
         for (int done = 0; done < SIDE; done += BATCH) {
+            if (first + smaller(source(done), source(done + BATCH - 1)) >= n) continue;
             Scalar coefficients[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; ++i) {
@@ -125,14 +127,37 @@ struct Sweeps {
     }
 };
 
+// Returns a sum that is NaN if any of this member's entries is not finite, and else zero.
+INLINE Real stage(const Scalar* a, u32 n, Scalar* staged) {
+    constexpr int ROWS = smaller<int>(SIDE, 128 / sizeof(Scalar));
+    const u32 column = threadIdx.x % SIDE;
+    Real zero = 0;
+#pragma unroll
+    for (int top = 0; top < SIDE; top += ROWS) {
+        Scalar values[ROWS];
+#pragma unroll
+        for (int i = 0; i < ROWS; ++i)
+            values[i] = top + i < n && column < n ? a[(top + i) * n + column] : Scalar{};
+#pragma unroll
+        for (int i = 0; i < ROWS; ++i) {
+            staged[(top + i) * (SIDE + 1) + column] = values[i];
+            zero += magnitude(values[i] * Real(0));
+        }
+    }
+    __syncwarp();
+    return zero;
+}
+
 KERNEL(const Arguments args) {
     const u64 wanted = u64(blockIdx.x) * (THREADS / TEAM) + threadIdx.x / TEAM;
     const Index matrix = smaller(wanted, args.count - 1);
     Entry* const partials = shared_memory<Entry>();
     Team<16> team{partials + THREADS};
     const u32 n = args.k;
-    Sweeps sweeps{args.entry<Scalar, A>(matrix),
-                  args.strides[A].row,
+    const Scalar* const factors = args.entry<Scalar, A>(matrix);
+    Scalar* const staged = shared_memory<Scalar>() + team.number() * SIDE * (SIDE + 1);
+    Sweeps sweeps{WARPS == 1 ? staged : factors,
+                  WARPS == 1 ? SIDE + 1 : args.strides[A].row,
                   n,
                   threadIdx.x % SIDE,
                   team.member() / SIDE,
@@ -146,11 +171,12 @@ KERNEL(const Arguments args) {
         Real zero = 0;
 #pragma unroll 16
         for (u64 i = team.member(); i < u64(n) * n; i += TEAM)
-            zero += magnitude(sweeps.a[i] * Real(0));
+            zero += magnitude(factors[i] * Real(0));
         return zero;
     };
-    const bool is_small = n <= 2 * WARP;
-    Real zero = is_small ? times_zero() : 0;
+    const bool is_small = WARPS == 1 || n <= 2 * WARP;
+    Real zero = WARPS == 1 ? stage(factors, n, staged) : is_small ? times_zero() : 0;
+    if constexpr (SUBSTITUTES) substitute(args, matrix, matrix == wanted, staged);
 
     // The `squares` of the first sweep stay in the vector.
     Real largest = 0, norm = 0, left = 0, total = 0;

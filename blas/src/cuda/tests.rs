@@ -160,6 +160,14 @@ fn kernels_compile() -> Result<()> {
         let kind = if n == 100 { Factorisation::Qr } else { Factorisation::Lu };
         compile(FindSingular::new(H100, kind, task), task)?;
     }
+    let (matrix, exponents) = ((F32, [1000, 1000]), (U32, [1000, 1]));
+    let task = &dense(1, [matrix, matrix, exponents, exponents]);
+    let plan = Equilibrate::new(H100, Equilibration::Columns, task);
+    compile(Equilibrate { copies_bands: true, ..plan }, task)?;
+    let (matrix, vector) = ((ComplexF64, [32, 32]), (ComplexF64, [32, 1]));
+    let task = &dense(9, [(U32, [1, 1]), matrix, vector, vector]);
+    let plan = FindSingular::new(H100, Factorisation::Lu, task);
+    compile(FindSingular { substitutes: true, ..plan }, task)?;
     for (reduction, [out, a, x]) in [
         (Reduction::Dot, [ComplexF32; 3]),
         (Reduction::Norm, [F64, ComplexF64, ComplexF64]),

@@ -105,6 +105,8 @@ fn lu_is_small_and_blocked() {
         case(&getri::<f32>, &[3], [4; 3]),
         case(&lu_det::<Complex64>, &[3], [5; 3]),
         case(&solve::<f32>, &[3], [4, 1, 0]),
+        case(&solve::<f32>, &[3], [4, 9, 0]),
+        case(&solve::<Complex64>, &[3], [9, 3, 0]).laid_out(Stepped),
     ]);
 }
 

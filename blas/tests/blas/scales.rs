@@ -1,7 +1,9 @@
 //! Matrices whose rows, columns or pivots are near the ends of the range.
 
-use warpmath_blas::device::{Complex64, Device};
+use warpmath_blas::device::ndarray::{Array2, array};
+use warpmath_blas::device::{Complex64, Device, ErrorKind, Result};
 use warpmath_blas::{Diagonal, Side, Triangle, det, gels, inv, lstsq, slogdet, solve, trsm};
+use warpmath_test_support::{assert_error, devices};
 
 use crate::harness::chosen::*;
 use crate::harness::{Number, Stored};
@@ -137,6 +139,67 @@ fn weighted_fits<T: Number>(bench: &mut Bench) {
 #[test]
 fn lstsq_takes_rows_of_any_weight() {
     at_each_order(in_every_type!(weighted_fits));
+}
+
+/// Two of the rows are heavy. They have zeros, and in every other system they are parallel.
+fn constrained_fits<T: Number>(bench: &mut Bench) {
+    let n = bench.n.max(12);
+    let shape @ [m, _] = [2 * n + 1, n];
+    for turn in 0..8 {
+        let (a, heavy) = (bench.general::<T>(shape), [m - 1, turn % (m - 1)]);
+        let first = turn / 2;
+        let a = a.map(|i, j, z| match heavy.contains(&i) {
+            true if j < first || (j > first && (i + j) % 3 == 0 && turn % 2 == 0) => ZERO,
+            true if turn % 2 == 1 => a[[m - 1, j]] * if i == m - 1 { 1.0 } else { 0.3 },
+            _ => z,
+        });
+        let mut system = System::new::<T>(bench, a, [0.0, 0.0]);
+        heavy.iter().for_each(|&i| system.rows[i] = 2f64.powi(20) / T::EPS);
+        let [a, b] = [system.a(), system.b()].map(|part| bench.upload::<T>(&[part]));
+        let outcome = lstsq(bench.dev, &a, &b);
+        if turn % 2 == 0 {
+            system.assert_solved::<T>(&download(&outcome.unwrap())[0], 1000.0);
+        } else {
+            // Rounding has made the rows independent, so it alone would decide a part of `x`.
+            assert_error(outcome, ErrorKind::Singular, &["singular"]);
+        }
+    }
+}
+
+#[test]
+fn lstsq_solves_sparse_heavy_rows_and_refuses_parallel_ones() {
+    at_each_order(in_every_type!(constrained_fits));
+}
+
+#[test]
+fn a_heavy_row_is_a_constraint() -> Result<()> {
+    // The heavy row says that y + z = 2. The light ones then want x = 1 and y - z = 1.
+    let a = array![
+        [1.0, 0.0, 0.0],
+        [0.0, 1.0, 0.0],
+        [0.0, 0.0, 1.0],
+        [1.0, 0.0, 0.0],
+        [0.0, 1e30, 1e30]
+    ];
+    let b = [0.5, 4.0, 3.0, 1.5, 2e30];
+    for dev in &devices() {
+        let x: Vec<f64> = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
+        assert!(x.iter().zip([1.0, 1.5, 0.5]).all(|(x, y)| (x - y).abs() < 1e-15), "{x:?}");
+    }
+    Ok(())
+}
+
+/// A GPU copies so large a matrix in bands, and only the last of them has the huge entries.
+#[test]
+fn the_scale_of_a_tall_matrix_is_found_in_any_row() -> Result<()> {
+    let weight = |i: usize| if i >= 39_990 { 1e30f32 } else { 1.0 };
+    let a = Array2::from_shape_fn([40_000, 2], |(i, j)| weight(i) * ((i + j) % 2) as f32);
+    let b = a.dot(&array![3.0, -5.0]);
+    for dev in &devices() {
+        let x = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
+        assert!((x[0] - 3.0).abs() < 1e-5 && (x[1] + 5.0).abs() < 1e-5, "{x:?}");
+    }
+    Ok(())
 }
 
 /// Whole numbers times a power of two are exact, however few digits a subnormal number has.
