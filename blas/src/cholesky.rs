@@ -1,19 +1,19 @@
-//! Cholesky factorisation.
+//! The Cholesky factorisation, and solves with its factor. The algorithm is in
+//! `blocked/cholesky.rs`.
 
 use warpmath_device::{AsViewMut, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut};
 
 use crate::blocked::ONE;
-use crate::call::{ANY, Call, order};
-use crate::operand::Input;
-use crate::plan::{Step, Triangular};
+use crate::engine::{ANY, ApplyOperands, Call, Input, Step, Triangular, order};
 use crate::{Operand, Triangle};
 
 /// Factorises each positive definite `[n, n]` matrix of `a` in one triangle, as `L Lᴴ` or `Uᴴ U`.
 ///
 /// `status` is `[..]`, and gets LAPACK's `info`: 0, or the order of the first leading minor that is
-/// not positive. The triangle of such a matrix is left with arbitrary values. As in LAPACK, one that
-/// is singular within rounding may pass, but a zero minor of a small matrix of small whole numbers is found.
+/// not positive. The triangle of such a matrix is left with arbitrary values. As in LAPACK, one
+/// that is singular within rounding may pass, but a zero minor of a small matrix of small whole
+/// numbers is found.
 pub fn potrf<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,
@@ -65,6 +65,6 @@ fn solve<'a>(
     let b = call.output("b", b, &[n, ANY])?;
     let factor = call.input("factor", factor, &[n, n])?;
     let lower = if triangle == Triangle::Lower { factor } else { factor.adjoint() };
-    let steps = [Step::Solve(Triangular::LOWER), Step::SolveAdjoint];
-    call.run(|job| job.apply(&steps, ONE, [b, lower, lower]))
+    let steps = [Step::Trsm(Triangular::LOWER), Step::TrsmAdjoint];
+    call.run(|job| job.apply(&steps, ONE, &ApplyOperands::plain(lower), b))
 }

@@ -1,29 +1,13 @@
-//! The CPU's engine.
+//! The CPU's engine, which is an [`Executor`]. It picks each kernel's instance for the task's type.
 
-mod across;
-mod apply;
-mod cholesky;
+mod compact;
+mod entries;
 mod equilibrate;
-mod factor;
-mod held;
-mod lanewise;
-mod large;
-mod lu;
-mod microkernel;
-mod minors;
-mod number;
-mod pack;
-mod panel;
-mod partial;
-mod piece;
-mod product;
-mod qr;
+mod gemm;
+mod interleaved;
 mod reduce;
-mod registers;
 mod rescale;
 mod singular;
-mod small;
-mod solve;
 mod strided;
 mod swap;
 mod update;
@@ -31,102 +15,95 @@ mod update;
 use std::sync::OnceLock;
 
 use warpmath_device::Result;
-use warpmath_runtime::ElementType;
+use warpmath_runtime::{ElementType, for_scalar};
 use warpmath_simt::{Executor, Global, Shared};
 
-use crate::engine::{Engine, Items, Limits, WithWorkspace};
-use crate::plan::{
-    self, Equilibration, Factorisation, Matrix, Reduction, Rescaling, Step, Symmetry, Task, Update,
+use crate::engine::{
+    ApplyTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask, Items, Matrix,
+    ReduceTask, RescaleTask, SingularTask, SolveTask, SwapTask, UpdateTask, WithWorkspace,
 };
-use product::Product;
+use crate::plan::cpu::tuning::CPU_LIMITS;
+use crate::plan::cpu::{cpu_panel_columns, cpu_split_k, takes_fused_solve};
+use crate::plan::tuning::Limits;
+use gemm::RealGemm;
 
-/// Calls a function that is generic over the real type of `$element`, and whether that is complex.
-macro_rules! for_scalar {
-    ($element:expr, $module:ident::$function:ident $arguments:tt) => {
-        Ok(match $element {
-            ElementType::F64 => $module::$function::<f64, false> $arguments,
-            ElementType::ComplexF64 => $module::$function::<f64, true> $arguments,
-            ElementType::ComplexF32 => $module::$function::<f32, true> $arguments,
-            _ => $module::$function::<f32, false> $arguments,
-        }?)
-    };
-}
-
+/// [`Engine::gemm`], which a tiny call inlines.
 #[inline(always)]
-pub(crate) fn multiply(
-    executor: &mut Executor,
-    task: &Task<3>,
-    mask: Option<Symmetry>,
-) -> Result<()> {
+pub(crate) fn gemm(executor: &mut Executor, task: &GemmTask) -> Result<()> {
     Ok(match task.scalar().real() {
-        ElementType::F64 => Product::<f64>::new(task, mask).run(executor),
-        _ => Product::<f32>::new(task, mask).run(executor),
+        ElementType::F64 => RealGemm::<f64>::new(task).run(executor),
+        _ => RealGemm::<f32>::new(task).run(executor),
     }?)
 }
 
 impl Engine for Executor<'_> {
     fn limits(&self) -> Limits {
-        plan::cpu::LIMITS
+        CPU_LIMITS
     }
 
     fn panel_columns(&self, kind: Factorisation, a: &Matrix, count: usize) -> usize {
-        plan::cpu::panel_columns(kind, a, count)
+        cpu_panel_columns(kind, a, count)
     }
 
-    fn part_of_k(&self, product: &Task<3>) -> Option<usize> {
-        plan::cpu::part_of_k(product)
+    fn split_k(&self, task: &GemmTask) -> Option<usize> {
+        cpu_split_k(task)
     }
 
-    fn multiply(&mut self, product: &Task<3>, mask: Option<Symmetry>) -> Result<()> {
-        multiply(self, product, mask)
+    fn gemm(&mut self, task: &GemmTask) -> Result<()> {
+        gemm(self, task)
     }
 
-    fn multiply_all(&mut self, products: &[Task<3>]) -> Result<()> {
+    fn gemm_grouped(&mut self, tasks: &[GemmTask]) -> Result<()> {
         let cycles =
-            |task: &Task<3>| task.batch.count() * task.sizes().iter().product::<usize>() / 8;
-        let mean = products.iter().map(cycles).sum::<usize>() / products.len().max(1);
-        Engine::parallel_for(self, products.len(), mean + 100, &|engine, numbers| {
-            products[numbers].iter().try_for_each(|product| engine.multiply(product, None))
+            |task: &GemmTask| task.batch.count() * task.sizes().iter().product::<usize>() / 8;
+        let mean = tasks.iter().map(cycles).sum::<usize>() / tasks.len().max(1);
+        Engine::parallel_for(self, tasks.len(), mean + 100, &|engine, numbers| {
+            tasks[numbers].iter().try_for_each(|task| engine.gemm(task))
         })
     }
 
-    fn update(&mut self, update: Update, task: &Task<2>) -> Result<()> {
-        for_scalar!(task.scalar(), update::run(self, update, task))
+    fn update(&mut self, task: &UpdateTask) -> Result<()> {
+        Ok(for_scalar!(task.y.element(), T, COMPLEX => update::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn reduce(&mut self, reduction: Reduction, task: &Task<3>) -> Result<()> {
-        for_scalar!(task.operands[1].element, reduce::run(self, reduction, task))
+    fn reduce(&mut self, task: &ReduceTask) -> Result<()> {
+        Ok(for_scalar!(task.a.element(), T, COMPLEX => reduce::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn factor(&mut self, kind: Factorisation, offset: usize, task: &Task<3>) -> Result<()> {
-        for_scalar!(task.scalar(), factor::run(self, kind, offset, task))
+    fn factor(&mut self, task: &FactorTask) -> Result<()> {
+        let element = task.a.element();
+        Ok(for_scalar!(element, T, COMPLEX => compact::factor::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn apply(&mut self, steps: &[Step], task: &Task<4>) -> Result<()> {
-        for_scalar!(task.scalar(), apply::run(self, steps, task))
+    fn apply(&mut self, task: &ApplyTask) -> Result<()> {
+        let element = task.to.element();
+        Ok(for_scalar!(element, T, COMPLEX => compact::apply::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn swap_rows(&mut self, backwards: bool, offset: usize, task: &Task<2>) -> Result<()> {
-        for_scalar!(task.scalar(), swap::run(self, backwards, offset, task))
+    fn swap_rows(&mut self, task: &SwapTask) -> Result<()> {
+        Ok(for_scalar!(task.b.element(), T, COMPLEX => swap::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn equilibrate(&mut self, kind: Equilibration, task: &Task<4>) -> Result<()> {
-        for_scalar!(task.scalar(), equilibrate::run(self, kind, task))
+    fn equilibrate(&mut self, task: &EquilibrateTask) -> Result<()> {
+        let element = task.to.element();
+        Ok(for_scalar!(element, T, COMPLEX => equilibrate::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn rescale(&mut self, kind: Rescaling, task: &Task<3>) -> Result<()> {
-        for_scalar!(task.scalar(), rescale::run(self, kind, task))
+    fn rescale(&mut self, task: &RescaleTask) -> Result<()> {
+        Ok(for_scalar!(task.x.element(), T, COMPLEX => rescale::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn find_singular(&mut self, kind: Factorisation, task: &Task<2>) -> Result<()> {
-        for_scalar!(task.operands[1].element, singular::run(self, kind, task))
+    fn find_singular(&mut self, task: &SingularTask) -> Result<()> {
+        let element = task.factors.element();
+        Ok(for_scalar!(element, T, COMPLEX => singular::run::<T, COMPLEX>(self, task))?)
     }
 
-    fn solve_at_once(&mut self, inverts: bool, task: &Task<4>) -> Result<bool> {
-        if !plan::cpu::solves_at_once(&task.operands[0], task.batch.count()) {
+    fn try_fused_solve(&mut self, task: &SolveTask) -> Result<bool> {
+        if !takes_fused_solve(&task.x, task.batch.count()) {
             return Ok(false);
         }
-        for_scalar!(task.scalar(), solve::run(self, inverts, task))
+        let element = task.x.element();
+        Ok(for_scalar!(element, T, COMPLEX => compact::solve::run::<T, COMPLEX>(self, task))?)
     }
 
     fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<()> {

@@ -1,14 +1,13 @@
-//! Matrix products.
+//! General matrix products: `gemm` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_runtime::{Backend, Loop, LoopNest, RawView, RawViewMut, widen};
+use warpmath_runtime::{Backend, RawView, RawViewMut, widen};
 use warpmath_simt::Executor;
 
-use crate::blocked::{ONE, Product, ZERO};
-use crate::call::{ANY, Call, batch_of, common_batch};
-use crate::operand::Input;
-use crate::plan::{Matrix, Strides, Task};
-use crate::{Operand, cpu};
+use crate::Operand;
+use crate::blocked::{ONE, ZERO};
+use crate::engine::{ANY, Call, Gemm, GemmTask, Input, batch_of, common_batch};
+use crate::plan::tuning::TINY_SIDE;
 
 /// `c = alpha a b + beta c`, for `a` of `[.., m, k]`, `b` of `[.., k, n]` and `c` of `[.., m, n]`.
 ///
@@ -49,48 +48,49 @@ pub fn matmul<T: GemmInput<T>>(
 fn multiply(
     routine: &str,
     backend: Backend,
-    factors: [Complex64; 2],
+    scalars: [Complex64; 2],
     a: &Input,
     b: &Input,
     c: &RawViewMut,
 ) -> Result<()> {
     if let Backend::Cpu(pool) = backend
-        && let Some(product) = &tiny_product(factors, a, b, c)
+        && let Some(task) = &tiny_product(scalars, a, b, c)
     {
         backend.acquire_write(routine, "c", c)?;
         backend.acquire_read(routine, "a", &a.view)?;
         backend.acquire_read(routine, "b", &b.view)?;
-        return cpu::multiply(&mut Executor::Parallel(pool), product, None);
+        return crate::cpu::gemm(&mut Executor::Parallel(pool), task);
     }
-    multiply_any(Call::new(routine, backend), factors, a, b, c)
+    multiply_any(Call::new(routine, backend), scalars, a, b, c)
 }
 
 #[inline(never)]
 fn multiply_any<'a>(
     mut call: Call<'a>,
-    factors: [Complex64; 2],
+    scalars: [Complex64; 2],
     a: &'a Input,
     b: &'a Input,
     c: &'a RawViewMut,
 ) -> Result<()> {
-    let product = checked(&mut call, factors, a, b, c)?;
+    let product = checked_gemm(&mut call, scalars, a, b, c)?;
     call.run(|job| job.multiply(product))
 }
 
-pub(crate) fn checked<'a>(
+/// Checks the arguments of one product.
+pub(crate) fn checked_gemm<'a>(
     call: &mut Call<'a>,
     [alpha, beta]: [Complex64; 2],
     a: &'a Input,
     b: &'a Input,
     c: &'a RawViewMut,
-) -> Result<Product> {
+) -> Result<Gemm> {
     let [m, n] = sides(call.routine, a, b)?;
     let c = call.output("c", c, &[m, n])?;
     let (a, b) = (call.input("a", a, &[m, ANY])?, call.input("b", b, &[ANY, n])?);
-    Ok(Product::new(alpha, a, b, beta, c))
+    Ok(Gemm::new(alpha, a, b, beta, c))
 }
 
-/// Those of the product, if the factors fit each other.
+/// The rows and columns of the product, if the factors fit each other.
 fn sides(routine: &str, a: &Input, b: &Input) -> Result<[usize; 2]> {
     batch_of(routine, "a", &a.view, &[ANY, ANY])?;
     batch_of(routine, "b", &b.view, &[a.len_from_end(0), ANY])?;
@@ -106,15 +106,10 @@ fn product_shape(backend: Backend, a: &Input, b: &Input) -> Result<Vec<usize>> {
     Ok([common_batch("matmul", &batch("a", a)?, &batch("b", b)?)?, sides.to_vec()].concat())
 }
 
-/// Whole arrays of small matrices with one batch, for which working out the general form would
-/// take longer than a product.
+/// A second route, for speed: whole arrays of small matrices with one batch, for which working out
+/// the general form would take longer than a product.
 #[inline(always)]
-fn tiny_product(
-    [alpha, beta]: [Complex64; 2],
-    a: &Input,
-    b: &Input,
-    c: &RawView,
-) -> Option<Task<3>> {
+fn tiny_product(scalars: [Complex64; 2], a: &Input, b: &Input, c: &RawViewMut) -> Option<GemmTask> {
     let (a, b) = (&a.view, &b.view);
     let (batch, &[m, n]) = c.layout().shape().split_last_chunk()?;
     let k = *a.layout().shape().last()?;
@@ -123,20 +118,12 @@ fn tiny_product(
         factor.is_whole_array()
             && own.is_some_and(|(own, &last)| last == sides && own.iter().eq(batch))
     };
-    let (len, is_tiny) = (batch.iter().product(), |side| (2..=32).contains(&side));
+    let (len, is_tiny) = (batch.iter().product(), |side| (2..=TINY_SIDE).contains(&side));
     let is_plain = c.is_whole_array() && fits(a, [m, k]) && fits(b, [k, n]);
-    if !(is_plain && is_tiny(m) && is_tiny(n) && is_tiny(k) && len > 0 && alpha != ZERO) {
+    if !(is_plain && is_tiny(m) && is_tiny(n) && is_tiny(k) && len > 0 && scalars[0] != ZERO) {
         return None;
     }
-    let matrix = |view: &RawView, shape: [usize; 2]| Matrix {
-        origin: view.origin(),
-        element: view.element(),
-        shape,
-        strides: Strides::row_major(shape[1]),
-        conjugate: false,
-        steps: (),
-    };
-    let strides = [(m * n) as isize, (m * k) as isize, (k * n) as isize];
-    let operands = [matrix(c, [m, n]), matrix(a, [m, k]), matrix(b, [k, n])];
-    Some(Task { operands, batch: LoopNest::of_one(Loop { len, strides }), alpha, beta })
+    // SAFETY: all three are whole arrays of `len` matrices of these sizes, and `c` is borrowed
+    // mutably.
+    Some(unsafe { GemmTask::of_whole_arrays(scalars, a, b, c, [m, n, k], len) })
 }

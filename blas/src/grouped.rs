@@ -2,26 +2,20 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::{AsViewMut, Complex64, Device, Element, Error, GemmInput, Result, ViewMut};
+use warpmath_device::{AsViewMut, Complex64, Device, Element, GemmInput, Result, ViewMut};
 use warpmath_runtime::{Backend, RawViewMut, memory, widen};
 
 use crate::Operand;
-use crate::call::Call;
-use crate::gemm::checked;
-use crate::operand::Input;
+use crate::engine::{Call, Input};
+use crate::gemm::checked_gemm;
+use crate::plan::tuning::{LARGE_GROUP, LARGE_GROUP_BATCH, LONG_GROUP_SUM};
 
 const ROUTINE: &str = "gemm_grouped";
-/// A group with this many multiplications occupies a device by itself.
-const LARGE: usize = 1 << 27;
-/// So does one whose sums are this long, since they are cut into parts.
-const LONG: usize = 1 << 13;
-/// A batch of so many deserves the kernel that is made for its size.
-const MANY: usize = 1 << 10;
 
 /// The arguments of one [`gemm`](crate::gemm()), for [`gemm_grouped`]. It may be a batch itself.
 #[derive(Debug)]
 pub struct Group<'a, A, C> {
-    factors: [Complex64; 2],
+    scalars: [Complex64; 2],
     inputs: [Input<'a>; 2],
     c: ViewMut<'a, C>,
     input: PhantomData<&'a A>,
@@ -36,8 +30,8 @@ impl<'a, A: GemmInput<C>, C: Element> Group<'a, A, C> {
         beta: A::Compute,
         c: &'a mut (impl AsViewMut<Elem = C> + ?Sized),
     ) -> Self {
-        let (factors, inputs) = ([widen(alpha), widen(beta)], [Input::of(a), Input::of(b)]);
-        Self { factors, inputs, c: c.as_view_mut(), input: PhantomData }
+        let (scalars, inputs) = ([widen(alpha), widen(beta)], [Input::of(a), Input::of(b)]);
+        Self { scalars, inputs, c: c.as_view_mut(), input: PhantomData }
     }
 }
 
@@ -49,7 +43,7 @@ pub fn gemm_grouped<A: GemmInput<C>, C: Element>(
     groups: &mut [Group<'_, A, C>],
 ) -> Result<()> {
     let groups =
-        groups.iter_mut().map(|group| (group.factors, &group.inputs, RawViewMut::of(&mut group.c)));
+        groups.iter_mut().map(|group| (group.scalars, &group.inputs, RawViewMut::of(&mut group.c)));
     multiply_groups(Backend::of(dev), &memory::collect(ROUTINE, groups)?)
 }
 
@@ -59,20 +53,26 @@ fn multiply_groups(
 ) -> Result<()> {
     let (mut together, mut small, mut large) =
         (Call::new(ROUTINE, backend), Vec::new(), Vec::new());
-    for (number, &(factors, [a, b], ref c)) in groups.iter().enumerate() {
+    for (number, &(scalars, [a, b], ref c)) in groups.iter().enumerate() {
         let mut call = Call::new(ROUTINE, backend);
-        let product = checked(&mut call, factors, a, b, c).map_err(|cause| {
-            let numbered = cause.to_string().replacen(':', &format!(", group {number}:"), 1);
-            Error::new(cause.kind(), numbered)
+        let product = checked_gemm(&mut call, scalars, a, b, c).map_err(|cause| {
+            // Repeating the check puts the group's number in the message.
+            let numbered = format!("{ROUTINE}, group {number}");
+            checked_gemm(&mut Call::new(&numbered, backend), scalars, a, b, c)
+                .err()
+                .unwrap_or(cause)
         })?;
         let (entries, k) = (c.layout().count(), product.a.columns());
-        if entries.saturating_mul(k.max(1)) >= LARGE || k >= LONG || call.batch().count() >= MANY {
+        if entries.saturating_mul(k.max(1)) >= LARGE_GROUP
+            || k >= LONG_GROUP_SUM
+            || call.batch().count() >= LARGE_GROUP_BATCH
+        {
             memory::push(ROUTINE, &mut large, (call, product))?;
         } else if entries > 0 {
             memory::push(ROUTINE, &mut small, product.canonical().task(&call.batch()))?;
             together.absorb(call);
         }
     }
-    together.run(|job| job.engine.multiply_all(&small))?;
+    together.run(|job| job.engine().gemm_grouped(&small))?;
     large.into_iter().try_for_each(|(call, product)| call.run(|job| job.multiply(product)))
 }

@@ -4,9 +4,7 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ZERO;
-use crate::call::{ANY, Call};
-use crate::operand::Input;
-use crate::plan::Update;
+use crate::engine::{ANY, Call, Input, Update};
 
 /// `y = alpha x + y`, for vectors `[.., n]`. With `alpha = 0`, `x` is not read.
 pub fn axpy<T: Scalar>(
@@ -38,10 +36,8 @@ pub fn swap<T: Scalar>(
     x: &mut (impl AsViewMut<Elem = T> + ?Sized),
     y: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    mix(
+    exchange(
         Call::new("swap", Backend::of(dev)),
-        Update::Swap,
-        [ZERO; 2],
         &RawViewMut::of(&mut x.as_view_mut()),
         &RawViewMut::of(&mut y.as_view_mut()),
     )
@@ -55,10 +51,10 @@ pub fn rot<T: Scalar>(
     c: T::Real,
     s: T,
 ) -> Result<()> {
-    mix(
+    rotate(
         Call::new("rot", Backend::of(dev)),
-        Update::Rotate,
-        [widen(s), widen(c)],
+        widen(c).re,
+        widen(s),
         &RawViewMut::of(&mut x.as_view_mut()),
         &RawViewMut::of(&mut y.as_view_mut()),
     )
@@ -70,22 +66,28 @@ fn add<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewMut
     if alpha == ZERO {
         return Ok(());
     }
-    call.run(|job| job.update(Update::Add, [alpha, ZERO], y, x))
+    call.run(|job| job.update(Update::Axpy, alpha, Some(x), y))
 }
 
 fn scale<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a RawViewMut) -> Result<()> {
     let x = call.output("x", x, &[ANY])?;
-    call.run(|job| job.update(Update::Scale, [alpha, ZERO], x, x))
+    call.run(|job| job.update(Update::Scale, alpha, None, x))
 }
 
-fn mix<'a>(
+fn exchange<'a>(mut call: Call<'a>, x: &'a RawViewMut, y: &'a RawViewMut) -> Result<()> {
+    let x = call.output("x", x, &[ANY])?;
+    let y = call.output("y", y, &[x.rows()])?;
+    call.run(|job| job.update(Update::Swap, ZERO, Some(x), y))
+}
+
+fn rotate<'a>(
     mut call: Call<'a>,
-    update: Update,
-    factors: [Complex64; 2],
+    cosine: f64,
+    sine: Complex64,
     x: &'a RawViewMut,
     y: &'a RawViewMut,
 ) -> Result<()> {
     let x = call.output("x", x, &[ANY])?;
     let y = call.output("y", y, &[x.rows()])?;
-    call.run(|job| job.update(update, factors, y, x))
+    call.run(|job| job.rotate(cosine, sine, x, y))
 }

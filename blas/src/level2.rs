@@ -4,10 +4,8 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ONE;
-use crate::call::{ANY, Call};
-use crate::level3::{Columns, mirrored, triangular};
-use crate::operand::Input;
-use crate::plan::{Step, Symmetry, Triangular};
+use crate::engine::{ANY, Call, Input, Step, Symmetry, Triangular};
+use crate::level3::{Target, apply_triangular, symmetric_product};
 use crate::{Diagonal, Operand, Triangle};
 
 /// `y = alpha a x + beta y`, for `a` of `[.., m, n]`, `x` of `[.., n]` and `y` of `[.., m]`.
@@ -45,7 +43,7 @@ pub fn ger<T: Scalar>(
     )
 }
 
-/// As [`ger`], with `y` conjugated.
+/// `a = alpha x yᴴ + a`, with the shapes of [`ger`].
 pub fn gerc<T: Scalar>(
     dev: &impl Device,
     alpha: T,
@@ -62,7 +60,8 @@ pub fn gerc<T: Scalar>(
     )
 }
 
-/// As [`gemv`], given one triangle of a symmetric `a`.
+/// `y = alpha a x + beta y`, given one triangle of a symmetric `a`. The shapes are those of
+/// [`gemv`].
 pub fn symv<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,
@@ -72,18 +71,20 @@ pub fn symv<T: Scalar>(
     beta: T,
     y: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (symmetry, factors) = (Symmetry { triangle, hermitian: false }, [alpha, beta].map(widen));
-    mirrored(
+    let (symmetry, scalars) = (Symmetry { triangle, hermitian: false }, [alpha, beta].map(widen));
+    symmetric_product(
         Call::new("symv", Backend::of(dev)),
-        Columns::Vector,
+        Target::Vector,
         symmetry,
-        factors,
-        [&Input::of(a), &Input::of(x)],
+        scalars,
+        &Input::of(a),
+        &Input::of(x),
         &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
 
-/// As [`gemv`], given one triangle of a Hermitian `a`, whose diagonal is taken as real.
+/// `y = alpha a x + beta y`, given one triangle of a Hermitian `a`, whose diagonal is taken as
+/// real.
 pub fn hemv<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,
@@ -93,13 +94,14 @@ pub fn hemv<T: Scalar>(
     beta: T,
     y: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (symmetry, factors) = (Symmetry { triangle, hermitian: true }, [alpha, beta].map(widen));
-    mirrored(
+    let (symmetry, scalars) = (Symmetry { triangle, hermitian: true }, [alpha, beta].map(widen));
+    symmetric_product(
         Call::new("hemv", Backend::of(dev)),
-        Columns::Vector,
+        Target::Vector,
         symmetry,
-        factors,
-        [&Input::of(a), &Input::of(x)],
+        scalars,
+        &Input::of(a),
+        &Input::of(x),
         &RawViewMut::of(&mut y.as_view_mut()),
     )
 }
@@ -113,10 +115,10 @@ pub fn trmv<T: Scalar>(
     x: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     let form = Triangular::new(triangle, diagonal);
-    triangular(
+    apply_triangular(
         Call::new("trmv", Backend::of(dev)),
-        Columns::Vector,
-        (Step::Multiply, form),
+        Target::Vector,
+        (Step::Trmm, form),
         ONE,
         &Input::of(a),
         &RawViewMut::of(&mut x.as_view_mut()),
@@ -134,10 +136,10 @@ pub fn trsv<T: Scalar>(
     x: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     let form = Triangular::new(triangle, diagonal);
-    triangular(
+    apply_triangular(
         Call::new("trsv", Backend::of(dev)),
-        Columns::Vector,
-        (Step::Solve, form),
+        Target::Vector,
+        (Step::Trsm, form),
         ONE,
         &Input::of(a),
         &RawViewMut::of(&mut x.as_view_mut()),

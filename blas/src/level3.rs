@@ -3,10 +3,9 @@
 use warpmath_device::{AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
-use crate::blocked::Product;
-use crate::call::{ANY, Call, order};
-use crate::operand::Input;
-use crate::plan::{Matrices, Step, Symmetry, Triangular};
+use crate::engine::{
+    ANY, ApplyOperands, Call, Gemm, Input, Matrices, Step, Symmetry, Triangular, order,
+};
 use crate::{Diagonal, Operand, Side, Triangle};
 
 /// `c = alpha a b + beta c`, or with `b a` on the right side, given one triangle of a symmetric
@@ -22,18 +21,19 @@ pub fn symm<T: Scalar>(
     beta: T,
     c: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (symmetry, factors) = (Symmetry { triangle, hermitian: false }, [alpha, beta].map(widen));
-    mirrored(
+    let (symmetry, scalars) = (Symmetry { triangle, hermitian: false }, [alpha, beta].map(widen));
+    symmetric_product(
         Call::new("symm", Backend::of(dev)),
-        Columns::Matrix(side),
+        Target::Matrix(side),
         symmetry,
-        factors,
-        [&Input::of(a), &Input::of(b)],
+        scalars,
+        &Input::of(a),
+        &Input::of(b),
         &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
 
-/// As [`symm`] for a Hermitian `a`, whose diagonal is taken as real.
+/// The product of [`symm`] for a Hermitian `a`, whose diagonal is taken as real.
 #[expect(clippy::too_many_arguments, reason = "they are those of BLAS")]
 pub fn hemm<T: Scalar>(
     dev: &impl Device,
@@ -45,13 +45,14 @@ pub fn hemm<T: Scalar>(
     beta: T,
     c: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (symmetry, factors) = (Symmetry { triangle, hermitian: true }, [alpha, beta].map(widen));
-    mirrored(
+    let (symmetry, scalars) = (Symmetry { triangle, hermitian: true }, [alpha, beta].map(widen));
+    symmetric_product(
         Call::new("hemm", Backend::of(dev)),
-        Columns::Matrix(side),
+        Target::Matrix(side),
         symmetry,
-        factors,
-        [&Input::of(a), &Input::of(b)],
+        scalars,
+        &Input::of(a),
+        &Input::of(b),
         &RawViewMut::of(&mut c.as_view_mut()),
     )
 }
@@ -66,7 +67,7 @@ pub fn syrk<T: Scalar>(
     c: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     let symmetry = Symmetry { triangle, hermitian: false };
-    gram(
+    rank_k_update(
         Call::new("syrk", Backend::of(dev)),
         symmetry,
         [alpha, beta].map(widen),
@@ -75,7 +76,8 @@ pub fn syrk<T: Scalar>(
     )
 }
 
-/// As [`syrk`] with `a aᴴ`. The diagonal of `c` is taken as real, and left so.
+/// One triangle of `c = alpha a aᴴ + beta c`, with the shapes of [`syrk`]. The diagonal of `c` is
+/// taken as real, and left so.
 pub fn herk<T: Scalar>(
     dev: &impl Device,
     triangle: Triangle,
@@ -85,7 +87,7 @@ pub fn herk<T: Scalar>(
     c: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     let symmetry = Symmetry { triangle, hermitian: true };
-    gram(
+    rank_k_update(
         Call::new("herk", Backend::of(dev)),
         symmetry,
         [alpha, beta].map(widen),
@@ -104,18 +106,18 @@ pub fn trmm<T: Scalar>(
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (columns, form) = (Columns::Matrix(side), Triangular::new(triangle, diagonal));
-    triangular(
+    let (target, form) = (Target::Matrix(side), Triangular::new(triangle, diagonal));
+    apply_triangular(
         Call::new("trmm", Backend::of(dev)),
-        columns,
-        (Step::Multiply, form),
+        target,
+        (Step::Trmm, form),
         widen(alpha),
         &Input::of(a),
         &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 
-/// As [`trmm`] with the inverse of `a`.
+/// `b = alpha a⁻¹ b`, or `alpha b a⁻¹` on the right side, with the shapes of [`trmm`].
 ///
 /// A zero on the diagonal gives infinities or NaN, and no error.
 pub fn trsm<T: Scalar>(
@@ -127,25 +129,26 @@ pub fn trsm<T: Scalar>(
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    let (columns, form) = (Columns::Matrix(side), Triangular::new(triangle, diagonal));
-    triangular(
+    let (target, form) = (Target::Matrix(side), Triangular::new(triangle, diagonal));
+    apply_triangular(
         Call::new("trsm", Backend::of(dev)),
-        columns,
-        (Step::Solve, form),
+        target,
+        (Step::Trsm, form),
         widen(alpha),
         &Input::of(a),
         &RawViewMut::of(&mut b.as_view_mut()),
     )
 }
 
-/// What a square matrix is applied to.
+/// What a symmetric or triangular matrix is applied to: a vector in level 2, or a matrix in level
+/// 3.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Columns {
+pub(crate) enum Target {
     Vector,
     Matrix(Side),
 }
 
-impl Columns {
+impl Target {
     fn axes(self) -> usize {
         if self == Self::Vector { 1 } else { 2 }
     }
@@ -158,50 +161,53 @@ impl Columns {
         self == Self::Matrix(Side::Right)
     }
 
-    /// `b a` is the transpose of `aᵀ bᵀ`.
+    /// Turns an operand so that the product has `a` on the left: `b a` is the transpose of `aᵀ bᵀ`.
     fn on_the_left(self, matrices: Matrices) -> Matrices {
         if self.is_right() { matrices.transposed() } else { matrices }
     }
 }
 
-pub(crate) fn mirrored<'a>(
+/// Checks and runs `symv`, `hemv`, `symm` or `hemm`.
+pub(crate) fn symmetric_product<'a>(
     mut call: Call<'a>,
-    columns: Columns,
+    target: Target,
     Symmetry { triangle, hermitian }: Symmetry,
-    factors: [Complex64; 2],
-    [a, b]: [&'a Input; 2],
+    scalars: [Complex64; 2],
+    a: &'a Input,
+    b: &'a Input,
     c: &'a RawViewMut,
 ) -> Result<()> {
-    let c = call.output(columns.named("y", "c"), c, &[ANY; 2][..columns.axes()])?;
-    let a = call.input("a", a, &[columns.on_the_left(c).rows(); 2])?;
-    let b = call.input(columns.named("x", "b"), b, &c.shape[..columns.axes()])?;
+    let c = call.output(target.named("y", "c"), c, &[ANY; 2][..target.axes()])?;
+    let a = call.input("a", a, &[target.on_the_left(c).rows(); 2])?;
+    let b = call.input(target.named("x", "b"), b, &c.shape()[..target.axes()])?;
     let lower = match (triangle, hermitian) {
         (Triangle::Lower, _) => a,
         (Triangle::Upper, false) => a.transposed(),
         (Triangle::Upper, true) => a.adjoint(),
     };
     // The transpose of a Hermitian matrix is its conjugate.
-    let lower = if hermitian && columns.is_right() { lower.conjugated() } else { lower };
-    let [b, c] = [b, c].map(|matrices| columns.on_the_left(matrices));
-    call.run(|job| job.multiply_mirrored(hermitian, factors, [c, lower, b]))
+    let lower = if hermitian && target.is_right() { lower.conjugated() } else { lower };
+    let [b, c] = [b, c].map(|matrices| target.on_the_left(matrices));
+    call.run(|job| job.symm(hermitian, scalars, lower, b, c))
 }
 
-pub(crate) fn triangular<'a>(
+/// Checks and runs `trmv`, `trsv`, `trmm` or `trsm`.
+pub(crate) fn apply_triangular<'a>(
     mut call: Call<'a>,
-    columns: Columns,
+    target: Target,
     (step, form): (fn(Triangular) -> Step, Triangular),
     alpha: Complex64,
     a: &'a Input,
     b: &'a RawViewMut,
 ) -> Result<()> {
-    let b = call.output(columns.named("x", "b"), b, &[ANY; 2][..columns.axes()])?;
-    let b = columns.on_the_left(b);
-    let a = columns.on_the_left(call.input("a", a, &[b.rows(); 2])?);
-    let form = if columns.is_right() { form.transposed() } else { form };
-    call.run(|job| job.apply(&[step(form)], alpha, [b, a, a]))
+    let b = call.output(target.named("x", "b"), b, &[ANY; 2][..target.axes()])?;
+    let b = target.on_the_left(b);
+    let a = target.on_the_left(call.input("a", a, &[b.rows(); 2])?);
+    let form = if target.is_right() { form.transposed() } else { form };
+    call.run(|job| job.apply(&[step(form)], alpha, &ApplyOperands::plain(a), b))
 }
 
-fn gram<'a>(
+fn rank_k_update<'a>(
     mut call: Call<'a>,
     symmetry: Symmetry,
     [alpha, beta]: [Complex64; 2],
@@ -212,7 +218,5 @@ fn gram<'a>(
     let c = call.output("c", c, &[n, n])?;
     let a = call.input("a", a, &[n, ANY])?;
     let b = if symmetry.hermitian { a.adjoint() } else { a.transposed() };
-    call.run(|job| {
-        job.multiply(Product { mask: Some(symmetry), ..Product::new(alpha, a, b, beta, c) })
-    })
+    call.run(|job| job.multiply(Gemm { mask: Some(symmetry), ..Gemm::new(alpha, a, b, beta, c) }))
 }

@@ -18,9 +18,12 @@
 //! - The batches of inputs broadcast to that of the outputs, as in NumPy.
 //! - Views have any strides. A transpose is a view, and [`adjoint`] also conjugates.
 //! - With `beta = 0` the output is not read, and with `alpha = 0` the factors are not.
+//!
+//! The top files of the source are the public routines. They check their arguments in `engine`, and
+//! run the algorithms of `blocked` on the kernels of `cpu` or `cuda`, with sizes from `plan`.
 
 mod blocked;
-mod call;
+
 mod cholesky;
 mod cpu;
 mod cuda;

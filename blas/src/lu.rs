@@ -1,12 +1,11 @@
-//! LU factorisation, and what its factors give.
+//! The LU factorisation, and the solutions, inverses and determinants that its factors give. The
+//! algorithm is in `blocked/lu.rs`.
 
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
 
 use crate::Operand;
-use crate::call::{ANY, Call, order};
-use crate::operand::Input;
-use crate::plan::Reduction;
+use crate::engine::{ANY, Call, Input, Reduction, order};
 
 /// Factorises each `[m, n]` matrix of `a` in place as `P L U`, with a unit diagonal in `L`.
 ///
@@ -57,12 +56,10 @@ pub fn gesv<T: Scalar>(
 ) -> Result<()> {
     factorise_and_solve(
         Call::new("gesv", Backend::of(dev)),
-        [
-            &RawViewMut::of(&mut a.as_view_mut()),
-            &RawViewMut::of(&mut pivots.as_view_mut()),
-            &RawViewMut::of(&mut b.as_view_mut()),
-            &RawViewMut::of(&mut status.as_view_mut()),
-        ],
+        &RawViewMut::of(&mut a.as_view_mut()),
+        &RawViewMut::of(&mut pivots.as_view_mut()),
+        &RawViewMut::of(&mut b.as_view_mut()),
+        &RawViewMut::of(&mut status.as_view_mut()),
     )
 }
 
@@ -98,7 +95,8 @@ pub fn lu_det<T: Scalar>(
     )
 }
 
-/// As [`lu_det`], with each determinant as `sign exp(log)`. A singular matrix has 0 and -∞.
+/// The determinant of each `A` as `sign exp(log)`, given what [`getrf`] made of it. A singular
+/// matrix has 0 and -∞.
 pub fn lu_slogdet<T: Scalar>(
     dev: &impl Device,
     lu: &(impl AsView<Elem = T> + ?Sized),
@@ -134,7 +132,7 @@ fn factorise<'a>(
     );
     let pivots = call.output("pivots", pivots, &[a.diagonal().rows()])?;
     let status = call.output("status", status, &[])?;
-    call.run(|job| job.getrf([a, pivots, status]))
+    call.run(|job| job.getrf(a, pivots, status))
 }
 
 fn solve<'a>(
@@ -146,20 +144,23 @@ fn solve<'a>(
     let n = order(call.routine, "lu", &factors.view)?;
     let b = call.output("b", b, &[n, ANY])?;
     let (lu, pivots) = (call.input("lu", factors, &[n, n])?, call.input("pivots", pivots, &[n])?);
-    call.run(|job| job.getrs(factors.is_adjoint, [b, lu, pivots]))
+    call.run(|job| job.getrs(factors.is_adjoint, lu, pivots, b))
 }
 
 fn factorise_and_solve<'a>(
     mut call: Call<'a>,
-    [a, pivots, b, status]: [&'a RawViewMut; 4],
+    a: &'a RawViewMut,
+    pivots: &'a RawViewMut,
+    b: &'a RawViewMut,
+    status: &'a RawViewMut,
 ) -> Result<()> {
     let n = order(call.routine, "a", a)?;
     let (a, pivots) = (call.output("a", a, &[n, n])?, call.output("pivots", pivots, &[n])?);
     let (b, status) = (call.output("b", b, &[n, ANY])?, call.output("status", status, &[])?);
     call.run(|job| {
-        job.in_slabs([a, pivots, b, status], [], |job, [a, pivots, b, status], []| {
-            job.getrf([a, pivots, status])?;
-            job.getrs(false, [b, a, pivots])
+        job.in_slabs(a, [pivots, b, status], [], |job, a, [pivots, b, status], []| {
+            job.getrf(a, pivots, status)?;
+            job.getrs(false, a, pivots, b)
         })
     })
 }
@@ -173,7 +174,7 @@ fn invert<'a>(
     let n = order(call.routine, "lu", &lu.view)?;
     let inverse = call.output("inverse", inverse, &[n, n])?;
     let (lu, pivots) = (call.input("lu", lu, &[n, n])?, call.input("pivots", pivots, &[n])?);
-    call.run(|job| job.getri([inverse, lu, pivots]))
+    call.run(|job| job.getri(lu, pivots, inverse))
 }
 
 fn determinants<'a>(
@@ -187,6 +188,6 @@ fn determinants<'a>(
     let outputs: Vec<_> = outputs.iter().map(checked).collect::<Result<_>>()?;
     let (lu, pivots) = (call.input("lu", lu, &[n, n])?, call.input("pivots", pivots, &[n])?);
     call.run(|job| {
-        outputs.into_iter().try_for_each(|(part, out)| job.determinant(part, [out, lu, pivots]))
+        outputs.into_iter().try_for_each(|(kind, out)| job.determinant(kind, lu, pivots, None, out))
     })
 }

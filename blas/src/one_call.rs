@@ -1,17 +1,15 @@
 //! The routines of NumPy's `linalg`, which leave their inputs alone and return new arrays.
 
 use warpmath_device::{Array, AsView, AsViewMut, Device, Element, ErrorKind, Result, Scalar};
-use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut, error, host_vec};
+use warpmath_runtime::{
+    Backend, ElementType, ErrorExt, Purpose, RawArray, RawViewMut, error, host_vec,
+};
 
 use crate::Operand;
-use crate::blocked::Job;
-use crate::call::{ANY, Call, batch_of, common_batch, order};
-use crate::operand::Input;
-use crate::plan::{Matrices, Reduction};
-use crate::reductions::reduce_to_host;
-
-/// A GPU sums so many statuses in less time than it takes to download them.
-const MANY: usize = 1 << 13;
+use crate::blocked::{Job, LinearSystem};
+use crate::engine::{ANY, Call, Input, Reduction, batch_of, common_batch, order};
+use crate::plan::cuda::tuning::SUMMED_STATUSES;
+use crate::reductions::reduce_to_value;
 
 /// `a⁻¹ b`, for `a` of `[.., n, n]`.
 ///
@@ -25,26 +23,30 @@ pub fn solve<T: Scalar>(
 ) -> Result<Array<T>> {
     let a = &Input::of(a);
     order("solve", "a", &a.view)?;
-    System::new("solve", Backend::of(dev), a, &Input::of(b))?
-        .solved_by(|job, operands| job.solve_square(operands))
+    CheckedSystem::new("solve", Backend::of(dev), a, &Input::of(b))?
+        .solved_by(|job, system| job.solve(system))
 }
 
 /// The `x` that minimises `|a x - b|`, for `a` of `[.., m, n]` with full rank. If `m < n`, it is
 /// the solution of least norm.
 ///
-/// Otherwise as [`solve`]. A rank that is too low to working precision is `Singular`.
+/// The `x` that minimises `|a x - b|`, for `a` of `[.., m, n]` with full rank. If `m < n`, it is
+/// the solution of least norm.
+///
+/// It takes `b` as [`solve`] does. It waits, and a rank that is too low to working precision is a
+/// `Singular` error.
 pub fn lstsq<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
     let (a, b) = (&Input::of(a), &Input::of(b));
-    let system = System::new("lstsq", Backend::of(dev), a, b)?;
+    let system = CheckedSystem::new("lstsq", Backend::of(dev), a, b)?;
     let is_square = a.len_from_end(0) == a.len_from_end(1);
-    match system.solved_by(|job, operands| job.fit(operands)) {
+    match system.solved_by(|job, system| job.lstsq(system)) {
         // Rows of very different sizes also end here, and need the slower method.
         Err(cause) if cause.kind() == ErrorKind::Singular && !is_square => {
-            system.solved_by(|job, operands| job.fit_stiff(operands))
+            system.solved_by(|job, system| job.lstsq_stiff(system))
         }
         outcome => outcome,
     }
@@ -101,12 +103,12 @@ fn invert(backend: Backend, a: &Input, inverse: &RawViewMut) -> Result<()> {
     with_status("inv", backend, a, |status| {
         let mut call = Call::new("inv", backend);
         let inverse = call.output("inverse", inverse, &[ANY, ANY])?;
-        let operands = [inverse, call.input("a", a, &[ANY, ANY])?, call.own_output(status, 0)?];
-        call.run(|job| job.invert(operands))
+        let (a, status) = (call.input("a", a, &[ANY, ANY])?, call.own_output(status, 0)?);
+        call.run(|job| job.invert(a, inverse, status))
     })
 }
 
-/// With a `log`, `det` is the sign.
+/// Checks and runs `det`, or with a `log` `slogdet`, where `det` gets the sign.
 fn determinants<'a>(
     mut call: Call<'a>,
     a: &'a Input,
@@ -119,22 +121,22 @@ fn determinants<'a>(
     call.run(|job| job.determinants(a, det, log))
 }
 
-/// `a x = b`, checked.
-struct System<'a> {
+/// The arguments of `a x = b`, once their shapes have been checked.
+struct CheckedSystem<'a> {
     routine: &'a str,
     backend: Backend<'a>,
     a: &'a Input<'a>,
     b: &'a Input<'a>,
-    /// Those of `b` and `x` that are no part of the batch.
+    /// The number of axes of `b` and `x` that are no part of the batch.
     axes: usize,
-    /// Of `x`.
+    /// The shape of `x`.
     shape: Vec<usize>,
 }
 
-/// Takes `[x, a, b, status]`.
-type Method = fn(&mut Job, [Matrices; 4]) -> Result<()>;
+/// An algorithm that solves a system.
+type Method = fn(&mut Job, LinearSystem) -> Result<()>;
 
-impl<'a> System<'a> {
+impl<'a> CheckedSystem<'a> {
     fn new(routine: &'a str, backend: Backend<'a>, a: &'a Input, b: &'a Input) -> Result<Self> {
         backend.acquire_read(routine, "a", &a.view)?;
         backend.acquire_read(routine, "b", &b.view)?;
@@ -158,13 +160,13 @@ impl<'a> System<'a> {
         }
         with_status(self.routine, self.backend, self.a, |status| {
             let (mut call, lens) = (Call::new(self.routine, self.backend), &[ANY; 2][..self.axes]);
-            let operands = [
-                call.output("x", x, lens)?,
-                call.input("a", self.a, &[ANY, ANY])?,
-                call.input("b", self.b, lens)?,
-                call.own_output(status, 0)?,
-            ];
-            call.run(|job| method(job, operands))
+            let system = LinearSystem {
+                x: call.output("x", x, lens)?,
+                a: call.input("a", self.a, &[ANY, ANY])?,
+                b: call.input("b", self.b, lens)?,
+                status: call.own_output(status, 0)?,
+            };
+            call.run(|job| method(job, system))
         })
     }
 }
@@ -183,14 +185,11 @@ fn with_status(
     let mut status = RawArray::new(routine, backend, ElementType::U32, batch, purpose)?;
     work(&status.view_mut())?;
     let count = batch.iter().product();
-    if count >= MANY && matches!(backend, Backend::Cuda(_)) {
+    if count >= SUMMED_STATUSES && matches!(backend, Backend::Cuda(_)) {
         // As floats, the words add up to zero only if all are zero.
         let words =
             &Input { view: status.reinterpret(0, ElementType::F32, count), is_adjoint: false };
-        let sum = |to: &mut RawViewMut| {
-            reduce_to_host(routine, backend, Reduction::Magnitudes, [words; 2], to)
-        };
-        if host_vec::<f32>(routine, &[], sum)? == [0.0] {
+        if reduce_to_value::<f32>(routine, backend, Reduction::Asum, words, None)? == 0.0 {
             return Ok(());
         }
     }
@@ -204,5 +203,6 @@ fn with_status(
         Singular,
         "{routine}: {which}`a` is singular to working precision, even with its rows and columns \
          scaled; expected full rank"
-    ))
+    )
+    .with_index(&index))
 }

@@ -1,9 +1,8 @@
 //! The matrices that a routine reads.
 
 use warpmath_device::{AsView, Element, View};
-use warpmath_runtime::RawView;
 
-mod sealed {
+pub(crate) mod sealed {
     pub trait Operand<T> {
         const IS_ADJOINT: bool;
 
@@ -48,30 +47,5 @@ impl<T: Element> sealed::Operand<T> for Adjoint<'_, T> {
 
     fn matrices(&self) -> View<'_, T> {
         self.0.clone()
-    }
-}
-
-/// An [`Operand`] without its type.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Input<'a> {
-    /// Already transposed, if it is an adjoint.
-    pub view: RawView<'a>,
-    pub is_adjoint: bool,
-}
-
-impl<'a> Input<'a> {
-    #[inline(always)]
-    pub fn of<O: Operand + ?Sized>(operand: &'a O) -> Self {
-        Self { view: *RawView::of(&operand.matrices()), is_adjoint: O::IS_ADJOINT }
-    }
-
-    /// For vectors, which have no transpose.
-    pub fn conjugate_of<V: AsView + ?Sized>(vectors: &'a V) -> Self {
-        Self { is_adjoint: true, ..Self::of(vectors) }
-    }
-
-    /// A length, counted from the last axis. One that is missing is 0, and fails a later check.
-    pub fn len_from_end(&self, axis: usize) -> usize {
-        self.view.shape().iter().rev().nth(axis).copied().unwrap_or(0)
     }
 }

@@ -1,11 +1,10 @@
-//! QR factorisation, and least squares.
+//! The Householder QR factorisation, products with its `Q`, and least squares. The algorithm is in
+//! `blocked/qr.rs`.
 
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
 
-use crate::call::{ANY, Call};
-use crate::operand::Input;
-use crate::plan::Matrices;
+use crate::engine::{ANY, Call, Input, Matrices};
 use crate::{Operand, Side};
 
 /// Factorises each `[m, n]` matrix of `a` in place as `Q R`, in LAPACK's form.
@@ -130,7 +129,7 @@ fn fit<'a>(
     let a = tall_output(&mut call, "a", a)?;
     let b = call.output("b", b, &[a.rows(), ANY])?;
     let status = call.output("status", status, &[])?;
-    call.run(|job| job.fit_in_place([a, b, status]))
+    call.run(|job| job.gels(a, b, status))
 }
 
 fn tall_output<'a>(call: &mut Call<'a>, name: &'a str, view: &'a RawViewMut) -> Result<Matrices> {

@@ -1,12 +1,9 @@
 //! Level 1: the routines that make a number of a vector.
 
 use warpmath_device::{AsView, AsViewMut, Device, Element, Result, Scalar};
-use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut, ensure};
+use warpmath_runtime::{Backend, RawViewMut, ensure};
 
-use crate::blocked::{ONE, ZERO};
-use crate::call::{ANY, Call};
-use crate::operand::Input;
-use crate::plan::Reduction;
+use crate::engine::{ANY, Call, Input, Reduction};
 
 /// `Σ x y` of two vectors with one axis. Waits for the result.
 pub fn dot<T: Scalar>(
@@ -14,7 +11,7 @@ pub fn dot<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     y: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<T> {
-    value("dot", Backend::of(dev), Reduction::Dot, &Input::of(x), &Input::of(y))
+    reduce_to_value("dot", Backend::of(dev), Reduction::Dot, &Input::of(x), Some(&Input::of(y)))
 }
 
 /// [`dot`] for a batch `[.., n]`, into `out` of `[..]`.
@@ -28,7 +25,7 @@ pub fn dot_into<T: Scalar>(
         Call::new("dot_into", Backend::of(dev)),
         Reduction::Dot,
         &Input::of(x),
-        &Input::of(y),
+        Some(&Input::of(y)),
         &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
@@ -39,7 +36,13 @@ pub fn dotc<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     y: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<T> {
-    value("dotc", Backend::of(dev), Reduction::Dot, &Input::conjugate_of(x), &Input::of(y))
+    reduce_to_value(
+        "dotc",
+        Backend::of(dev),
+        Reduction::Dot,
+        &Input::conjugate_of(x),
+        Some(&Input::of(y)),
+    )
 }
 
 /// [`dotc`] for a batch `[.., n]`, into `out` of `[..]`.
@@ -53,7 +56,7 @@ pub fn dotc_into<T: Scalar>(
         Call::new("dotc_into", Backend::of(dev)),
         Reduction::Dot,
         &Input::conjugate_of(x),
-        &Input::of(y),
+        Some(&Input::of(y)),
         &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
@@ -62,8 +65,7 @@ pub fn dotc_into<T: Scalar>(
 ///
 /// Nothing overflows or underflows unless the result does.
 pub fn nrm2<T: Scalar>(dev: &impl Device, x: &(impl AsView<Elem = T> + ?Sized)) -> Result<T::Real> {
-    let x = &Input::of(x);
-    value("nrm2", Backend::of(dev), Reduction::Norm, x, x)
+    reduce_to_value("nrm2", Backend::of(dev), Reduction::Nrm2, &Input::of(x), None)
 }
 
 /// [`nrm2`] for a batch `[.., n]`, into `out` of `[..]`.
@@ -72,20 +74,18 @@ pub fn nrm2_into<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     out: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
 ) -> Result<()> {
-    let x = &Input::of(x);
     reduce(
         Call::new("nrm2_into", Backend::of(dev)),
-        Reduction::Norm,
-        x,
-        x,
+        Reduction::Nrm2,
+        &Input::of(x),
+        None,
         &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
 /// `Σ |re| + |im|` of a vector with one axis. Waits for the result.
 pub fn asum<T: Scalar>(dev: &impl Device, x: &(impl AsView<Elem = T> + ?Sized)) -> Result<T::Real> {
-    let x = &Input::of(x);
-    value("asum", Backend::of(dev), Reduction::Magnitudes, x, x)
+    reduce_to_value("asum", Backend::of(dev), Reduction::Asum, &Input::of(x), None)
 }
 
 /// [`asum`] for a batch `[.., n]`, into `out` of `[..]`.
@@ -94,12 +94,11 @@ pub fn asum_into<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     out: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
 ) -> Result<()> {
-    let x = &Input::of(x);
     reduce(
         Call::new("asum_into", Backend::of(dev)),
-        Reduction::Magnitudes,
-        x,
-        x,
+        Reduction::Asum,
+        &Input::of(x),
+        None,
         &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
@@ -107,8 +106,8 @@ pub fn asum_into<T: Scalar>(
 /// The index of the first NaN of a vector with one axis, or else of its first largest
 /// `|re| + |im|`. Waits for the result. An empty vector is an error.
 pub fn iamax<T: Scalar>(dev: &impl Device, x: &(impl AsView<Elem = T> + ?Sized)) -> Result<usize> {
-    let x = &Input::of(x);
-    value::<u64>("iamax", Backend::of(dev), Reduction::Largest, x, x).map(|index| index as usize)
+    reduce_to_value::<u64>("iamax", Backend::of(dev), Reduction::Iamax, &Input::of(x), None)
+        .map(|index| index as usize)
 }
 
 /// [`iamax`] for a batch `[.., n]`, into `out` of `[..]`.
@@ -117,37 +116,25 @@ pub fn iamax_into<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     out: &mut (impl AsViewMut<Elem = u64> + ?Sized),
 ) -> Result<()> {
-    let x = &Input::of(x);
     reduce(
         Call::new("iamax_into", Backend::of(dev)),
-        Reduction::Largest,
-        x,
-        x,
+        Reduction::Iamax,
+        &Input::of(x),
+        None,
         &RawViewMut::of(&mut out.as_view_mut()),
     )
 }
 
-fn value<T: Element>(
+/// Reduces vectors with one axis, and waits for the result.
+pub(crate) fn reduce_to_value<T: Element>(
     routine: &str,
     backend: Backend,
     reduction: Reduction,
     x: &Input,
-    y: &Input,
+    y: Option<&Input>,
 ) -> Result<T> {
-    let mut value = [T::default()];
-    let scalar = &mut value.as_view_mut().reshape([])?;
-    reduce_to_host(routine, backend, reduction, [x, y], &mut RawViewMut::of(scalar))?;
-    Ok(value[0])
-}
-
-pub(crate) fn reduce_to_host(
-    routine: &str,
-    backend: Backend,
-    reduction: Reduction,
-    [x, y]: [&Input; 2],
-    out: &mut RawViewMut,
-) -> Result<()> {
-    for (name, shape) in [("x", x.view.shape()), ("y", y.view.shape())] {
+    for (name, vector) in [("x", x)].into_iter().chain(y.map(|y| ("y", y))) {
+        let shape = vector.view.shape();
         ensure!(
             shape.len() == 1,
             Shape,
@@ -155,30 +142,27 @@ pub(crate) fn reduce_to_host(
              batch)"
         );
     }
-    let call = Call::new(routine, backend);
-    if let Backend::Cpu(_) = backend {
-        return reduce(call, reduction, x, y, out);
-    }
-    let mut result = RawArray::new(routine, backend, out.element(), &[], Purpose::Workspace)?;
-    reduce(call, reduction, x, y, &result.view_mut())?;
-    backend.copy(routine, &result.view(), out)
+    backend.fetch_one(routine, |out| reduce(Call::new(routine, backend), reduction, x, y, &out))
 }
 
 fn reduce<'a>(
     mut call: Call<'a>,
     reduction: Reduction,
     x: &'a Input,
-    y: &'a Input,
+    y: Option<&'a Input>,
     out: &'a RawViewMut,
 ) -> Result<()> {
     let out = call.output("out", out, &[])?;
     let x = call.input("x", x, &[ANY])?;
-    let y = call.input("y", y, &[x.rows()])?;
+    let y = match y {
+        Some(y) => Some(call.input("y", y, &[x.rows()])?.transposed()),
+        None => None,
+    };
     ensure!(
-        reduction != Reduction::Largest || x.rows() > 0,
+        reduction != Reduction::Iamax || x.rows() > 0,
         InvalidArgument,
         "{}: `x` has length 0; expected at least 1",
         call.routine
     );
-    call.run(|job| job.reduce(reduction, [ONE, ZERO], [out, x.transposed(), y.transposed()]))
+    call.run(|job| job.reduce(reduction, x.transposed(), y, out))
 }

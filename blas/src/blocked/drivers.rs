@@ -1,150 +1,205 @@
-//! Square systems, as LAPACK's expert drivers solve them: equilibrate, factorise, test the factors,
-//! solve, and scale back.
+//! Square systems, inverses and determinants, as LAPACK's expert drivers find them: equilibrate,
+//! factorise, test the factors, solve, and scale back.
 
 use warpmath_device::Result;
 use warpmath_runtime::ElementType;
 
-use super::{Job, Room};
+use super::{Job, WorkspaceSpec};
+use crate::engine::{
+    Batched, Factorisation, Matrices, Reduction, ScaledLu, SolveTask, SubstituteTask,
+};
 use crate::plan::Equilibration::{RightSides, RowsAndColumns};
-use crate::plan::{Factorisation, Matrices, Reduction, Rescaling, Task, singular};
+use crate::plan::Rescaling;
 
-pub(super) fn words(len: usize) -> Room {
-    (ElementType::U32, [len, 1])
+/// The most matrices in the two workspaces of [`Job::factorise_and_solve`].
+const MAX_SPECS: usize = 10;
+
+/// `a x = b`. Only `x` and `status` are written, and `status` becomes 0 unless `a` is singular.
+#[derive(Clone, Copy)]
+pub(crate) struct LinearSystem {
+    pub a: Matrices,
+    pub b: Matrices,
+    pub x: Matrices,
+    pub status: Matrices,
 }
 
-/// For the factors of a square matrix, and its pivots followed by its exponents.
-fn lu_rooms(a: &Matrices) -> [Room; 2] {
-    [(a.element, a.shape), words(a.rows().saturating_mul(3))]
+impl Batched for LinearSystem {
+    fn map_matrices(self, change: &impl Fn(Matrices) -> Matrices) -> Self {
+        let Self { a, b, x, status } = self;
+        Self { a: change(a), b: change(b), x: change(x), status: change(status) }
+    }
 }
 
-/// The pivots, the rows' exponents and the columns' exponents, in the words of [`lu_rooms`].
-fn thirds(words: Matrices) -> [Matrices; 3] {
-    let n = words.rows() / 3;
-    [0, 1, 2].map(|third| words.with_rows(third * n..(third + 1) * n))
+/// The workspace for the `lu`, the `pivots` and the `exponents` of a [`ScaledLu`] of `a`.
+fn scaled_lu_specs(a: &Matrices) -> [WorkspaceSpec; 3] {
+    let exponents = WorkspaceSpec::new(ElementType::U32, [2, a.rows()]);
+    [WorkspaceSpec::new(a.element(), a.shape()), WorkspaceSpec::words(a.rows()), exponents]
 }
 
 impl Job<'_> {
-    /// `x = a⁻¹ b`
-    pub fn solve_square(&mut self, operands @ [x, a, b, status]: [Matrices; 4]) -> Result<()> {
-        let is_broadcast = self.batch.distinct(&a) != self.batch;
-        if is_broadcast {
-            let ([lu, extra], nothing) = (lu_rooms(&a), words(0));
+    /// Solves a square system.
+    pub fn solve(&mut self, system: LinearSystem) -> Result<()> {
+        if self.batch.distinct(&system.a) != self.batch {
             return self.factorise_and_solve(
-                operands,
-                [lu, extra, nothing, words(x.columns()), nothing],
-                |job, a, status, [lu, words, _]| {
-                    job.scaled_lu(a, lu, words, status)?;
+                system,
+                scaled_lu_specs(&system.a),
+                [WorkspaceSpec::words(system.x.columns())],
+                |job, a, status, [lu, pivots, exponents]| {
+                    job.scaled_lu(a, &ScaledLu { lu, pivots, exponents }, status)?;
                     job.find_singular(Factorisation::Lu, lu, status)
                 },
-                |job, [x, b, lu, words, _], [shifts, _]| job.substitute([x, b, lu, words, shifts]),
+                |job, b, x, [lu, pivots, exponents], [shifts]| {
+                    job.substitute(&ScaledLu { lu, pivots, exponents }, b, x, shifts)
+                },
             );
         }
-        self.in_slabs([a, x, b, status], [], |job, [a, x, b, status], []| {
-            match job.solve_at_once(false, [x, a, b, status])? {
+        self.in_slabs(
+            system.a,
+            system,
+            [],
+            |job, _, system @ LinearSystem { a, b, x, status }, []| match job.try_fused_solve(
+                a,
+                Some(b),
+                x,
+                status,
+            )? {
                 true => Ok(()),
-                false => job.solve_in_steps([x, a, b, status]),
-            }
-        })
+                false => job.solve_in_steps(system),
+            },
+        )
     }
 
-    fn solve_at_once(&mut self, inverts: bool, operands: [Matrices; 4]) -> Result<bool> {
-        let task = &Task::new(&self.batch, 0, &operands);
-        Ok(operands[0].entries() > 0 && self.engine.solve_at_once(inverts, task)?)
+    /// Without a `b`, `x` becomes the inverse. Returns false if the engine has no such kernel.
+    fn try_fused_solve(
+        &mut self,
+        a: Matrices,
+        b: Option<Matrices>,
+        x: Matrices,
+        status: Matrices,
+    ) -> Result<bool> {
+        let task = &SolveTask::new(&self.batch, &a, b.as_ref(), &x, &status);
+        Ok(x.entries() > 0 && self.engine.try_fused_solve(task)?)
     }
 
-    fn solve_in_steps(&mut self, [x, a, b, status]: [Matrices; 4]) -> Result<()> {
-        let [lu, extra] = lu_rooms(&a);
-        let rooms = [lu, extra, words(x.columns())];
-        self.in_slabs([a, x, b, status], rooms, |job, [a, x, b, status], [lu, words, shifts]| {
-            job.scaled_lu(a, lu, words, status)?;
-            let real_bytes = lu.element.real().size();
-            let alpha = singular::tolerance(Factorisation::Lu, lu.shape, real_bytes).into();
-            let task = &Task { alpha, ..Task::new(&job.batch, 0, &[status, lu, x, b, words]) };
-            if x.entries() > 0 && job.engine.solve_with_factors(task)? {
-                return Ok(());
-            }
-            job.find_singular(Factorisation::Lu, lu, status)?;
-            job.substitute([x, b, lu, words, shifts])
-        })
+    fn solve_in_steps(&mut self, LinearSystem { a, b, x, status }: LinearSystem) -> Result<()> {
+        let [lu, pivots, exponents] = scaled_lu_specs(&a);
+        let specs = [lu, pivots, exponents, WorkspaceSpec::words(x.columns())];
+        self.in_slabs(
+            a,
+            [b, x, status],
+            specs,
+            |job, a, [b, x, status], [lu, pivots, exponents, shifts]| {
+                let factors = &ScaledLu { lu, pivots, exponents };
+                job.scaled_lu(a, factors, status)?;
+                let task = &SubstituteTask::new(&job.batch, factors, &b, &x, &status);
+                if x.entries() > 0 && job.engine.try_fused_substitute(task)? {
+                    return Ok(());
+                }
+                job.find_singular(Factorisation::Lu, lu, status)?;
+                job.substitute(factors, b, x, shifts)
+            },
+        )
     }
 
-    fn substitute(&mut self, [x, b, lu, words, shifts]: [Matrices; 5]) -> Result<()> {
-        let [pivots, rows, columns] = thirds(words);
-        self.equilibrate(RightSides, [x, b, rows, shifts])?;
-        self.getrs(false, [x, lu, pivots])?;
-        self.rescale(Rescaling::Solution, [x, columns, shifts])
+    /// Solves with the factors. `shifts` is a workspace for the exponent of each right-hand side.
+    fn substitute(
+        &mut self,
+        factors: &ScaledLu,
+        b: Matrices,
+        x: Matrices,
+        shifts: Matrices,
+    ) -> Result<()> {
+        self.equilibrate(RightSides, b, x, Some(factors.row_exponents()), shifts)?;
+        self.getrs(false, factors.lu, factors.pivots, x)?;
+        self.rescale(Rescaling::Solution, x, Some(factors.column_exponents()), shifts)
     }
 
-    /// The operands are `[inverse, a, status]`.
-    pub fn invert(&mut self, operands: [Matrices; 3]) -> Result<()> {
-        self.in_slabs(operands, lu_rooms(&operands[0]), |job, [inverse, a, status], [lu, words]| {
-            if job.solve_at_once(true, [inverse, a, a, status])? {
-                return Ok(());
-            }
-            let [pivots, rows, columns] = thirds(words);
-            job.scaled_lu(a, lu, words, status)?;
-            job.find_singular(Factorisation::Lu, lu, status)?;
-            job.getri([inverse, lu, pivots])?;
-            job.rescale(Rescaling::Inverse, [inverse, columns, rows])
-        })
+    /// `status` becomes 0 unless `a` is singular.
+    pub fn invert(&mut self, a: Matrices, inverse: Matrices, status: Matrices) -> Result<()> {
+        self.in_slabs(
+            inverse,
+            [a, status],
+            scaled_lu_specs(&a),
+            |job, inverse, [a, status], [lu, pivots, exponents]| {
+                if job.try_fused_solve(a, None, inverse, status)? {
+                    return Ok(());
+                }
+                let factors = &ScaledLu { lu, pivots, exponents };
+                job.scaled_lu(a, factors, status)?;
+                job.find_singular(Factorisation::Lu, lu, status)?;
+                job.getri(lu, pivots, inverse)?;
+                // The inverse's rows belong to the matrix's columns.
+                job.rescale(
+                    Rescaling::Inverse,
+                    inverse,
+                    Some(factors.column_exponents()),
+                    factors.row_exponents(),
+                )
+            },
+        )
     }
 
-    /// With a `log`, `det` gets the sign.
+    /// Writes the determinant to `det`. If there is a `log`, that gets its logarithm, and `det` its
+    /// sign.
     pub fn determinants(
         &mut self,
         a: Matrices,
         det: Matrices,
         log: Option<Matrices>,
     ) -> Result<()> {
-        let ([lu, extra], has_log) = (lu_rooms(&a), log.is_some());
-        let (operands, rooms) = ([a, det, log.unwrap_or(det)], [lu, extra, words(1)]);
-        self.in_slabs(operands, rooms, |job, [a, det, log], [lu, words, status]| {
-            job.scaled_lu(a, lu, words, status)?;
-            if !has_log {
-                return job.determinant(Reduction::Determinant, [det, lu, words]);
-            }
-            job.determinant(Reduction::DeterminantSign, [det, lu, words])?;
-            job.determinant(Reduction::DeterminantLog, [log, lu, words])
-        })
+        let [lu, pivots, exponents] = scaled_lu_specs(&a);
+        let specs = [lu, pivots, exponents, WorkspaceSpec::words(1)];
+        self.in_slabs(
+            a,
+            (det, log),
+            specs,
+            |job, a, (det, log), [lu, pivots, exponents, status]| {
+                job.scaled_lu(a, &ScaledLu { lu, pivots, exponents }, status)?;
+                let mut write = |kind, out| job.determinant(kind, lu, pivots, Some(exponents), out);
+                let Some(log) = log else { return write(Reduction::Determinant, det) };
+                write(Reduction::DeterminantSign, det)?;
+                write(Reduction::DeterminantLog, log)
+            },
+        )
     }
 
-    fn scaled_lu(
-        &mut self,
-        a: Matrices,
-        lu: Matrices,
-        words: Matrices,
-        status: Matrices,
-    ) -> Result<()> {
-        let [pivots, rows, columns] = thirds(words);
-        self.equilibrate(RowsAndColumns, [lu, a, rows, columns])?;
-        self.getrf([lu, pivots, status])
+    /// Equilibrates a copy of `a`, and factorises that.
+    fn scaled_lu(&mut self, a: Matrices, factors: &ScaledLu, status: Matrices) -> Result<()> {
+        let (rows, columns) = (factors.row_exponents(), factors.column_exponents());
+        self.equilibrate(RowsAndColumns, a, factors.lu, Some(rows), columns)?;
+        self.getrf(factors.lu, factors.pivots, status)
     }
 
     /// Takes the batch through both steps, a slab at a time. A matrix that is broadcast is
     /// factorised only once.
     ///
-    /// `factorise` gets `a`, `status` and the first three `rooms`. `solve` gets `x`, `b` and those
-    /// rooms, and then the last two.
-    pub(super) fn factorise_and_solve(
+    /// `factorise` gets `a`, `status` and the workspace of `factors`. `solve` gets `b`, `x`, that
+    /// workspace, and the one of `scratch`.
+    pub(super) fn factorise_and_solve<const F: usize, const S: usize>(
         &mut self,
-        [x, a, b, status]: [Matrices; 4],
-        rooms: [Room; 5],
-        factorise: impl Fn(&mut Job, Matrices, Matrices, [Matrices; 3]) -> Result<()> + Sync,
-        solve: impl Fn(&mut Job, [Matrices; 5], [Matrices; 2]) -> Result<()> + Sync,
+        LinearSystem { a, b, x, status }: LinearSystem,
+        factors: [WorkspaceSpec; F],
+        scratch: [WorkspaceSpec; S],
+        factorise: impl Fn(&mut Job, Matrices, Matrices, [Matrices; F]) -> Result<()> + Sync,
+        solve: impl Fn(&mut Job, Matrices, Matrices, [Matrices; F], [Matrices; S]) -> Result<()> + Sync,
     ) -> Result<()> {
+        const { assert!(F + S <= MAX_SPECS) };
         let (whole, distinct) = (self.batch, self.batch.distinct(&a));
         if distinct == whole {
-            return self.in_slabs([a, x, b, status], rooms, |job, [a, x, b, status], rooms| {
-                let [first, second, third, scratch @ ..] = rooms;
-                factorise(job, a, status, [first, second, third])?;
-                solve(job, [x, b, first, second, third], scratch)
+            let mut both = [WorkspaceSpec::words(0); MAX_SPECS];
+            both[..F].copy_from_slice(&factors);
+            both[F..F + S].copy_from_slice(&scratch);
+            return self.in_slabs(a, [b, x, status], both, |job, a, [b, x, status], both| {
+                let factors = std::array::from_fn(|i| both[i]);
+                factorise(job, a, status, factors)?;
+                solve(job, b, x, factors, std::array::from_fn(|i| both[F + i]))
             });
         }
-        let [first, second, third, scratch @ ..] = rooms;
-        self.over(distinct).with_workspace([first, second, third], |job, factors| {
+        self.over(distinct).with_workspace(factors, &mut |job, factors| {
             factorise(job, a, status, factors)?;
-            let [first, second, third] = factors;
-            job.over(whole).in_slabs([x, b, first, second, third], scratch, &solve)
+            job.over(whole).in_slabs(x, (b, factors), scratch, |job, x, (b, factors), scratch| {
+                solve(job, b, x, factors, scratch)
+            })
         })
     }
 }

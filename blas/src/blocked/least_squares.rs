@@ -4,139 +4,145 @@
 //! norm.
 
 use warpmath_device::Result;
-use warpmath_runtime::ElementType;
 
-use super::drivers::words;
-use super::scaling::unscaled;
-use super::{Job, ONE, ZERO};
+use super::{Job, LinearSystem, ONE, WorkspaceSpec, ZERO};
+use crate::engine::{Factorisation, Matrices, Triangular, Update};
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
-use crate::plan::{Factorisation, Matrices, Rescaling, Triangular, Update};
+use crate::plan::Rescaling;
 
 fn is_wide(a: &Matrices) -> bool {
     a.columns() > a.rows()
 }
 
+/// The matrix, or its adjoint if it is wide.
 fn tall(a: Matrices) -> Matrices {
     if is_wide(&a) { a.adjoint() } else { a }
 }
 
+/// What [`Job::lstsq_stiff`] makes of a matrix, which has the rows `B` and `C`.
+struct StiffFactors {
+    /// `[B; C B⁻¹]`
+    reduced: Matrices,
+    /// The QR factorisation of `[I; C B⁻¹]`.
+    qr: Matrices,
+    tau: Matrices,
+    /// The row interchanges that bring `B` to the top.
+    pivots: Matrices,
+}
+
 impl Job<'_> {
-    /// The operands are `[x, a, b, status]`.
+    /// Finds the `x` of least norm that minimises `|a x - b|`.
     ///
     /// Scaling the rows would change any but a square problem, so rows of very different sizes can
-    /// look like a low rank. [`fit_stiff`](Self::fit_stiff) takes those.
-    pub fn fit(&mut self, operands @ [_, a, b, _]: [Matrices; 4]) -> Result<()> {
-        let (element, is_wide, [m, n]) = (a.element, is_wide(&a), tall(a).shape);
+    /// look like a low rank. [`lstsq_stiff`](Self::lstsq_stiff) takes those.
+    pub fn lstsq(&mut self, system @ LinearSystem { a, b, .. }: LinearSystem) -> Result<()> {
+        let (is_wide, [m, n]) = (is_wide(&a), tall(a).shape());
+        let (matrix, words) =
+            (|shape| WorkspaceSpec::new(a.element(), shape), WorkspaceSpec::words);
         // A square system has no residual, so its rows can be scaled too.
         let (kind, scaled_rows) = if m == n { (RowsAndColumns, m) } else { (Columns, 0) };
-        let copy = (element, if is_wide { [0, 0] } else { b.shape });
+        let if_square = |rows: Matrices| (m == n).then_some(rows);
         self.factorise_and_solve(
-            operands,
-            [
-                (element, [m, n]),
-                (element, [n, 1]),
-                words(n + scaled_rows),
-                words(b.columns()),
-                copy,
-            ],
-            |job, a, status, [qr, tau, words]| {
-                let [columns, rows] = words.split_rows(n);
-                job.equilibrate(kind, [qr, tall(a), rows, columns])?;
+            system,
+            [matrix([m, n]), matrix([n, 1]), words(scaled_rows), words(n)],
+            [words(b.columns()), matrix(if is_wide { [0, 0] } else { b.shape() })],
+            |job, a, status, [qr, tau, rows, columns]| {
+                job.equilibrate(kind, tall(a), qr, if_square(rows), columns)?;
                 job.geqrf(qr, tau)?;
                 job.find_singular(Factorisation::Qr, qr, status)
             },
-            |job, [x, b, qr, tau, words], [shifts, copy]| {
-                let [columns, rows] = words.split_rows(n);
+            |job, b, x, [qr, tau, rows, columns], [shifts, copy]| {
                 if is_wide {
-                    job.equilibrate(RightSides, [x.with_rows(0..n), b, columns, shifts])?;
+                    // The columns of the adjoint are the rows of the system.
+                    job.equilibrate(RightSides, b, x.with_rows(0..n), Some(columns), shifts)?;
                     job.least_norm(qr, tau, x)?;
-                    return job.rescale(Rescaling::Solution, [x, rows, shifts]);
+                    return job.rescale(Rescaling::Solution, x, None, shifts);
                 }
-                job.equilibrate(RightSides, [copy, b, rows, shifts])?;
+                job.equilibrate(RightSides, b, copy, if_square(rows), shifts)?;
                 job.least_squares(qr, tau, copy)?;
                 job.copy(copy.with_rows(0..n), x)?;
-                job.rescale(Rescaling::Solution, [x, columns, shifts])
+                job.rescale(Rescaling::Solution, x, Some(columns), shifts)
             },
         )
     }
 
-    /// [`fit`](Self::fit) for a stiff problem: one whose rows differ so much in size that the
+    /// [`lstsq`](Self::lstsq) for a stiff problem: one whose rows differ so much in size that the
     /// rounding errors of QR in the heavy ones would swamp the light ones.
     ///
     /// This is a form of the method of Peters and Wilkinson. Partial pivoting picks `n` rows `B`,
     /// and leaves the rows `C`. In the unknowns `y = B x` the matrix is `[I; C B⁻¹]`, which is well
     /// conditioned, and the weights are left to solves with `B`, which can be equilibrated.
-    pub fn fit_stiff(&mut self, operands @ [_, a, b, _]: [Matrices; 4]) -> Result<()> {
-        let (element, is_wide, [m, n]) = (a.element, is_wide(&a), tall(a).shape);
-        // The last row of `factors` is tau, and the last word is a status.
-        let (reduced, factors) = ((element, [m, n]), (element, [m + 1, n]));
-        let scratch = (element, [m + n, b.columns()]);
-        let with_tau = |factors: Matrices| {
-            let [qr, tau] = factors.split_rows(m);
-            [qr, tau.transposed()]
-        };
+    pub fn lstsq_stiff(&mut self, system @ LinearSystem { a, b, .. }: LinearSystem) -> Result<()> {
+        let (is_wide, [m, n]) = (is_wide(&a), tall(a).shape());
+        let (matrix, words) =
+            (|shape| WorkspaceSpec::new(a.element(), shape), WorkspaceSpec::words);
         self.factorise_and_solve(
-            operands,
-            [reduced, factors, words(2 * n + m + 1), words(1), scratch],
-            |job, a, status, [reduced, factors, words]| {
-                let [qr, tau] = with_tau(factors);
-                job.reduce_rows(tall(a), status, [reduced, qr, tau, words])
+            system,
+            [
+                matrix([m, n]),
+                matrix([m, n]),
+                matrix([n, 1]),
+                words(n),
+                words(m),
+                words(n),
+                words(1),
+            ],
+            [words(1), matrix([m, b.columns()]), matrix([n, b.columns()])],
+            |job, a, status, [reduced, qr, tau, pivots, rows, columns, verdict]| {
+                // Pivoting seeks out the largest rounding error, so `B` alone can hide a low rank.
+                job.equilibrate(RowsAndColumns, tall(a), qr, Some(rows), columns)?;
+                job.geqrf(qr, tau)?;
+                job.find_singular(Factorisation::Qr, qr, status)?;
+
+                job.equilibrate(Columns, tall(a), qr, None, columns)?;
+                job.getrf(qr, pivots, verdict)?;
+                job.reduce_rows(tall(a), StiffFactors { reduced, qr, tau, pivots }, verdict, status)
             },
-            |job, [x, b, reduced, factors, words], [status, scratch]| {
-                let ([qr, tau], pivots) = (with_tau(factors), words.with_rows(0..n));
-                let ([basis, multipliers], [z, y]) = (reduced.split_rows(n), scratch.split_rows(m));
+            |job, b, x, [reduced, qr, tau, pivots, ..], [status, z, y]| {
+                let [basis, multipliers] = reduced.split_rows(n);
                 // The entries that belong to `B` never pass through QR, where the errors of the
                 // heavy ones would reach the light ones.
                 if is_wide {
                     let [top, bottom] = x.split_rows(n);
-                    job.solve_square([y, basis.adjoint(), b, status])?;
+                    job.solve(LinearSystem { a: basis.adjoint(), b, x: y, status })?;
                     job.copy(y, top)?;
                     job.least_norm(qr, tau, x)?;
                     job.copy(y, top)?;
                     job.gemm(-ONE, multipliers.adjoint(), bottom, ONE, top)?;
-                    return job.swap_rows(true, 0, x, pivots);
+                    return job.laswp(true, 0, x, pivots);
                 }
                 let [top, bottom] = z.split_rows(n);
                 job.copy(b, z)?;
-                job.swap_rows(false, 0, z, pivots)?;
+                job.laswp(false, 0, z, pivots)?;
                 job.copy(top, y)?;
                 job.gemm(-ONE, multipliers, y, ONE, bottom)?;
                 job.fill(top, ZERO)?;
                 job.least_squares(qr, tau, z)?;
-                job.update(Update::Add, [ONE, ZERO], y, top)?;
-                job.solve_square([x, basis, y, status])
+                job.update(Update::Axpy, ONE, Some(top), y)?;
+                job.solve(LinearSystem { a: basis, b: y, x, status })
             },
         )
     }
 
-    /// Leaves `[B; C B⁻¹]` in `reduced`, the factors of `[I; C B⁻¹]` in `qr` and `tau`, and the row
-    /// interchanges in the first `words`.
+    /// Fills in the factors of `a`, given their pivots, and adds any failure to `status`. `verdict`
+    /// is a workspace for the status of each step.
     fn reduce_rows(
         &mut self,
         a: Matrices,
+        StiffFactors { reduced, qr, tau, pivots }: StiffFactors,
+        verdict: Matrices,
         status: Matrices,
-        [reduced, qr, tau, words]: [Matrices; 4],
     ) -> Result<()> {
-        let [m, n] = a.shape;
-        let [pivots, rest] = words.split_rows(n);
-        let ([columns, rows], verdict) =
-            (rest.with_rows(0..n + m).split_rows(n), rest.with_rows(n + m..n + m + 1));
-        // Pivoting seeks out the largest rounding error, so `B` alone can hide a low rank.
-        self.equilibrate(RowsAndColumns, [qr, a, rows, columns])?;
-        self.geqrf(qr, tau)?;
-        self.find_singular(Factorisation::Qr, qr, status)?;
-
-        self.equilibrate(Columns, [qr, a, unscaled(columns), columns])?;
-        self.getrf([qr, pivots, verdict])?;
         self.copy(a, reduced)?;
-        self.swap_rows(false, 0, reduced, pivots)?;
-        let ([basis, others], [top, bottom]) = (reduced.split_rows(n), qr.split_rows(n));
+        self.laswp(false, 0, reduced, pivots)?;
+        let ([basis, others], [top, bottom]) =
+            (reduced.split_rows(a.columns()), qr.split_rows(a.columns()));
 
-        // The error of `C B⁻¹` is relative to the terms of its sums. They are huge, and cancel, if a
-        // heavy row of `C` depends on those of `B`, and then `[I; C diag(B⁻¹ 1)]` has a low rank.
+        // The error of `C B⁻¹` is relative to the terms of its sums. They are huge, and cancel, if
+        // a heavy row of `C` depends on those of `B`, and then `[I; C diag(B⁻¹ 1)]` has a low rank.
         let ones = top.with_columns(0..1);
         self.fill(ones, ONE)?;
-        self.solve_square([tau, basis, ones, verdict])?;
+        self.solve(LinearSystem { a: basis, b: ones, x: tau, status: verdict })?;
         self.add_status(verdict, status)?;
         self.fill(top, ZERO)?;
         self.copy(tau, top.diagonal())?;
@@ -146,41 +152,41 @@ impl Job<'_> {
         self.find_singular(Factorisation::Qr, qr, verdict)?;
         self.add_status(verdict, status)?;
 
-        let [multipliers, basis, transposed] = [bottom, basis, others].map(Matrices::transposed);
-        self.solve_square([multipliers, basis, transposed, verdict])?;
+        // `C B⁻¹` is the transpose of `B⁻ᵀ Cᵀ`.
+        let [a, b, x] = [basis, others, bottom].map(Matrices::transposed);
+        self.solve(LinearSystem { a, b, x, status: verdict })?;
         self.copy(bottom, others)?;
         self.identity(top)?;
         self.geqrf(qr, tau)
     }
 
-    /// Small words add up as the subnormal floats with the same bits do.
+    /// `to += from`. Small words add up as the subnormal floats with the same bits do.
     fn add_status(&mut self, from: Matrices, to: Matrices) -> Result<()> {
-        let [from, to] = [from, to].map(|words| Matrices { element: ElementType::F32, ..words });
-        self.update(Update::Add, [ONE, ZERO], to, from)
+        self.update(Update::Axpy, ONE, Some(from.words_as_floats()), to.words_as_floats())
     }
 
     /// Solves `(Q R)ᴴ x = b`, given `b` in the first rows of `x`.
     fn least_norm(&mut self, qr: Matrices, tau: Matrices, x: Matrices) -> Result<()> {
         let [top, bottom] = x.split_rows(qr.columns());
         self.fill(bottom, ZERO)?;
-        self.solve(Triangular::LOWER, qr.with_rows(0..qr.columns()).adjoint(), top)?;
+        self.trsm(Triangular::LOWER, qr.with_rows(0..qr.columns()).adjoint(), top)?;
         self.ormqr(false, qr, tau, x)
     }
 
-    /// LAPACK's `gels`. The operands are `[a, b, status]`.
-    pub fn fit_in_place(&mut self, operands @ [a, b, _]: [Matrices; 3]) -> Result<()> {
-        let n = a.columns();
-        let rooms = [(a.element, [n, 1]), words(n), words(b.columns())];
-        self.in_slabs(operands, rooms, |job, [a, b, status], [tau, columns, shifts]| {
-            let ([x, residual], none) = (b.split_rows(n), unscaled(columns));
-            job.equilibrate(Columns, [a, a, none, columns])?;
-            job.equilibrate(RightSides, [b, b, none, shifts])?;
+    /// LAPACK's `gels`, which works in place.
+    pub fn gels(&mut self, a: Matrices, b: Matrices, status: Matrices) -> Result<()> {
+        let (n, words) = (a.columns(), WorkspaceSpec::words);
+        let specs = [WorkspaceSpec::new(a.element(), [n, 1]), words(n), words(b.columns())];
+        self.in_slabs(a, [b, status], specs, |job, a, [b, status], [tau, columns, shifts]| {
+            let [x, residual] = b.split_rows(n);
+            job.equilibrate(Columns, a, a, None, columns)?;
+            job.equilibrate(RightSides, b, b, None, shifts)?;
             job.geqrf(a, tau)?;
             job.first_zero(a, status)?;
             job.least_squares(a, tau, b)?;
-            job.rescale(Rescaling::Triangle, [a.with_rows(0..n), none, columns])?;
-            job.rescale(Rescaling::Solution, [x, columns, shifts])?;
-            job.rescale(Rescaling::Solution, [residual, none, shifts])
+            job.rescale(Rescaling::Triangle, a.with_rows(0..n), None, columns)?;
+            job.rescale(Rescaling::Solution, x, Some(columns), shifts)?;
+            job.rescale(Rescaling::Solution, residual, None, shifts)
         })
     }
 }

@@ -1,62 +1,112 @@
-//! LU factorisation with partial pivoting.
+//! The recursive LU factorisation with partial pivoting (Toledo, 1997; LAPACK's `getrf2`), and what
+//! its factors give.
 
 use warpmath_device::Result;
 
-use super::{Job, ONE, ZERO};
-use crate::plan::{Factorisation, Matrices, Reduction, Step, Task, Triangular};
+use super::{Job, ONE};
+use crate::engine::{
+    ApplyOperands, FactorTask, Factorisation, Matrices, ReduceTask, Reduction, Step, SwapTask,
+    Triangular,
+};
 
 impl Job<'_> {
-    pub fn getrf(&mut self, operands: [Matrices; 3]) -> Result<()> {
-        self.factorise(Factorisation::Lu, operands, |job, slab| job.lu(0, slab))
+    pub fn getrf(&mut self, a: Matrices, pivots: Matrices, status: Matrices) -> Result<()> {
+        if a.entries() == 0 {
+            return self.clear_words(status);
+        }
+        match self.recursion_point(Factorisation::Lu, &a) {
+            None => self.engine.factor(&FactorTask::lu(&self.batch, 0, &a, &pivots, &status)),
+            Some(_) => self.in_slabs(a, [pivots, status], [], |job, a, [pivots, status], []| {
+                job.lu(0, a, pivots, status)
+            }),
+        }
     }
 
-    /// Solves with `A`, or with its adjoint if `lu` is the adjoint of the factors.
-    pub fn getrs(&mut self, is_adjoint: bool, operands: [Matrices; 3]) -> Result<()> {
-        let (swap, unit) = (Step::Swap { backwards: is_adjoint }, Triangular::UNIT_LOWER);
+    /// `b = A⁻¹ b`. If `is_adjoint`, `lu` is the adjoint of the factors, and `b = A⁻ᴴ b`.
+    pub fn getrs(
+        &mut self,
+        is_adjoint: bool,
+        lu: Matrices,
+        pivots: Matrices,
+        b: Matrices,
+    ) -> Result<()> {
+        let (swap, unit) = (Step::Laswp { backwards: is_adjoint }, Triangular::UNIT_LOWER);
         let steps = match is_adjoint {
-            false => [swap, Step::Solve(unit), Step::Solve(Triangular::UPPER)],
-            true => [Step::Solve(Triangular::LOWER), Step::Solve(unit.transposed()), swap],
+            false => [swap, Step::Trsm(unit), Step::Trsm(Triangular::UPPER)],
+            true => [Step::Trsm(Triangular::LOWER), Step::Trsm(unit.transposed()), swap],
         };
-        self.apply(&steps, ONE, operands)
+        self.apply(&steps, ONE, &ApplyOperands { a: lu, pivots: Some(pivots), tau: None }, b)
     }
 
-    pub fn getri(&mut self, operands @ [inverse, ..]: [Matrices; 3]) -> Result<()> {
+    pub fn getri(&mut self, lu: Matrices, pivots: Matrices, inverse: Matrices) -> Result<()> {
         self.identity(inverse)?;
-        self.getrs(false, operands)
+        self.getrs(false, lu, pivots, inverse)
     }
 
-    /// `part` is one of the reductions for determinants.
-    pub fn determinant(&mut self, part: Reduction, [out, lu, pivots]: [Matrices; 3]) -> Result<()> {
-        self.reduce(part, [ONE, ZERO], [out, lu.diagonal().transposed(), pivots.transposed()])
+    /// Writes the determinant, its sign or its logarithm. The `exponents` of an equilibration are
+    /// two rows: the matrix's row exponents, and its column exponents.
+    pub fn determinant(
+        &mut self,
+        kind: Reduction,
+        lu: Matrices,
+        pivots: Matrices,
+        exponents: Option<Matrices>,
+        out: Matrices,
+    ) -> Result<()> {
+        let exponents = exponents.as_ref();
+        self.engine.reduce(&ReduceTask::determinant(
+            &self.batch,
+            kind,
+            &lu,
+            &pivots,
+            exponents,
+            &out,
+        ))
     }
 
-    fn lu(&mut self, offset: usize, operands @ [a, pivots, status]: [Matrices; 3]) -> Result<()> {
-        let Some(at) = self.factor_or_cut(Factorisation::Lu, offset, operands)? else {
-            return Ok(());
+    /// `a` starts at row and column `first_row` of the matrix that `pivots` and `status` refer to.
+    fn lu(
+        &mut self,
+        first_row: usize,
+        a: Matrices,
+        pivots: Matrices,
+        status: Matrices,
+    ) -> Result<()> {
+        let Some(at) = self.recursion_point(Factorisation::Lu, &a) else {
+            return self.engine.factor(&FactorTask::lu(
+                &self.batch,
+                first_row,
+                &a,
+                &pivots,
+                &status,
+            ));
         };
         let ([left, right], [early, late]) = (a.split_columns(at), pivots.split_rows(at));
         let [[a11, a12], [a21, a22]] = a.quarters(at);
-        self.lu(offset, [left, early, status])?;
-        self.swap_rows(false, offset, right, early)?;
-        self.solve(Triangular::UNIT_LOWER, a11, a12)?;
+        self.lu(first_row, left, early, status)?;
+        self.laswp(false, first_row, right, early)?;
+        // U12 = L11⁻¹ A12
+        self.trsm(Triangular::UNIT_LOWER, a11, a12)?;
         if a22.rows() == 0 {
             return Ok(());
         }
+        // The Schur complement: A22 -= L21 U12
         self.gemm(-ONE, a21, a12, ONE, a22)?;
-        self.lu(offset + at, [a22, late, status])?;
-        self.swap_rows(false, offset + at, a21, late)
+        self.lu(first_row + at, a22, late, status)?;
+        self.laswp(false, first_row + at, a21, late)
     }
 
-    pub(super) fn swap_rows(
+    /// Exchanges the rows of `b` as `pivots` say, which call its first row `first_row`.
+    pub(super) fn laswp(
         &mut self,
         backwards: bool,
-        offset: usize,
+        first_row: usize,
         b: Matrices,
         pivots: Matrices,
     ) -> Result<()> {
         if pivots.rows() == 0 || b.entries() == 0 {
             return Ok(());
         }
-        self.engine.swap_rows(backwards, offset, &Task::new(&self.batch, 0, &[b, pivots]))
+        self.engine.swap_rows(&SwapTask::new(&self.batch, backwards, first_row, &b, &pivots))
     }
 }

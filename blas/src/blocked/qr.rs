@@ -1,47 +1,54 @@
-//! Householder QR factorisation, and products with its `Q`.
+//! The recursive Householder QR factorisation, and products with its `Q`.
+//!
+//! Reflections are applied in blocks, in the compact WY form `I - V T Vᴴ` (Schreiber and Van Loan,
+//! 1989). `T` is never formed: its inverse comes from one product, and is applied by a triangular
+//! solve.
 
 use warpmath_device::Result;
 
-use super::{Job, ONE, Product, ZERO};
+use super::{Job, ONE, WorkspaceSpec, ZERO};
 use crate::Triangle;
-use crate::plan::{Factorisation, Matrices, Reduction, Step, Triangular, Weights};
-
-/// The most reflections that are applied as one.
-const BLOCK: usize = 64;
-/// The most columns that they are applied to at a time, which bounds the workspace.
-const COLUMNS: usize = 4096;
+use crate::engine::{
+    ApplyOperands, Diag, FactorTask, Factorisation, Gemm, Matrices, Reduction, Step, Triangular,
+};
+use crate::plan::tuning::{REFLECTED_COLUMNS, REFLECTOR_BLOCK};
 
 impl Job<'_> {
     pub fn geqrf(&mut self, a: Matrices, tau: Matrices) -> Result<()> {
-        self.factorise(Factorisation::Qr, [a, tau, a], |job, [a, tau, _]| job.qr(a, tau))
-    }
-
-    /// `b = Q b`, or the same with the adjoint of `Q`.
-    pub fn ormqr(&mut self, adjoint: bool, qr: Matrices, tau: Matrices, b: Matrices) -> Result<()> {
-        match tau.rows() {
-            0 => Ok(()),
-            count => {
-                self.apply(&[Step::Reflect { adjoint }], ONE, [b, qr.with_columns(0..count), tau])
-            }
+        if a.entries() == 0 {
+            return Ok(());
+        }
+        match self.recursion_point(Factorisation::Qr, &a) {
+            None => self.engine.factor(&FactorTask::qr(&self.batch, &a, &tau)),
+            Some(_) => self.in_slabs(a, tau, [], |job, a, tau, []| job.qr(a, tau)),
         }
     }
 
-    /// Leaves the solution in the first rows of `b`.
-    pub fn least_squares(&mut self, qr: Matrices, tau: Matrices, b: Matrices) -> Result<()> {
-        self.ormqr(true, qr, tau, b)?;
-        let [r, x] = [qr, b].map(|matrices| matrices.with_rows(0..qr.columns()));
-        self.solve(Triangular::UPPER, r, x)
+    /// `b = Q b`, or `b = Qᴴ b` if `adjoint`.
+    pub fn ormqr(&mut self, adjoint: bool, qr: Matrices, tau: Matrices, b: Matrices) -> Result<()> {
+        if tau.rows() == 0 {
+            return Ok(());
+        }
+        let q = &ApplyOperands { a: qr.with_columns(0..tau.rows()), pivots: None, tau: Some(tau) };
+        self.apply(&[Step::Ormqr { adjoint }], ONE, q, b)
     }
 
-    /// On the diagonal.
-    pub fn first_zero(&mut self, qr: Matrices, status: Matrices) -> Result<()> {
-        let diagonal = qr.diagonal().transposed();
-        self.reduce(Reduction::FirstZero, [ONE, ZERO], [status, diagonal, diagonal])
+    /// Solves the least-squares problem with these factors. The solution is left in the first rows
+    /// of `b`.
+    pub(super) fn least_squares(&mut self, qr: Matrices, tau: Matrices, b: Matrices) -> Result<()> {
+        self.ormqr(true, qr, tau, b)?;
+        let [r, x] = [qr, b].map(|matrices| matrices.with_rows(0..qr.columns()));
+        self.trsm(Triangular::UPPER, r, x)
+    }
+
+    /// Sets `status` to one more than the index of the first zero on the diagonal of `R`, or to 0.
+    pub(super) fn first_zero(&mut self, qr: Matrices, status: Matrices) -> Result<()> {
+        self.reduce(Reduction::FirstZero, qr.diagonal().transposed(), None, status)
     }
 
     fn qr(&mut self, a: Matrices, tau: Matrices) -> Result<()> {
-        let Some(at) = self.factor_or_cut(Factorisation::Qr, 0, [a, tau, a])? else {
-            return Ok(());
+        let Some(at) = self.recursion_point(Factorisation::Qr, &a) else {
+            return self.engine.factor(&FactorTask::qr(&self.batch, &a, &tau));
         };
         let ([left, right], [early, late]) = (a.split_columns(at), tau.split_rows(at));
         self.qr(left, early)?;
@@ -49,59 +56,68 @@ impl Job<'_> {
         if at == a.rows() { Ok(()) } else { self.qr(right.split_rows(at)[1], late) }
     }
 
-    pub(super) fn reflect(
+    /// [`ormqr`](Self::ormqr) for any number of rows, a block of reflections at a time.
+    pub(super) fn apply_block_reflectors(
         &mut self,
         adjoint: bool,
         v: Matrices,
         tau: Matrices,
         b: Matrices,
     ) -> Result<()> {
-        let blocks = tau.rows().div_ceil(BLOCK);
+        let blocks = tau.rows().div_ceil(REFLECTOR_BLOCK);
         (0..blocks).try_for_each(|number| {
-            let start = BLOCK * if adjoint { number } else { blocks - 1 - number };
-            let (own, rows) = (start..tau.rows().min(start + BLOCK), start..b.rows());
+            let start = REFLECTOR_BLOCK * if adjoint { number } else { blocks - 1 - number };
+            let (own, rows) = (start..tau.rows().min(start + REFLECTOR_BLOCK), start..b.rows());
             let (v, tau) = (v.part(rows.clone(), own.clone()), tau.with_rows(own));
-            self.reflect_block(adjoint, v, tau, b.with_rows(rows))
+            self.apply_compact_wy(adjoint, v, tau, b.with_rows(rows))
         })
     }
 
-    /// The reflections' product is `I - V T Vᴴ`. The inverse of `T` is the upper triangle of
-    /// `Vᴴ V`, with the reciprocals of `tau` on the diagonal.
-    fn reflect_block(
+    /// Applies a block of reflections in the compact WY form, `I - V T Vᴴ`. The inverse of `T` is
+    /// the upper triangle of `Vᴴ V`, with the reciprocals of `tau` on the diagonal.
+    fn apply_compact_wy(
         &mut self,
         adjoint: bool,
         v: Matrices,
         tau: Matrices,
         b: Matrices,
     ) -> Result<()> {
-        let (count, width) = (v.columns(), b.columns().min(COLUMNS));
-        let rooms = [count, count, width].map(|columns| (b.element, [count, columns]));
-        self.in_slabs([b, v, tau], rooms, |job, [b, v, tau], [top, gram, weights]| {
-            // Where `V` has ones and zeros, `R` is stored.
+        let (count, width) = (v.columns(), b.columns().min(REFLECTED_COLUMNS));
+        let specs =
+            [count, count, width].map(|columns| WorkspaceSpec::new(b.element(), [count, columns]));
+        self.in_slabs(b, [v, tau], specs, |job, b, [v, tau], [top, gram, w]| {
+            // `R` is stored where `V` has its ones and zeros, so the top of `V` is made anew.
             let [stored_top, bottom] = v.split_rows(count);
             job.identity(top)?;
-            job.apply(&[Step::Multiply(Triangular::UNIT_LOWER)], ONE, [top, stored_top, top])?;
+            job.apply(
+                &[Step::Trmm(Triangular::UNIT_LOWER)],
+                ONE,
+                &ApplyOperands::plain(stored_top),
+                top,
+            )?;
+            // to = Vᴴ [upper; lower]
             let project = |job: &mut Job, [upper, lower]: [Matrices; 2], to| {
                 job.gemm(ONE, top.adjoint(), upper, ZERO, to)?;
                 // In a tall matrix these sums are long, and their parts take little room.
                 let is_accurate = lower.rows() >= 4 * lower.columns();
-                let product = Product::new(ONE, bottom.adjoint(), lower, ONE, to);
-                job.multiply(Product { is_accurate, ..product })
+                let product = Gemm::new(ONE, bottom.adjoint(), lower, ONE, to);
+                job.multiply(Gemm { is_accurate, ..product })
             };
+            // The upper triangle of `gram` becomes T⁻¹.
             project(job, [top, bottom], gram)?;
             job.copy(tau, gram.diagonal())?;
-            let form = Triangular { triangle: Triangle::Upper, weights: Weights::Inverted };
+            let form = Triangular { triangle: Triangle::Upper, diag: Diag::Inverted };
             let (form, gram) =
                 if adjoint { (form.transposed(), gram.adjoint()) } else { (form, gram) };
 
             (0..b.columns()).step_by(width).try_for_each(|first| {
                 let b = b.with_columns(first..b.columns().min(first + width));
-                let ([upper, lower], weights) =
-                    (b.split_rows(count), weights.with_columns(0..b.columns()));
-                project(job, [upper, lower], weights)?;
-                job.solve(form, gram, weights)?;
-                job.gemm(-ONE, top, weights, ONE, upper)?;
-                job.gemm(-ONE, bottom, weights, ONE, lower)
+                let ([upper, lower], w) = (b.split_rows(count), w.with_columns(0..b.columns()));
+                // W = T Vᴴ B, and then B -= V W.
+                project(job, [upper, lower], w)?;
+                job.trsm(form, gram, w)?;
+                job.gemm(-ONE, top, w, ONE, upper)?;
+                job.gemm(-ONE, bottom, w, ONE, lower)
             })
         })
     }

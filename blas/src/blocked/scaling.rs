@@ -1,37 +1,47 @@
-//! Equilibration, and the test for singularity.
+//! The steps that surround a driver's factorisation: equilibration, the test for singularity, and
+//! scaling the result back.
 
 use warpmath_device::Result;
 
 use super::Job;
-use crate::plan::{Equilibration, Factorisation, Matrices, Rescaling, Task, singular};
-
-/// Stands for the exponents of rows that are not scaled.
-pub(crate) fn unscaled(exponents: Matrices) -> Matrices {
-    exponents.with_rows(0..0)
-}
+use crate::engine::{EquilibrateTask, Factorisation, Matrices, RescaleTask, SingularTask};
+use crate::plan::{Equilibration, Rescaling};
 
 impl Job<'_> {
-    /// The operands are `[to, from, rows, columns]`. Only right-hand sides may be wide.
-    pub fn equilibrate(&mut self, kind: Equilibration, operands: [Matrices; 4]) -> Result<()> {
-        let [to, .., columns] = operands;
+    /// Copies `from` to `to`, scaled as `kind` chooses. Only right-hand sides may be wide.
+    pub(super) fn equilibrate(
+        &mut self,
+        kind: Equilibration,
+        from: Matrices,
+        to: Matrices,
+        row_exponents: Option<Matrices>,
+        column_exponents: Matrices,
+    ) -> Result<()> {
         if to.entries() == 0 {
-            return self.clear_words(columns);
+            return self.clear_words(column_exponents);
         }
-        let alpha = Equilibration::least_fraction(to.columns(), to.element.real().size()).into();
-        self.engine.equilibrate(kind, &Task { alpha, ..Task::new(&self.batch, 0, &operands) })
+        let (rows, columns) = (row_exponents.as_ref(), &column_exponents);
+        self.engine.equilibrate(&EquilibrateTask::new(&self.batch, kind, &from, &to, rows, columns))
     }
 
-    /// The operands are `[x, rows, columns]`.
-    pub fn rescale(&mut self, kind: Rescaling, operands: [Matrices; 3]) -> Result<()> {
-        if operands[0].entries() == 0 {
+    /// Scales `x` back, in place.
+    pub(super) fn rescale(
+        &mut self,
+        kind: Rescaling,
+        x: Matrices,
+        row_exponents: Option<Matrices>,
+        column_exponents: Matrices,
+    ) -> Result<()> {
+        if x.entries() == 0 {
             return Ok(());
         }
-        self.engine.rescale(kind, &Task::new(&self.batch, 0, &operands))
+        let (rows, columns) = (row_exponents.as_ref(), &column_exponents);
+        self.engine.rescale(&RescaleTask::new(&self.batch, kind, &x, rows, columns))
     }
 
     /// Sets `status` to 1 for a matrix that is singular to working precision, and else to 0.
     /// `factors` is a tall or square workspace, and comes from an equilibrated matrix.
-    pub fn find_singular(
+    pub(super) fn find_singular(
         &mut self,
         kind: Factorisation,
         factors: Matrices,
@@ -40,8 +50,6 @@ impl Job<'_> {
         if factors.entries() == 0 {
             return self.clear_words(status);
         }
-        let tolerance = singular::tolerance(kind, factors.shape, factors.element.real().size());
-        let task = Task::new(&self.batch, 0, &[status, factors.with_rows(0..factors.columns())]);
-        self.engine.find_singular(kind, &Task { alpha: tolerance.into(), ..task })
+        self.engine.find_singular(&SingularTask::new(&self.batch, kind, &factors, &status))
     }
 }

@@ -1,91 +1,102 @@
-//! Copies matrices, and scales those that need it. See [`Equilibration`].
+//! The kernel that copies matrices, and scales those that need it by powers of two.
+//! [`Equilibration`] describes the method.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Lanes, Shared, Warp};
+use warpmath_device::Result;
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Shared, Warp};
 
-use super::pack::alternating;
-use super::piece::imaginary_sign;
-use crate::plan::{Equilibration, Matrix, SafeRange, Start, Strides, Task, ldexp};
+use super::entries::{are_zero, scale_entry};
+use super::interleaved::alternating;
+use crate::engine::{EquilibrateTask, Matrix, Strides};
+use crate::plan::cpu::tuning::EQUILIBRATED_RUN;
+use crate::plan::{Equilibration, SafeRange, Start};
 
 /// The exponent of an entry that is zero or not finite, and so has no say. Subtracting any real
 /// exponent leaves it below `NONE / 2`.
 const NONE: i32 = i32::MIN / 2;
 
-/// The entries of small matrices that are copied at a time.
-const RUN_ENTRIES: usize = 1024;
-
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
-    kind: Equilibration,
-    task: &Task<4>,
+    task: &EquilibrateTask,
 ) -> Result<(), Error> {
-    let [rows, columns] = task.operands[0].shape;
-    let width = kind.tile_width(&task.operands[0]);
+    let [rows, columns] = task.to.shape();
+    let width = task.kind.tile_width(&task.to);
     let tiles = columns.div_ceil(width);
     let grid = Grid::new(task.batch.count() * tiles, 10 + rows * width);
-    executor.launch(grid, &Launch::<T, COMPLEX> { kind, task, width, tiles, real: PhantomData })
+    executor
+        .launch(grid, &EquilibrateKernel::<T, COMPLEX> { task, width, tiles, real: PhantomData })
 }
 
 /// A block is one of the `tiles` of a matrix, which have `width` columns.
-struct Launch<'a, T, const COMPLEX: bool> {
-    kind: Equilibration,
-    task: &'a Task<4>,
+struct EquilibrateKernel<'a, T, const COMPLEX: bool> {
+    task: &'a EquilibrateTask,
     width: usize,
     tiles: usize,
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> Kernel for EquilibrateKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
-        let Self { kind, task: Task { operands, batch, alpha, .. }, width, tiles, .. } = *self;
-        let (whole, fraction) = (Tile::<T, COMPLEX>::of(*operands), alpha.re);
-        // SAFETY: each tile is one block's, and the operands have the shapes that `kind` asks for.
+        let Self { task, width, tiles, .. } = *self;
+        let whole = ColumnBlock::<T, COMPLEX>::of(task, 0..task.to.columns());
+        // SAFETY: each tile is one block's, and its operands are the task's.
         unsafe {
             if tiles == 1 {
                 return self.run_whole(warp, whole, blocks);
             }
             for block in blocks {
-                let ([to, from, rows, columns], left) = (*operands, block % tiles * width);
-                let own = left..to.columns().min(left + width);
-                let [to, from] = [to, from].map(|all| all.with_columns(own.clone()));
-                let tile = Tile::<T, COMPLEX>::of([to, from, rows, columns.with_rows(own)]);
-                tile.moved(batch.offsets(block / tiles)).equilibrate(warp, kind, fraction);
+                let left = block % tiles * width;
+                let tile =
+                    ColumnBlock::<T, COMPLEX>::of(task, left..task.to.columns().min(left + width));
+                tile.moved(task, task.batch.offsets(block / tiles)).equilibrate(
+                    warp,
+                    task.kind,
+                    task.least_fraction,
+                );
             }
         }
     }
 }
 
-impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
-    /// Small matrices that follow each other are copied as one. The largest entry of all bounds that
-    /// of each, which is mostly enough to show that it is well scaled.
+impl<T: Float, const COMPLEX: bool> EquilibrateKernel<'_, T, COMPLEX> {
+    /// Small matrices that follow each other are copied as one. The largest entry of all bounds
+    /// that of each, which is mostly enough to show that it is well scaled.
     ///
     /// # Safety
     /// The matrices `numbers` must be the caller's, and `first` must be the first of the batch.
     #[inline(always)]
-    unsafe fn run_whole<W: Warp>(&self, warp: W, first: Tile<T, COMPLEX>, numbers: Range<usize>) {
-        let Self { kind, task: task @ Task { batch, alpha, .. }, .. } = *self;
+    unsafe fn run_whole<W: Warp>(
+        &self,
+        warp: W,
+        first: ColumnBlock<T, COMPLEX>,
+        numbers: Range<usize>,
+    ) {
+        let task @ &EquilibrateTask { kind, ref to, ref from, ref batch, least_fraction, .. } =
+            self.task;
         let (entries, by_rows) = (first.to.entries(), Strides::row_major(first.to.columns()));
-        let are_dense = (0..2).all(|i| task.is_dense(i) && task.operands[i].strides == by_rows);
-        let at_a_time = if are_dense { RUN_ENTRIES.div_ceil(entries) } else { 1 };
+        let are_dense = to.is_dense(batch)
+            && from.is_dense(batch)
+            && [to.strides(), from.strides()] == [by_rows; 2];
+        let at_a_time = if are_dense { EQUILIBRATED_RUN.div_ceil(entries) } else { 1 };
         for start in numbers.clone().step_by(at_a_time) {
             let run = start..numbers.end.min(start + at_a_time);
             // SAFETY: the matrices of the run are the caller's, and they follow each other.
             unsafe {
                 let mut bound = f64::INFINITY;
                 if run.len() > 1 {
-                    let mut all = first.moved(batch.offsets(start));
-                    all.to.shape[0] *= run.len();
+                    let mut all = first.moved(task, batch.offsets(start));
+                    all.to = all.to.with_layout([to.rows() * run.len(), to.columns()], by_rows);
                     bound = all.copy(warp);
                 }
                 for offsets in batch.iterations(run) {
-                    let own = first.moved(offsets);
-                    if own.is_surely_well_scaled(kind, bound, alpha.re) {
+                    let own = first.moved(task, offsets);
+                    if own.is_surely_well_scaled(kind, bound, least_fraction) {
                         own.clear_exponents(kind);
                     } else {
-                        own.equilibrate(warp, kind, alpha.re);
+                        own.equilibrate(warp, kind, least_fraction);
                     }
                 }
             }
@@ -93,10 +104,12 @@ impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
     }
 }
 
-/// The unsafe methods need these matrices to exist and to be the caller's alone. The exponents are
-/// contiguous.
+/// The columns of one matrix that are equilibrated together, with their exponents and those of the
+/// rows.
+///
+/// It is *valid* if all of those exist, and if what it writes is this thread's.
 #[derive(Clone, Copy)]
-struct Tile<T, const COMPLEX: bool> {
+struct ColumnBlock<T, const COMPLEX: bool> {
     to: Matrix,
     from: Matrix,
     rows: *mut [i32],
@@ -104,29 +117,40 @@ struct Tile<T, const COMPLEX: bool> {
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> ColumnBlock<T, COMPLEX> {
     const PARTS: usize = if COMPLEX { 2 } else { 1 };
 
+    /// The columns `own` of the task's first matrix.
     #[inline(always)]
-    fn of([to, from, rows, columns]: [Matrix; 4]) -> Self {
+    fn of(task: &EquilibrateTask, own: Range<usize>) -> Self {
         let slice = |all: Matrix| std::ptr::slice_from_raw_parts_mut(all.entry(0, 0), all.rows());
-        Self { to, from, rows: slice(rows), columns: slice(columns), real: PhantomData }
+        let no_rows = std::ptr::slice_from_raw_parts_mut(std::ptr::dangling_mut(), 0);
+        Self {
+            to: task.to.with_columns(own.clone()),
+            from: task.from.with_columns(own.clone()),
+            rows: task.row_exponents.map_or(no_rows, |rows| slice(*rows)),
+            columns: slice(task.column_exponents.with_rows(own)),
+            real: PhantomData,
+        }
     }
 
+    /// These columns in the iteration of the batch that has these `offsets`.
     #[inline(always)]
-    fn moved(self, offsets: [isize; 4]) -> Self {
+    fn moved(self, task: &EquilibrateTask, offsets: [isize; 4]) -> Self {
         let slice = |all: *mut [i32], offset| {
             std::ptr::slice_from_raw_parts_mut(all.cast::<i32>().wrapping_offset(offset), all.len())
         };
         let matrix = |all: Matrix, offset: isize| {
-            let bytes = offset * (Self::PARTS * size_of::<T>()) as isize;
-            Matrix { origin: Global::new(all.origin.offset(bytes)), ..all }
+            all.moved_by_bytes(offset * (Self::PARTS * size_of::<T>()) as isize)
         };
         Self {
-            to: matrix(self.to, offsets[0]),
-            from: matrix(self.from, offsets[1]),
-            rows: slice(self.rows, offsets[2]),
-            columns: slice(self.columns, offsets[3]),
+            to: matrix(self.to, *task.to.pick(&offsets)),
+            from: matrix(self.from, *task.from.pick(&offsets)),
+            rows: slice(
+                self.rows,
+                task.row_exponents.as_ref().map_or(0, |rows| *rows.pick(&offsets)),
+            ),
+            columns: slice(self.columns, *task.column_exponents.pick(&offsets)),
             ..self
         }
     }
@@ -136,22 +160,29 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         if COMPLEX { matrix.entry::<[T; 2]>(row, column).cast() } else { matrix.entry(row, column) }
     }
 
-    /// The larger part of an entry of `to`.
+    /// The larger of `|re|` and `|im|` of an entry of `to`.
+    ///
+    /// # Safety
+    /// The entry must exist.
     #[inline(always)]
     unsafe fn size(&self, row: usize, column: usize) -> f64 {
         let at = Self::at(&self.to, row, column);
-        // SAFETY: see the type.
+        // SAFETY: the part is in the entry.
         let part = |part: usize| unsafe { Into::<f64>::into(*at.add(part)).abs() };
         if COMPLEX { part(0).max(part(1)) } else { part(0) }
     }
 
+    /// Copies the block, and scales it unless it is well scaled.
+    ///
+    /// # Safety
+    /// The block must be valid.
     #[inline(always)]
     unsafe fn equilibrate<W: Warp>(self, warp: W, kind: Equilibration, fraction: f64) {
         let limit = SafeRange::of(size_of::<T>()).limit;
         warp.codelet(
             #[inline(always)]
             move || {
-                // SAFETY: see the type.
+                // SAFETY: the block is valid, and `to` is written before it is read.
                 unsafe {
                     let largest = self.copy(warp);
                     let is_well_scaled = (1.0 / limit..=limit).contains(&largest)
@@ -165,12 +196,15 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         );
     }
 
-    /// Whether the diagonal alone shows it, given a `bound` on the entries.
+    /// True if the diagonal alone shows that no scaling is needed, given a `bound` on the entries.
+    ///
+    /// # Safety
+    /// The block must be valid.
     #[inline(always)]
     unsafe fn is_surely_well_scaled(&self, kind: Equilibration, bound: f64, fraction: f64) -> bool {
         let (limit, n) = (SafeRange::of(size_of::<T>()).limit, self.to.columns());
         let least = (bound * fraction).max(1.0 / limit);
-        // SAFETY: see the type. `to` has been written if the bound is finite.
+        // SAFETY: the diagonal is in the block. `to` has been written if the bound is finite.
         unsafe {
             bound <= limit
                 && match kind {
@@ -182,28 +216,36 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         }
     }
 
+    /// Sets the exponents that `kind` chooses to 0.
+    ///
+    /// # Safety
+    /// The block must be valid.
     #[inline(always)]
     unsafe fn clear_exponents(&self, kind: Equilibration) {
         let rows = if kind == Equilibration::RowsAndColumns { self.rows.len() } else { 0 };
         for (exponents, len) in [(self.rows, rows), (self.columns, self.columns.len())] {
             for i in 0..len {
-                // SAFETY: see the type. A plain write would become a call of `memset`, which takes
+                // SAFETY: `i` is below the length. A plain write would become a call of `memset`,
+                // which takes
                 // longer than all else for a small matrix.
                 unsafe { exponents.cast::<i32>().add(i).write_volatile(0) };
             }
         }
     }
 
-    /// Returns the largest part of any entry. NaN has no say.
+    /// Copies `from` to `to`, and returns the largest part of any entry that is not NaN.
+    ///
+    /// # Safety
+    /// The block must be valid.
     #[inline(always)]
     unsafe fn copy<W: Warp>(&self, warp: W) -> f64 {
         let (Self { to, from, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
-        let [mut lines, mut len] = to.shape;
-        let is_contiguous = [to, from].map(|matrix| matrix.strides.column == 1) == [true; 2];
-        if is_contiguous && [to.strides.row, from.strides.row] == [len as isize; 2] {
+        let [mut lines, mut len] = to.shape();
+        let is_contiguous = [to, from].map(|matrix| matrix.strides().column == 1) == [true; 2];
+        if is_contiguous && [to.strides().row, from.strides().row] == [len as isize; 2] {
             (lines, len) = (1, lines * len);
         }
-        let sign = alternating(warp, [1.0, imaginary_sign(from)]);
+        let sign = alternating(warp, [1.0, from.imaginary_sign()]);
         let (step, mut largest) = (lanes / Self::PARTS, [Lanes::zero(warp); 2]);
         for line in 0..lines {
             let mut column = 0;
@@ -211,7 +253,7 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
                 ($chain:literal, $entries:expr) => {{
                     let (entries, old) = ($entries, largest[$chain]);
                     let (from, to) = (Self::at(from, line, column), Self::at(to, line, column));
-                    // SAFETY: see the type. The entries are in this line.
+                    // SAFETY: both matrices exist. The entries are in this line.
                     let values = unsafe {
                         let values = Lanes::load_first(warp, from, entries * Self::PARTS);
                         let values = if COMPLEX { values * sign } else { values };
@@ -233,11 +275,15 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         largest[0].max(largest[1]).largest().into()
     }
 
-    /// An entry on the diagonal mostly answers for both its row and its column.
+    /// True if each row and column has an entry of at least `least` near the diagonal. The one on
+    /// the diagonal mostly answers for both.
+    ///
+    /// # Safety
+    /// The block must be valid.
     #[inline(always)]
     unsafe fn has_large_probes(&self, least: f64) -> bool {
-        let [m, n] = self.to.shape;
-        // SAFETY: see the type.
+        let [m, n] = self.to.shape();
+        // SAFETY: the indices wrap around within the shape.
         let is_large = |i: usize, j: usize| unsafe { self.size(i, j) >= least };
         let probes = || 0..Equilibration::PROBES;
         let row_is_large = |i: usize| probes().any(|t| is_large(i, (i + t) % n));
@@ -247,17 +293,20 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
             && (n..self.rows.len()).all(row_is_large)
     }
 
-    /// Chooses the exponents, and scales `to` in place.
-    #[inline(always)]
+    /// Chooses the exponents, and scales `to` in place. It is rare, and not vector code, so all
+    /// instruction sets share one copy.
+    ///
+    /// # Safety
+    /// The block must be valid.
+    #[inline(never)]
     unsafe fn scale(self, kind: Equilibration) {
-        // SAFETY: see the type. Given rows are only read, since other blocks read them too.
+        // SAFETY: the block is valid. Given rows are only read, since other blocks read them too.
         unsafe {
             let columns = &mut *self.columns;
             if kind != Equilibration::RowsAndColumns {
                 self.fit_columns(&*self.rows, columns);
             } else {
-                let starts = [Start::Rows, Start::Columns, Start::Balanced];
-                let best = starts.into_iter().min_by_key(|&start| self.fit_both(start));
+                let best = Start::ALL.into_iter().min_by_key(|&start| self.fit_both(start));
                 self.fit_both(best.expect("there are three"));
             }
             let (rows, columns) = (&*self.rows, &mut *self.columns);
@@ -274,14 +323,18 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         }
     }
 
-    /// Returns the sum of the exponents that the entries get.
+    /// Chooses the exponents of rows and columns from `start`. Returns the sum of the exponents
+    /// that the entries get.
+    ///
+    /// # Safety
+    /// The block must be valid, and its row exponents this thread's.
     unsafe fn fit_both(&self, start: Start) -> i64 {
-        // SAFETY: see the type.
+        // SAFETY: the block is valid.
         unsafe {
             let (rows, columns) = (&mut *self.rows, &mut *self.columns);
             match start {
-                Start::Rows => columns.fill(0),
-                Start::Columns => self.fit_columns(&[], columns),
+                Start::FromRows => columns.fill(0),
+                Start::FromColumns => self.fit_columns(&[], columns),
                 Start::Balanced => self.balance(rows, columns),
             }
             for (i, row) in rows.iter_mut().enumerate() {
@@ -291,7 +344,7 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
                 }
                 *row = or_zero(largest);
             }
-            if start != Start::Columns {
+            if start != Start::FromColumns {
                 self.fit_columns(rows, columns);
             }
             let sum = |all: &[i32]| all.iter().map(|&each| i64::from(each)).sum::<i64>();
@@ -299,10 +352,13 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         }
     }
 
-    /// See [`Start::Balanced`].
+    /// Chooses the exponents of [`Start::Balanced`].
+    ///
+    /// # Safety
+    /// The block must be valid, and the slices as long as its rows and columns.
     unsafe fn balance(&self, rows: &mut [i32], columns: &mut [i32]) {
         let limit = Equilibration::balance_limit(size_of::<T>());
-        // SAFETY: see the type. There are no fewer rows than columns.
+        // SAFETY: the block is valid. There are no fewer rows than columns.
         let at = |i: usize, j: usize| exponent(unsafe { self.size(i, j) });
         let known = |exponent: Option<i32>| exponent.filter(|&exponent| exponent > NONE / 2);
         for k in 0..columns.len() {
@@ -320,14 +376,16 @@ impl<T: Float, const COMPLEX: bool> Tile<T, COMPLEX> {
         }
     }
 
-    /// The largest exponent in each column, once the rows are scaled by `rows`.
-    #[inline(always)]
+    /// Finds the largest exponent in each column, once the rows are scaled by `rows`.
+    ///
+    /// # Safety
+    /// The block must be valid, and `columns` no longer than its columns.
     unsafe fn fit_columns(&self, rows: &[i32], columns: &mut [i32]) {
         columns.fill(NONE);
         for i in 0..self.to.rows() {
             let row = rows.get(i).copied().unwrap_or(0);
             for (j, column) in columns.iter_mut().enumerate() {
-                // SAFETY: see the type.
+                // SAFETY: the block is valid.
                 *column = (*column).max(exponent(unsafe { self.size(i, j) }) - row);
             }
         }
@@ -348,21 +406,4 @@ fn exponent(size: f64) -> i32 {
 #[inline(always)]
 fn or_zero(exponent: i32) -> i32 {
     if exponent < NONE / 2 { 0 } else { exponent }
-}
-
-/// Multiplies an entry by `2^exponent`.
-///
-/// # Safety
-/// `entry` must be writable.
-#[inline(always)]
-pub(super) unsafe fn scale_entry<T: Float, const COMPLEX: bool>(entry: *mut T, exponent: i32) {
-    for part in 0..1 + usize::from(COMPLEX) {
-        // SAFETY: the part is in the entry.
-        unsafe { *entry.add(part) = T::nearest(ldexp((*entry.add(part)).into(), exponent.into())) };
-    }
-}
-
-#[inline(always)]
-pub(super) fn are_zero(exponents: &[i32]) -> bool {
-    exponents.iter().all(|&exponent| exponent == 0)
 }

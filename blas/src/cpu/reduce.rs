@@ -1,159 +1,159 @@
-//! Reduces rows, a piece at a time. The pieces depend only on the problem, and join in order.
+//! The kernel that reduces rows: `dot`, `gemv`, norms, `iamax` and determinants.
+//!
+//! A long row is cut into segments that threads share, and each segment into chunks that are summed
+//! in the precision of their type. Both depend only on the problem, and are joined in order in
+//! `f64`.
+
+mod by_columns;
+mod chunk;
+mod partial;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use warpmath_device::Result;
 use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Shared, Warp};
 
-use super::across::{SCRATCH_ENTRIES, across};
-use super::partial::Partial;
-use super::piece::{PIECE, Piece, STREAMS};
-use crate::plan::{Reduction, Task};
-
-/// A few long rows are cut into parts that threads can share: this many in all, at most.
-const PARTS: usize = 4096;
-const MIN_PART: usize = 8 * PIECE;
-/// The rows of a block, where they lie side by side.
-const NEIGHBOURS: usize = 1024;
+use crate::engine::ReduceTask;
+use crate::plan::cpu::tuning::{CHUNK, MAX_ADJACENT_ROWS, MAX_SEGMENTS, MIN_SEGMENT, STREAMS};
+use by_columns::{SCRATCH_ENTRIES, gemv_by_columns};
+use chunk::ReductionChunk;
+use partial::Partial;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
-    reduction: Reduction,
-    task: &Task<3>,
+    task: &ReduceTask,
 ) -> Result<(), Error> {
-    let (rows, inner, a) = (task.batch.count(), task.batch.inner(), &task.operands[1]);
+    let ReduceTask { kind: reduction, ref a, ref x, ref batch, .. } = *task;
+    let (rows, inner) = (batch.count(), batch.inner());
     if rows == 0 {
         return Ok(());
     }
-    let part = a.columns().div_ceil(PARTS.div_ceil(rows)).max(MIN_PART).next_multiple_of(PIECE);
-    let parts = a.columns().div_ceil(part).max(1);
-    let shares_x = reduction == Reduction::Dot && inner.strides[2] == 0;
-    let (way, group) = match inner.strides[1] {
+    let segment =
+        a.columns().div_ceil(MAX_SEGMENTS.div_ceil(rows)).max(MIN_SEGMENT).next_multiple_of(CHUNK);
+    let segments = a.columns().div_ceil(segment).max(1);
+    let shares_x = x.as_ref().is_some_and(|x| x.step(batch) == 0);
+    let (traversal, group) = match a.step(batch) {
         1 if shares_x && inner.len > 1 => {
-            (Way::Across, inner.len.div_ceil(inner.len.div_ceil(NEIGHBOURS)))
+            (Traversal::ByColumns, inner.len.div_ceil(inner.len.div_ceil(MAX_ADJACENT_ROWS)))
         }
-        _ if shares_x && a.strides.column == 1 => (Way::Streams, STREAMS),
-        _ => (Way::Alone, 1),
+        _ if shares_x && a.strides().column == 1 => (Traversal::Streams, STREAMS),
+        _ => (Traversal::RowByRow, 1),
     };
 
     let mut partials =
-        Shared::lease(if parts > 1 { rows * parts * size_of::<Partial>() } else { 0 })?;
-    let kernel = Launch::<T, COMPLEX> {
-        reduction,
+        Shared::lease(if segments > 1 { rows * segments * size_of::<Partial>() } else { 0 })?;
+    let kernel = ReduceKernel::<T, COMPLEX> {
         task,
-        part,
-        parts,
-        way,
+        segment,
+        segments,
+        traversal,
         group,
         partials: Global::new(partials.start().cast()),
         real: PhantomData,
     };
-    let is_dense = task.operands[1..].iter().all(|operand| operand.strides.column == 1);
-    let scratch = if way == Way::Across {
+    let is_dense = a.strides().column == 1 && x.as_ref().is_none_or(|x| x.strides().column == 1);
+    let scratch = if traversal == Traversal::ByColumns {
         SCRATCH_ENTRIES * group
     } else if is_dense {
         0
     } else {
-        2 * PIECE
+        2 * CHUNK
     };
-    let grid = Grid::new(rows.div_ceil(group) * parts, 20 + group * part.min(a.columns()));
-    executor.launch(grid.with_shared(scratch * a.element.size()), &kernel)?;
-    if parts > 1 {
+    let grid = Grid::new(rows.div_ceil(group) * segments, 20 + group * segment.min(a.columns()));
+    executor.launch(grid.with_shared(scratch * a.element().size()), &kernel)?;
+    if segments > 1 {
         let partials = partials.values::<u64>();
         let partials: &[Partial] =
-            bytemuck::cast_slice(&partials[..rows * parts * size_of::<Partial>() / 8]);
-        for (parts, offsets) in partials.chunks(parts).zip(task.batch.iterations(0..rows)) {
-            let join = |whole: Partial, &part| whole.join(part, reduction, size_of::<T>());
+            bytemuck::cast_slice(&partials[..rows * segments * size_of::<Partial>() / 8]);
+        for (segments, offsets) in partials.chunks(segments).zip(task.batch.iterations(0..rows)) {
+            let join = |whole: Partial, &segment| whole.join(segment, reduction, size_of::<T>());
             // SAFETY: the offsets are this row's.
-            unsafe {
-                parts.iter().fold(Partial::neutral(reduction), join).write(reduction, task, offsets)
-            };
+            unsafe { segments.iter().fold(Partial::neutral(reduction), join).write(task, offsets) };
         }
     }
     Ok(())
 }
 
-/// How the rows of a block are taken.
+/// How a block goes through its rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
-    Alone,
-    /// They are contiguous, and share `x`.
+enum Traversal {
+    RowByRow,
+    /// Several contiguous rows at a time, which share `x`.
     Streams,
-    /// They lie side by side, and share `x`.
-    Across,
+    /// A column at a time, since the rows lie side by side and share `x`.
+    ByColumns,
 }
 
-/// A block is one part of a group of rows.
-struct Launch<'a, T, const COMPLEX: bool> {
-    reduction: Reduction,
-    task: &'a Task<3>,
-    part: usize,
-    parts: usize,
-    way: Way,
+/// A block is one segment of a group of rows.
+struct ReduceKernel<'a, T, const COMPLEX: bool> {
+    task: &'a ReduceTask,
+    /// The columns of a segment.
+    segment: usize,
+    /// The segments of a row.
+    segments: usize,
+    traversal: Traversal,
+    /// The rows of a block.
     group: usize,
-    /// By row and then by part, if there are several.
+    /// If a row has several segments, their results, by row and then by segment.
     partials: Global<Partial>,
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let Self { reduction, task: Task { operands: [_, a, x], batch, .. }, parts, group, .. } =
-            *self;
+        let Self { task, segments, group, .. } = *self;
+        let ReduceTask { kind: reduction, ref a, ref batch, .. } = *task;
         let (scratch, steps) = (shared.start().cast::<T>(), batch.inner().strides);
-        let has_exponents = x.columns() > a.columns();
         for block in blocks {
-            let (number, part) =
-                if parts == 1 { (block, 0) } else { (block / parts, block % parts) };
-            let columns = part * self.part..a.columns().min((part + 1) * self.part);
-            let rows = |offsets: [isize; 3], columns: Range<usize>| {
-                [
-                    a.moved(offsets[1]).part(0..1, columns.clone()),
-                    x.moved(offsets[2]).part(0..1, columns),
-                ]
+            let (number, segment) =
+                if segments == 1 { (block, 0) } else { (block / segments, block % segments) };
+            let columns = segment * self.segment..a.columns().min((segment + 1) * self.segment);
+            let chunk = |offsets: [isize; 4], columns: Range<usize>| {
+                let (first, a) = (columns.start, a.at(offsets).part(0..1, columns));
+                ReductionChunk::<T, W, COMPLEX> { warp, task, offsets, a, first, scratch }
             };
-            let pieces = |offsets| {
+            let chunks = |offsets| {
                 let end = columns.end;
-                columns.clone().step_by(PIECE).map(move |first| {
-                    let [a, x] = rows(offsets, first..end.min(first + PIECE));
-                    Piece::<T, W, COMPLEX> { warp, a, x, first, has_exponents, scratch }
-                })
+                columns
+                    .clone()
+                    .step_by(CHUNK)
+                    .map(move |first| chunk(offsets, first..end.min(first + CHUNK)))
             };
             let (mut row, neutral) = (number * group, Partial::neutral(reduction));
             for run in batch.runs(row..batch.count().min(row + group)) {
                 let (first, mut offsets) = (row, run.offsets);
                 let mut finish = |partial| {
-                    self.finish(partial, row, part, offsets);
-                    (row, offsets) = (row + 1, [0, 1, 2].map(|i| offsets[i] + steps[i]));
+                    // SAFETY: `row` and `offsets` advance together through this block's rows.
+                    unsafe { self.finish(partial, row, segment, offsets) };
+                    (row, offsets) = (row + 1, std::array::from_fn(|i| offsets[i] + steps[i]));
                 };
-                // SAFETY: the rows are this block's, and the scratch was sized for the way.
+                // SAFETY: the rows are this block's, and the scratch was sized for the traversal.
                 unsafe {
-                    if self.way == Way::Across {
-                        across::<T, W, COMPLEX>(
+                    if self.traversal == Traversal::ByColumns {
+                        let all = chunk(run.offsets, columns.clone());
+                        gemv_by_columns::<T, W, COMPLEX>(
                             warp,
-                            rows(run.offsets, columns.clone()),
+                            all.a,
+                            all.x(),
                             run.len,
                             scratch,
                             finish,
                         );
                     } else if run.len == STREAMS {
                         let mut sums = [neutral; STREAMS];
-                        for piece in pieces(run.offsets) {
+                        for each in chunks(run.offsets) {
                             sums.iter_mut()
-                                .zip(piece.dots(steps[1]))
+                                .zip(each.dots(a.step(batch)))
                                 .for_each(|(sum, own)| sum.value += own.value);
                         }
                         sums.into_iter().for_each(finish);
                     } else {
                         for offsets in batch.iterations(first..first + run.len) {
                             let mut whole = neutral;
-                            for piece in pieces(offsets) {
-                                whole = whole.join(
-                                    piece.reduce(reduction, a.columns()),
-                                    reduction,
-                                    size_of::<T>(),
-                                );
+                            for each in chunks(offsets) {
+                                whole = whole.join(each.reduce(), reduction, size_of::<T>());
                             }
                             finish(whole);
                         }
@@ -164,14 +164,18 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     }
 }
 
-impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> ReduceKernel<'_, T, COMPLEX> {
+    /// Writes the result of a row, or keeps that of one of its segments.
+    ///
+    /// # Safety
+    /// The offsets must be those of `row`, and that segment of it must be this thread's.
     #[inline(always)]
-    fn finish(&self, partial: Partial, row: usize, part: usize, offsets: [isize; 3]) {
-        // SAFETY: only one block has this part of this row.
+    unsafe fn finish(&self, partial: Partial, row: usize, segment: usize, offsets: [isize; 4]) {
+        // SAFETY: only one block has this segment of this row.
         unsafe {
-            match self.parts {
-                1 => partial.write(self.reduction, self.task, offsets),
-                parts => *self.partials.add(row * parts + part) = partial,
+            match self.segments {
+                1 => partial.write(self.task, offsets),
+                segments => *self.partials.add(row * segments + segment) = partial,
             }
         }
     }

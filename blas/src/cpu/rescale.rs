@@ -1,56 +1,73 @@
-//! Scales results back after an equilibration. See [`Rescaling`].
+//! The kernel that scales results back after an equilibration, as a [`Rescaling`] says.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use warpmath_device::Result;
 use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Shared, Warp};
 
-use super::equilibrate::{are_zero, scale_entry};
-use crate::plan::{Rescaling, Task};
+use super::entries::{are_zero, scale_entry};
+use crate::engine::{Matrix, RescaleTask};
+use crate::plan::Rescaling;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
-    kind: Rescaling,
-    task: &Task<3>,
+    task: &RescaleTask,
 ) -> Result<(), Error> {
-    let [rows, columns] = task.operands[0].shape;
-    let grid = Grid::new(task.batch.count(), 5 + (rows + columns) / 8);
-    executor.launch(grid, &Launch::<T, COMPLEX> { kind, task, real: PhantomData })
+    let grid = Grid::new(task.batch.count(), 5 + (task.x.rows() + task.x.columns()) / 8);
+    executor.launch(grid, &RescaleKernel::<T, COMPLEX> { task, real: PhantomData })
 }
 
 /// A block is a matrix.
-struct Launch<'a, T, const COMPLEX: bool> {
-    kind: Rescaling,
-    task: &'a Task<3>,
+struct RescaleKernel<'a, T, const COMPLEX: bool> {
+    task: &'a RescaleTask,
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> Kernel for RescaleKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, _: W, blocks: Range<usize>, _: &mut Shared) {
-        let Self { kind, task: Task { operands, batch, .. }, .. } = *self;
-        let sign = if kind == Rescaling::Inverse { -1 } else { 1 };
+        let RescaleTask { kind, x, row_exponents, column_exponents, batch } = self.task;
+        let exponents = |all: &Matrix, offset: isize| {
+            // SAFETY: exponents are contiguous, and nothing writes them meanwhile.
+            unsafe {
+                std::slice::from_raw_parts(
+                    all.entry::<i32>(0, 0).wrapping_offset(offset),
+                    all.rows(),
+                )
+            }
+        };
         for offsets in batch.iterations(blocks) {
-            let exponents = |i: usize| {
-                let first = operands[i].entry::<i32>(0, 0).wrapping_offset(offsets[i]);
-                // SAFETY: exponents are contiguous, and nothing writes them meanwhile.
-                unsafe { std::slice::from_raw_parts(first, operands[i].rows()) }
-            };
-            let (rows, columns) = (exponents(1), exponents(2));
-            if are_zero(rows) && are_zero(columns) {
-                continue;
+            let rows =
+                row_exponents.as_ref().map_or(&[][..], |all| exponents(all, *all.pick(&offsets)));
+            let columns = exponents(column_exponents, *column_exponents.pick(&offsets));
+            if !(are_zero(rows) && are_zero(columns)) {
+                // SAFETY: the matrix is this block's, and has an exponent for each column.
+                unsafe { rescale::<T, COMPLEX>(*kind, &x.at(offsets), rows, columns) };
             }
-            let x = operands[0].moved(offsets[0]);
-            for i in 0..x.rows() {
-                let row = rows.get(i).copied().unwrap_or(0);
-                let first = if kind == Rescaling::Triangle { i } else { 0 };
-                for (j, column) in columns.iter().enumerate().skip(first) {
-                    let entry =
-                        if COMPLEX { x.entry::<[T; 2]>(i, j).cast() } else { x.entry(i, j) };
-                    // SAFETY: the matrix is this block's.
-                    unsafe { scale_entry::<T, COMPLEX>(entry, sign * column - row) };
-                }
-            }
+        }
+    }
+}
+
+/// Scales one matrix. It is rare, and not vector code, so all instruction sets share one copy.
+///
+/// # Safety
+/// `x` must be this thread's to write, and have a column for each of `columns`.
+#[inline(never)]
+unsafe fn rescale<T: Float, const COMPLEX: bool>(
+    kind: Rescaling,
+    x: &Matrix,
+    rows: &[i32],
+    columns: &[i32],
+) {
+    let sign = if kind == Rescaling::Inverse { -1 } else { 1 };
+    for i in 0..x.rows() {
+        let row = rows.get(i).copied().unwrap_or(0);
+        let first = if kind == Rescaling::Triangle { i } else { 0 };
+        for (j, column) in columns.iter().enumerate().skip(first) {
+            let entry = if COMPLEX { x.entry::<[T; 2]>(i, j).cast() } else { x.entry(i, j) };
+            // SAFETY: the entry is in `x`.
+            unsafe { scale_entry::<T, COMPLEX>(entry, sign * column - row) };
         }
     }
 }

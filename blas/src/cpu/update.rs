@@ -1,43 +1,49 @@
-//! Changes to each entry by itself.
+//! The kernel that changes each entry by itself: fill, copy, `scal`, `axpy`, `swap` and `rot`.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_device::Complex64;
+use warpmath_device::{Complex64, Result};
 use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Shared, Warp};
 
-use super::pack::{alternating, times};
-use crate::plan::{Task, Update};
-
-/// The entries of a block.
-const PIECE: usize = 2048;
+use super::interleaved::{alternating, complex_times};
+use crate::engine::{Update, UpdateTask};
+use crate::plan::cpu::tuning::UPDATED_ENTRIES;
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
-    update: Update,
-    task: &Task<2>,
+    task: &UpdateTask,
 ) -> Result<(), Error> {
-    let kernel = Launch::<T, COMPLEX> { update, task, real: PhantomData };
-    executor.launch(Grid::new(task.batch.count().div_ceil(PIECE), PIECE), &kernel)
+    let kernel = UpdateKernel::<T, COMPLEX> { task, real: PhantomData };
+    executor
+        .launch(Grid::new(task.batch.count().div_ceil(UPDATED_ENTRIES), UPDATED_ENTRIES), &kernel)
 }
 
-struct Launch<'a, T, const COMPLEX: bool> {
-    update: Update,
-    task: &'a Task<2>,
+struct UpdateKernel<'a, T, const COMPLEX: bool> {
+    task: &'a UpdateTask,
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> Kernel for UpdateKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
-        let Task { alpha, beta, ref operands, ref batch } = *self.task;
-        let entries = blocks.start * PIECE..batch.count().min(blocks.end * PIECE);
+        let UpdateTask { kind, ref x, alpha, cosine, ref batch, .. } = *self.task;
+        let entries =
+            blocks.start * UPDATED_ENTRIES..batch.count().min(blocks.end * UPDATED_ENTRIES);
         let value = alternating(warp, [alpha.re, if COMPLEX { alpha.im } else { alpha.re }]);
-        let sign = alternating(warp, [1.0, if operands[1].conjugate { -1.0 } else { 1.0 }]);
-        let cosine = Lanes::splat(warp, T::nearest(beta.re));
+        let sign = alternating(warp, [1.0, x.map_or(1.0, |x| x.imaginary_sign())]);
+        let cosine = Lanes::splat(warp, T::nearest(cosine));
         macro_rules! each {
+            (|$y:pat_param| $new:expr) => {
+                self.each::<W, false>(
+                    warp,
+                    entries,
+                    #[inline(always)]
+                    |$y, _| ($new, None),
+                )
+            };
             (|$y:pat_param, $x:pat_param| $new:expr) => {
-                self.each(
+                self.each::<W, true>(
                     warp,
                     entries,
                     #[inline(always)]
@@ -45,11 +51,11 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
                 )
             };
         }
-        match self.update {
-            Update::Fill => each!(|_, _| (value, None)),
+        match kind {
+            Update::Fill => each!(|_| value),
+            Update::Scale => each!(|y| Self::scaled(y, alpha)),
             Update::Copy => each!(|_, x| (x * sign, None)),
-            Update::Scale => each!(|y, _| (Self::scaled(y, alpha), None)),
-            Update::Add => each!(|y, x| (y + Self::scaled(x, alpha), None)),
+            Update::Axpy => each!(|y, x| (y + Self::scaled(x, alpha), None)),
             Update::Swap => each!(|y, x| (x, Some(y))),
             Update::Rotate => each!(|y, x| (
                 y.mul_add(cosine, Self::scaled(x, -alpha.conj())),
@@ -59,40 +65,46 @@ impl<T: Float, const COMPLEX: bool> Kernel for Launch<'_, T, COMPLEX> {
     }
 }
 
-impl<T: Float, const COMPLEX: bool> Launch<'_, T, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> UpdateKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn scaled<W: Warp>(values: Lanes<T, W>, factor: Complex64) -> Lanes<T, W> {
         if COMPLEX && factor.im != 0.0 {
-            times(values, factor)
+            complex_times(values, factor)
         } else {
             values * Lanes::splat(values.warp(), T::nearest(factor.re))
         }
     }
 
-    /// `new` gives the new `y`, and perhaps the new `x`. Strided entries take a register each.
+    /// Visits `entries` of the batch. From the old `y` and `x`, `new` gives the new `y`, and a new
+    /// `x` only if there is one. Strided entries take a register each.
     #[inline(always)]
-    fn each<W: Warp>(
+    fn each<W: Warp, const HAS_X: bool>(
         &self,
         warp: W,
         entries: Range<usize>,
         new: impl Fn(Lanes<T, W>, Lanes<T, W>) -> (Lanes<T, W>, Option<Lanes<T, W>>),
     ) {
-        let (Task { operands, batch, .. }, parts) = (self.task, 1 + usize::from(COMPLEX));
-        let (strides, whole) = (batch.inner().strides, Lanes::<T, W>::COUNT / parts);
+        let (UpdateTask { y, x, batch, .. }, parts) = (self.task, 1 + usize::from(COMPLEX));
+        let x = x.as_ref().filter(|_| HAS_X);
+        assert_eq!(x.is_some(), HAS_X);
+        let strides = [y.step(batch), x.map_or(1, |x| x.step(batch))];
+        let whole = Lanes::<T, W>::COUNT / parts;
         for run in batch.runs(entries) {
-            let starts =
-                [0, 1].map(|i| operands[i].moved(run.offsets[i]).origin.add(0).cast::<T>());
+            let first_y = y.at(run.offsets).start().cast::<T>();
+            let first_x = x.map_or(std::ptr::null_mut(), |x| x.at(run.offsets).start().cast::<T>());
             macro_rules! change {
                 ($entry:expr, $strides:expr, $count:expr) => {
                     // SAFETY: these entries are in the run, which is this block's.
                     unsafe {
-                        let y = starts[0].offset(($entry * parts) as isize * $strides[0]);
-                        let x = starts[1].offset(($entry * parts) as isize * $strides[1]);
+                        let y = first_y.offset(($entry * parts) as isize * $strides[0]);
+                        let x = first_x.wrapping_offset(($entry * parts) as isize * $strides[1]);
                         let reals = $count * parts;
-                        let (new_y, new_x) = new(
-                            Lanes::load_first(warp, y, reals),
-                            Lanes::load_first(warp, x, reals),
-                        );
+                        let old_x = if HAS_X {
+                            Lanes::load_first(warp, x, reals)
+                        } else {
+                            Lanes::zero(warp)
+                        };
+                        let (new_y, new_x) = new(Lanes::load_first(warp, y, reals), old_x);
                         new_y.store_first(y, reals);
                         if let Some(new_x) = new_x {
                             new_x.store_first(x, reals);

@@ -1,109 +1,88 @@
-//! What all kernels have in common: their arguments, and the parameters of their operands.
+//! What all kernels have in common: the trait that describes one, and the parameters that its
+//! operands fix.
 
 use std::hash::Hash;
 
-use bytemuck::{Pod, Zeroable};
-use warpmath_device::Complex64;
-use warpmath_runtime::cuda::{Kernel, Parameters, Source};
-use warpmath_runtime::{ElementType, Loop, Loops};
-use warpmath_simt::Global;
+use bytemuck::Pod;
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::{CudaLayout, Kernel, Parameters, Source, cuda_enum, source};
 
-use crate::plan::{SafeRange, Strides, Task};
-
-/// `arguments.cuh` has the same layout. A task's last operand fills any places that are left.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Arguments {
-    pub origins: [u64; 4],
-    pub strides: [Strides; 4],
-    pub sizes: [usize; 3],
-    pub count: usize,
-    pub factors: [Complex64; 2],
-    pub offset: usize,
-    pub parts: usize,
-    pub part: usize,
-    pub table: u64,
-    pub batch: Loops<4>,
-}
-
-fn places<const N: usize>() -> [usize; 4] {
-    [0, 1, 2, 3].map(|place: usize| place.min(N - 1))
-}
-
-fn address(pointer: Global<u8>) -> u64 {
-    pointer.add(0).expose_provenance() as u64
-}
-
-impl Arguments {
-    pub fn of<const N: usize>(Task { operands, batch, alpha, beta }: &Task<N>) -> Self {
-        let places = places::<N>();
-        Self {
-            origins: places.map(|place| address(operands[place].origin)),
-            strides: places.map(|place| operands[place].strides),
-            sizes: [operands[0].rows(), operands[0].columns(), operands[1].columns()],
-            count: batch.count(),
-            factors: [*alpha, *beta],
-            batch: batch.loops().map(|Loop { len, strides }| Loop {
-                len,
-                strides: places.map(|place| strides[place]),
-            }),
-            ..Self::zeroed()
-        }
-    }
-
-    pub fn with_table(self, table: Global<u8>) -> Self {
-        Self { table: address(table), ..self }
-    }
-}
+use super::arguments::{GpuTask, SlotNames};
+use crate::engine::Matrix;
+use crate::plan::SafeRange;
+use crate::plan::cuda::Uplo;
 
 /// What a task's operands fix of a kernel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Signature {
-    elements: [ElementType; 4],
-    by_columns: [bool; 4],
-    conjugates: [bool; 4],
+    /// The element type of slot 0.
+    output: ElementType,
+    /// The element type of slot 1, or of slot 0 if that is the only one.
+    input: ElementType,
+    /// A bit for each slot whose columns run along memory.
+    by_columns: u32,
+    /// A bit for each slot that stands for its conjugates.
+    conjugates: u32,
     depth: usize,
     index_bits: u32,
 }
 
 impl Signature {
-    pub fn of<const N: usize>(task: &Task<N>) -> Self {
-        let operands = places::<N>().map(|place| &task.operands[place]);
+    pub fn of<const N: usize>(task: &impl GpuTask<N>) -> Self {
+        let operands = task.operands();
+        let bits = |holds: fn(&Matrix) -> bool| {
+            operands
+                .iter()
+                .rev()
+                .fold(0, |bits, each| bits << 1 | u32::from(each.is_some_and(holds)))
+        };
+        let output = operands[0].expect("every task has an output").element();
         Self {
-            elements: operands.map(|operand| operand.element),
-            by_columns: operands.map(|operand| operand.strides.by_columns()),
-            conjugates: operands.map(|operand| operand.conjugate),
-            depth: task.batch.depth(),
-            index_bits: Parameters::index_bits(task.batch.count()),
+            output,
+            input: operands[1].map_or(output, Matrix::element),
+            by_columns: bits(|operand| operand.strides().by_columns()),
+            conjugates: bits(Matrix::is_conjugate),
+            depth: task.batch().depth(),
+            index_bits: Parameters::index_bits(task.batch().count()),
         }
     }
 
-    /// For a kernel that does not care how matrices lie.
-    pub fn of_entries<const N: usize>(task: &Task<N>) -> Self {
-        Self { by_columns: [false; 4], ..Self::of(task) }
+    /// The signature for a kernel that does not care how matrices lie.
+    pub fn of_entries<const N: usize>(task: &impl GpuTask<N>) -> Self {
+        Self { by_columns: 0, ..Self::of(task) }
     }
 
-    /// For a kernel whose `Index` counts to `count`, and not just through the batch.
+    /// The signature for a kernel whose `Index` counts to `count`, and not just through the batch.
     pub fn counting(self, count: usize) -> Self {
         Self { index_bits: Parameters::index_bits(count), ..self }
     }
 
     /// The type of the arithmetic, which that of a reduction's result or of pivots does not tell.
     fn scalar(&self) -> ElementType {
-        let [output, input, ..] = self.elements;
-        if input == ElementType::U32 { output } else { input.widened() }
+        if self.input == ElementType::U32 { self.output } else { self.input.widened() }
     }
 }
 
-/// The part of a kernel that is its own.
-pub(super) trait Plan: Clone + Eq + Hash + Send + Sync + 'static {
+pub(super) const SAFE_RANGE: Source = source!("common/safe_range.cuh");
+pub(super) const TASK: Source = source!("common/task.cuh");
+pub(super) const UNROLLED: Source = source!("common/unrolled.cuh");
+pub(super) const STAGING: Source = source!("common/staging.cuh");
+
+cuda_enum!(Uplo { Whole, Lower, Upper });
+
+/// The part of a kernel that does not come from its [`Signature`].
+pub(super) trait BlasKernel: Clone + Eq + Hash + Send + Sync + 'static {
+    /// The task whose operands the sources name.
+    type Task: SlotNames;
+    /// Has the layout of `struct Arguments` in the sources.
+    type Arguments: Pod + CudaLayout;
     const SOURCES: &[Source];
 
-    /// For profilers, given the name of its type.
+    /// The name for profilers, given that of the scalar type.
     fn name(&self, scalar: &str) -> String;
 
-    /// Adds its own to those of its operands, whose real type has `real_bytes`.
-    fn parameters(&self, real_bytes: usize, parameters: Parameters) -> Parameters;
+    /// Adds the kernel's own parameters to those of its signature.
+    fn parameters(&self, scalar: ElementType, parameters: Parameters) -> Parameters;
 
     fn threads(&self) -> usize {
         256
@@ -118,49 +97,40 @@ pub(super) trait Plan: Clone + Eq + Hash + Send + Sync + 'static {
     }
 }
 
+/// A whole kernel, which is the key of its compiled code.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Specialised<P> {
     pub plan: P,
     pub signature: Signature,
 }
 
-impl<P: Plan> Kernel for Specialised<P> {
-    type Arguments = Arguments;
+impl<P: BlasKernel> Kernel for Specialised<P> {
+    type Arguments = P::Arguments;
     const SOURCES: &[Source] = P::SOURCES;
 
     fn name(&self) -> String {
-        self.plan.name(match self.signature.scalar() {
-            ElementType::F32 => "f32",
-            ElementType::F64 => "f64",
-            ElementType::ComplexF32 => "c64",
-            _ => "c128",
-        })
+        self.plan.name(self.signature.scalar().short_name())
     }
 
     fn parameters(&self) -> Parameters {
-        let Signature {
-            elements: [output, input, second, _],
-            by_columns,
-            conjugates,
-            depth,
-            index_bits,
-        } = self.signature;
+        let Signature { output, input, by_columns, conjugates, depth, index_bits } = self.signature;
+        let flags =
+            |bits: u32| Vec::from_iter((0..P::Task::SLOTS).map(|slot| (bits >> slot & 1) as usize));
         let scalar = self.signature.scalar();
         let real_bytes = scalar.real().size();
         let [squares, divisors] = [SafeRange::of(real_bytes), SafeRange::of_divisors(real_bytes)];
         self.plan.parameters(
-            real_bytes,
-            Parameters::new()
-                .element("Scalar", scalar)
-                .element("Real", scalar.real())
-                .flag("IS_COMPLEX", scalar != scalar.real())
+            scalar,
+            P::Task::declare_slots(Parameters::new())
+                .layout::<P::Arguments>("Arguments")
+                .enumeration::<Uplo>()
+                .scalar(scalar)
                 .floats("SAFE_RANGE", &[squares.limit, squares.scale])
                 .floats("DIVISOR_RANGE", &[divisors.limit, divisors.scale])
                 .element("Out", output)
                 .element("In", input)
-                .element("Second", second)
-                .ints("BY_COLUMNS", &by_columns.map(usize::from))
-                .ints("CONJUGATES", &conjugates.map(usize::from))
+                .ints("BY_COLUMNS", &flags(by_columns))
+                .ints("CONJUGATES", &flags(conjugates))
                 .int("DEPTH", depth)
                 .index(index_bits),
         )

@@ -1,3 +1,5 @@
+//! Tests of the plans against the limits of GPUs, and of the sources against NVRTC.
+
 use std::collections::HashSet;
 use std::ptr::null_mut;
 
@@ -6,37 +8,45 @@ use warpmath_runtime::ElementType::{self, *};
 use warpmath_runtime::cuda::compile_for_every_architecture;
 use warpmath_simt::Global;
 
-use super::kernel::{Plan, Signature, Specialised};
-use super::kernels::{Column, Swap, WithUnit};
+use super::arguments::GpuTask;
+use super::factor::{LongColumn, SwapRows};
+use super::gemm::WithUnit;
+use super::kernel::{BlasKernel, Signature, Specialised};
+use super::scaling::Substituting;
 use crate::Triangle;
-use crate::plan::cuda::{
-    Apply, Equilibrate, FindSingular, Machine, Panel, Reduce, Small, Tiled, Unit,
-};
-use crate::plan::{
-    Batch, Equilibration, Factorisation, Reduction, Rescaling, Step, Symmetry, Task, Triangular,
-    Update,
-};
+use crate::blocked::{ONE, ZERO};
+use crate::engine::*;
+use crate::plan::cuda::tuning::SMALL_GEMM_THREADS;
+use crate::plan::cuda::*;
+use crate::plan::{Equilibration, Rescaling};
 
-const H100: Machine = Machine { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
-const T4: Machine = Machine { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
+const H100: GpuSpec = GpuSpec { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
+const T4: GpuSpec = GpuSpec { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
 const SCALARS: [ElementType; 4] = [F32, F64, ComplexF32, ComplexF64];
 
-fn dense<const N: usize>(count: usize, operands: [(ElementType, [usize; 2]); N]) -> Task<N> {
-    let batch = Batch::new(&[count]);
-    let matrices = |(element, shape)| batch.dense(Global::new(null_mut()), element, shape);
-    Task::new(&batch, 0, &operands.map(matrices))
+/// A dense batch that is only planned for.
+fn dense(batch: &Batch, element: ElementType, shape: [usize; 2]) -> Matrices {
+    // SAFETY: no test here gives them to an engine.
+    unsafe { batch.dense(Global::new(null_mut()), element, shape) }
 }
 
-fn product(element: ElementType, [m, n, k]: [usize; 3], count: usize) -> Task<3> {
-    dense(count, [[m, n], [m, k], [k, n]].map(|shape| (element, shape)))
+fn product(element: ElementType, [m, n, k]: [usize; 3], count: usize) -> GemmTask {
+    let batch = &Batch::new(&[count]);
+    let [a, b, c] = [[m, k], [k, n], [m, n]].map(|shape| dense(batch, element, shape));
+    Gemm::new(ONE, a, b, ZERO, c).task(batch)
 }
 
-fn factorisation(kind: Factorisation, element: ElementType, shape: [usize; 2]) -> Task<3> {
-    let extra = if kind == Factorisation::Lu { U32 } else { element };
-    dense(9, [(element, shape), (extra, [shape[1], 1]), (U32, [1, 1])])
+fn factorisation(kind: Factorisation, element: ElementType, shape: [usize; 2]) -> FactorTask {
+    let batch = &Batch::new(&[9]);
+    let (a, status) = (&dense(batch, element, shape), &dense(batch, U32, [1, 1]));
+    match kind {
+        Factorisation::Lu => FactorTask::lu(batch, 0, a, &dense(batch, U32, [shape[1], 1]), status),
+        Factorisation::Cholesky => FactorTask::cholesky(batch, 0, a, status),
+        Factorisation::Qr => FactorTask::qr(batch, a, &dense(batch, element, [shape[1], 1])),
+    }
 }
 
-fn compile<const N: usize>(plan: impl Plan, task: &Task<N>) -> Result<()> {
+fn compile<const N: usize>(plan: impl BlasKernel, task: &impl GpuTask<N>) -> Result<()> {
     compile_for_every_architecture(&Specialised { plan, signature: Signature::of(task) })
 }
 
@@ -47,11 +57,11 @@ fn every_product_fits_a_block() {
             (1..70).flat_map(|m| (1..70).flat_map(move |n| [1, 7, 64].map(|k| [m, n, k])))
         {
             let task = &product(element, [m, n, k], 1000);
-            if let Some(Small { tile, group, shared_bytes, .. }) = Small::new(T4, task, None) {
+            if let Some(SmallPlan { tile, group, shared_bytes, .. }) = SmallPlan::new(T4, task) {
                 let team = m.div_ceil(tile[0]) * n.div_ceil(tile[1]);
-                assert!(group * team <= Small::THREADS && shared_bytes <= T4.shared_bytes);
+                assert!(group * team <= SMALL_GEMM_THREADS && shared_bytes <= T4.shared_bytes);
             }
-            for plan in [Tiled::new(T4, task, None), Tiled::in_group(T4, task)] {
+            for plan in [TiledPlan::new(T4, task), TiledPlan::in_group(T4, task)] {
                 assert!(plan.shared_bytes <= T4.shared_bytes, "{plan:?}");
             }
         }
@@ -60,33 +70,33 @@ fn every_product_fits_a_block() {
 
 #[test]
 fn large_tiles_need_enough_work() {
-    let tile = |n, count| Tiled::new(H100, &product(F64, [n; 3], count), None).shape.tile[0];
+    let tile = |n, count| TiledPlan::new(H100, &product(F64, [n; 3], count)).shape.tile[0];
     assert_eq!([tile(4096, 1), tile(256, 1), tile(64, 5000), tile(40, 5000)], [128, 32, 64, 48]);
-    let unit = |machine| Tiled::new(machine, &product(F16, [4096; 3], 1), None).shape.unit;
-    assert_eq!([unit(H100), unit(T4)], [Unit::Warpgroups, Unit::Halves]);
+    let unit = |gpu| TiledPlan::new(gpu, &product(F16, [4096; 3], 1)).shape.unit;
+    assert_eq!([unit(H100), unit(T4)], [MmaUnit::Warpgroups, MmaUnit::Halves]);
 }
 
 #[test]
 fn tensor_cores_are_used_only_where_they_are_fast() {
     let units = |architecture, element| {
-        let machine = Machine { architecture, ..T4 };
+        let gpu = GpuSpec { architecture, ..T4 };
         let tasks = [40, 300, 4096].map(|n| product(element, [n; 3], 1));
-        let plans = |task| [Tiled::new(machine, task, None), Tiled::in_group(machine, task)];
+        let plans = |task| [TiledPlan::new(gpu, task), TiledPlan::in_group(gpu, task)];
         HashSet::from_iter(tasks.iter().flat_map(plans).map(|plan| plan.shape.unit))
     };
     for element in [F64, ComplexF64] {
         for architecture in [80, 90, 100] {
-            assert_eq!(units(architecture, element), HashSet::from([Unit::Doubles]));
+            assert_eq!(units(architecture, element), HashSet::from([MmaUnit::Doubles]));
         }
         for architecture in [75, 86, 87, 89, 103, 110, 120, 121] {
-            assert_eq!(units(architecture, element), HashSet::from([Unit::Cores]));
+            assert_eq!(units(architecture, element), HashSet::from([MmaUnit::Cores]));
         }
     }
-    assert_eq!(units(75, Bf16), HashSet::from([Unit::Cores]));
-    let is_small = |machine| Small::new(machine, &product(F64, [28; 3], 1000), None).is_some();
-    assert!(is_small(Machine { architecture: 86, ..T4 }) && !is_small(H100));
+    assert_eq!(units(75, Bf16), HashSet::from([MmaUnit::Cores]));
+    let is_small = |gpu| SmallPlan::new(gpu, &product(F64, [28; 3], 1000)).is_some();
+    assert!(is_small(GpuSpec { architecture: 86, ..T4 }) && !is_small(H100));
     for (architecture, element) in [(75, F16), (80, Bf16), (86, Bf16), (120, Bf16)] {
-        assert_eq!(units(architecture, element), HashSet::from([Unit::Halves]));
+        assert_eq!(units(architecture, element), HashSet::from([MmaUnit::Halves]));
     }
 }
 
@@ -96,9 +106,9 @@ fn every_panel_fits_a_block() {
     for (kind, element) in kinds.into_iter().flat_map(|kind| SCALARS.map(|element| (kind, element)))
     {
         for rows in (1..200).chain([1000, 4097, 16_384]) {
-            let a = &factorisation(kind, element, [rows, 1]).operands[0];
-            for columns in 1..=Panel::most_columns(T4, kind, a) {
-                let plan = Panel::new(kind, &factorisation(kind, element, [rows, columns]));
+            let a = &factorisation(kind, element, [rows, 1]).a;
+            for columns in 1..=PanelPlan::most_columns(T4, kind, a) {
+                let plan = PanelPlan::new(&factorisation(kind, element, [rows, columns]));
                 let threads = plan.threads();
                 assert!(
                     plan.shared_bytes <= T4.shared_bytes
@@ -115,21 +125,21 @@ fn every_panel_fits_a_block() {
 #[ignore = "needs NVRTC"]
 fn kernels_compile() -> Result<()> {
     let mask = Some(Symmetry { triangle: Triangle::Upper, hermitian: true });
-    let task = &product(ComplexF32, [7, 7, 5], 100);
-    compile(Small::new(T4, task, mask).unwrap(), task)?;
-    compile(WithUnit::<0>(Tiled::in_group(H100, task)), task)?;
-    let task = &product(ComplexF64, [33; 3], 1);
-    compile(WithUnit::<1>(Tiled::new(H100, task, mask)), task)?;
+    let task = &GemmTask { mask, ..product(ComplexF32, [7, 7, 5], 100) };
+    compile(SmallPlan::new(T4, task).unwrap(), task)?;
+    compile(WithUnit::<0>(TiledPlan::in_group(H100, task)), task)?;
+    let task = &GemmTask { mask, ..product(ComplexF64, [33; 3], 1) };
+    compile(WithUnit::<1>(TiledPlan::new(H100, task)), task)?;
     for element in [F64, ComplexF64, Bf16] {
         let task = &product(element, [4096; 3], 1);
-        compile(WithUnit::<0>(Tiled::new(T4, task, None)), task)?;
+        compile(WithUnit::<0>(TiledPlan::new(T4, task)), task)?;
     }
     for element in [F16, Bf16] {
         let task = &product(element, [64; 3], 1);
-        compile(WithUnit::<2>(Tiled::new(H100, task, None)), task)?;
+        compile(WithUnit::<2>(TiledPlan::new(H100, task)), task)?;
     }
     let task = &product(Bf16, [4096; 3], 1);
-    compile(WithUnit::<3>(Tiled::new(H100, task, None)), task)?;
+    compile(WithUnit::<3>(TiledPlan::new(H100, task)), task)?;
 
     for (kind, element, shape) in [
         (Factorisation::Lu, F64, [200, 4]),
@@ -137,45 +147,58 @@ fn kernels_compile() -> Result<()> {
         (Factorisation::Qr, ComplexF64, [6, 3]),
     ] {
         let task = &factorisation(kind, element, shape);
-        compile(Panel::new(kind, task), task)?;
+        compile(PanelPlan::new(task), task)?;
         if kind != Factorisation::Cholesky {
-            compile(Column(kind), task)?;
+            compile(LongColumn(kind), task)?;
         }
     }
-    let task = &dense(9, [(F64, [4, 3]), (F64, [4, 4]), (U32, [4, 1]), (F64, [4, 3])]);
-    let steps = [Step::Swap { backwards: false }, Step::Solve(Triangular::UPPER)];
-    compile(Apply::new(&steps, task), task)?;
-    compile(Swap { backwards: true }, &dense(9, [(F32, [40, 3]), (U32, [40, 1])]))?;
-    compile(Update::Rotate, &dense(9, [(ComplexF32, [1, 1]); 2]))?;
+    let batch = &Batch::new(&[9]);
+    let (words, status) = (|len| dense(batch, U32, [len, 1]), &dense(batch, U32, [1, 1]));
+    let lu = &ApplyOperands { a: dense(batch, F64, [4, 4]), pivots: Some(words(4)), tau: None };
+    let (steps, b) = (
+        &[Step::Laswp { backwards: false }, Step::Trsm(Triangular::UPPER)],
+        &dense(batch, F64, [4, 3]),
+    );
+    let task = &ApplyTask::new(batch, steps, [ONE, ZERO], lu, b, b);
+    compile(ApplyPlan::new(task), task)?;
+    let task = &SwapTask::new(batch, true, 0, &dense(batch, F32, [40, 3]), &words(40));
+    compile(SwapRows { backwards: true }, task)?;
+    let x = &dense(batch, ComplexF32, [1, 1]);
+    compile(Update::Rotate, &UpdateTask::new(batch, Update::Rotate, ONE, Some(x), x))?;
+
     for (kind, element, n) in [
         (Equilibration::RowsAndColumns, F64, 4),
         (Equilibration::Columns, ComplexF32, 100),
         (Equilibration::RightSides, ComplexF64, 1000),
     ] {
-        let (matrix, exponents) = ((element, [n, n]), (U32, [n, 1]));
-        let task = &dense(9, [matrix, matrix, exponents, exponents]);
-        compile(Equilibrate::new(H100, kind, task), task)?;
-        compile(Rescaling::Inverse, &dense(9, [matrix, exponents, exponents]))?;
-        let task = &dense(9, [(U32, [1, 1]), matrix]);
+        let (a, exponents) = (&dense(batch, element, [n, n]), &words(n));
+        let task = &EquilibrateTask::new(batch, kind, a, a, Some(exponents), exponents);
+        compile(EquilibratePlan::new(H100, task), task)?;
+        let task = &RescaleTask::new(batch, Rescaling::Inverse, a, Some(exponents), exponents);
+        compile(task.kind, task)?;
         let kind = if n == 100 { Factorisation::Qr } else { Factorisation::Lu };
-        compile(FindSingular::new(H100, kind, task), task)?;
+        let task = &SingularTask::new(batch, kind, a, status);
+        compile(SingularPlan::new(H100, kind, &task.factors, 9), task)?;
     }
-    let (matrix, exponents) = ((F32, [1000, 1000]), (U32, [1000, 1]));
-    let task = &dense(1, [matrix, matrix, exponents, exponents]);
-    let plan = Equilibrate::new(H100, Equilibration::Columns, task);
-    compile(Equilibrate { copies_bands: true, ..plan }, task)?;
-    let (matrix, vector) = ((ComplexF64, [32, 32]), (ComplexF64, [32, 1]));
-    let task = &dense(9, [(U32, [1, 1]), matrix, vector, vector]);
-    let plan = FindSingular::new(H100, Factorisation::Lu, task);
-    compile(FindSingular { substitutes: true, ..plan }, task)?;
-    for (reduction, [out, a, x]) in [
-        (Reduction::Dot, [ComplexF32; 3]),
-        (Reduction::Norm, [F64, ComplexF64, ComplexF64]),
-        (Reduction::Largest, [U64, F32, F32]),
-        (Reduction::DeterminantLog, [F64, F64, U32]),
+    let a = &dense(batch, F32, [1000, 1000]);
+    let task = &EquilibrateTask::new(batch, Equilibration::Columns, a, a, None, &words(1000));
+    compile(EquilibratePlan { copies_bands: true, ..EquilibratePlan::new(H100, task) }, task)?;
+    let (lu, x) = (dense(batch, ComplexF64, [32, 32]), &dense(batch, ComplexF64, [32, 1]));
+    let factors = &ScaledLu { lu, pivots: words(32), exponents: dense(batch, U32, [2, 32]) };
+    let task = &SubstituteTask::new(batch, factors, x, x, status);
+    compile(Substituting(SingularPlan::new(H100, Factorisation::Lu, &task.factors, 9)), task)?;
+
+    for (kind, out, element) in [
+        (Reduction::Dot, ComplexF32, ComplexF32),
+        (Reduction::Nrm2, F64, ComplexF64),
+        (Reduction::Iamax, U64, F32),
     ] {
-        let task = &dense(9, [(out, [1, 1]), (a, [1, 5000]), (x, [1, 5000])]);
-        compile(Reduce::new(reduction, task), task)?;
+        let (a, out) = (&dense(batch, element, [1, 5000]), &dense(batch, out, [1, 1]));
+        let task = &ReduceTask::new(batch, kind, a, (kind == Reduction::Dot).then_some(a), out);
+        compile(ReducePlan::new(task), task)?;
     }
-    Ok(())
+    let (lu, out) = (&dense(batch, F64, [5000; 2]), &dense(batch, F64, [1, 1]));
+    let task =
+        &ReduceTask::determinant(batch, Reduction::DeterminantLog, lu, &words(5000), None, out);
+    compile(ReducePlan::new(task), task)
 }

@@ -1,55 +1,64 @@
-//! Tile and block sizes for the CPU.
+//! Chooses the CPU's tiles, blocks and layouts. The numbers that it goes by are in [`tuning`].
 
-use super::{Factorisation, Matrix, Task};
-use crate::engine::Limits;
+pub(crate) mod tuning;
 
-pub(crate) const LIMITS: Limits = Limits {
-    applied_rows: 32,
-    masked_rows: 48,
-    short_sum: 16,
-    // A product already adds its terms in blocks of 256.
-    long_sum: 64 * 256,
-    shared_columns: 256,
-    slab_bytes: 256 << 10,
-    workspace_bytes: 256 << 10,
+use warpmath_simt::{Float, Lanes, Warp};
+
+use crate::engine::{Factorisation, GemmTask, Matrix};
+use tuning::{
+    BLOCK_UNITS, GENERAL_TILE_REGISTERS, GENERAL_TILE_ROWS, MAX_BLOCK_ROW_BYTES, MAX_BLOCK_ROWS,
+    MAX_COMPACT_ORDER, MAX_K_PARTS, MAX_KC, MAX_LONE_FUSED_SOLVE, MAX_PANEL_BYTES,
+    MAX_PANEL_COLUMNS, MAX_SINGLE_BLOCK_ENTRIES, MAX_TILE_REGISTERS, MAX_TILE_ROWS,
+    MIN_COMPACT_BATCH, MIN_HALVED_SIDE, SMALL_MATRIX_BYTES, SPLIT_K_ENTRIES, SPLIT_K_UNIT,
+    packed_a_bytes,
 };
 
-/// The tallest and the widest tile that the microkernel has.
-pub(crate) const MAX_TILE_ROWS: usize = 6;
-pub(crate) const MAX_TILE_REGISTERS: usize = 4;
-
-/// A product whose matrices are all this small is multiplied where it lies.
-const SMALL_MATRIX_BYTES: usize = 48 << 10;
-
-/// A larger panel would be read from memory for each column, by one thread.
-const PANEL_BYTES: usize = 4 << 20;
-
-/// The part of `c` that the microkernel keeps in registers.
+/// The part of `c` that the microkernel keeps in registers: `MR` by `NR` in BLIS's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tile {
+pub(crate) struct MicroTile {
     pub rows: usize,
-    /// Its width.
+    /// The width, in registers.
     pub registers: usize,
 }
 
-impl Tile {
-    /// Whether the sums, a row of `b` and an entry of `a` fit a warp with `available` registers.
-    /// The compiler spills unless one is to spare.
+impl MicroTile {
+    /// True if the sums, a row of `b` and an entry of `a` fit in `available` registers. The
+    /// compiler spills unless one is to spare.
     pub const fn fits(self, available: usize) -> bool {
         (self.rows + 1) * self.registers + 1 < available
     }
 
-    /// Whether copies of it cover `m` rows and `n` columns.
+    /// True if copies of this one tile cover `m` rows and `n` columns.
     #[inline]
     pub fn divides(self, m: usize, n: usize, lanes: usize) -> bool {
         let width = self.registers * lanes;
         (m == self.rows || m.is_multiple_of(self.rows)) && (n <= width || n.is_multiple_of(width))
     }
 
+    /// The tile for `m` rows of `n` columns of `T`, among those that are compiled for `W`.
+    #[inline(always)]
+    pub fn for_warp<T: Float, W: Warp>(m: usize, n: usize) -> Self {
+        let width = n.div_ceil(Lanes::<T, W>::COUNT);
+        if W::HAS_FIXED_SIZE_KERNELS {
+            return Self::new(m, width, W::REGISTERS);
+        }
+        let rows = if m >= GENERAL_TILE_ROWS { GENERAL_TILE_ROWS } else { 1 };
+        Self { rows, registers: width.min(GENERAL_TILE_REGISTERS) }
+    }
+
+    /// True if a microkernel for this tile is compiled for `W`.
+    pub const fn exists<W: Warp>(self) -> bool {
+        if !W::HAS_FIXED_SIZE_KERNELS {
+            return matches!(self.rows, 1 | GENERAL_TILE_ROWS)
+                && self.registers <= GENERAL_TILE_REGISTERS;
+        }
+        self.fits(W::REGISTERS) && (self.registers < MAX_TILE_REGISTERS || W::REGISTERS > 16)
+    }
+
     /// A tile for `m` rows of `width` registers that leaves no thin remainder: one with fewer than
     /// eight sums waits on the latency of its FMAs.
     #[inline]
-    pub fn new(m: usize, width: usize, available: usize) -> Self {
+    fn new(m: usize, width: usize, available: usize) -> Self {
         let roomy = available > 16;
         let registers = match width {
             ..=3 => width,
@@ -75,74 +84,80 @@ impl Tile {
     }
 }
 
+/// True if a product of reals of this `size` needs no blocking.
 #[inline]
 pub(crate) fn is_small([m, n, k]: [usize; 3], size: usize) -> bool {
     (m * k).max(k * n).max(m * n) <= SMALL_MATRIX_BYTES / size
 }
 
-/// Whether a factorisation gives each matrix a lane. Otherwise it spreads rows across the lanes.
-pub(crate) fn is_in_lanes(kind: Factorisation, a: &Matrix, count: usize) -> bool {
-    kind == Factorisation::Cholesky || count >= 3 && a.rows() <= 64
+/// True if a factorisation gives each matrix a lane. Otherwise it spreads the rows of one matrix
+/// across the lanes.
+pub(crate) fn is_compact(kind: Factorisation, a: &Matrix, count: usize) -> bool {
+    kind == Factorisation::Cholesky || count >= MIN_COMPACT_BATCH && a.rows() <= MAX_COMPACT_ORDER
 }
 
-/// Whether systems with solutions like `x` go through all their steps in the lanes. Lanes without a
-/// system are idle.
-pub(crate) fn solves_at_once(x: &Matrix, count: usize) -> bool {
-    let most = if count >= 3 { [64, 64] } else { [16, 4] };
+/// True if `count` systems with solutions like `x` go through all their steps in one kernel.
+pub(crate) fn takes_fused_solve(x: &Matrix, count: usize) -> bool {
+    let most =
+        if count >= MIN_COMPACT_BATCH { [MAX_COMPACT_ORDER; 2] } else { MAX_LONE_FUSED_SOLVE };
     x.rows() <= most[0] && x.columns() <= most[1]
 }
 
-pub(crate) fn panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
-    if count >= 3 && is_in_lanes(kind, a, count) {
-        return 64;
+/// The most columns that the unblocked factorisation takes, in `count` matrices with the rows of
+/// `a`.
+pub(crate) fn cpu_panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
+    if count >= MIN_COMPACT_BATCH && is_compact(kind, a, count) {
+        return MAX_COMPACT_ORDER;
     }
-    (PANEL_BYTES / (a.rows() * a.element.size()).max(1)).clamp(1, 16)
+    (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1)).clamp(1, MAX_PANEL_COLUMNS)
 }
 
-/// A `c` that is one block, and a few of them at most, would leave most threads idle.
-pub(crate) fn part_of_k(product: &Task<3>) -> Option<usize> {
-    const PART: usize = 4096;
+/// The steps of `k` in each partial product, if `c` alone would leave most threads idle.
+pub(crate) fn cpu_split_k(product: &GemmTask) -> Option<usize> {
     let [m, n, k] = product.sizes();
-    let is_narrow = (m * n).saturating_mul(product.batch.count()) <= 128 * 128;
-    (is_narrow && k >= 2 * PART).then(|| k.div_ceil(64).next_multiple_of(PART))
+    let is_narrow = (m * n).saturating_mul(product.batch.count()) <= SPLIT_K_ENTRIES;
+    (is_narrow && k >= 2 * SPLIT_K_UNIT)
+        .then(|| k.div_ceil(MAX_K_PARTS).next_multiple_of(SPLIT_K_UNIT))
 }
 
-/// How a large product is cut up. Only `depth` affects the order of the sums.
+/// The cache blocking of Goto's algorithm, with BLIS's names. Only `kc` affects the order of sums.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Blocking {
-    /// The rows and columns of `c` in one block of the grid.
+    /// The rows and columns of `c` in one block of the grid. The columns are `NC`.
     pub block: [usize; 2],
     /// The rows of `a` that are packed at a time, to stay in the second-level cache.
-    pub packed_rows: usize,
-    /// The steps of `k` that are packed at a time, so that a strip of `b` stays in the first.
-    pub depth: usize,
+    pub mc: usize,
+    /// The steps of `k` that are packed at a time.
+    pub kc: usize,
 }
 
 impl Blocking {
+    /// The blocking for `count` products of reals of this `size`.
     pub fn new([m, n, k]: [usize; 3], count: usize, size: usize, threads: usize) -> Self {
-        // Multiples of the common tiles, in rows and in lanes.
-        const UNITS: [usize; 2] = [12, 64];
         let sides = [m, n];
-        let mut cuts = [m.div_ceil(1024), n.div_ceil(8192 / size)];
+        let mut cuts = [m.div_ceil(MAX_BLOCK_ROWS), n.div_ceil(MAX_BLOCK_ROW_BYTES / size)];
         // Each block packs its own parts of `a` and `b`, so blocks are cut only to occupy threads.
-        // A thread with one very large block could not pass work on to a faster one.
-        let wanted = if threads.is_power_of_two() && count == 1 && m * n < threads << 20 {
+        let wanted = if threads.is_power_of_two()
+            && count == 1
+            && m * n < threads * MAX_SINGLE_BLOCK_ENTRIES
+        {
             threads
         } else {
             (2 * threads - 1).div_ceil(count)
         };
         while cuts[0] * cuts[1] < wanted {
             let longer = usize::from(sides[1] / cuts[1] > sides[0] / cuts[0]);
-            if sides[longer] / cuts[longer] < 128 {
+            if sides[longer] / cuts[longer] < MIN_HALVED_SIDE {
                 break;
             }
             cuts[longer] *= 2;
         }
         let block =
-            [0, 1].map(|axis| sides[axis].div_ceil(cuts[axis]).next_multiple_of(UNITS[axis]));
-        // An even depth keeps the parts of a complex entry together.
-        let depth = k.div_ceil(k.div_ceil(256).max(1)).max(1).next_multiple_of(2);
-        Self { block, packed_rows: block[0].min(768 / size), depth }
+            [0, 1].map(|axis| sides[axis].div_ceil(cuts[axis]).next_multiple_of(BLOCK_UNITS[axis]));
+        // An even `kc` keeps the parts of a complex entry together.
+        let kc = k.div_ceil(k.div_ceil(MAX_KC).max(1)).max(1).next_multiple_of(2);
+        let mc = (packed_a_bytes() / (MAX_KC * size) / BLOCK_UNITS[0]).max(1) * BLOCK_UNITS[0];
+        Self { block, mc: block[0].min(mc), kc }
     }
 }
 
@@ -154,7 +169,7 @@ mod tests {
     fn every_tile_fits_its_matrix_and_the_registers() {
         for available in [16, 32] {
             for (m, width) in (1..100).flat_map(|m| (1..30).map(move |width| (m, width))) {
-                let tile = Tile::new(m, width, available);
+                let tile = MicroTile::new(m, width, available);
                 assert!(tile.fits(available) && tile.rows <= m.min(MAX_TILE_ROWS), "{m} x {width}");
                 assert!(tile.registers <= width.min(MAX_TILE_REGISTERS), "{m} x {width}");
             }
@@ -163,10 +178,10 @@ mod tests {
 
     #[test]
     fn common_sizes_leave_no_thin_remainder() {
-        assert_eq!(Tile::new(8, 2, 16), Tile { rows: 4, registers: 2 });
-        assert_eq!(Tile::new(24, 6, 16), Tile { rows: 4, registers: 2 });
-        assert_eq!(Tile::new(12, 3, 16), Tile { rows: 3, registers: 3 });
-        assert_eq!(Tile::new(1000, 250, 16), Tile { rows: 6, registers: 2 });
-        assert_eq!(Tile::new(1000, 128, 32), Tile { rows: 6, registers: 4 });
+        assert_eq!(MicroTile::new(8, 2, 16), MicroTile { rows: 4, registers: 2 });
+        assert_eq!(MicroTile::new(24, 6, 16), MicroTile { rows: 4, registers: 2 });
+        assert_eq!(MicroTile::new(12, 3, 16), MicroTile { rows: 3, registers: 3 });
+        assert_eq!(MicroTile::new(1000, 250, 16), MicroTile { rows: 6, registers: 2 });
+        assert_eq!(MicroTile::new(1000, 128, 32), MicroTile { rows: 6, registers: 4 });
     }
 }

@@ -1,9 +1,10 @@
 //! The magnitudes that arithmetic can take without overflow or underflow, and exact scaling.
 
-/// Both are powers of two, so scaling is exact.
+/// A range of magnitudes, and the factor that brings others into it. Both are powers of two, so
+/// scaling is exact.
 #[derive(Clone, Copy)]
 pub(crate) struct SafeRange {
-    /// The range is from its reciprocal to it.
+    /// The range is from `1 / limit` to `limit`.
     pub limit: f64,
     /// Multiplies what is below the range, and divides what is above it.
     pub scale: f64,
@@ -32,7 +33,7 @@ pub(crate) const fn epsilon(real_bytes: usize) -> f64 {
     if real_bytes == 8 { f64::EPSILON } else { f32::EPSILON as f64 }
 }
 
-/// `exponent` is that of a normal `f64`.
+/// `2^exponent`, for the exponent of a normal `f64`.
 #[inline(always)]
 pub(crate) const fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)

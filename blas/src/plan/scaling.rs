@@ -1,12 +1,12 @@
 //! Equilibration: how matrices are scaled by powers of two before they are factorised.
 //!
 //! A matrix `A` becomes `B = 2^-r A 2^-c`, with an exponent in `r` for each row and one in `c` for
-//! each column. Exponents are `i32`, kept in arrays of `u32`. `equilibrate.cu` and `rescale.cu` have
-//! the same values for the enums.
+//! each column. Exponents are `i32`, kept in arrays of `u32`.
 
-use super::{Matrix, power_of_two};
+use super::power_of_two;
+use crate::engine::Matrix;
 
-/// What an equilibration chooses. The operands are `[B, A, r, c]`, and `B` may be `A` itself.
+/// What an equilibration chooses.
 ///
 /// A matrix that is well scaled is only copied, with exponents of 0, and so is factorised as
 /// LAPACK's drivers would factorise it.
@@ -18,23 +18,28 @@ pub(crate) enum Equilibration {
     /// matrix. The first with the least sum of exponents wins, since it leaves the largest
     /// determinant.
     RowsAndColumns,
-    /// Only `c`, which leaves a least-squares problem the same. `r` is empty.
+    /// Only `c`, which leaves a least-squares problem the same. There is no `r`.
     Columns,
-    /// `A` holds right-hand sides, and `r` is given or empty. Each column is scaled up if it is
+    /// `A` holds right-hand sides, and `r` is given or absent. Each column is scaled up if it is
     /// small, and down only as far as a solve needs, so that its small entries survive.
     RightSides,
 }
 
-/// The columns' exponents from which the rows', and then the columns' own, are fitted.
+/// The column exponents that an equilibration starts from. It fits the rows to them, and then the
+/// columns to the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
-    /// Zeros, which suits uneven rows.
-    Rows,
-    /// Those of each column's largest entry, which suits uneven columns.
-    Columns,
-    /// Those that make the diagonal 1, and balance each row against its column in the block above
-    /// and left of them. They undo any scaling of both, if the diagonal dominates.
+    /// The exponents are zero, which suits uneven rows.
+    FromRows,
+    /// The exponents are those of each column's largest entry, which suits uneven columns.
+    FromColumns,
+    /// The exponents make the diagonal 1, and balance each row against its column in the block
+    /// above and left of them. They undo any scaling of both, if the diagonal dominates.
     Balanced,
+}
+
+impl Start {
+    pub const ALL: [Self; 3] = [Self::FromRows, Self::FromColumns, Self::Balanced];
 }
 
 impl Equilibration {
@@ -58,8 +63,8 @@ impl Equilibration {
         })
     }
 
-    /// The largest exponent of a row in [`Start::Balanced`]. Along a band that is not symmetric they
-    /// would grow without bound, and take the right-hand sides out of range.
+    /// The largest exponent of a row in [`Start::Balanced`]. Along a band that is not symmetric
+    /// they would grow without bound, and take the right-hand sides out of range.
     pub const fn balance_limit(real_bytes: usize) -> i32 {
         if real_bytes == 8 { 400 } else { 48 }
     }
@@ -70,13 +75,13 @@ impl Equilibration {
     }
 }
 
-/// How a result is scaled back. The operands are `[x, rows, columns]`. `rows` may be empty.
+/// How a result is scaled back. Without row exponents, `rows` is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Rescaling {
     /// `x = 2^-rows x 2^columns`
     Solution,
     /// `x = 2^-rows x 2^-columns`
     Inverse,
-    /// As `Solution`, in the upper triangle alone.
+    /// The scaling of `Solution`, in the upper triangle alone.
     Triangle,
 }

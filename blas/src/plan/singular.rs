@@ -2,9 +2,9 @@
 //!
 //! # To working precision
 //!
-//! One step of inverse iteration gives approximate singular vectors. `v = U⁻¹ e`, where each sign in
-//! `e` is chosen to make `v` grow, as in LINPACK's condition estimator. Then `u = (L U)⁻ᴴ v`. The
-//! matrix is singular if the rounding errors in its factors could cancel `uᴴ L U v = |v|²`.
+//! One step of inverse iteration gives approximate singular vectors. `v = U⁻¹ e`, where each sign
+//! in `e` is chosen to make `v` grow, as in LINPACK's condition estimator. Then `u = (L U)⁻ᴴ v`.
+//! The matrix is singular if the rounding errors in its factors could cancel `uᴴ L U v = |v|²`.
 //!
 //! Those errors are in proportion to the terms `u_i l_ik u_kj v_j`, so their size is taken as the
 //! root of the sum of the terms' squares. Scaling rows and columns leaves every term the same, so
@@ -13,12 +13,13 @@
 //!
 //! # Exactly
 //!
-//! LAPACK finds a zero pivot only when its roundings happen to cancel, and other roundings find other
-//! ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of small
-//! whole numbers. If it is, Gaussian elimination modulo a prime finds the first pivot that is zero in
-//! exact arithmetic, and that one is made zero.
+//! LAPACK finds a zero pivot only when its roundings happen to cancel, and other roundings find
+//! other ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of
+//! small whole numbers. If it is, Gaussian elimination modulo a prime finds the first pivot that is
+//! zero in exact arithmetic, and that one is made zero.
 
-use super::{Factorisation, SafeRange, epsilon, power_of_two};
+use super::{SafeRange, epsilon, power_of_two};
+use crate::engine::Factorisation;
 
 /// The first columns of a matrix, to which the exact test is limited.
 pub(crate) const EXACT_COLUMNS: usize = 16;

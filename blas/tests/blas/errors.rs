@@ -64,7 +64,7 @@ fn the_calls_that_the_wrong_ones_are_made_from_are_right() {
 fn every_routine_refuses_each_mismatched_axis() {
     for dev in &devices() {
         for signature in signatures::all() {
-            // Of two shapes that disagree, either may be blamed.
+            // If two shapes disagree, either may be blamed.
             let names = Vec::from_iter(signature.arguments.iter().map(|(name, _)| *name));
             for (place, (_, shape)) in signature.arguments.iter().enumerate() {
                 for wrong in signature.wrong_versions_of(shape) {

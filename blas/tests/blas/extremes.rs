@@ -5,7 +5,7 @@ use warpmath_blas::device::{Complex64, Device, ErrorKind, Result};
 use warpmath_blas::{det, iamax, nrm2, slogdet};
 use warpmath_test_support::{assert_error, hardware};
 
-use crate::harness::{Stored, assert_small};
+use crate::harness::{Number, assert_small};
 
 /// Ones, but for the given entries.
 fn ones_with(len: usize, entries: &[(usize, f64)]) -> Vec<f64> {

@@ -1,7 +1,7 @@
 //! General products in each regime.
 
 use warpmath_blas::device::{Complex32, Complex64, Cpu, Device, bf16, f16};
-use warpmath_test_support::{Layout, hardware};
+use warpmath_test_support::{Layout, real_gpu};
 
 use crate::checks::{gemm, gemm_grouped, matmul, mixed_gemm, mixed_gemm_grouped};
 use crate::harness::Choice::{FormOfA, FormOfB};
@@ -75,9 +75,10 @@ fn enough_work_fills_the_largest_tiles() {
     ]);
 }
 
-/// On sm_90 they are those of the warpgroups.
+/// On sm_90 the largest tiles are those of the warpgroups.
 #[test]
-fn enough_narrow_work_fills_the_largest_tiles() {
+#[ignore = "needs a GPU"]
+fn enough_narrow_work_fills_the_largest_tiles_on_a_gpu() {
     let pairs = narrow_types().into_iter().zip(TRANSPOSES);
     let cases = pairs.flat_map(|(routine, (a, b))| {
         [
@@ -85,8 +86,7 @@ fn enough_narrow_work_fills_the_largest_tiles() {
             routine.case(&[130], [127, 251, 9]).forms(b, a).anyhow(),
         ]
     });
-    let cases = Vec::from_iter(cases);
-    hardware().iter().filter(|dev| dev.as_cuda().is_some()).for_each(|dev| check_on(dev, &cases));
+    check_on(&real_gpu(), &Vec::from_iter(cases));
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub(crate) use argument::passed;
 pub(crate) use case::every_type;
 pub use case::{Case, Choice, Form, Options, Routine, case};
 pub use draw::*;
-pub use number::{Number, Stored};
+pub use number::{BlasScalar, Number};
 pub use residual::*;
 pub use run::{check, check_on, sample, sweep};
 pub use trial::Trial;

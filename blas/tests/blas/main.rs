@@ -4,6 +4,7 @@ mod checks;
 mod harness;
 mod reference;
 
+mod conditioning;
 mod edge_cases;
 mod errors;
 mod extremes;

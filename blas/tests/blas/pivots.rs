@@ -5,7 +5,7 @@ use warpmath_blas::device::{Complex64, Device, Result};
 use warpmath_blas::{adjoint, getrf, getri, getrs, lu_det, lu_slogdet};
 use warpmath_test_support::{Random, Target, devices, hardware};
 
-use crate::harness::{Number, Trial, every_type, pick, sample};
+use crate::harness::{BlasScalar, Trial, every_type, pick, sample};
 use crate::reference::{Matrix, ZERO};
 
 /// Random signs stay exact for four steps of elimination; Hadamard's matrices for all of them.
@@ -18,7 +18,7 @@ fn tied(random: &mut Random, [m, n]: [usize; 2]) -> Matrix {
     Matrix::from_fn([m, n], |i, j| if (i & j).count_ones() % 2 == 0 { signs[i] } else { -signs[i] })
 }
 
-fn ties<T: Number>(trial: &mut Trial) {
+fn ties<T: BlasScalar>(trial: &mut Trial) {
     let [m, n, _] = trial.sizes;
     let mut a = trial.updated::<T>(&[m, n], &tied);
     let (mut pivots, mut status) = (trial.output(&[m.min(n)]), trial.output(&[]));

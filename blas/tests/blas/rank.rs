@@ -5,12 +5,12 @@ use warpmath_blas::device::{Device, ErrorKind, Result};
 use warpmath_blas::{inv, lstsq, solve};
 use warpmath_test_support::{RngExt, assert_error, hardware};
 
-use crate::harness::Number;
+use crate::harness::BlasScalar;
 use crate::harness::chosen::*;
 use crate::reference::{Matrix, NAN, ZERO};
 
 /// One of each way to lose rank: by one or by half, through a repeated column, or gradually.
-fn deficient<T: Number>(bench: &mut Bench, shape @ [_, n]: [usize; 2]) -> [Matrix; 5] {
+fn deficient<T: BlasScalar>(bench: &mut Bench, shape @ [_, n]: [usize; 2]) -> [Matrix; 5] {
     let (general, copy) = (bench.general::<T>(shape), bench.random.random_range(1..n));
     let tiny = T::EPS / 1000.0;
     [
@@ -23,7 +23,7 @@ fn deficient<T: Number>(bench: &mut Bench, shape @ [_, n]: [usize; 2]) -> [Matri
 }
 
 /// Puts `bad` last in a batch of good matrices, and holds each routine to naming it.
-fn assert_refused<T: Number>(bench: &mut Bench, bad: &Matrix) {
+fn assert_refused<T: BlasScalar>(bench: &mut Bench, bad: &Matrix) {
     let shape = [bad.rows, bad.columns];
     let mut batch = vec![bench.with_condition::<T>(shape, 3.0); bench.count - 1];
     batch.push(bad.clone());
@@ -37,7 +37,7 @@ fn assert_refused<T: Number>(bench: &mut Bench, bad: &Matrix) {
     }
 }
 
-fn low_rank<T: Number>(bench: &mut Bench) {
+fn low_rank<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n;
     for shape in [[n, n], [2 * n + 1, n]] {
         for (turn, bad) in deficient::<T>(bench, shape).iter().enumerate() {
@@ -54,7 +54,7 @@ fn a_low_rank_is_singular_at_any_scale() {
     at_each_order(in_every_type!(low_rank));
 }
 
-fn high_condition<T: Number>(bench: &mut Bench) {
+fn high_condition<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n;
     for shape @ [m, n] in [[n, n], [2 * n + 1, n], [n, 2 * n + 1]] {
         for condition in [10.0, 0.01 / T::EPS] {
@@ -86,7 +86,7 @@ fn a_high_condition_number_costs_only_its_digits() {
     at_each_order(in_every_type!(high_condition));
 }
 
-fn not_finite<T: Number>(bench: &mut Bench) {
+fn not_finite<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n;
     let mut a = bench.batch(|bench| bench.with_condition::<T>([n, n], 3.0));
     let b = &bench.batch(|bench| bench.general::<T>([n, 1]));

@@ -76,6 +76,10 @@ impl Matrix {
         Self::from_fn([self.rows, self.columns], |i, j| entry(i, j, self[[i, j]]))
     }
 
+    pub fn column(&self, j: usize) -> Self {
+        Self::from_fn([self.rows, 1], |i, _| self[[i, j]])
+    }
+
     /// The top left corner.
     pub fn corner(&self, shape: [usize; 2]) -> Self {
         Self::from_fn(shape, |i, j| self[[i, j]])
@@ -109,9 +113,15 @@ impl Matrix {
 
     pub fn times(&self, other: &Self) -> Self {
         assert_eq!(self.columns, other.rows);
-        Self::from_fn([self.rows, other.columns], |i, j| {
-            (0..self.columns).map(|p| self[[i, p]] * other[[p, j]]).sum()
-        })
+        let mut product = Self::from_fn([self.rows, other.columns], |_, _| ZERO);
+        let len = other.columns.max(1);
+        for (i, sums) in product.entries.chunks_mut(len).enumerate() {
+            for (p, row) in other.entries.chunks(len).enumerate() {
+                let factor = self[[i, p]];
+                sums.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
+            }
+        }
+        product
     }
 
     /// Keeps one triangle, and puts `other` in the rest and `unit` on a unit diagonal.
@@ -195,7 +205,7 @@ impl Matrix {
     }
 }
 
-/// Whether mirroring conjugates.
+/// Says whether mirroring conjugates.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Symmetry {
     Symmetric,

@@ -6,7 +6,7 @@ use warpmath_blas::{Diagonal, Side, Triangle, det, gels, inv, lstsq, slogdet, so
 use warpmath_test_support::{assert_error, devices};
 
 use crate::harness::chosen::*;
-use crate::harness::{Number, Stored};
+use crate::harness::{BlasScalar, Number};
 use crate::reference::{Matrix, ONE, ZERO};
 
 /// `rows a columns`, with a solution `x / columns`, which is known to full precision.
@@ -18,7 +18,7 @@ struct System {
 }
 
 impl System {
-    fn new<T: Number>(bench: &mut Bench, a: Matrix, [rows, columns]: [f64; 2]) -> Self {
+    fn new<T: BlasScalar>(bench: &mut Bench, a: Matrix, [rows, columns]: [f64; 2]) -> Self {
         let (rows, columns) =
             (bench.scales::<T>(a.rows, rows), bench.scales::<T>(a.columns, columns));
         Self { x: bench.general::<T>([a.columns, 1]), a: rounded::<T>(&a), rows, columns }
@@ -33,7 +33,7 @@ impl System {
     }
 
     #[track_caller]
-    fn assert_solved<T: Number>(&self, got: &Matrix, digits_lost: f64) {
+    fn assert_solved<T: BlasScalar>(&self, got: &Matrix, digits_lost: f64) {
         let got = with_scales(&got.corner([self.x.rows, 1]), &self.columns, &[]);
         assert_near("x", &got, &self.x, digits_lost * T::EPS);
     }
@@ -43,7 +43,7 @@ fn each(systems: &[System], part: fn(&System) -> Matrix) -> Vec<Matrix> {
     Vec::from_iter(systems.iter().map(part))
 }
 
-fn uneven_squares<T: Number>(bench: &mut Bench) {
+fn uneven_squares<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n;
     // A matrix with zeros needs its rows or its columns scaled first, whichever are uneven.
     for (fractions, band) in
@@ -92,7 +92,7 @@ fn uneven_rows_and_columns_lose_nothing() {
     at_each_order(in_every_type!(uneven_squares));
 }
 
-fn balanced_determinants<T: Number>(bench: &mut Bench) {
+fn balanced_determinants<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n;
     let a = bench.batch(|bench| rounded::<T>(&bench.with_condition::<T>([n, n], 2.0)));
     let mut scales = bench.scales::<T>(n / 2, 0.8);
@@ -113,7 +113,7 @@ fn scales_that_cancel_leave_the_determinant() {
     at_each_order(in_every_type!(balanced_determinants));
 }
 
-fn weighted_fits<T: Number>(bench: &mut Bench) {
+fn weighted_fits<T: BlasScalar>(bench: &mut Bench) {
     let shape = [2 * bench.n + 1, bench.n];
     // A few rows are far heavier than the rest, and come last.
     let systems = bench.batch(|bench| {
@@ -142,7 +142,7 @@ fn lstsq_takes_rows_of_any_weight() {
 }
 
 /// Two of the rows are heavy. They have zeros, and in every other system they are parallel.
-fn constrained_fits<T: Number>(bench: &mut Bench) {
+fn constrained_fits<T: BlasScalar>(bench: &mut Bench) {
     let n = bench.n.max(12);
     let shape @ [m, _] = [2 * n + 1, n];
     for turn in 0..8 {
@@ -203,7 +203,7 @@ fn the_scale_of_a_tall_matrix_is_found_in_any_row() -> Result<()> {
 }
 
 /// Whole numbers times a power of two are exact, however few digits a subnormal number has.
-fn extreme_matrices<T: Number>(bench: &mut Bench) {
+fn extreme_matrices<T: BlasScalar>(bench: &mut Bench) {
     let (dev, n) = (bench.dev, bench.n);
     let lowest = 1 - max_exponent::<T>() + T::EPS.log2() as i32;
     let whole = |z: Complex64| Complex64::new(z.re.round(), z.im.round());

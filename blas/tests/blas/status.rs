@@ -6,8 +6,8 @@ use warpmath_blas::{gels, geqrf, getrf, inv, lstsq, potrf, solve};
 use warpmath_test_support::{assert_error, devices, hardware};
 
 use crate::harness::{
-    Number, Routine, Trial, assert_entrywise, assert_only_written_in, assert_same_bits, every_type,
-    general, positive, sample,
+    BlasScalar, Routine, Trial, assert_entrywise, assert_only_written_in, assert_same_bits,
+    every_type, general, positive, sample,
 };
 use crate::reference::Symmetry::Hermitian;
 use crate::reference::{Matrix, ONE, ZERO};
@@ -32,7 +32,7 @@ fn assert_status(got: &[Matrix], n: usize) {
     assert_eq!(Vec::from_iter(got.iter().flat_map(Matrix::indices)), expected, "the status");
 }
 
-fn zero_columns<T: Number>(trial: &mut Trial) {
+fn zero_columns<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let matrices = failing_steps(n).map(|steps| {
         general(&mut trial.random, [n, n]).map(|_, j, z| if steps.contains(&j) { ZERO } else { z })
@@ -60,7 +60,7 @@ fn getrf_and_gels_report_the_first_zero_pivot_and_go_on() {
     check_at_each_order(every_type!(zero_columns), 4);
 }
 
-fn bad_minors<T: Number>(trial: &mut Trial) {
+fn bad_minors<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], triangle, filler) = (trial.sizes, trial.options.triangle, trial.filler);
     for bad in [-1.0, 0.0, f64::NAN] {
         let matrices = failing_steps(n).map(|steps| {
@@ -83,7 +83,7 @@ fn potrf_reports_the_first_minor_that_is_not_positive() {
     check_at_each_order(every_type!(bad_minors), 5);
 }
 
-fn poisoned_neighbours<T: Number>(trial: &mut Trial) {
+fn poisoned_neighbours<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], triangle) = (trial.sizes, trial.options.triangle);
     let clean = [(); 5].map(|()| positive(&mut trial.random, [n, n]));
     let mut poisoned = clean.clone();
@@ -150,6 +150,7 @@ fn one_call_names_the_first_singular_matrix() -> Result<()> {
             assert_error(solve(dev, &a, &b), ErrorKind::Singular, &["solve: ", "matrix [1, 2]"]);
             assert_error(inv(dev, &a), ErrorKind::Singular, &["inv: ", "matrix [1, 2]"]);
             assert_error(lstsq(dev, &a, &b), ErrorKind::Singular, &["lstsq: ", "matrix [1, 2]"]);
+            assert_eq!(solve(dev, &a, &b).unwrap_err().index(), Some(&[1, 2][..]));
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use warpmath_blas::{Triangle, getrf, potrf};
 use warpmath_test_support::{Random, RngExt, Target, devices, seeded};
 
 use crate::harness::chosen::download;
-use crate::harness::{Number, assert_normwise};
+use crate::harness::{BlasScalar, assert_normwise};
 use crate::reference::ONE;
 
 /// LAPACK's `info` in exact arithmetic, by Bareiss's elimination.
@@ -38,7 +38,7 @@ fn products(random: &mut Random, count: usize, n: usize, is_gram: bool) -> Array
     batch
 }
 
-fn check<T: Number>(dev: &AnyDevice, n: usize, count: usize, calls: usize) -> Result<()> {
+fn check<T: BlasScalar>(dev: &AnyDevice, n: usize, count: usize, calls: usize) -> Result<()> {
     let random = &mut seeded(n as u64);
     for is_gram in (0..2 * calls).map(|call| call % 2 == 0) {
         let whole = products(random, count, n, is_gram);

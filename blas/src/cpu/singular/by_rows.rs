@@ -8,9 +8,9 @@ use std::ops::Range;
 use warpmath_device::Complex64;
 use warpmath_simt::{Float, Lanes, Warp};
 
-use crate::cpu::pack::{alternating, times};
+use crate::cpu::interleaved::{alternating, complex_times};
+use crate::engine::{Factorisation, Matrix};
 use crate::plan::singular::probe_size;
-use crate::plan::{Factorisation, Matrix};
 
 /// The root sum of the squares of the terms of `uᴴ L U v`, over their sum.
 ///
@@ -32,14 +32,14 @@ pub(super) unsafe fn error_ratio<T: Float, W: Warp, const COMPLEX: bool>(
             unsafe {
                 scratch.write_bytes(0, 2 * reals);
                 let squares = scratch.add(reals);
-                Sweeps::<T, W, COMPLEX> { warp, a, x: scratch, squares }.error_ratio(kind)
+                InverseIteration::<T, W, COMPLEX> { warp, a, x: scratch, squares }.error_ratio(kind)
             }
         },
     )
 }
 
-/// The unsafe methods need what [`error_ratio`] needs, and indices below the order.
-struct Sweeps<'a, T, W, const COMPLEX: bool> {
+/// The three triangular solves of the test. It is *valid* if it has what [`error_ratio`] needs.
+struct InverseIteration<'a, T, W, const COMPLEX: bool> {
     warp: W,
     a: &'a Matrix,
     x: *mut T,
@@ -47,13 +47,15 @@ struct Sweeps<'a, T, W, const COMPLEX: bool> {
     squares: *mut T,
 }
 
-impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
+impl<T: Float, W: Warp, const COMPLEX: bool> InverseIteration<'_, T, W, COMPLEX> {
     const PARTS: usize = if COMPLEX { 2 } else { 1 };
 
+    /// # Safety
+    /// `self` must be valid.
     #[inline(always)]
     unsafe fn error_ratio(&self, kind: Factorisation) -> f64 {
         let (n, probe) = (self.a.rows(), probe_size(size_of::<T>()));
-        // SAFETY: see the type.
+        // SAFETY: every index is below the order `n`.
         unsafe {
             // x = U⁻¹ e
             let mut largest = 0f64;
@@ -97,18 +99,20 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         }
     }
 
-    /// The sum of the terms of `columns` of a row times `x`, and the sum of their squares.
+    /// The dot product of `columns` of a row with `x`, and the sum of the squares of its terms.
+    ///
+    /// # Safety
+    /// `self` must be valid, and the row and the columns must exist.
     #[inline(always)]
     unsafe fn dot(&self, row: usize, columns: Range<usize>) -> (Complex64, f64) {
         let [mut straight, mut crossed, mut squares] = [Lanes::zero(self.warp); 3];
-        // SAFETY: see the type.
+        // SAFETY: the columns exist, and `x` is padded to whole registers.
         unsafe {
             self.each_register(
                 row,
                 columns,
                 #[inline(always)]
-                |at, entries| {
-                    let x = Lanes::load(self.warp, self.x.add(at));
+                |_, entries, x| {
                     let (like, unlike) = (entries * x, entries * x.swap_pairs());
                     (straight, squares) = (straight + like, like.mul_add(like, squares));
                     if COMPLEX {
@@ -122,23 +126,29 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         (Complex64::new(re.sum().into(), im), squares.sum().into())
     }
 
-    /// Takes `factor` times `columns` of a row from `x`. Returns lanes that add up to the squares
-    /// of those terms, each times the `squares` of its column.
+    /// Subtracts `factor` times `columns` of a row from `x`. Returns lanes that add up to the
+    /// squares of those terms, each times the `squares` of its column.
+    ///
+    /// # Safety
+    /// `self` must be valid, and the row and the columns must exist.
+    ///
+    /// # Safety
+    /// `self` must be valid, and the row and the columns must exist.
     #[inline(always)]
     unsafe fn subtract(&self, row: usize, columns: Range<usize>, factor: Complex64) -> Lanes<T, W> {
         let mut total = Lanes::zero(self.warp);
-        // SAFETY: see the type.
+        // SAFETY: the columns exist, and both vectors are padded to whole registers.
         unsafe {
             self.each_register(
                 row,
                 columns,
                 #[inline(always)]
-                |at, entries| {
+                |at, entries, x| {
                     let terms = match COMPLEX {
-                        true => times(entries, factor),
+                        true => complex_times(entries, factor),
                         false => entries * Lanes::splat(self.warp, T::nearest(factor.re)),
                     };
-                    (Lanes::load(self.warp, self.x.add(at)) - terms).store(self.x.add(at));
+                    (x - terms).store(self.x.add(at));
                     let weights = Lanes::load(self.warp, self.squares.add(at));
                     let weights = if COMPLEX { weights + weights.swap_pairs() } else { weights };
                     total = (terms * terms).mul_add(weights, total);
@@ -148,20 +158,23 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         total
     }
 
-    /// Visits the registers that hold `columns` of a row, with the index of their first real. Other
-    /// columns are zero.
+    /// The one loop along a row. Visits each register that holds some of `columns`, with the index
+    /// of its first real, the row's entries, and those of `x`. The row is zero in other columns.
+    ///
+    /// # Safety
+    /// `self` must be valid, and the row and the columns must exist.
     #[inline(always)]
     unsafe fn each_register(
         &self,
         row: usize,
         columns: Range<usize>,
-        mut visit: impl FnMut(usize, Lanes<T, W>),
+        mut visit: impl FnMut(usize, Lanes<T, W>, Lanes<T, W>),
     ) {
         let (lanes, row) = (Lanes::<T, W>::COUNT, self.row(row));
         let (start, end) = (columns.start * Self::PARTS, columns.end * Self::PARTS);
         let mut at = start - start % lanes;
         while at < end {
-            // SAFETY: see the type. Only lanes within the columns are read.
+            // SAFETY: the columns exist in the row. Only lanes within the columns are read.
             let entries = unsafe {
                 if start <= at && at + lanes <= end {
                     Lanes::load(self.warp, row.add(at))
@@ -170,7 +183,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
                     Lanes::load_masked(self.warp, row.add(at), mask)
                 }
             };
-            visit(at, entries);
+            // SAFETY: `x` is padded to whole registers.
+            visit(at, entries, unsafe { Lanes::load(self.warp, self.x.add(at)) });
             at += lanes;
         }
     }
@@ -180,9 +194,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         if COMPLEX { self.a.entry::<[T; 2]>(row, 0).cast() } else { self.a.entry(row, 0) }
     }
 
+    /// The reciprocal of pivot `k`.
+    ///
+    /// # Safety
+    /// The pivot must exist.
     #[inline(always)]
     unsafe fn reciprocal(&self, k: usize) -> Complex64 {
-        // SAFETY: see the type.
+        // SAFETY: entry `k` of row `k` is the pivot.
         let pivot = unsafe { Self::get(self.row(k), k) };
         if COMPLEX { pivot.finv() } else { pivot.re.recip().into() }
     }
@@ -192,6 +210,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         if COMPLEX { a * b } else { (a.re * b.re).into() }
     }
 
+    /// # Safety
+    /// `vector` must have entry `k`.
     #[inline(always)]
     unsafe fn get(vector: *const T, k: usize) -> Complex64 {
         // SAFETY: the caller vouches for the entry.
@@ -199,6 +219,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweeps<'_, T, W, COMPLEX> {
         Complex64::new(part(0), if COMPLEX { part(1) } else { 0.0 })
     }
 
+    /// # Safety
+    /// `vector` must have entry `k`, and be this thread's to write.
     #[inline(always)]
     unsafe fn set(vector: *mut T, k: usize, value: Complex64) {
         for (part, value) in [value.re, value.im].into_iter().enumerate().take(Self::PARTS) {

@@ -1,57 +1,65 @@
-//! A small matrix's steps, with a column in each thread. See `apply.cu`.
+//! Plans the steps of a small matrix, with a column in each thread. The kernel is
+//! `cuda/factor/apply.cu`.
 
 use warpmath_runtime::cuda::WARP;
 
-use super::{GROUP_BYTES, Part, aligned_group, group_width, staged_entries};
-use crate::plan::{Step, Task};
+use super::tuning::{APPLY_COLUMNS, APPLY_THREADS, STAGED_BYTES, STAGED_BYTES_PER_THREAD};
+use super::{Uplo, aligned_group, group_width, staged_entries};
+use crate::engine::{ApplyTask, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Apply {
+pub(crate) struct ApplyPlan {
     pub steps: [Option<Step>; 3],
-    /// Of `a`.
+    /// The shape of `a`.
     pub shape: [usize; 2],
-    pub part: Part,
-    /// Of each matrix in a block.
+    /// The entries of `a` that the steps read.
+    pub uplo: Uplo,
+    /// The columns that a block takes of each matrix.
     pub columns: usize,
+    /// The matrices in a block.
     pub group: usize,
     pub threads: usize,
+    /// For each operand's slot, the entries in one access, or 0 if it is not dense.
     pub widths: [usize; 4],
     pub shared_bytes: usize,
 }
 
-impl Apply {
-    pub const MAX_ROWS: usize = 32;
-    const MAX_COLUMNS: usize = 64;
-
-    pub fn new(steps: &[Step], task: &Task<4>) -> Self {
-        let [to, a, ..] = &task.operands;
-        let (size, columns) = (a.element.size(), to.columns().min(Self::MAX_COLUMNS));
-        let staged = staged_entries(a.shape, 1) + staged_entries([a.rows(), columns], 1);
+impl ApplyPlan {
+    pub fn new(task: &ApplyTask) -> Self {
+        let ApplyTask { steps, to, a, from, batch, .. } = task;
+        let (size, columns) = (a.element().size(), to.columns().min(APPLY_COLUMNS));
+        let staged = staged_entries(a.shape(), 1) + staged_entries([a.rows(), columns], 1);
         let bytes = staged * size + (a.rows() | 1) * (size + size_of::<u32>());
         let is_whole = columns == to.columns();
-        let most = if is_whole { (128 / columns).min(GROUP_BYTES / bytes) } else { 1 };
+        let most = if is_whole { (APPLY_THREADS / columns).min(STAGED_BYTES / bytes) } else { 1 };
         let group = aligned_group(most, size);
-        let width =
-            |operand| if is_whole || operand == 1 { group_width(task, operand, group) } else { 0 };
-        let part = match steps {
-            [Step::Solve(form) | Step::Multiply(form)] => Part::of(form.triangle),
-            [Step::Swap { .. }, ..] | [.., Step::Swap { .. }] => Part::Whole,
-            _ => Part::Lower,
+        let mut widths = [0; 4];
+        *a.pick_mut(&mut widths) = group_width(a, batch, group);
+        if is_whole {
+            *to.pick_mut(&mut widths) = group_width(to, batch, group);
+            *from.pick_mut(&mut widths) = group_width(from, batch, group);
+        }
+        let uplo = match steps {
+            [Step::Trsm(form) | Step::Trmm(form)] => Uplo::of(form.triangle),
+            [Step::Laswp { .. }, ..] | [.., Step::Laswp { .. }] => Uplo::Whole,
+            _ => Uplo::Lower,
         };
         Self {
             steps: [0, 1, 2].map(|number| steps.get(number).copied()),
-            shape: a.shape,
-            part,
+            shape: a.shape(),
+            uplo,
             columns,
             group,
-            // All of them help to move the matrices.
-            threads: (group * columns).max(group * bytes / 512).next_multiple_of(WARP),
-            widths: [width(0), width(1), 0, width(3)],
+
+            threads: (group * columns)
+                .max(group * bytes / STAGED_BYTES_PER_THREAD)
+                .next_multiple_of(WARP),
+            widths,
             shared_bytes: group * bytes,
         }
     }
 
-    pub fn blocks(&self, task: &Task<4>) -> usize {
-        task.batch.count().div_ceil(self.group) * task.operands[0].columns().div_ceil(self.columns)
+    pub fn blocks(&self, task: &ApplyTask) -> usize {
+        task.batch.count().div_ceil(self.group) * task.to.columns().div_ceil(self.columns)
     }
 }

@@ -1,56 +1,70 @@
-//! Reductions of rows. See `reduce.cu`.
+//! Plans the reduction of rows. The kernel is `cuda/reduce/reduce.cu`.
 
 use warpmath_runtime::cuda::WARP;
 
-use super::{Machine, batch_steps, vector_width};
-use crate::plan::{Reduction, Task};
+use super::tuning::{
+    MAX_SERIAL_ROW, MIN_ADJACENT_ROWS, MIN_BLOCK_ROW, MIN_VECTOR_ROW, REDUCE_BLOCKS, REDUCE_THREADS,
+};
+use super::{GpuSpec, batch_steps, vector_width};
+use crate::engine::{ReduceTask, Reduction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Reduce {
+pub(crate) struct ReducePlan {
     pub reduction: Reduction,
+    /// The threads that share a segment of a row.
     pub team: usize,
+    /// The entries in one access.
     pub width: usize,
+    /// True if the rows lie side by side, so that neighbouring threads take neighbouring rows.
     pub across: bool,
+    /// True for the launch that joins the segments.
     pub finishing: bool,
 }
 
-impl Reduce {
-    pub const THREADS: usize = 256;
-    /// Of any `Partial`.
+impl ReducePlan {
+    /// The size of the largest `Partial` of `partial.cuh`.
     pub const PARTIAL_BYTES: usize = 32;
 
-    pub fn new(reduction: Reduction, task: &Task<3>) -> Self {
-        let (inner, [_, a, x]) = (task.batch.inner(), &task.operands);
-        let across =
-            inner.len >= 8 && inner.strides[1].unsigned_abs() < a.strides.column.unsigned_abs();
-        let is_dense = [a, x].iter().all(|row| row.strides.column == 1 && row.element == a.element);
-        let width = |operand| vector_width(task, operand, batch_steps(task, operand));
-        let width =
-            if is_dense && !across && a.columns() >= 1024 { width(1).min(width(2)) } else { 1 };
+    pub fn new(task: &ReduceTask) -> Self {
+        let ReduceTask { kind: reduction, ref a, ref x, ref batch, .. } = *task;
+        let inner = batch.inner();
+        let across = inner.len >= MIN_ADJACENT_ROWS
+            && a.step(batch).unsigned_abs() < a.strides().column.unsigned_abs();
+        // Pivots and partial products are read one at a time.
+        let takes_vectors =
+            task.pivots.is_none() && !matches!(reduction, Reduction::Sum | Reduction::HermitianSum);
+        let is_dense =
+            a.strides().column == 1 && x.as_ref().is_none_or(|x| x.strides().column == 1);
+        let width = if takes_vectors && is_dense && !across && a.columns() >= MIN_VECTOR_ROW {
+            let of_x = x.as_ref().map_or(usize::MAX, |x| vector_width(x, batch_steps(x, batch)));
+            vector_width(a, batch_steps(a, batch)).min(of_x)
+        } else {
+            1
+        };
         let team = match a.columns() {
-            ..=64 if across => 1,
-            _ if across => Self::THREADS / inner.len.next_power_of_two().min(WARP),
-            len @ ..2048 => len.div_ceil(8).next_power_of_two().min(WARP),
-            _ => Self::THREADS,
+            ..=MAX_SERIAL_ROW if across => 1,
+            _ if across => REDUCE_THREADS / inner.len.next_power_of_two().min(WARP),
+            len @ ..MIN_BLOCK_ROW => len.div_ceil(8).next_power_of_two().min(WARP),
+            _ => REDUCE_THREADS,
         };
         Self { reduction, team, width, across, finishing: false }
     }
 
-    /// The launch that joins so many `parts` of each row.
-    pub fn finishing(self, parts: usize) -> Self {
-        let team = if parts > 256 { Self::THREADS } else { WARP };
+    /// The launch that joins so many `segments` of each row.
+    pub fn finishing(self, segments: usize) -> Self {
+        let team = if segments > REDUCE_THREADS { REDUCE_THREADS } else { WARP };
         Self { team, width: 1, across: false, finishing: true, ..self }
     }
 
-    /// For one part of every row.
-    pub fn blocks(&self, task: &Task<3>) -> usize {
-        task.batch.count().div_ceil(Self::THREADS / self.team)
+    /// The blocks that take one segment of every row.
+    pub fn blocks(&self, task: &ReduceTask) -> usize {
+        task.batch.count().div_ceil(REDUCE_THREADS / self.team)
     }
 
-    /// The columns of a part, so that a few long rows still fill the GPU.
-    pub fn part(&self, machine: Machine, task: &Task<3>) -> usize {
-        let (len, round) = (task.operands[1].columns(), 8 * self.team * self.width);
-        let parts = (32 * machine.multiprocessors / self.blocks(task)).max(1);
-        len.div_ceil(parts).max(4 * round).next_multiple_of(round)
+    /// The columns of a segment, so that a few long rows still fill the GPU.
+    pub fn segment(&self, gpu: GpuSpec, task: &ReduceTask) -> usize {
+        let (len, round) = (task.a.columns(), 8 * self.team * self.width);
+        let segments = (REDUCE_BLOCKS * gpu.multiprocessors / self.blocks(task)).max(1);
+        len.div_ceil(segments).max(4 * round).next_multiple_of(round)
     }
 }

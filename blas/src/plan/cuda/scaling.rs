@@ -1,36 +1,37 @@
-//! Equilibration and the test for singularity. See `equilibrate.cu` and `singular.cu`.
+//! Plans equilibration and the test for singularity. The kernels are in `cuda/scaling`.
 
 use warpmath_runtime::cuda::WARP;
 
-use super::Machine;
-use crate::plan::{Equilibration, Factorisation, Strides, Task};
-
-/// The threads of a block whose teams are no larger than a warp.
-const THREADS: usize = 128;
-
-/// From this size on, one block takes longer to copy a tile than a second launch costs.
-const BANDED_ENTRIES: usize = 1 << 16;
-const BANDS: usize = 128;
+use super::GpuSpec;
+use super::tuning::{
+    BANDED_ENTRIES, BANDS, MAX_SUBSTITUTED_ENTRIES, RESIDENT_TEAMS, SMALL_TEAM_THREADS,
+};
+use crate::engine::{EquilibrateTask, Factorisation, Matrix, Strides, SubstituteTask};
+use crate::plan::Equilibration;
 
 fn threads_for(team: usize) -> usize {
-    if team > WARP { team } else { THREADS }
+    if team > WARP { team } else { SMALL_TEAM_THREADS }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Equilibrate {
+pub(crate) struct EquilibratePlan {
     pub kind: Equilibration,
+    /// The threads that share a tile of columns.
     pub team: usize,
+    /// True if both matrices are dense by rows, and one tile.
     pub is_dense: bool,
     /// If more than 1, a first launch copies each tile in this many bands of rows.
     pub bands: usize,
+    /// True for that first launch.
     pub copies_bands: bool,
 }
 
-impl Equilibrate {
-    pub fn new(machine: Machine, kind: Equilibration, task: &Task<4>) -> Self {
-        let ([rows, columns], width) = (task.operands[0].shape, kind.tile_width(&task.operands[0]));
+impl EquilibratePlan {
+    pub fn new(gpu: GpuSpec, task: &EquilibrateTask) -> Self {
+        let EquilibrateTask { kind, ref to, ref from, .. } = *task;
+        let ([rows, columns], width) = (to.shape(), kind.tile_width(to));
         let tiles = task.batch.count() * columns.div_ceil(width);
-        let are_few = tiles < 2 * machine.multiprocessors;
+        let are_few = tiles < 2 * gpu.multiprocessors;
         let team = match rows * width {
             entries @ ..=128 => entries.div_ceil(4).next_power_of_two(),
             ..=512 => WARP,
@@ -38,10 +39,9 @@ impl Equilibrate {
             8192.. if are_few => 1024,
             _ => 256,
         };
-        let by_rows =
-            |operand: usize| task.operands[operand].strides == Strides::row_major(columns);
-        let is_dense = width == columns && by_rows(0) && by_rows(1);
-        let is_banded = tiles < machine.multiprocessors / 2 && rows * width >= BANDED_ENTRIES;
+        let is_dense =
+            width == columns && [to.strides(), from.strides()] == [Strides::row_major(columns); 2];
+        let is_banded = tiles < gpu.multiprocessors / 2 && rows * width >= BANDED_ENTRIES;
         let bands = if is_banded { BANDS } else { 1 };
         Self { kind, team, is_dense, bands, copies_bands: false }
     }
@@ -52,33 +52,40 @@ impl Equilibrate {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct FindSingular {
+pub(crate) struct SingularPlan {
     pub kind: Factorisation,
+    /// The threads that share a matrix.
     pub team: usize,
     /// The size of an `Entry` of the kernel's vector.
     pub entry_bytes: usize,
-    /// Whether the kernel also solves the system.
-    pub substitutes: bool,
 }
 
-impl FindSingular {
-    /// It takes the right-hand sides in turn, so more entries than these are better left to `Apply`.
-    pub const MOST_SUBSTITUTED: usize = WARP;
+impl SingularPlan {
+    /// True if the kernel that tests the factors can also solve the systems.
+    pub fn can_substitute(task: &SubstituteTask) -> bool {
+        task.x.entries() <= MAX_SUBSTITUTED_ENTRIES
+    }
 
-    pub fn new<const N: usize>(machine: Machine, kind: Factorisation, task: &Task<N>) -> Self {
-        let (a, are_few) = (&task.operands[1], task.batch.count() < 2 * machine.multiprocessors);
+    pub fn blocks(&self, count: usize) -> usize {
+        count.div_ceil(self.threads() / self.team)
+    }
+
+    /// The plan for `count` matrices of factors like `a`.
+    pub fn new(gpu: GpuSpec, kind: Factorisation, a: &Matrix, count: usize) -> Self {
+        let are_few = count < 2 * gpu.multiprocessors;
         let team = match a.rows() {
             n @ ..=WARP => n.next_power_of_two(),
             513.. if are_few => 1024,
             _ if are_few => 256,
-            _ => THREADS,
+            _ => SMALL_TEAM_THREADS,
         };
-        Self { kind, team, entry_bytes: 2 * a.element.size(), substitutes: false }
+        Self { kind, team, entry_bytes: 2 * a.element().size() }
     }
 
-    /// One warp of a team solves a tile while the others wait, so a batch needs many resident teams.
+    /// One warp of a team solves a tile while the others wait, so a batch needs many resident
+    /// teams.
     pub fn min_blocks(&self) -> usize {
-        if self.team == THREADS && self.entry_bytes <= 16 { 8 } else { 1 }
+        if self.team == SMALL_TEAM_THREADS && self.entry_bytes <= 16 { RESIDENT_TEAMS } else { 1 }
     }
 
     /// Four staged matrices of order 32 would be too much shared memory for some GPUs.

@@ -1,12 +1,15 @@
-//! Many small products in one block. See `small.cu`.
+//! Plans small products, with many of them in each block. The kernel is `cuda/gemm/small.cu`.
 
 use warpmath_runtime::ElementType;
 
-use super::{GROUP_BYTES, Machine, aligned_group, group_width, staged_entries};
-use crate::plan::{A, B, C, Symmetry, Task};
+use super::tuning::{
+    MAX_SMALL_K, MAX_SMALL_SIDE, MAX_SMALL_SIDE_WITH_TENSOR_CORES, SMALL_GEMM_THREADS, STAGED_BYTES,
+};
+use super::{GpuSpec, aligned_group, group_width, staged_entries};
+use crate::engine::{GemmTask, Matrix, Symmetry};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Small {
+pub(crate) struct SmallPlan {
     /// `m`, `n` and `k`.
     pub sizes: [usize; 3],
     /// The rows and columns of `c` that a thread computes.
@@ -14,24 +17,24 @@ pub(crate) struct Small {
     /// The products in a block.
     pub group: usize,
     pub shared_bytes: usize,
+    /// For each operand's slot, the entries in one access, or 0 if it is not dense.
     pub widths: [usize; 3],
     pub mask: Option<Symmetry>,
 }
 
-impl Small {
-    pub const THREADS: usize = 128;
-
-    /// `None` if the product is not small.
-    pub fn new(machine: Machine, task: &Task<3>, mask: Option<Symmetry>) -> Option<Self> {
+impl SmallPlan {
+    /// Returns `None` if the product is not small.
+    pub fn new(gpu: GpuSpec, task: &GemmTask) -> Option<Self> {
+        let GemmTask { ref a, ref b, ref c, ref batch, mask, .. } = *task;
         let (sizes @ [m, n, k], size) = (task.sizes(), task.scalar().size());
-        let staged = |operand: usize| staged_entries(task.operands[operand].shape, 1) * size;
-        let suits_tensor_cores = machine.has_fast_f64_tensor_cores()
+        let staged = |operand: &Matrix| staged_entries(operand.shape(), 1) * size;
+        let suits_tensor_cores = gpu.has_fast_f64_tensor_cores()
             && task.scalar().real() == ElementType::F64
-            && m.min(n) > 24;
+            && m.min(n) > MAX_SMALL_SIDE_WITH_TENSOR_CORES;
         if suits_tensor_cores
-            || m.max(n) > 32
-            || !(1..=64).contains(&k)
-            || staged(A) + staged(B) > GROUP_BYTES
+            || m.max(n) > MAX_SMALL_SIDE
+            || !(1..=MAX_SMALL_K).contains(&k)
+            || staged(a) + staged(b) > STAGED_BYTES
         {
             return None;
         }
@@ -40,10 +43,13 @@ impl Small {
         let team = [m.div_ceil(longest), n.div_ceil(longest)];
         let tile = [m.div_ceil(team[0]), n.div_ceil(team[1])];
 
-        let bytes = (staged(A) + staged(B)).max(staged(C));
-        let most = (Self::THREADS / (team[0] * team[1])).min(GROUP_BYTES / bytes);
-        let group = aligned_group(most, task.operands[A].element.size());
-        let widths = [C, A, B].map(|operand| group_width(task, operand, group));
+        let bytes = (staged(a) + staged(b)).max(staged(c));
+        let most = (SMALL_GEMM_THREADS / (team[0] * team[1])).min(STAGED_BYTES / bytes);
+        let group = aligned_group(most, a.element().size());
+        let mut widths = [0; 3];
+        *a.pick_mut(&mut widths) = group_width(a, batch, group);
+        *b.pick_mut(&mut widths) = group_width(b, batch, group);
+        *c.pick_mut(&mut widths) = group_width(c, batch, group);
         Some(Self { sizes, tile, group, shared_bytes: group * bytes, widths, mask })
     }
 }

@@ -5,7 +5,7 @@ use warpmath_blas::{self as blas, Diagonal, Triangle};
 use super::level3::assert_real_diagonal;
 use super::lu::assert_all_succeed;
 use crate::harness::{
-    Number, Options, Trial, assert_entrywise, assert_only_written_in, general, passed, positive,
+    BlasScalar, Options, Trial, assert_entrywise, assert_only_written_in, general, passed, positive,
 };
 use crate::reference::Symmetry::Hermitian;
 use crate::reference::{Matrix, NAN, ONE};
@@ -17,7 +17,7 @@ fn factors(triangle: Triangle, stored: &Matrix) -> [Matrix; 2] {
     if triangle == Triangle::Lower { [factor, adjoint] } else { [adjoint, factor] }
 }
 
-pub fn potrf<T: Number>(trial: &mut Trial) {
+pub fn potrf<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], triangle, filler) = (trial.sizes, trial.options.triangle, trial.filler);
     let mut a = trial.updated::<T>(&[n, n], &|random, shape| {
         Hermitian.half(triangle, filler, &positive(random, shape))
@@ -37,7 +37,7 @@ pub fn potrf<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn potrs<T: Number>(trial: &mut Trial) {
+pub fn potrs<T: BlasScalar>(trial: &mut Trial) {
     let ([n, nrhs, _], Options { a: form, triangle, .. }) = (trial.sizes, trial.options);
     let factor = trial.operand::<T>(form, [n, n], &|random, shape| {
         positive(random, shape).masked(triangle, Diagonal::Stored, [NAN; 2])

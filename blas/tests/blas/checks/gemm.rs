@@ -5,7 +5,7 @@ use warpmath_blas::{self as blas, GemmInput, Group, adjoint};
 use warpmath_test_support::RngExt;
 
 use crate::harness::{
-    Argument, Form, Number, Stored, Term, Trial, assert_entrywise, assert_rounded_once, passed,
+    Argument, BlasScalar, Form, Number, Term, Trial, assert_entrywise, assert_rounded_once, passed,
     pick, unread_if_zero,
 };
 
@@ -17,7 +17,7 @@ struct Product<A: GemmInput<C>, C> {
     c: Argument<C>,
 }
 
-impl<A: Stored + GemmInput<C, Compute: Stored>, C: Stored> Product<A, C> {
+impl<A: Number + GemmInput<C, Compute: Number>, C: Number> Product<A, C> {
     fn draw(trial: &mut Trial, [m, n, k]: [usize; 3], [form_of_a, form_of_b]: [Form; 2]) -> Self {
         let scalars = trial.scalars::<A::Compute>();
         let [factor, old] = scalars.map(|scalar| unread_if_zero(scalar.widen()));
@@ -27,7 +27,7 @@ impl<A: Stored + GemmInput<C, Compute: Stored>, C: Stored> Product<A, C> {
     }
 
     fn assert_done(&self) {
-        let [alpha, beta] = self.scalars.map(Stored::widen);
+        let [alpha, beta] = self.scalars.map(Number::widen);
         for (i, got) in self.c.after().iter().enumerate() {
             let terms: [Term; 2] = [(alpha, &[&self.a[i], &self.b[i]]), (beta, &[&self.c[i]])];
             if C::EPS > f32::EPS {
@@ -39,11 +39,11 @@ impl<A: Stored + GemmInput<C, Compute: Stored>, C: Stored> Product<A, C> {
     }
 }
 
-pub fn gemm<T: Number>(trial: &mut Trial) {
+pub fn gemm<T: BlasScalar>(trial: &mut Trial) {
     mixed_gemm::<T, T>(trial);
 }
 
-pub fn mixed_gemm<A: Stored + GemmInput<C, Compute: Stored>, C: Stored>(trial: &mut Trial) {
+pub fn mixed_gemm<A: Number + GemmInput<C, Compute: Number>, C: Number>(trial: &mut Trial) {
     let options = trial.options;
     let mut product = Product::<A, C>::draw(trial, trial.sizes, [options.a, options.b]);
     let Product { scalars: [alpha, beta], a, b, c } = &mut product;
@@ -52,12 +52,12 @@ pub fn mixed_gemm<A: Stored + GemmInput<C, Compute: Stored>, C: Stored>(trial: &
     product.assert_done();
 }
 
-pub fn gemm_grouped<T: Number>(trial: &mut Trial) {
+pub fn gemm_grouped<T: BlasScalar>(trial: &mut Trial) {
     mixed_gemm_grouped::<T, T>(trial);
 }
 
 /// The sizes are the number of tiny groups, that of large ones, and the size of those.
-pub fn mixed_gemm_grouped<A: Stored + GemmInput<C, Compute: Stored>, C: Stored>(trial: &mut Trial) {
+pub fn mixed_gemm_grouped<A: Number + GemmInput<C, Compute: Number>, C: Number>(trial: &mut Trial) {
     let [tiny, large, size] = trial.sizes;
     let mut ranges = vec![0..10; tiny];
     for _ in 0..large {

@@ -4,12 +4,12 @@ use warpmath_blas as blas;
 use warpmath_blas::device::Complex64;
 
 use crate::harness::{
-    Number, Stored, Trial, assert_entrywise, assert_same_bits, assert_small, general, pick,
+    BlasScalar, Number, Trial, assert_entrywise, assert_same_bits, assert_small, general, pick,
     unread_if_zero,
 };
 use crate::reference::{Matrix, ONE, sum};
 
-pub fn axpy<T: Number>(trial: &mut Trial) {
+pub fn axpy<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], [alpha, _]) = (trial.sizes, trial.scalars::<T>());
     let x = trial.input(&[n], &unread_if_zero(alpha.widen()));
     let mut y = trial.updated(&[n], &general);
@@ -19,7 +19,7 @@ pub fn axpy<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn scal<T: Number>(trial: &mut Trial) {
+pub fn scal<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], alpha) = (trial.sizes, T::narrow(Complex64::new(-1.7, 0.3)));
     let mut x = trial.updated(&[n], &general);
     blas::scal(trial.dev, alpha, &mut x).unwrap();
@@ -28,7 +28,7 @@ pub fn scal<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn swap<T: Number>(trial: &mut Trial) {
+pub fn swap<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let [mut x, mut y] = [(); 2].map(|()| trial.updated::<T>(&[n], &general));
     blas::swap(trial.dev, &mut x, &mut y).unwrap();
@@ -38,9 +38,9 @@ pub fn swap<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn rot<T: Number>(trial: &mut Trial) {
+pub fn rot<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
-    let (c, s) = (<T::Real as Stored>::real(0.6), T::narrow(Complex64::new(0.64, -0.48)));
+    let (c, s) = (<T::Real as Number>::real(0.6), T::narrow(Complex64::new(0.64, -0.48)));
     let [mut x, mut y] = [(); 2].map(|()| trial.updated(&[n], &general));
     blas::rot(trial.dev, &mut x, &mut y, c, s).unwrap();
     let (c, s) = (c.widen(), s.widen());
@@ -51,7 +51,7 @@ pub fn rot<T: Number>(trial: &mut Trial) {
 }
 
 /// The results of an `_into` form and, without a batch, that of the form that returns a value.
-fn both_forms<T: Stored>(
+fn both_forms<T: Number>(
     trial: &Trial,
     out: Vec<Matrix>,
     returned: impl Fn() -> blas::device::Result<T>,
@@ -61,7 +61,7 @@ fn both_forms<T: Stored>(
     out.into_iter().enumerate().chain(value).collect()
 }
 
-pub fn dot<T: Number>(trial: &mut Trial) {
+pub fn dot<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let ([x, y], mut out) = ([(); 2].map(|()| trial.input::<T>(&[n], &general)), trial.output(&[]));
     blas::dot_into(trial.dev, &x, &y, &mut out).unwrap();
@@ -70,7 +70,7 @@ pub fn dot<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn dotc<T: Number>(trial: &mut Trial) {
+pub fn dotc<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let ([x, y], mut out) = ([(); 2].map(|()| trial.input::<T>(&[n], &general)), trial.output(&[]));
     blas::dotc_into(trial.dev, &x, &y, &mut out).unwrap();
@@ -79,7 +79,7 @@ pub fn dotc<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn nrm2<T: Number>(trial: &mut Trial) {
+pub fn nrm2<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (x, mut out) = (trial.input::<T>(&[n], &general), trial.output(&[]));
     blas::nrm2_into(trial.dev, &x, &mut out).unwrap();
@@ -89,7 +89,7 @@ pub fn nrm2<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn asum<T: Number>(trial: &mut Trial) {
+pub fn asum<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (x, mut out) = (trial.input::<T>(&[n], &general), trial.output(&[]));
     blas::asum_into(trial.dev, &x, &mut out).unwrap();
@@ -100,7 +100,7 @@ pub fn asum<T: Number>(trial: &mut Trial) {
 }
 
 /// The entries are whole numbers, so that `|re| + |im|` is exact and has ties.
-pub fn iamax<T: Number>(trial: &mut Trial) {
+pub fn iamax<T: BlasScalar>(trial: &mut Trial) {
     let n = trial.sizes[0].max(1);
     let range = pick(&mut trial.random, &[3.0, n as f64]);
     let whole = |_, _, z: Complex64| Complex64::new((z.re * range).round(), (z.im * range).round());

@@ -3,12 +3,12 @@
 use warpmath_blas as blas;
 
 use crate::harness::{
-    Argument, Number, Options, Trial, assert_entrywise, general, passed, unread_if_zero, unset,
+    Argument, BlasScalar, Options, Trial, assert_entrywise, general, passed, unread_if_zero, unset,
     well_conditioned,
 };
 use crate::reference::{NAN, ONE, Symmetry};
 
-pub fn gemv<T: Number>(trial: &mut Trial) {
+pub fn gemv<T: BlasScalar>(trial: &mut Trial) {
     let ([m, n, _], [alpha, beta], form) = (trial.sizes, trial.scalars::<T>(), trial.options.a);
     let a = trial.operand::<T>(form, [m, n], &unread_if_zero(alpha.widen()));
     let x = trial.input(&[n], &unread_if_zero(alpha.widen()));
@@ -23,15 +23,15 @@ pub fn gemv<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn ger<T: Number>(trial: &mut Trial) {
+pub fn ger<T: BlasScalar>(trial: &mut Trial) {
     rank_one_update::<T>(trial, Symmetry::Symmetric);
 }
 
-pub fn gerc<T: Number>(trial: &mut Trial) {
+pub fn gerc<T: BlasScalar>(trial: &mut Trial) {
     rank_one_update::<T>(trial, Symmetry::Hermitian);
 }
 
-fn rank_one_update<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
+fn rank_one_update<T: BlasScalar>(trial: &mut Trial, symmetry: Symmetry) {
     let ([m, n, _], [alpha, _]) = (trial.sizes, trial.scalars::<T>());
     let [x, y] = [m, n].map(|len| trial.input(&[len], &unread_if_zero(alpha.widen())));
     let mut a = trial.updated(&[m, n], &general);
@@ -46,15 +46,15 @@ fn rank_one_update<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
     }
 }
 
-pub fn symv<T: Number>(trial: &mut Trial) {
+pub fn symv<T: BlasScalar>(trial: &mut Trial) {
     mirrored_product::<T>(trial, Symmetry::Symmetric);
 }
 
-pub fn hemv<T: Number>(trial: &mut Trial) {
+pub fn hemv<T: BlasScalar>(trial: &mut Trial) {
     mirrored_product::<T>(trial, Symmetry::Hermitian);
 }
 
-fn mirrored_product<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
+fn mirrored_product<T: BlasScalar>(trial: &mut Trial, symmetry: Symmetry) {
     let ([n, ..], [alpha, beta]) = (trial.sizes, trial.scalars::<T>());
     let Options { a: form, triangle, .. } = trial.options;
     let a = mirrored_operand(trial, symmetry, n, alpha);
@@ -70,7 +70,7 @@ fn mirrored_product<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
     }
 }
 
-pub fn trmv<T: Number>(trial: &mut Trial) {
+pub fn trmv<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], Options { a: form, triangle, diagonal, .. }) = (trial.sizes, trial.options);
     let (a, mut x) = (triangular_operand(trial, n, T::real(1.0)), trial.updated(&[n], &general));
     passed!(form, a => blas::trmv(trial.dev, triangle, diagonal, a, &mut x)).unwrap();
@@ -79,7 +79,7 @@ pub fn trmv<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn trsv<T: Number>(trial: &mut Trial) {
+pub fn trsv<T: BlasScalar>(trial: &mut Trial) {
     let ([n, ..], Options { a: form, triangle, diagonal, .. }) = (trial.sizes, trial.options);
     let (a, mut x) = (triangular_operand(trial, n, T::real(1.0)), trial.updated(&[n], &general));
     passed!(form, a => blas::trsv(trial.dev, triangle, diagonal, a, &mut x)).unwrap();
@@ -89,7 +89,7 @@ pub fn trsv<T: Number>(trial: &mut Trial) {
 }
 
 /// A symmetric or Hermitian `a`, with NaN in all that must not be read.
-pub(super) fn mirrored_operand<T: Number>(
+pub(super) fn mirrored_operand<T: BlasScalar>(
     trial: &mut Trial,
     symmetry: Symmetry,
     n: usize,
@@ -100,7 +100,11 @@ pub(super) fn mirrored_operand<T: Number>(
 }
 
 /// A triangular `a`, with NaN in all that must not be read.
-pub(super) fn triangular_operand<T: Number>(trial: &mut Trial, n: usize, alpha: T) -> Argument<T> {
+pub(super) fn triangular_operand<T: BlasScalar>(
+    trial: &mut Trial,
+    n: usize,
+    alpha: T,
+) -> Argument<T> {
     let Options { a: form, triangle, diagonal, .. } = trial.options;
     let draw = if alpha.is_zero() { unset } else { well_conditioned };
     trial.operand(form, [n, n], &|random, shape| {

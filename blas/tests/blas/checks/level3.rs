@@ -4,7 +4,7 @@ use warpmath_blas::{self as blas, Side};
 
 use super::level2::{mirrored_operand, triangular_operand};
 use crate::harness::{
-    Number, Options, Stored, Trial, assert_entrywise, assert_only_written_in, passed,
+    BlasScalar, Number, Options, Trial, assert_entrywise, assert_only_written_in, passed,
     unread_if_zero,
 };
 use crate::reference::{Matrix, ONE, Symmetry, ZERO};
@@ -14,15 +14,15 @@ fn ordered<T>(side: Side, a: T, b: T) -> [T; 2] {
     if side == Side::Left { [a, b] } else { [b, a] }
 }
 
-pub fn symm<T: Number>(trial: &mut Trial) {
+pub fn symm<T: BlasScalar>(trial: &mut Trial) {
     mirrored_product::<T>(trial, Symmetry::Symmetric);
 }
 
-pub fn hemm<T: Number>(trial: &mut Trial) {
+pub fn hemm<T: BlasScalar>(trial: &mut Trial) {
     mirrored_product::<T>(trial, Symmetry::Hermitian);
 }
 
-fn mirrored_product<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
+fn mirrored_product<T: BlasScalar>(trial: &mut Trial, symmetry: Symmetry) {
     let ([n, other, _], [alpha, beta]) = (trial.sizes, trial.scalars::<T>());
     let options @ Options { side, triangle, .. } = trial.options;
     let shape = ordered(side, n, other);
@@ -43,24 +43,24 @@ fn mirrored_product<T: Number>(trial: &mut Trial, symmetry: Symmetry) {
     }
 }
 
-pub fn syrk<T: Number>(trial: &mut Trial) {
+pub fn syrk<T: BlasScalar>(trial: &mut Trial) {
     let scalars = trial.scalars::<T>();
     rank_k_update(trial, Symmetry::Symmetric, scalars);
 }
 
-pub fn herk<T: Number>(trial: &mut Trial) {
+pub fn herk<T: BlasScalar>(trial: &mut Trial) {
     let scalars = trial.scalars::<f64>().map(T::real);
     rank_k_update(trial, Symmetry::Hermitian, scalars);
 }
 
-fn rank_k_update<T: Number>(trial: &mut Trial, symmetry: Symmetry, scalars: [T; 2]) {
+fn rank_k_update<T: BlasScalar>(trial: &mut Trial, symmetry: Symmetry, scalars: [T; 2]) {
     let ([n, k, _], Options { a: form, triangle, .. }) = (trial.sizes, trial.options);
     let ([alpha, beta], filler) = (scalars.map(T::widen), trial.filler);
     let a = trial.operand::<T>(form, [n, k], &unread_if_zero(alpha));
     let mut c = trial.updated::<T>(&[n, n], &|random, shape| {
         symmetry.half(triangle, filler, &unread_if_zero(beta)(random, shape))
     });
-    let reals = [alpha, beta].map(<T::Real as Stored>::narrow);
+    let reals = [alpha, beta].map(<T::Real as Number>::narrow);
     passed!(form, a => match symmetry {
         Symmetry::Symmetric => blas::syrk(trial.dev, triangle, scalars[0], a, scalars[1], &mut c),
         Symmetry::Hermitian => blas::herk(trial.dev, triangle, reals[0], a, reals[1], &mut c),
@@ -84,7 +84,7 @@ pub(super) fn assert_real_diagonal(matrix: &Matrix) {
     assert!(matrix.diagonal().all(|z| z.im == 0.0), "the diagonal is not real");
 }
 
-pub fn trmm<T: Number>(trial: &mut Trial) {
+pub fn trmm<T: BlasScalar>(trial: &mut Trial) {
     let ([n, other, _], [alpha, _]) = (trial.sizes, trial.scalars::<T>());
     let Options { a: form, side, triangle, diagonal, .. } = trial.options;
     let a = triangular_operand(trial, n, alpha);
@@ -96,7 +96,7 @@ pub fn trmm<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn trsm<T: Number>(trial: &mut Trial) {
+pub fn trsm<T: BlasScalar>(trial: &mut Trial) {
     let ([n, other, _], [alpha, _]) = (trial.sizes, trial.scalars::<T>());
     let Options { a: form, side, triangle, diagonal, .. } = trial.options;
     let a = triangular_operand(trial, n, alpha);

@@ -6,13 +6,13 @@ use warpmath_blas as blas;
 use warpmath_blas::device::Complex64;
 
 use crate::harness::{
-    Argument, Form, Number, Trial, assert_entrywise, assert_normwise, assert_small, general,
+    Argument, BlasScalar, Form, Trial, assert_entrywise, assert_normwise, assert_small, general,
     passed, swaps, well_conditioned,
 };
 use crate::reference::{Matrix, ONE};
 
 /// The sizes are the rows and the columns.
-pub fn getrf<T: Number>(trial: &mut Trial) {
+pub fn getrf<T: BlasScalar>(trial: &mut Trial) {
     let [m, n, _] = trial.sizes;
     let mut a = trial.updated::<T>(&[m, n], &general);
     let (mut pivots, mut status) = (trial.output(&[m.min(n)]), trial.output(&[]));
@@ -38,7 +38,7 @@ pub(super) fn assert_all_succeed(status: &Argument<u32>) {
 }
 
 /// The sizes are the order and the number of right-hand sides.
-pub fn getrs<T: Number>(trial: &mut Trial) {
+pub fn getrs<T: BlasScalar>(trial: &mut Trial) {
     let ([n, nrhs, _], form) = (trial.sizes, trial.options.a);
     let (lu, pivots) = (trial.factors::<T>([n, n], &well_conditioned), trial.input(&[n], &swaps));
     let mut b = trial.updated(&[n, nrhs], &general);
@@ -57,7 +57,7 @@ pub fn getrs<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn gesv<T: Number>(trial: &mut Trial) {
+pub fn gesv<T: BlasScalar>(trial: &mut Trial) {
     let [n, nrhs, _] = trial.sizes;
     let (mut a, mut b) =
         (trial.updated::<T>(&[n, n], &general), trial.updated(&[n, nrhs], &general));
@@ -71,7 +71,7 @@ pub fn gesv<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn getri<T: Number>(trial: &mut Trial) {
+pub fn getri<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (lu, pivots) = (trial.input::<T>(&[n, n], &well_conditioned), trial.input(&[n], &swaps));
     let mut inverse = trial.output(&[n, n]);
@@ -84,7 +84,7 @@ pub fn getri<T: Number>(trial: &mut Trial) {
 }
 
 /// Both `lu_det` and `lu_slogdet`.
-pub fn lu_det<T: Number>(trial: &mut Trial) {
+pub fn lu_det<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (lu, pivots) = (trial.input::<T>(&[n, n], &well_conditioned), trial.input(&[n], &swaps));
     let (mut det, mut sign, mut log) = (trial.output(&[]), trial.output(&[]), trial.output(&[]));

@@ -6,13 +6,13 @@ use warpmath_test_support::Random;
 use super::lu::assert_determinant;
 use super::qr::assert_least_squares;
 use crate::harness::{
-    Argument, Form, Number, Trial, assert_entrywise, assert_normwise, assert_same_bits, general,
-    passed, swaps, well_conditioned,
+    Argument, BlasScalar, Form, Trial, assert_entrywise, assert_normwise, assert_same_bits,
+    general, passed, swaps, well_conditioned,
 };
 use crate::reference::{Matrix, ONE};
 
 /// `a` as it is stored, and its matrices as they are passed.
-fn whole_operand<T: Number>(
+fn whole_operand<T: BlasScalar>(
     trial: &mut Trial,
     [m, n]: [usize; 2],
     draw: fn(&mut Random, [usize; 2]) -> Matrix,
@@ -27,7 +27,7 @@ fn whole_operand<T: Number>(
     (stored, matrices)
 }
 
-fn assert_untouched<T: Number>(a: &Argument<T>) {
+fn assert_untouched<T: BlasScalar>(a: &Argument<T>) {
     a.after().iter().enumerate().for_each(|(i, after)| assert_same_bits("the input", after, &a[i]));
 }
 
@@ -36,7 +36,7 @@ fn shuffled(random: &mut Random, shape: [usize; 2]) -> Matrix {
     well_conditioned(random, shape).swapped(&swaps(random, shape).indices())
 }
 
-pub fn matmul<T: Number>(trial: &mut Trial) {
+pub fn matmul<T: BlasScalar>(trial: &mut Trial) {
     let ([m, n, k], options) = (trial.sizes, trial.options);
     let ((a, matrices), b) = (
         whole_operand::<T>(trial, [m, k], general),
@@ -50,7 +50,7 @@ pub fn matmul<T: Number>(trial: &mut Trial) {
 }
 
 /// The sizes are the order and the number of right-hand sides.
-pub fn solve<T: Number>(trial: &mut Trial) {
+pub fn solve<T: BlasScalar>(trial: &mut Trial) {
     let [n, nrhs, _] = trial.sizes;
     let ((a, matrices), b) =
         (whole_operand::<T>(trial, [n, n], general), trial.input(&[n, nrhs], &general));
@@ -61,7 +61,7 @@ pub fn solve<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn inv<T: Number>(trial: &mut Trial) {
+pub fn inv<T: BlasScalar>(trial: &mut Trial) {
     let [n, ..] = trial.sizes;
     let (a, matrices) = whole_operand::<T>(trial, [n, n], shuffled);
     let inverse = passed!(trial.options.a, a => blas::inv(trial.dev, a)).unwrap();
@@ -72,7 +72,7 @@ pub fn inv<T: Number>(trial: &mut Trial) {
 }
 
 /// Both `det` and `slogdet`.
-pub fn det<T: Number>(trial: &mut Trial) {
+pub fn det<T: BlasScalar>(trial: &mut Trial) {
     // The reference is cubic.
     let n = trial.sizes[0].min(130);
     let (a, matrices) = whole_operand::<T>(trial, [n, n], shuffled);
@@ -92,7 +92,7 @@ pub fn det<T: Number>(trial: &mut Trial) {
 }
 
 /// The sizes are the rows, the columns and the number of right-hand sides.
-pub fn lstsq<T: Number>(trial: &mut Trial) {
+pub fn lstsq<T: BlasScalar>(trial: &mut Trial) {
     let [m, n, nrhs] = trial.sizes;
     let ((a, matrices), b) =
         (whole_operand::<T>(trial, [m, n], shuffled), trial.input(&[m, nrhs], &general));
@@ -103,8 +103,8 @@ pub fn lstsq<T: Number>(trial: &mut Trial) {
     }
 }
 
-/// Of all solutions of a wide system, the shortest is the one in the span of the adjoint's columns.
-pub fn least_norm<T: Number>(trial: &mut Trial) {
+/// The shortest solution of a wide system is the one in the span of the adjoint's columns.
+pub fn least_norm<T: BlasScalar>(trial: &mut Trial) {
     let [m, n, nrhs] = trial.sizes;
     let (a, matrices) = whole_operand::<T>(trial, [m, n], shuffled);
     let weights = trial.input::<T>(&[m, nrhs], &general);

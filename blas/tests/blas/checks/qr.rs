@@ -7,12 +7,12 @@ use warpmath_test_support::RngExt;
 use super::level3::assert_real_diagonal;
 use super::lu::assert_all_succeed;
 use crate::harness::{
-    Argument, Form, Number, Trial, assert_normwise, assert_small, general, passed, probe,
+    Argument, BlasScalar, Form, Trial, assert_normwise, assert_small, general, passed,
 };
 use crate::reference::{Matrix, NAN, ONE, ZERO};
 
 /// LAPACK allows a factor of `rows`, which would let anything pass in a tall matrix of `f32`.
-fn eps_for<T: Number>(rows: usize) -> f64 {
+fn eps_for<T: BlasScalar>(rows: usize) -> f64 {
     T::EPS * (rows as f64).sqrt()
 }
 
@@ -20,25 +20,31 @@ fn upper(qr: &Matrix) -> Matrix {
     qr.triangular(Triangle::Upper, Diagonal::Stored)
 }
 
-/// Holds `got` to `Q b` or `Q^H b`.
+/// Holds each column of `got` to that of `Q b` or `Q^H b`.
 fn assert_reflected(eps: f64, got: &Matrix, [qr, tau]: [&Matrix; 2], is_adjoint: bool, b: &Matrix) {
-    let probe = if b.columns > 8 { probe(b.columns) } else { Matrix::identity([b.columns; 2]) };
-    let error = got.times(&probe).plus(-ONE, &qr.reflect(tau, is_adjoint, &b.times(&probe)));
-    assert_small("the product with Q", error.norm(), eps, b.norm());
+    let error = got.plus(-ONE, &qr.reflect(tau, is_adjoint, b));
+    for j in 0..b.columns {
+        assert_small(
+            "a column of the product with Q",
+            error.column(j).norm(),
+            eps,
+            b.column(j).norm(),
+        );
+    }
 }
 
-pub fn geqrf<T: Number>(trial: &mut Trial) {
+pub fn geqrf<T: BlasScalar>(trial: &mut Trial) {
     scaled_geqrf::<T>(trial, 1.0);
 }
 
-/// With entries whose squares overflow, and with entries whose squares vanish.
-pub fn badly_scaled_geqrf<T: Number>(trial: &mut Trial) {
+/// Factorises entries whose squares overflow, and entries whose squares vanish.
+pub fn badly_scaled_geqrf<T: BlasScalar>(trial: &mut Trial) {
     let scale = if T::EPS == f64::EPSILON { 1e200 } else { 1e25 };
     scaled_geqrf::<T>(trial, scale);
     scaled_geqrf::<T>(trial, 1.0 / scale);
 }
 
-fn scaled_geqrf<T: Number>(trial: &mut Trial, scale: f64) {
+fn scaled_geqrf<T: BlasScalar>(trial: &mut Trial, scale: f64) {
     let ([m, n, _], eps) = (trial.sizes, eps_for::<T>(trial.sizes[0]));
     let mut a =
         trial.updated::<T>(&[m, n], &|random, shape| general(random, shape).scaled(scale.into()));
@@ -56,7 +62,7 @@ fn scaled_geqrf<T: Number>(trial: &mut Trial, scale: f64) {
 }
 
 /// Random unitary reflectors, with NaN in the place of R.
-fn reflectors<T: Number>(trial: &mut Trial) -> [Argument<T>; 2] {
+fn reflectors<T: BlasScalar>(trial: &mut Trial) -> [Argument<T>; 2] {
     let [m, n, _] = trial.sizes;
     let qr = trial.factors::<T>([m, n], &|random, shape| {
         general(random, shape).map(|i, j, z| if i > j { z / (m as f64).sqrt() } else { NAN })
@@ -72,7 +78,7 @@ fn reflectors<T: Number>(trial: &mut Trial) -> [Argument<T>; 2] {
     [qr, trial.given(&[m.min(n)], &tau)]
 }
 
-pub fn ormqr<T: Number>(trial: &mut Trial) {
+pub fn ormqr<T: BlasScalar>(trial: &mut Trial) {
     let ([m, _, nrhs], form, side) = (trial.sizes, trial.options.a, trial.options.side);
     let is_right = side == blas::Side::Right;
     let shape = if is_right { [nrhs, m] } else { [m, nrhs] };
@@ -87,7 +93,7 @@ pub fn ormqr<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn orgqr<T: Number>(trial: &mut Trial) {
+pub fn orgqr<T: BlasScalar>(trial: &mut Trial) {
     let [m, _, columns] = trial.sizes;
     let shape = [m, columns.min(m)];
     let ([qr, tau], mut q) = (reflectors::<T>(trial), trial.output(&shape));
@@ -97,7 +103,7 @@ pub fn orgqr<T: Number>(trial: &mut Trial) {
     }
 }
 
-pub fn gels<T: Number>(trial: &mut Trial) {
+pub fn gels<T: BlasScalar>(trial: &mut Trial) {
     let [m, n, nrhs] = trial.sizes;
     let (n, eps) = (n.min(m), eps_for::<T>(m));
     let [mut a, mut b] = [n, nrhs].map(|columns| trial.updated::<T>(&[m, columns], &general));
@@ -110,15 +116,12 @@ pub fn gels<T: Number>(trial: &mut Trial) {
         let zeros = Matrix::from_fn([n, n], |_, _| ZERO);
         assert_normwise(eps, &zeros, &[(ONE, &[&a.adjoint(), a]), (-ONE, &[&r.adjoint(), &r])]);
 
-        let [x, b, got] = [&x, b, got].map(|matrix| matrix.times(&probe(nrhs)));
         let (residual, rest) =
             (b.plus(-ONE, &a.times(&x)), got.map(|row, _, z| if row < n { ZERO } else { z }));
-        assert_small(
-            "the residual's norm",
-            (rest.norm() - residual.norm()).abs(),
-            eps,
-            a.norm() * x.norm() + b.norm(),
-        );
+        for j in 0..nrhs {
+            let [residual, rest, x, b] = [&residual, &rest, &x, b].map(|all| all.column(j).norm());
+            assert_small("a residual's norm", (rest - residual).abs(), eps, a.norm() * x + b);
+        }
     }
 }
 

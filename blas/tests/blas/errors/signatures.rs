@@ -8,7 +8,7 @@ use warpmath_blas::device::{AnyDevice, Array, Device, Result};
 use warpmath_blas::*;
 use warpmath_test_support::{random_reals, seeded};
 
-use crate::harness::Stored;
+use crate::harness::Number;
 
 /// The length of the batch axis. Other axes have equal lengths exactly if they must.
 pub const BATCH: usize = 2;
@@ -24,7 +24,7 @@ pub struct Signature {
 }
 
 /// Values from 0 to 2, which also serve as pivots, on the device and on the host.
-fn supply<T: Stored>((dev, shape): &Placement) -> (Array<T>, ArrayD<T>) {
+fn supply<T: Number>((dev, shape): &Placement) -> (Array<T>, ArrayD<T>) {
     let values = random_reals(&mut seeded(1), shape).mapv(|x: f64| T::real(x + 1.0));
     (dev.upload(&values).unwrap(), values)
 }

@@ -6,7 +6,7 @@ use warpmath_blas::device::ndarray::ArrayD;
 use warpmath_blas::device::{AnyDevice, Array, AsView, AsViewMut, Complex64, View, ViewMut};
 use warpmath_test_support::{Layout, Placed};
 
-use super::Stored;
+use super::Number;
 use crate::reference::Matrix;
 
 /// Indexing gives a problem's matrix as it was before the call.
@@ -17,7 +17,7 @@ pub struct Argument<T> {
     pub(super) before: Vec<Matrix>,
 }
 
-impl<T: Stored> Argument<T> {
+impl<T: Number> Argument<T> {
     pub(super) fn new(
         dev: &AnyDevice,
         layout: Layout,
@@ -47,7 +47,7 @@ impl<T: Stored> Argument<T> {
     }
 }
 
-fn split<T: Stored>(values: &ArrayD<T>, core_axes: usize) -> Vec<Matrix> {
+fn split<T: Number>(values: &ArrayD<T>, core_axes: usize) -> Vec<Matrix> {
     let (batch, core) = values.shape().split_at(values.ndim() - core_axes);
     let ([rows, columns], entries) = (Matrix::shape_for(core), values.as_slice().unwrap());
     let matrix = |number: usize| {
@@ -65,7 +65,7 @@ impl<T> Index<usize> for Argument<T> {
     }
 }
 
-impl<T: Stored> AsView for Argument<T> {
+impl<T: Number> AsView for Argument<T> {
     type Elem = T;
 
     fn as_view(&self) -> View<'_, T> {
@@ -73,7 +73,7 @@ impl<T: Stored> AsView for Argument<T> {
     }
 }
 
-impl<T: Stored> AsViewMut for Argument<T> {
+impl<T: Number> AsViewMut for Argument<T> {
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         self.placed.as_view_mut()
     }

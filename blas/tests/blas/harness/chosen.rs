@@ -2,9 +2,11 @@
 
 use warpmath_blas::device::ndarray::Array3;
 use warpmath_blas::device::{AnyDevice, Array, Complex64, Device};
-use warpmath_test_support::{Random, RngExt, Target, assert_none_fails, devices, seeded};
+use warpmath_test_support::{
+    Random, RngExt, Target, assert_none_fails, catch_panic, devices, seeded,
+};
 
-use super::{Number, general};
+use super::{BlasScalar, general};
 use crate::reference::{Matrix, ONE};
 
 /// A device, a size of matrix and of batch, and a seeded generator.
@@ -37,21 +39,20 @@ pub fn at_each_order(checks: [fn(&mut Bench); 4]) {
         };
         assert_none_fails(dev, 12, &cases, |&(kind, [n, count])| {
             let bench = &mut Bench { dev, n, count, random: seeded((n * 4 + kind) as u64) };
-            let check = std::panic::AssertUnwindSafe(|| checks[kind](bench));
-            let failure = || format!("type {kind}, {count} of order {n}");
-            std::panic::catch_unwind(check).is_err().then(failure)
+            let problem = catch_panic(|| checks[kind](bench)).err()?;
+            Some(format!("type {kind}, {count} of order {n}: {problem}"))
         });
     }
 }
 
 impl Bench<'_> {
     /// Entries from -1 to 1, which are real if `T` is.
-    pub fn general<T: Number>(&mut self, shape: [usize; 2]) -> Matrix {
+    pub fn general<T: BlasScalar>(&mut self, shape: [usize; 2]) -> Matrix {
         rounded::<T>(&general(&mut self.random, shape))
     }
 
     /// `U Σ Vᴴ`, where the unitary factors are products of reflections. It is not rounded to `T`.
-    pub fn with_singular_values<T: Number>(
+    pub fn with_singular_values<T: BlasScalar>(
         &mut self,
         shape: [usize; 2],
         value: impl Fn(usize) -> f64,
@@ -66,13 +67,13 @@ impl Bench<'_> {
     }
 
     /// Singular values that fall from 1 to `1 / condition`, evenly in their logarithm.
-    pub fn with_condition<T: Number>(&mut self, shape: [usize; 2], condition: f64) -> Matrix {
+    pub fn with_condition<T: BlasScalar>(&mut self, shape: [usize; 2], condition: f64) -> Matrix {
         let last = (shape[0].min(shape[1]) - 1) as f64;
         self.with_singular_values::<T>(shape, |i| condition.powf(-(i as f64).min(last) / last))
     }
 
     /// Powers of two with exponents up to `fraction` of the largest that `T` has.
-    pub fn scales<T: Number>(&mut self, len: usize, fraction: f64) -> Vec<f64> {
+    pub fn scales<T: BlasScalar>(&mut self, len: usize, fraction: f64) -> Vec<f64> {
         let most = (fraction * f64::from(max_exponent::<T>())) as i32;
         Vec::from_iter((0..len).map(|_| 2f64.powi(self.random.random_range(-most..=most))))
     }
@@ -82,14 +83,14 @@ impl Bench<'_> {
         Vec::from_iter((0..self.count).map(|_| draw(self)))
     }
 
-    pub fn upload<T: Number>(&self, matrices: &[Matrix]) -> Array<T> {
+    pub fn upload<T: BlasScalar>(&self, matrices: &[Matrix]) -> Array<T> {
         let shape = [matrices.len(), matrices[0].rows, matrices[0].columns];
         let entries = Array3::from_shape_fn(shape, |(k, i, j)| T::narrow(matrices[k][[i, j]]));
         self.dev.upload(&entries).unwrap()
     }
 }
 
-pub fn download<T: Number>(batch: &Array<T>) -> Vec<Matrix> {
+pub fn download<T: BlasScalar>(batch: &Array<T>) -> Vec<Matrix> {
     let (entries, &[count, m, n]) = (batch.to_vec().unwrap(), batch.shape()) else {
         panic!("a batch has three axes")
     };
@@ -97,12 +98,12 @@ pub fn download<T: Number>(batch: &Array<T>) -> Vec<Matrix> {
     Vec::from_iter((0..count).map(matrix))
 }
 
-pub fn max_exponent<T: Number>() -> i32 {
+pub fn max_exponent<T: BlasScalar>() -> i32 {
     if T::EPS == f64::EPSILON { 1023 } else { 127 }
 }
 
-pub fn rounded<T: Number>(a: &Matrix) -> Matrix {
-    a.map(|_, _, z| T::narrow(z).widen())
+pub fn rounded<T: BlasScalar>(a: &Matrix) -> Matrix {
+    a.map(|_, _, z| T::rounded(z))
 }
 
 /// Each entry times the scales of its row and its column. A missing scale is 1.

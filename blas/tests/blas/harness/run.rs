@@ -1,13 +1,13 @@
 //! Draws lists of cases, and checks them on the devices that can afford them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use warpmath_blas::device::AnyDevice;
-use warpmath_test_support::{Random, RngExt, Target, assert_none_fails, hardware, seeded};
+use warpmath_test_support::{
+    Random, RngExt, Target, assert_none_fails, catch_panic, hardware, seeded,
+};
 
 use super::{Case, Choice, Options, Routine, Trial, pick};
 
-/// On both sides of each limit of a kernel that keeps a matrix in registers or in one block.
+/// Sizes on both sides of each limit of a kernel that keeps a matrix in registers or in one block.
 const SIZES: [usize; 21] =
     [0, 1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 31, 32, 33, 40, 47, 64, 65, 100, 130, 301];
 
@@ -37,7 +37,7 @@ pub fn sweep(types: [Routine; 4], choices: &[Choice], on_gpu: usize) {
     sample(cases, on_gpu);
 }
 
-/// Up to two axes, and few matrices if they are large.
+/// A batch of up to two axes, with few matrices if they are large.
 fn batch_for(random: &mut Random, size: usize) -> Vec<usize> {
     let batches: [&[usize]; 7] = [&[], &[1], &[3], &[2, 3], &[3, 1], &[37], &[5, 7]];
     let fits =
@@ -75,8 +75,6 @@ pub fn check_on(dev: &AnyDevice, cases: &[Case]) {
 
 fn failure(dev: &AnyDevice, case: &Case) -> Option<String> {
     let mut trial = Trial::new(dev, case);
-    let panic = catch_unwind(AssertUnwindSafe(|| (case.routine.check)(&mut trial))).err()?;
-    let problem = panic.downcast_ref::<String>().map(String::as_str);
-    let problem = problem.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+    let problem = catch_panic(|| (case.routine.check)(&mut trial)).err()?;
     Some(format!("{problem}\n    {case:?}\n    {}", trial.drawn.join("; ")))
 }

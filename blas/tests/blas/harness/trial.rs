@@ -4,7 +4,7 @@ use warpmath_blas::device::ndarray::{ArrayD, IxDyn};
 use warpmath_blas::device::{AnyDevice, Complex64};
 use warpmath_test_support::{Layout, Random, RngExt, seeded};
 
-use super::{Argument, Case, Form, Options, Stored, pick, unset};
+use super::{Argument, Case, Form, Number, Options, pick, unset};
 use crate::reference::{Matrix, NAN};
 
 /// Draws one matrix with the given rows and columns. A vector is a column.
@@ -41,7 +41,7 @@ impl<'a> Trial<'a> {
     }
 
     /// `alpha` and `beta`.
-    pub fn scalars<T: Stored>(&mut self) -> [T; 2] {
+    pub fn scalars<T: Number>(&mut self) -> [T; 2] {
         let (one, zero) = (Complex64::ONE, Complex64::ZERO);
         let (alpha, beta) = (Complex64::new(-0.75, 0.5), Complex64::new(1.5, -0.25));
         let mut pair = pick(
@@ -57,14 +57,14 @@ impl<'a> Trial<'a> {
     }
 
     /// An argument that is only read, and so may broadcast. `core` is its shape without the batch.
-    pub fn input<T: Stored>(&mut self, core: &[usize], draw: Draw) -> Argument<T> {
+    pub fn input<T: Number>(&mut self, core: &[usize], draw: Draw) -> Argument<T> {
         let batch = self.input_batch();
         let matrices = self.draw(&batch, core, draw);
         self.place(&batch, core, &matrices, NAN)
     }
 
     /// An input that is stored so that `passed!` in this `form` gives what was drawn.
-    pub fn operand<T: Stored>(
+    pub fn operand<T: Number>(
         &mut self,
         form: Form,
         [rows, columns]: [usize; 2],
@@ -82,24 +82,24 @@ impl<'a> Trial<'a> {
     }
 
     /// An operand whose adjoint stands for that of the matrix that was factored.
-    pub fn factors<T: Stored>(&mut self, shape: [usize; 2], draw: Draw) -> Argument<T> {
+    pub fn factors<T: Number>(&mut self, shape: [usize; 2], draw: Draw) -> Argument<T> {
         let form = if self.options.a == Form::Adjoint { Form::Plain } else { self.options.a };
         self.operand(form, shape, draw)
     }
 
     /// An argument that is read and written.
-    pub fn updated<T: Stored>(&mut self, core: &[usize], draw: Draw) -> Argument<T> {
+    pub fn updated<T: Number>(&mut self, core: &[usize], draw: Draw) -> Argument<T> {
         let matrices = self.draw(&self.case.batch, core, draw);
         self.given(core, &matrices)
     }
 
     /// An argument that is only written.
-    pub fn output<T: Stored>(&mut self, core: &[usize]) -> Argument<T> {
+    pub fn output<T: Number>(&mut self, core: &[usize]) -> Argument<T> {
         self.updated(core, &unset)
     }
 
     /// An argument with one of `matrices` for each problem.
-    pub fn given<T: Stored>(&mut self, core: &[usize], matrices: &[Matrix]) -> Argument<T> {
+    pub fn given<T: Number>(&mut self, core: &[usize], matrices: &[Matrix]) -> Argument<T> {
         self.place(&self.case.batch, core, matrices, self.filler)
     }
 
@@ -117,7 +117,7 @@ impl<'a> Trial<'a> {
         (0..batch.iter().product()).map(|_| draw(&mut self.random, shape)).collect()
     }
 
-    fn place<T: Stored>(
+    fn place<T: Number>(
         &mut self,
         batch: &[usize],
         core: &[usize],

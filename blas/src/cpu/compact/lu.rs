@@ -1,0 +1,273 @@
+//! The unblocked LU factorisations of a [`Panel`], with partial pivoting: right-looking for rows
+//! that fit the registers, and Crout's for all others.
+
+use std::cmp::{Ordering, Reverse};
+
+use warpmath_simt::complex::Split;
+use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
+
+use super::arithmetic::{is_safe, only_lane, safe_scale};
+use super::matrix::Offsets;
+use super::panel::{Failures, Panel, by_row_length, note_failures};
+use crate::engine::Matrix;
+
+/// The [`tag`] of row 0.
+const FIRST_TAG: u32 = 1 << 24;
+
+/// Where each lane's pivots go. They count from `first_row`.
+#[derive(Clone, Copy)]
+pub(super) struct Pivots<'a> {
+    pub matrix: &'a Matrix,
+    pub offsets: &'a Offsets,
+    pub first_row: usize,
+}
+
+impl Pivots<'_> {
+    /// Records each lane's pivot row for `step`.
+    ///
+    /// # Safety
+    /// Each lane's pivots must have that step, and be this thread's.
+    #[inline(always)]
+    unsafe fn write(self, step: usize, rows: &[usize]) {
+        let first = self.matrix.entry::<u32>(step, 0);
+        for (&offset, &row) in self.offsets.iter().zip(rows) {
+            // SAFETY: the caller vouches for the step.
+            unsafe { *first.offset(offset) = (self.first_row + row) as u32 };
+        }
+    }
+}
+
+/// The first largest entry of a column so far, in each lane.
+#[derive(Clone, Copy)]
+struct PivotSearch<T: Float, W: Warp> {
+    largest: Lanes<T, W>,
+    /// The [`tag`] of its row.
+    place: Lanes<T, W>,
+}
+
+/// A row number in every word, so that floats can select and compare it. The tags of the first 2^30
+/// rows are normal numbers.
+#[inline(always)]
+fn tag<T: Float, W: Warp>(warp: W, row: usize) -> Lanes<T, W> {
+    Lanes::splat(warp, FIRST_TAG + row as u32).cast_bits()
+}
+
+impl<T: Float, W: Warp> PivotSearch<T, W> {
+    /// A search that stays at `row` unless it meets a number other than 0.
+    #[inline(always)]
+    fn starting_at(warp: W, row: usize) -> Self {
+        Self { largest: Lanes::zero(warp), place: tag(warp, row) }
+    }
+
+    #[inline(always)]
+    fn consider(&mut self, row: usize, magnitude: Lanes<T, W>) {
+        let is_larger = self.largest.below(magnitude);
+        self.largest = is_larger.select(magnitude, self.largest);
+        self.place = is_larger.select(tag(magnitude.warp(), row), self.place);
+    }
+
+    /// The row that each lane has found.
+    #[inline(always)]
+    fn places(self) -> [usize; MAX_LANES] {
+        let (words, mut places) = (self.place.cast_bits::<u32>(), [0; MAX_LANES]);
+        unroll!(lane in 0..Lanes::<T, W>::COUNT => {
+            places[lane] = (words.as_slice()[lane * size_of::<T>() / 4] - FIRST_TAG) as usize;
+        });
+        places
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
+    /// What multiplies column `j` to divide it by `pivot`. Dividing by zero gives zero, and is
+    /// noted in `failures`.
+    ///
+    /// For a tiny or huge pivot, it first scales the column's entries from `first_row` on. That is
+    /// a branch, since every step waits for this.
+    ///
+    /// # Safety
+    /// The panel must be valid, and have column `j`.
+    #[inline(always)]
+    unsafe fn reciprocal(
+        self,
+        pivot: Split<T, W, COMPLEX>,
+        [first_row, j]: [usize; 2],
+        failures: &mut Failures,
+    ) -> Split<T, W, COMPLEX> {
+        let (a, zero) = (self.entries, Lanes::zero(self.entries.warp));
+        if is_safe(pivot.l1_norm()) {
+            return pivot.unscaled_reciprocal();
+        }
+        let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
+        note_failures(failures, is_zero.votes(), j);
+        for i in first_row..self.shape[0] {
+            // SAFETY: `i` is a row of the panel.
+            unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
+        }
+        Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
+    }
+
+    /// Factorises in place, and notes zero pivots in `failures`.
+    ///
+    /// # Safety
+    /// The panel must be valid, and `pivots` must have an entry for each step in each lane.
+    #[inline(always)]
+    pub unsafe fn lu(self, pivots: Pivots, failures: &mut Failures) {
+        // SAFETY: each form gets a valid panel of the kind that it takes.
+        unsafe {
+            if self.is_spread() {
+                return self.lu_crout::<true>(pivots, failures);
+            }
+            by_row_length!(self, lu_right_looking or Self::lu_crout::<false>, pivots, failures)
+        }
+    }
+
+    /// Each step passes over the rows twice: to pick out the pivot's row, and to update the others.
+    ///
+    /// # Safety
+    /// The panel and `pivots` must be fit for [`lu`](Self::lu), with `N` columns and not spread.
+    #[inline(always)]
+    unsafe fn lu_right_looking<const N: usize>(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries, shape: [rows, _], .. } = self;
+        entries.warp.codelet(
+            #[inline(always)]
+            move || {
+                let (a, warp) = (entries.dense::<N>(), entries.warp);
+                let panel = Self { entries: a, ..self };
+                let zero = Split::real(Lanes::zero(warp));
+                let mut search = PivotSearch::starting_at(warp, 0);
+                // SAFETY: every row is below `rows`, and every column below `N`.
+                unsafe {
+                    for i in 0..rows {
+                        search.consider(i, a.get(i, 0).l1_norm());
+                    }
+                    unroll!(j in 0..N => {
+                        if j == rows {
+                            return;
+                        }
+                        pivots.write(j, &search.places()[..Lanes::<T, W>::COUNT]);
+                        let place = search.place;
+                        let mut chosen = [zero; N];
+                        unroll!(c in 0..N => { chosen[c] = a.get(j, c) });
+                        for i in j + 1..rows {
+                            let is_pivot = place.equals(tag(warp, i));
+                            unroll!(c in 0..N => {
+                                chosen[c] = Split::select(is_pivot, a.get(i, c), chosen[c]);
+                            });
+                        }
+                        let reciprocal = panel.reciprocal(chosen[j], [j, j], failures);
+                        search = PivotSearch::starting_at(warp, j + 1);
+                        for i in j + 1..rows {
+                            let is_pivot = place.equals(tag(warp, i));
+                            let below = Split::select(is_pivot, a.get(j, j), a.get(i, j));
+                            let factor = below * reciprocal;
+                            // At opt-level 0, one frame for all steps would be too large.
+                            W::operation(#[inline(always)] || unroll!(c in 0..N => {
+                                let own = if c < j { a.get_to_blend(i, c) } else { a.get(i, c) };
+                                let old = Split::select(is_pivot, a.get(j, c), own);
+                                let new = match c.cmp(&j) {
+                                    Ordering::Less => old,
+                                    Ordering::Equal => factor,
+                                    Ordering::Greater => (-factor).mul_add(chosen[c], old),
+                                };
+                                a.set(i, c, new);
+                                if c == j + 1 {
+                                    search.consider(i, new.l1_norm());
+                                }
+                            }));
+                        }
+                        unroll!(c in 0..N => { a.set(j, c, chosen[c]) });
+                    });
+                }
+            },
+        );
+    }
+
+    /// Each step finishes a column and a row, from sums that stay in registers.
+    ///
+    /// # Safety
+    /// The panel and `pivots` must be fit for [`lu`](Self::lu), and spread only if `SPREAD`.
+    #[inline(always)]
+    unsafe fn lu_crout<const SPREAD: bool>(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries, shape: [rows, columns], top } = self;
+        entries.warp.codelet(
+            #[inline(always)]
+            move || {
+                let a = if SPREAD { entries } else { entries.by_rows() };
+                for j in 0..top.min(columns) {
+                    let (below, right) = (a.starting_at(j, 0), a.transposed().starting_at(j, 0));
+                    let mut search = PivotSearch::starting_at(a.warp, j);
+                    // SAFETY: every index is within the panel's shape. Every pivot is a row of the
+                    // panel.
+                    unsafe {
+                        below.dots::<false>(
+                            [rows - j, j],
+                            right,
+                            #[inline(always)]
+                            |i, sum| {
+                                let value = below.get(i, j) - sum;
+                                below.set(i, j, value);
+                                search.consider(j + i, value.l1_norm());
+                            },
+                        );
+                        let pivot = if SPREAD {
+                            pivots.write(j, &[self.exchange_across_lanes(j, search)]);
+                            a.get(j, j)
+                        } else {
+                            let places = &search.places();
+                            let pivot = a.gather(places, j);
+                            a.swap_rows(j, places, columns);
+                            pivots.write(j, &places[..Lanes::<T, W>::COUNT]);
+                            pivot
+                        };
+                        let reciprocal = self.reciprocal(pivot, [j + 1, j], failures);
+                        for i in j + 1..rows {
+                            a.set(i, j, a.get(i, j) * reciprocal);
+                        }
+                        right.starting_at(1, 0).dots::<false>(
+                            [columns - j - 1, j],
+                            below,
+                            #[inline(always)]
+                            |i, sum| {
+                                a.set(j, j + 1 + i, a.get(j, j + 1 + i) - sum);
+                            },
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    /// Brings the best pivot of all lanes to row `j`. Returns its row in the matrix.
+    ///
+    /// # Safety
+    /// The panel must be valid and spread, and `search` must have seen only its rows.
+    #[inline(always)]
+    unsafe fn exchange_across_lanes(self, j: usize, search: PivotSearch<T, W>) -> usize {
+        let (Self { entries: a, top, .. }, lanes, places) =
+            (self, Lanes::<T, W>::COUNT, search.places());
+        let row = |lane: usize| {
+            if places[lane] < top {
+                places[lane]
+            } else {
+                top + (places[lane] - top) * lanes + lane
+            }
+        };
+        let rank = |lane: usize| (search.largest.as_slice()[lane], Reverse(row(lane)));
+        let best =
+            (1..lanes).fold(0, |best, lane| if rank(lane) > rank(best) { lane } else { best });
+        let own = only_lane(a.warp, best);
+        for column in 0..self.shape[1] {
+            // SAFETY: `j` and the places are rows of the panel.
+            unsafe {
+                let (old, other) = (a.get(j, column), a.get_to_blend(places[best], column));
+                a.set(
+                    places[best],
+                    column,
+                    if row(best) < top { old } else { Split::select(own, old, other) },
+                );
+                a.set(j, column, other.broadcast(best));
+            }
+        }
+        row(best)
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds the pivots of a whole-number matrix that are zero but for rounding, by Gaussian
+//! elimination modulo a prime. [`singular`](crate::plan::singular) gives the reasons.
+
+use warpmath_simt::complex::Split;
+use warpmath_simt::{Float, Lanes, Warp};
+
+use super::arithmetic::{constant, only_lane};
+use super::matrix::Offsets;
+use super::panel::{Failures, Panel};
+use crate::cpu::entries::read_entry;
+use crate::engine::{Factorisation, Matrix};
+use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
+    /// Sets the first such pivot of each lane to zero, and notes it in `failures`.
+    ///
+    /// # Safety
+    /// The panel must hold the factors of the matrices of `original` at `offsets`, which must not
+    /// have been overwritten.
+    #[inline(always)]
+    pub unsafe fn find_zero_minors(
+        self,
+        kind: Factorisation,
+        original: &Matrix,
+        offsets: &Offsets,
+        failures: &mut Failures,
+    ) {
+        let (a, steps) = (self.entries, self.top.min(self.shape[1]));
+        // The diagonal of a Cholesky factor has the roots of the pivots.
+        let limit = whole_limit(size_of::<T>());
+        let fraction = 1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit };
+        // SAFETY: the diagonal is in the panel, and the caller vouches for the originals.
+        unsafe {
+            let tiny = a.get(0, 0).l1_norm() * constant(a.warp, fraction);
+            let mut least = tiny;
+            for j in 1..steps {
+                let size = a.get(j, j).l1_norm();
+                least = size.below(least).select(size, least);
+            }
+            let mut suspects = least.below(tiny).votes();
+            while suspects != 0 {
+                let lane = suspects.trailing_zeros() as usize;
+                suspects &= suspects - 1;
+                let Some(j) = first_zero_minor(kind, original, offsets[lane]) else { continue };
+                if failures[lane] == 0 || j < failures[lane] as usize {
+                    let zero = Split::real(Lanes::zero(a.warp));
+                    a.set(j, j, Split::select(only_lane(a.warp, lane), zero, a.get(j, j)));
+                    failures[lane] = j as u32 + 1;
+                }
+            }
+        }
+    }
+}
+
+/// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of
+/// small whole numbers. Each row in turn is reduced by those before it.
+///
+/// # Safety
+/// The matrix at `offset` must be readable.
+#[cold]
+#[inline(never)]
+unsafe fn first_zero_minor(kind: Factorisation, all: &Matrix, offset: isize) -> Option<usize> {
+    let (a, is_symmetric) = (all.moved(offset), kind == Factorisation::Cholesky);
+    let (n, limit) =
+        (a.diagonal().rows().min(EXACT_COLUMNS), whole_limit(a.element().real().size()));
+    let residue = |part: f64| {
+        let is_small_and_whole = part.abs() <= limit && part == part as i64 as f64;
+        is_small_and_whole.then(|| (part as i64).rem_euclid(PRIME as i64) as u64)
+    };
+    let entry = |i: usize, j: usize| {
+        let [row, column] = if is_symmetric && j > i { [j, i] } else { [i, j] };
+        let stored = a.part(row..row + 1, column..column + 1);
+        // SAFETY: the entry is in `a`.
+        let value = unsafe { read_entry(a.element(), stored.start()) };
+        let sign = if is_symmetric { (i as f64 - j as f64).clamp(-1.0, 1.0) } else { 1.0 };
+        Some((residue(value.re)? + residue(value.im * sign)? * IMAGINARY_UNIT) % PRIME)
+    };
+    // Most matrices end here.
+    entry(0, 0)?;
+
+    // Row `j` starts at column `j`, or is zero.
+    let mut echelon = [[0; EXACT_COLUMNS]; EXACT_COLUMNS];
+    let first_missing = |echelon: &[[u64; _]; _]| (0..n).find(|&j| echelon[j][j] == 0);
+    for i in 0..if is_symmetric { n } else { a.rows() } {
+        let mut row = [0; EXACT_COLUMNS];
+        for (j, own) in row[..n].iter_mut().enumerate() {
+            *own = entry(i, j)?;
+        }
+        for j in 0..n {
+            let (pivot, factor) = (echelon[j][j], row[j]);
+            if pivot == 0 && factor != 0 {
+                echelon[j] = row;
+                break;
+            }
+            for k in j..if factor == 0 { j } else { n } {
+                row[k] = (row[k] * pivot + (PRIME - factor) * echelon[j][k]) % PRIME;
+            }
+        }
+        // Without pivoting, row `i` must fill place `i`.
+        if first_missing(&echelon).is_none_or(|j| is_symmetric && j == i) {
+            break;
+        }
+    }
+    first_missing(&echelon)
+}

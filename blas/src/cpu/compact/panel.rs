@@ -1,0 +1,59 @@
+//! A panel: the matrices in scratch that an unblocked factorisation works on.
+
+use warpmath_simt::{Float, MAX_LANES, Warp};
+
+use super::matrix::CompactMatrix;
+
+/// If `top` is all of its rows, there is a matrix in each lane. Otherwise it is *spread*: there is
+/// one tall matrix, whose first `top` rows, with the diagonal, are the same in every lane, while
+/// each later entry holds as many of its rows as there are lanes.
+///
+/// A panel is *valid* if `entries` has this shape, and lies by rows unless it is spread.
+#[derive(Clone, Copy)]
+pub(super) struct Panel<T, W, const COMPLEX: bool> {
+    pub entries: CompactMatrix<T, W, COMPLEX>,
+    pub shape: [usize; 2],
+    pub top: usize,
+}
+
+/// For each lane, 0 or one more than the first step that failed.
+pub(super) type Failures = [u32; MAX_LANES];
+
+/// Notes that `step` failed in the lanes whose bits are set, unless an earlier one did.
+#[inline(always)]
+pub(super) fn note_failures(failures: &mut Failures, mut lanes: u32, step: usize) {
+    while lanes != 0 {
+        let failure = &mut failures[lanes.trailing_zeros() as usize];
+        *failure = if *failure == 0 { step as u32 + 1 } else { *failure };
+        lanes &= lanes - 1;
+    }
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
+    #[inline(always)]
+    pub fn is_spread(self) -> bool {
+        self.top < self.shape[0]
+    }
+}
+
+/// Calls the method `$short` for the number of columns of a panel that is not spread, if whole rows
+/// fit the registers and the instruction set has fixed-size kernels, and else `$long`.
+macro_rules! by_row_length {
+    ($panel:ident, $short:ident or $long:path, $($arguments:expr),*) => {
+        if const { W::HAS_FIXED_SIZE_KERNELS } {
+            match $panel.shape[1] {
+                2 => $panel.$short::<2>($($arguments),*),
+                3 => $panel.$short::<3>($($arguments),*),
+                4 => $panel.$short::<4>($($arguments),*),
+                5 => $panel.$short::<5>($($arguments),*),
+                6 => $panel.$short::<6>($($arguments),*),
+                7 => $panel.$short::<7>($($arguments),*),
+                8 => $panel.$short::<8>($($arguments),*),
+                _ => $long($panel, $($arguments),*),
+            }
+        } else {
+            $long($panel, $($arguments),*)
+        }
+    };
+}
+pub(super) use by_row_length;

@@ -1,0 +1,84 @@
+//! `gemv` with a matrix whose columns are contiguous. It adds up multiples of the columns, with the
+//! lanes along them.
+
+use warpmath_device::Complex64;
+use warpmath_simt::{Float, Lanes, Warp, unroll};
+
+use super::partial::Partial;
+use crate::engine::Matrix;
+use crate::plan::cpu::tuning::COLUMN_CHUNK;
+
+/// The entries of scratch for each row: for each part of `x`, a total in `f64` and a running sum.
+pub(super) const SCRATCH_ENTRIES: usize = 6;
+
+/// Gives `finish` the dot product of `x` with each of `count` rows that lie side by side, of which
+/// `a` is the first.
+///
+/// # Safety
+/// The rows must exist, and `scratch` must have room for [`SCRATCH_ENTRIES`] for each, aligned for
+/// `f64`.
+#[inline(always)]
+pub(super) unsafe fn gemv_by_columns<T: Float, W: Warp, const COMPLEX: bool>(
+    warp: W,
+    a: Matrix,
+    x: Matrix,
+    count: usize,
+    scratch: *mut T,
+    mut finish: impl FnMut(Partial),
+) {
+    let (lanes, parts) = (Lanes::<T, W>::COUNT, 1 + usize::from(COMPLEX));
+    let (reals, mut column) = (count * parts, 0);
+    let entry = |row: &Matrix, column: usize| {
+        row.start().cast::<T>().wrapping_offset((column * parts) as isize * row.strides().column)
+    };
+    // SAFETY: each access is within the `count` rows, or within the scratch for them. There is a
+    // line of sums for each part of `x`.
+    unsafe {
+        let totals = std::slice::from_raw_parts_mut(scratch.cast::<f64>(), reals * parts);
+        let sums = scratch.cast::<f64>().add(reals * parts).cast::<T>();
+        totals.fill(0.0);
+        macro_rules! at_a_time {
+            ($columns:literal, $end:expr) => {
+                for _ in 0..($end - column) / $columns {
+                    for part in 0..parts {
+                        let mut factors = [Lanes::zero(warp); $columns];
+                        unroll!(i in 0..$columns => {
+                            factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part));
+                        });
+                        for at in (0..reals).step_by(lanes) {
+                            let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
+                            let mut sum = Lanes::zero(warp);
+                            unroll!(i in 0..$columns => {
+                                let from = entry(&a, column + i).add(at);
+                                sum = Lanes::load_first(warp, from, used).mul_add(factors[i], sum);
+                            });
+                            (sum + Lanes::load_first(warp, own, used)).store_first(own, used);
+                        }
+                    }
+                    column += $columns;
+                }
+            };
+        }
+        while column < a.columns() {
+            let end = a.columns().min(column + COLUMN_CHUNK);
+            sums.write_bytes(0, totals.len());
+            at_a_time!(8, end);
+            at_a_time!(1, end);
+            for (i, total) in totals.iter_mut().enumerate() {
+                *total += (*sums.add(i)).into();
+            }
+        }
+        for row in 0..count {
+            let sum = |part: usize| {
+                let own = &totals[part * reals + row * parts..];
+                Complex64::new(own[0], if COMPLEX { own[1] * a.imaginary_sign() } else { 0.0 })
+            };
+            let turned = if COMPLEX {
+                Complex64::new(-sum(1).im, sum(1).re) * x.imaginary_sign()
+            } else {
+                Complex64::ZERO
+            };
+            finish(Partial::of(sum(0) + turned, 0));
+        }
+    }
+}

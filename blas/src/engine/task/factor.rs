@@ -1,0 +1,109 @@
+//! The tasks of the unblocked factorisations, and of the fused solve of small systems.
+
+use warpmath_runtime::LoopNest;
+
+use super::{Slot, loops_over};
+use crate::engine::{Batch, Matrices};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Factorisation {
+    /// `P L U`, with partial pivoting.
+    Lu,
+    /// `L Lᴴ`, in the lower triangle.
+    Cholesky,
+    /// `Q R`, by Householder reflections.
+    Qr,
+}
+
+/// Factorises a panel in place.
+#[derive(Debug)]
+pub(crate) struct FactorTask {
+    pub kind: Factorisation,
+    pub a: Slot<0>,
+    /// The output of LU.
+    pub pivots: Option<Slot<1>>,
+    /// The output of QR.
+    pub tau: Option<Slot<1>>,
+    /// The output of LU and Cholesky. Unless `first_row` is 0, only a status of 0 is replaced.
+    pub status: Option<Slot<2>>,
+    /// The row and column at which the panel starts in the matrix that pivots and status refer to.
+    pub first_row: usize,
+    pub batch: LoopNest<3>,
+}
+
+impl FactorTask {
+    #[inline]
+    pub fn lu(
+        batch: &Batch,
+        first_row: usize,
+        a: &Matrices,
+        pivots: &Matrices,
+        status: &Matrices,
+    ) -> Self {
+        Self {
+            kind: Factorisation::Lu,
+            a: Slot::of(a),
+            pivots: Some(Slot::of(pivots)),
+            tau: None,
+            status: Some(Slot::of(status)),
+            first_row,
+            batch: loops_over(batch, [Some(a), Some(pivots), Some(status)]),
+        }
+    }
+
+    #[inline]
+    pub fn cholesky(batch: &Batch, first_row: usize, a: &Matrices, status: &Matrices) -> Self {
+        Self {
+            kind: Factorisation::Cholesky,
+            a: Slot::of(a),
+            pivots: None,
+            tau: None,
+            status: Some(Slot::of(status)),
+            first_row,
+            batch: loops_over(batch, [Some(a), None, Some(status)]),
+        }
+    }
+
+    #[inline]
+    pub fn qr(batch: &Batch, a: &Matrices, tau: &Matrices) -> Self {
+        Self {
+            kind: Factorisation::Qr,
+            a: Slot::of(a),
+            pivots: None,
+            tau: Some(Slot::of(tau)),
+            status: None,
+            first_row: 0,
+            batch: loops_over(batch, [Some(a), Some(tau), None]),
+        }
+    }
+}
+
+/// `x = a⁻¹ b` for square systems that are not empty, with a `status` of 1 for a singular `a`.
+#[derive(Debug)]
+pub(crate) struct SolveTask {
+    pub x: Slot<0>,
+    pub a: Slot<1>,
+    /// If it is absent, it is the identity, and `x` becomes the inverse.
+    pub b: Option<Slot<2>>,
+    pub status: Slot<3>,
+    pub batch: LoopNest<4>,
+}
+
+impl SolveTask {
+    #[inline]
+    pub fn new(
+        batch: &Batch,
+        a: &Matrices,
+        b: Option<&Matrices>,
+        x: &Matrices,
+        status: &Matrices,
+    ) -> Self {
+        Self {
+            x: Slot::of(x),
+            a: Slot::of(a),
+            b: b.map(Slot::of),
+            status: Slot::of(status),
+            batch: loops_over(batch, [Some(x), Some(a), b, Some(status)]),
+        }
+    }
+}

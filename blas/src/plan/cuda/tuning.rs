@@ -1,0 +1,181 @@
+//! The tuning numbers of the GPU's kernels.
+
+use warpmath_runtime::ElementType;
+use warpmath_runtime::cuda::WARP;
+
+use super::{GpuSpec, MmaUnit, TileShape};
+use crate::plan::tuning::Limits;
+
+/// The sizes at which the blocked algorithms cut their work, on a GPU with so much memory.
+pub(crate) fn gpu_limits(memory_bytes: usize) -> Limits {
+    Limits {
+        // A thread keeps a whole column in its registers.
+        applied_rows: 32,
+        masked_rows: usize::MAX,
+        short_sum: 1,
+        long_sum: 256,
+        // Each launch should have as much of the batch as the workspace allows.
+        shared_columns: usize::MAX,
+        slab_bytes: usize::MAX,
+        workspace_bytes: memory_bytes / 256,
+    }
+}
+
+/// The shared memory for a block's small matrices. Several blocks must fit a multiprocessor, so
+/// that some load while others compute.
+pub(crate) const STAGED_BYTES: usize = 36 << 10;
+
+// Small products.
+
+/// The threads of a block.
+pub(crate) const SMALL_GEMM_THREADS: usize = 128;
+/// The most rows and columns of `c`, for which the threads' tiles still fit their registers.
+pub(crate) const MAX_SMALL_SIDE: usize = 32;
+/// The most steps of `k`, all of which are staged at once.
+pub(crate) const MAX_SMALL_K: usize = 64;
+/// Above this side, fast tensor cores for f64 beat the kernel for small products.
+pub(crate) const MAX_SMALL_SIDE_WITH_TENSOR_CORES: usize = 24;
+
+// Tiled products.
+
+/// A product of `gemm_grouped` whose sides are above this takes tiles of 64, and not of 32.
+pub(crate) const GROUPED_LARGE_TILE_SIDE: usize = 48;
+/// The fewest steps of `k` in a partial product, which make summing them cheap.
+pub(crate) const MIN_K_PART: usize = 256;
+/// Fewer partial products than this do not pay for the launch that sums them.
+pub(crate) const MIN_K_PARTS: usize = 4;
+/// A long `k` is split until each multiprocessor has so many blocks.
+pub(crate) const SPLIT_K_BLOCKS: usize = 3;
+
+const fn shape(
+    unit: MmaUnit,
+    tile: [usize; 2],
+    warps: [usize; 2],
+    [steps, stages, blocks]: [usize; 3],
+    efficiency: usize,
+) -> TileShape {
+    TileShape { unit, tile, warps, steps, stages, blocks, efficiency }
+}
+
+/// The shapes for factors of type `input`, from the largest down.
+pub(crate) fn tile_shapes(gpu: GpuSpec, input: ElementType) -> &'static [TileShape] {
+    use MmaUnit::{Cores, Doubles, Halves, Warpgroups};
+    const F64: &[TileShape] = &[
+        shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
+        shape(Doubles, [64, 64], [2, 2], [16, 3, 4], 86),
+        shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
+        shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
+        shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
+        shape(Doubles, [32, 32], [2, 2], [16, 3, 6], 40),
+    ];
+    const COMPLEX_F64: &[TileShape] = &[
+        shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
+        shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 70),
+        shape(Doubles, [64, 8], [4, 1], [8, 3, 4], 45),
+    ];
+    // A GPU that takes these has so few f64 cores that even small tiles keep them busy, and padding
+    // is what costs. Their efficiencies are estimates.
+    const PLAIN_F64: &[TileShape] = &[
+        shape(Cores, [64, 64], [2, 2], [8, 3, 2], 90),
+        shape(Cores, [64, 16], [4, 1], [8, 3, 4], 80),
+        shape(Cores, [16, 64], [1, 4], [8, 3, 4], 80),
+        shape(Cores, [32, 32], [2, 2], [8, 3, 4], 85),
+        shape(Cores, [16, 16], [2, 1], [8, 3, 8], 70),
+    ];
+    const PLAIN_COMPLEX_F64: &[TileShape] = &[
+        shape(Cores, [32, 32], [2, 2], [8, 3, 3], 90),
+        shape(Cores, [64, 8], [4, 1], [8, 3, 4], 80),
+        shape(Cores, [16, 16], [2, 2], [8, 3, 4], 80),
+    ];
+    const F32: &[TileShape] = &[
+        shape(Cores, [128, 128], [4, 1], [16, 3, 2], 76),
+        shape(Cores, [64, 64], [2, 2], [8, 4, 4], 60),
+        shape(Cores, [128, 32], [4, 1], [8, 4, 4], 50),
+        shape(Cores, [16, 128], [1, 4], [8, 4, 4], 35),
+        shape(Cores, [32, 32], [2, 1], [8, 4, 8], 40),
+    ];
+    const COMPLEX_F32: &[TileShape] = &[
+        shape(Cores, [128, 64], [4, 2], [8, 3, 2], 80),
+        shape(Cores, [32, 32], [2, 2], [8, 3, 6], 55),
+    ];
+    const NARROW: &[TileShape] = &[
+        shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
+        shape(Halves, [128, 128], [2, 2], [64, 3, 2], 32),
+        shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
+    ];
+    match input {
+        ElementType::F64 if gpu.has_fast_f64_tensor_cores() => F64,
+        ElementType::F64 => PLAIN_F64,
+        ElementType::ComplexF64 if gpu.has_fast_f64_tensor_cores() => COMPLEX_F64,
+        ElementType::ComplexF64 => PLAIN_COMPLEX_F64,
+        ElementType::F32 => F32,
+        ElementType::ComplexF32 => COMPLEX_F32,
+        // Without tensor cores for bf16, the plain ones widen it as they read it.
+        ElementType::Bf16 if gpu.architecture < 80 => F32,
+        _ => NARROW,
+    }
+}
+
+// Factorisations and solves.
+
+/// What a block can keep of a panel in its registers.
+pub(crate) const PANEL_REGISTER_BYTES: usize = 128 << 10;
+/// The most columns of a panel. A kernel's code grows with their square.
+pub(crate) const PANEL_COLUMNS: usize = 32;
+/// The most columns of a tall or `Complex64` panel of QR, whose reflections have a sum for each.
+pub(crate) const LARGE_QR_PANEL_COLUMNS: usize = 16;
+/// A thread takes as many rows of a panel as fit in so many bytes of registers.
+pub(crate) const PANEL_THREAD_BYTES: usize = 128;
+/// A thread takes at least two rows up to this size, to spend less on the joins of a pivot search
+/// or a reflection.
+pub(crate) const PAIRED_ROW_BYTES: usize = 160;
+/// The most threads that share a panel.
+pub(crate) const MAX_PANEL_TEAM: usize = 512;
+/// The threads of a block of small panels.
+pub(crate) const PANEL_THREADS: usize = 64;
+/// The threads that share a column that is too long for a panel: as many as a block can have.
+pub(crate) const COLUMN_THREADS: usize = 1024;
+/// The most right-hand sides of one matrix in a block of the `apply` kernel.
+pub(crate) const APPLY_COLUMNS: usize = 64;
+/// The most right-hand sides of all matrices in such a block, each of which has a thread.
+pub(crate) const APPLY_THREADS: usize = 128;
+/// Such a block has a thread for so many staged bytes, even if some only help to move them.
+pub(crate) const STAGED_BYTES_PER_THREAD: usize = 512;
+/// The threads in a block of a row exchange. Small blocks spread a few columns over the GPU.
+pub(crate) const SWAP_THREADS: usize = 64;
+
+// Equilibration and the test for singularity.
+
+/// The threads of a block whose teams are no larger than a warp.
+pub(crate) const SMALL_TEAM_THREADS: usize = 128;
+/// From this size on, one block takes longer to copy a tile than a second launch costs.
+pub(crate) const BANDED_ENTRIES: usize = 1 << 16;
+/// The bands of rows that such a tile is copied in, each by a block.
+pub(crate) const BANDS: usize = 128;
+/// The entries that a thread scales back.
+pub(crate) const RESCALED_PER_THREAD: usize = 8;
+/// The fused substitution takes right-hand sides in turn, so more entries are better left to
+/// `apply`. It has a lane for each row, so this must not exceed a warp.
+pub(crate) const MAX_SUBSTITUTED_ENTRIES: usize = WARP;
+/// The blocks that must fit a multiprocessor in the test of a batch of large matrices.
+pub(crate) const RESIDENT_TEAMS: usize = 8;
+
+/// A GPU sums so many statuses in less time than it takes to download them.
+pub(crate) const SUMMED_STATUSES: usize = 1 << 13;
+
+// Levels 1 and 2.
+
+/// The entries that a thread of an update has under way.
+pub(crate) const UPDATES_PER_THREAD: usize = 4;
+/// The threads in a block of a reduction.
+pub(crate) const REDUCE_THREADS: usize = 256;
+/// From so many rows that lie side by side, neighbouring threads take neighbouring rows.
+pub(crate) const MIN_ADJACENT_ROWS: usize = 8;
+/// Such rows get only one thread each up to this length.
+pub(crate) const MAX_SERIAL_ROW: usize = 64;
+/// From this length on, a row is read in vectors.
+pub(crate) const MIN_VECTOR_ROW: usize = 1024;
+/// From this length on, a row gets a whole block.
+pub(crate) const MIN_BLOCK_ROW: usize = 2048;
+/// A few long rows are cut into segments until each multiprocessor has so many blocks.
+pub(crate) const REDUCE_BLOCKS: usize = 32;
