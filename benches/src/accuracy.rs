@@ -18,7 +18,7 @@ const MIN_POINTS: usize = 1 << 14;
 /// The relative L2 errors at one length. Its JSON is one line of a results file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Accuracy {
-    /// Of each line.
+    /// The length of each line.
     pub len: usize,
     /// Ours, with the lines in one batch.
     pub batched: f64,

@@ -19,7 +19,7 @@ pub struct Arena {
     pub(crate) rival: Option<String>,
     /// About how many points of a large batch of transforms or factorisations are checked.
     pub(crate) checked_points: usize,
-    /// For peers that have no threads of their own.
+    /// The threads for peers that have no threads of their own.
     pool: Rc<ThreadPool>,
 }
 
@@ -86,7 +86,7 @@ impl Arena {
         Ok(values)
     }
 
-    /// Both parts from -1 to 1.
+    /// Complex values with both parts from -1 to 1.
     pub(crate) fn random_complex<T: Real>(
         &self,
         seed: u64,

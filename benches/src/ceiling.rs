@@ -59,7 +59,7 @@ fn rate(
     })
 }
 
-/// Of a copy that moves as many bytes, so it is that of the cache which they fit.
+/// The bandwidth of a copy that moves `bytes`, and so that of the cache which they fit.
 fn cpu_bandwidth(arena: &Arena, pool: &ThreadPool, bytes: usize) -> Result<f64> {
     const BLOCK: usize = 64;
     struct Stream<'a>(&'a [u64], Global<u64>, Stores);
@@ -113,7 +113,7 @@ fn gpu_bandwidth(arena: &Arena) -> Result<f64> {
     Ok(copying.max(rate(arena, BYTES, 2, || Ok(dev.zeros::<u8>(BYTES).map(drop)?))?))
 }
 
-/// See `peak.cu`.
+/// The kernel of `peak.cu`, which does nothing but independent FMAs.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GpuFmas(ElementType);
 
@@ -138,7 +138,7 @@ impl cuda::Kernel for GpuFmas {
     }
 }
 
-/// Without tensor cores.
+/// The peak rate of a GPU's arithmetic, without tensor cores.
 fn gpu_peak(arena: &Arena, stream: &cuda::Stream, real: ElementType) -> Result<f64> {
     let (kernel, blocks) = (GpuFmas(real), 16 * stream.properties().multiprocessors);
     let threads = blocks * cuda::Kernel::threads(&kernel);

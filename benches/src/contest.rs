@@ -47,7 +47,7 @@ pub(crate) struct Expected<O> {
     /// The part of the output that `values` is.
     pub sample: Sample,
     pub values: Vec<O>,
-    /// Of the relative L2 error.
+    /// The largest relative L2 error that is allowed.
     pub tolerance: f64,
 }
 
@@ -125,8 +125,8 @@ impl<I: Element, O: Value> Entries<I, O> {
         Self::open(arena, operands, None, check.into(), work, (Box::new(ours), planning))
     }
 
-    /// For a routine that overwrites its matrices, which are the output. They are restored from
-    /// `originals`, off the clock, before every call.
+    /// A contest of routines that overwrite their matrices, which are the output. They are restored
+    /// from `originals`, off the clock, before every call.
     pub fn in_place(
         arena: &Arena,
         operands: Operands<I, O>,
@@ -194,7 +194,7 @@ impl<I: Element, O: Value> Entries<I, O> {
         self.peer_in_order(name, Order::RowMajor, plan)
     }
 
-    /// The same for a peer whose output has its matrices stored in `order`.
+    /// Enters a peer whose output has its matrices stored in `order`.
     pub fn peer_in_order(
         &mut self,
         name: &'static str,

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use warpmath::fft::Fft;
 use warpmath::ndarray::s;
 use warpmath::rand::{Philox, Uniform};
-use warpmath::sparse::{Jacobi, LinearOperator, Matrix, Solver};
-use warpmath::{Array, Complex64, Cpu, Device, ErrorKind};
+use warpmath::sparse::{Jacobi, LinearOperator, Matrix, Report, Solver};
+use warpmath::{Array, Complex64, Cpu, Device};
 use warpmath_mpi::mpi::topology::SimpleCommunicator;
 use warpmath_mpi::mpi::traits::{Communicator, CommunicatorCollectives};
 use warpmath_mpi::{DistributedFft, DistributedMatrix, share};
@@ -133,7 +133,7 @@ impl Iterate {
         x.host_mut()?.fill(0.0);
         let outcome = solver.with(a).preconditioner(jacobi).solve(dev, b, x);
         let took_all = |cause: &warpmath::Error| {
-            cause.kind() == ErrorKind::NotConverged && cause.to_string().contains("its limit")
+            cause.detail::<Report>().is_some_and(|report| report.iterations == ITERATIONS)
         };
         ensure!(outcome.as_ref().is_err_and(took_all), "cg stops early: {outcome:?}");
         Ok(())

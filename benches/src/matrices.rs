@@ -86,7 +86,7 @@ fn assemble<T: Scalar>(
     Ok(Csr::from_csr_parts([pattern.rows; 2], &starts, &joined(columns), &joined(values))?)
 }
 
-/// In parallel, since most of the time goes to the first touch of each page.
+/// Concatenates in parallel, since most of the time goes to the first touch of each page.
 fn joined<T: Element>(parts: Vec<Vec<T>>) -> Vec<T> {
     let mut whole = bytemuck::zeroed_vec(parts.iter().map(Vec::len).sum());
     let mut rest = whole.as_mut_slice();

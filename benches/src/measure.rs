@@ -33,7 +33,7 @@ pub struct Measurement {
     pub threads: usize,
     /// Our time for a call, in our best round.
     pub seconds: f64,
-    /// The same for each peer.
+    /// The time of each peer, in seconds.
     pub peers: BTreeMap<String, f64>,
     /// The least that the hardware's measured limits allow.
     pub floor_seconds: f64,
@@ -42,7 +42,7 @@ pub struct Measurement {
     /// The floating-point operations of a call, as they are usually counted.
     #[serde(default)]
     pub operations: f64,
-    /// Of the entrants, and of the compiler.
+    /// The versions of the entrants, and of the compiler.
     #[serde(default)]
     pub versions: BTreeMap<String, String>,
     /// The run that it was a part of, if its maker has said so.
@@ -66,7 +66,7 @@ impl Measurement {
         peers.min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    /// Its time over ours.
+    /// The best peer's time over ours.
     pub fn ratio(&self) -> Option<f64> {
         self.best_peer().map(|(_, seconds)| seconds / self.seconds)
     }
@@ -116,7 +116,7 @@ fn race(case: &str, mut contest: Contest) -> Result<Measurement> {
 
     let mut slowest_first: Vec<_> = (0..names.len()).collect();
     slowest_first.sort_by(|&a, &b| best[b].total_cmp(&best[a]));
-    // Of the entrants that share a name, the last one inserted stays.
+    // Among entrants that share a name, the last one inserted stays.
     let peers = slowest_first
         .iter()
         .filter(|&&entrant| entrant > 0)

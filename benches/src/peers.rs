@@ -54,7 +54,7 @@ pub(crate) struct Addresses {
     pub output: usize,
 }
 
-/// For a library that names the precision in its symbols.
+/// Chooses by the precision of `T`, for a library that names the precision in its symbols.
 fn by_precision<T: Real, Choice>(single: Choice, double: Choice) -> Choice {
     if size_of::<T>() == 4 { single } else { double }
 }

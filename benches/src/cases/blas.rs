@@ -83,7 +83,7 @@ fn gemm_shape(routine: &str, lengths: &str, batch: usize) -> Result<Option<GemmS
     Ok(Some(GemmShape { sizes, transposed, batch }))
 }
 
-/// That of moving `entries` of `T`, and of as many multiplications with an addition as `products`.
+/// The work of moving `entries` of `T`, and of `products` multiplications with an addition.
 fn work<T: Scalar>(entries: usize, products: f64) -> Work {
     Work {
         bytes: entries * size_of::<T>(),

@@ -48,7 +48,7 @@ where
     )
 }
 
-/// Of the standard normal distribution, by Newton's method on the logarithm of its tail.
+/// A quantile of the standard normal distribution, by Newton's method on the logarithm of its tail.
 fn upper_quantile(tail: f64) -> f64 {
     (0..12).fold((-2.0 * tail.ln()).sqrt(), |x, _| {
         let beyond = 0.5 * libm::erfc(x / SQRT_2);

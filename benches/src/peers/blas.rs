@@ -134,7 +134,7 @@ impl Squares {
         if self.order == Order::RowMajor { *b"RU" } else { *b"LL" }
     }
 
-    /// The same as a `cublasSideMode_t` and a `cublasFillMode_t`.
+    /// The side and the triangle, as a `cublasSideMode_t` and a `cublasFillMode_t`.
     pub(super) fn side_and_fill_mode(self) -> [i32; 2] {
         [i32::from(self.order == Order::RowMajor); 2]
     }

@@ -12,7 +12,7 @@ use super::rust::{input, output};
 use super::{Peer, PlainCsr};
 use crate::Arena;
 
-/// With row-major blocks of `WIDTH` columns, and as many entries for each thread.
+/// A CSR product with row-major blocks of `WIDTH` columns, and as many entries for each thread.
 pub(crate) fn product<T: Scalar, const WIDTH: usize>(arena: &Arena, csr: Rc<PlainCsr<T>>) -> Peer {
     let arena = arena.clone();
     Box::new(move |on| {

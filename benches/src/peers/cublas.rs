@@ -50,7 +50,7 @@ pub(crate) fn gemm<T: Scalar>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
     }
 }
 
-/// In and out in `f16`, with every sum in `f32`.
+/// A product of `f16` matrices into `f16`, with every sum in `f32`.
 pub(crate) fn half_gemm(arena: &Arena, shape: GemmShape) -> Result<Peer> {
     const NAME: &str = "cublasGemmStridedBatchedEx";
     const R_16F: i32 = 2;
@@ -123,7 +123,7 @@ pub(crate) fn gemv_one_by_one<T: Scalar>(arena: &Arena, shape: GemvShape) -> Res
     }
 }
 
-/// For matrices of one row. The results stay on the device, so no call waits.
+/// Dot products, for matrices of one row. The results stay on the device, so no call waits.
 pub(crate) fn dot_one_by_one<T: Scalar>(arena: &Arena, shape: GemvShape) -> Result<Peer> {
     const POINTER_MODE_DEVICE: i32 = 1;
     let ((cublas, context), n) = (open(arena)?, shape.sizes[1] as i32);

@@ -145,7 +145,7 @@ unsafe fn prepare<Stage: Copy, Call: Fn(Stage, usize) -> i32>(
     call: Call,
 ) -> Result<impl Fn() -> Result<()> + use<Stage, Call>> {
     const NOT_SUPPORTED: i32 = 10;
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller vouches that `Stage` is the type of each stage.
     let find = |name: &str| unsafe { cusparse.function::<Stage>(name) };
     let plan = |stage: &str, last: usize| {
         let name = format!("{routine}_{stage}");

@@ -45,7 +45,7 @@ impl Driver {
     /// # Safety
     /// Both ranges must be the stream's to use until the copy has ended.
     pub unsafe fn copy(&self, from: usize, to: usize, bytes: usize) -> Result<()> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller has reserved both ranges for this stream.
         check("cuMemcpyAsync", unsafe {
             (self.copy)(to, from, bytes, self.cuda.raw_stream() as usize)
         })

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 /// A dense batch of row-major transforms.
 #[derive(Clone, Debug)]
 pub(crate) struct FftShape {
-    /// Of one signal.
+    /// The lengths of one signal.
     pub lengths: Vec<usize>,
     pub batch: usize,
 }
@@ -20,7 +20,7 @@ impl FftShape {
         Ok(Self { lengths, batch })
     }
 
-    /// In one signal.
+    /// The number of points in one signal.
     pub fn points(&self) -> usize {
         self.lengths.iter().product()
     }

@@ -33,7 +33,7 @@ impl Library {
     /// # Safety
     /// `F` must be the type of the function.
     pub unsafe fn function<F: Copy>(self, name: &str) -> Result<F> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller vouches that `F` is the type of the symbol.
         Ok(*unsafe { self.0.get::<F>(name) }?)
     }
 }
@@ -79,12 +79,12 @@ impl Owned {
         Self { handle, release: Box::new(release) }
     }
 
-    /// For a handle that the function `destroy` takes as its one argument.
+    /// Owns a handle that the function `destroy` takes as its one argument.
     ///
     /// # Safety
-    /// It must be so.
+    /// `destroy` must have that signature, and must release this handle.
     pub unsafe fn destroyed_by(handle: usize, library: Library, destroy: &str) -> Result<Self> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the caller vouches for the signature of `destroy`, and for the handle.
         unsafe {
             let destroy = function!(library, destroy, fn(usize));
             Ok(Self::new(handle, move |handle| destroy(handle)))

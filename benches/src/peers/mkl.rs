@@ -23,16 +23,19 @@ pub(super) fn open(arena: &Arena) -> Result<Library> {
     Ok(mkl)
 }
 
-/// For a handle that is released through a pointer to it.
+/// Owns a handle that is released through a pointer to it.
+///
+/// # Safety
+/// `free` must name the function that takes a pointer to such a handle, and releases it.
 unsafe fn freed_by(handle: usize, mkl: Library, free: &str) -> Result<Owned> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller vouches for the signature of `free`, and for the handle.
     unsafe {
         let free = function!(mkl, free, fn(*mut usize));
         Ok(Owned::new(handle, move |mut handle| free(&mut handle)))
     }
 }
 
-/// Its Philox4x32-10, with one stream for each thread. `method` is a `VSL_RNG_METHOD`.
+/// MKL's Philox4x32-10, with one stream for each thread. `method` is a `VSL_RNG_METHOD`.
 pub(crate) fn fill<T: Element>(
     arena: &Arena,
     variate: Variate,

@@ -46,25 +46,34 @@ fn on_gpu(stream: cuda::Stream, kernel: Multiply, count: usize) -> Result<Peer> 
     stream.prepare(&kernel)?;
     let blocks = count.div_ceil(kernel.threads() * Multiply::PER_THREAD);
     Ok(Box::new(move |on| {
-        let arguments = [on.output, on.inputs[1], count].map(|word| word as u64);
+        let arguments = Arguments { values: on.output, spectrum: on.inputs[1], count };
         // SAFETY: see `Peer`. No other stream uses the operands, so there are no views to order.
         Ok(unsafe { stream.launch(&kernel, blocks, &arguments, &[], &[]) }?)
     }))
 }
 
-/// See `multiply.cu`.
+/// The kernel of `multiply.cu`, which multiplies each item of a batch by one spectrum.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Multiply {
     real: ElementType,
     points: usize,
 }
 
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Arguments {
+    values: usize,
+    spectrum: usize,
+    count: usize,
+}
+cuda::cuda_struct!(Arguments { values, spectrum, count });
+
 impl Multiply {
     const PER_THREAD: usize = 4;
 }
 
 impl Kernel for Multiply {
-    type Arguments = [u64; 3];
+    type Arguments = Arguments;
     const SOURCES: &[Source] = &[source!("multiply.cu")];
 
     fn name(&self) -> String {
@@ -76,6 +85,7 @@ impl Kernel for Multiply {
             .element("Real", self.real)
             .int("POINTS", self.points)
             .int("PER_THREAD", Self::PER_THREAD)
+            .layout::<Arguments>("Arguments")
     }
 }
 

@@ -42,7 +42,7 @@ pub(super) struct Pointers {
 }
 
 impl Pointers {
-    /// For batches whose items have `entries` of `T`.
+    /// Prepares for batches whose items have `entries` of `T`.
     pub fn new<T>(arena: &Arena, batch: usize, entries: usize) -> Self {
         let (dev, item_bytes) = (arena.device.clone(), entries * size_of::<T>());
         Self { dev, batch, item_bytes, tables: HashMap::new() }

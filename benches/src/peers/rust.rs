@@ -16,14 +16,14 @@ use crate::Arena;
 /// # Safety
 /// The array at `address` must have these elements, and nothing may be writing them.
 pub(super) unsafe fn input<'a, T>(address: usize, part: Range<usize>) -> &'a [T] {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller vouches that the part exists, and that nothing writes it.
     unsafe { std::slice::from_raw_parts((address as *const T).add(part.start), part.len()) }
 }
 
 /// # Safety
 /// The array at `address` must have these elements, and nothing else may be using them.
 pub(super) unsafe fn output<'a, T>(address: usize, part: Range<usize>) -> &'a mut [T] {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the caller vouches that the part exists, and that nothing else uses it.
     unsafe { std::slice::from_raw_parts_mut((address as *mut T).add(part.start), part.len()) }
 }
 

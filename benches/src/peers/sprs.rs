@@ -18,7 +18,7 @@ pub(crate) trait Readable:
 
 impl<T: Scalar + PrimitiveKind + MatrixMarketRead + MatrixMarketConjugate> Readable for T {}
 
-/// With indices as wide as ours, and a larger buffer than its own.
+/// Reads with sprs, with indices as wide as ours and a larger buffer than its default.
 pub(crate) fn read<T: Readable>(path: &Path) -> Result<CsMatI<T, u32, usize>> {
     let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
     Ok(sprs::io::read_matrix_market_from_bufread(&mut file)?.to_csr())

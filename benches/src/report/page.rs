@@ -74,7 +74,7 @@ fn summary(page: &mut String, Run { title, results }: &Run) -> Result<(), Error>
     )
 }
 
-/// As it is printed.
+/// True if the ratio is printed as less than 1.
 fn is_loss(ratio: f64) -> bool {
     ratio < 0.995
 }

@@ -12,7 +12,7 @@ use crate::Measurement;
 pub(super) struct Plot {
     name: &'static str,
     pub title: &'static str,
-    /// In the name of a case, the size follows it.
+    /// The part of a case's name that comes before the size.
     pub prefix: &'static str,
     size: &'static str,
     /// Which sizes lie on one curve.

@@ -74,7 +74,7 @@ pub fn allocate(layout: Layout) -> Option<*mut u8> {
     Some(std::ptr::with_exposed_provenance_mut(first + slack))
 }
 
-/// [`allocate`], with every byte 0.
+/// Allocates as [`allocate`] does, with every byte 0.
 pub fn allocate_zeroed(layout: Layout) -> Option<*mut u8> {
     let memory = allocate(layout)?;
     if layout.size() <= GUARDS.as_ref()?.page {

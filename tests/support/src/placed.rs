@@ -55,7 +55,7 @@ pub struct Placed<T> {
 }
 
 impl<T: Element> Placed<T> {
-    /// Row-major, without gaps.
+    /// Places `values` in row-major order, without gaps.
     pub fn dense(dev: &AnyDevice, values: &ArrayD<T>) -> Self {
         let (slices, axes) = (
             vec![(..).into(); values.ndim()],
@@ -70,7 +70,7 @@ impl<T: Element> Placed<T> {
         }
     }
 
-    /// Now dense, now permuted, padded, stepped or reversed.
+    /// Places `values` in a random layout: dense, permuted, padded, stepped or reversed.
     pub fn anyhow(dev: &AnyDevice, random: &mut Random, values: &ArrayD<T>, filler: T) -> Self {
         let mut axes: Vec<_> = (0..values.ndim()).collect();
         match random.random_range(0..4) {

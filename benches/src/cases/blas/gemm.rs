@@ -45,7 +45,7 @@ pub(super) fn contest<T: Entry>(arena: &Arena, shape: GemmShape) -> Result<Conte
     Ok(entries.close())
 }
 
-/// In and out in `f16`, with sums in `f32`. It has no peer on the CPU.
+/// A product of `f16` matrices into `f16`, with sums in `f32`. It has no peer on the CPU.
 pub(super) fn half(arena: &Arena, shape: GemmShape) -> Result<Contest> {
     let dev = &arena.device;
     let [a, b] =
@@ -81,7 +81,7 @@ fn gemm_work<T: Scalar>(shape: GemmShape) -> Work {
     work::<T>(batch * shape.entries().iter().sum::<usize>(), (batch * m * n) as f64 * k as f64)
 }
 
-/// With ours as the one entrant.
+/// Sets up a contest with our product as the one entrant.
 fn enter<T: GemmInput<T> + Value>(
     arena: &Arena,
     GemmShape { sizes: [m, n, _], transposed, batch }: GemmShape,
@@ -101,7 +101,7 @@ fn enter<T: GemmInput<T> + Value>(
     Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))
 }
 
-/// By ndarray.
+/// The reference product, which ndarray computes.
 fn reference<T: Scalar>(
     GemmShape { sizes: [m, n, k], transposed, batch }: GemmShape,
     a: &[T],

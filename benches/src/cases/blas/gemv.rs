@@ -82,7 +82,7 @@ fn close<T: Entry>(arena: &Arena, shape: GemvShape, mut entries: Entries<T, T>) 
     Ok(entries.close())
 }
 
-/// With sums in `f64`.
+/// The reference product, with sums in `f64`.
 fn reference<T: Entry>(shape: GemvShape, a: &[T], x: &[T]) -> Vec<T> {
     let GemvShape { sizes: [m, n], transposed, batch } = shape;
     let [next_row, next_column] = if transposed { [1, m] } else { [n, 1] };

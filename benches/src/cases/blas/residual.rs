@@ -56,7 +56,8 @@ const LOWER: fn(&usize, &usize) -> bool = usize::ge;
 const BELOW: fn(&usize, &usize) -> bool = usize::gt;
 const UPPER: fn(&usize, &usize) -> bool = usize::le;
 
-/// Of `P L U = A`, with zero-based pivots. The multipliers must be those of partial pivoting.
+/// The residual of `P L U = A`, with zero-based pivots.
+/// The multipliers must be those of partial pivoting.
 pub(super) fn lu<T: Scalar>(
     a: &Matrices<T>,
     lu: &Matrices<T>,
@@ -85,7 +86,7 @@ pub(super) fn lu<T: Scalar>(
     })
 }
 
-/// Of `L L^H = A`.
+/// The residual of `L L^H = A`.
 pub(super) fn cholesky<T: Scalar>(
     a: &Matrices<T>,
     l: &Matrices<T>,
@@ -98,7 +99,7 @@ pub(super) fn cholesky<T: Scalar>(
     })
 }
 
-/// Of `Q R = A`, in LAPACK's form.
+/// The residual of `Q R = A`, in LAPACK's form.
 pub(super) fn qr<T: Scalar>(a: &Matrices<T>, qr: &Matrices<T>, tau: &[T]) -> Result<f64> {
     a.worst(|matrix, x| {
         let mut y = qr.times(matrix, UPPER, x);
@@ -111,7 +112,7 @@ pub(super) fn qr<T: Scalar>(a: &Matrices<T>, qr: &Matrices<T>, tau: &[T]) -> Res
     })
 }
 
-/// Of `L X = B`.
+/// The residual of `L X = B`.
 pub(super) fn solution<T: Scalar>(
     b: &Matrices<T>,
     l: &Matrices<T>,

@@ -88,7 +88,7 @@ pub(super) fn spmm<T: Entry, const WIDTH: usize>(arena: &Arena, matrix: &str) ->
 /// The matrix for us and for the peers, as many times as calls take turns on.
 struct Copies<T> {
     ours: Vec<Matrix<T>>,
-    /// Of the first of ours.
+    /// The time that the first of our entrants took to plan.
     planning: Duration,
     plain: Vec<Rc<PlainCsr<T>>>,
 }
@@ -115,7 +115,7 @@ fn work<T: Entry>(csr: &Csr<T>, width: usize) -> Work {
     }
 }
 
-/// With row-major blocks, and sums in `f64`.
+/// The reference product, with row-major blocks and sums in `f64`.
 fn reference<T: Entry, const WIDTH: usize>(csr: &Csr<T>, x: &[T]) -> Vec<T> {
     let (columns, values, x) = (csr.columns(), csr.values(), x.as_chunks::<WIDTH>().0);
     let row = |ends: &[usize]| {
@@ -134,7 +134,7 @@ fn expected<T: Entry>(values: Vec<T>) -> Expected<T> {
     Expected { sample: Sample::All, values, tolerance: 100.0 * T::EPSILON }
 }
 
-/// For a block whose rows of `width` are `values`.
+/// The check of a block, in either order, whose rows of `width` are `values`.
 fn in_either_order<T: Entry>(values: Vec<T>, width: usize) -> Check<T> {
     let rows = values.len() / width;
     let by_columns =

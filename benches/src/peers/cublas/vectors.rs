@@ -9,7 +9,7 @@ use crate::peers::cg::Vectors;
 use crate::peers::foreign::{Owned, check};
 use crate::peers::nvidia::symbol;
 
-/// Its level 1, and its product with a diagonal matrix.
+/// cuBLAS's level 1, and its product with a diagonal matrix.
 pub(crate) struct Level1<T> {
     context: Owned,
     len: i32,

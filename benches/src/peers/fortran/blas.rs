@@ -45,8 +45,8 @@ pub(crate) fn gemv<T: Scalar>(vendor: Vendor, arena: &Arena, shape: GemvShape) -
     }
 }
 
-/// For matrices of one row. Through CBLAS, since Fortran compilers differ in how they return
-/// values.
+/// Dot products, for matrices of one row. They go through CBLAS, since Fortran compilers differ in
+/// how they return values.
 pub(crate) fn dot<T: Scalar>(vendor: Vendor, arena: &Arena, shape: GemvShape) -> Result<Peer> {
     let (each, n) = (Loop::open(vendor, arena, shape.batch)?, shape.sizes[1] as i32);
     // SAFETY: see `Peer`. Each item has one element of the output to itself.

@@ -8,7 +8,7 @@ use crate::Arena;
 use crate::peers::cg::Vectors;
 use crate::peers::letter;
 
-/// Its level 1 BLAS, and the multiplication of its vector mathematics.
+/// MKL's level 1 BLAS, and the multiplication of its vector mathematics.
 pub(crate) struct Level1<T> {
     len: i32,
     copy: unsafe extern "C" fn(i32, usize, i32, usize, i32),
