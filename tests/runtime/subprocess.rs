@@ -221,3 +221,15 @@ fn only_the_narrow_type_crosses_the_bus() {
         assert_eq!(counts, [4, 4], "{log}");
     }
 }
+
+#[test]
+fn a_global_pool_that_failed_to_start_leaves_the_work_to_the_caller() -> Result<()> {
+    if !Subprocess::is_inside() {
+        Subprocess("a_global_pool_that_failed_to_start_leaves_the_work_to_the_caller").run(&[]);
+        return Ok(());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(usize::MAX / 4);
+    assert!(pool.build_global().is_err());
+    assert_eq!(blas::asum(&Cpu::new(), &vec![-1.0; 1 << 20])?, 1048576.0);
+    Ok(())
+}

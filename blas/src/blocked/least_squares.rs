@@ -34,7 +34,8 @@ impl Job<'_> {
     /// Finds the `x` of least norm that minimises `|a x - b|`.
     ///
     /// Scaling the rows would change any but a square problem, so rows of very different sizes can
-    /// look like a low rank. [`lstsq_stiff`](Self::lstsq_stiff) takes those.
+    /// need [`lstsq_stiff`](Self::lstsq_stiff). So that the caller can tell, the exponents of a tall
+    /// matrix's columns are left after its status.
     pub fn lstsq(&mut self, system @ LinearSystem { a, b, .. }: LinearSystem) -> Result<()> {
         let (is_wide, [m, n]) = (is_wide(&a), tall(a).shape());
         let (matrix, words) =
@@ -47,7 +48,10 @@ impl Job<'_> {
             [matrix([m, n]), matrix([n, 1]), words(scaled_rows), words(n)],
             [words(b.columns()), matrix(if is_wide { [0, 0] } else { b.shape() })],
             |job, a, status, [qr, tau, rows, columns]| {
+                let [status, exponents] = status.split_rows(1);
                 job.equilibrate(kind, tall(a), qr, if_square(rows), columns)?;
+                let reported = columns.with_rows(0..exponents.rows());
+                job.copy(reported.words_as_floats(), exponents.words_as_floats())?;
                 job.geqrf(qr, tau)?;
                 job.find_singular(Factorisation::Qr, qr, status)
             },

@@ -1,9 +1,9 @@
 //! Matrices whose rows, columns or pivots are near the ends of the range.
 
-use warpmath_blas::device::ndarray::{Array2, array};
+use warpmath_blas::device::ndarray::{Array2, Axis, array, stack};
 use warpmath_blas::device::{Complex64, Device, ErrorKind, Result};
 use warpmath_blas::{Diagonal, Side, Triangle, det, gels, inv, lstsq, slogdet, solve, trsm};
-use warpmath_test_support::{assert_error, devices};
+use warpmath_test_support::{assert_error, devices, hardware};
 
 use crate::harness::chosen::*;
 use crate::harness::{BlasScalar, Number};
@@ -185,6 +185,53 @@ fn a_heavy_row_is_a_constraint() -> Result<()> {
     for dev in &devices() {
         let x: Vec<f64> = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
         assert!(x.iter().zip([1.0, 1.5, 0.5]).all(|(x, y)| (x - y).abs() < 1e-15), "{x:?}");
+    }
+    Ok(())
+}
+
+/// One heavy row fixes one unknown, so that scaling its column hides the weight.
+fn penalised_fits<T: BlasScalar>(bench: &mut Bench) {
+    let shape @ [m, n] = [2 * bench.n + 1, bench.n];
+    for heavy in [0, m - 1] {
+        let systems = bench.batch(|bench| {
+            let a = bench.with_condition::<T>(shape, 3.0);
+            let a = a.map(|i, j, z| if i == heavy { ONE * f64::from(j == n - 1) } else { z });
+            let mut system = System::new::<T>(bench, a, [0.0, 0.0]);
+            system.rows[heavy] = 2f64.powi(20) / T::EPS;
+            system
+        });
+        let [a, b] = [System::a, System::b].map(|part| bench.upload::<T>(&each(&systems, part)));
+        for (got, system) in download(&lstsq(bench.dev, &a, &b).unwrap()).iter().zip(&systems) {
+            system.assert_solved::<T>(got, 1000.0);
+        }
+    }
+}
+
+#[test]
+fn a_penalty_on_one_unknown_leaves_the_others_their_digits() {
+    at_each_order(in_every_type!(penalised_fits));
+}
+
+/// Elimination loses every digit on the first matrix, which is Wilkinson's with two more rows.
+#[test]
+fn a_stiff_problem_leaves_its_neighbours_alone() -> Result<()> {
+    let entry = |i: usize, j: usize| match i {
+        64.. => 0.1 * ((i * j) as f64).sin(),
+        _ if i == j || j == 63 => 1.0,
+        _ => -f64::from(j < i),
+    };
+    let x = Array2::from_shape_fn([64, 2], |(i, side)| ((1 + i + 70 * side) as f64).sin());
+    let plain = Array2::from_shape_fn([66, 64], |(i, j)| entry(i, j));
+    let stiff = Array2::from_shape_fn([66, 64], |(i, j)| match i {
+        65 => 1e25 * entry(i, j),
+        _ => f64::from(i == j) + 0.01 * entry(i, j),
+    });
+    let b = stack![Axis(0), plain.dot(&x), stiff.dot(&x)];
+    // The first axis of `b` is one along which `a` is broadcast.
+    let (a, b) = (stack![Axis(0), plain, stiff], stack![Axis(0), b, b]);
+    for dev in &hardware() {
+        let got = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
+        assert!(got.iter().zip(x.iter().cycle()).all(|(got, x)| (got - x).abs() < 1e-12));
     }
     Ok(())
 }

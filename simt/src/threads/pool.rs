@@ -26,9 +26,12 @@ thread_local! {
 }
 
 /// Rayon would start its global pool at the first use, and panic if the system refuses threads.
-/// Only that refusal has a source: the other error says that the pool is already there.
+/// Only that refusal has a source. The other error says that the application has tried before, and
+/// only rayon's panic tells whether that attempt failed.
 static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
-    ThreadPoolBuilder::new().build_global().err().is_none_or(|cause| cause.source().is_none())
+    ThreadPoolBuilder::new().build_global().err().is_none_or(|cause| {
+        cause.source().is_none() && std::panic::catch_unwind(rayon::current_num_threads).is_ok()
+    })
 });
 
 impl ThreadPool {

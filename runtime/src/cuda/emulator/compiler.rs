@@ -16,7 +16,8 @@ use crate::{Error, ErrorKind, Result, ensure, error};
 const FLAGS: &[&str] =
     &["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-exceptions", "-fno-strict-aliasing"];
 /// `runtime.cpp` stands in for the sanitizers' libraries.
-const KERNEL_FLAGS: &[&str] = &["-fsanitize=thread,alignment", "-ffp-contract=off", "-nostdlib"];
+const KERNEL_FLAGS: &[&str] =
+    &["-fsanitize=thread,alignment", "-ffp-contract=off", "-nostdlib", "-Wl,--no-as-needed", "-lm"];
 
 /// A launch, as `runtime.cpp` takes it.
 #[repr(C)]
