@@ -36,7 +36,7 @@ macro_rules! constants {
     ($($name:ident = $value:literal as $($binding:ident)::+;)*) => {
         $(pub(super) const $name: c_uint = $value;)*
 
-        #[cfg(all(test, feature = "cuda"))]
+        #[cfg(test)]
         #[test]
         fn constants_match_the_bindings_of_cudarc() {
             $(assert_eq!($name, cudarc::driver::sys::$($binding)::+ as c_uint, stringify!($name));)*
@@ -109,7 +109,7 @@ macro_rules! functions {
             )*
         }
 
-        #[cfg(all(test, feature = "cuda"))]
+        #[cfg(test)]
         #[test]
         fn symbols_and_argument_sizes_match_the_bindings_of_cudarc() {
             fn size<T>(_: Option<T>) -> usize {
