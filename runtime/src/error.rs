@@ -128,6 +128,7 @@ pub trait ErrorExt {
     fn with_index(self, index: &[usize]) -> Self;
 }
 
+#[doc(hidden)]
 impl ErrorExt for Error {
     #[cold]
     fn context(mut self, context: fmt::Arguments) -> Self {
