@@ -3,22 +3,21 @@
 use warpmath_device::{Device, IntoShape, Result};
 use warpmath_runtime::{ElementType, with_lengths};
 
-use crate::axes;
-use crate::plan::{Direction, Family, Problem};
+use crate::plan::{Direction, Family, Problem, axes};
 use crate::transform::Transform;
 
 /// Which direction is scaled, for transforms of `n` points.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Norm {
-    /// The inverse, by `1 / n`. NumPy's default.
+    /// The inverse is scaled by `1 / n`. This is NumPy's default.
     #[default]
     Backward,
-    /// Both, by `1 / sqrt(n)`.
+    /// Both directions are scaled by `1 / sqrt(n)`.
     Ortho,
-    /// The forward transform, by `1 / n`.
+    /// The forward transform is scaled by `1 / n`.
     Forward,
-    /// Neither, as in FFTW and cuFFT.
+    /// Neither direction is scaled, as in FFTW and cuFFT.
     Unscaled,
 }
 
@@ -111,7 +110,7 @@ macro_rules! plan_methods {
             $crate::Builder::new($family, element, signal_shape, Self::wrap)
         }
 
-        /// The same plan on another stream of its device. A plan runs on the stream that it was
+        /// Returns this plan on another stream of its device. A plan runs on the stream that it was
         /// built with.
         pub fn on(&self, stream: &impl Device) -> Result<Self> {
             self.transform.on(stream.to_any()).map(Self::wrap)

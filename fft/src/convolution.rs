@@ -51,8 +51,8 @@ impl<T: Scalar> Convolution<T> {
         )
     }
 
-    /// As [`convolve`](Self::convolve), with the conjugate of `spectrum`: `result[k]` is
-    /// `Σ signal[j + k] conj(kernel[j])`.
+    /// Works like [`convolve`](Self::convolve), but multiplies by the conjugate of `spectrum`, so
+    /// that `result[k]` is `Σ signal[j + k] conj(kernel[j])`.
     pub fn correlate(
         &self,
         signal: &(impl AsView<Elem = T> + ?Sized),

@@ -1,30 +1,18 @@
-//! The CPU's transforms: runs a program's steps on slabs that stay in the cache.
+//! The CPU backend: runs a program's steps on slabs that stay in the cache.
+//!
+//! A call goes from here through [`axis`], which walks the lines of one step, and [`fourier`],
+//! which picks the kind of transform, to one of the [`algorithms`]. Those are built from
+//! [`kernels`].
 
-mod ahead;
+mod algorithms;
 mod axis;
-mod butterfly;
-mod complex;
-mod correlation;
-mod folded;
 mod fourier;
-mod head;
-mod input;
-mod lanes;
-mod lines;
-mod lockstep;
-mod long;
-mod pack;
-mod panel;
-mod panels;
-mod passes;
-mod real;
-mod short;
-mod spread;
-mod sweep;
-mod table;
-mod tiny;
-mod trig;
-mod weigh;
+mod job;
+mod kernels;
+mod layout;
+mod pointwise;
+mod spectrum_product;
+mod tuning;
 
 use std::ops::Range;
 
@@ -32,27 +20,27 @@ use warpmath_device::{Complex64, Result};
 use warpmath_runtime::Layout;
 use warpmath_simt::{Error, Executor, Float, Global, Level, Shared, Stores, ThreadPool};
 
-use crate::plan::cpu::Machine;
-use crate::plan::{Operand, Place, Program, Region, Slabs, Step, try_table};
+use crate::plan::cpu::CpuModel;
+use crate::plan::{Operand, Program, Region, Role, Slabs, Step, try_table};
 use crate::transform::Call;
-use axis::{AxisFft, Reach};
-use complex::{CYCLES_PER_POINT, ComplexFft};
-use lines::{Job, Lines, Scaling};
+use algorithms::complex::ComplexTransform;
+use axis::AxisFft;
+use job::{CachePolicy, Job, Scaling};
+use layout::lines::Lines;
+use tuning::{CYCLES_PER_POINT, SLAB_BYTES};
 
-/// A slab of this size stays in L2 beside a panel.
-const SLAB_BYTES: usize = 256 << 10;
-
+/// The transforms and tables of one plan, with arithmetic in `T`.
 pub(crate) struct Engine<T> {
-    /// By the index of the axis.
+    /// The transform along each axis that has one, indexed by the axis.
     axes: Vec<Option<AxisFft<T>>>,
-    /// Those of contiguous arrays, if the first step can take their lines as they lie.
+    /// The strides of contiguous arrays, if the first step can take their lines without packing.
     dense_strides: Option<Vec<isize>>,
 }
 
 impl<T: Float> Engine<T> {
     const SLAB_POINTS: usize = SLAB_BYTES / size_of::<[T; 2]>();
 
-    /// It runs the program in the other direction too.
+    /// Makes the transforms for `program`. They serve the plan's other direction too.
     pub fn new(program: &Program) -> Result<Self> {
         let plan = |index| {
             let step = program.steps.iter().find(|step| step.axis.index == index);
@@ -60,7 +48,7 @@ impl<T: Float> Engine<T> {
         };
         let axes = (0..program.shape.len()).map(plan).collect::<Result<_>>()?;
         let is_dense = program.steps[0].axis.stride == 1
-            && program.element(Place::Input).size() == size_of::<[T; 2]>();
+            && program.element(Role::Input).size() == size_of::<[T; 2]>();
         let dense_strides =
             is_dense.then_some(Layout::contiguous("fft", &program.shape)?.strides().to_vec());
         Ok(Self { axes, dense_strides })
@@ -76,18 +64,23 @@ impl<T: Float> Engine<T> {
         steps.map(|step| format!("{step}: {}", self.axis(step.axis.index).recipe)).collect()
     }
 
+    /// Runs a call on the threads of `pool`.
+    ///
     /// # Safety
-    /// The call's operands must be host memory of the program's shapes, and the output its own.
+    /// The call must be of this engine's plan. Its operands must be host memory with the program's
+    /// shapes and element types, and nothing else may use the output or write the inputs.
     #[inline(always)]
     pub unsafe fn run(&self, pool: &ThreadPool, call: &Call) -> Result<(), Error> {
         let (Call { program, region, .. }, executor) = (call, &mut Executor::Parallel(pool));
-        let (from, to) = (region.operand(Place::Input), region.operand(Place::Output));
-        let far = Stores::for_traffic(program.traffic_bytes);
+        let (from, to) = (region.operand(Role::Input), region.operand(Role::Output));
+        let by_traffic = Stores::for_traffic(program.traffic_bytes);
         // In place, the lines to be written are in the cache already.
-        let stores = if from.origin.add(0) == to.origin.add(0) { Stores::Cached } else { far };
-        let is_far = far == Stores::Streaming;
+        let stores =
+            if from.origin.add(0) == to.origin.add(0) { Stores::Cached } else { by_traffic };
+        let exceeds_cache = by_traffic == Stores::Streaming;
 
-        // A short transform of dense lines must not wait for its layout to be worked out.
+        // The dense shortcut: one complex step on contiguous arrays skips the analysis of its
+        // layout, which would take as long as a short transform.
         if let Some(strides) = &self.dense_strides
             && strides
                 .iter()
@@ -100,22 +93,28 @@ impl<T: Float> Engine<T> {
             let lines =
                 |operand: &Operand| Lines::dense(operand.origin.add(0).cast(), 2 * axis.len);
             let (count, scaling) = (axis.lines, Scaling::new(*direction, *scale));
-            let job = Job { from: lines(from), to: lines(to), count, scaling, is_far, stores };
-            // SAFETY: passed on to the caller.
-            return unsafe { complex.run(executor, &job) };
+            // SAFETY: both operands have the strides of contiguous arrays, so each is `count`
+            // dense lines of the axis's length.
+            return unsafe {
+                let job = Job::new(lines(from), lines(to), count).with_scaling(scaling);
+                complex.run(executor, &job.with_cache(CachePolicy { exceeds_cache, stores }))
+            };
         }
-        Walk { engine: self, call, is_far, executor }.run_all(stores)
+        // SAFETY: the runner asks of the call what this function does.
+        unsafe { SlabRunner::new(self, call, exceeds_cache, executor) }.run_all(stores)
     }
 
+    /// The most bytes that a call borrows from the pool of scratch.
     pub fn workspace(&self, pool: &ThreadPool, Call { program, region, .. }: &Call) -> usize {
         let points = if program.steps.len() == 1 { usize::MAX } else { Self::SLAB_POINTS };
         let slabs = Slabs::new(region, Step::axes(&program.steps), points);
         let at_once =
             Executor::items_at_once(pool, slabs.count(), slab_cycles(&slabs, program.steps.len()));
-        let (team, mut most) = (Some(pool).filter(|_| at_once == 1), 0);
+        // The threads share a slab's steps only if they do not each have a slab.
+        let (step_pool, mut most) = (Some(pool).filter(|_| at_once == 1), 0);
         let Ok(()) = slabs.each(0..1, None, |slab| {
             for step in &program.steps {
-                let footprint = self.axis(step.axis.index).footprint(team, step, slab);
+                let footprint = self.axis(step.axis.index).footprint(step_pool, step, slab);
                 most = most.max(at_once * footprint.buffers + pool.threads() * footprint.scratch);
             }
             Ok::<_, std::convert::Infallible>(())
@@ -128,41 +127,55 @@ fn slab_cycles(slabs: &Slabs, steps: usize) -> usize {
     slabs.points().saturating_mul(steps * CYCLES_PER_POINT)
 }
 
-/// Its maker vouches for the call, as for [`Engine::run`].
-struct Walk<'a, 'executor, T> {
+/// Runs the steps of a call, slab by slab.
+struct SlabRunner<'a, 'executor, T> {
     engine: &'a Engine<T>,
     call: &'a Call<'a>,
-    is_far: bool,
+    exceeds_cache: bool,
     executor: &'a mut Executor<'executor>,
 }
 
-impl<T: Float> Walk<'_, '_, T> {
-    /// `stores` is how a program of one step should write.
+impl<'a, 'executor, T: Float> SlabRunner<'a, 'executor, T> {
+    /// # Safety
+    /// The call must meet the conditions of [`Engine::run`]. Runners that exist at the same time
+    /// must be given slabs that do not overlap.
+    #[inline(always)]
+    unsafe fn new(
+        engine: &'a Engine<T>,
+        call: &'a Call<'a>,
+        exceeds_cache: bool,
+        executor: &'a mut Executor<'executor>,
+    ) -> Self {
+        Self { engine, call, exceeds_cache, executor }
+    }
+    /// Runs the whole call. `stores` is how a program of one step should write.
     fn run_all(&mut self, stores: Stores) -> Result<(), Error> {
         let Call { program, region, .. } = self.call;
         if let [step] = &program.steps[..] {
             return self.run(step, region, stores);
         }
         let slabs = Slabs::new(region, Step::axes(&program.steps), Engine::<T>::SLAB_POINTS);
-        self.share(0..program.steps.len(), &slabs, program.work_bytes(slabs.points()))
+        self.run_slabs(0..program.steps.len(), &slabs, program.work_bytes(slabs.points()))
     }
 
-    /// Gives each slab that is under way a workspace, unless `work_bytes` is 0.
-    fn share(
+    /// Shares `slabs` among the threads, and runs `steps` on each. Each thread has a workspace of
+    /// `work_bytes` for the slab that it is working on.
+    fn run_slabs(
         &mut self,
         steps: Range<usize>,
         slabs: &Slabs,
         work_bytes: usize,
     ) -> Result<(), Error> {
-        let Self { engine, call, is_far, .. } = *self;
+        let Self { engine, call, exceeds_cache, .. } = *self;
         self.executor.parallel_for(
             slabs.count(),
             slab_cycles(slabs, steps.len()),
             &|executor, numbers| {
-                let (work, mut walk) =
-                    (Shared::lease(work_bytes)?, Walk { engine, call, is_far, executor });
+                let work = Shared::lease(work_bytes)?;
+                // SAFETY: it is this runner's call, and each slab goes to one thread.
+                let mut runner = unsafe { SlabRunner::new(engine, call, exceeds_cache, executor) };
                 let work = (work_bytes > 0).then(|| Global::new(work.start()));
-                slabs.each(numbers, work, |slab| walk.descend(steps.clone(), slab))
+                slabs.each(numbers, work, |slab| runner.descend(steps.clone(), slab))
             },
         )
     }
@@ -182,7 +195,7 @@ impl<T: Float> Walk<'_, '_, T> {
                 [step] => self.run(step, slab, Stores::Cached)?,
                 several => {
                     let slabs = Slabs::new(slab, Step::axes(several), Engine::<T>::SLAB_POINTS);
-                    self.share(first..steps.start, &slabs, 0)?;
+                    self.run_slabs(first..steps.start, &slabs, 0)?;
                 }
             }
         }
@@ -190,25 +203,39 @@ impl<T: Float> Walk<'_, '_, T> {
     }
 
     fn run(&mut self, step: &Step, region: &Region, stores: Stores) -> Result<(), Error> {
-        let reach = Reach { is_far: self.is_far && step.from == Place::Input, stores };
-        // SAFETY: see the type. Slabs do not overlap.
+        let cache =
+            CachePolicy { exceeds_cache: self.exceeds_cache && step.from == Role::Input, stores };
+        // SAFETY: the region is this runner's slab of a call that `new` vouched for. A weighted
+        // step reads a complex spectrum in the type of the arithmetic.
         unsafe {
             if step.weighted {
-                weigh::weigh::<T>(self.executor, region, step.from, self.call.conjugate)?;
+                spectrum_product::multiply_by_spectrum::<T>(
+                    self.executor,
+                    region,
+                    step.from,
+                    self.call.conjugate,
+                )?;
             }
-            self.engine.axis(step.axis.index).run(self.executor, step, region, reach)
+            self.engine.axis(step.axis.index).run(self.executor, step, region, cache)
         }
     }
 }
 
-/// The forward transform of a table, for plans on any device.
+/// The cost model for the active SIMD level, with arithmetic in `T`.
+fn model<T: Float>() -> Result<CpuModel> {
+    Ok(CpuModel { lanes: Level::active()?.lanes::<T>(), real_bytes: size_of::<T>() })
+}
+
+/// The forward transform of `values`. Both backends make Rader's and Bluestein's weights with it.
 pub(crate) fn host_transform(values: &[Complex64]) -> Result<Vec<Complex64>> {
-    let machine = Machine { lanes: Level::active()?.lanes::<f64>(), real_bytes: size_of::<f64>() };
-    let transform = ComplexFft::<f64>::new(&machine.recipe(values.len(), 1))?;
+    let model = model::<f64>()?;
+    let transform = ComplexTransform::<f64>::new(&model.recipe(values.len(), 1))?;
     let mut spectrum = try_table(values.len(), |_| Complex64::ZERO)?;
     let line = |start: *const Complex64| Lines::dense(start.cast_mut().cast(), 0);
-    let job = Job::near(line(values.as_ptr()), line(spectrum.as_mut_ptr()), 1);
-    // SAFETY: both are lines of this length, and only the spectrum is written.
-    unsafe { transform.run(&mut Executor::Serial(&mut Shared::lease(0)?), &job)? };
+    // SAFETY: both are dense lines of the transform's length, and only the spectrum is written.
+    unsafe {
+        let job = Job::new(line(values.as_ptr()), line(spectrum.as_mut_ptr()), 1);
+        transform.run(&mut Executor::Serial(&mut Shared::lease(0)?), &job)?;
+    }
     Ok(spectrum)
 }

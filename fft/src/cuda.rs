@@ -1,8 +1,12 @@
-//! The GPU's transforms: runs a program's stages, and lends them a workspace.
+//! The GPU backend: runs a program's stages on slabs of the batch, and lends them a workspace.
+//!
+//! The CUDA C++ is in `cuda/kernels`, and the choice of kernels in
+//! [`plan::cuda`](crate::plan::cuda).
 
 mod kernel;
 mod stage;
 mod tables;
+mod tuning;
 
 use std::ptr::null_mut;
 
@@ -11,21 +15,16 @@ use warpmath_runtime::cuda::Stream;
 use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_simt::Global;
 
-use crate::plan::cuda::Machine;
+use crate::plan::cuda::GpuModel;
 use crate::plan::{Program, Region, Slabs, Step};
 use crate::transform::Call;
-use stage::{Bound, Stage};
+use stage::{BoundLaunch, Stage};
 use tables::Tables;
+use tuning::{FOUR_STEP_FRACTION, MIN_FOUR_STEP_BYTES, SLABS_IN_MEMORY};
 
-/// A batch that needs a workspace goes in slabs of this share of the memory. Slabs that would stay
-/// in L2 lose more between their launches than they gain.
-const SLABS_IN_MEMORY: usize = 64;
-
-/// Long lines in fewer bytes than this would not fill a GPU.
-const MIN_LONG_BYTES: usize = 32 << 20;
-
+/// The kernels and tables of one plan.
 pub(crate) struct Engine {
-    /// For each program.
+    /// The stages of each program.
     stages: Vec<Vec<Stage>>,
     tables: Tables,
     /// The complex type of the arithmetic.
@@ -34,13 +33,13 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// Also compiles the kernels for contiguous arrays.
+    /// Plans the stages, uploads their tables, and compiles the kernels for contiguous arrays.
     pub fn new(stream: &Stream, programs: &[Program]) -> Result<Self> {
         let (properties, real) = (stream.properties(), programs[0].real());
         let value = real.complex().expect("the arithmetic is in floats");
-        let machine = Machine { shared_bytes: properties.shared_bytes, value_bytes: value.size() };
+        let model = GpuModel { shared_bytes: properties.shared_bytes, value_bytes: value.size() };
         let stages = |program: &Program| {
-            let recipes = machine.stages(&program.steps).into_iter();
+            let recipes = model.stages(&program.steps).into_iter();
             recipes.map(|recipe| Stage::new(program, recipe)).collect()
         };
         let (mut stages, mut tables): (Vec<Vec<_>>, _) =
@@ -49,9 +48,9 @@ impl Engine {
         let engine =
             Self { stages, tables, value, slab_bytes: properties.memory_bytes / SLABS_IN_MEMORY };
 
-        let mut kernels: Vec<Bound> = Vec::new();
+        let mut kernels: Vec<BoundLaunch> = Vec::new();
         for program in programs {
-            Call::rehearse(program, |call| {
+            Call::dry_run(program, |call| {
                 engine.walk(call, None, &mut |stage, slab| {
                     for bound in stage.bind(slab) {
                         if !kernels.iter().any(|known| known.is_same_kernel(&bound)) {
@@ -71,12 +70,14 @@ impl Engine {
     }
 
     pub fn workspace(&self, call: &Call) -> usize {
-        self.between_bytes(call) + self.long_points(call) * self.value.size()
+        self.between_bytes(call) + self.four_step_points(call) * self.value.size()
     }
 
+    /// Enqueues a call on `stream`.
+    ///
     /// # Safety
-    /// The call's operands must lie in these views, which the stream's backend has admitted, and
-    /// have the program's shapes.
+    /// The call's operands must lie in `inputs` and `output`, which the stream's backend has
+    /// acquired, and have the program's shapes.
     pub unsafe fn run(
         &self,
         stream: &Stream,
@@ -85,7 +86,7 @@ impl Engine {
         output: &RawViewMut,
     ) -> Result<()> {
         let between_bytes = self.between_bytes(call).next_multiple_of(256);
-        let bytes = between_bytes + self.long_points(call) * self.value.size();
+        let bytes = between_bytes + self.four_step_points(call) * self.value.size();
         let mut workspace = RawArray::new(
             "fft",
             Backend::Cuda(stream),
@@ -100,13 +101,14 @@ impl Engine {
             stage.bind(slab).try_for_each(|mut bound| {
                 bound.arguments.work = workspace.address() + between_bytes as u64;
                 bound.arguments.weight_sign = if call.conjugate { -1.0 } else { 1.0 };
-                // SAFETY: passed on to the caller, and the workspace has room for any slab.
+                // SAFETY: the slab lies in the caller's views, the tables are among the inputs, and
+                // the workspace was sized for the largest slab.
                 unsafe { bound.run(stream, &inputs, outputs) }
             })
         })
     }
 
-    /// Those that all stages work on in turn, to bound what lies between them.
+    /// The slabs that all stages work on in turn. They bound the workspace between the stages.
     fn slabs<'a>(&self, call: &Call<'a>) -> Slabs<'a> {
         let is_fused = self.stages[call.program.number].len() == 1;
         let points = self.slab_bytes.checked_div(call.program.work_bytes(1)).filter(|_| !is_fused);
@@ -121,8 +123,8 @@ impl Engine {
         }
     }
 
-    /// The points of the workspace for long lines.
-    fn long_points(&self, call: &Call) -> usize {
+    /// The size of the four-step FFT's workspace, in points.
+    fn four_step_points(&self, call: &Call) -> usize {
         let mut most = 0;
         if self.stages[call.program.number].iter().any(|stage| stage.work_points.is_some()) {
             let measured = self.walk(call, None, &mut |stage, slab| {
@@ -136,8 +138,8 @@ impl Engine {
         most
     }
 
-    /// Visits each stage with each slab that it works on. Without a `workspace` it is a rehearsal,
-    /// which visits every shape of slab however large the batch, but not every slab.
+    /// Visits each stage with each slab that it works on. Without a `workspace` this is a dry run,
+    /// which visits every shape of slab but not every slab, however large the batch.
     fn walk<'a>(
         &'a self,
         call: &Call,
@@ -155,10 +157,10 @@ impl Engine {
         let origin = workspace.map_or(Global::new(null_mut()), |view| view.origin());
         let (slabs, work) =
             (self.slabs(call), Some(origin).filter(|_| call.program.work_bytes(1) > 0));
-        // What lies between the stages is the one copy of the data, so long lines get little more.
+
         let room = match self.between_bytes(call) {
             0 => self.slab_bytes,
-            between => (between / 16).max(MIN_LONG_BYTES),
+            between => (between / FOUR_STEP_FRACTION).max(MIN_FOUR_STEP_BYTES),
         };
         slabs.each(numbers(&slabs), work, |slab| {
             self.stages[call.program.number].iter().try_for_each(|stage| {
@@ -177,7 +179,7 @@ impl Engine {
 
 /// Compiles `kernels` at once, each but the first on a thread of its own. The caller also takes
 /// those whose threads cannot start.
-fn compile(stream: &Stream, kernels: &[Bound]) -> Result<()> {
+fn compile(stream: &Stream, kernels: &[BoundLaunch]) -> Result<()> {
     std::thread::scope(|scope| {
         let (mut own, mut threads) = (Vec::from_iter(kernels.first()), Vec::new());
         for kernel in kernels.iter().skip(1) {

@@ -19,9 +19,8 @@
 //! # Ok::<(), warpmath_fft::device::Error>(())
 //! ```
 
-mod axes;
 mod builder;
-mod cache;
+
 mod complex;
 mod convolution;
 mod cpu;

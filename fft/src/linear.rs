@@ -5,8 +5,9 @@ use std::ops::Range;
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, Result, Scalar, View};
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
-use crate::plan::{Direction, Family, Problem};
-use crate::{Norm, axes, cache, next_fast_len};
+use crate::plan::{Direction, Family, Problem, axes};
+use crate::transform::cache;
+use crate::{Norm, next_fast_len};
 
 /// Which part of a linear convolution to keep, as in SciPy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,9 +16,9 @@ pub enum Mode {
     /// Every point at which the signal and the kernel meet.
     #[default]
     Full,
-    /// The middle of that, as long as the signal.
+    /// The middle of the full result, as long as the signal.
     Same,
-    /// The points at which one lies wholly within the other.
+    /// The points at which one operand lies wholly within the other.
     Valid,
 }
 
@@ -53,7 +54,7 @@ pub fn correlate<T: Scalar>(
     correlate_along(dev, &signal, kernel, mode, &axes::all(signal.shape()))
 }
 
-/// As [`convolve`], along `axes` only. The other axes are the batch, and broadcast.
+/// Works like [`convolve`], along `axes` only. The other axes are the batch, and broadcast.
 pub fn convolve_along<T: Scalar>(
     dev: &impl Device,
     signal: &(impl AsView<Elem = T> + ?Sized),
@@ -64,7 +65,7 @@ pub fn convolve_along<T: Scalar>(
     linear(dev.to_any(), [&signal.as_view(), &kernel.as_view()], false, mode, axes)
 }
 
-/// As [`correlate`], along `axes` only. The other axes are the batch, and broadcast.
+/// Works like [`correlate`], along `axes` only. The other axes are the batch, and broadcast.
 pub fn correlate_along<T: Scalar>(
     dev: &impl Device,
     signal: &(impl AsView<Elem = T> + ?Sized),
@@ -93,9 +94,12 @@ fn linear<T: Scalar>(
 /// Where the operands and the result lie in a circular convolution.
 struct Padding {
     correlates: bool,
+    /// The shapes of the operands once they are padded with zeros.
     signal_shape: Vec<usize>,
     kernel_shape: Vec<usize>,
+    /// Where the signal lies in its padded array, along each axis.
     signal: Vec<Range<usize>>,
+    /// The part of the circular convolution that is the result, along each axis.
     kept: Vec<Range<usize>>,
 }
 

@@ -5,8 +5,9 @@ use warpmath_device::{
 };
 use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
 
-use crate::plan::{Direction, Family, Problem};
-use crate::{Norm, axes, cache};
+use crate::Norm;
+use crate::plan::{Direction, Family, Problem, axes};
+use crate::transform::{cache, check_shape};
 
 /// The transform along the last axis, as `numpy.fft.fft`.
 ///
@@ -134,7 +135,7 @@ fn inverse<Signal: Element, Spectrum: Element>(
 ) -> Result<Array<Signal>> {
     let problem = problem::<Signal>(shape, axes)?;
     // A wrong length must not get as far as making tables for it.
-    crate::transform::check_shape("spectrum", &problem.spectrum_shape(), RawView::of(spectrum))?;
+    check_shape("spectrum", &problem.spectrum_shape(), RawView::of(spectrum))?;
     let plan = cache::plan(dev.to_any(), problem)?;
     let mut signal = Backend::of(dev).output("fft", shape)?;
     plan.run(

@@ -3,7 +3,7 @@
 use warpmath_device::{Array, AsView, AsViewMut, Device, Element, Result, View};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
-use crate::axes::resolve;
+use crate::plan::axes::resolve;
 
 /// A copy of `values` in which point 0 of each of `axes` has moved to `n / 2`, as
 /// `numpy.fft.fftshift`.
@@ -39,7 +39,8 @@ fn rolled<T: Element>(
     Ok(result)
 }
 
-/// Exchanges the two parts of the first of `axes`, and goes on within each.
+/// Copies `from` to `to`, rotated by `distance(len)` along each of `axes`. It exchanges the two
+/// parts of the first axis, and recurses into each part for the other axes.
 fn roll(
     routine: &str,
     backend: Backend,

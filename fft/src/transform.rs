@@ -1,4 +1,7 @@
-//! What every plan does: check its arguments, make them canonical, and pick the backend.
+//! What lies behind every public plan type: it checks the arguments of a call, and hands the call
+//! to the backend.
+
+pub(crate) mod cache;
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,28 +12,30 @@ use warpmath_runtime::{
 };
 use warpmath_simt::Global;
 
-use crate::plan::{Direction, Family, Operand, Place, Problem, Program, Region};
+use crate::plan::{Direction, Family, Operand, Problem, Program, Region, Role};
 use crate::{cpu, cuda};
 
 /// A plan, and the stream that it runs on.
 #[derive(Clone)]
 pub(crate) struct Transform {
     device: AnyDevice,
-    plan: Arc<Plan>,
+    plan: Arc<SharedPlan>,
 }
 
-pub(crate) struct Plan {
-    pub problem: Problem,
-    /// By [`Direction`]; a convolution has only one.
+/// The part of a plan that all of its clones and streams share.
+struct SharedPlan {
+    problem: Problem,
+    /// Indexed by [`Direction`]. A convolution has only one program.
     programs: Vec<Program>,
     engine: Engine,
 }
 
+/// The backend's tables and kernels.
 enum Engine {
     /// An empty batch needs no tables, however long its lines.
     Idle,
-    Single(cpu::Engine<f32>),
-    Double(cpu::Engine<f64>),
+    CpuF32(cpu::Engine<f32>),
+    CpuF64(cpu::Engine<f64>),
     Cuda(cuda::Engine),
 }
 
@@ -38,7 +43,7 @@ enum Engine {
 pub(crate) struct Call<'a> {
     pub program: &'a Program,
     pub region: Region<'a>,
-    /// Whether the weights count as their conjugates.
+    /// True if a convolution multiplies by the conjugates of its weights.
     pub conjugate: bool,
 }
 
@@ -51,11 +56,11 @@ impl Transform {
         }
         let engine = match (Backend::of(&device), programs[0].real()) {
             _ if programs[0].is_empty() => Engine::Idle,
-            (Backend::Cpu(_), ElementType::F32) => Engine::Single(cpu::Engine::new(&programs[0])?),
-            (Backend::Cpu(_), _) => Engine::Double(cpu::Engine::new(&programs[0])?),
+            (Backend::Cpu(_), ElementType::F32) => Engine::CpuF32(cpu::Engine::new(&programs[0])?),
+            (Backend::Cpu(_), _) => Engine::CpuF64(cpu::Engine::new(&programs[0])?),
             (Backend::Cuda(stream), _) => Engine::Cuda(cuda::Engine::new(stream, &programs)?),
         };
-        Ok(Self { device, plan: Arc::new(Plan { problem, programs, engine }) })
+        Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine }) })
     }
 
     pub fn on(&self, stream: AnyDevice) -> Result<Self> {
@@ -85,8 +90,8 @@ impl Transform {
     pub fn recipe(&self) -> String {
         let lines = match &self.plan.engine {
             Engine::Idle => vec!["nothing: the batch is empty".into()],
-            Engine::Single(engine) => engine.recipe(&self.plan.programs[0]),
-            Engine::Double(engine) => engine.recipe(&self.plan.programs[0]),
+            Engine::CpuF32(engine) => engine.recipe(&self.plan.programs[0]),
+            Engine::CpuF64(engine) => engine.recipe(&self.plan.programs[0]),
             Engine::Cuda(engine) => engine.recipe(),
         };
         lines.join("\n")
@@ -94,14 +99,14 @@ impl Transform {
 
     pub fn workspace_bytes(&self) -> usize {
         let bytes = |call: &Call| match (Backend::of(&self.device), &self.plan.engine) {
-            (Backend::Cpu(threads), Engine::Single(engine)) => engine.workspace(threads, call),
-            (Backend::Cpu(threads), Engine::Double(engine)) => engine.workspace(threads, call),
+            (Backend::Cpu(threads), Engine::CpuF32(engine)) => engine.workspace(threads, call),
+            (Backend::Cpu(threads), Engine::CpuF64(engine)) => engine.workspace(threads, call),
             (_, Engine::Cuda(engine)) => engine.workspace(call),
             (_, Engine::Idle) => 0,
             _ => unreachable!("a plan stays on its processor"),
         };
         let programs = self.plan.programs.iter();
-        programs.map(|program| Call::rehearse(program, bytes)).fold(0, usize::max)
+        programs.map(|program| Call::dry_run(program, bytes)).fold(0, usize::max)
     }
 
     pub fn run(&self, direction: Direction, from: &RawView, to: &mut RawViewMut) -> Result<()> {
@@ -127,7 +132,7 @@ impl Transform {
             problem.halved_axis() == Some(last),
             InvalidArgument,
             "fft: the plan's `axes` are {:?}; expected them to end with axis {last}, for a real \
-             transform in place",
+             transform in role",
             problem.axes
         );
         shape[..=last].copy_from_slice(self.spectrum_shape());
@@ -152,7 +157,7 @@ impl Transform {
         self.execute(self.call(direction, from, to), &[], data)
     }
 
-    /// Works in place if there is no `signal`.
+    /// Runs a circular convolution, in place in `result` if there is no `signal`.
     pub fn convolve(
         &self,
         signal: Option<&RawView>,
@@ -168,26 +173,27 @@ impl Transform {
         self.acquire_read(("spectrum", self.spectrum_shape()), &weights)?;
         self.acquire_write(("result", &self.problem().shape), result)?;
         let mut call = self.call(Direction::Forward, Operand::of(signal), Operand::of(result));
-        call.region.operands[Place::Weights as usize] = Operand::of(&weights);
+        call.region.operands[Role::Weights as usize] = Operand::of(&weights);
         self.execute(Call { conjugate, ..call }, &[signal, &weights], result)
     }
 
     #[inline(always)]
     fn call<'a>(&'a self, direction: Direction, from: Operand<'a>, to: Operand<'a>) -> Call<'a> {
         let program = &self.plan.programs[direction as usize];
-        let work = Operand { element: program.element(Place::Work), ..to };
+        let work = Operand { element: program.element(Role::Work), ..to };
         let region = Region { shape: &program.shape, operands: [from, to, work, work] };
         Call { program, region, conjugate: false }
     }
 
-    /// The operands of `call` are made from `inputs` and `output`.
+    /// Runs a call whose operands were made from `inputs` and `output`.
     #[inline(always)]
     fn execute(&self, call: Call, inputs: &[&RawView], output: &RawViewMut) -> Result<()> {
-        // SAFETY: the views were admitted, and have the shapes that the program was made for.
+        // SAFETY: every caller has acquired the views on this backend, checked them against the
+        // program's shapes, and borrowed the output mutably.
         unsafe {
             match (Backend::of(&self.device), &self.plan.engine) {
-                (Backend::Cpu(threads), Engine::Single(engine)) => Ok(engine.run(threads, &call)?),
-                (Backend::Cpu(threads), Engine::Double(engine)) => Ok(engine.run(threads, &call)?),
+                (Backend::Cpu(threads), Engine::CpuF32(engine)) => Ok(engine.run(threads, &call)?),
+                (Backend::Cpu(threads), Engine::CpuF64(engine)) => Ok(engine.run(threads, &call)?),
                 (Backend::Cuda(stream), Engine::Cuda(engine)) => {
                     engine.run(stream, &call, inputs, output)
                 }
@@ -211,8 +217,9 @@ impl Transform {
 }
 
 impl Call<'_> {
-    /// Shows `look` a call on contiguous arrays that do not exist.
-    pub fn rehearse<R>(program: &Program, look: impl FnOnce(&Call) -> R) -> R {
+    /// Passes `look` a call on contiguous arrays at null addresses, which is for measuring
+    /// workspaces and finding kernels, and must not be run.
+    pub fn dry_run<R>(program: &Program, look: impl FnOnce(&Call) -> R) -> R {
         let mut signal_shape = program.shape.clone();
         program.steps.iter().for_each(|step| signal_shape[step.axis.index] = step.axis.len);
         let [signal, spectrum] = [&signal_shape, &program.shape]

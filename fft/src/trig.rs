@@ -35,8 +35,8 @@ pub enum Trig {
 }
 
 impl Trig {
-    /// The transform that goes in `direction`, but for a scale.
-    pub(crate) fn going(self, direction: Direction) -> Self {
+    /// The transform that computes this one in `direction`, up to a scale factor.
+    pub(crate) fn in_direction(self, direction: Direction) -> Self {
         match (direction, self) {
             (Direction::Inverse, Self::Dct2) => Self::Dct3,
             (Direction::Inverse, Self::Dct3) => Self::Dct2,
@@ -50,7 +50,7 @@ impl Trig {
         matches!(self, Self::Dst1 | Self::Dst2 | Self::Dst3 | Self::Dst4)
     }
 
-    /// From 1 to 4.
+    /// The type of the transform, from 1 to 4.
     pub(crate) fn number(self) -> usize {
         self as usize % 4 + 1
     }

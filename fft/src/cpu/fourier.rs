@@ -1,72 +1,77 @@
-//! The Fourier transform along an axis, or the one behind a cosine or sine transform.
+//! Chooses the kind of Fourier transform behind an axis: complex, real or folded. A cosine or sine
+//! transform has one of these inside it.
 
 use warpmath_device::Result;
 use warpmath_simt::{Error, Executor, Float};
 
-use super::complex::{ComplexFft, Footprint};
-use super::folded::Folded;
-use super::lines::{Job, Scaling};
-use super::real::RealFft;
-use crate::plan::cpu::{Machine, Recipe};
-use crate::plan::{Axis, Direction, Folding, Kind};
+use super::algorithms::complex::{ComplexTransform, Footprint};
+use super::algorithms::folded::Folded;
+use super::algorithms::real::RealTransform;
+use super::job::{Job, Scaling};
+use crate::plan::cpu::{CpuModel, Recipe};
+use crate::plan::{Axis, AxisKind, Direction, Folding};
 
-pub(super) enum Fourier<T> {
-    Whole(Whole<T>),
-    /// It reads and writes runs of points.
+#[allow(clippy::large_enum_variant, reason = "a box would add a load to every short call")]
+pub(crate) enum Fourier<T> {
+    Unfolded(Unfolded<T>),
+    /// A long real transform, which reads and writes its line in runs of points.
     Folded(Box<Folded<T>>),
 }
 
-/// A transform that takes whole lines.
-pub(super) enum Whole<T> {
-    Complex(ComplexFft<T>),
-    Real(RealFft<T>),
+/// A transform that takes whole lines, as a [`Job`].
+pub(crate) enum Unfolded<T> {
+    Complex(ComplexTransform<T>),
+    Real(RealTransform<T>),
 }
 
 impl<T: Float> Fourier<T> {
-    pub fn new(machine: Machine, axis: &Axis) -> Result<(Self, Recipe)> {
+    pub fn new(model: CpuModel, axis: &Axis) -> Result<(Self, Recipe)> {
         let len = axis.complex_len();
         let recipe = match axis.kind {
-            Kind::Complex if axis.stride > 1 => machine.recipe_across(len, axis.stride, axis.lines),
-            _ => machine.recipe(len, axis.lines),
+            AxisKind::Complex if axis.stride > 1 => {
+                model.recipe_across(len, axis.stride, axis.lines)
+            }
+            _ => model.recipe(len, axis.lines),
         };
         if let Some((folding, real_len)) = Folding::of(axis) {
             let unpacked =
-                if real_len == len { recipe.clone() } else { machine.recipe(real_len, axis.lines) };
-            if let Recipe::Long(phases) = &unpacked {
+                if real_len == len { recipe.clone() } else { model.recipe(real_len, axis.lines) };
+            if let Recipe::FourStep(phases) = &unpacked {
                 return Ok((Self::Folded(Box::new(Folded::new(phases, folding)?)), unpacked));
             }
         }
-        let whole = match axis.real_len() {
-            Some(len) => Whole::Real(RealFft::new(len, &recipe)?),
-            None => Whole::Complex(ComplexFft::new(&recipe)?),
+        let unfolded = match axis.real_len() {
+            Some(len) => Unfolded::Real(RealTransform::new(len, &recipe)?),
+            None => Unfolded::Complex(ComplexTransform::new(&recipe)?),
         };
-        Ok((Self::Whole(whole), recipe))
+        Ok((Self::Unfolded(unfolded), recipe))
     }
 
-    /// Whether each line has a lane.
-    pub fn is_in_lanes(&self) -> bool {
+    /// True if each line has a SIMD lane of its own.
+    pub fn is_batched(&self) -> bool {
         match self {
-            Self::Whole(Whole::Complex(complex) | Whole::Real(RealFft { complex, .. })) => {
-                complex.is_in_lanes()
-            }
+            Self::Unfolded(
+                Unfolded::Complex(complex) | Unfolded::Real(RealTransform { complex, .. }),
+            ) => complex.is_batched(),
             Self::Folded(_) => false,
         }
     }
 
     pub fn footprint(&self, direction: Direction, in_place: bool, count: usize) -> Footprint {
         match self {
-            Self::Whole(Whole::Complex(complex)) => complex.footprint(in_place, count),
-            Self::Whole(Whole::Real(real)) => real.footprint(direction, in_place, count),
+            Self::Unfolded(Unfolded::Complex(complex)) => complex.footprint(in_place, count),
+            Self::Unfolded(Unfolded::Real(real)) => real.footprint(direction, in_place, count),
             Self::Folded(folded) => folded.footprint(),
         }
     }
 }
 
-impl<T: Float> Whole<T> {
-    /// The job's own scaling does not count.
+impl<T: Float> Unfolded<T> {
+    /// Runs the job in `direction` and with `scale`, which replace its own scaling.
     ///
     /// # Safety
-    /// The job must be sound, for lines that the transform takes.
+    /// The job must be made for this transform. Its lines must be dense, unless the transform is
+    /// complex and batched.
     pub unsafe fn run(
         &self,
         executor: &mut Executor,
@@ -74,11 +79,11 @@ impl<T: Float> Whole<T> {
         direction: Direction,
         scale: f64,
     ) -> Result<(), Error> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the job is made for the transform in `self`, with strides that it takes.
         unsafe {
             match self {
                 Self::Complex(complex) => {
-                    complex.run(executor, &Job { scaling: Scaling::new(direction, scale), ..*job })
+                    complex.run(executor, &job.with_scaling(Scaling::new(direction, scale)))
                 }
                 Self::Real(real) => real.run(executor, job, direction, scale),
             }

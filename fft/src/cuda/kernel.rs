@@ -1,55 +1,94 @@
-//! What the kernels are specialised to.
+//! The two kernels as the CUDA runtime sees them: their sources, their arguments, and the
+//! compile-time parameters that they are specialised to.
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use warpmath_runtime::cuda::{Kernel, Parameters, Source, source};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, cuda_enum, cuda_struct, source};
 use warpmath_runtime::{ElementType, Loop, Loops};
 
-use crate::plan::cuda::{Block, Long, Pass, Tile};
+use crate::plan::cuda::{Block, FourStep, FourStepPass, Method, Tile};
 use crate::plan::roots::root;
-use crate::plan::{Direction, Folding, Kind, Step};
+use crate::plan::{AxisKind, Direction, Folding, Step};
 
-/// `arguments.cuh` has the same layout.
+/// The run-time arguments of both kernels. `arguments.cuh` describes each field.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Arguments {
-    /// The output, the input and the weights.
-    pub origins: [u64; 3],
+    pub to: u64,
+    pub from: u64,
+    pub weights: u64,
     pub weight_sign: f64,
     pub items: usize,
     pub axes: [Loop<3>; 2],
     pub steps: [StepArguments; 2],
-    pub tiles: [[u64; 4]; 2],
+    pub tiles: [TileTables; 2],
     pub work: u64,
-    pub twist: u64,
+    pub four_step_twiddles: u64,
     pub chirp: u64,
-    pub chirp_weights: u64,
+    pub bluestein_weights: u64,
     pub neighbours: usize,
     pub batch: Loops<3>,
 }
 
+cuda_struct!(Arguments {
+    to,
+    from,
+    weights,
+    weight_sign,
+    items,
+    axes,
+    steps,
+    tiles,
+    work,
+    four_step_twiddles,
+    chirp,
+    bluestein_weights,
+    neighbours,
+    batch
+});
+
+/// The arguments of one step, which `step.cuh` describes.
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct StepArguments {
-    pub twiddles: [u64; 2],
+    pub real_twiddles: u64,
+    pub trig_twiddles: u64,
     pub scale: f64,
     pub inverse: u64,
 }
 
-/// What a plan fixes.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Design {
-    pub real: ElementType,
-    /// Of the output and the input.
-    pub stored: [ElementType; 2],
-    pub steps: Vec<StepDesign>,
-    pub block: Block,
-    pub is_plane: bool,
-    pub long: Option<LongDesign>,
+cuda_struct!(StepArguments { real_twiddles, trig_twiddles, scale, inverse });
+
+/// The addresses of one tile's tables, which `cooley_tukey.cuh` describes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct TileTables {
+    pub twiddles: u64,
+    pub weights: u64,
+    pub chirp: u64,
+    pub logarithms: u64,
 }
 
-/// `step.cuh` has the same values.
+cuda_struct!(TileTables { twiddles, weights, chirp, logarithms });
+cuda_enum!(Method { CooleyTukey, Rader, Bluestein });
+cuda_enum!(Folding { Real, Even, Odd });
+cuda_enum!(StepKind { Complex, FromReal, ToReal, Type1, Type2, Type3, Type4 });
+
+/// The compile-time parameters that a plan fixes.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct KernelSpec {
+    pub real: ElementType,
+    /// The element types of the output and of the input.
+    pub stored: [ElementType; 2],
+    pub steps: Vec<StepSpec>,
+    pub block: Block,
+    pub is_plane: bool,
+    pub four_step: Option<FourStepSpec>,
+}
+
+/// The maps around a step's complex transform. `Type1` to `Type4` are cosine or sine transforms.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum StepKind {
     Complex,
@@ -62,9 +101,10 @@ enum StepKind {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct StepDesign {
+pub(super) struct StepSpec {
     kind: StepKind,
-    /// Of the signal, of the real transform or else 0, and of the complex transform.
+    /// The lengths of the signal, of the real transform (0 if there is none), and of the complex
+    /// transform.
     lens: [usize; 3],
     sine: bool,
     orthogonal: bool,
@@ -72,51 +112,56 @@ pub(super) struct StepDesign {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct LongDesign {
+pub(super) struct FourStepSpec {
     pub factors: Vec<usize>,
     pub kept: Vec<usize>,
-    pub chirped: bool,
+    pub bluestein: bool,
     pub folding: Option<Folding>,
     pub side_by_side: bool,
     pub pass: usize,
     pub backwards: bool,
 }
 
-/// What the arrays of a call fix.
+/// The compile-time parameters that the arrays of a call fix.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Access {
-    /// By operand.
+    /// For the output, the input and the weights: true if a line has stride 1.
     pub unit_strides: [bool; 3],
-    /// By operand: whether a real line can move two points at a time.
+    /// For the output, the input and the weights: true if a real line can move two points at a
+    /// time.
     pub paired: [bool; 3],
+    /// The number of loops over the batch.
     pub depth: usize,
     pub index_bits: u32,
 }
 
-/// `block.cu`, or `long.cu` if `LONG`.
+/// `block.cu`, or `four_step.cu` if `FOUR_STEP`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Fft<const LONG: bool> {
-    pub design: Arc<Design>,
+pub(super) struct FftKernel<const FOUR_STEP: bool> {
+    pub spec: Arc<KernelSpec>,
     pub access: Access,
 }
 
-impl LongDesign {
-    pub fn new(long: &Long, &Pass { index, backwards, .. }: &Pass) -> Self {
-        let Long { chirped, folding, side_by_side, .. } = *long;
-        let (factors, kept) = (long.factors.clone(), long.kept());
-        Self { factors, kept, chirped, folding, side_by_side, pass: index, backwards }
+impl FourStepSpec {
+    pub fn new(
+        four_step: &FourStep,
+        &FourStepPass { index, backwards, .. }: &FourStepPass,
+    ) -> Self {
+        let FourStep { bluestein, folding, side_by_side, .. } = *four_step;
+        let (factors, kept) = (four_step.factors.clone(), four_step.kept());
+        Self { factors, kept, bluestein, folding, side_by_side, pass: index, backwards }
     }
 }
 
-impl StepDesign {
+impl StepSpec {
     pub fn new(Step { axis, direction, weighted, .. }: &Step) -> Self {
         use StepKind::{Complex, FromReal, ToReal, Type1, Type2, Type3, Type4};
         let (kind, sine, orthogonal) = match (axis.kind, *direction) {
-            (Kind::Complex, _) => (Complex, false, false),
-            (Kind::Real, Direction::Forward) => (FromReal, false, false),
-            (Kind::Real, Direction::Inverse) => (ToReal, false, false),
-            (Kind::Trig { trig, orthogonal }, direction) => {
-                let kind = [Type1, Type2, Type3, Type4][trig.going(direction).number() - 1];
+            (AxisKind::Complex, _) => (Complex, false, false),
+            (AxisKind::Real, Direction::Forward) => (FromReal, false, false),
+            (AxisKind::Real, Direction::Inverse) => (ToReal, false, false),
+            (AxisKind::Trig { trig, orthogonal }, direction) => {
+                let kind = [Type1, Type2, Type3, Type4][trig.in_direction(direction).number() - 1];
                 (kind, trig.is_sine(), orthogonal)
             }
         };
@@ -124,38 +169,44 @@ impl StepDesign {
         Self { kind, lens, sine, orthogonal, weighted: *weighted }
     }
 
-    /// Whether it makes two outputs from each two points of the complex transform.
-    pub fn mixes(&self) -> bool {
+    /// True if the step is a forward real transform of even length, which makes its outputs from
+    /// pairs of points of the complex transform.
+    pub fn untangles(&self) -> bool {
         self.lens[1] == 2 * self.lens[2] && !matches!(self.kind, StepKind::ToReal | StepKind::Type3)
     }
 }
 
-impl<const LONG: bool> Kernel for Fft<LONG> {
+impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
     type Arguments = Arguments;
     const SOURCES: &[Source] = &[
-        source!("butterfly.cuh"),
-        source!("phase.cuh"),
-        source!("tile.cuh"),
-        source!("line.cuh"),
-        source!("step.cuh"),
-        source!("arguments.cuh"),
-        if LONG { source!("long.cu") } else { source!("block.cu") },
+        source!("kernels/butterfly.cuh"),
+        source!("kernels/tasks.cuh"),
+        source!("kernels/cooley_tukey.cuh"),
+        source!("kernels/rader.cuh"),
+        source!("kernels/bluestein.cuh"),
+        source!("kernels/line.cuh"),
+        source!("kernels/step.cuh"),
+        source!("kernels/arguments.cuh"),
+        if FOUR_STEP { source!("kernels/four_step.cu") } else { source!("kernels/block.cu") },
     ];
 
     fn name(&self) -> String {
-        let Design { real, steps, long, .. } = &*self.design;
+        let KernelSpec { real, steps, four_step, .. } = &*self.spec;
         let kinds = ["c2c", "r2c", "c2r", "trig1", "trig2", "trig3", "trig4"];
         let lens: String = steps.iter().map(|step| format!("_{}", step.lens[0])).collect();
-        let pass = long.as_ref().map(|long| format!("_pass_{}", long.pass));
+        let pass = four_step.as_ref().map(|four_step| format!("_pass_{}", four_step.pass));
         format!("fft_{}_{real}{lens}{}", kinds[steps[0].kind as usize], pass.unwrap_or_default())
     }
 
     fn parameters(&self) -> Parameters {
-        let (Design { real, stored, steps, block, .. }, access) = (&*self.design, self.access);
-        let of_steps = |of: fn(&StepDesign) -> usize| steps.iter().map(of).collect::<Vec<_>>();
+        let (KernelSpec { real, stored, steps, block, .. }, access) = (&*self.spec, self.access);
+        let of_steps = |of: fn(&StepSpec) -> usize| steps.iter().map(of).collect::<Vec<_>>();
         let point = if steps[0].lens[0] < 1 << 27 { ElementType::I32 } else { ElementType::I64 };
         let gives_complex = matches!(steps[0].kind, StepKind::Complex | StepKind::FromReal);
         let parameters = tile_parameters(block)
+            .layout::<Arguments>("Arguments")
+            .enumeration::<Method>()
+            .enumeration::<StepKind>()
             .element("Real", *real)
             .element("To", stored[0])
             .element("From", stored[1])
@@ -167,38 +218,39 @@ impl<const LONG: bool> Kernel for Fft<LONG> {
             .ints("SINES", &of_steps(|step| step.sine.into()))
             .ints("ORTHOGONALS", &of_steps(|step| step.orthogonal.into()))
             .int("WEIGHTED", steps.iter().take_while(|step| !step.weighted).count())
-            .flag("FACTORED", LONG)
+            .flag("FACTORED", FOUR_STEP)
             .ints("UNIT_STRIDES", &access.unit_strides.map(usize::from))
             .ints("PAIRED", &access.paired.map(usize::from))
             .int("DEPTH", access.depth)
             .index(access.index_bits);
-        match &self.design.long {
-            Some(long) => parameters
-                .ints("FACTORS", &long.factors)
-                .ints("KEPT", &long.kept)
-                .int("FOLDING", long.folding.map_or(0, |folding| folding as usize))
-                .int("PASSES", long.factors.len())
-                .int("PASS", long.pass)
-                .flag("CHIRPED", long.chirped)
-                .flag("BACKWARDS", long.backwards)
-                .flag("SIDE_BY_SIDE", long.side_by_side),
+        match &self.spec.four_step {
+            Some(four_step) => parameters
+                .enumeration::<Folding>()
+                .ints("FACTORS", &four_step.factors)
+                .ints("KEPT", &four_step.kept)
+                .int("FOLDING", four_step.folding.map_or(0, |folding| folding as usize))
+                .int("PASSES", four_step.factors.len())
+                .int("PASS", four_step.pass)
+                .flag("USES_BLUESTEIN", four_step.bluestein)
+                .flag("BACKWARDS", four_step.backwards)
+                .flag("SIDE_BY_SIDE", four_step.side_by_side),
             None => parameters
-                .flag("PLANE", self.design.is_plane)
+                .flag("PLANE", self.spec.is_plane)
                 .int("HANDOVER_PITCH", block.handover_pitch)
                 .element("Between", real.complex().filter(|_| gives_complex).unwrap_or(*real)),
         }
     }
 
     fn threads(&self) -> usize {
-        self.design.block.threads
+        self.spec.block.threads
     }
 
     fn min_blocks(&self) -> usize {
-        self.design.block.min_blocks
+        self.spec.block.min_blocks
     }
 
     fn shared_bytes(&self) -> usize {
-        self.design.block.shared_bytes
+        self.spec.block.shared_bytes
     }
 }
 
@@ -211,7 +263,7 @@ fn tile_parameters(Block { tiles, held_points, .. }: &Block) -> Parameters {
     }
     let roots = radices.iter().flat_map(|&radix| (0..radix).map(move |k| root(k, radix)));
     Parameters::new()
-        .int("STAGES", tiles.len())
+        .int("STEPS", tiles.len())
         .int("HELD_POINTS", *held_points)
         .ints("RADICES", &radices)
         .ints("FIRST_PASSES", &first_passes)

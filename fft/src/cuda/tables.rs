@@ -1,4 +1,5 @@
-//! The constants that the kernels read.
+//! Uploads the constants that the kernels read: twiddles, and the tables of Rader's and Bluestein's
+//! algorithms. The CPU backend computes the transforms in those tables.
 
 use std::collections::HashMap;
 
@@ -6,15 +7,19 @@ use warpmath_device::{AsView, Complex32, Complex64, Element, Result};
 use warpmath_runtime::cuda::Stream;
 use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView};
 
-use crate::plan::cuda::{Algorithm, Long, Method};
-use crate::plan::prime::{Bluestein, Rader};
+use super::kernel::TileTables;
+use crate::cpu::host_transform;
+use crate::plan::bluestein::BluesteinTables;
+use crate::plan::cuda::{Algorithm, FourStep, Method};
+use crate::plan::rader::RaderTables;
 use crate::plan::roots::Roots;
-use crate::plan::{Axis, Kind, trig, try_table};
+use crate::plan::{Axis, AxisKind, trig, try_table};
 
-/// Those of one plan, whose two directions share most.
+/// The tables of one plan. Its two directions share most of them.
 pub(super) struct Tables {
     real: ElementType,
     arrays: Vec<RawArray>,
+    /// The addresses of the tables that have been uploaded.
     known: HashMap<Key, [u64; 4]>,
 }
 
@@ -22,7 +27,7 @@ pub(super) struct Tables {
 enum Key {
     Tile(Algorithm),
     Step { axis: usize, factored: bool },
-    Long { axis: usize },
+    FourStep { axis: usize },
 }
 
 impl Tables {
@@ -34,71 +39,96 @@ impl Tables {
         self.arrays.iter().map(RawArray::view)
     }
 
-    /// The addresses of `TileTables` in `tile.cuh`.
-    pub fn of_tile(&mut self, stream: &Stream, algorithm: &Algorithm) -> Result<[u64; 4]> {
-        self.once(Key::Tile(algorithm.clone()), |tables| {
-            let (len, twiddles) = (algorithm.len, tables.complex(stream, &algorithm.twiddles()?)?);
-            Ok(match algorithm.method {
-                Method::Direct => [twiddles, 0, 0, 0],
-                Method::Rader => {
-                    let Rader { logarithms, weights, .. } = Rader::new(len)?;
-                    [
-                        twiddles,
-                        tables.complex(stream, &weights)?,
-                        0,
-                        tables.upload(stream, &logarithms)?,
-                    ]
-                }
-                Method::Bluestein => {
-                    let Bluestein { chirp, weights } = Bluestein::new(len, algorithm.points())?;
-                    [
-                        twiddles,
-                        tables.complex(stream, &weights)?,
-                        tables.complex(stream, &chirp)?,
-                        0,
-                    ]
-                }
-            })
-        })
-    }
-
-    /// The mixing twiddles and the trigonometric ones, whole or as factors.
-    pub fn of_step(&mut self, stream: &Stream, axis: &Axis, factored: bool) -> Result<[u64; 2]> {
-        let [mixing, trig, ..] = self.once(Key::Step { axis: axis.index, factored }, |tables| {
-            let mixing = axis.real_len().filter(|len| len % 2 == 0).map(trig::Progression::mixing);
-            let trig = match axis.kind {
-                Kind::Trig { trig, .. } => trig::twiddles(trig, axis.len),
-                _ => None,
-            };
-            let mut upload = |twiddles: Option<trig::Progression>| match twiddles {
-                Some(twiddles) if factored => {
-                    tables.complex(stream, &Roots::new(twiddles.order)?.factors()?)
-                }
-                Some(twiddles) => tables.complex(stream, &twiddles.table(|root| root)?),
-                None => Ok(0),
-            };
-            Ok([upload(mixing)?, upload(trig)?, 0, 0])
-        })?;
-        Ok([mixing, trig])
-    }
-
-    /// The twist, and Bluestein's chirp and weights. The weights lie as the spectrum does.
-    pub fn of_long(&mut self, stream: &Stream, axis: &Axis, long: &Long) -> Result<[u64; 3]> {
-        let [twist, chirp, weights, _] = self.once(Key::Long { axis: axis.index }, |tables| {
-            let twist = tables.complex(stream, &Roots::new(long.points())?.factors()?)?;
-            if !long.chirped {
-                return Ok([twist, 0, 0, 0]);
-            }
-            let Bluestein { chirp, weights } = Bluestein::new(axis.complex_len(), long.points())?;
-            let weights = try_table(weights.len(), |position| {
-                let reversed = |(k, rest), &factor| (k * factor + rest % factor, rest / factor);
-                weights[long.factors.iter().rev().fold((0, position), reversed).0]
+    /// The addresses of a tile's tables. Those that its algorithm does not use are 0.
+    pub fn of_tile(&mut self, stream: &Stream, algorithm: &Algorithm) -> Result<TileTables> {
+        let [twiddles, weights, chirp, logarithms] =
+            self.once(Key::Tile(algorithm.clone()), |tables| {
+                let (len, twiddles) =
+                    (algorithm.len, tables.complex(stream, &pass_twiddles(algorithm)?)?);
+                Ok(match algorithm.method {
+                    Method::CooleyTukey => [twiddles, 0, 0, 0],
+                    Method::Rader => {
+                        let RaderTables { logarithms, weights, .. } =
+                            RaderTables::new(len, host_transform)?;
+                        [
+                            twiddles,
+                            tables.complex(stream, &weights)?,
+                            0,
+                            tables.upload(stream, &logarithms)?,
+                        ]
+                    }
+                    Method::Bluestein => {
+                        let BluesteinTables { chirp, weights } =
+                            BluesteinTables::new(len, algorithm.points(), host_transform)?;
+                        [
+                            twiddles,
+                            tables.complex(stream, &weights)?,
+                            tables.complex(stream, &chirp)?,
+                            0,
+                        ]
+                    }
+                })
             })?;
-            Ok([twist, tables.complex(stream, &chirp)?, tables.complex(stream, &weights)?, 0])
-        })?;
-        Ok([twist, chirp, weights])
+        Ok(TileTables { twiddles, weights, chirp, logarithms })
     }
 
+    /// The addresses of a step's real and trigonometric twiddles. If `factored`, each table holds
+    /// only the [factors](Roots::factors) of its roots.
+    pub fn of_step(&mut self, stream: &Stream, axis: &Axis, factored: bool) -> Result<[u64; 2]> {
+        let [real_twiddles, trig, ..] =
+            self.once(Key::Step { axis: axis.index, factored }, |tables| {
+                let real_twiddles = axis
+                    .real_len()
+                    .filter(|len| len % 2 == 0)
+                    .map(trig::Progression::real_twiddles);
+                let trig = match axis.kind {
+                    AxisKind::Trig { trig, .. } => trig::twiddles(trig, axis.len),
+                    _ => None,
+                };
+                let mut upload = |twiddles: Option<trig::Progression>| match twiddles {
+                    Some(twiddles) if factored => {
+                        tables.complex(stream, &Roots::new(twiddles.order)?.factors()?)
+                    }
+                    Some(twiddles) => tables.complex(stream, &twiddles.table(|root| root)?),
+                    None => Ok(0),
+                };
+                Ok([upload(real_twiddles)?, upload(trig)?, 0, 0])
+            })?;
+        Ok([real_twiddles, trig])
+    }
+
+    /// The addresses of the four-step twiddles, and of Bluestein's chirp and weights. The weights
+    /// are in the digit-reversed order in which the passes leave the spectrum.
+    pub fn of_four_step(
+        &mut self,
+        stream: &Stream,
+        axis: &Axis,
+        four_step: &FourStep,
+    ) -> Result<[u64; 3]> {
+        let [four_step_twiddles, chirp, weights, _] =
+            self.once(Key::FourStep { axis: axis.index }, |tables| {
+                let four_step_twiddles =
+                    tables.complex(stream, &Roots::new(four_step.points())?.factors()?)?;
+                if !four_step.bluestein {
+                    return Ok([four_step_twiddles, 0, 0, 0]);
+                }
+                let BluesteinTables { chirp, weights } =
+                    BluesteinTables::new(axis.complex_len(), four_step.points(), host_transform)?;
+                let weights = try_table(weights.len(), |position| {
+                    let reversed = |(k, rest), &factor| (k * factor + rest % factor, rest / factor);
+                    weights[four_step.factors.iter().rev().fold((0, position), reversed).0]
+                })?;
+                Ok([
+                    four_step_twiddles,
+                    tables.complex(stream, &chirp)?,
+                    tables.complex(stream, &weights)?,
+                    0,
+                ])
+            })?;
+        Ok([four_step_twiddles, chirp, weights])
+    }
+
+    /// Returns the addresses for `key`, and calls `make` only the first time.
     fn once(
         &mut self,
         key: Key,
@@ -111,6 +141,7 @@ impl Tables {
         Ok(*self.known.entry(key).or_insert(addresses))
     }
 
+    /// Uploads `values` in the type of the arithmetic.
     fn complex(&mut self, stream: &Stream, values: &[Complex64]) -> Result<u64> {
         if self.real == ElementType::F64 {
             return self.upload(stream, values);
@@ -126,4 +157,17 @@ impl Tables {
         self.arrays.push(array);
         Ok(address)
     }
+}
+
+/// The twiddles of the Cooley-Tukey passes: for each pass and each output after the first, a factor
+/// for each point of the axes below.
+fn pass_twiddles(algorithm: &Algorithm) -> Result<Vec<Complex64>> {
+    let (roots, mut table, mut above) = (Roots::new(algorithm.points())?, Vec::new(), 1);
+    for &radix in &algorithm.radices {
+        let below = algorithm.points() / above / radix;
+        let exponents = (1..radix).flat_map(|k| (0..below).map(move |rest| k * rest * above));
+        table.extend(exponents.map(|exponent| roots.at(exponent)));
+        above *= radix;
+    }
+    Ok(table)
 }

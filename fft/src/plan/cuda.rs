@@ -1,78 +1,79 @@
-//! How a GPU splits a program into kernels.
+//! Splits a program into GPU kernels, and sizes their tiles and blocks.
+//!
+//! A step whose lines fit a block's shared memory is one kernel, and two such steps may be fused.
+//! Longer lines get the [four-step FFT](four_step).
 
 mod algorithm;
-mod long;
+mod four_step;
 mod tile;
+mod tuning;
 
 use std::ops::Range;
 
 pub(crate) use algorithm::{Algorithm, Method};
-pub(crate) use long::{Long, Pass};
+pub(crate) use four_step::{FourStep, FourStepPass};
 pub(crate) use tile::Tile;
 
+use tuning::*;
 use warpmath_runtime::cuda::WARP;
 
-use super::{Axis, Kind, Step, cheapest};
-
-/// The least that memory moves.
-const SECTOR_BYTES: usize = 32;
-/// A block takes enough planes to have this many points.
-const MIN_PLANE_POINTS: usize = 1024;
-/// More would not fit the registers as it passes from one tile to the next.
-const MAX_TILE_BYTES: usize = 160 << 10;
+use super::{Axis, AxisKind, Step, cheapest};
 
 /// The GPU to plan for.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Machine {
-    /// The most that a block can have.
+pub(crate) struct GpuModel {
+    /// The most shared memory that a block can have.
     pub shared_bytes: usize,
-    /// Of a complex number in the arithmetic.
+    /// The size of a complex number in the type of the arithmetic.
     pub value_bytes: usize,
 }
 
-/// Some consecutive steps, and the kernels that do them.
+/// A stage: one step or two fused ones, and the kernels that do them.
 #[derive(Clone, Debug)]
-pub(crate) struct Stage {
+pub(crate) struct StageRecipe {
     pub steps: Range<usize>,
     pub kernels: Kernels,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Kernels {
+    /// One launch of `block.cu`.
     Block(Block),
-    Long(Long),
+    /// A launch of `four_step.cu` for each pass.
+    FourStep(FourStep),
 }
 
-/// A block that works on one tile, or on two in turn.
+/// The shape of a thread block, which works on one tile for each of its steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Block {
     pub tiles: Vec<Tile>,
-    /// The lines or planes that it takes.
+    /// The number of lines or planes that a block takes.
     pub items: usize,
-    /// Between the lines that one tile hands to the next, in elements.
+    /// The distance between the lines that the first step hands to the second, in elements.
     pub handover_pitch: usize,
     pub threads: usize,
     /// The most points that a thread reads before it works on them.
     pub held_points: usize,
     pub shared_bytes: usize,
+    /// How many blocks must fit a multiprocessor.
     pub min_blocks: usize,
 }
 
-/// How a block reaches its lines in global memory.
+/// How a block's threads take points, so that their accesses to global memory coalesce.
 #[derive(Clone, Copy)]
-enum Reach {
+enum Coalescing {
     /// Neighbouring threads take neighbouring points of a line.
     Along,
-    /// They take neighbouring lines, from runs of `neighbours`, and at least `segment_bytes` of
-    /// them if those fit.
+    /// Neighbouring threads take neighbouring lines, which lie side by side in runs of
+    /// `neighbours`. A block takes at least `segment_bytes` of a run, if those fit.
     Across { neighbours: usize, segment_bytes: usize },
 }
 
-impl Reach {
+impl Coalescing {
     fn of(axis: &Axis) -> Self {
         match axis.stride {
             ..=1 => Self::Along,
-            neighbours => Self::Across { neighbours, segment_bytes: 128 },
+            neighbours => Self::Across { neighbours, segment_bytes: SEGMENT_BYTES },
         }
     }
 
@@ -81,81 +82,88 @@ impl Reach {
     }
 }
 
-impl Machine {
-    pub fn stages(self, steps: &[Step]) -> Vec<Stage> {
+impl GpuModel {
+    /// Groups `steps` into stages, fusing two wherever they fit one block.
+    pub fn stages(self, steps: &[Step]) -> Vec<StageRecipe> {
         let (mut stages, mut start) = (Vec::new(), 0);
         while let Some(step @ Step { axis, .. }) = steps.get(start) {
-            // A convolution's turn saves as much as a plane, and needs less room.
-            let precedes_turn = steps.get(start + 2).is_some_and(|step| step.weighted);
-            let next = steps.get(start + 1).filter(|_| !precedes_turn);
+            // Fusing the two steps around a convolution's product saves as much as fusing a plane,
+            // and needs less room, so it goes first.
+            let precedes_product = steps.get(start + 2).is_some_and(|step| step.weighted);
+            let next = steps.get(start + 1).filter(|_| !precedes_product);
             let fused = next.and_then(|next| self.fused(step, next));
             let end = start + if fused.is_some() { 2 } else { 1 };
             let kernels = match fused.or_else(|| self.single(axis)) {
                 Some(block) => Kernels::Block(block),
-                None => Kernels::Long(Long::new(self, axis)),
+                None => Kernels::FourStep(FourStep::new(self, axis)),
             };
-            stages.push(Stage { steps: start..end, kernels });
+            stages.push(StageRecipe { steps: start..end, kernels });
             start = end;
         }
         stages
     }
 
+    /// The block for one step, if its lines fit.
     fn single(self, axis: &Axis) -> Option<Block> {
-        let (algorithm, lines) = self.lines(axis.complex_len(), Reach::of(axis))?;
-        let tile = Tile::new(self, algorithm, lines, [Reach::of(axis).is_across(); 2]);
+        let (algorithm, lines) = self.lines(axis.complex_len(), Coalescing::of(axis))?;
+        let tile = Tile::new(self, algorithm, lines, [Coalescing::of(axis).is_across(); 2]);
         self.block(vec![tile], lines, 0)
     }
 
-    /// Both steps in one block: on the same lines, or on the rows and columns of planes.
+    /// One block for both steps, if they fit: on the same lines, or on the rows and columns of
+    /// planes.
     fn fused(self, first: &Step, second: &Step) -> Option<Block> {
         let (axes, [_, handed], [rows, _]) =
             ([first.axis, second.axis], first.lens(), second.lens());
-        let across = axes.map(|axis| Reach::of(&axis).is_across());
+        let across = axes.map(|axis| Coalescing::of(&axis).is_across());
         let (items, lines) = if axes[0] == axes[1] {
-            (self.lines(axes[0].complex_len(), Reach::of(&axes[0]))?.1, [1, 1])
+            (self.lines(axes[0].complex_len(), Coalescing::of(&axes[0]))?.1, [1, 1])
         } else if across == [true; 2] {
             return None;
         } else {
             ((MIN_PLANE_POINTS / rows / handed).max(1), [rows, handed])
         };
-        let tile = |stage: usize| {
-            let lines = items * lines[stage];
+        let tile = |step: usize| {
+            let lines = items * lines[step];
             let (_, algorithm) =
-                Algorithm::new(axes[stage].complex_len(), self.most_points() / lines)?;
-            Some(Tile::new(self, algorithm, lines, [across[stage]; 2]))
+                Algorithm::new(axes[step].complex_len(), self.most_points() / lines)?;
+            Some(Tile::new(self, algorithm, lines, [across[step]; 2]))
         };
         let (tiles, handover_pitch) = (vec![tile(0)?, tile(1)?], handed | 1);
-        let is_real = matches!(first.axis.kind, Kind::Trig { .. });
+        let is_real = matches!(first.axis.kind, AxisKind::Trig { .. });
         let handover_bytes =
             tiles[0].lines * handover_pitch * self.value_bytes / (1 + usize::from(is_real));
         Some(Block { handover_pitch, ..self.block(tiles, items, handover_bytes)? })
     }
 
     /// The algorithm for lines of `len`, and how many of them a block should take, if enough fit.
-    fn lines(self, len: usize, reach: Reach) -> Option<(Algorithm, usize)> {
-        // The lines that give so many threads a butterfly each.
+    fn lines(self, len: usize, coalescing: Coalescing) -> Option<(Algorithm, usize)> {
+        // The number of lines that gives `threads` threads a butterfly each.
         let occupying = |threads: usize, algorithm: &Algorithm| {
-            let most = (32 << 10) / self.value_bytes / algorithm.points();
+            let most = SMALL_TILE_BYTES / self.value_bytes / algorithm.points();
             (threads * algorithm.radices[0] / algorithm.points()).min(most).max(1)
         };
-        let Reach::Across { neighbours, segment_bytes } = reach else {
+        let Coalescing::Across { neighbours, segment_bytes } = coalescing else {
             let (_, algorithm) = Algorithm::new(len, self.most_points())?;
-            let most = occupying(if algorithm.points() < 64 { 128 } else { 64 }, &algorithm);
-            let cost = |lines: usize| algorithm.waste(lines) - 0.02 * lines as f64 / most as f64;
+            let most = occupying(dense_tile_threads(algorithm.points()), &algorithm);
+            let cost = |lines: usize| {
+                algorithm.waste(lines) - FULL_TILE_BONUS * lines as f64 / most as f64
+            };
             let (_, lines) = cheapest((most.div_ceil(2)..=most).map(|lines| (cost(lines), lines)))?;
             return Some((algorithm, lines));
         };
         let segment = |bytes: usize| (bytes / self.value_bytes).min(neighbours).next_power_of_two();
         let (_, algorithm) = Algorithm::new(len, self.most_points() / segment(SECTOR_BYTES))?;
-        // A segment is worth having a multiprocessor to itself, and a wider one only half of it.
+        // A segment is worth a whole multiprocessor's shared memory, and a wide one only half.
         let alone = (self.most_points() / algorithm.points()).min(segment(segment_bytes));
-        let paired =
-            (self.shared_bytes * 7 / 16 / self.value_bytes / algorithm.points()).min(segment(256));
-        let lines = alone.max(paired).max(occupying(128, &algorithm));
+        let paired = (self.shared_bytes * 7 / 16 / self.value_bytes / algorithm.points())
+            .min(segment(WIDE_SEGMENT_BYTES));
+        let lines = alone.max(paired).max(occupying(STRIDED_TILE_THREADS, &algorithm));
         Some((algorithm, 1 << lines.ilog2()))
     }
 
-    /// Of a tile. It leaves room for the padding and the twist.
+    /// The most points of a tile. An eighth of the shared memory is left for padding and for the
+    /// four-step twiddles.
     fn most_points(self) -> usize {
         (self.shared_bytes * 7 / 8).min(MAX_TILE_BYTES) / self.value_bytes
     }
@@ -166,26 +174,22 @@ impl Machine {
         let shared_bytes = (most(Tile::slots) * self.value_bytes).max(least_bytes);
         let points = most(|tile| tile.lines * tile.algorithm.points());
         let radix = most(|tile| tile.algorithm.radices[0]);
-        // A multiprocessor has a KiB more than a block can, and keeps one for each block.
-        let resident = (self.shared_bytes + 1024) / (shared_bytes + 1024);
+        let resident =
+            (self.shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
 
-        // A few threads with many registers beat many with few: they keep as many loads in flight,
-        // and never spill. These numbers of warps leave each thread 80, 128, 168 or 255.
-        let is_single = self.value_bytes == 8;
-        let warps = match (is_single, radix) {
-            (true, ..=16) => 24,
-            (true, ..=32) | (false, ..=8) => 16,
-            (true, _) | (false, ..=20) => 12,
-            _ => 8,
-        };
+        let is_f32 = self.value_bytes == 8;
+        let warps = resident_warps(is_f32, radix);
         let wanted = points.div_ceil(radix.max(4) * WARP);
-        let rounds = wanted.div_ceil(if resident == 1 && is_single { 16 } else { 8 });
+        let rounds = wanted.div_ceil(max_block_warps(is_f32, resident == 1));
         let threads = wanted.div_ceil(rounds) * WARP;
         // One block alone cannot compute while it loads.
-        let min_blocks =
-            (warps * WARP / threads).max(if warps > 8 { 2 } else { 1 }).min(resident).min(16);
+        let min_blocks = (warps * WARP / threads)
+            .max(if warps > 8 { 2 } else { 1 })
+            .min(resident)
+            .min(MAX_RESIDENT_BLOCKS);
         let is_staged = tiles.iter().any(|tile| tile.staged != [false; 2]);
-        let held_points = if is_staged { points.div_ceil(threads).min(32) } else { 2 }.max(radix);
+        let held_points =
+            if is_staged { points.div_ceil(threads).min(MAX_STAGED_POINTS) } else { 2 }.max(radix);
         let handover_pitch = 0;
         (resident > 0).then_some(Block {
             tiles,
@@ -207,17 +211,19 @@ mod tests {
     use crate::plan::{Direction, Family, Problem, Program};
     use crate::{Norm, Trig};
 
-    const H100: Machine = Machine { shared_bytes: 227 << 10, value_bytes: 16 };
+    const H100: GpuModel = GpuModel { shared_bytes: 227 << 10, value_bytes: 16 };
 
-    fn blocks(machine: Machine, shape: &[usize], axes: &[isize]) -> Vec<Block> {
+    fn blocks(model: GpuModel, shape: &[usize], axes: &[isize]) -> Vec<Block> {
         let problem =
             Problem::new(Family::Fourier, ElementType::ComplexF64, shape, axes, Norm::Ortho);
         let program = Program::new(&problem.unwrap(), Direction::Forward);
-        let blocks = |stage: Stage| match stage.kernels {
+        let blocks = |stage: StageRecipe| match stage.kernels {
             Kernels::Block(block) => vec![block],
-            Kernels::Long(long) => long.passes.into_iter().map(|pass| pass.block).collect(),
+            Kernels::FourStep(four_step) => {
+                four_step.passes.into_iter().map(|pass| pass.block).collect()
+            }
         };
-        machine.stages(&program.steps).into_iter().flat_map(blocks).collect()
+        model.stages(&program.steps).into_iter().flat_map(blocks).collect()
     }
 
     #[test]
@@ -242,12 +248,12 @@ mod tests {
             let problem =
                 Problem::new(Family::Trig(trig), ElementType::F32, &[len], &[0], Norm::Ortho);
             let program = Program::new(&problem.unwrap(), Direction::Forward);
-            let stage = Machine { value_bytes: 8, ..H100 }.stages(&program.steps).remove(0);
-            let Kernels::Long(long) = stage.kernels else { panic!("{len} fits a block") };
+            let stage = GpuModel { value_bytes: 8, ..H100 }.stages(&program.steps).remove(0);
+            let Kernels::FourStep(four_step) = stage.kernels else { panic!("{len} fits a block") };
             assert!(
-                2 * long.kept().iter().product::<usize>() <= len * 103 / 100,
+                2 * four_step.kept().iter().product::<usize>() <= len * 103 / 100,
                 "{len}: {:?}",
-                long.factors
+                four_step.factors
             );
         }
     }
@@ -266,11 +272,11 @@ mod tests {
         ]);
         for (len, kib) in lens.zip([64, 99, 227].into_iter().cycle()) {
             for (value_bytes, stride) in [(8, 1), (16, 1), (8, 50), (16, 3)] {
-                let machine = Machine { shared_bytes: kib << 10, value_bytes };
-                for block in blocks(machine, &[len, stride], &[0]) {
+                let model = GpuModel { shared_bytes: kib << 10, value_bytes };
+                for block in blocks(model, &[len, stride], &[0]) {
                     let fits =
                         block.shared_bytes <= kib << 10 && block.threads * block.min_blocks <= 1024;
-                    assert!(fits, "{len} on {machine:?}: {block:?}");
+                    assert!(fits, "{len} on {model:?}: {block:?}");
                 }
             }
         }

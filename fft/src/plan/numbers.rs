@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-/// With repeats, smallest first.
+/// The prime factors of `n` with repeats, smallest first.
 pub(crate) fn prime_factors(mut n: usize) -> Vec<usize> {
     let (mut factors, mut trial) = (Vec::new(), 2);
     while trial * trial <= n {
@@ -16,17 +16,17 @@ pub(crate) fn prime_factors(mut n: usize) -> Vec<usize> {
     factors
 }
 
-/// 1 for 1.
+/// The largest prime factor of `n`, or 1 for `n = 1`.
 pub(crate) fn largest_prime_factor(n: usize) -> usize {
     prime_factors(n).pop().unwrap_or(1)
 }
 
-/// The greatest.
-pub(crate) fn common_divisor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { common_divisor(b, a % b) }
+/// The greatest common divisor, by Euclid's algorithm.
+pub(crate) fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
-/// Smallest first.
+/// All divisors of `n`, smallest first.
 pub(crate) fn divisors(n: usize) -> Vec<usize> {
     let mut divisors = vec![1];
     for prime in prime_factors(n) {
@@ -50,30 +50,31 @@ pub(crate) fn smooth_multiples(step: usize, least: usize) -> impl Iterator<Item 
             .min()
             .filter(|&n| n <= most)
     };
-    // Each is found only when it is asked for.
+    // The search is lazy, since most callers want only the first few.
     let mut from = Some(least);
     std::iter::from_fn(move || first_from(from.take()?).inspect(|n| from = n.checked_add(1)))
 }
 
-pub(crate) fn product_modulo(a: usize, b: usize, modulus: usize) -> usize {
+/// `a * b % modulus`, without overflow.
+pub(crate) fn mul_mod(a: usize, b: usize, modulus: usize) -> usize {
     a.checked_mul(b).map_or_else(
         || (a as u128 * b as u128 % modulus as u128) as usize,
         |product| product % modulus,
     )
 }
 
-/// A number whose powers are all of `1..prime`.
-pub(crate) fn generator(prime: usize) -> usize {
+/// The least number whose powers modulo `prime` are all of `1..prime`.
+pub(crate) fn primitive_root(prime: usize) -> usize {
     let power = |base: usize, exponent: usize| {
         (0..usize::BITS).rev().fold(1, |power, bit| {
-            let square = product_modulo(power, power, prime);
-            if exponent >> bit & 1 == 1 { product_modulo(square, base, prime) } else { square }
+            let square = mul_mod(power, power, prime);
+            if exponent >> bit & 1 == 1 { mul_mod(square, base, prime) } else { square }
         })
     };
     let factors = prime_factors(prime - 1);
     (1..prime)
         .find(|&base| factors.iter().all(|factor| power(base, (prime - 1) / factor) != 1))
-        .expect("every prime has a generator")
+        .expect("every prime has a primitive root")
 }
 
 #[cfg(test)]
@@ -86,7 +87,7 @@ mod tests {
         assert_eq!(divisors(12), [1, 2, 3, 4, 6, 12]);
         assert!(smooth_multiples(2, 101).eq([108, 112, 120, 126, 128]));
         assert!(smooth_multiples(8, 101).eq([112, 120, 128]));
-        assert_eq!([2, 7, 1009, 65537].map(generator), [1, 3, 11, 3]);
-        assert_eq!(product_modulo(1 << 40, 1 << 40, (1 << 40) + 1), 1);
+        assert_eq!([2, 7, 1009, 65537].map(primitive_root), [1, 3, 11, 3]);
+        assert_eq!(mul_mod(1 << 40, 1 << 40, (1 << 40) + 1), 1);
     }
 }

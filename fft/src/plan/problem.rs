@@ -1,30 +1,31 @@
-//! What the caller asked for, checked.
+//! The transform that the caller asked for, once its shape and axes are checked.
 
 use warpmath_device::Result;
 use warpmath_runtime::{ElementType, Layout, ensure};
 
-use crate::axes::resolve;
+use crate::plan::axes::resolve;
 use crate::{Norm, Trig};
 
-/// Longer than any memory, and short enough to factorise at once.
+/// The longest axis. It is longer than any memory, and short enough to factorise quickly.
 const MAX_LEN: u64 = 1 << 40;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Family {
-    /// Of a complex signal or a real one.
+    /// The Fourier transform of a complex or a real signal.
     Fourier,
     Trig(Trig),
     Convolution,
 }
 
-/// All that a plan depends on, but for its device.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Everything that a plan depends on, except its device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
     pub family: Family,
-    /// Of the signal.
+    /// The element type of the signal.
     pub element: ElementType,
+    /// The shape of the signal.
     pub shape: Vec<usize>,
-    /// In the caller's order.
+    /// The transformed axes, in the caller's order.
     pub axes: Vec<usize>,
     pub norm: Norm,
 }

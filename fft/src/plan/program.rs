@@ -1,4 +1,5 @@
-//! A transform as a series of steps, each along one axis.
+//! A multidimensional transform as a series of steps, each along one axis (the row-column
+//! algorithm). A line is the one-dimensional signal at one index of all the other axes.
 
 use std::fmt;
 
@@ -15,11 +16,12 @@ pub(crate) enum Direction {
 
 /// What is done to each line along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum AxisKind {
     Complex,
-    /// Between a real line and the first half of its spectrum.
+    /// A transform between a real line and the first half of its spectrum.
     Real,
-    /// `orthogonal` weighs the end points so that the matrix is.
+    /// A cosine or sine transform. If `orthogonal`, its end points are weighted so that its matrix
+    /// is orthogonal.
     Trig {
         trig: Trig,
         orthogonal: bool,
@@ -30,11 +32,12 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Axis {
     pub index: usize,
-    /// Of the signal.
+    /// The length of the signal along this axis.
     pub len: usize,
-    pub kind: Kind,
-    /// The elements of the working array between two points of a line, if it is contiguous.
+    pub kind: AxisKind,
+    /// The distance between two points of a line in a contiguous spectrum, in elements.
     pub stride: usize,
+    /// The number of lines along this axis.
     pub lines: usize,
 }
 
@@ -42,20 +45,20 @@ impl Axis {
     /// The length of the real transform behind a line, if there is one.
     pub fn real_len(&self) -> Option<usize> {
         match self.kind {
-            Kind::Complex => None,
-            Kind::Real => Some(self.len),
-            Kind::Trig { trig: Trig::Dct4 | Trig::Dst4, .. } => {
+            AxisKind::Complex => None,
+            AxisKind::Real => Some(self.len),
+            AxisKind::Trig { trig: Trig::Dct4 | Trig::Dst4, .. } => {
                 Some(self.len).filter(|len| len % 2 == 1)
             }
-            Kind::Trig { trig: Trig::Dct1 | Trig::Dst1, .. } => Some(self.period()),
-            Kind::Trig { .. } => Some(self.len),
+            AxisKind::Trig { trig: Trig::Dct1 | Trig::Dst1, .. } => Some(self.period()),
+            AxisKind::Trig { .. } => Some(self.len),
         }
     }
 
     /// The length of the complex transform behind a line. Even real lines are packed into half.
     pub fn complex_len(&self) -> usize {
         match self.real_len() {
-            None if self.kind == Kind::Complex => self.len,
+            None if self.kind == AxisKind::Complex => self.len,
             None => self.len / 2,
             Some(len) if len % 2 == 0 => len / 2,
             Some(len) => len,
@@ -65,34 +68,35 @@ impl Axis {
     /// What a transform and its unscaled inverse multiply a line by.
     fn period(&self) -> usize {
         match self.kind {
-            Kind::Complex | Kind::Real => self.len,
-            Kind::Trig { trig: Trig::Dct1, .. } => 2 * (self.len - 1),
-            Kind::Trig { trig: Trig::Dst1, .. } => 2 * (self.len + 1),
-            Kind::Trig { .. } => 2 * self.len,
+            AxisKind::Complex | AxisKind::Real => self.len,
+            AxisKind::Trig { trig: Trig::Dct1, .. } => 2 * (self.len - 1),
+            AxisKind::Trig { trig: Trig::Dst1, .. } => 2 * (self.len + 1),
+            AxisKind::Trig { .. } => 2 * self.len,
         }
     }
 }
 
-/// The arrays of a call.
+/// The part that an array plays in a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum Role {
     Input,
     Output,
     /// Holds what lies between two steps, where the output cannot.
     Work,
-    /// A convolution's spectrum.
+    /// The spectrum that a convolution multiplies by.
     Weights,
 }
 
+/// The transform of every line along one axis, from one array of the call to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Step {
     pub axis: Axis,
     pub direction: Direction,
     pub scale: f64,
-    /// Whether its input is first multiplied by the weights.
+    /// True if the step's input is first multiplied by the weights.
     pub weighted: bool,
-    pub from: Place,
-    pub to: Place,
+    pub from: Role,
+    pub to: Role,
 }
 
 impl Step {
@@ -101,32 +105,33 @@ impl Step {
         steps.iter().fold(0, |axes, step| axes | 1 << step.axis.index)
     }
 
-    /// The elements of an input line and of an output line.
+    /// The lengths of an input line and of an output line, in elements.
     pub fn lens(&self) -> [usize; 2] {
         let Axis { len, kind, .. } = self.axis;
         match (kind, self.direction) {
-            (Kind::Real, Direction::Forward) => [len, len / 2 + 1],
-            (Kind::Real, Direction::Inverse) => [len / 2 + 1, len],
+            (AxisKind::Real, Direction::Forward) => [len, len / 2 + 1],
+            (AxisKind::Real, Direction::Inverse) => [len / 2 + 1, len],
             _ => [len, len],
         }
     }
 }
 
+/// The steps of a plan in one direction.
 #[derive(Debug)]
 pub(crate) struct Program {
-    /// Among those of its plan.
+    /// The index of this program among those of its plan.
     pub number: usize,
     pub steps: Vec<Step>,
-    /// By [`Place`].
+    /// The element type of each array, indexed by [`Role`].
     pub elements: [ElementType; 4],
-    /// Of the spectrum.
+    /// The shape of the spectrum.
     pub shape: Vec<usize>,
-    /// About what it reads and writes.
+    /// Roughly how many bytes a call reads and writes.
     pub traffic_bytes: usize,
 }
 
 impl Program {
-    /// A convolution goes both ways, whatever the `direction`.
+    /// Lists the steps of `problem`. A convolution goes forward and back, whatever the `direction`.
     pub fn new(problem: &Problem, direction: Direction) -> Self {
         let (shape, working) = (problem.spectrum_shape(), problem.working_element());
         let axes = axes(problem, &shape);
@@ -138,12 +143,13 @@ impl Program {
             (_, Direction::Forward) => (&[Direction::Forward][..], signal, spectrum),
             (_, Direction::Inverse) => (&[Direction::Inverse][..], spectrum, signal),
         };
-        let between = if output == working { Place::Output } else { Place::Work };
+        let between = if output == working { Role::Output } else { Role::Work };
 
         let mut steps = Vec::new();
         for &direction in directions {
             let mut order = axes.clone();
-            // A real signal must be the last thing made; the others start where memory is dense.
+            // The step that makes a real signal must come last. Other transforms start with the
+            // innermost axis, where memory is dense.
             if direction == Direction::Inverse && (directions.len() > 1 || input != output) {
                 order.reverse();
             }
@@ -157,50 +163,51 @@ impl Program {
         let points = axes.iter().map(|axis| axis.period() as f64).product();
         let last = steps.len() - 1;
         steps[last].scale = directions.iter().map(|&way| problem.norm.scale(way, points)).product();
-        (steps[0].from, steps[last].to) = (Place::Input, Place::Output);
+        (steps[0].from, steps[last].to) = (Role::Input, Role::Output);
         let traffic_bytes = shape.iter().product::<usize>().saturating_mul(2 * spectrum.size());
         let elements = [input, output, working, working];
         Self { number: direction as usize, steps, elements, shape, traffic_bytes }
     }
 
-    /// Whether the batch is.
+    /// True if the batch is empty.
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
 
     #[inline(always)]
-    pub fn element(&self, place: Place) -> ElementType {
-        self.elements[place as usize]
+    pub fn element(&self, role: Role) -> ElementType {
+        self.elements[role as usize]
     }
 
     /// The type of the arithmetic.
     pub fn real(&self) -> ElementType {
-        self.element(Place::Work).real()
+        self.element(Role::Work).real()
     }
 
     /// The size of the workspace for a slab of `points`.
     pub fn work_bytes(&self, points: usize) -> usize {
-        let uses_work = self.steps[0].to == Place::Work;
-        if uses_work { points.saturating_mul(self.element(Place::Work).size()) } else { 0 }
+        let uses_work = self.steps[0].to == Role::Work;
+        if uses_work { points.saturating_mul(self.element(Role::Work).size()) } else { 0 }
     }
 }
 
-/// In the order of a forward transform: the halved axis, and then from the innermost out.
+/// The transformed axes in the order of a forward transform: the halved axis, and then from the
+/// innermost out. Complex axes of length 1 are left out, unless there is no other.
 fn axes(problem: &Problem, spectrum_shape: &[usize]) -> Vec<Axis> {
     let axis = |&index: &usize| Axis {
         index,
         len: problem.shape[index],
         kind: match problem.family {
-            Family::Trig(trig) => Kind::Trig { trig, orthogonal: problem.norm == Norm::Ortho },
-            _ if problem.halved_axis() == Some(index) => Kind::Real,
-            _ => Kind::Complex,
+            Family::Trig(trig) => AxisKind::Trig { trig, orthogonal: problem.norm == Norm::Ortho },
+            _ if problem.halved_axis() == Some(index) => AxisKind::Real,
+            _ => AxisKind::Complex,
         },
         stride: spectrum_shape[index + 1..].iter().product(),
         lines: spectrum_shape.iter().product::<usize>() / spectrum_shape[index],
     };
-    let is_idle = |axis: &Axis| axis.kind == Kind::Complex && axis.len == 1;
+    let is_idle = |axis: &Axis| axis.kind == AxisKind::Complex && axis.len == 1;
     let mut axes: Vec<_> = problem.axes.iter().map(axis).collect();
-    axes.sort_by_key(|axis| (is_idle(axis), axis.kind != Kind::Real, !axis.index));
+    axes.sort_by_key(|axis| (is_idle(axis), axis.kind != AxisKind::Real, !axis.index));
     axes.truncate(axes.iter().position(is_idle).unwrap_or(axes.len()).max(1));
     axes
 }
@@ -211,9 +218,9 @@ impl fmt::Display for Step {
         let weighted = if self.weighted { "multiply, " } else { "" };
         let inverse = if self.direction == Direction::Inverse { "inverse " } else { "" };
         let kind = match kind {
-            Kind::Complex => "complex".into(),
-            Kind::Real => "real".into(),
-            Kind::Trig { trig, .. } => format!("{trig:?}"),
+            AxisKind::Complex => "complex".into(),
+            AxisKind::Real => "real".into(),
+            AxisKind::Trig { trig, .. } => format!("{trig:?}"),
         };
         write!(f, "{weighted}{inverse}{kind} {len} along axis {index}")
     }

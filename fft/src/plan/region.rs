@@ -3,12 +3,13 @@
 use warpmath_runtime::{ElementType, Loop, LoopNest, MAX_RANK, RawView};
 use warpmath_simt::Global;
 
-use super::Place;
+use super::Role;
 
-/// A slab keeps at least this many neighbours together, so that it uses whole cache lines.
+/// A slab keeps at least this many adjacent lines together, so that it uses whole cache lines.
 const MIN_NEIGHBOURS: usize = 16;
 
-/// Strided elements in the memory of some device.
+/// The address and strides of an array on some device. Planning only does arithmetic on it; a
+/// backend's `unsafe fn run` is what reads and writes through it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Operand<'a> {
     pub origin: Global<u8>,
@@ -29,61 +30,64 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// The same part of each array of a call. Where a signal and its spectrum differ in length, the
-/// shape is the spectrum's.
+/// Corresponding parts of all the arrays of a call. Where a signal and its spectrum differ in
+/// length, the shape is the spectrum's.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Region<'a> {
     pub shape: &'a [usize],
-    /// By [`Place`]. Those that a program does not use repeat another.
+    /// The arrays, indexed by [`Role`]. One that the program does not use repeats another.
     pub operands: [Operand<'a>; 4],
 }
 
 impl<'a> Region<'a> {
     #[inline(always)]
-    pub fn operand(&self, place: Place) -> &Operand<'a> {
-        &self.operands[place as usize]
+    pub fn operand(&self, role: Role) -> &Operand<'a> {
+        &self.operands[role as usize]
     }
 
+    /// The loop along `axis` over the arrays of these `roles`.
     #[inline(always)]
-    pub fn along<const N: usize>(&self, axis: usize, places: [Place; N]) -> Loop<N> {
-        Loop { len: self.shape[axis], strides: places.map(|at| self.operand(at).strides[axis]) }
+    pub fn along<const N: usize>(&self, axis: usize, roles: [Role; N]) -> Loop<N> {
+        Loop { len: self.shape[axis], strides: roles.map(|at| self.operand(at).strides[axis]) }
     }
 
     /// The loops over all axes but those whose bit is set in `skipped`.
     #[inline(always)]
-    pub fn batch<const N: usize>(&self, skipped: u8, places: [Place; N]) -> LoopNest<N> {
+    pub fn batch<const N: usize>(&self, skipped: u8, roles: [Role; N]) -> LoopNest<N> {
         LoopNest::in_memory_order(self.shape.len(), |axis| {
-            if skipped >> axis & 1 == 1 { Loop::ONCE } else { self.along(axis, places) }
+            if skipped >> axis & 1 == 1 { Loop::ONCE } else { self.along(axis, roles) }
         })
     }
 
     /// The axes, from the outermost in the output's memory to the innermost.
     pub fn axes_by_stride(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
-        let (rank, strides) = (self.shape.len(), self.operand(Place::Output).strides);
+        let (rank, strides) = (self.shape.len(), self.operand(Role::Output).strides);
         let mut axes: [usize; MAX_RANK] = std::array::from_fn(|axis| axis);
         axes[..rank].sort_by_key(|&axis| !strides[axis].unsigned_abs());
         axes.into_iter().take(rank)
     }
 }
 
-/// A region cut into equal parts, but for the last along each axis.
+/// A region cut into equal parts, except that the last along each axis may be smaller.
 pub(crate) struct Slabs<'a> {
     region: Region<'a>,
     lens: [usize; MAX_RANK],
-    /// Of a workspace that holds one slab.
+    /// The strides of a workspace that holds one slab.
     work_strides: [isize; MAX_RANK],
 }
 
 impl<'a> Slabs<'a> {
-    /// Slabs of about `points`, if that can be had without cutting the axes in `whole`.
+    /// Cuts slabs of about `points`, as far as that is possible without cutting the axes whose bit
+    /// is set in `whole`.
     pub fn new(region: &Region<'a>, whole: u8, points: usize) -> Self {
         let mut lens = [1; MAX_RANK];
         lens[..region.shape.len()].copy_from_slice(region.shape);
         for axis in region.axes_by_stride().filter(|axis| whole >> axis & 1 == 0) {
             let (len, layer) = (lens[axis], lens.iter().product::<usize>() / lens[axis]);
-            let stride = region.operand(Place::Output).strides[axis].unsigned_abs();
+            let stride = region.operand(Role::Output).strides[axis].unsigned_abs();
             let most = (points / layer).max(MIN_NEIGHBOURS.div_ceil(stride.max(1)));
-            // Whole groups of lanes, where there are enough for that to matter little.
+            // Round up to whole groups of SIMD lanes, if the slab is wide enough for that to matter
+            // little.
             let unit = if most >= MIN_NEIGHBOURS { MIN_NEIGHBOURS } else { 1 };
             lens[axis] = len.div_ceil(len.div_ceil(most)).next_multiple_of(unit).min(len);
         }
@@ -104,7 +108,8 @@ impl<'a> Slabs<'a> {
         self.lens.iter().product()
     }
 
-    /// The numbers of slabs that have every shape between them: first or last along each axis.
+    /// The numbers of the slabs that are first or last along each axis. Between them they have
+    /// every shape that a slab has.
     pub fn corners(&self) -> Vec<usize> {
         let counts =
             self.region.shape.iter().zip(self.lens).map(|(whole, len)| whole.div_ceil(len));
@@ -113,8 +118,8 @@ impl<'a> Slabs<'a> {
         })
     }
 
-    /// Visits some of the slabs. If there is `work`, which has room for one, it is the
-    /// workspace of each.
+    /// Visits the slabs with the given numbers. If `work` is given, it must have room for one slab,
+    /// and becomes the workspace of each.
     pub fn each<E>(
         &self,
         slabs: impl IntoIterator<Item = usize>,
@@ -133,7 +138,7 @@ impl<'a> Slabs<'a> {
                 }
             }
             if let Some(origin) = work {
-                let operand = &mut operands[Place::Work as usize];
+                let operand = &mut operands[Role::Work as usize];
                 (operand.origin, operand.strides) = (origin, &self.work_strides[..rank]);
             }
             visit(&Region { shape: &shape[..rank], operands })
@@ -152,7 +157,7 @@ mod tests {
         let region = Region { shape: &[3, 7, 100], operands: [operand; 4] };
         let (slabs, mut seen) = (Slabs::new(&region, 0b100, 450), Vec::new());
         let visit = |slab: &Region| {
-            seen.push((slab.operand(Place::Input).origin.add(0).addr(), slab.shape[1]));
+            seen.push((slab.operand(Role::Input).origin.add(0).addr(), slab.shape[1]));
             Ok::<_, ()>(())
         };
         slabs.each(0..slabs.count(), None, visit).unwrap();

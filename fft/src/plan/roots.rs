@@ -1,6 +1,7 @@
-//! Roots of unity, worked out in fixed point and rounded once.
+//! Roots of unity (twiddle factors), worked out in fixed point and rounded once.
 //!
-//! So they are the same on every platform, and a butterfly can have them as constants.
+//! Integer arithmetic makes them the same on every platform, and lets a butterfly have them as
+//! compile-time constants.
 
 use warpmath_device::{Complex64, Result};
 
@@ -56,7 +57,8 @@ pub(crate) const fn root(k: usize, n: usize) -> Complex64 {
     Fixed::root(k, n).rounded()
 }
 
-/// All roots of one order, as products of a coarse and a fine one.
+/// All roots of one order, each as the product of a coarse and a fine root from two tables of about
+/// the square root of that size.
 pub(crate) struct Roots {
     fine_bits: u32,
     coarse: Vec<Fixed>,
@@ -79,13 +81,13 @@ impl Roots {
         order.ilog2() / 2
     }
 
-    /// [`root`] of a `k` that is below the order.
+    /// [`root`]`(k, order)`, for a `k` below the order.
     #[inline]
     pub fn at(&self, k: usize) -> Complex64 {
         self.coarse[k >> self.fine_bits].times(self.fine[k & (self.fine.len() - 1)]).rounded()
     }
 
-    /// A table from which a kernel can make any root: each fine root less one, and then the coarse
+    /// A table from which a kernel can make any root: each fine root minus one, and then the coarse
     /// roots. `coarse + coarse * fine` is then nearly as exact as `coarse`.
     pub fn factors(&self) -> Result<Vec<Complex64>> {
         try_table(self.fine.len() + self.coarse.len(), |k| match self.fine.get(k) {

@@ -1,12 +1,12 @@
 //! Bad shapes, axes and devices are errors, raised before any write.
 
 use warpmath_fft::device::ErrorKind::{InvalidArgument, Shape, WrongDevice};
-use warpmath_fft::device::{Complex64, Cpu, Device, Result};
+use warpmath_fft::device::{AnyDevice, Complex64, Cpu, Device, Result};
 use warpmath_fft::{
     Convolution, Fft, Mode, RealFft, Trig, TrigFft, convolve, convolve_along, correlate, fft, fftn,
     fftshift, ifftshift, irfft, irfftn, rfftn,
 };
-use warpmath_test_support::{assert_error, devices, gpu, hardware};
+use warpmath_test_support::{assert_error, devices, gpu, hardware, real_gpu};
 
 #[test]
 fn length_0_and_missing_repeated_or_absent_axes_are_invalid() -> Result<()> {
@@ -129,8 +129,19 @@ fn linear_convolutions_refuse_shapes_that_do_not_fit() -> Result<()> {
 }
 
 #[test]
-fn data_on_another_device_is_refused_and_nothing_is_written() -> Result<()> {
-    let Some(gpu) = gpu() else { return Ok(()) };
+#[ignore = "needs a GPU"]
+fn data_on_another_device_is_refused_on_a_gpu() -> Result<()> {
+    check_wrong_device(real_gpu())
+}
+
+#[test]
+#[ignore = "needs the emulator, or a GPU"]
+fn data_on_another_device_is_refused() -> Result<()> {
+    check_wrong_device(gpu().expect("set WARPMATH_DEVICE=emulator"))
+}
+
+/// Checks that data on the CPU is refused by a plan on `gpu`, and the reverse, before any write.
+fn check_wrong_device(gpu: AnyDevice) -> Result<()> {
     let cpu = Cpu::new().to_any();
     for (dev, other) in [(&cpu, &gpu), (&gpu, &cpu)] {
         let (mut here, mut there) = (dev.full([5, 60], Complex64::I)?, other.zeros([5, 60])?);

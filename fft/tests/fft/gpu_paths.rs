@@ -1,4 +1,4 @@
-//! One small case for each kind of kernel: what the emulator runs in place of the sweeps.
+//! One small case for each kind of kernel: what the emulator runs in place of every length.
 //!
 //! With its 64 KiB of shared memory, 8192 points take several passes, as does a chirp for 2879.
 
@@ -64,7 +64,7 @@ fn convolutions_that_fit_a_block_are_right() {
 }
 
 #[test]
-fn transforms_of_several_passes_are_right() {
+fn four_step_transforms_are_right() {
     check_everywhere(&[
         case(Complex, F64, &[2, 8192]),
         case(Complex, F16, &[12_000]).inverse().in_place(),

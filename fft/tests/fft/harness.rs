@@ -8,4 +8,4 @@ mod values;
 pub use case::{Case, Direction, Kind, Layout, case};
 pub use check::{check, check_on};
 pub use run::run;
-pub use values::{Precision, Stored, Values, assert_close, bits, random_values, store, widen};
+pub use values::{Precision, Values, assert_close, bits, random_values, store, widen};

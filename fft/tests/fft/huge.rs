@@ -6,9 +6,9 @@ use warpmath_fft::device::ErrorKind::{OutOfMemory, TooLarge};
 use warpmath_fft::device::ndarray::{Array1, s};
 use warpmath_fft::device::{AnyDevice, Complex, Complex32, Complex64, Cpu, Device, Result, f16};
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
-use warpmath_test_support::gpu;
+use warpmath_test_support::{Number, real_gpu};
 
-use crate::harness::{Stored, Values, assert_close};
+use crate::harness::{Values, assert_close};
 
 const HEIGHT: Complex64 = Complex64::new(1.0, -0.5);
 
@@ -62,7 +62,8 @@ fn check_a_batch(gpu: &AnyDevice) -> Result<()> {
     Ok(())
 }
 
-/// Its slabs differ in size, and the smaller takes the larger workspace on an 80 GB GPU.
+/// The slabs of this batch differ in size, and on an 80 GB GPU the smaller takes the larger
+/// workspace.
 fn check_slabs(gpu: &AnyDevice) -> Result<()> {
     let (shape, ramp) = ([300, 1 << 20], Array1::range(0.0, 300.0, 1.0));
     let (mut signal, mut result) = (gpu.zeros::<f64>(shape)?, gpu.zeros(shape)?);
@@ -76,10 +77,9 @@ fn check_slabs(gpu: &AnyDevice) -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU with 40 GiB"]
-fn billions_of_elements_are_right_where_they_fit() -> Result<()> {
-    let Some(gpu) = gpu().filter(|gpu| gpu.info().memory_bytes >= Some(40 << 30)) else {
-        return Ok(());
-    };
+fn billions_of_elements_are_right_on_a_gpu() -> Result<()> {
+    let gpu = real_gpu();
+    assert!(gpu.info().memory_bytes >= Some(40 << 30), "{:?} has less than 40 GiB", gpu.info());
     check_one_line(&gpu)?;
     check_a_batch(&gpu)?;
     check_slabs(&gpu)

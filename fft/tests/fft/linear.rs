@@ -4,13 +4,13 @@ use warpmath_fft::Mode::{self, Full, Same, Valid};
 use warpmath_fft::device::ndarray::Axis;
 use warpmath_fft::device::{AnyDevice, Complex32, Complex64, Cpu, Device, Result, Scalar};
 use warpmath_fft::{convolve, convolve_along, correlate, correlate_along};
-use warpmath_test_support::{Placed, devices, hardware, seeded};
+use warpmath_test_support::{Number, Placed, devices, hardware, seeded};
 
-use crate::harness::{Stored, assert_close, random_values, store, widen};
+use crate::harness::{assert_close, random_values, store, widen};
 use crate::reference::direct_convolution;
 
 /// Checks both functions in all modes, along `axes` or else along every axis.
-fn check<T: Scalar + Stored>(
+fn check<T: Scalar + Number>(
     dev: &AnyDevice,
     shapes: [&[usize]; 2],
     axes: Option<&[isize]>,

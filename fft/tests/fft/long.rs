@@ -4,7 +4,7 @@ use warpmath_fft::Trig::{Dct1, Dct2, Dct3, Dct4, Dst1, Dst2, Dst4};
 use warpmath_fft::device::ndarray::s;
 use warpmath_fft::device::{Complex64, Device, Result};
 use warpmath_fft::{Fft, Norm};
-use warpmath_test_support::{Target, hardware};
+use warpmath_test_support::{hardware, real_gpu};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{F16, F32, F64};
@@ -36,9 +36,9 @@ fn long_complex_lines_are_right_whatever_their_factors() {
     ]);
 }
 
-/// In place, the CPU transposes such a line by squares whose side divides both of its factors.
+/// In place, the CPU transposes the line by squares whose side divides both of its factors.
 #[test]
-fn lines_of_two_phases_are_right_in_place_and_not() {
+fn four_step_transforms_are_right_in_place_and_not() {
     check(&[
         case(Complex, F64, &[1 << 19]).in_place(),
         case(Complex, F64, &[405_000]).inverse().in_place(),
@@ -73,7 +73,7 @@ fn long_cosine_and_sine_transforms_are_right() {
     ]);
 }
 
-/// Odd real lines, and the periods of type 1, keep only a half or a quarter between two phases.
+/// Odd real lines, and the periods of type 1, keep only a half or a quarter between their passes.
 #[test]
 fn folded_lines_are_right() {
     const ODD: usize = 3 * ODD_SMOOTH;
@@ -133,23 +133,22 @@ fn planes_and_volumes_of_many_slabs_are_right() {
 }
 
 #[test]
-fn a_gpu_takes_three_passes_and_batches_in_slabs() {
-    for dev in hardware().iter().filter(|dev| Target::of(dev) == Target::Gpu) {
-        let cases = [
-            case(Complex, F32, &[1 << 25]),
-            case(Complex, F64, &[15 << 20]).inverse().in_place(),
-            case(Real, F64, &[3usize.pow(15)]).inverse(),
-            case(Dst1, F64, &[(1 << 23) - 1]),
-            case(Real, F32, &[300, 1 << 16]).axes(&[0, 1]).inverse(),
-            case(Complex, F32, &[1 << 20, 9]).axes(&[0]),
-            case(Complex, F64, &[101, SMOOTH]).in_place(),
-            case(Complex, F32, &[701, 20_011]),
-            case(Real, F64, &[101, 384, 360]).axes(&[1, 2]).inverse(),
-            case(RealConvolution, F32, &[67, POWER_OF_TWO]),
-            case(Complex, F32, &[100_003, 2, 8]).strided(4),
-        ];
-        check_on(dev, &cases);
-    }
+#[ignore = "needs a GPU"]
+fn three_passes_and_batches_in_slabs_are_right_on_a_gpu() {
+    let cases = [
+        case(Complex, F32, &[1 << 25]),
+        case(Complex, F64, &[15 << 20]).inverse().in_place(),
+        case(Real, F64, &[3usize.pow(15)]).inverse(),
+        case(Dst1, F64, &[(1 << 23) - 1]),
+        case(Real, F32, &[300, 1 << 16]).axes(&[0, 1]).inverse(),
+        case(Complex, F32, &[1 << 20, 9]).axes(&[0]),
+        case(Complex, F64, &[101, SMOOTH]).in_place(),
+        case(Complex, F32, &[701, 20_011]),
+        case(Real, F64, &[101, 384, 360]).axes(&[1, 2]).inverse(),
+        case(RealConvolution, F32, &[67, POWER_OF_TWO]),
+        case(Complex, F32, &[100_003, 2, 8]).strided(4),
+    ];
+    check_on(&real_gpu(), &cases);
 }
 
 /// From 24 MiB of traffic the CPU streams its stores, which need alignment.

@@ -21,7 +21,7 @@ fn fail_each_allocation<T>(mut call: impl FnMut() -> Result<T>) {
 #[test]
 fn every_recipe_is_planned_fallibly() -> Result<()> {
     let cpu = &Cpu::with_threads(1)?;
-    // Spread, long, Rader's, Bluestein's, folded, and in lanes with either kind of leaf.
+    // Single, four-step, Rader's, Bluestein's, folded, and batched with either kind of leaf.
     for [len, lines] in [
         [1 << 16, 1],
         [1 << 21, 1],

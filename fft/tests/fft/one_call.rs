@@ -2,15 +2,15 @@
 
 use warpmath_fft::device::{AnyDevice, Array, Complex64, Cpu, Device, Result, f16};
 use warpmath_fft::{fft, fftn, ifft, ifftn, irfft, irfftn, rfft, rfftn};
-use warpmath_test_support::{devices, hardware};
+use warpmath_test_support::{Number, devices, hardware};
 
 use crate::harness::Kind::{Complex, Real};
 use crate::harness::Precision::{F16, F32, F64};
-use crate::harness::{Case, Stored, assert_close, case, store};
+use crate::harness::{Case, assert_close, case, store};
 use crate::reference::expected;
 
 /// Checks that `call` does what `case` describes.
-fn check<A: Stored, B: Stored>(
+fn check<A: Number, B: Number>(
     dev: &AnyDevice,
     case: Case,
     call: &dyn Fn(&Array<A>) -> Result<Array<B>>,

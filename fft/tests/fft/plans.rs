@@ -1,10 +1,11 @@
-//! What a plan tells about itself.
+//! What a plan tells about itself. `tests/workspace.rs` checks its workspace against the allocator.
 
 use std::fmt::Debug;
 
 use warpmath_fft::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
-use warpmath_test_support::{Target, devices, hardware};
+use warpmath_simt::cache;
+use warpmath_test_support::{devices, hardware, real_gpu};
 
 const _: () = {
     const fn is_shareable<Plan: Clone + Debug + Send + Sync>() {}
@@ -51,20 +52,31 @@ fn a_recipe_names_rader_and_bluestein_where_they_are_used() -> Result<()> {
 }
 
 #[test]
-fn what_fits_a_block_is_one_kernel_without_workspace() -> Result<()> {
-    for dev in hardware().iter().filter(|dev| Target::of(dev) == Target::Gpu) {
-        let mut plans = vec![Fft::<f64>::builder([9, 12, 16]).axes(&[1, 2]).build(dev)?];
-        for len in [107, 1009, 4096] {
-            plans.push(Fft::last_axis(dev, [9, len])?);
+fn a_recipe_names_the_four_step_fft_where_it_is_used() -> Result<()> {
+    for dev in hardware() {
+        for (len, is_four_step) in [(1024, false), (1 << 20, true)] {
+            let recipe = Fft::<f64>::last_axis(&dev, len)?.recipe();
+            assert_eq!(recipe.contains("four-step"), is_four_step, "{recipe}");
         }
-        for plan in plans {
-            assert_eq!((plan.recipe().lines().count(), plan.workspace_bytes()), (1, 0), "{plan:?}");
-        }
-        let fused = Convolution::<f64>::last_axis(dev, [9, 1024])?.recipe();
-        assert_eq!(fused.lines().count(), 1, "{fused}");
-        let long = Fft::<f64>::last_axis(dev, 1 << 20)?.recipe();
-        assert!((2..=3).contains(&long.lines().count()), "{long}");
     }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn what_fits_a_block_is_one_kernel_without_workspace_on_a_gpu() -> Result<()> {
+    let dev = &real_gpu();
+    let mut plans = vec![Fft::<f64>::builder([9, 12, 16]).axes(&[1, 2]).build(dev)?];
+    for len in [107, 1009, 4096] {
+        plans.push(Fft::last_axis(dev, [9, len])?);
+    }
+    for plan in plans {
+        assert_eq!((plan.recipe().lines().count(), plan.workspace_bytes()), (1, 0), "{plan:?}");
+    }
+    let fused = Convolution::<f64>::last_axis(dev, [9, 1024])?.recipe();
+    assert_eq!(fused.lines().count(), 1, "{fused}");
+    let long = Fft::<f64>::last_axis(dev, 1 << 20)?.recipe();
+    assert!((2..=3).contains(&long.lines().count()), "{long}");
     Ok(())
 }
 
@@ -79,7 +91,8 @@ fn a_large_smooth_transform_needs_at_most_one_copy_of_its_data() -> Result<()> {
                 (real.workspace_bytes(), real.spectrum_shape()),
             ] {
                 // A CPU's threads have a panel each besides, which is wider for a long line.
-                let panel = if shape.len() == 1 { 1028 << 10 } else { 260 << 10 };
+                let panel = if shape.len() == 1 { 1 << 20 } else { cache::sizes().l2 / 2 };
+                let panel = panel.min(1 << 20) + (4 << 10);
                 let threads = std::thread::available_parallelism().map_or(1, usize::from);
                 let panels = if dev.as_cuda().is_some() { 0 } else { threads * panel };
                 let copy = 16 * spectrum_shape.iter().product::<usize>() + panels;

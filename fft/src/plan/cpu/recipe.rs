@@ -1,102 +1,111 @@
-//! The ways in which the CPU can split a complex transform.
+//! The algorithms by which the CPU can compute a complex transform, as data.
 
 use std::fmt;
 
 use crate::plan::product_text;
 
-/// The way to transform lines of one length.
+/// How lines of one length are transformed. Each variant has a file in `cpu/algorithms`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Recipe {
-    /// One line in each lane.
-    Lanes(Lockstep),
-    /// One line across the lanes. The head transforms the columns of the line, seen as a matrix,
-    /// and the merges join its results.
-    Spread {
-        head: Head,
-        merges: Vec<usize>,
-    },
-    /// The columns of the line, seen as a matrix; then twiddles, and the columns of the transpose.
-    Long([Lockstep; 2]),
+    /// Cooley-Tukey with SIMD across transforms: each lane has a line of its own.
+    Batched(BatchedRecipe),
+    /// Cooley-Tukey with SIMD within one transform. The first pass transforms the columns of the
+    /// line, seen as a matrix, and passes of these `radices` combine its results.
+    Single { first_pass: FirstPass, radices: Vec<usize> },
+    /// The four-step FFT, with the recipes for its two sets of column transforms.
+    FourStep([BatchedRecipe; 2]),
+    /// Rader's algorithm, with the recipe for its correlation.
     Rader(Box<Recipe>),
-    Bluestein {
-        len: usize,
-        padded: Box<Recipe>,
-    },
+    /// Bluestein's algorithm, with the recipe for its padded correlation.
+    Bluestein { len: usize, padded: Box<Recipe> },
 }
 
+/// The first pass of a [`Recipe::Single`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Head {
-    /// One butterfly, whose radix is a multiple of the lanes.
+pub(crate) enum FirstPass {
+    /// One butterfly, whose radix is a multiple of the number of lanes.
     Butterfly(usize),
-    Lockstep(Lockstep),
+    /// A whole batched transform, with a column in each lane.
+    Batched(BatchedRecipe),
 }
 
-/// Passes in which each lane has a transform of its own, decimated in time.
+/// Decimation-in-time Cooley-Tukey passes in which each lane has a transform of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Lockstep {
-    /// Comes first, and takes the factors that are too large for a butterfly.
+pub(crate) struct BatchedRecipe {
+    /// Runs before the passes, and takes the factors that are too large for a butterfly.
     pub leaf: Option<Leaf>,
     pub radices: Vec<usize>,
 }
 
-/// A transform by a circular correlation. It is Rader's if that is one point shorter.
+/// The innermost transforms of a [`BatchedRecipe`], by Rader's or Bluestein's algorithm.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Leaf {
     pub len: usize,
+    /// The radices of the circular correlation.
     pub correlation: Vec<usize>,
 }
 
 impl Recipe {
     pub fn len(&self) -> usize {
         match self {
-            Self::Lanes(lockstep) => lockstep.len(),
-            Self::Spread { head, merges } => head.len() * merges.iter().product::<usize>(),
-            Self::Long([first, second]) => first.len() * second.len(),
+            Self::Batched(batched) => batched.len(),
+            Self::Single { first_pass, radices } => {
+                first_pass.len() * radices.iter().product::<usize>()
+            }
+            Self::FourStep([first, second]) => first.len() * second.len(),
             Self::Rader(inner) => inner.len() + 1,
             Self::Bluestein { len, .. } => *len,
         }
     }
 }
 
-impl Head {
+impl FirstPass {
     pub fn len(&self) -> usize {
         match self {
             Self::Butterfly(radix) => *radix,
-            Self::Lockstep(lockstep) => lockstep.len(),
+            Self::Batched(batched) => batched.len(),
         }
     }
 }
 
-impl Lockstep {
+impl BatchedRecipe {
     pub fn len(&self) -> usize {
         self.leaf.as_ref().map_or(1, |leaf| leaf.len) * self.radices.iter().product::<usize>()
+    }
+}
+
+impl Leaf {
+    /// True for Rader's algorithm, whose correlation is one point shorter than the leaf.
+    /// Bluestein's is longer.
+    pub fn is_rader(&self) -> bool {
+        self.correlation.iter().product::<usize>() < self.len
     }
 }
 
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Lanes(lockstep) => write!(f, "{lockstep}, a line in each lane"),
-            Self::Spread { head: Head::Butterfly(radix), merges } => {
-                write!(f, "{radix} x {}", product_text(merges))
+            Self::Batched(batched) => write!(f, "{batched}, a line in each lane"),
+            Self::Single { first_pass: FirstPass::Butterfly(radix), radices } => {
+                write!(f, "{radix} x {}", product_text(radices))
             }
-            Self::Spread { head: Head::Lockstep(head), merges } => {
-                write!(f, "({head}) x {}", product_text(merges))
+            Self::Single { first_pass: FirstPass::Batched(batched), radices } => {
+                write!(f, "({batched}) x {}", product_text(radices))
             }
-            Self::Long([first, second]) => write!(f, "({first}) x ({second}) in two phases"),
+            Self::FourStep([first, second]) => write!(f, "four-step ({first}) x ({second})"),
             Self::Rader(inner) => write!(f, "Rader by {inner}"),
             Self::Bluestein { padded, .. } => write!(f, "Bluestein by {padded}"),
         }
     }
 }
 
-impl fmt::Display for Lockstep {
+impl fmt::Display for BatchedRecipe {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Some(Leaf { len, correlation }) = &self.leaf else {
+        let Some(leaf) = &self.leaf else {
             return f.write_str(&product_text(&self.radices));
         };
-        let name = if correlation.iter().product::<usize>() < *len { "Rader" } else { "Bluestein" };
-        write!(f, "[{len}: {name} by {}]", product_text(correlation))?;
+        let name = if leaf.is_rader() { "Rader" } else { "Bluestein" };
+        write!(f, "[{}: {name} by {}]", leaf.len, product_text(&leaf.correlation))?;
         self.radices.iter().try_for_each(|radix| write!(f, " x {radix}"))
     }
 }

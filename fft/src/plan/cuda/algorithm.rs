@@ -1,31 +1,18 @@
-//! How a block transforms a line.
-//!
-//! Costs are for a point, in accesses to shared memory. About 19 of them take as long as reading
-//! and writing the point in global memory, and 8 operations on `f64` as long as one.
+//! Chooses how a block transforms a line: by Cooley-Tukey passes alone, or by Rader's or
+//! Bluestein's algorithm around them, and with which radices.
 
 use std::fmt;
 
-use warpmath_device::{Complex64, Result};
+use warpmath_runtime::cuda::WARP;
 
+use super::tuning::*;
 use crate::plan::numbers::{largest_prime_factor, prime_factors};
-use crate::plan::prime::Bluestein;
-use crate::plan::roots::Roots;
-use crate::plan::{cheapest, product_text};
+use crate::plan::{bluestein, cheapest, product_text};
 
-/// A thread can hold a butterfly of this radix with room to spare.
-const ROOMY_RADIX: usize = 16;
-const MAX_COMPOSITE_RADIX: usize = 32;
-const MAX_PRIME_RADIX: usize = 47;
-/// With a larger prime in its correlation, Rader's algorithm loses to Bluestein's.
-const MAX_RADER_RADIX: usize = 19;
-/// A short line with no larger prime has two thirds of the error without Bluestein's algorithm,
-/// and gains little by it.
-const SMALL_PRIME: usize = 43;
-
-/// `tile.cuh` has the same values.
+/// The algorithm for a tile's lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Method {
-    Direct,
+    CooleyTukey,
     Rader,
     Bluestein,
 }
@@ -34,19 +21,19 @@ pub(crate) enum Method {
 pub(crate) struct Algorithm {
     pub method: Method,
     pub len: usize,
-    /// Of the line itself, or of its correlation. Largest first, since the last pass stores runs
-    /// of all but its own factor.
+    /// The radices of the line itself, or of its correlation. The largest comes first, since the
+    /// last pass stores runs of all but its own factor.
     pub radices: Vec<usize>,
 }
 
 impl Algorithm {
-    /// The cheapest one whose passes work on at most `most_points`, and its cost.
+    /// The cheapest algorithm whose passes work on at most `most_points`, and its cost.
     pub fn new(len: usize, most_points: usize) -> Option<(f64, Self)> {
         if len > most_points {
             return None;
         }
         let largest = largest_prime_factor(len);
-        let mut choices = vec![(Method::Direct, len)];
+        let mut choices = vec![(Method::CooleyTukey, len)];
         if largest > ROOMY_RADIX {
             let has_rader = largest == len && largest_prime_factor(len - 1) <= MAX_RADER_RADIX;
             choices.extend(has_rader.then_some((Method::Rader, len - 1)));
@@ -56,49 +43,40 @@ impl Algorithm {
         choices.retain(|&(_, points)| points <= most_points);
         cheapest(choices.into_iter().filter_map(|(method, points)| {
             let radices = radices(points)?;
-            let passes: f64 = radices.iter().copied().map(pass_cost).sum();
+            let passes: f64 = radices.iter().map(|&radix| pass_cost(&prime_factors(radix))).sum();
             let cost = match method {
-                Method::Direct => passes - 3.0,
+                Method::CooleyTukey => passes - PASS_ACCESS_COST,
                 Method::Rader => 2.0 * passes,
-                Method::Bluestein => 1.2 * passes * points as f64 / len as f64,
+                Method::Bluestein => BLUESTEIN_FACTOR * passes * points as f64 / len as f64,
             };
             Some((cost, Self { method, len, radices }))
         }))
     }
 
-    /// Of the lines that the passes work on.
+    /// The length that the passes work on: that of the line, or of its correlation.
     pub fn points(&self) -> usize {
         self.radices.iter().product()
     }
 
-    /// The lanes that the passes take for `lines`, for each one that they use.
+    /// The mean factor by which the passes over `lines` grow when they are rounded up to whole
+    /// warps.
     pub fn waste(&self, lines: usize) -> f64 {
         let tasks = self.radices.iter().map(|radix| lines * self.points() / radix);
-        let wastes = tasks.map(|tasks| tasks.next_multiple_of(32) as f64 / tasks as f64);
+        let wastes = tasks.map(|tasks| tasks.next_multiple_of(WARP) as f64 / tasks as f64);
         wastes.sum::<f64>() / self.radices.len() as f64
-    }
-
-    /// For each pass and each output after the first, a factor for each point of the axes below.
-    pub fn twiddles(&self) -> Result<Vec<Complex64>> {
-        let (roots, mut table, mut above) = (Roots::new(self.points())?, Vec::new(), 1);
-        for &radix in &self.radices {
-            let below = self.points() / above / radix;
-            let exponents = (1..radix).flat_map(|k| (0..below).map(move |rest| k * rest * above));
-            table.extend(exponents.map(|exponent| roots.at(exponent)));
-            above *= radix;
-        }
-        Ok(table)
     }
 }
 
-/// Only lengths that are nearly powers of two fill every warp in every pass, which matters more
-/// than a few points.
+/// The length of Bluestein's correlation within a block.
 fn padded_len(len: usize) -> usize {
-    let least = Bluestein::least_padded_len(len);
+    let least = bluestein::least_padded_len(len);
     let unit = least.next_power_of_two() / 16;
-    // In a long line, a factor 9 leaves more threads idle than it saves points.
-    let units = if unit < ROOMY_RADIX.pow(2) { &[9, 10, 12, 16][..] } else { &[10, 12, 16] };
-    units.iter().map(|units| units * unit).find(|&padded| padded >= least).expect("16 do")
+    let units = if unit < ROOMY_RADIX.pow(2) { PADDED_SIXTEENTHS } else { LONG_PADDED_SIXTEENTHS };
+    units
+        .iter()
+        .map(|units| units * unit)
+        .find(|&padded| padded >= least)
+        .expect("the power of two is long enough")
 }
 
 /// The most even of the shortest lists of radices for `points`, largest first.
@@ -114,7 +92,8 @@ fn radices(points: usize) -> Option<Vec<usize>> {
     limits.filter_map(|(passes, most)| split(points, passes, most, MAX_PRIME_RADIX)).next()
 }
 
-/// `passes` radices, none above `most`, and none but a prime above `most_composite`.
+/// Splits `points` into `passes` radices. None is above `most`, and only a prime may be above
+/// `most_composite`.
 fn split(points: usize, passes: u32, most_composite: usize, most: usize) -> Option<Vec<usize>> {
     let fits =
         |radix| radix <= most && (radix <= most_composite || largest_prime_factor(radix) == radix);
@@ -130,17 +109,10 @@ fn split(points: usize, passes: u32, most_composite: usize, most: usize) -> Opti
     })
 }
 
-fn pass_cost(radix: usize) -> f64 {
-    let operations = |&prime: &usize| if prime == 2 { 2.6 } else { prime as f64 + 1.5 };
-    let operations = 4.0 + prime_factors(radix).iter().map(operations).sum::<f64>();
-    // A large prime's butterfly needs all of its values at once, and spills them.
-    3.0 + operations / 10.0 + (largest_prime_factor(radix) as f64 / 16.0).powi(3)
-}
-
 impl fmt::Display for Algorithm {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.method {
-            Method::Direct => f.write_str(&product_text(&self.radices)),
+            Method::CooleyTukey => f.write_str(&product_text(&self.radices)),
             method => write!(f, "{method:?} by {}", product_text(&self.radices)),
         }
     }

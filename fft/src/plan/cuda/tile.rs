@@ -1,42 +1,47 @@
-//! Where a block keeps its lines in shared memory.
+//! The layout of a tile: the lines that a block keeps in shared memory, padded against bank
+//! conflicts.
 
-use super::{Algorithm, Machine, Method};
+use super::tuning::MIN_RUN_BYTES;
+use super::{Algorithm, GpuModel, Method};
 
 /// The bytes that all banks of shared memory give at once.
 const BANK_ROW_BYTES: usize = 128;
-/// A pass reads or writes global memory itself only in runs of at least this many bytes.
-const MIN_RUN_BYTES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Tile {
     pub algorithm: Algorithm,
     pub lines: usize,
-    /// Whether neighbouring threads take neighbouring lines as they load, and as they store.
+    /// For loads and for stores: true if neighbouring threads take neighbouring lines.
     pub across: [bool; 2],
-    /// Whether the points are copied to shared memory before the passes, and from it after them.
+    /// For loads and for stores: true if the points are copied through shared memory, and false if
+    /// the first or last pass accesses global memory itself.
     pub staged: [bool; 2],
-    /// Between the points of a butterfly of the first pass.
+    /// The distance between the points of a butterfly of the first pass.
     pub pitch: usize,
+    /// The distance between two lines.
     pub line_pitch: usize,
 }
 
 impl Tile {
-    pub fn new(machine: Machine, algorithm: Algorithm, lines: usize, across: [bool; 2]) -> Self {
+    pub fn new(model: GpuModel, algorithm: Algorithm, lines: usize, across: [bool; 2]) -> Self {
         let (points, radices) = (algorithm.points(), &algorithm.radices);
         let is_short = |side: usize, radix: usize| {
-            !across[side] && points / radix * machine.value_bytes < MIN_RUN_BYTES
+            !across[side] && points / radix * model.value_bytes < MIN_RUN_BYTES
         };
         let staged = match algorithm.method {
-            Method::Direct => {
+            Method::CooleyTukey => {
                 // A single pass cannot both load along its lines and store across them.
-                let is_torn = radices.len() == 1 && across[0] != across[1];
-                [is_short(0, radices[0]) || is_torn, is_short(1, radices[radices.len() - 1])]
+                let changes_direction = radices.len() == 1 && across[0] != across[1];
+                [
+                    is_short(0, radices[0]) || changes_direction,
+                    is_short(1, radices[radices.len() - 1]),
+                ]
             }
             Method::Rader => [true; 2],
             Method::Bluestein => [false; 2],
         };
         let (first, spare) = (radices[0], usize::from(algorithm.method == Method::Rader));
-        let banks = BANK_ROW_BYTES / machine.value_bytes;
+        let banks = BANK_ROW_BYTES / model.value_bytes;
         let mut tile = Self { algorithm, lines, across, staged, pitch: 0, line_pitch: 0 };
         // Padding may cost a sixteenth of a long line.
         let most_pad = (points / first / 16 + 1).min(banks - 1);
@@ -52,12 +57,13 @@ impl Tile {
         tile
     }
 
+    /// The size of the tile in complex numbers, with its padding.
     pub fn slots(&self) -> usize {
         self.lines * self.line_pitch
     }
 
-    /// How many accesses it takes the first threads to reach a point in each pass. It follows
-    /// `Tile::pass` in `tile.cuh`.
+    /// A measure of the bank conflicts with these pitches: how many accesses the first threads need
+    /// to reach a point in each pass. It follows `Tile::pass` in `cooley_tukey.cuh`.
     fn conflicts(&self, banks: usize, (pitch, line_pitch): (usize, usize)) -> usize {
         let (radices, points) = (&self.algorithm.radices, self.algorithm.points());
         let accesses = |pass: usize| {

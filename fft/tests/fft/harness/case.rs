@@ -29,11 +29,11 @@ pub enum Direction {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     Dense,
-    /// Every operand is placed anyhow.
+    /// Every operand has a random layout.
     Strided {
         seed: u64,
     },
-    /// The same, and the input has stride 0 on one axis.
+    /// Every operand has a random layout, and the input has stride 0 on one axis.
     Broadcast {
         seed: u64,
         axis: usize,
@@ -44,7 +44,7 @@ pub enum Layout {
 pub struct Case {
     pub kind: Kind,
     pub precision: Precision,
-    /// That of the signal.
+    /// The shape of the signal.
     pub shape: Vec<usize>,
     pub axes: Vec<isize>,
     pub norm: Norm,

@@ -1,9 +1,7 @@
 //! Chooses devices, and checks lists of cases on them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use warpmath_fft::device::AnyDevice;
-use warpmath_test_support::{assert_none_fails, hardware};
+use warpmath_test_support::{assert_none_fails, catch_panic, hardware};
 
 use super::values::distance;
 use super::{Case, run};
@@ -21,7 +19,7 @@ pub fn check_on(dev: &AnyDevice, cases: &[Case]) {
 
 fn failure(dev: &AnyDevice, case: &Case) -> Option<String> {
     let input = case.input();
-    let problem = match catch_unwind(AssertUnwindSafe(|| run(dev, case, &input))) {
+    let problem = match catch_panic(|| run(dev, case, &input)) {
         Ok(Ok(got)) => {
             let expected = expected(case, &input);
             let (error, limit) = (distance(&got, &expected), case.precision.tolerance(&expected));
@@ -31,7 +29,7 @@ fn failure(dev: &AnyDevice, case: &Case) -> Option<String> {
             format!("error {error:.2e}, beyond {limit:.2e}")
         }
         Ok(Err(error)) => error.to_string(),
-        Err(_) => "the panic above".into(),
+        Err(message) => message,
     };
     Some(format!("{case:?}: {problem}"))
 }

@@ -5,11 +5,11 @@ use warpmath_fft::device::{
     AnyDevice, AsView, Complex, Complex32, Complex64, FloatElement, Result, Scalar, View, f16,
 };
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
-use warpmath_test_support::{Placed, Random, seeded};
+use warpmath_test_support::{Number, Placed, Random, same_bits, seeded};
 
 use super::Direction::{Forward, Inverse};
 use super::Precision::{F16, F32, F64};
-use super::{Case, Kind, Layout, Stored, Values, store, widen};
+use super::{Case, Kind, Layout, Values, store, widen};
 
 /// Fills outputs and gaps, so that it shows if either is read.
 const NAN: Complex64 = Complex64::new(f64::NAN, f64::NAN);
@@ -49,7 +49,7 @@ struct Call<'a> {
 impl Call<'_> {
     fn complex<T: FloatElement>(&mut self) -> Result<Values>
     where
-        Complex<T>: Stored,
+        Complex<T>: Number,
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = Fft::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
@@ -62,9 +62,9 @@ impl Call<'_> {
         }
     }
 
-    fn real<T: FloatElement + Stored>(&mut self) -> Result<Values>
+    fn real<T: FloatElement + Number>(&mut self) -> Result<Values>
     where
-        Complex<T>: Stored,
+        Complex<T>: Number,
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = RealFft::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
@@ -94,9 +94,9 @@ impl Call<'_> {
         }
     }
 
-    fn trig<T: FloatElement + Stored>(&mut self, trig: Trig) -> Result<Values>
+    fn trig<T: FloatElement + Number>(&mut self, trig: Trig) -> Result<Values>
     where
-        Complex<T>: Stored,
+        Complex<T>: Number,
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = TrigFft::<T>::builder(trig, shape).axes(axes).norm(*norm).build(self.dev)?;
@@ -108,9 +108,9 @@ impl Call<'_> {
         }
     }
 
-    fn convolution<T: Scalar + Stored>(&mut self) -> Result<Values>
+    fn convolution<T: Scalar + Number>(&mut self) -> Result<Values>
     where
-        Complex<T::Real>: Stored,
+        Complex<T::Real>: Number,
     {
         let Case { shape, axes, norm, direction, .. } = self.case;
         let plan = Convolution::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
@@ -125,7 +125,7 @@ impl Call<'_> {
         result
     }
 
-    fn apart<A: Stored, B: Stored>(
+    fn apart<A: Number, B: Number>(
         &mut self,
         output_shape: &[usize],
         call: &Apart<'_, A, B>,
@@ -138,7 +138,7 @@ impl Call<'_> {
         Ok(widen(&output.read()))
     }
 
-    fn in_place<T: Stored>(
+    fn in_place<T: Number>(
         &mut self,
         values: &Values,
         call: &dyn Fn(&mut Placed<T>) -> Result<()>,
@@ -148,7 +148,7 @@ impl Call<'_> {
         Ok(widen(&data.read()))
     }
 
-    fn place<T: Stored>(&mut self, values: &ArrayD<T>) -> Placed<T> {
+    fn place<T: Number>(&mut self, values: &ArrayD<T>) -> Placed<T> {
         match &mut self.layouts {
             Some(random) => Placed::anyhow(self.dev, random, values, T::narrow(NAN)),
             None => Placed::dense(self.dev, values),
@@ -158,9 +158,8 @@ impl Call<'_> {
 
 type Apart<'a, A, B> = dyn Fn(&View<A>, &mut Placed<B>) -> Result<()> + 'a;
 
-fn assert_unchanged<T: Stored>(input: &Placed<T>, before: &ArrayD<T>) {
+fn assert_unchanged<T: Number>(input: &Placed<T>, before: &ArrayD<T>) {
     let (before, after) = (before.as_standard_layout(), input.read());
-    let [before, after] = [before.as_slice(), after.as_slice()]
-        .map(|values| bytemuck::cast_slice::<T, u8>(values.unwrap()));
-    assert!(before == after, "an input was written");
+    let is_same = same_bits(before.as_slice().unwrap(), after.as_slice().unwrap());
+    assert!(is_same, "an input was written");
 }

@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use warpmath_fft::device::ndarray::ArrayD;
-use warpmath_fft::device::{Complex, Complex64, Element, f16};
-use warpmath_test_support::{RngExt, seeded};
+use warpmath_fft::device::{Complex, Complex64, f16};
+use warpmath_test_support::{Number, RngExt, seeded};
 
 pub type Values = ArrayD<Complex64>;
 
@@ -16,10 +16,17 @@ pub enum Precision {
 }
 
 impl Precision {
+    fn of<T: Number>() -> Self {
+        match T::EPS {
+            1e-4.. => Self::F16,
+            1e-8.. => Self::F32,
+            _ => Self::F64,
+        }
+    }
     pub fn round(self, value: Complex64) -> Complex64 {
         match self {
-            Self::F16 => Complex::<f16>::narrow(value).widen(),
-            Self::F32 => Complex::<f32>::narrow(value).widen(),
+            Self::F16 => Complex::<f16>::rounded(value),
+            Self::F32 => Complex::<f32>::rounded(value),
             Self::F64 => value,
         }
     }
@@ -27,7 +34,7 @@ impl Precision {
     /// The relative L2 error that a result may have.
     pub fn tolerance(self, expected: &Values) -> f64 {
         match self {
-            // Leaves no room for a second rounding to f16.
+            // This leaves no room for a second rounding to f16.
             Self::F16 => {
                 let rounding = distance(&expected.mapv(|value| self.round(value)), expected);
                 rounding + 2.0 * Self::F32.tolerance(expected)
@@ -39,50 +46,11 @@ impl Precision {
     }
 }
 
-/// An element of a signal or a spectrum. A real type drops the imaginary part.
-pub trait Stored: Element {
-    const PRECISION: Precision;
-
-    fn narrow(value: Complex64) -> Self;
-    fn widen(self) -> Complex64;
-}
-
-macro_rules! stored {
-    ($real:ty, $precision:ident, $from_f64:expr) => {
-        impl Stored for $real {
-            const PRECISION: Precision = Precision::$precision;
-
-            fn narrow(value: Complex64) -> Self {
-                $from_f64(value.re)
-            }
-
-            fn widen(self) -> Complex64 {
-                f64::from(self).into()
-            }
-        }
-
-        impl Stored for Complex<$real> {
-            const PRECISION: Precision = Precision::$precision;
-
-            fn narrow(value: Complex64) -> Self {
-                Self::new($from_f64(value.re), $from_f64(value.im))
-            }
-
-            fn widen(self) -> Complex64 {
-                Complex64::new(self.re.widen().re, self.im.widen().re)
-            }
-        }
-    };
-}
-stored!(f16, F16, f16::from_f64);
-stored!(f32, F32, |part| part as f32);
-stored!(f64, F64, std::convert::identity);
-
-pub fn store<T: Stored>(values: &Values) -> ArrayD<T> {
+pub fn store<T: Number>(values: &Values) -> ArrayD<T> {
     values.mapv(T::narrow)
 }
 
-pub fn widen<T: Stored>(stored: &ArrayD<T>) -> Values {
+pub fn widen<T: Number>(stored: &ArrayD<T>) -> Values {
     stored.mapv(T::widen)
 }
 
@@ -110,8 +78,9 @@ pub fn distance(got: &Values, expected: &Values) -> f64 {
 
 /// Checks `got` to the tolerance of its type.
 #[track_caller]
-pub fn assert_close<T: Stored>(got: &ArrayD<T>, expected: &Values, context: impl Debug) {
+pub fn assert_close<T: Number>(got: &ArrayD<T>, expected: &Values, context: impl Debug) {
     assert_eq!(got.shape(), expected.shape(), "{context:?}");
-    let (error, tolerance) = (distance(&widen(got), expected), T::PRECISION.tolerance(expected));
+    let (error, tolerance) =
+        (distance(&widen(got), expected), Precision::of::<T>().tolerance(expected));
     assert!(error <= tolerance, "{context:?}: error {error:.2e} at shape {:?}", got.shape());
 }

@@ -1,0 +1,245 @@
+//! A second route for batches of very short, packed lines. Each pair of lanes has a line, which
+//! stays interleaved and goes from memory to memory in registers, by one butterfly or by the
+//! Good-Thomas prime-factor algorithm.
+//!
+//! Through a panel, each point would be stored and loaded three times or more, which takes longer
+//! than its arithmetic.
+
+use std::ops::Range;
+
+use warpmath_device::Result;
+use warpmath_simt::complex::Interleaved;
+use warpmath_simt::{
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp, prefetch, unroll,
+};
+
+use super::butterfly::fixed;
+use super::has_fixed_size_kernels;
+use crate::cpu::job::{Job, Scaling};
+use crate::cpu::tuning::LOOKAHEAD_BYTES;
+
+/// The kernel of [`run`], in which each group of lines is a block.
+struct Tiny<'a, T> {
+    job: &'a Job<T>,
+    len: usize,
+}
+
+/// Declares the lengths that have a kernel, each as a product of two radices.
+macro_rules! lengths {
+    ($($len:literal = $first:literal * $second:literal),*) => {
+        const LENGTHS: &[usize] = &[$($len),*];
+
+        impl<T: Float> Kernel for Tiny<'_, T> {
+            #[inline(always)]
+            fn run<W: Warp>(&self, warp: W, groups: Range<usize>, shared: &mut Shared) {
+                if const { W::HAS_FIXED_SIZE_KERNELS } {
+                    let transform = match self.len {
+                        $($len => transform::<T, W, { $len << $len % 2 }, $first, $second>,)*
+                        _ => unreachable!("no other length is launched"),
+                    };
+                    self.each_group(warp, groups, shared, transform);
+                } else {
+                    unreachable!("this level takes the general passes");
+                }
+            }
+        }
+    };
+}
+
+// The two radices are coprime, and so need no twiddles.
+lengths! {
+    2 = 2 * 1, 3 = 3 * 1, 4 = 4 * 1, 5 = 5 * 1, 6 = 6 * 1, 7 = 7 * 1, 8 = 8 * 1, 9 = 9 * 1,
+    10 = 5 * 2, 11 = 11 * 1, 12 = 4 * 3, 13 = 13 * 1, 14 = 7 * 2, 15 = 5 * 3, 16 = 16 * 1,
+    18 = 9 * 2, 20 = 5 * 4, 22 = 11 * 2, 24 = 8 * 3, 36 = 9 * 4
+}
+
+/// True if the active level has a kernel for lines of `len` points.
+pub(crate) fn has_kernel(len: usize) -> Result<bool> {
+    Ok(LENGTHS.contains(&len) && has_fixed_size_kernels()?)
+}
+
+/// Runs the job.
+///
+/// # Safety
+/// `len` must [have a kernel](has_kernel), and the job must be made for lines of that length that
+/// are packed on both sides. `lanes` must be those of the active level.
+pub(crate) unsafe fn run<T: Float>(
+    executor: &mut Executor,
+    job: &Job<T>,
+    [len, lanes]: [usize; 2],
+) -> Result<(), Error> {
+    let lines = group_lines(len, lanes);
+    let spare_bytes =
+        usize::from(!job.count().is_multiple_of(lines)) * lines * len * size_of::<[T; 2]>();
+    let grid = Grid::new(job.count().div_ceil(lines), 4 * lines * len).with_shared(spare_bytes);
+    executor.launch(grid, &Tiny { job, len })
+}
+
+/// The number of lines in a group. A shuffle needs an even number of registers, so each pair of
+/// lanes gets two lines if their length is odd.
+#[inline(always)]
+fn group_lines(len: usize, lanes: usize) -> usize {
+    (lanes / 2) << (len % 2)
+}
+
+/// Consecutive whole groups.
+#[derive(Clone, Copy)]
+struct Groups<T> {
+    from: *const T,
+    to: *mut T,
+    count: usize,
+    scaling: Scaling<T>,
+    stores: Stores,
+}
+
+impl<T: Float> Tiny<'_, T> {
+    #[inline(always)]
+    fn each_group<W: Warp>(
+        &self,
+        warp: W,
+        groups: Range<usize>,
+        shared: &mut Shared,
+        transform: unsafe fn(W, Groups<T>),
+    ) {
+        let (job, lines) = (*self.job, group_lines(self.len, Lanes::<T, W>::COUNT));
+        let (from, to, count) = (job.input(), job.output(), job.count());
+        let (scaling, stores) = (job.scaling(), job.cache().stores);
+        let (first, end) = (groups.start * lines, count.min(groups.end * lines));
+        let stores =
+            if to.line(0).addr().is_multiple_of(W::BYTES) { stores } else { Stores::Cached };
+        let (count, left) = ((end - first) / lines, (end - first) % lines);
+        let whole = Groups { from: from.line(first), to: to.line(first), count, scaling, stores };
+        // SAFETY: the lines are these blocks' own, and the scratch holds a group if any are left.
+        unsafe {
+            transform(warp, whole);
+            if left > 0 {
+                let (spare, reals) = (shared.start().cast::<T>(), 2 * self.len * left);
+                spare.write_bytes(0, 2 * self.len * lines);
+                spare.copy_from_nonoverlapping(from.line(end - left), reals);
+                let stores = Stores::Cached;
+                transform(warp, Groups { from: spare, to: spare, count: 1, scaling, stores });
+                spare.copy_to_nonoverlapping(to.line(end - left), reals);
+            }
+        }
+        stores.finish();
+    }
+}
+
+/// Transforms whole groups of lines of `FIRST * SECOND` points. A group fills `REGISTERS`.
+///
+/// # Safety
+/// The groups must be valid for reading at `from` and for writing at `to`. To stream, `to` must be
+/// aligned to a register.
+unsafe fn transform<
+    T: Float,
+    W: Warp,
+    const REGISTERS: usize,
+    const FIRST: usize,
+    const SECOND: usize,
+>(
+    warp: W,
+    Groups { mut from, mut to, count, scaling, stores }: Groups<T>,
+) {
+    warp.codelet(
+        #[inline(always)]
+        move || {
+            let lanes = Lanes::<T, W>::COUNT;
+            let signs = Lanes::splat(warp, T::ONE).zip(Lanes::splat(warp, scaling.sign))[0];
+            let [re_scale, im_scale] = scaling.output;
+            let scale = Lanes::splat(warp, re_scale).zip(Lanes::splat(warp, im_scale))[0];
+            for _ in 0..count {
+                for line in 0..(REGISTERS * W::BYTES).div_ceil(CACHE_LINE) {
+                    prefetch(from.wrapping_byte_add(LOOKAHEAD_BYTES + line * CACHE_LINE));
+                }
+                let mut points = [signs; REGISTERS];
+                for (i, register) in points.iter_mut().enumerate() {
+                    // SAFETY: these registers make up the group.
+                    *register = unsafe { Lanes::load(warp, from.add(i * lanes)) } * signs;
+                }
+                unroll!(_round in 0..Lanes::<T, W>::COUNT.ilog2() - 1 => {
+                    points = shuffled(points);
+                });
+                unroll!(line in 0..REGISTERS / (FIRST * SECOND) => {
+                    good_thomas::<T, W, FIRST, SECOND>(&mut points[line * FIRST * SECOND..]);
+                });
+                unroll!(_round in 0..Lanes::<T, W>::COUNT.ilog2() - 1 => {
+                    points = unshuffled(points);
+                });
+                // SAFETY: these registers make up the group, which is aligned if it is streamed.
+                unsafe {
+                    if stores == Stores::Cached {
+                        for (i, &register) in points.iter().enumerate() {
+                            (register * scale).store(to.add(i * lanes));
+                        }
+                    } else {
+                        for (i, &register) in points.iter().enumerate() {
+                            (register * scale).store_as(to.add(i * lanes), Stores::Streaming);
+                        }
+                    }
+                    (from, to) = (from.add(REGISTERS * lanes), to.add(REGISTERS * lanes));
+                }
+            }
+        },
+    );
+}
+
+/// A perfect shuffle of all points, which doubles each one's index modulo the last index. After
+/// log2 of a register's points such shuffles, each register has the same point of several lines.
+#[inline(always)]
+fn shuffled<T: Float, W: Warp, const N: usize>(points: [Lanes<T, W>; N]) -> [Lanes<T, W>; N] {
+    let mut next = points;
+    for i in 0..N / 2 {
+        [next[2 * i], next[2 * i + 1]] = points[i].interleave_pairs(points[N / 2 + i]);
+    }
+    next
+}
+
+/// The inverse of [`shuffled`].
+#[inline(always)]
+fn unshuffled<T: Float, W: Warp, const N: usize>(points: [Lanes<T, W>; N]) -> [Lanes<T, W>; N] {
+    let mut next = points;
+    for i in 0..N / 2 {
+        [next[i], next[N / 2 + i]] = points[2 * i].deinterleave_pairs(points[2 * i + 1]);
+    }
+    next
+}
+
+/// The Good-Thomas prime-factor algorithm on the first `FIRST * SECOND` registers. By the Chinese
+/// remainder theorem, output `k` of the second transform of row `j` is the point whose index is `j`
+/// modulo `FIRST` and `k` modulo `SECOND`.
+#[inline(always)]
+fn good_thomas<T: Float, W: Warp, const FIRST: usize, const SECOND: usize>(
+    points: &mut [Lanes<T, W>],
+) {
+    let (len, mut rows) = (FIRST * SECOND, [[Interleaved(points[0]); SECOND]; FIRST]);
+    unroll!(column in 0..SECOND => {
+        fixed::<_, FIRST>(
+            #[inline(always)]
+            |leg| Interleaved(points[(leg * SECOND + column * FIRST) % len]),
+            #[inline(always)]
+            |j, value| rows[j][column] = value,
+        );
+    });
+    let units = const { [unit(SECOND, FIRST), unit(FIRST, SECOND)] };
+    unroll!(j in 0..FIRST => {
+        if const { SECOND == 1 } {
+            points[j] = rows[j][0].0;
+        } else {
+            fixed::<_, SECOND>(
+                #[inline(always)]
+                |leg| rows[j][leg],
+                #[inline(always)]
+                |k, value| points[(j * units[0] + k * units[1]) % len] = value.0,
+            );
+        }
+    });
+}
+
+/// The least multiple of `factor` that is 1 modulo `modulus`.
+const fn unit(factor: usize, modulus: usize) -> usize {
+    let mut multiple = factor;
+    while multiple % modulus != 1 % modulus {
+        multiple += factor;
+    }
+    multiple
+}

@@ -1,0 +1,67 @@
+// The kernel for lines that fit a block: one or two steps, which read and write global memory once.
+//
+// Two steps go along one axis, for a convolution, or along both axes of a PLANE. The first hands
+// its lines to the second in shared memory, HANDOVER_PITCH elements of type Between apart.
+
+// Runs one step from the lines `input(line)` to the lines `output(line)`.
+template <int STEP, typename Input, typename Output>
+INLINE void run_step(const Arguments& args, Input input, Output output) {
+    using Lines = Tile<STEP>;
+    const Lines tile{args.tiles[STEP]};
+    const Step<STEP> step{args.steps[STEP]};
+    const auto source = [&](int line, int first) {
+        return [&, first, x = input(line)](int offset) { return step.input(x, first + offset); };
+    };
+    if constexpr (Step<STEP>::UNTANGLES) {
+        tile.compute(source);
+        const auto read = [&](int line, int k, Value* pair) {
+            pair[0] = tile.result(line, k);
+            pair[1] = tile.result(line, k == 0 ? 0 : Lines::LEN - k);
+        };
+        distribute<Lines::LINES, Lines::LEN / 2 + 1, 2, Lines::STORE_ACROSS, Lines::SHARED_SINK>(
+            read, [&](int line, int k, Value* pair) {
+                step.untangle(output(line), k, pair[0], pair[1]);
+            });
+    } else {
+        tile.transform(source, [&](int line, int first) {
+            return [&, first, y = output(line)](int offset, Value value) {
+                step.output(y, first + offset, value);
+            };
+        });
+    }
+}
+
+// This is a template so that a kernel of one step never instantiates the second.
+template <int LAST>
+INLINE void run_steps(const Arguments& args) {
+    // The number of lines that each step has in an item.
+    constexpr u32 ROWS = PLANE ? Step<LAST>::INPUTS : 1, COLUMNS = PLANE ? Step<0>::OUTPUTS : 1;
+    const Index first = Index(blockIdx.x) * (Tile<0>::LINES / ROWS);
+    const auto input = [&](u32 line) {
+        const Index item = first + line / ROWS;
+        return args.weighted<0>(args.line<0, FROM>(args.from, item, line % ROWS), item,
+                                line % ROWS);
+    };
+    const auto output = [&](u32 line) {
+        return args.line<LAST, TO>(args.to, first + line / COLUMNS, line % COLUMNS);
+    };
+    if constexpr (LAST == 0) {
+        run_step<0>(args, input, output);
+    } else {
+        Between* const between = shared_memory<Between>();
+        run_step<0>(args, input,
+                    [&](u32 line) { return Line<Between>{between + line * HANDOVER_PITCH, 1}; });
+        __syncthreads();
+        const auto handed_over = [&](u32 line) {
+            const u32 item = line / COLUMNS, column = line % COLUMNS;
+            const Line<Between> points{between + item * ROWS * HANDOVER_PITCH + column,
+                                       PLANE ? HANDOVER_PITCH : 1};
+            return args.weighted<LAST>(points, first + item, column);
+        };
+        run_step<LAST>(args, handed_over, output);
+    }
+}
+
+KERNEL(const Arguments args) {
+    run_steps<STEPS - 1>(args);
+}

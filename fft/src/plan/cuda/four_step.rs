@@ -1,0 +1,144 @@
+//! Plans the four-step FFT on a GPU, for lines that do not fit a block.
+//!
+//! The length is split into two or more factors that each fit a block, and each factor is one pass
+//! through global memory. A length with no good split gets Bluestein's algorithm around a four-step
+//! FFT of the padded length. The kernel is `cuda/kernels/four_step.cu`.
+
+use super::tuning::*;
+use super::{Algorithm, Block, Coalescing, GpuModel, Tile};
+use crate::plan::numbers::divisors;
+use crate::plan::{Axis, Folding, bluestein, cheapest};
+const ACROSS: Coalescing =
+    Coalescing::Across { neighbours: usize::MAX, segment_bytes: FOUR_STEP_SEGMENT_BYTES };
+
+#[derive(Clone, Debug)]
+pub(crate) struct FourStep {
+    /// The factors of the line, or of Bluestein's correlation. The first has the longest stride.
+    pub factors: Vec<usize>,
+    /// True if the passes compute Bluestein's correlation.
+    pub bluestein: bool,
+    /// The symmetry of a folded line, whose factors are then those of its real transform.
+    pub folding: Option<Folding>,
+    /// True if lines are strided and adjacent, and stay so in the workspace.
+    pub side_by_side: bool,
+    pub passes: Vec<FourStepPass>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FourStepPass {
+    /// The index of the factor that this pass transforms.
+    pub index: usize,
+    /// True for the passes of Bluestein's second transform, which take the factors in reverse.
+    pub backwards: bool,
+    pub block: Block,
+}
+
+impl FourStep {
+    pub fn new(model: GpuModel, axis: &Axis) -> Self {
+        let (len, side_by_side) = (axis.complex_len(), Coalescing::of(axis).is_across());
+        let (folding, direct_len) = Folding::of(axis).unzip();
+        let direct = split(model, direct_len.unwrap_or(len));
+
+        let is_good = direct
+            .as_ref()
+            .is_some_and(|(_, factors)| factors.iter().all(|&factor| factor >= MIN_GOOD_FACTOR));
+        let direct = direct.map(|(cost, factors)| (cost, (factors, false)));
+        let bluestein =
+            bluestein::padded_lens(len, PADDING_STEP).filter(|_| !is_good).filter_map(|padded| {
+                let (cost, factors) = split(model, padded)?;
+                Some(((2.0 * cost - MEMORY_COST) * padded as f64 / len as f64, (factors, true)))
+            });
+        let (_, (factors, bluestein)) =
+            cheapest(direct.into_iter().chain(bluestein)).expect("a power of two splits");
+
+        let innermost = factors.len() - 1;
+        let order = (0..=innermost).map(|index| (index, false));
+        let order =
+            order.chain((0..innermost).rev().filter(|_| bluestein).map(|index| (index, true)));
+        let pass = |(index, backwards)| {
+            let is_row = index == innermost && !side_by_side;
+            let across = [!is_row, !(is_row && bluestein)];
+            let block = block(model, factors[index], across, index == innermost && bluestein);
+            FourStepPass { index, backwards, block: block.expect("the factor was tried") }
+        };
+        let passes = order.map(pass).collect();
+        Self { factors, bluestein, folding: folding.filter(|_| !bluestein), side_by_side, passes }
+    }
+
+    /// The length of the whole transform, with any padding.
+    pub fn points(&self) -> usize {
+        self.factors.iter().product()
+    }
+
+    /// The shape of a line in the workspace.
+    pub fn kept(&self) -> Vec<usize> {
+        let mut kept = self.factors.clone();
+        if let (Some(folding), [outermost, .., innermost]) = (self.folding, &mut kept[..]) {
+            [*outermost, *innermost] = folding.kept([*outermost, *innermost]);
+        }
+        kept
+    }
+
+    /// The number of subsequences that a line has in the pass for factor `index`. If that pass
+    /// untangles a real transform of `untangled_len` complex points, they go in pairs, and one that
+    /// is its own mirror image counts twice. See `PAIRS` in `four_step.cu`.
+    pub fn subsequences(&self, index: usize, untangled_len: Option<usize>) -> usize {
+        let kept = self.kept();
+        let subsequences = kept.iter().product::<usize>() / kept[index];
+        untangled_len.filter(|_| self.folding.is_none()).map_or(subsequences, |len| {
+            let sum =
+                if self.bluestein { 2 * (self.points() - 1) - len } else { len } % subsequences;
+            2 * ((sum + subsequences) / 2 + 1 - sum.div_ceil(2))
+        })
+    }
+}
+
+/// The block for one pass, with room for the four-step twiddles after its tile.
+fn block(model: GpuModel, len: usize, across: [bool; 2], correlates: bool) -> Option<Block> {
+    let (algorithm, lines) =
+        model.lines(len, if across[1] { ACROSS } else { Coalescing::Along })?;
+    let mut narrowing =
+        std::iter::successors(Some(lines), |&lines| (lines > 2).then_some(lines / 2));
+    narrowing.find_map(|lines| {
+        let mut tile = Tile::new(model, algorithm.clone(), lines, across);
+        if correlates {
+            tile.staged = [false; 2];
+        }
+        let bytes = (tile.slots() + lines * algorithm.radices[0]) * model.value_bytes;
+        model.block(vec![tile], lines, bytes)
+    })
+}
+
+/// The cheapest two or more factors that each fit a block, and their cost.
+fn split(model: GpuModel, len: usize) -> Option<(f64, Vec<usize>)> {
+    let costed = |factor: usize| {
+        let (algorithm, lines) = model.lines(factor, ACROSS).filter(|_| factor > 1)?;
+        let (cost, _) = Algorithm::new(factor, algorithm.points() + 1)?;
+        let share =
+            (lines * algorithm.points() * model.value_bytes) as f64 / model.shared_bytes as f64;
+        Some((factor, four_step_pass_cost(cost, lines * model.value_bytes, share)))
+    };
+    let choices: Vec<_> = divisors(len).into_iter().filter_map(costed).collect();
+    let cost_of = |factor| choices.iter().find(|choice| choice.0 == factor).map(|choice| choice.1);
+
+    fn best(
+        len: usize,
+        count: u32,
+        choices: &[(usize, f64)],
+        cost_of: &dyn Fn(usize) -> Option<f64>,
+    ) -> Option<(f64, Vec<usize>)> {
+        if count == 1 {
+            return Some((cost_of(len)?, vec![len]));
+        }
+        // The first factor is the largest, and is best near the `count`th root of the length.
+        let firsts = choices
+            .iter()
+            .filter(|(first, _)| len.is_multiple_of(*first) && first.saturating_pow(count) >= len);
+        let splits = firsts.filter_map(|&(first, cost)| {
+            let (rest_cost, rest) = best(len / first, count - 1, choices, cost_of)?;
+            Some((cost + rest_cost, [vec![first], rest].concat()))
+        });
+        cheapest(splits.take(FACTOR_CANDIDATES))
+    }
+    cheapest((2..=MAX_FACTORS).filter_map(|count| best(len, count, &choices, &cost_of)).take(2))
+}
