@@ -9,21 +9,21 @@ use crate::Random;
 /// The ways to store a batch of matrices that kernels tell apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
-    /// Without gaps.
+    /// The elements have no gaps between them.
     RowMajor,
-    /// Without gaps, and with the last two axes exchanged.
+    /// The elements have no gaps, and the last two axes are exchanged.
     ColumnMajor,
     /// Row-major, with a gap after each row.
     PaddedRows,
     /// Column-major, with a gap after each column.
     PaddedColumns,
-    /// With a gap after each element.
+    /// A gap follows each element.
     Stepped,
     /// Backwards along every axis.
     Reversed,
     /// Row-major, from the second element of an allocation.
     Offset,
-    /// With the first axis moved inside the others.
+    /// The first axis is moved inside the others.
     BatchInnermost,
 }
 
@@ -55,7 +55,7 @@ pub struct Placed<T> {
 }
 
 impl<T: Element> Placed<T> {
-    /// Row-major, without gaps.
+    /// Places `values` in row-major order, without gaps.
     pub fn dense(dev: &AnyDevice, values: &ArrayD<T>) -> Self {
         let (slices, axes) = (
             vec![(..).into(); values.ndim()],
@@ -70,7 +70,7 @@ impl<T: Element> Placed<T> {
         }
     }
 
-    /// Now dense, now permuted, padded, stepped or reversed.
+    /// Places `values` in a random layout: dense, permuted, padded, stepped or reversed.
     pub fn anyhow(dev: &AnyDevice, random: &mut Random, values: &ArrayD<T>, filler: T) -> Self {
         let mut axes: Vec<_> = (0..values.ndim()).collect();
         match random.random_range(0..4) {
@@ -102,7 +102,7 @@ impl<T: Element> Placed<T> {
         Self::within(dev, values, shape, slices, axes, filler)
     }
 
-    /// In the given layout, as far as `values` has the axes for it.
+    /// Places `values` in the given layout, as far as `values` has the axes for it.
     pub fn laid_out(dev: &AnyDevice, layout: Layout, values: &ArrayD<T>, filler: T) -> Self {
         let Some(last) = values
             .ndim()
