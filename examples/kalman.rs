@@ -11,8 +11,8 @@ use warpmath::rand::{Normal, Philox, Uniform};
 
 const TARGETS: usize = 100_000;
 const STEPS: usize = 20;
-/// The standard deviation of what each step adds to each part of a state.
-const DRIFT: f64 = 0.05;
+/// The standard deviation of the noise that each step adds to each part of a state.
+const PROCESS_NOISE: f64 = 0.05;
 
 fn main() -> warpmath::Result<()> {
     let dev = AnyDevice::auto()?;
@@ -25,8 +25,9 @@ fn main() -> warpmath::Result<()> {
         [0.0, 0.0, 1.0, 0.0],
         [0.0, 0.0, 0.0, 1.0]
     ])?;
-    let (mut blur, mut truth) = (zeros(&[1])?, zeros(&[4])?);
-    random.fill(&dev, &Uniform::new(0.1, 2.0)?, &mut blur)?;
+    // The standard deviation of each sensor's noise, and each target's true state.
+    let (mut sigma, mut truth) = (zeros(&[1])?, zeros(&[4])?);
+    random.fill(&dev, &Uniform::new(0.1, 2.0)?, &mut sigma)?;
     random.fill(&dev, &normal, &mut truth)?;
 
     // The estimate, and its covariance.
@@ -38,27 +39,29 @@ fn main() -> warpmath::Result<()> {
     for _ in 0..STEPS {
         // The targets move, and the sensors measure.
         random.fill(&dev, &normal, &mut next)?;
-        gemv(&dev, 1.0, &motion, &truth, DRIFT, &mut next)?;
+        gemv(&dev, 1.0, &motion, &truth, PROCESS_NOISE, &mut next)?;
         std::mem::swap(&mut truth, &mut next);
         random.fill(&dev, &normal, &mut z)?;
-        update(&dev, (&truth.slice(s![.., ..2])?, &blur), &mut z, |(at, blur), z| at + blur * z)?;
+        update(&dev, (&truth.slice(s![.., ..2])?, &sigma), &mut z, |(position, sigma), z| {
+            position + sigma * z
+        })?;
 
-        // x = F x, P = F P Fᵀ + Q
+        // Predict: x = F x, P = F P Fᵀ + Q
         gemv(&dev, 1.0, &motion, &x, 0.0, &mut next)?;
         std::mem::swap(&mut x, &mut next);
         gemm(&dev, 1.0, &motion, &p, 0.0, &mut fp)?;
         dev.copy(&identity, &mut p)?;
-        gemm(&dev, 1.0, &fp, &motion.matrix_transpose(), DRIFT * DRIFT, &mut p)?;
+        gemm(&dev, 1.0, &fp, &motion.matrix_transpose(), PROCESS_NOISE * PROCESS_NOISE, &mut p)?;
 
-        // S = H P Hᵀ + R, Kᵀ = S⁻¹ H P
-        let (corner, blurs) = (p.slice(s![.., ..2, ..2])?, blur.slice(s![.., .., NewAxis])?);
-        let inputs = (&corner, &blurs, &identity.slice(s![..2, ..2])?);
-        map(&dev, inputs, &mut s, |(p, blur, one)| p + blur * blur * one)?;
+        // The gain: S = H P Hᵀ + R, Kᵀ = S⁻¹ H P
+        let (corner, sigmas) = (p.slice(s![.., ..2, ..2])?, sigma.slice(s![.., .., NewAxis])?);
+        let inputs = (&corner, &sigmas, &identity.slice(s![..2, ..2])?);
+        map(&dev, inputs, &mut s, |(p, sigma, one)| p + sigma * sigma * one)?;
         map(&dev, &p.slice(s![.., ..2, ..])?, (&mut hp, &mut gain), |p| (p, p))?;
         potrf(&dev, Triangle::Lower, &mut s, &mut status)?;
         potrs(&dev, Triangle::Lower, &s, &mut gain)?;
 
-        // x += K (z - H x), P -= K H P
+        // Correct: x += K (z - H x), P -= K H P
         update(&dev, &x.slice(s![.., ..2])?, &mut z, |x, z| z - x)?;
         gemv(&dev, 1.0, &gain.matrix_transpose(), &z, 1.0, &mut x)?;
         gemm(&dev, -1.0, &gain.matrix_transpose(), &hp, 1.0, &mut p)?;

@@ -8,7 +8,7 @@ use warpmath::rand::{Normal, Philox, Sobol, Uniform};
 use warpmath::{Array, Result};
 
 const POINTS: usize = 1 << 20;
-/// A call at the money, on the geometric mean of a year's monthly prices.
+/// The option is a call at the money, on the geometric mean of this many monthly prices.
 const MONTHS: usize = 12;
 const SPOT: f64 = 100.0;
 const RATE: f64 = 0.05;
@@ -48,14 +48,15 @@ fn price(dev: &AnyDevice, returns: &Array<f64>) -> Result<f64> {
     Ok(SPOT * (-RATE).exp() * payoffs / POINTS as f64)
 }
 
-/// A geometric mean of log-normal prices is log-normal, so Black and Scholes's formula applies.
+/// A geometric mean of log-normal prices is log-normal, so the Black-Scholes formula applies.
 fn exact_price(dev: &AnyDevice) -> Result<f64> {
     let n = MONTHS as f64;
     let (mean, variance) =
         (GROWTH * (n + 1.0) / 2.0, VARIANCE * (n + 1.0) * (2.0 * n + 1.0) / (6.0 * n));
-    let below = |x: f64| 0.5 + 0.5 * Expr::from(x / variance.sqrt() * FRAC_1_SQRT_2).erf();
-    let payoff =
-        sum(dev, (), |()| (mean + variance / 2.0).exp() * below(mean + variance) - below(mean))?;
+    let normal_cdf = |x: f64| 0.5 + 0.5 * Expr::from(x / variance.sqrt() * FRAC_1_SQRT_2).erf();
+    let payoff = sum(dev, (), |()| {
+        (mean + variance / 2.0).exp() * normal_cdf(mean + variance) - normal_cdf(mean)
+    })?;
     Ok(SPOT * (-RATE).exp() * payoff)
 }
 

@@ -12,6 +12,7 @@ use warpmath::{Array, Cuda};
 const BLOCKS: u32 = 4;
 const THREADS: u32 = 256;
 
+/// The PTX of this kernel:
 /// `void square(double* x) { x += blockIdx.x * blockDim.x + threadIdx.x; *x *= *x; }`
 const SQUARE: &CStr = c"
 .version 7.0
@@ -53,7 +54,7 @@ fn square(cuda: &Cuda, values: &mut Array<f64>) -> Result<(), Box<dyn Error>> {
     // Work that is queued while the loan lives is ordered like warpmath's own.
     let loan = cuda.lend_mut(values)?;
     let mut address = loan.address();
-    // SAFETY: the argument is the kernel's, and it has one thread for each element of the loan.
+    // SAFETY: the kernel takes one pointer, and has one thread for each element of the loan.
     unsafe {
         let module = result::module::load_data(SQUARE.as_ptr().cast())?;
         let kernel = result::module::get_function(module, c"square".into())?;

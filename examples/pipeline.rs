@@ -12,8 +12,8 @@ const CHUNKS: usize = 16;
 const FRAMES: usize = 256;
 const SAMPLES: usize = 2048;
 
-/// A stream, with buffers of its own.
-struct Lane {
+/// One half of the double buffering: a stream, with a plan and buffers of its own.
+struct Worker {
     stream: AnyDevice,
     plan: RealFft<f32>,
     staged: Array<f32>,
@@ -22,7 +22,7 @@ struct Lane {
     pitches: Array<i64>,
 }
 
-impl Lane {
+impl Worker {
     fn new(dev: &AnyDevice, plan: &RealFft<f32>) -> Result<Self> {
         let stream = dev.new_stream()?;
         Ok(Self {
@@ -35,20 +35,22 @@ impl Lane {
         })
     }
 
-    /// On a GPU it returns as soon as the work is queued.
+    /// Fills the staging buffer with a chunk, and queues the work on it. A GPU is not waited for.
     fn start(&mut self, chunk: usize) -> Result<()> {
-        record(chunk, self.staged.host_mut()?);
+        synthesize(chunk, self.staged.host_mut()?);
         self.stream.copy(&self.staged, &mut self.frames)?;
         self.plan.forward(&self.frames, &mut self.spectra)?;
         argmax(&self.stream, &[-1], &self.spectra, &mut self.pitches, |bin| bin.norm_sqr())
     }
 }
 
+/// The frequency of a frame's tone, in cycles for each frame.
 fn pitch(frame: usize) -> usize {
     1 + frame * 37 % 1000
 }
 
-fn record(chunk: usize, samples: &mut [f32]) {
+/// Stands in for a recording: each frame is a pure tone.
+fn synthesize(chunk: usize, samples: &mut [f32]) {
     for (at, sample) in samples.iter_mut().enumerate() {
         let phase = pitch(chunk * FRAMES + at / SAMPLES) * at % SAMPLES;
         *sample = (TAU * phase as f32 / SAMPLES as f32).sin();
@@ -58,16 +60,16 @@ fn record(chunk: usize, samples: &mut [f32]) {
 fn main() -> Result<()> {
     let dev = AnyDevice::auto()?;
     let plan = RealFft::<f32>::last_axis(&dev, [FRAMES, SAMPLES])?;
-    let mut lanes = [Lane::new(&dev, &plan)?, Lane::new(&dev, &plan)?];
+    let mut workers = [Worker::new(&dev, &plan)?, Worker::new(&dev, &plan)?];
     let mut found = Vec::new();
-    for chunk in 0..CHUNKS + lanes.len() {
-        let lane = &mut lanes[chunk % 2];
+    for chunk in 0..CHUNKS + workers.len() {
+        let worker = &mut workers[chunk % 2];
         if chunk >= 2 {
-            // This waits for the lane's last chunk, and not for the other lane's.
-            found.extend_from_slice(lane.pitches.host()?);
+            // This waits for the worker's last chunk, and not for the other worker's.
+            found.extend_from_slice(worker.pitches.host()?);
         }
         if chunk < CHUNKS {
-            lane.start(chunk)?;
+            worker.start(chunk)?;
         }
     }
     println!("{} frames in {CHUNKS} chunks; the first pitches are {:?}.", found.len(), &found[..4]);

@@ -25,6 +25,7 @@ fn main() -> warpmath::Result<()> {
     let (kx, ky) = (k.slice(s![.., NewAxis, NewAxis])?, k.slice(s![.., NewAxis])?);
     plan.forward(&u, &mut spectrum)?;
     update(&dev, (&kx, &ky, &kz), &mut spectrum, |(kx, ky, kz), f| {
+        // The maximum only changes the zero frequency, which would divide by zero.
         f / (kx * kx + ky * ky + kz * kz).max(1.0)
     })?;
     plan.inverse(&spectrum, &mut u)?;

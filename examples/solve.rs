@@ -41,7 +41,7 @@ fn main() -> ExitCode {
 
 pub(crate) fn run(files: &[PathBuf], out: &mut impl Write) -> Result<()> {
     let [file] = files else { return Err("expected one argument, a Matrix Market file".into()) };
-    // A complex type takes every file. A real matrix then goes on in half the memory.
+    // Every file can be read as complex. A real matrix is then converted, to halve its memory.
     let csr = Csr::<Complex64>::read_matrix_market(file)?;
     let [rows, columns] = csr.shape();
     if rows != columns {
@@ -123,7 +123,8 @@ fn attempt<T: Scalar>(
     }
 }
 
-/// A terminal gets one line that is redrawn. A pipe gets a line each time the iterations double.
+/// Shows a solver's progress. A terminal gets one line that is redrawn, and a pipe gets a new line
+/// each time the iterations double.
 struct Progress {
     on_terminal: bool,
     drawn: Instant,

@@ -30,7 +30,7 @@ fn tour(matrix_file: Option<PathBuf>) -> Result<bool> {
         Cuda::new(0).err().inspect(|cause| println!("No GPU: {cause}"));
     }
     println!("\n{:<50} {:>7} {:>10}  speed", "problem", "error", "time");
-    let stops: [&dyn Fn() -> Result<Stop>; 6] = [
+    let libraries: [&dyn Fn() -> Result<Measurement>; 6] = [
         &|| transforms(&dev),
         &|| products(&dev),
         &|| sparse_product(&dev, &csr),
@@ -38,20 +38,21 @@ fn tour(matrix_file: Option<PathBuf>) -> Result<bool> {
         &|| half_precision(&dev),
         &|| expression(&dev),
     ];
-    stops.iter().try_fold(true, |all_right, stop| Ok(stop()?.report() && all_right))
+    libraries.iter().try_fold(true, |all_right, measure| Ok(measure()?.report() && all_right))
 }
 
-/// What one library did.
-struct Stop {
+/// The error and the speed of one library on one problem.
+struct Measurement {
     problem: String,
     error: f64,
     tolerance: f64,
     seconds: f64,
-    /// The work of one call, and its unit in billions per second.
+    /// The work of one call, and the name for a billion of those units a second.
     work: (usize, &'static str),
 }
 
-impl Stop {
+impl Measurement {
+    /// Prints a row of the table. Returns true if the error is within the tolerance.
     fn report(&self) -> bool {
         let Self { problem, error, tolerance, seconds, work: (amount, unit) } = self;
         let (speed, right) = (*amount as f64 / seconds / 1e9, error <= tolerance);
@@ -64,8 +65,8 @@ impl Stop {
     }
 }
 
-/// The error is that of the last transform, against the definition.
-fn transforms(dev: &AnyDevice) -> Result<Stop> {
+/// Times a batch of FFTs, and checks the last one against the definition of the DFT.
+fn transforms(dev: &AnyDevice) -> Result<Measurement> {
     let (batch, n) = (8192, 1024);
     let parts = random::<f64>(dev, 1, 2 * batch * n)?.to_vec()?;
     let values: Vec<_> = parts.chunks(2).map(|part| Complex64::new(part[0], part[1])).collect();
@@ -82,7 +83,7 @@ fn transforms(dev: &AnyDevice) -> Result<Stop> {
     };
     let error = relative_error(spectrum.slice(s![-1, ..])?.to_vec()?, (0..n).map(bin));
     let problem = format!("fft     {batch} transforms of {n} complex f64");
-    Ok(Stop {
+    Ok(Measurement {
         problem,
         error,
         tolerance: 1e-14,
@@ -91,8 +92,8 @@ fn transforms(dev: &AnyDevice) -> Result<Stop> {
     })
 }
 
-/// The error is that of every hundredth product, against ndarray.
-fn products(dev: &AnyDevice) -> Result<Stop> {
+/// Times a batch of matrix products, and checks every hundredth one against ndarray.
+fn products(dev: &AnyDevice) -> Result<Measurement> {
     let (batch, n) = (200_000, 8);
     let (a, b) = (random::<f64>(dev, 2, [batch, n, n])?, random(dev, 3, [batch, n, n])?);
     let mut c = dev.zeros([batch, n, n])?;
@@ -111,11 +112,17 @@ fn products(dev: &AnyDevice) -> Result<Stop> {
         a.outer_iter().zip(b.outer_iter()).flat_map(|(a, b)| a.dot(&b)),
     );
     let problem = format!("blas    {batch} products of {n} x {n} f64");
-    Ok(Stop { problem, error, tolerance: 1e-15, seconds, work: (2 * batch * n * n * n, "GFLOP/s") })
+    Ok(Measurement {
+        problem,
+        error,
+        tolerance: 1e-15,
+        seconds,
+        work: (2 * batch * n * n * n, "GFLOP/s"),
+    })
 }
 
-/// The error is against a plain sum over the entries.
-fn sparse_product(dev: &AnyDevice, csr: &Csr<f64>) -> Result<Stop> {
+/// Times a sparse matrix-vector product, and checks it against a plain sum over the entries.
+fn sparse_product(dev: &AnyDevice, csr: &Csr<f64>) -> Result<Measurement> {
     let [rows, columns] = csr.shape();
     let (matrix, x, mut y) = (Matrix::new(dev, csr)?, random(dev, 4, columns)?, dev.zeros(rows)?);
     let seconds = best_time(dev, || matrix.spmv(1.0, &x, 0.0, &mut y))?;
@@ -123,7 +130,7 @@ fn sparse_product(dev: &AnyDevice, csr: &Csr<f64>) -> Result<Stop> {
     let (x, mut expected) = (x.to_vec()?, vec![0.0; rows]);
     csr.triplets().for_each(|(row, column, value)| expected[row] += value * x[column]);
     let problem = format!("sparse  {rows} x {columns}, {} entries", csr.nnz());
-    Ok(Stop {
+    Ok(Measurement {
         problem,
         error: relative_error(y.to_vec()?, expected),
         tolerance: 1e-13,
@@ -132,8 +139,8 @@ fn sparse_product(dev: &AnyDevice, csr: &Csr<f64>) -> Result<Stop> {
     })
 }
 
-/// The error is that of pi, estimated from the share of points that fall in a circle.
-fn random_numbers(dev: &AnyDevice) -> Result<Stop> {
+/// Times uniform random numbers, and estimates pi from the share of points that fall in a circle.
+fn random_numbers(dev: &AnyDevice) -> Result<Measurement> {
     let count = 1 << 24;
     let (uniform, mut values) = (Uniform::new(0.0, 1.0)?, dev.zeros::<f64>(count)?);
     let seconds = best_time(dev, || Philox::new(5).fill(dev, &uniform, &mut values))?;
@@ -145,11 +152,11 @@ fn random_numbers(dev: &AnyDevice) -> Result<Stop> {
         .count();
     let error = relative_error([8.0 * inside as f64 / count as f64], [TAU / 2.0]);
     let problem = format!("rand    {count} uniform f64, for pi");
-    Ok(Stop { problem, error, tolerance: 1e-3, seconds, work: (count, "G values/s") })
+    Ok(Measurement { problem, error, tolerance: 1e-3, seconds, work: (count, "G values/s") })
 }
 
-/// The error is what storing as f16 loses, on every hundredth value.
-fn half_precision(dev: &AnyDevice) -> Result<Stop> {
+/// Times a conversion to f16, and measures what it loses on every hundredth value.
+fn half_precision(dev: &AnyDevice) -> Result<Measurement> {
     let count = 1 << 25;
     let (wide, mut narrow) = (random::<f32>(dev, 6, count)?, dev.zeros::<f16>(count)?);
     let seconds = best_time(dev, || half_float::convert(dev, &wide, &mut narrow))?;
@@ -161,10 +168,17 @@ fn half_precision(dev: &AnyDevice) -> Result<Stop> {
         wide.slice(sample)?.to_vec()?.into_iter().map(f64::from),
     );
     let problem = format!("half    {count} f32 to f16");
-    Ok(Stop { problem, error, tolerance: 2f64.powi(-11), seconds, work: (6 * count, "GB/s") })
+    Ok(Measurement {
+        problem,
+        error,
+        tolerance: 2f64.powi(-11),
+        seconds,
+        work: (6 * count, "GB/s"),
+    })
 }
 
-fn expression(dev: &AnyDevice) -> Result<Stop> {
+/// Times a fused expression, and checks every hundredth value against plain Rust.
+fn expression(dev: &AnyDevice) -> Result<Measurement> {
     let count = 1 << 24;
     let (x, mut y) = (random::<f64>(dev, 7, count)?, dev.zeros::<f64>(count)?);
     let seconds = best_time(dev, || elementwise::map(dev, &x, &mut y, |x| x / (1.0 + (-x).exp())))?;
@@ -173,7 +187,7 @@ fn expression(dev: &AnyDevice) -> Result<Stop> {
     let expected = x.slice(sample)?.to_vec()?.into_iter().map(|x| x / (1.0 + (-x).exp()));
     let error = relative_error(y.slice(sample)?.to_vec()?, expected);
     let problem = format!("map     x / (1 + exp(-x)) of {count} f64");
-    Ok(Stop { problem, error, tolerance: 1e-15, seconds, work: (16 * count, "GB/s") })
+    Ok(Measurement { problem, error, tolerance: 1e-15, seconds, work: (16 * count, "GB/s") })
 }
 
 /// The seven-point Laplacian on a cube of `side` cells.
@@ -203,7 +217,7 @@ fn best_time(dev: &AnyDevice, mut call: impl FnMut() -> Result<()>) -> Result<f6
     })
 }
 
-/// In the L2 norm.
+/// The L2 norm of the difference, over that of `expected`.
 fn relative_error<T: Into<Complex64>>(
     got: impl IntoIterator<Item = T>,
     expected: impl IntoIterator<Item = T>,
