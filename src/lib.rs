@@ -35,8 +35,4 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/elementwise.md")]
-#[doc = include_str!("../docs/half-float.md")]
-#[doc = include_str!("../docs/rand.md")]
-struct Manual;
+mod manual;
