@@ -1,4 +1,4 @@
-//! The example `solve`, on small files.
+//! Runs the example `solve` on small files.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,8 @@ use std::path::PathBuf;
 #[path = "../examples/solve.rs"]
 mod example;
 
-/// The last line of the report, or the error, for a coordinate file that goes on with `text`.
+/// Solves a coordinate file in which `text` follows the first words of the banner. Returns the
+/// last line of the report, or the error.
 fn solve(text: &str) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("%%MatrixMarket matrix coordinate {text}\n")).unwrap();
@@ -41,7 +42,7 @@ fn the_method_suits_the_matrix() {
             "real general\n2 2 3\n1 1 4\n2 1 1\n2 2 3",
             "BiCgStab with IncompleteLu: ",
         ),
-        // It has no diagonal to precondition with, and BiCGSTAB breaks down at once.
+        // This matrix has no diagonal to precondition with, and BiCGSTAB breaks down at once.
         ("real skew-symmetric\n2 2 1\n2 1 1", "Gmres with Identity: "),
     ] {
         let line = solve(text).unwrap();

@@ -1,4 +1,4 @@
-//! The runtime as a whole program meets it.
+//! Tests of what the libraries share, through the facade: memory, threads and the environment.
 
 mod subprocess;
 mod threads;
@@ -12,7 +12,7 @@ use warpmath_test_support::devices;
 #[global_allocator]
 static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
 
-/// Goes through all six libraries, on views that start `skip` elements into their arrays.
+/// Calls each of the six libraries, on views that start `skip` elements into their arrays.
 fn pipeline(dev: &AnyDevice, batch: usize, skip: usize, pinned: bool) -> Result<Vec<Complex64>> {
     fn allocate<T: warpmath::Element>(
         dev: &AnyDevice,
@@ -85,10 +85,10 @@ fn misaligned_views_and_pinned_arrays_change_nothing() -> Result<()> {
 #[test]
 fn routines_run_inside_the_callers_parallel_iterator() -> Result<()> {
     for dev in devices().into_iter().chain([Cpu::with_threads(3)?.into()]) {
-        // On the CPU, large enough that each call is itself spread over threads.
+        // The CPU's batch is large enough that each call is itself spread over threads.
         let batch = if dev.as_cuda().is_some() { 70 } else { 8000 };
         let alone = pipeline(&dev, batch, 0, false)?;
-        // Large enough to be staged by several threads.
+        // This upload is large enough to be staged by several threads.
         let values: Vec<u32> = (0..2_000_000).collect();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(4)

@@ -1,4 +1,4 @@
-//! What depends on the environment of a process: absent GPUs, the kernel cache and profiling.
+//! Tests that need a process with its own environment: absent GPUs, the kernel cache and profiling.
 
 #[cfg(all(target_os = "linux", feature = "cuda"))]
 mod mocked;
@@ -14,7 +14,7 @@ use warpmath_test_support::{assert_error, gpu};
 
 use crate::pipeline;
 
-/// A way to run the body of a test in a process of its own, with other variables.
+/// Runs the named test again in a child process, with other environment variables.
 struct Subprocess(&'static str);
 
 impl Subprocess {
@@ -27,7 +27,8 @@ impl Subprocess {
     fn start(&self, variables: &[(&str, &Path)]) -> Child {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command
-            .args([&format!("subprocess::{}", self.0), "--exact", "--nocapture"])
+            .arg(format!("subprocess::{}", self.0))
+            .args(["--exact", "--nocapture", "--include-ignored"])
             .env(Self::MARK, "1")
             .env_remove("WARPMATH_CACHE_DIR")
             .envs(variables.iter().copied());
@@ -38,7 +39,7 @@ impl Subprocess {
             .unwrap()
     }
 
-    /// What the child printed. It must have passed.
+    /// Waits for the child, checks that its test passed, and returns what it printed.
     fn finish(child: Child) -> String {
         let output = child.wait_with_output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
@@ -52,6 +53,10 @@ impl Subprocess {
     fn run(&self, variables: &[(&str, &Path)]) -> String {
         Self::finish(self.start(variables))
     }
+}
+
+fn required_gpu() -> AnyDevice {
+    gpu().expect("this test needs a GPU, or WARPMATH_DEVICE=emulator")
 }
 
 #[test]
@@ -103,8 +108,9 @@ fn an_absent_gpu_is_explained_and_the_cpu_still_works() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs a GPU or the emulator"]
 fn a_damaged_shared_or_unwritable_kernel_cache_does_no_harm() -> Result<()> {
-    let Some(gpu) = gpu() else { return Ok(()) };
+    let gpu = required_gpu();
     if Subprocess::is_inside() {
         assert_eq!(gpu.full(3, 7u8)?.to_vec()?, [7; 3]);
         return Ok(());
@@ -141,7 +147,7 @@ fn a_damaged_shared_or_unwritable_kernel_cache_does_no_harm() -> Result<()> {
                 .iter()
                 .all(|path| path.metadata().unwrap().len() > 100)
     );
-    // Below a file, since permissions do not stop root.
+    // A folder below a file cannot be made, even by root, whom permissions do not stop.
     let nowhere = whole[0].join("home");
     test.run(&[("HOME", &nowhere), ("XDG_CACHE_HOME", &nowhere)]);
     Ok(())
@@ -178,46 +184,51 @@ fn spans_cover_planning_compiling_transfers_and_launches() -> Result<()> {
     Ok(())
 }
 
-/// The spans that `body` opens on the GPU, if there is one.
-fn spans_on_a_gpu(test: &'static str, body: fn(&AnyDevice) -> Result<()>) -> Option<String> {
-    let gpu = gpu()?;
+/// Runs `body` on the GPU in a child process, and gives `check` the log of the spans that it opens.
+fn check_gpu_spans(test: &'static str, body: fn(&AnyDevice) -> Result<()>, check: fn(&str)) {
+    let gpu = required_gpu();
     if Subprocess::is_inside() {
         log_spans();
         body(&gpu).unwrap();
-        return None;
+    } else {
+        check(&Subprocess(test).run(&[("WARPMATH_CACHE_DIR", Path::new(""))]));
     }
-    Some(Subprocess(test).run(&[("WARPMATH_CACHE_DIR", Path::new(""))]))
 }
 
 #[test]
+#[ignore = "needs a GPU or the emulator"]
 fn a_captured_scalar_that_changes_compiles_once() {
-    let log = spans_on_a_gpu("a_captured_scalar_that_changes_compiles_once", |gpu| {
-        for step in 0..6 {
-            let (mut out, scale) = (gpu.zeros::<f64>(5 + 300 * step)?, step as f64);
-            elementwise::update(gpu, (), &mut out, |(), x| (x + 1.0) * scale + 2.0)?;
-            assert!(out.to_vec()?.iter().all(|&x| x == scale + 2.0));
-        }
-        Ok(())
-    });
-    if let Some(log) = log {
-        assert_eq!(
-            log.matches("compile{kernel=\"warpmath_map\"").count(),
-            1,
-            "{log}"
-        );
-    }
+    check_gpu_spans(
+        "a_captured_scalar_that_changes_compiles_once",
+        |gpu| {
+            for step in 0..6 {
+                let (mut out, scale) = (gpu.zeros::<f64>(5 + 300 * step)?, step as f64);
+                elementwise::update(gpu, (), &mut out, |(), x| (x + 1.0) * scale + 2.0)?;
+                assert!(out.to_vec()?.iter().all(|&x| x == scale + 2.0));
+            }
+            Ok(())
+        },
+        |log| {
+            let compilations = log.matches("compile{kernel=\"warpmath_map\"").count();
+            assert_eq!(compilations, 1, "{log}");
+        },
+    );
 }
 
 #[test]
+#[ignore = "needs a GPU or the emulator"]
 fn only_the_narrow_type_crosses_the_bus() {
-    let log = spans_on_a_gpu("only_the_narrow_type_crosses_the_bus", |gpu| {
-        let narrow = half_float::upload_as::<f16>(gpu, &[1.0f64; 500])?;
-        let wide = half_float::upload_as::<f32>(gpu, &[bf16::ONE; 500])?;
-        half_float::download_as::<f64>(gpu, &narrow)?;
-        half_float::download_as::<f16>(gpu, &wide).map(drop)
-    });
-    if let Some(log) = log {
-        let counts = ["load{bytes=1000}", "bytes="].map(|text| log.matches(text).count());
-        assert_eq!(counts, [4, 4], "{log}");
-    }
+    check_gpu_spans(
+        "only_the_narrow_type_crosses_the_bus",
+        |gpu| {
+            let narrow = half_float::upload_as::<f16>(gpu, &[1.0f64; 500])?;
+            let wide = half_float::upload_as::<f32>(gpu, &[bf16::ONE; 500])?;
+            half_float::download_as::<f64>(gpu, &narrow)?;
+            half_float::download_as::<f16>(gpu, &wide).map(drop)
+        },
+        |log| {
+            let counts = ["load{bytes=1000}", "bytes="].map(|text| log.matches(text).count());
+            assert_eq!(counts, [4, 4], "{log}");
+        },
+    );
 }

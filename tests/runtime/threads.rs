@@ -10,8 +10,8 @@ use warpmath::sparse::{Csr, Matrix};
 
 use crate::pipeline;
 
-/// Uses threads in every library, in the reader, and in the sorting of triplets.
-fn everything(dev: &AnyDevice) {
+/// Uses threads in every library, in the Matrix Market reader, and in the sorting of triplets.
+fn use_every_parallel_routine(dev: &AnyDevice) {
     pipeline(dev, 8000, 0, false).unwrap();
     let n = 60_000;
     let triplets = (0..3 * n).map(|k| (k / 3, (k / 3 + 5 - 2 * (k % 3)) % n, 1.0));
@@ -37,7 +37,7 @@ fn a_call_ends_while_every_other_thread_of_its_pool_is_blocked() {
         pool(3).broadcast(|thread| {
             barrier.wait();
             if thread.index() == 0 {
-                everything(&Cpu::new().into());
+                use_every_parallel_routine(&Cpu::new().into());
             }
             barrier.wait();
         });
@@ -54,7 +54,7 @@ fn a_call_runs_no_other_item_of_the_callers_iterator() {
         pool(4).install(|| {
             (0..12).into_par_iter().with_max_len(1).for_each(|_| {
                 assert!(!IS_IN_CALL.replace(true));
-                everything(&dev);
+                use_every_parallel_routine(&dev);
                 IS_IN_CALL.set(false);
             })
         });

@@ -24,13 +24,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     };
     let context = CudaContext::new(cuda.ordinal())?;
-    our_kernel_on_its_array(cuda)?;
-    its_routine_on_our_memory(cuda, &context)?;
+    own_kernel_on_a_warpmath_array(cuda)?;
+    warpmath_routine_on_own_memory(cuda, &context)?;
     println!("both directions work on {}", cuda.info().name);
     Ok(())
 }
 
-fn our_kernel_on_its_array(cuda: &Cuda) -> Result<(), Box<dyn Error>> {
+fn own_kernel_on_a_warpmath_array(cuda: &Cuda) -> Result<(), Box<dyn Error>> {
     let ptx = std::ffi::CString::new(cudarc::nvrtc::compile_ptx(SCALE)?.to_src())?;
     let other_stream = cuda.new_stream()?;
     let mut matrix = other_stream.upload(&array![[1.0, 2.0], [3.0, 4.0]])?;
@@ -43,8 +43,8 @@ fn our_kernel_on_its_array(cuda: &Cuda) -> Result<(), Box<dyn Error>> {
             (&raw mut stride).cast(),
             (&raw mut factor).cast(),
         ];
-        // SAFETY: the arguments are the kernel's, and it has one thread for each element of the
-        // loan.
+        // SAFETY: the arguments have the types that the kernel declares, and it has one thread for
+        // each element of the loan.
         unsafe {
             let scale = result::module::get_function(
                 result::module::load_data(ptx.as_ptr().cast())?,
@@ -68,7 +68,7 @@ fn our_kernel_on_its_array(cuda: &Cuda) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn its_routine_on_our_memory(
+fn warpmath_routine_on_own_memory(
     cuda: &Cuda,
     context: &std::sync::Arc<CudaContext>,
 ) -> Result<(), Box<dyn Error>> {

@@ -1,7 +1,7 @@
-//! The libraries on other GPUs than the one at hand. The mock driver runs no kernel, so these tests
-//! look at what is compiled.
+//! Runs the libraries on a mock driver, which stands in for other GPUs than the one at hand. It runs
+//! no kernel, so these tests look at what is compiled.
 
-// That file is formatted with the settings of its own crate.
+// The mock is formatted with the settings of its own crate.
 #[rustfmt::skip]
 #[path = "../../../device/tests/mock/mod.rs"]
 mod mock;
