@@ -1,5 +1,5 @@
-//! Runs the libraries on a mock driver, which stands in for other GPUs than the one at hand. It runs
-//! no kernel, so these tests look at what is compiled.
+//! Runs the libraries on a mock driver, which stands in for other GPUs than the one at hand. It
+//! runs no kernel, so these tests look at what is compiled.
 
 // The mock is formatted with the settings of its own crate.
 #[rustfmt::skip]
