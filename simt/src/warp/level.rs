@@ -95,6 +95,15 @@ impl Level {
         with_warp!(self, warp => of(warp)) / size_of::<T>()
     }
 
+    /// The value of [`Warp::HAS_FIXED_SIZE_KERNELS`], for decisions outside a kernel.
+    #[inline]
+    pub fn has_fixed_size_kernels(self) -> bool {
+        fn of<W: Warp>(_: W) -> bool {
+            W::HAS_FIXED_SIZE_KERNELS
+        }
+        with_warp!(self, warp => of(warp))
+    }
+
     /// The value of [`Lanes::zip_lane`](crate::Lanes::zip_lane), for tables made outside a kernel.
     pub fn zip_lane<T: Lane>(self, pair: usize) -> usize {
         fn of<T: Lane, W: Warp>(_: W, pair: usize) -> usize {

@@ -13,10 +13,9 @@ use warpmath_device::Result;
 use warpmath_runtime::memory;
 use warpmath_simt::complex::Split;
 use warpmath_simt::prefetch::RangePrefetcher;
-use warpmath_simt::{Float, Stores, Warp};
+use warpmath_simt::{Float, Level, Stores, Warp};
 
 use super::butterfly::{ANY_ODD, butterfly, odd_table};
-use super::has_fixed_size_kernels;
 use super::input::Twiddled;
 use super::table::Table;
 use crate::cpu::tuning::l1_block_bytes;
@@ -124,7 +123,7 @@ impl<T: Float> Passes<T> {
     ) -> Result<Self> {
         let len = initial.points * radices.iter().product::<usize>();
         let (roots, mut merged) = (Roots::new(len)?, 1);
-        let has_fixed_sizes = has_fixed_size_kernels()?;
+        let has_fixed_sizes = Level::active()?.has_fixed_size_kernels();
         let pass = |&radix: &usize| {
             let (span, step) = (initial.vectors * merged, len / (initial.points * merged * radix));
             let has_twiddles = initial.points * merged > 1;

@@ -10,11 +10,11 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::complex::Interleaved;
 use warpmath_simt::{
-    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp, prefetch, unroll,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp, prefetch,
+    unroll,
 };
 
 use super::butterfly::fixed;
-use super::has_fixed_size_kernels;
 use crate::cpu::job::{Job, Scaling};
 use crate::cpu::tuning::LOOKAHEAD_BYTES;
 
@@ -55,7 +55,7 @@ lengths! {
 
 /// True if the active level has a kernel for lines of `len` points.
 pub(crate) fn has_kernel(len: usize) -> Result<bool> {
-    Ok(LENGTHS.contains(&len) && has_fixed_size_kernels()?)
+    Ok(LENGTHS.contains(&len) && Level::active()?.has_fixed_size_kernels())
 }
 
 /// Runs the job.

@@ -10,11 +10,10 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::complex::Split;
 use warpmath_simt::prefetch::RangePrefetcher;
-use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp};
 
 use super::butterfly::power_of_two;
 use super::first_pass::first_pass;
-use super::has_fixed_size_kernels;
 use super::input::Twiddled;
 use super::table::Table;
 use crate::cpu::job::Job;
@@ -26,7 +25,7 @@ const SIDES: [[usize; 2]; 5] = [[4, 4], [8, 4], [8, 8], [16, 4], [16, 8]];
 
 /// True if the active level has a kernel for passes of these two radices.
 pub(crate) fn has_kernel(sides: [usize; 2]) -> Result<bool> {
-    Ok(SIDES.contains(&sides) && has_fixed_size_kernels()?)
+    Ok(SIDES.contains(&sides) && Level::active()?.has_fixed_size_kernels())
 }
 
 /// Runs the job, given the `twiddles` of the second pass.
