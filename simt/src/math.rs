@@ -1,7 +1,11 @@
 //! Elementary functions with the same bits on every instruction set, and in `math.cuh` on a GPU.
 //!
 //! Both take the same steps, each rounded once. Random streams are made of their results, so no
-//! step may change.
+//! step may change. Each function reduces its argument and then evaluates a fitted polynomial or
+//! rational function.
+//!
+//! The polynomials are plain loops, which LLVM simplifies once and then unrolls. Written out with
+//! [`unroll!`], they give the same machine code but take several times as long to compile.
 
 mod angles;
 mod coefficients;
@@ -22,30 +26,31 @@ pub struct Coefficients {
     pub exp: &'static [f64],
     /// `(sin(r) - r) / r³` in `r²`, for `|r|` up to π/4.
     pub sin: &'static [f64],
-    /// `(cos(r) - 1) / r²`, likewise.
+    /// `(cos(r) - 1) / r²` in `r²`, for `|r|` up to π/4.
     pub cos: &'static [f64],
     /// The numerator and denominator of `(slope - √(2π)) / (1/4 - t)` in `t`, from 2^-10 to 1/4.
     /// See [`inverse_normal`].
     pub normal_body: [&'static [f64]; 2],
-    /// Below that, those of `|x| - √2 root` in `root - 2`, where `root = √-ln(min(p, 1 - p))`.
+    /// The numerator and denominator of `|x| - √2 root` in `root - 2`, for `t` below 2^-10. Here
+    /// `root = √-ln(min(p, 1 - p))`.
     pub normal_tail: [&'static [f64]; 2],
-    /// In parts that add up to it.
+    /// ln(2) as a sum of parts, largest first, for Cody and Waite's argument reduction.
     pub ln_2: [f64; 2],
-    /// Likewise.
+    /// π/2 as a sum of parts, largest first.
     pub half_pi: [f64; 3],
 }
 
 /// The layout of a floating-point type.
 pub trait Format: Float {
-    /// The bits of a value.
+    /// The width in bits.
     const BITS: u32 = 8 * size_of::<Self>() as u32;
-    /// The bits after the binary point.
+    /// The number of bits after the binary point.
     const FRACTION_BITS: u32 = if Self::BITS == 32 { 23 } else { 52 };
-    /// What is added to an exponent to store it.
+    /// The bias of the exponent.
     const BIAS: u64 = if Self::BITS == 32 { 127 } else { 1023 };
-    /// The sign's bit.
+    /// The mask of the sign bit.
     const SIGN: u64 = 1 << (Self::BITS - 1);
-    /// From here on, all values are whole numbers.
+    /// The power of two from which all values are whole numbers.
     const WHOLE: f64 = (1u64 << Self::FRACTION_BITS) as f64;
     /// Adding it rounds a small value to a whole number, which is then in the low bits.
     const ROUNDER: f64 = 1.5 * Self::WHOLE;
@@ -55,12 +60,13 @@ pub trait Format: Float {
 
 impl<T: Float> Format for T {}
 
-/// `x` in every lane of the plainest warp, for scalar code that needs these functions' bits.
+/// `x` in every lane of the portable warp, for scalar code that needs these functions' bits.
 pub fn scalar(x: f64) -> LanesArray<f64, impl Warp, 1> {
     LanesArray([Lanes::splat(Portable, x)])
 }
 
-/// Its odd and even terms after the first are two chains, which halves the latency.
+/// Evaluates a polynomial by Horner's rule of second order: the odd and the even terms after the
+/// constant one are two chains, which halves the latency.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn polynomial<T: Float, W: Warp, const N: usize>(
     terms: &[f64],
@@ -68,33 +74,34 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 ) -> LanesArray<T, W, N> {
     let (square, last) = (x * x, terms.len() - 1);
     let mut sums = [x.like(terms[last]), x.like(terms[last - 1])];
-    debug_assert!(terms.len() <= 21, "the loop below takes no more");
-    unroll!(pair in 0..9 => {
-        unroll!(chain in 0..2 => {
-            let from_last = 2 * pair + chain + 2;
-            if from_last < last {
-                sums[chain] = sums[chain].fma(square, terms[last - from_last]);
-            }
-        });
-    });
+    for from_last in (0..(last - 1) / 2).map(|pair| 2 * pair + 2) {
+        sums[0] = sums[0].fma(square, terms[last - from_last]);
+        if from_last + 1 < last {
+            sums[1] = sums[1].fma(square, terms[last - from_last - 1]);
+        }
+    }
     sums[last % 2].fma(x, sums[1 - last % 2]).fma(x, terms[0])
 }
 
-/// Two polynomials by Horner's rule. They advance in step, to hide each other's latency.
+/// Evaluates two polynomials by Horner's rule. They advance in step, to hide each other's latency.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn horner<T: Float, W: Warp, const N: usize>(
     terms: [&[f64]; 2],
     x: LanesArray<T, W, N>,
 ) -> [LanesArray<T, W, N>; 2] {
-    let lasts = terms.map(|terms| terms.len() - 1);
+    let lasts = [terms[0].len() - 1, terms[1].len() - 1];
     let mut sums = [x.like(terms[0][lasts[0]]), x.like(terms[1][lasts[1]])];
-    debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loop below takes no more");
-    unroll!(step in 0..16 => {
-        unroll!(side in 0..2 => {
-            if step < lasts[side] {
-                sums[side] = sums[side].fma(x, terms[side][lasts[side] - 1 - step]).optimization_barrier();
-            }
-        });
+    debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loops below take no more");
+    // LLVM unrolls a loop of 8 steps in full, but not one of 16.
+    unroll!(half in 0..2 => {
+        for step in 8 * half..lasts[0].max(lasts[1]).min(8 * half + 8) {
+            unroll!(side in 0..2 => {
+                if step < lasts[side] {
+                    let term = terms[side][lasts[side] - 1 - step];
+                    sums[side] = sums[side].fma(x, term).optimization_barrier();
+                }
+            });
+        }
     });
     sums
 }
@@ -107,6 +114,8 @@ pub fn ln_of_normal<T: Float, W: Warp, const N: usize>(
     ln_of_scaled(x, x.like(T::WHOLE + T::BIAS as f64))
 }
 
+/// The logarithm of a number that was scaled into the normal range.
+///
 /// `unscaled` is `WHOLE` plus the stored exponent that stands for 2^0.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn ln_of_scaled<T: Float, W: Warp, const N: usize>(
@@ -138,13 +147,13 @@ pub fn ln<T: Float, W: Warp, const N: usize>(x: LanesArray<T, W, N>) -> LanesArr
 #[cfg_attr(not(unoptimized), inline(always))]
 pub fn exp<T: Float, W: Warp, const N: usize>(x: LanesArray<T, W, N>) -> LanesArray<T, W, N> {
     let Coefficients { exp, ln_2, .. } = T::COEFFICIENTS;
-    // The result is 0 or infinite well before that. NaN passes through.
+    // The result is 0 or infinite well inside these limits. NaN passes through.
     let limit = T::BIAS as f64;
     let x = x.above(limit).select(limit, x.below(-limit).select(-limit, x));
     let power = x.fma(LOG2_E, T::ROUNDER) - T::ROUNDER;
     let r = power.fma(-ln_2[1], power.fma(-ln_2[0], x));
     let near_one = (r * r).fma(polynomial(exp, r), r) + 1.0;
-    // In two factors, since the power itself may be out of range where the result is not.
+    // 2^power is applied as two factors, since it may be out of range where the result is not.
     let (half, biased) = (power.fma(0.5, T::ROUNDER) - T::ROUNDER, T::ROUNDER + limit);
     near_one * ((half + biased) << T::FRACTION_BITS) * ((power - half + biased) << T::FRACTION_BITS)
 }
@@ -152,7 +161,7 @@ pub fn exp<T: Float, W: Warp, const N: usize>(x: LanesArray<T, W, N>) -> LanesAr
 /// The `x` below which a standard normal value falls with the probability `p`, which is from 2^-53
 /// (2^-32 in `f32`) to just below 1. Its relative error is below 1e-15 (4e-7 in `f32`).
 ///
-/// Its `slope = x / (p - 1/2)` is a function of `t = p (1 - p)`. A rational function follows that
+/// The `slope = x / (p - 1/2)` is a function of `t = p (1 - p)`. A rational function follows it
 /// much nearer to the pole at 0 than a polynomial can, so only one value in 512 needs a logarithm.
 #[cfg_attr(not(unoptimized), inline(always))]
 pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
@@ -164,10 +173,10 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
     let [above, below] = horner(T::COEFFICIENTS.normal_body, t);
     let mut x = (p - 0.5) * ((t.like(0.25) - t) * above / below + CENTRAL_SLOPE);
     if t.any_below(TAIL_END) {
-        const { assert!(N <= 4) };
-        unroll!(register in 0..4 => {
-            if register < N && LanesArray([t.0[register]]).any_below(TAIL_END) {
-                let [p, t, in_body] = [&p, &t, &x].map(|bundle| LanesArray([bundle.0[register]]));
+        unroll!(register in 0..N => {
+            if LanesArray([t.0[register]]).any_below(TAIL_END) {
+                let (p, t) = (LanesArray([p.0[register]]), LanesArray([t.0[register]]));
+                let in_body = LanesArray([x.0[register]]);
                 [x.0[register]] = t.below(TAIL_END).select(normal_tail(p), in_body).0;
             }
         });
@@ -175,6 +184,7 @@ pub fn inverse_normal<T: Float, W: Warp, const N: usize>(
     x
 }
 
+/// [`inverse_normal`] for a `p` within about 2^-10 of 0 or 1.
 #[cfg_attr(not(unoptimized), inline(always))]
 fn normal_tail<T: Float, W: Warp>(p: LanesArray<T, W, 1>) -> LanesArray<T, W, 1> {
     let root = (-ln_of_normal(p.min(p.like(1.0) - p))).sqrt();

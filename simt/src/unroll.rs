@@ -1,7 +1,13 @@
+//! Loops that are unrolled in the source.
+
 /// A `for` loop from 0 to a constant of at most 16, written out in full.
 ///
 /// The compiler will not unroll a loop with a large body, and arrays that it indexes then leave
 /// the registers.
+///
+/// LLVM inlines every copy before it simplifies any, and a loop in an inlined helper then costs
+/// compile time in proportion to the whole codelet. So use a plain `for` where the body is small,
+/// and skip a copy with `if const`, which keeps it from LLVM altogether.
 #[macro_export]
 macro_rules! unroll {
     ($index:ident in 0..$end:expr => $body:block) => {{
@@ -10,7 +16,7 @@ macro_rules! unroll {
     }};
     (@each $index:ident, $end:expr, $body:block, $($value:literal)*) => {$(
         if const { $value < $end } {
-            // Through a call, or lints would take the dead copies for indexing out of bounds.
+            // The index goes through a call, or lints would see dead copies index out of bounds.
             let $index: usize = ::std::convert::identity($value);
             $body
         }

@@ -1,4 +1,5 @@
-//! The sine and the cosine.
+//! The sine and the cosine. The argument is reduced by Cody and Waite's method, or by Payne and
+//! Hanek's if it is huge.
 
 use std::f64::consts::FRAC_2_PI;
 
@@ -42,8 +43,9 @@ pub fn sin_cos<T: Float, W: Warp, const N: usize>(
     ]
 }
 
-/// The quadrant, and the rest in two parts, by Payne and Hanek's way: only 192 bits of 2/π matter,
-/// since earlier ones add whole turns.
+/// Payne and Hanek's argument reduction. Returns the quadrant, and the remainder in two parts.
+///
+/// Only 192 bits of 2/π matter, since earlier ones add whole turns.
 #[cold]
 fn reduce_huge(size: f64) -> (u32, f64, f64) {
     const ULP: f64 = 1.0 / (1u128 << 64) as f64;
@@ -54,7 +56,7 @@ fn reduce_huge(size: f64) -> (u32, f64, f64) {
         let pair = u128::from(TWO_OVER_PI[at]) << 64 | u128::from(TWO_OVER_PI[at + 1]);
         digits * (pair << (first_bit % 64) >> 64)
     });
-    // Quadrants, with 126 bits after the point.
+    // The number of quadrants in fixed point, with 126 bits after the point.
     let product = (high << 64).wrapping_add(middle).wrapping_add(low >> 64);
     let fraction = (product << 2).cast_signed();
     let quadrant = (product >> 126) as u32 + u32::from(fraction < 0);
