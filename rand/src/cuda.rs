@@ -1,78 +1,78 @@
 //! Launches fills on a GPU.
 
-mod sampler;
+mod generators;
+mod samplers;
 mod sobol;
-mod sources;
+mod tuning;
 
 use std::hash::Hash;
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_runtime::RawViewMut;
-use warpmath_runtime::cuda::{self, Kernel, Parameters, Stream};
+use warpmath_runtime::cuda::{CudaLayout, Kernel, Parameters, Source, Stream, cuda_struct};
 
 use crate::plan::Fill;
-use sampler::{Output, Sampler};
+use samplers::{Output, Sampler};
 pub(crate) use sobol::fill_points;
+use tuning::{
+    LOOP_FREE_PHILOX_MIN_BLOCKS, LOOP_FREE_WORDS_TOGETHER, MIN_LOOP_FREE_GROUPS_PER_THREAD,
+};
 
-const THREADS: usize = 256;
-
-/// The words of a fill. Its header defines `Engine`, and the `Cursor` that `fill.cu` reads.
-pub(crate) trait Source: Copy + Eq + Hash + Send + Sync + 'static {
-    /// The arguments that are its own.
-    type Engine: Pod;
+/// A generator as the GPU kernel sees it. Its header defines `Engine`, and the `Cursor` that
+/// `fill.cu` reads.
+pub(crate) trait WordSource: Copy + Eq + Hash + Send + Sync + 'static {
+    /// The generator's part of the kernel's arguments.
+    type Engine: Pod + CudaLayout;
     const NAME: &str;
     /// All files of the kernel.
-    const FILES: &[cuda::Source];
-    /// The consecutive words that a thread makes at a time.
+    const FILES: &[Source];
+    /// The number of consecutive words that a thread makes at a time: a group.
     const GROUP_WORDS: usize;
-    /// Enough groups for each thread to spread the cost of its start.
+    /// The number of groups for each thread.
     const PER_THREAD: usize;
 
     fn engine(&self) -> Self::Engine;
 
-    /// The first word's place in its block.
-    fn skew(&self) -> usize {
+    /// The place of the fill's first word in its counter's block.
+    fn offset_in_block(&self) -> usize {
         0
     }
 
-    /// Whether the lowest word of the counter may wrap within so many `words`.
+    /// True if the lowest word of the counter may wrap within so many `words`.
     fn carries(&self, _words: usize) -> bool {
         true
     }
 
-    fn declare(parameters: Parameters) -> Parameters {
+    /// Adds the constants that the generator's header needs, for blocks of so many threads.
+    fn declare(parameters: Parameters, _threads: usize) -> Parameters {
         parameters
     }
 }
 
-pub(crate) fn fill<S: Source>(
-    stream: &Stream,
-    source: &S,
-    fill: &Fill,
-    out: &mut RawViewMut,
-) -> Result<()> {
+pub(crate) fn fill<S: WordSource>(stream: &Stream, source: &S, fill: &Fill) -> Result<()> {
+    let out = fill.out();
     let per_group = S::GROUP_WORDS / fill.words_per_value();
-    let kernel = Groups::<S> {
+    let kernel = FillKernel::<S> {
         sampler: Sampler::new(fill),
-        skew: source.skew(),
-        carries: source.carries(fill.nest.count() * fill.words_per_value()),
-        vectors: fill.nest.advances_by(0, 1)
-            && out.address().is_multiple_of((per_group * fill.element.size()) as u64),
+        offset_in_block: source.offset_in_block(),
+        carries: source.carries(fill.nest().count() * fill.words_per_value()),
+        vectors: fill.nest().advances_by(0, 1)
+            && out.address().is_multiple_of((per_group * fill.element().size()) as u64),
         source: PhantomData,
     };
-    let arguments = Arguments { output: Output::new(fill, out), engine: source.engine() };
-    let blocks = fill.nest.count().div_ceil(THREADS * kernel.per_thread() * per_group);
-    // SAFETY: the nest was made from `out`.
+    let arguments = Arguments { output: Output::new(fill), engine: source.engine() };
+    let blocks = fill.nest().count().div_ceil(kernel.threads() * kernel.per_thread() * per_group);
+    // SAFETY: the kernel writes only the places of the nest, which was made from `out`.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[], &[out]) }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Groups<S> {
+struct FillKernel<S> {
     sampler: Sampler,
-    skew: usize,
+    offset_in_block: usize,
     carries: bool,
+    /// True if the output is contiguous, and aligned for one store of a whole group.
     vectors: bool,
     source: PhantomData<S>,
 }
@@ -83,36 +83,51 @@ struct Arguments<E> {
     output: Output,
     engine: E,
 }
+cuda_struct!([E: CudaLayout] Arguments<E> { output, engine });
 
-impl<S: Source> Groups<S> {
-    /// Without loops, a thread's start is dear beside a group.
+impl<S: WordSource> FillKernel<S> {
     fn per_thread(&self) -> usize {
-        if self.sampler.has_loops() { S::PER_THREAD } else { S::PER_THREAD.max(16) }
+        if self.sampler.has_loops() {
+            S::PER_THREAD
+        } else {
+            S::PER_THREAD.max(MIN_LOOP_FREE_GROUPS_PER_THREAD)
+        }
     }
 }
 
-impl<S: Source> Kernel for Groups<S> {
+impl<S: WordSource> Kernel for FillKernel<S> {
     type Arguments = Arguments<S::Engine>;
-    const SOURCES: &[cuda::Source] = S::FILES;
+    const SOURCES: &[Source] = S::FILES;
     const CONTRACTS: bool = false;
 
     fn name(&self) -> String {
         self.sampler.name(S::NAME)
     }
 
-    /// Left alone, the compiler takes more registers than it gains from.
     fn min_blocks(&self) -> usize {
-        if S::GROUP_WORDS == 4 && !self.sampler.has_loops() { 3 } else { 1 }
+        if S::GROUP_WORDS == 4 && !self.sampler.has_loops() {
+            LOOP_FREE_PHILOX_MIN_BLOCKS
+        } else {
+            1
+        }
     }
 
     fn parameters(&self) -> Parameters {
-        S::declare(self.sampler.parameters())
-            .int("SKEW", self.skew)
+        S::declare(self.sampler.parameters(), self.threads())
+            .layout::<Self::Arguments>("Arguments")
+            .int("OFFSET_IN_BLOCK", self.offset_in_block)
             .flag("CARRIES", self.carries)
             .flag("VECTORS", self.vectors)
             .int("GROUP_WORDS", S::GROUP_WORDS)
             .int("PER_THREAD", self.per_thread())
-            .int("TOGETHER", if self.sampler.has_loops() { 1 } else { 16 / S::GROUP_WORDS })
+            .int(
+                "TOGETHER",
+                if self.sampler.has_loops() {
+                    1
+                } else {
+                    LOOP_FREE_WORDS_TOGETHER / S::GROUP_WORDS
+                },
+            )
     }
 }
 
@@ -121,15 +136,15 @@ mod tests {
     use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
-    use crate::plan::mrg32k3a::Outputs;
-    use crate::plan::philox::{Narrow, Wide};
+    use crate::plan::mrg32k3a::MrgWords;
+    use crate::plan::philox::{Philox4x32State, Philox4x64State};
 
-    fn compile<S: Source>(sampler: Sampler, skew: usize) -> Result<()> {
-        compile_for_every_architecture(&Groups::<S> {
+    fn compile<S: WordSource>(sampler: Sampler, offset_in_block: usize) -> Result<()> {
+        compile_for_every_architecture(&FillKernel::<S> {
             sampler,
-            skew,
-            carries: skew > 0,
-            vectors: skew == 0,
+            offset_in_block,
+            carries: offset_in_block > 0,
+            vectors: offset_in_block == 0,
             source: PhantomData,
         })
     }
@@ -138,10 +153,13 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn kernels_compile() -> Result<()> {
         let samplers = Sampler::examples();
-        samplers.into_iter().try_for_each(|sampler| compile::<Narrow>(sampler, 0))?;
-        compile::<Wide>(samplers[1], 5)?;
-        compile::<Outputs<false>>(samplers[1], 0)?;
-        compile::<Outputs<true>>(samplers[0], 0)?;
-        compile_for_every_architecture(&sobol::Columns { sampler: samplers[1], scrambles: true })
+        samplers.into_iter().try_for_each(|sampler| compile::<Philox4x32State>(sampler, 0))?;
+        compile::<Philox4x64State>(samplers[1], 5)?;
+        compile::<MrgWords<false>>(samplers[1], 0)?;
+        compile::<MrgWords<true>>(samplers[0], 0)?;
+        compile_for_every_architecture(&sobol::SobolKernel {
+            sampler: samplers[1],
+            scrambles: true,
+        })
     }
 }

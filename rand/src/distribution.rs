@@ -1,4 +1,4 @@
-//! How a generator's words become values.
+//! The public distributions. Each checks its parameters and holds the constants of its sampler.
 
 mod continuous;
 mod discrete;

@@ -1,5 +1,6 @@
 //! The generators, and what their fills share.
 
+mod counter_based;
 mod mrg32k3a;
 mod philox;
 mod philox4x64;
@@ -7,9 +8,9 @@ mod saved;
 mod sobol;
 
 use warpmath_device::Result;
-use warpmath_runtime::{Backend, ElementType, LoopNest, RawViewMut, ensure};
+use warpmath_runtime::{Backend, ElementType, RawViewMut, ensure};
 
-use crate::plan::{Fill, Mapping, Retries};
+use crate::plan::{Fill, Mapping, RetryStream};
 use crate::{cpu, cuda};
 pub use mrg32k3a::Mrg32k3a;
 pub use philox::Philox;
@@ -18,9 +19,9 @@ pub use sobol::Sobol;
 
 /// Fills `out` from `source`, and returns the number of words that it took.
 ///
-/// `identity` is what tells this generator's stream from all others, and `position` where in it the
-/// source is.
-fn fill_from<S: cpu::Source + cuda::Source>(
+/// `identity` tells this generator's stream from all others, and `position` is where in that stream
+/// the source starts.
+fn fill_from<S: cpu::WordSource + cuda::WordSource>(
     source: &S,
     (identity, position): (&[u64], u128),
     backend: Backend,
@@ -28,18 +29,21 @@ fn fill_from<S: cpu::Source + cuda::Source>(
     out: &mut RawViewMut,
 ) -> Result<u128> {
     let key = if mapping.may_retry() { crate::plan::philox::hash(identity) } else { 0 };
-    let fill = Fill {
-        retries: Retries { key, position: position as u64 },
-        ..checked(backend, mapping, out)?
-    };
+    let fill = checked_fill(backend, mapping, out, RetryStream { key, position: position as u64 })?;
     match backend {
-        Backend::Cpu(pool) => cpu::fill(pool, source, &fill, out)?,
-        Backend::Cuda(stream) => cuda::fill(stream, source, &fill, out)?,
+        Backend::Cpu(pool) => cpu::fill(pool, source, &fill)?,
+        Backend::Cuda(stream) => cuda::fill(stream, source, &fill)?,
     }
-    Ok(fill.nest.count() as u128 * fill.words_per_value() as u128)
+    Ok(fill.nest().count() as u128 * fill.words_per_value() as u128)
 }
 
-fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Result<Fill<'a>> {
+/// Checks that `out` is on `backend`, and that its type holds the distribution's values.
+fn checked_fill<'a>(
+    backend: Backend,
+    mapping: Mapping<'a>,
+    out: &'a mut RawViewMut,
+    retry_stream: RetryStream,
+) -> Result<Fill<'a>> {
     backend.acquire_write("fill", "out", out)?;
     let element = out.element();
     if let Mapping::Counts(counts) = mapping {
@@ -51,15 +55,12 @@ fn checked<'a>(backend: Backend, mapping: Mapping<'a>, out: &RawViewMut) -> Resu
              that holds {largest}, the distribution's largest value, such as u64 or f64"
         );
     }
-    Ok(Fill {
-        mapping,
-        element,
-        nest: LoopNest::row_major([out.layout()]),
-        retries: Retries::default(),
-    })
+    // SAFETY: `out` was acquired above, and the fill borrows it exclusively. Every public `fill`
+    // takes a distribution of the type of its output.
+    Ok(unsafe { Fill::new(mapping, out, retry_stream) })
 }
 
-/// The end of the whole numbers that `element` holds without a gap.
+/// The largest number up to which `element` holds every whole number.
 fn largest_count(element: ElementType) -> u64 {
     use ElementType::{F32, F64, I8, I16, I32, I64};
 
@@ -96,25 +97,3 @@ macro_rules! words_as_rng {
     };
 }
 use words_as_rng;
-
-/// The block of words that a position is in, kept between single draws. It is no part of the state.
-#[derive(Clone, Copy, Debug, Default, Eq)]
-struct Recent<const N: usize>(Option<[u32; N]>);
-
-impl<const N: usize> Recent<N> {
-    /// The word at `position`, which must follow that of the last call.
-    #[inline]
-    fn word(&mut self, position: u128, block: impl FnOnce() -> [u32; N]) -> u32 {
-        let index = position as usize % N;
-        match &self.0 {
-            Some(words) if index > 0 => words[index],
-            _ => self.0.insert(block())[index],
-        }
-    }
-}
-
-impl<const N: usize> PartialEq for Recent<N> {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}

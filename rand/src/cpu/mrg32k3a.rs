@@ -1,22 +1,24 @@
-//! MRG32k3a with a state in each 64-bit lane. The lanes make consecutive runs of a tile.
+//! MRG32k3a on the CPU, with a state in each 64-bit lane. The lanes make consecutive runs of a
+//! tile, and then jump ahead to the next tile.
 
 use std::ops::Range;
 
 use warpmath_simt::math::Format;
 use warpmath_simt::{Lanes, LanesArray, MAX_LANES, Shared, Warp, unroll};
 
-use super::{Pairs, Source, TILE_WORDS};
-use crate::plan::mrg32k3a::{FACTORS, Jump, MODULI, NORM, Outputs};
+use super::tuning::TILE_WORDS;
+use super::{WordBuffer, WordSource};
+use crate::plan::mrg32k3a::{FACTORS, Jump, MODULI, MrgWords, NORM};
 
 type Values<W> = LanesArray<u64, W, 1>;
 
 pub(crate) struct Cursor<W: Warp> {
     states: [[Values<W>; 3]; 2],
-    /// The word of the fill that the first lane makes next, once there is one.
+    /// The first word of the tile that follows the last one, or `None` before the first tile.
     next: Option<usize>,
 }
 
-impl<const UNITS: bool> Source for Outputs<UNITS> {
+impl<const UNITS: bool> WordSource for MrgWords<UNITS> {
     type Cursor<'a, W: Warp> = Cursor<W>;
 
     #[inline(always)]
@@ -29,7 +31,7 @@ impl<const UNITS: bool> Source for Outputs<UNITS> {
         &self,
         cursor: &mut Cursor<W>,
         words: Range<usize>,
-        pairs: &'p mut Pairs,
+        pairs: &'p mut WordBuffer,
     ) -> &'p [u32] {
         let (warp, lanes) = (cursor.states[0][0].warp(), Values::<W>::COUNT);
         let [to_next_lane, to_next_tile] = &const {
@@ -66,7 +68,7 @@ impl<const UNITS: bool> Source for Outputs<UNITS> {
 }
 
 impl<W: Warp> Cursor<W> {
-    /// The next output, less one.
+    /// Takes a step, and returns its output minus one.
     #[inline(always)]
     fn step(&mut self) -> Values<W> {
         unroll!(part in 0..2 => {
@@ -75,7 +77,7 @@ impl<W: Warp> Cursor<W> {
             let sum = x[1 + part].mul_low_words(plus) + negated.mul_low_words(minus);
             self.states[part] = [x[1], x[2], reduced(sum, modulus)];
         });
-        lowered(self.states[0][2] + (MODULI[0] - 1) - self.states[1][2], MODULI[0])
+        subtract_modulus(self.states[0][2] + (MODULI[0] - 1) - self.states[1][2], MODULI[0])
     }
 
     #[inline(always)]
@@ -91,7 +93,7 @@ impl<W: Warp> Cursor<W> {
     }
 }
 
-/// A smaller number with the same remainder, since 2^32 has a small one.
+/// A smaller number that is congruent to `x`, found by replacing 2^32 with `2^32 - modulus`.
 #[inline(always)]
 fn folded<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
     (x >> 32).mul_low_words((1 << 32) - modulus) + (x & u64::from(u32::MAX))
@@ -99,7 +101,7 @@ fn folded<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
 
 /// The remainder of a number below twice the modulus.
 #[inline(always)]
-fn lowered<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
+fn subtract_modulus<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
     let less = x - modulus;
     less + ((less >> 32) & modulus)
 }
@@ -107,14 +109,16 @@ fn lowered<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
 /// The remainder of a number below 2^54.
 #[inline(always)]
 fn reduced<W: Warp>(x: Values<W>, modulus: u64) -> Values<W> {
-    lowered(folded(folded(x, modulus), modulus), modulus)
+    subtract_modulus(folded(folded(x, modulus), modulus), modulus)
 }
 
+/// The vector form of [`word_of`](crate::plan::mrg32k3a::word_of).
 #[inline(always)]
 fn word_of<W: Warp>(less_one: Values<W>) -> Values<W> {
     less_one + ((less_one.mul_low_words(209u64) + (1u64 << 31)) >> 32)
 }
 
+/// The bits of L'Ecuyer's uniform value.
 #[inline(always)]
 fn unit_of<W: Warp>(less_one: Values<W>) -> Values<W> {
     (((less_one.cast_bits::<f64>() | f64::WHOLE) - (f64::WHOLE - 1.0)) * NORM).cast_bits()

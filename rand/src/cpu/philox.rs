@@ -1,4 +1,4 @@
-//! The Philox generators.
+//! The Philox generators on the CPU.
 //!
 //! Philox4x32-10 has one counter in each 64-bit lane. A word sits in the low half of its lane, where
 //! the widening multiply looks for it. What the high half holds does not matter.
@@ -7,32 +7,31 @@ use std::ops::Range;
 
 use warpmath_simt::{Lanes, LanesArray, Shared, Warp, unroll};
 
-use super::{Pairs, Source};
-use crate::plan::Retries;
-use crate::plan::philox::{MULTIPLIERS, Narrow, ROUNDS, Wide, round_key};
+use super::tuning::PHILOX_CHAINS as CHAINS;
+use super::{WordBuffer, WordSource};
+use crate::plan::RetryStream;
+use crate::plan::philox::{MULTIPLIERS, Philox4x32State, Philox4x64State, ROUNDS, round_key};
 
-/// Independent registers of counters, to hide the latency of a round.
-const CHAINS: usize = 3;
 /// The most pairs of words that either generator writes beside those asked for.
 pub(super) const SLACK: usize = 2 + 2 * CHAINS * 8;
 
-impl Source for Narrow {
-    type Cursor<'a, W: Warp> = Generator<W>;
+impl WordSource for Philox4x32State {
+    type Cursor<'a, W: Warp> = PhiloxLanes<W>;
 
     #[inline(always)]
-    fn cursor<W: Warp>(&self, warp: W, _: &mut Shared) -> Generator<W> {
-        Generator::new(warp, self.seed)
+    fn cursor<W: Warp>(&self, warp: W, _: &mut Shared) -> PhiloxLanes<W> {
+        PhiloxLanes::new(warp, self.seed)
     }
 
     #[inline(always)]
     fn generate<'p, W: Warp>(
         &self,
-        generator: &mut Generator<W>,
+        generator: &mut PhiloxLanes<W>,
         words: Range<usize>,
-        pairs: &'p mut Pairs,
+        pairs: &'p mut WordBuffer,
     ) -> &'p [u32] {
-        let skew = (self.position as usize).wrapping_add(words.start) % 4;
-        let (mut done, counters) = (0, (skew + words.len()).div_ceil(4));
+        let offset_in_block = (self.position as usize).wrapping_add(words.start) % 4;
+        let (mut done, counters) = (0, (offset_in_block + words.len()).div_ceil(4));
         while done < counters {
             let first = self.counter(words.start + 4 * done);
             let before_carry = (1 << 32) - u64::from(first as u32);
@@ -40,13 +39,13 @@ impl Source for Narrow {
             generator.generate(first, count, &mut pairs[2 * done..]);
             done += count;
         }
-        &bytemuck::cast_slice(pairs)[skew..][..words.len()]
+        &bytemuck::cast_slice(pairs)[offset_in_block..][..words.len()]
     }
 }
 
 /// No instruction set has a vector product of 64-bit numbers with its high half, and to build one
 /// takes 14 instructions. So the scalar multiplier does the work.
-impl Source for Wide {
+impl WordSource for Philox4x64State {
     type Cursor<'a, W: Warp> = ();
 
     #[inline(always)]
@@ -57,22 +56,24 @@ impl Source for Wide {
         &self,
         _: &mut (),
         words: Range<usize>,
-        pairs: &'p mut Pairs,
+        pairs: &'p mut WordBuffer,
     ) -> &'p [u32] {
-        let skew = (self.position as usize).wrapping_add(words.start) % 8;
-        let blocks = pairs.as_chunks_mut().0.iter_mut().take((skew + words.len()).div_ceil(8));
+        let offset_in_block = (self.position as usize).wrapping_add(words.start) % 8;
+        let blocks =
+            pairs.as_chunks_mut().0.iter_mut().take((offset_in_block + words.len()).div_ceil(8));
         for (index, block) in blocks.enumerate() {
             *block = self.block(words.start + 8 * index);
         }
-        &bytemuck::cast_slice(pairs)[skew..][..words.len()]
+        &bytemuck::cast_slice(pairs)[offset_in_block..][..words.len()]
     }
 }
 
-/// The 128 bits of one attempt at each of the consecutive values whose own words are `bits`.
+/// The 128 random bits of one attempt of a rejection sampler, for each of the consecutive values
+/// whose own words are `bits`. They are the Philox block at the counter `[bits, position, attempt]`.
 #[inline(always)]
-pub(super) fn side_stream<W: Warp, const N: usize>(
+pub(super) fn retry_bits<W: Warp, const N: usize>(
     bits: LanesArray<u64, W, N>,
-    retries: Retries,
+    retry_stream: RetryStream,
     attempt: u32,
 ) -> [LanesArray<u64, W, N>; 2] {
     let warp = bits.warp();
@@ -80,13 +81,13 @@ pub(super) fn side_stream<W: Warp, const N: usize>(
         warp,
         #[inline(always)]
         |lane| 2 * lane as u64,
-    ) + retries.position;
+    ) + retry_stream.position;
     let mut states = [[Lanes::splat(warp, attempt.into()); 4]; N];
     for ((state, bits), position) in states.iter_mut().zip(bits.0).zip::<[_; N]>(positions.0) {
         *state = [bits, bits >> 32, position, state[3]];
     }
     for index in 0..ROUNDS {
-        let key = splat_key(warp, retries.key, index);
+        let key = splat_key(warp, retry_stream.key, index);
         for state in &mut states {
             *state = round(*state, key);
         }
@@ -104,12 +105,13 @@ fn splat_key<W: Warp>(warp: W, key: u64, round: usize) -> [Lanes<u64, W>; 2] {
     [Lanes::splat(warp, first.into()), Lanes::splat(warp, second.into())]
 }
 
-pub(crate) struct Generator<W: Warp> {
+/// Philox4x32-10 with its round keys in every lane.
+pub(crate) struct PhiloxLanes<W: Warp> {
     /// A copy for each chain, so that each is read straight from memory and takes no register.
     keys: [[[Lanes<u64, W>; 2]; CHAINS]; ROUNDS],
 }
 
-impl<W: Warp> Generator<W> {
+impl<W: Warp> PhiloxLanes<W> {
     #[inline(always)]
     fn new(warp: W, seed: u64) -> Self {
         let mut keys = [[[Lanes::zero(warp); 2]; CHAINS]; ROUNDS];
@@ -165,6 +167,7 @@ impl<W: Warp> Generator<W> {
     }
 }
 
+/// One round of Philox4x32.
 #[inline(always)]
 fn round<W: Warp>([a, b, c, d]: [Lanes<u64, W>; 4], key: [Lanes<u64, W>; 2]) -> [Lanes<u64, W>; 4] {
     let left = a.mul_low_words(Lanes::splat(a.warp(), MULTIPLIERS[0]));
@@ -172,6 +175,7 @@ fn round<W: Warp>([a, b, c, d]: [Lanes<u64, W>; 4], key: [Lanes<u64, W>; 2]) -> 
     [(right >> 32) ^ (b ^ key[0]), right, (left >> 32) ^ (d ^ key[1]), left]
 }
 
+/// Packs the low words of two lanes into one lane.
 #[inline(always)]
 fn pair<W: Warp>(low: Lanes<u64, W>, high: Lanes<u64, W>) -> Lanes<u64, W> {
     (low & Lanes::splat(low.warp(), u32::MAX.into())) | (high << 32)

@@ -1,15 +1,16 @@
-//! Sobol points. A thread keeps one row of them, and the lanes run along it.
+//! Sobol points on the CPU. A thread keeps one row of the points, which it moves by the Gray code,
+//! and the lanes run along that row.
 
 use std::ops::Range;
 
 use warpmath_simt::{Shared, Warp};
 
-use super::{Pairs, Source};
-use crate::plan::sobol::{FIRST_KEY, FIRST_STEP, Start, scramble};
+use super::{WordBuffer, WordSource};
+use crate::plan::sobol::{FIRST_KEY, FIRST_STEP, RowLayout, scramble};
 
-pub(crate) struct Points<'a> {
+pub(crate) struct SobolPoints<'a> {
     pub table: &'a [u32],
-    pub start: Start,
+    pub rows: RowLayout,
     pub scrambles: bool,
     pub words_per_value: usize,
 }
@@ -19,18 +20,19 @@ pub(crate) struct Row<'a> {
     coordinates: &'a mut [u32],
 }
 
-impl Points<'_> {
+impl SobolPoints<'_> {
     #[inline(always)]
-    fn line(&self, index: usize) -> &[u32] {
-        &self.table[index * self.start.width..][..self.start.width]
+    fn table_row(&self, index: usize) -> &[u32] {
+        &self.table[index * self.rows.width..][..self.rows.width]
     }
 
+    /// Turns `row` into row number `index`, with a step for each bit in which the Gray codes differ.
     #[inline(always)]
     fn seek(&self, row: &mut Row, index: usize) {
         let changes = std::mem::replace(&mut row.index, index) ^ index;
         let mut steps = changes ^ changes >> 1;
         while steps != 0 {
-            let step = self.line(FIRST_STEP + steps.trailing_zeros() as usize);
+            let step = self.table_row(FIRST_STEP + steps.trailing_zeros() as usize);
             for (coordinate, step) in row.coordinates.iter_mut().zip(step) {
                 *coordinate ^= step;
             }
@@ -48,14 +50,14 @@ impl Points<'_> {
         pack: impl Fn([u32; 2]) -> T,
     ) {
         while !out.is_empty() {
-            self.seek(row, first / self.start.width);
-            let column = first % self.start.width;
-            let len = out.len().min(self.start.width - column);
+            self.seek(row, first / self.rows.width);
+            let column = first % self.rows.width;
+            let len = out.len().min(self.rows.width - column);
             let (part, coordinates);
             ((part, out), coordinates) = (out.split_at_mut(len), &row.coordinates[column..][..len]);
             let [a, b, c, d] = [0, 1, 2, 3].map(
                 #[inline(always)]
-                |key| &self.line(FIRST_KEY + key)[column..][..len],
+                |key| &self.table_row(FIRST_KEY + key)[column..][..len],
             );
             for i in 0..len {
                 part[i] = pack(match self.scrambles {
@@ -68,17 +70,17 @@ impl Points<'_> {
     }
 }
 
-impl Source for Points<'_> {
+impl WordSource for SobolPoints<'_> {
     type Cursor<'a, W: Warp> = Row<'a>;
 
     fn shared_bytes(&self) -> usize {
-        size_of_val(self.line(0))
+        size_of_val(self.table_row(0))
     }
 
     #[inline(always)]
     fn cursor<'a, W: Warp>(&self, _: W, shared: &'a mut Shared) -> Row<'a> {
-        let coordinates = &mut shared.values()[..self.start.width];
-        coordinates.copy_from_slice(self.line(0));
+        let coordinates = &mut shared.values()[..self.rows.width];
+        coordinates.copy_from_slice(self.table_row(0));
         Row { index: 0, coordinates }
     }
 
@@ -87,9 +89,9 @@ impl Source for Points<'_> {
         &self,
         row: &mut Row,
         words: Range<usize>,
-        pairs: &'p mut Pairs,
+        pairs: &'p mut WordBuffer,
     ) -> &'p [u32] {
-        let first = self.start.first + words.start / self.words_per_value;
+        let first = self.rows.first + words.start / self.words_per_value;
         let pairs = &mut pairs[..words.len() / 2];
         match self.words_per_value {
             1 => self.write(row, first, bytemuck::cast_slice_mut(pairs), |[_, high]| high),

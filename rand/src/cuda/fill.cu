@@ -13,7 +13,7 @@ struct Arguments {
     Engine engine;
 };
 
-// Of the cursor's next groups, the first of which is `group`.
+// Samples the cursor's next GROUPS groups, the first of which has the number `group`.
 template <int GROUPS>
 INLINE Vector<Values, GROUPS> next_values(const Output& output, Cursor& cursor, Index group) {
     Vector<Vector<u32, GROUP_WORDS>, GROUPS> words;

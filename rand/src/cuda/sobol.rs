@@ -1,38 +1,38 @@
-//! Launches Sobol points.
+//! Launches the kernel of Sobol points, `sobol.cu`.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH};
-use warpmath_runtime::{RawView, RawViewMut};
+use warpmath_runtime::RawView;
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH, cuda_struct};
 
-use super::sampler::{Output, Sampler, files};
-use super::{Arguments, THREADS};
+use super::Arguments;
+use super::samplers::{Output, Sampler, files};
+use super::tuning::SOBOL_ROWS_PER_THREAD;
 use crate::plan::Fill;
-use crate::plan::sobol::{FIRST_KEY, FIRST_STEP, Start};
+use crate::plan::sobol::{FIRST_KEY, FIRST_STEP, RowLayout};
 
-/// Enough rows for each thread to spread the cost of finding its first.
-const PER_THREAD: usize = 64;
-
-pub(crate) fn fill_points(
+/// # Safety
+/// `table` must be the table for the dimensions of `rows`, on the GPU of `stream`, and the fill must
+/// end within the 2^32 points.
+pub(crate) unsafe fn fill_points(
     stream: &Stream,
     table: &RawView,
-    start: Start,
+    rows: RowLayout,
     scrambles: bool,
     fill: &Fill,
-    out: &mut RawViewMut,
 ) -> Result<()> {
-    let count = fill.nest.count();
-    let stride = (count / start.width / PER_THREAD).next_power_of_two();
-    let engine = Engine { table: table.address(), start, stride_bits: stride.ilog2().into() };
-    let blocks = count.min(stride * start.width).div_ceil(THREADS);
-    let (kernel, output) =
-        (Columns { sampler: Sampler::new(fill), scrambles }, Output::new(fill, out));
-    // SAFETY: the nest was made from `out`, and the table for this width.
-    unsafe { stream.launch(&kernel, blocks, &Arguments { output, engine }, &[table], &[out]) }
+    let (count, kernel) =
+        (fill.nest().count(), SobolKernel { sampler: Sampler::new(fill), scrambles });
+    let stride = (count / rows.width / SOBOL_ROWS_PER_THREAD).next_power_of_two();
+    let engine = Engine { table: table.address(), rows, stride_bits: stride.ilog2().into() };
+    let blocks = count.min(stride * rows.width).div_ceil(kernel.threads());
+    let arguments = Arguments { output: Output::new(fill), engine };
+    // SAFETY: the nest was made from the output, and the caller's table has every step of these rows.
+    unsafe { stream.launch(&kernel, blocks, &arguments, &[table], &[fill.out()]) }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Columns {
+pub(super) struct SobolKernel {
     pub sampler: Sampler,
     pub scrambles: bool,
 }
@@ -41,11 +41,13 @@ pub(super) struct Columns {
 #[repr(C)]
 pub(super) struct Engine {
     table: u64,
-    start: Start,
+    rows: RowLayout,
+    /// A thread takes every 2^`stride_bits`-th row.
     stride_bits: u64,
 }
+cuda_struct!(Engine { table, rows, stride_bits });
 
-impl Kernel for Columns {
+impl Kernel for SobolKernel {
     type Arguments = Arguments<Engine>;
     const SOURCES: &[Source] = files!("sobol.cu");
     const CONTRACTS: bool = false;
@@ -57,6 +59,7 @@ impl Kernel for Columns {
     fn parameters(&self) -> Parameters {
         self.sampler
             .parameters()
+            .layout::<Self::Arguments>("Arguments")
             .flag("SCRAMBLES", self.scrambles)
             .int("FIRST_STEP", FIRST_STEP)
             .int("FIRST_KEY", FIRST_KEY)

@@ -6,17 +6,17 @@ use warpmath_device::{Real, Result};
 use warpmath_runtime::{ElementType, ensure};
 
 use super::{Distribution, MAX_PARAMETER, sealed};
-use crate::plan::{Affine, GammaLaw, Interval, MAX_DEVIATE, Mapping};
+use crate::plan::{Affine, Interval, MAX_DEVIATE, Mapping, MarsagliaTsang};
 
 fn widened<T: Real, const N: usize>(values: [T; N]) -> [f64; N] {
     values.map(|x| x.to_f64().expect("every float is an f64"))
 }
 
 macro_rules! distribution {
-    ($(#[$doc:meta])* $name:ident($law:ty)) => {
+    ($(#[$doc:meta])* $name:ident($distribution:ty)) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
-        pub struct $name<T>($law, PhantomData<T>);
+        pub struct $name<T>($distribution, PhantomData<T>);
 
         impl<T: Real> Distribution<T> for $name<T> {}
         impl<T: Real> sealed::Distribution<T> for $name<T> {
@@ -70,7 +70,8 @@ impl<T: Real> Normal<T> {
 }
 
 distribution! {
-    /// The exponential of a [`Normal`] value. It overflows to infinity and underflows to zero.
+    /// The log-normal distribution: the exponential of a [`Normal`] value. It overflows to infinity and
+    /// underflows to zero.
     LogNormal(Affine)
 }
 
@@ -95,7 +96,7 @@ distribution! {
 }
 
 impl<T: Real> Exponential<T> {
-    /// The mean is `1 / rate`. The rate must be positive and finite, and so the end of the tail.
+    /// The mean is `1 / rate`. The rate must be positive and finite, and the end of the tail finite.
     pub fn new(rate: T) -> Result<Self> {
         ensure!(
             rate > T::zero() && rate.is_finite() && (T::of(45.0) / rate).is_finite(),
@@ -110,7 +111,7 @@ impl<T: Real> Exponential<T> {
 
 distribution! {
     /// The gamma distribution. With a small shape, many values underflow to zero.
-    Gamma(GammaLaw)
+    Gamma(MarsagliaTsang)
 }
 
 impl<T: Real> Gamma<T> {
@@ -118,17 +119,17 @@ impl<T: Real> Gamma<T> {
     /// tail finite.
     pub fn new(shape: T, scale: T) -> Result<Self> {
         let [wide_shape, wide_scale] = widened([shape, scale]);
-        let law = GammaLaw::new(wide_shape, wide_scale);
+        let distribution = MarsagliaTsang::new(wide_shape, wide_scale);
         ensure!(
             shape > T::zero() && wide_shape <= MAX_PARAMETER,
             InvalidArgument,
             "Gamma::new: `shape` is {shape:?}; expected above 0 and at most {MAX_PARAMETER:e}"
         );
         ensure!(
-            scale > T::zero() && T::of(law.largest()).is_finite(),
+            scale > T::zero() && T::of(distribution.largest()).is_finite(),
             InvalidArgument,
             "Gamma::new: `scale` is {scale:?}; expected a positive number that keeps the values finite"
         );
-        Ok(Self(law, PhantomData))
+        Ok(Self(distribution, PhantomData))
     }
 }

@@ -6,7 +6,7 @@ use warpmath_device::{Element, Result};
 use warpmath_runtime::ensure;
 
 use super::{Distribution, MAX_PARAMETER, sealed};
-use crate::plan::{Counts, IntegerRange, Mapping, Table};
+use crate::plan::{Counts, IntegerRange, Mapping, SurvivalTable};
 
 /// Uniform on a range of any integer type, without bias. Equal ranges give equal values in every
 /// type.
@@ -14,7 +14,7 @@ use crate::plan::{Counts, IntegerRange, Mapping, Table};
 pub struct UniformInt<T>(IntegerRange, PhantomData<T>);
 
 impl<T: Element + Into<i128>> UniformInt<T> {
-    /// On `low..high`, which must not be empty.
+    /// The distribution on `low..high`, which must not be empty.
     pub fn new(low: T, high: T) -> Result<Self> {
         ensure!(
             low.into() < high.into(),
@@ -24,7 +24,7 @@ impl<T: Element + Into<i128>> UniformInt<T> {
         Ok(Self(IntegerRange::new(low.into(), high.into() - 1), PhantomData))
     }
 
-    /// On `low..=high`, which must not be empty.
+    /// The distribution on `low..=high`, which must not be empty.
     pub fn inclusive(low: T, high: T) -> Result<Self> {
         ensure!(
             low.into() <= high.into(),
@@ -47,15 +47,16 @@ fn check_probability(routine: &str, p: f64) -> Result<()> {
     Ok(())
 }
 
-/// 1 with a given probability, and else 0. It fills integers, `f32` and `f64`.
+/// The Bernoulli distribution: 1 with a given probability, and else 0. It fills integers, `f32` and
+/// `f64`.
 #[derive(Clone, Debug)]
-pub struct Bernoulli(Table);
+pub struct Bernoulli(SurvivalTable);
 
 impl Bernoulli {
     /// `p` must be from 0 to 1.
     pub fn new(p: f64) -> Result<Self> {
         check_probability("Bernoulli::new", p)?;
-        Ok(Self(Table::bernoulli(p)))
+        Ok(Self(SurvivalTable::bernoulli(p)))
     }
 }
 
@@ -76,7 +77,7 @@ impl Poisson {
     }
 }
 
-/// The successes among independent trials. It fills integers, `f32` and `f64`, if the type holds
+/// The binomial distribution. It fills integers, `f32` and `f64`, if the type holds
 /// every count to the end of its tail. `f32` holds those up to 2^24.
 #[derive(Clone, Debug)]
 pub struct Binomial(Counts);

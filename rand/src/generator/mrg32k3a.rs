@@ -1,3 +1,5 @@
+//! The public generator MRG32k3a. `plan/mrg32k3a.rs` has its recurrences and jumps.
+
 use rand_core::SeedableRng;
 use warpmath_device::{AsViewMut, Device, Element, Result};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
@@ -5,10 +7,11 @@ use warpmath_runtime::{Backend, RawViewMut, ensure};
 use super::saved::{Format, halves, whole};
 use super::{fill_from, words_as_rng};
 use crate::Distribution;
-use crate::plan::mrg32k3a::{MODULI, Outputs, State, word_of};
+use crate::plan::mrg32k3a::{MODULI, MrgWords, State, word_of};
 use crate::plan::{Mapping, philox};
 
 const SAVED: Format<10> = Format { routine: "Mrg32k3a::from_bytes", tag: b"MRG32k3a      v1" };
+/// The base-2 logarithms of the lengths of a stream and of a substream.
 const STREAM_BITS: usize = 127;
 const SUBSTREAM_BITS: usize = 76;
 
@@ -26,7 +29,7 @@ pub struct Mrg32k3a {
 }
 
 impl Mrg32k3a {
-    /// At the start of stream 0, with a state that is a hash of `seed`.
+    /// The generator at the start of stream 0, with a state that is a hash of `seed`.
     pub fn new(seed: u64) -> Self {
         Self::starting_with(State([0, 1].map(|part| {
             let [words @ .., _] = philox::seeding(*b"MRG32k3a", part, seed);
@@ -34,7 +37,7 @@ impl Mrg32k3a {
         })))
     }
 
-    /// At the start of stream 0, with the six numbers that RngStreams calls the seed.
+    /// The generator at the start of stream 0, with the six numbers that RngStreams calls the seed.
     ///
     /// The first three must be below 4,294,967,087, the others below 4,294,944,443, and neither
     /// three all zero.
@@ -89,6 +92,7 @@ impl Mrg32k3a {
         *self = Self { position, ..*self }.located();
     }
 
+    /// Recomputes `current` from the other fields.
     fn located(self) -> Self {
         let stream = self.seed.skipped(self.stream.into(), STREAM_BITS);
         let substream = stream.skipped(self.substream.into(), SUBSTREAM_BITS);
@@ -96,7 +100,7 @@ impl Mrg32k3a {
     }
 
     /// Fills `out` in row-major order of its shape, whatever its strides, and moves past the words
-    /// used. An error leaves the position.
+    /// used. An error leaves the position as it was.
     pub fn fill<T: Element>(
         &mut self,
         dev: &impl Device,
@@ -106,20 +110,22 @@ impl Mrg32k3a {
         self.fill_raw(Backend::of(dev), from.mapping(), &mut RawViewMut::of(&mut out.as_view_mut()))
     }
 
-    /// As [`fill`](Self::fill), with the values of `RandU01` in RngStreams: one step each, strictly
-    /// between 0 and 1, with 32 random bits.
+    /// Fills `out` with the values of `RandU01` in RngStreams, in the order of [`fill`](Self::fill).
+    /// Each takes one step, is strictly between 0 and 1, and has 32 random bits.
     pub fn fill_u01(
         &mut self,
         dev: &impl Device,
         out: &mut (impl AsViewMut<Elem = f64> + ?Sized),
     ) -> Result<()> {
-        self.fill_with::<true>(
-            Backend::of(dev),
-            Mapping::Bits,
-            &mut RawViewMut::of(&mut out.as_view_mut()),
-        )
+        self.fill_u01_raw(Backend::of(dev), &mut RawViewMut::of(&mut out.as_view_mut()))
     }
 
+    /// Has no type parameters, so that the kernels are compiled in this crate.
+    fn fill_u01_raw(&mut self, backend: Backend, out: &mut RawViewMut) -> Result<()> {
+        self.fill_with::<true>(backend, Mapping::Bits, out)
+    }
+
+    /// Has no type parameters, so that the kernels are compiled in this crate.
     fn fill_raw(&mut self, backend: Backend, mapping: Mapping, out: &mut RawViewMut) -> Result<()> {
         self.fill_with::<false>(backend, mapping, out)
     }
@@ -130,7 +136,7 @@ impl Mrg32k3a {
         mapping: Mapping,
         out: &mut RawViewMut,
     ) -> Result<()> {
-        let ([identity @ .., _, _], per_step) = (self.fields(), Outputs::<UNITS>::WORDS_PER_STEP);
+        let ([identity @ .., _, _], per_step) = (self.fields(), MrgWords::<UNITS>::WORDS_PER_STEP);
         let steps = out.layout().count() as u128
             * (mapping.words_per_value(out.element()) / per_step) as u128;
         ensure!(
@@ -140,7 +146,7 @@ impl Mrg32k3a {
             self.position
         );
         fill_from(
-            &Outputs::<UNITS>(self.current),
+            &MrgWords::<UNITS>(self.current),
             (&identity, self.position),
             backend,
             mapping,
@@ -150,6 +156,7 @@ impl Mrg32k3a {
         Ok(())
     }
 
+    /// The numbers of the saved state.
     fn fields(&self) -> [u64; 10] {
         let ([[a, b, c], [d, e, f]], [low, high]) = (self.seed.0, halves(self.position));
         [a, b, c, d, e, f, self.stream, self.substream, low, high]
@@ -180,7 +187,7 @@ impl Mrg32k3a {
 
 words_as_rng!(Mrg32k3a);
 
-/// Both ways are [`Mrg32k3a::new`], the bytes being little-endian.
+/// Both constructors call [`Mrg32k3a::new`]. The bytes are a little-endian `u64`.
 impl SeedableRng for Mrg32k3a {
     type Seed = [u8; 8];
 

@@ -1,12 +1,14 @@
+//! The public generator of Sobol points. `plan/sobol.rs` builds its table.
+
 use std::sync::Arc;
 
 use warpmath_device::{AsView, AsViewMut, Device, Element, Result};
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
-use super::checked;
+use super::checked_fill;
 use super::saved::Format;
-use crate::plan::sobol::{self, MAX_DIMENSIONS, MAX_POINTS, Start};
-use crate::plan::{IntegerRange, Mapping};
+use crate::plan::sobol::{self, MAX_DIMENSIONS, MAX_POINTS, RowLayout};
+use crate::plan::{IntegerRange, Mapping, RetryStream};
 use crate::{Distribution, cpu, cuda};
 
 const SAVED: Format<4> = Format { routine: "Sobol::from_bytes", tag: b"Sobol         v1" };
@@ -20,12 +22,12 @@ pub struct Sobol {
     dimensions: usize,
     seed: Option<u64>,
     position: u64,
-    /// On the device of the last fill.
+    /// The table of `plan/sobol.rs`, on the device of the last fill.
     table: Option<Arc<RawArray>>,
 }
 
 impl Sobol {
-    /// At the first point, with 1 to 21,201 dimensions.
+    /// The sequence at its first point, with 1 to 21,201 dimensions.
     pub fn new(dimensions: usize) -> Result<Self> {
         Self::checked("Sobol::new", dimensions as u64)
     }
@@ -39,14 +41,14 @@ impl Sobol {
         Ok(Self { dimensions: dimensions as usize, seed: None, position: 0, table: None })
     }
 
-    /// With a hashed form of Owen's scrambling: each point is uniform, and together they keep their
-    /// balance. Several seeds give an estimate its error.
+    /// Applies a hashed form of Owen's scrambling: each point is uniform, and together they keep
+    /// their balance. Several seeds give an estimate its error.
     #[must_use]
     pub fn scrambled(self, seed: u64) -> Self {
         Self { seed: Some(seed), table: None, ..self }
     }
 
-    /// The coordinates of a point.
+    /// The number of coordinates of a point.
     pub fn dimensions(&self) -> usize {
         self.dimensions
     }
@@ -62,7 +64,7 @@ impl Sobol {
     }
 
     /// Fills `out`, which is `[points, dimensions]`, through the inverse of the distribution
-    /// function, and moves past those points. An error leaves the position.
+    /// function, and moves past those points. An error leaves the position as it was.
     ///
     /// [`Gamma`](crate::Gamma), [`Poisson`](crate::Poisson) and [`Binomial`](crate::Binomial) are
     /// refused: they may draw by rejection, which would spoil the balance.
@@ -89,9 +91,10 @@ impl Sobol {
             Mapping::Integers(range) => Mapping::Integers(IntegerRange { threshold: 0, ..range }),
             _ => mapping,
         };
-        let (fill, Self { dimensions, seed, position, .. }) =
-            (checked(backend, mapping, out)?, &*self);
-        let (dimensions, scrambles, position) = (*dimensions, seed.is_some(), *position);
+        let fill = checked_fill(backend, mapping, out, RetryStream::default())?;
+        let (dimensions, scrambles, position) =
+            (self.dimensions, self.seed.is_some(), self.position);
+        let out = fill.out();
         ensure!(
             matches!(out.shape(), &[_, columns] if columns == dimensions),
             Shape,
@@ -112,17 +115,18 @@ impl Sobol {
              whose normal quantile is minus infinity; expected points that are `scrambled(seed)`, \
              or that skip it with `seek(1)`"
         );
-        let (table, start) = (self.table_on(backend)?, Start::new(dimensions, position));
+        let (table, rows) = (self.table_on(backend)?, RowLayout::new(dimensions, position));
         match backend {
             Backend::Cpu(pool) => {
                 let words_per_value = fill.words_per_value();
                 let source =
-                    cpu::Points { table: table.on_cpu(), start, scrambles, words_per_value };
-                cpu::fill(pool, &source, &fill, out)?;
+                    cpu::SobolPoints { table: table.on_cpu(), rows, scrambles, words_per_value };
+                cpu::fill(pool, &source, &fill)?;
             }
-            Backend::Cuda(stream) => {
-                cuda::fill_points(stream, &table.view(), start, scrambles, &fill, out)?
-            }
+            // SAFETY: the table and `rows` are for the same dimensions, and the points end within 2^32.
+            Backend::Cuda(stream) => unsafe {
+                cuda::fill_points(stream, &table.view(), rows, scrambles, &fill)?
+            },
         }
         self.position += points;
         Ok(())

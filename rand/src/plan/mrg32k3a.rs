@@ -1,4 +1,6 @@
-//! L'Ecuyer's MRG32k3a: two linear recurrences of order 3, and their jumps.
+//! L'Ecuyer's MRG32k3a: two multiple recursive generators of order 3, combined by subtraction.
+//!
+//! Each step multiplies a state by a matrix, so a power of that matrix jumps ahead.
 
 pub(crate) const MODULI: [u64; 2] = [(1 << 32) - 209, (1 << 32) - 22853];
 /// The next value of the first recurrence is `FACTORS[0][0] * x[1] - FACTORS[0][1] * x[0]`. That of
@@ -7,8 +9,8 @@ pub(crate) const FACTORS: [[u64; 2]; 2] = [[1_403_580, 810_728], [527_612, 1_370
 /// Turns an output into L'Ecuyer's uniform value.
 pub(crate) const NORM: f64 = 1.0 / (MODULI[0] + 1) as f64;
 
-/// Jump number `i` is by 2^i steps.
-pub(crate) static DOUBLINGS: [Jump; 192] = {
+/// Entry `i` jumps ahead by 2^i steps.
+pub(crate) static POWER_OF_TWO_JUMPS: [Jump; 192] = {
     let mut all = [Jump::STEP; _];
     let mut bit = 1;
     while bit < all.len() {
@@ -23,7 +25,7 @@ pub(crate) static DOUBLINGS: [Jump; 192] = {
 pub(crate) struct State(pub [[u64; 3]; 2]);
 
 impl State {
-    /// The next output, from 1 to the first modulus.
+    /// Takes a step and returns its output, which is from 1 to the first modulus.
     #[inline]
     pub fn step(&mut self) -> u64 {
         for (part, x) in self.0.iter_mut().enumerate() {
@@ -38,15 +40,15 @@ impl State {
     pub fn skipped(self, count: u128, shift: usize) -> Self {
         let bits =
             (0..(u128::BITS - count.leading_zeros()) as usize).filter(|bit| count >> bit & 1 == 1);
-        bits.fold(self, |state, bit| DOUBLINGS[shift + bit].apply(state))
+        bits.fold(self, |state, bit| POWER_OF_TWO_JUMPS[shift + bit].apply(state))
     }
 }
 
 /// The words that follow a state. With `UNITS` they are the bits of L'Ecuyer's uniform values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Outputs<const UNITS: bool>(pub State);
+pub(crate) struct MrgWords<const UNITS: bool>(pub State);
 
-impl<const UNITS: bool> Outputs<UNITS> {
+impl<const UNITS: bool> MrgWords<UNITS> {
     pub const WORDS_PER_STEP: usize = if UNITS { 2 } else { 1 };
 }
 
@@ -56,7 +58,7 @@ pub(crate) fn word_of(output: u64) -> u32 {
     (output - 1 + ((209 * (output - 1) + (1 << 31)) >> 32)) as u32
 }
 
-/// A matrix for each recurrence.
+/// A jump ahead by some number of steps: a transition matrix for each recurrence.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Jump(pub [[[u64; 3]; 3]; 2]);
 
@@ -66,7 +68,7 @@ impl Jump {
         [[0, 1, 0], [0, 0, 1], [MODULI[1] - FACTORS[1][1], 0, FACTORS[1][0]]],
     ]);
 
-    /// `steps` must be positive.
+    /// The jump by `steps`, which must be positive.
     pub const fn by(steps: usize) -> Self {
         if steps == 1 {
             return Self::STEP;
@@ -76,6 +78,7 @@ impl Jump {
         if steps.is_multiple_of(2) { even } else { even.then(&Self::STEP) }
     }
 
+    /// This jump followed by `other`.
     const fn then(&self, other: &Self) -> Self {
         let (mut product, mut entry) = (*self, 0);
         while entry < 18 {

@@ -1,15 +1,15 @@
-//! How NumPy turns a seed into a key.
+//! NumPy's `SeedSequence`, which turns a seed into the key of Philox4x64.
 
 /// A hash whose multiplier changes with every word.
 fn hasher(mut multiplier: u32, step: u32) -> impl FnMut(u32) -> u32 {
     move |word| {
         let salted = word ^ multiplier;
         multiplier = multiplier.wrapping_mul(step);
-        folded(salted.wrapping_mul(multiplier))
+        xorshift(salted.wrapping_mul(multiplier))
     }
 }
 
-fn folded(word: u32) -> u32 {
+fn xorshift(word: u32) -> u32 {
     word ^ word >> 16
 }
 
@@ -21,7 +21,7 @@ pub(crate) fn numpy_key(seed: u64) -> [u64; 2] {
         for to in (0..pool.len()).filter(|&to| to != from) {
             let (own, other) =
                 (pool[to].wrapping_mul(0xCA01_F9DD), hash(pool[from]).wrapping_mul(0x4973_F715));
-            pool[to] = folded(own.wrapping_sub(other));
+            pool[to] = xorshift(own.wrapping_sub(other));
         }
     }
     let words = pool.map(hasher(0x8B51_F9DD, 0x58F3_8DED)).map(u64::from);

@@ -1,48 +1,54 @@
-//! Sobol points as a table from which any of them follows.
+//! Sobol points in Antonov and Saleev's Gray-code order, with Joe and Kuo's direction numbers, as a
+//! table from which any point follows.
 //!
-//! Some consecutive points make a row, so that a row is long even where a point is short. In the
-//! order of the Gray code, row `r` is the first one, XORed with a step for each bit of `r ^ r >> 1`.
+//! A power of two of consecutive points make a row, so that a row is long even where a point is
+//! short. Row `r` is the first row, XORed with a step for each set bit of its Gray code `r ^ r >> 1`.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
+use warpmath_runtime::cuda::cuda_struct;
 use warpmath_runtime::memory;
 
 use super::philox;
+use super::tuning::MIN_SOBOL_ROW;
 
 pub(crate) const MAX_DIMENSIONS: usize = 21_201;
 pub(crate) const MAX_POINTS: u64 = 1 << BITS;
 const BITS: usize = 32;
-const MIN_WIDTH: usize = 256;
 
-/// The table has the first row, then the steps, then the keys of the scrambling.
+/// The table's row for the first step. The table has the first row of points, then the steps, and
+/// then four rows of scrambling keys.
 pub(crate) const FIRST_STEP: usize = 1;
-/// One step more than needed, since a block may work a little past the last point.
+/// The table's row for the first key. There is one step more than needed, since a block may work a
+/// little past the last point.
 pub(crate) const FIRST_KEY: usize = FIRST_STEP + BITS + 1;
 
-/// `tools/pack_directions.py` gives the format.
+/// Joe and Kuo's polynomials and initial numbers. `tools/pack_directions.py` gives the format.
 const JOE_KUO: &[u8] = include_bytes!("../../data/joe-kuo.bin");
 
-/// Where a fill starts. `sobol.cu` has the same layout.
+/// The length of the rows, and where in them a fill starts.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Start {
-    /// The coordinates in a row.
+pub(crate) struct RowLayout {
+    /// The number of coordinates in a row.
     pub width: usize,
-    /// Counted in coordinates from the first point's first.
+    /// The number of coordinates in all points before the fill.
     pub first: usize,
 }
+cuda_struct!(RowLayout { width, first });
 
-impl Start {
+impl RowLayout {
     pub fn new(dimensions: usize, point: u64) -> Self {
         Self { width: dimensions * points_in_row(dimensions), first: dimensions * point as usize }
     }
 }
 
 fn points_in_row(dimensions: usize) -> usize {
-    MIN_WIDTH.div_ceil(dimensions).next_power_of_two()
+    MIN_SOBOL_ROW.div_ceil(dimensions).next_power_of_two()
 }
 
-/// With a `seed`, the coordinates have their bits reversed, as [`scramble`] takes them.
+/// Builds the table. With a `seed`, the coordinates have their bits reversed, as [`scramble`] takes
+/// them.
 pub(crate) fn table(dimensions: usize, seed: Option<u64>) -> Result<Vec<u32>> {
     let points = points_in_row(dimensions);
     let (width, low_bits) = (points * dimensions, points.ilog2() as usize);

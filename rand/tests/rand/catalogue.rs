@@ -110,7 +110,3 @@ pub fn hash<T: Element>(start: u64, values: &[T]) -> u64 {
     let bytes: &[u8] = bytemuck::cast_slice(values);
     bytes.iter().fold(start, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
 }
-
-pub fn same_bits<T: Element>(a: &[T], b: &[T]) -> bool {
-    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
-}

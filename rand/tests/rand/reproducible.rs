@@ -3,9 +3,9 @@
 use warpmath_rand::device::ndarray::{ArrayD, s};
 use warpmath_rand::device::{AnyDevice, AsView, Cpu, Device, Element, Result};
 use warpmath_rand::{Bernoulli, Distribution};
-use warpmath_test_support::{Placed, Target, devices, gpu, seeded};
+use warpmath_test_support::{Placed, Target, devices, gpu, real_gpu, same_bits, seeded};
 
-use crate::catalogue::{DIMENSIONS, Generator, Visitor, hash, same_bits, visit_all};
+use crate::catalogue::{DIMENSIONS, Generator, Visitor, hash, visit_all};
 
 /// A fill refuses the origin for these distributions, but their golden lines start with this value.
 fn at_origin<T: Element>(name: &str) -> T {
@@ -60,7 +60,19 @@ fn skips(dev: &AnyDevice, turn: &mut usize, step: usize) -> bool {
 }
 
 #[test]
-fn a_gpu_gives_the_bits_of_the_cpu() -> Result<()> {
+#[ignore = "needs a GPU"]
+fn the_bits_are_those_of_the_cpu_on_a_gpu() -> Result<()> {
+    compare_with_the_cpu(real_gpu())
+}
+
+/// The emulator is compared with the CPU, and without it the CPU with itself on other threads.
+#[test]
+fn long_fills_agree_between_devices() -> Result<()> {
+    let emulator = gpu().filter(|dev| Target::of(dev) == Target::Emulator);
+    compare_with_the_cpu(emulator.unwrap_or(Cpu::with_threads(3)?.into()))
+}
+
+fn compare_with_the_cpu(dev: AnyDevice) -> Result<()> {
     struct Compare(AnyDevice, usize);
     impl Visitor for Compare {
         fn visit<T: Element>(
@@ -82,7 +94,7 @@ fn a_gpu_gives_the_bits_of_the_cpu() -> Result<()> {
             assert!(same_bits(&ours, &theirs), "{name} from {generator:?}");
         }
     }
-    gpu().map_or(Ok(()), |gpu| visit_all(&mut Compare(gpu, 0)))
+    visit_all(&mut Compare(dev, 0))
 }
 
 #[test]
@@ -115,12 +127,10 @@ fn odd_pieces_in_any_layout_make_up_one_fill() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU with 8 GiB"]
-fn a_fill_of_billions_ends_where_seeking_does() -> Result<()> {
+#[ignore = "needs a GPU"]
+fn a_fill_of_billions_ends_where_seeking_does_on_a_gpu() -> Result<()> {
     const ROWS: usize = (1 << 32) / DIMENSIONS + 999;
-    let Some(gpu) = gpu().filter(|gpu| gpu.info().memory_bytes >= Some(8 << 30)) else {
-        return Ok(());
-    };
+    let gpu = real_gpu();
     let (coin, mut out) = (Bernoulli::new(0.4)?, gpu.zeros::<u8>([ROWS, DIMENSIONS])?);
     for mut generator in Generator::all() {
         generator.clone().fill(&gpu, &coin, &mut out)?;

@@ -1,36 +1,42 @@
-//! The distributions that may reject an attempt, as in `rejection.cuh`.
+//! The rejection samplers: Marsaglia and Tsang's for gamma values, Hörmann's PTRS and BTRS for Poisson
+//! and binomial counts, and Lemire's for bounded integers. `cuda/samplers/rejection.cuh` takes the same
+//! steps.
 //!
-//! A value still takes two words. Its attempts come from a side stream that starts from them.
+//! A value always takes two of the generator's words. Its attempts come from a [`RetryStream`], whose
+//! counter starts with those words.
 
 use warpmath_simt::math::{exp, ln_of_normal};
 use warpmath_simt::{LanesArray, Warp};
 
-use super::philox::side_stream;
-use super::sample::{Sampler, positive_unit, standard_normal, unit};
-use crate::plan::{GammaLaw, Hat, IntegerRange, MAX_ATTEMPTS, Retries};
+use super::Sampler;
+use super::direct::{positive_unit, standard_normal, unit};
+use crate::cpu::philox::retry_bits;
+use crate::plan::{Hat, IntegerRange, MAX_ATTEMPTS, MarsagliaTsang, RetryStream, log_weight};
 
 type Doubles<W, const N: usize> = LanesArray<f64, W, N>;
 
 const REJECTED: f64 = -1.0;
 
 trait Rejection: Copy {
-    /// A value that is not negative, or [`REJECTED`].
+    /// Proposes a value from `first` and decides on it with `second`. Returns the value, which is
+    /// not negative, or [`REJECTED`].
     fn attempt<W: Warp, const N: usize>(
         self,
         first: Doubles<W, N>,
         second: Doubles<W, N>,
     ) -> Doubles<W, N>;
 
+    /// The first accepted attempt in each lane, or `otherwise` if all attempts fail.
     #[inline(always)]
     fn first_accepted<W: Warp, const N: usize>(
         self,
         bits: Doubles<W, N>,
-        retries: Retries,
+        retry_stream: RetryStream,
         otherwise: f64,
     ) -> Doubles<W, N> {
         let mut value = bits.like(REJECTED);
         for attempt in 0..MAX_ATTEMPTS {
-            let [first, second] = side_stream(bits.cast_bits(), retries, attempt);
+            let [first, second] = retry_bits(bits.cast_bits(), retry_stream, attempt);
             value =
                 value.below(0.0).select(self.attempt(first.cast_bits(), second.cast_bits()), value);
             if !value.below(0.0).any() {
@@ -41,7 +47,7 @@ trait Rejection: Copy {
     }
 }
 
-impl Rejection for &GammaLaw {
+impl Rejection for &MarsagliaTsang {
     #[inline(always)]
     fn attempt<W: Warp, const N: usize>(
         self,
@@ -57,45 +63,22 @@ impl Rejection for &GammaLaw {
     }
 }
 
-impl Sampler for &GammaLaw {
+impl Sampler for &MarsagliaTsang {
     type Lane = f64;
 
     #[inline(always)]
     fn sample<W: Warp, const N: usize>(
         self,
         bits: Doubles<W, N>,
-        retries: Retries,
+        retry_stream: RetryStream,
     ) -> Doubles<W, N> {
-        let value = self.first_accepted(bits, retries, 1.0) * self.centre * self.scale;
+        let value = self.first_accepted(bits, retry_stream, 1.0) * self.centre * self.scale;
         if self.power == 0.0 {
             value
         } else {
             value * exp(ln_of_normal(positive_unit(bits)) * self.power)
         }
     }
-}
-
-/// The logarithm of Poisson's probability of `count`, times `mean^9 √(2π)`.
-///
-/// Stirling's series is taken at `count + 9`, where it is accurate, and its large terms cancel
-/// before they are rounded.
-#[inline(always)]
-pub(crate) fn log_weight<W: Warp, const N: usize>(
-    count: Doubles<W, N>,
-    mean: f64,
-) -> Doubles<W, N> {
-    let x = count + 9.0;
-    let (ratio, inverse) = (x.like(mean) / x, x.like(1.0) / x);
-    let deviance = x.fma(ln_of_normal(ratio), x - mean) + (-ratio).fma(x, mean) / ratio;
-    let mut skipped = x.sqrt();
-    for step in 1..9 {
-        skipped = skipped * (count + f64::from(step));
-    }
-    let mut series = x.like(1.0 / 1188.0);
-    for term in [-1.0 / 1680.0, 1.0 / 1260.0, -1.0 / 360.0, 1.0 / 12.0] {
-        series = series.fma(inverse * inverse, term);
-    }
-    (-series).fma(inverse, deviance + ln_of_normal(skipped))
 }
 
 impl Rejection for &Hat {
@@ -115,7 +98,7 @@ impl Rejection for &Hat {
         }
         let height =
             ln_of_normal(positive_unit(second) / (steepness / margin + self.b)) + self.shift;
-        // A negative count is a rejection as it is.
+        // A negative count already reads as a rejection.
         count.above(self.last).select(rejected, height.below(bound).select(count, rejected))
     }
 }
@@ -127,9 +110,10 @@ impl Sampler for &Hat {
     fn sample<W: Warp, const N: usize>(
         self,
         bits: Doubles<W, N>,
-        retries: Retries,
+        retry_stream: RetryStream,
     ) -> Doubles<W, N> {
-        self.first_accepted(bits, retries, self.centre.floor()).fma(self.line[1], self.line[0])
+        self.first_accepted(bits, retry_stream, self.centre.floor())
+            .fma(self.affine[1], self.affine[0])
     }
 }
 
@@ -140,7 +124,7 @@ impl Sampler for IntegerRange {
     fn sample<W: Warp, const N: usize>(
         self,
         bits: LanesArray<u64, W, N>,
-        retries: Retries,
+        retry_stream: RetryStream,
     ) -> LanesArray<u64, W, N> {
         let mut word = bits;
         let mut attempt = 0;
@@ -150,7 +134,7 @@ impl Sampler for IntegerRange {
             if !is_rejected.any() || attempt == MAX_ATTEMPTS {
                 return (low + word).below(word).select(high + 1u64, high) + self.low;
             }
-            word = is_rejected.select(side_stream(bits, retries, attempt)[0], word);
+            word = is_rejected.select(retry_bits(bits, retry_stream, attempt)[0], word);
             attempt += 1;
         }
     }

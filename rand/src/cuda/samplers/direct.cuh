@@ -1,4 +1,4 @@
-// The distributions that are a function of a value's own words, as in cpu/sample.rs.
+// The samplers that compute a value from its own words alone, as in cpu/samplers/direct.rs.
 //
 // Parameters: the Word of a value's bits, and the Real of its size.
 
@@ -18,7 +18,8 @@ INLINE f64 positive_unit(u64 bits) {
     return f64(bits | 1) * 0x1p-64;
 }
 
-// A single counts from the nearer end, and its top bit is the side.
+// Standard normal values by inversion. The top bit is the sign, and the others count from the
+// nearer end of [0, 1).
 template <int N>
 INLINE Vector<f32, N> standard_normal(Vector<u32, N> bits) {
     Vector<f32, N> values;
@@ -30,7 +31,7 @@ INLINE Vector<f32, N> standard_normal(Vector<u32, N> bits) {
     return values;
 }
 
-// A double takes the middle of the cell that its top 52 bits name.
+// Standard normal values by inversion of the middle of the cell that the top 52 bits name.
 template <int N>
 INLINE Vector<f64, N> standard_normal(Vector<u64, N> bits) {
     Vector<f64, N> p;
@@ -40,25 +41,25 @@ INLINE Vector<f64, N> standard_normal(Vector<u64, N> bits) {
     return inverse_normal(p);
 }
 
-// What a law makes its values from: their bits, unless it says otherwise.
-template <typename AnyLaw, int N>
-INLINE Vector<Word, N> prepared(const AnyLaw&, Vector<Word, N> bits) {
+// What a distribution makes its values from: their bits, unless an overload below says otherwise.
+template <typename AnyDistribution, int N>
+INLINE Vector<Word, N> prepared(const AnyDistribution&, Vector<Word, N> bits) {
     return bits;
 }
 
-// What keeps the side streams of values apart.
-struct Retries {
+// Names the auxiliary Philox stream from which a rejection sampler draws its attempts.
+struct RetryStream {
     u64 key, position;
 };
 
 struct Bits {
-    INLINE Word operator()(Word bits, Retries) const { return bits; }
+    INLINE Word operator()(Word bits, RetryStream) const { return bits; }
 };
 
 struct Uniform {
     f64 low, width, largest;
 
-    INLINE Real operator()(Word bits, Retries) const {
+    INLINE Real operator()(Word bits, RetryStream) const {
         return smaller(unit(bits) * Real(width) + Real(low), Real(largest));
     }
 };
@@ -70,7 +71,7 @@ struct Affine {
 };
 
 struct Normal : Affine {
-    INLINE Real operator()(Real standard, Retries) const { return of(standard); }
+    INLINE Real operator()(Real standard, RetryStream) const { return of(standard); }
 };
 
 template <int N>
@@ -79,7 +80,7 @@ INLINE Vector<Real, N> prepared(const Normal&, Vector<Word, N> bits) {
 }
 
 struct LogNormal : Affine {
-    INLINE Real operator()(Real standard, Retries) const { return exponential(of(standard)); }
+    INLINE Real operator()(Real standard, RetryStream) const { return exponential(of(standard)); }
 };
 
 template <int N>
@@ -88,19 +89,19 @@ INLINE Vector<Real, N> prepared(const LogNormal&, Vector<Word, N> bits) {
 }
 
 struct Exponential : Affine {
-    INLINE Real operator()(Word bits, Retries) const {
+    INLINE Real operator()(Word bits, RetryStream) const {
         return of(ln_of_normal(positive_unit(~bits)));
     }
 };
 
-struct Table {
-    f64 line[2], beyond[64];
+struct SurvivalTable {
+    f64 affine[2], survival[64];
 
-    // The lanes stay at one entry, which they read together.
-    INLINE f64 operator()(u64 bits, Retries) const {
+    // Inversion by sequential search. The lanes of a warp read each entry together.
+    INLINE f64 operator()(u64 bits, RetryStream) const {
         const f64 tail = positive_unit(~bits);
         int count = 0;
-        while (tail <= beyond[count]) ++count;
-        return fma(f64(count), line[1], line[0]);
+        while (tail <= survival[count]) ++count;
+        return fma(f64(count), affine[1], affine[0]);
     }
 };

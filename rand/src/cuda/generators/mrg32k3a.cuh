@@ -1,7 +1,8 @@
-// MRG32k3a. A thread jumps to its first group, and leaps over those of its block's other threads.
+// L'Ecuyer's MRG32k3a. A thread jumps ahead to its first group, and after each group leapfrogs over
+// those of its block's other threads.
 //
-// Parameters: whether the words are the bits of uniform UNITS; the constants of plan/mrg32k3a.rs;
-// the LEAP.
+// Parameters: UNITS, whether the words are the bits of uniform values; the constants of
+// plan/mrg32k3a.rs; LEAP, the jump over the other threads' groups.
 
 constexpr int STEPS_PER_GROUP = GROUP_WORDS / (UNITS ? 2 : 1);
 
@@ -14,7 +15,7 @@ struct Recurrence {
     static constexpr u64 MODULUS = MODULI[PART];
     u32 x[3];
 
-    // A smaller number with the same remainder, since 2^32 has a small one.
+    // A smaller number that is congruent to `sum`, found by replacing 2^32 with 2^32 - MODULUS.
     static INLINE u64 folded(u64 sum) { return (sum >> 32) * u32(-MODULUS) + u32(sum); }
 
     // The remainder of a number below 2^54.
@@ -52,7 +53,7 @@ struct Cursor {
             first.x[i] = u32(engine.state[0][i]);
             second.x[i] = u32(engine.state[1][i]);
         }
-        const u64* matrices = DOUBLINGS;
+        const u64* matrices = POWER_OF_TWO_JUMPS;
         for (u64 steps = group * STEPS_PER_GROUP; steps != 0; steps /= 2, matrices += 18) {
             if (steps % 2 == 1) jump(matrices);
         }

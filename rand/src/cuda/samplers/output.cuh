@@ -1,28 +1,28 @@
 // Where a fill's values go, and how they are made from their bits.
 //
-// Parameters: the Law; the Value; the DEPTH of the nest; Index.
+// Parameters: the Distribution; the Value; the DEPTH of the nest; Index.
 
 constexpr int WORDS_PER_VALUE = sizeof(Word) / 4;
 
 struct Output {
     Value* values;
     u64 count;
-    Retries retries;
+    RetryStream retry_stream;
     LoopNest<1> nest;
     union {
-        Law law;
-        Table largest_law;
-    };
+        Distribution own;
+        SurvivalTable largest;
+    } distribution;
 
-    // Of the values whose numbers `index_of` gives.
+    // Turns bits into values. `index_of(i)` is the number of value `i` within the fill.
     template <int N, typename IndexOf>
     INLINE Vector<Value, N> sample(Vector<Word, N> bits, const IndexOf& index_of) const {
-        const auto inputs = prepared(law, bits);
+        const auto inputs = prepared(distribution.own, bits);
         Vector<Value, N> values;
 #pragma unroll
         for (int i = 0; i < N; ++i) {
-            const u64 position = retries.position + index_of(i) * WORDS_PER_VALUE;
-            values.at[i] = Value(law(inputs.at[i], {retries.key, position}));
+            const u64 position = retry_stream.position + index_of(i) * WORDS_PER_VALUE;
+            values.at[i] = Value(distribution.own(inputs.at[i], {retry_stream.key, position}));
         }
         return values;
     }
