@@ -1,17 +1,13 @@
-//! Runs programs on the CPU, in lockstep: each step for a whole tile, which stays in the L1 cache.
+//! Runs programs on the CPU with a vectorised interpreter, as numexpr does: each step for a whole
+//! tile of points, which stays in the L1 cache. This file has the kernel of a map.
 
-mod arithmetic;
-mod checker;
+mod cursor;
 mod fold;
-mod formats;
-mod machine;
-mod port;
+mod interpreter;
 mod prefetcher;
-mod prefixes;
 mod scratch;
-mod states;
-mod strip;
-mod tiles;
+mod tiling;
+mod tuning;
 mod worker;
 
 use std::ops::Range;
@@ -20,40 +16,43 @@ use warpmath_device::Result;
 use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp};
 
 use crate::plan::Pass;
-pub(crate) use fold::{cut, fold};
+pub(crate) use fold::{chunking, fold};
 use scratch::Scratch;
-use tiles::Tiles;
+use tiling::Tiling;
 use worker::Worker;
 
-pub(crate) fn map(pool: &ThreadPool, pass: &Pass) -> Result<()> {
-    let tiles = Tiles::new(pass, &pass.space.swept);
+/// # Safety
+/// No two points of `pass` may share an element of an output.
+pub(crate) unsafe fn map(pool: &ThreadPool, pass: &Pass) -> Result<()> {
+    let tiling = Tiling::new(pass, &pass.space().line_axes);
     // Streaming pays only for whole cache lines, so the tiles start where the first output's do.
-    let skipped = match tiles.stores {
-        Stores::Streaming => (tiles.len - tiles.elements_before_a_line()) % tiles.len,
+    let skipped = match tiling.stores {
+        Stores::Streaming => (tiling.len - tiling.elements_before_a_cache_line()) % tiling.len,
         Stores::Cached => 0,
     };
-    let count = pass.space.len();
-    let grid = Grid::new((skipped + count).div_ceil(tiles.len), tiles.cycles_for(tiles.len));
-    Ok(pool.launch(grid.with_shared(tiles.scratch_bytes()), &Map { tiles, skipped, count })?)
+    let count = pass.space().len();
+    let grid = Grid::new((skipped + count).div_ceil(tiling.len), tiling.cycles_for(tiling.len));
+    Ok(pool
+        .launch(grid.with_shared(tiling.scratch_bytes()), &MapKernel { tiling, skipped, count })?)
 }
 
-struct Map<'a> {
-    tiles: Tiles<'a>,
-    /// By how much the first tile is short.
+struct MapKernel<'a> {
+    tiling: Tiling<'a>,
+    /// The number of points that the first tile is short of a whole one.
     skipped: usize,
     count: usize,
 }
 
-impl Kernel for Map<'_> {
+impl Kernel for MapKernel<'_> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let mut worker = Worker::new(warp, &self.tiles, &mut Scratch::new(shared));
+        let mut worker = Worker::new(warp, &self.tiling, &mut Scratch::new(shared));
         let start =
-            |tile: usize| (tile * self.tiles.len).saturating_sub(self.skipped).min(self.count);
+            |tile: usize| (tile * self.tiling.len).saturating_sub(self.skipped).min(self.count);
         for tile in blocks {
-            // SAFETY: these are points of the pass, and no other block has them.
+            // SAFETY: these are at most a tile of the pass's points, and no other block has them.
             unsafe { worker.map(start(tile)..start(tile + 1)) };
         }
-        self.tiles.stores.finish();
+        self.tiling.stores.finish();
     }
 }

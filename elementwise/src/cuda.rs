@@ -2,25 +2,18 @@
 
 mod arguments;
 mod listing;
+mod tuning;
 
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH, WARP, source};
 
-use crate::plan::{Cut, Fold, Goal, Monoid, Pass, Store};
+use crate::plan::{Chunking, Fold, FoldOutput, Monoid, Pass, Store};
 use crate::program::Program;
-use arguments::{Arguments, Packing, Words};
-
-const THREADS: usize = 256;
-/// What a thread should be loading at once, to keep memory busy.
-const BYTES_IN_FLIGHT: usize = 64;
-const MAX_ITEMS: usize = 8;
-/// Up to this cost, a program is written out for several items.
-const MAX_UNROLLED_COST: usize = 600;
-/// The most points of a chunk for each lane, and the fewest of a chunk.
-const MAX_PER_LANE: usize = 128;
-const MIN_CHUNK: usize = 64;
-/// Enough to fill a GPU.
-const BUSY_THREADS: usize = 1 << 18;
+use arguments::{ArgumentLayout, ArgumentList, Arguments};
+use tuning::{
+    BUSY_THREADS, BYTES_IN_FLIGHT, MAX_ITEMS, MAX_PER_LANE, MAX_UNROLLED_COST, MIN_CHUNK,
+    SHORT_LINE_ITEMS,
+};
 
 /// The points that a thread takes at a time: a power of two.
 fn items(program: &Program) -> usize {
@@ -29,49 +22,65 @@ fn items(program: &Program) -> usize {
     1 << wanted.clamp(1, MAX_ITEMS).ilog2()
 }
 
-pub(crate) fn cut(Pass { program, space, .. }: &Pass) -> Cut {
+pub(crate) fn chunking(pass: &Pass) -> Chunking {
+    let (program, space) = (pass.program(), pass.space());
     let (items, len) = (items(program), space.len());
-    let team =
-        if space.goes_along(0) { (len / items.min(4)).next_power_of_two().min(WARP) } else { 1 };
+    let lanes = if space.goes_along(0) {
+        (len / items.min(SHORT_LINE_ITEMS)).next_power_of_two().min(WARP)
+    } else {
+        1
+    };
     let per_lane = (space.lines() * len / BUSY_THREADS).next_power_of_two();
-    Cut { chunk: (team * per_lane.clamp(items, MAX_PER_LANE)).max(MIN_CHUNK), team }
+    Chunking { chunk: (lanes * per_lane.clamp(items, MAX_PER_LANE)).max(MIN_CHUNK), lanes }
 }
 
-pub(crate) fn map(stream: &Stream, pass: &Pass) -> Result<()> {
-    let words = Words::new(pass);
-    let kernel = Map(Body::new(pass, words.packing));
-    let blocks = pass.space.len().div_ceil(THREADS * items(pass.program));
-    words.launch(stream, &kernel, blocks, Arguments::new(&pass.space, None))
+/// # Safety
+/// No two points of `pass` may share an element of an output.
+pub(crate) unsafe fn map(stream: &Stream, pass: &Pass) -> Result<()> {
+    let words = ArgumentList::new(pass);
+    let kernel = MapKernel(Specialization::new(pass, words.layout));
+    let blocks = pass.space().len().div_ceil(kernel.threads() * items(pass.program()));
+    // SAFETY: the kernel was made from this pass, and visits each of its points once.
+    unsafe { words.launch(stream, &kernel, blocks, Arguments::new(pass.space(), None)) }
 }
 
-pub(crate) fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<()> {
-    let words = Words::new(pass);
-    let (monoid, goal) = (fold.monoid.clone(), fold.goal.clone());
+/// # Safety
+/// `fold` must have been planned for `pass` with [`chunking`]. The operands of its totals and
+/// carries must have an element for each chunk of each line, no two stored results may share an
+/// element, and with a check the last operand must be its flag.
+pub(crate) unsafe fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<()> {
+    let words = ArgumentList::new(pass);
+    let (monoid, output) = (fold.monoid.clone(), fold.output.clone());
     let check = fold.check.cloned();
-    let kernel = Folder { body: Body::new(pass, words.packing), monoid, goal, check };
-    let blocks = (pass.space.lines() * fold.chunks).div_ceil(THREADS / fold.cut.team);
-    words.launch(stream, &kernel, blocks, Arguments::new(&pass.space, Some(fold)))
+    let kernel =
+        FoldKernel { body: Specialization::new(pass, words.layout), monoid, output, check };
+    let blocks =
+        (pass.space().lines() * fold.chunks).div_ceil(kernel.threads() / fold.chunking.lanes);
+    // SAFETY: the kernel was made from this pass and fold, and visits their points and chunks.
+    unsafe { words.launch(stream, &kernel, blocks, Arguments::new(pass.space(), Some(fold))) }
 }
 
 /// What every kernel is specialised to.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Body {
+struct Specialization {
     program: Program,
     stores: Vec<Store>,
-    packing: Packing,
+    layout: ArgumentLayout,
     index_bits: u32,
 }
 
-impl Body {
-    fn new(Pass { program, stores, space, .. }: &Pass, packing: Packing) -> Self {
+impl Specialization {
+    fn new(pass: &Pass, layout: ArgumentLayout) -> Self {
+        let (program, stores, space) = (pass.program(), pass.stores(), pass.space());
         let index_bits = Parameters::index_bits(space.lines() * space.len().max(1));
-        Self { program: (*program).clone(), stores: stores.clone(), packing, index_bits }
+        Self { program: program.clone(), stores: stores.to_vec(), layout, index_bits }
     }
 
     fn parameters(&self) -> Parameters {
         let sizes = Vec::from_iter(self.program.result_types().map(|ty| ty.size()));
         let items = items(&self.program);
-        (self.packing.parameters().vector_math())
+        (self.layout.parameters().vector_math())
+            .layout::<Arguments>("Arguments")
             .calls("EACH_ITEM", [listing::each_of(items)])
             .calls("EXPRESSION", listing::steps(&self.program))
             .calls("STORES", self.stores.iter().map(listing::store))
@@ -88,9 +97,9 @@ macro_rules! sources {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Map(Body);
+struct MapKernel(Specialization);
 
-impl Kernel for Map {
+impl Kernel for MapKernel {
     type Arguments = Arguments;
     const SOURCES: &[Source] = sources!("arguments.cuh", "steps.cuh", "program.cuh", "map.cu");
     const CONTRACTS: bool = false;
@@ -102,32 +111,30 @@ impl Kernel for Map {
     fn parameters(&self) -> Parameters {
         self.0.parameters()
     }
-
-    fn threads(&self) -> usize {
-        THREADS
-    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Folder {
-    body: Body,
+struct FoldKernel {
+    body: Specialization,
     monoid: Monoid,
-    goal: Goal,
+    output: FoldOutput,
     check: Option<Program>,
 }
 
-impl Kernel for Folder {
+impl Kernel for FoldKernel {
     type Arguments = Arguments;
     const SOURCES: &[Source] = sources!("arguments.cuh", "steps.cuh", "program.cuh", "fold.cu");
     const CONTRACTS: bool = false;
 
     fn name(&self) -> String {
-        if self.goal == Goal::Totals { "reduce" } else { "scan" }.into()
+        if self.output == FoldOutput::Totals { "reduce" } else { "scan" }.into()
     }
 
     fn parameters(&self) -> Parameters {
-        let (carries, pins) = match &self.goal {
-            Goal::Prefixes { carries, pins } => (carries.clone(), pins.clone()),
+        let (carries, chunk_totals) = match &self.output {
+            FoldOutput::Prefixes { carries, chunk_totals } => {
+                (carries.clone(), chunk_totals.clone())
+            }
             _ => (0..0, 0..0),
         };
         let check_size =
@@ -135,20 +142,16 @@ impl Kernel for Folder {
         (self.body.parameters())
             .calls("COMBINE", listing::steps(&self.monoid.combine))
             .words("IDENTITY", &self.monoid.identity)
-            .flag("SCANS", self.goal != Goal::Totals)
-            .flag("STORES_PREFIXES", matches!(self.goal, Goal::Prefixes { .. }))
+            .flag("SCANS", self.output != FoldOutput::Totals)
+            .flag("STORES_PREFIXES", matches!(self.output, FoldOutput::Prefixes { .. }))
             .flag("HAS_CARRIES", !carries.is_empty())
             .int("FIRST_CARRY", carries.start)
-            .flag("HAS_PINS", !pins.is_empty())
-            .int("FIRST_PIN", pins.start)
+            .flag("HAS_CHUNK_TOTALS", !chunk_totals.is_empty())
+            .int("FIRST_CHUNK_TOTAL", chunk_totals.start)
             .calls("CHECK", self.check.iter().flat_map(listing::steps))
             .int("CHECK_SIZE", check_size)
-            .int("FLAG", self.body.packing.operands - 1)
+            .int("FLAG", self.body.layout.operands - 1)
             .int("LEVELS", (MAX_PER_LANE / items(&self.body.program)).ilog2() as usize + 1)
-    }
-
-    fn threads(&self) -> usize {
-        THREADS
     }
 }
 
@@ -160,8 +163,8 @@ mod tests {
 
     use super::*;
     use crate::lower::Value;
-    use crate::plan::{Join, Overflow};
-    use crate::trace::trace;
+    use crate::plan::{OverflowTest, ReduceOp};
+    use crate::program::trace::trace;
     use crate::{Expr, index};
 
     #[test]
@@ -177,36 +180,37 @@ mod tests {
         let stores = vec![Store { operand: 2, element: ComplexF16, word: 0 }];
         let program =
             trace("test", 3, || Value::load(0, ComplexF64).cast(ComplexF16).parts().collect())?;
-        let packing = Packing { scalars: 1, operands: 4, depths: [2, 1] };
-        let body = Body { program: program.program, stores, packing, index_bits: 32 };
-        compile_for_every_architecture(&Map(body.clone()))?;
+        let layout = ArgumentLayout { scalars: 1, operands: 4, depths: [2, 1] };
+        let body = Specialization { program: program.program, stores, layout, index_bits: 32 };
+        compile_for_every_architecture(&MapKernel(body.clone()))?;
 
         let stores = vec![Store { operand: 2, element: ComplexF64, word: 0 }];
-        let packing = Packing { scalars: 500, ..packing };
-        let large = Body { program: traced.program, stores, packing, index_bits: 64 };
-        compile_for_every_architecture(&Map(large))?;
+        let layout = ArgumentLayout { scalars: 500, ..layout };
+        let large = Specialization { program: traced.program, stores, layout, index_bits: 64 };
+        compile_for_every_architecture(&MapKernel(large))?;
 
         assert!(body.program.result_types().eq([F32; 2]));
-        let pinned = Goal::Prefixes { carries: 2..4, pins: 0..2 };
-        for goal in [Goal::Totals, Goal::LastPrefixes, pinned] {
-            let monoid = Monoid::new("test", Join::Sum, &body.program)?;
+        let clamped = FoldOutput::Prefixes { carries: 2..4, chunk_totals: 0..2 };
+        for output in [FoldOutput::Totals, FoldOutput::LastPrefixes, clamped] {
+            let monoid = Monoid::new("test", ReduceOp::Sum, &body.program)?;
             let body = body.clone();
-            compile_for_every_architecture(&Folder { body, monoid, goal, check: None })?;
+            compile_for_every_architecture(&FoldKernel { body, monoid, output, check: None })?;
         }
 
         for (element, len) in [(I8, 9), (I64, 9), (I64, 1 << 40)] {
             let values = trace("test", 2, || vec![Value::load(0, element).re])?.program;
-            let mut witnessed = values.clone();
-            let of_totals = Overflow::of_totals("test", &mut witnessed, element, len)?;
-            let of_prefixes = Overflow::of_prefixes("test", &values, element, len)?;
-            for (program, goal, overflow) in [
-                (witnessed, Goal::Totals, of_totals),
-                (values, Goal::Prefixes { carries: 2..3, pins: 0..0 }, of_prefixes),
+            let mut shadowed = values.clone();
+            let of_totals = OverflowTest::of_totals("test", &mut shadowed, element, len)?;
+            let of_prefixes = OverflowTest::of_prefixes("test", &values, element, len)?;
+            for (program, output, overflow) in [
+                (shadowed, FoldOutput::Totals, of_totals),
+                (values, FoldOutput::Prefixes { carries: 2..3, chunk_totals: 0..0 }, of_prefixes),
             ] {
-                let monoid = Monoid::new("test", Join::Sum, &program)?;
+                let monoid = Monoid::new("test", ReduceOp::Sum, &program)?;
                 let stores = vec![Store { operand: 1, element, word: 0 }];
-                let (body, check) = (Body { program, stores, ..body }, overflow.map(|o| o.test));
-                compile_for_every_architecture(&Folder { body, monoid, goal, check })?;
+                let (body, check) =
+                    (Specialization { program, stores, ..body }, overflow.map(|o| o.test));
+                compile_for_every_architecture(&FoldKernel { body, monoid, output, check })?;
             }
         }
         Ok(())

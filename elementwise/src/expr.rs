@@ -12,7 +12,7 @@ use warpmath_runtime::ElementType;
 
 use crate::lower::{Value, Word};
 use crate::program::Op;
-use crate::trace::{Counter, count};
+use crate::program::trace::{Counter, count};
 pub use integers::Integer;
 
 /// A `T` for each element, which is computed later and on the device.
@@ -56,7 +56,8 @@ impl<T> fmt::Debug for Expr<T> {
     }
 }
 
-/// The same value for every element. It is an argument of the kernel, so changing it is free.
+/// Makes a value that is the same for every element. It is an argument of the kernel, so changing
+/// it is free.
 impl<T: Element> From<T> for Expr<T> {
     fn from(value: T) -> Self {
         Self::new(Value::scalar(ElementType::of::<T>(), bytemuck::bytes_of(&value)))

@@ -15,9 +15,9 @@
 //! # Ok::<(), warpmath_elementwise::device::Error>(())
 //! ```
 
-mod call;
 mod cpu;
 mod cuda;
+mod execute;
 mod expr;
 mod lower;
 mod map;
@@ -26,7 +26,6 @@ mod plan;
 mod program;
 mod reduce;
 mod table;
-mod trace;
 
 pub use expr::{Expr, Integer, index};
 pub use map::{cumsum, map, update};

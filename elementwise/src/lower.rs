@@ -1,4 +1,4 @@
-//! Writes every operation of an `Expr` as the few steps that the backends know.
+//! Lowers every operation of an `Expr` to the few steps that the backends know.
 
 mod cast;
 mod complex;
@@ -9,6 +9,6 @@ mod value;
 mod whole_power;
 mod word;
 
-pub(crate) use complex::Pair;
+pub(crate) use complex::ComplexWord;
 pub(crate) use value::Value;
 pub(crate) use word::Word;

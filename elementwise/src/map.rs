@@ -2,7 +2,7 @@
 
 use warpmath_device::{AsViewMut, Device, Element, Result};
 
-use crate::call::{Call, Results};
+use crate::execute::{CallViews, Results};
 use crate::{Expr, Inputs, Outputs};
 
 /// Sets each element of `out` to `f` of the elements of `inputs`, which broadcast to its shape.
@@ -15,22 +15,23 @@ pub fn map<I: Inputs, O: Outputs>(
     out: O,
     f: impl FnOnce(I::Exprs) -> O::Exprs,
 ) -> Result<()> {
-    let call = Call::new("map", dev).reading(inputs).writing(out);
+    let call = CallViews::new("map", dev).reading(inputs).writing(out);
     call.map(Box::new(|loader| Results::of::<O>(f(I::load(loader)))))
 }
 
-/// As [`map`], but `f` also gets the elements that it replaces.
+/// Sets each element of `out` to `f` of the elements of `inputs` and of its own old value. The
+/// rules of [`map`] apply.
 pub fn update<I: Inputs, O: Outputs>(
     dev: &impl Device,
     inputs: I,
     out: O,
     f: impl FnOnce(I::Exprs, O::Exprs) -> O::Exprs,
 ) -> Result<()> {
-    let call = Call::new("update", dev).reading(inputs).writing(out);
+    let call = CallViews::new("update", dev).reading(inputs).writing(out);
     call.map(Box::new(|loader| Results::of::<O>(f(I::load(loader), O::load(loader)))))
 }
 
-/// Sets each element of `out` to the sum of `f` along `axis`, up to and with its own place.
+/// Sets each element of `out` to the sum of `f` along `axis`, up to and including its own index.
 ///
 /// `inputs` broadcast to the shape of `out`, and a negative axis counts from the end. The sums are
 /// made in blocks, so they round unlike those of a plain loop, but alike in every run. As in a
@@ -46,6 +47,6 @@ pub fn cumsum<I: Inputs, T: Element>(
     out: &mut (impl AsViewMut<Elem = T> + ?Sized),
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<()> {
-    let call = Call::new("cumsum", dev).reading(inputs).writing(out);
+    let call = CallViews::new("cumsum", dev).reading(inputs).writing(out);
     call.scan(axis, Box::new(|loader| Results::one(f(I::load(loader)))))
 }

@@ -4,7 +4,7 @@ use warpmath_device::{AsView, AsViewMut};
 use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::Expr;
-use crate::call::{Call, Loader, Results};
+use crate::execute::{CallViews, Loader, Results};
 
 /// `()`, a borrowed view, a [`table`](crate::table()), or a tuple of up to 12 of these. Sealed.
 pub trait Inputs {
@@ -12,7 +12,7 @@ pub trait Inputs {
     type Exprs;
 
     #[doc(hidden)]
-    fn lend<'a>(self, call: &mut Call<'a>)
+    fn lend<'a>(self, call: &mut CallViews<'a>)
     where
         Self: 'a;
 
@@ -26,7 +26,7 @@ pub trait Outputs {
     type Exprs;
 
     #[doc(hidden)]
-    fn lend<'a>(self, call: &mut Call<'a>)
+    fn lend<'a>(self, call: &mut CallViews<'a>)
     where
         Self: 'a;
 
@@ -40,7 +40,7 @@ pub trait Outputs {
 impl Inputs for () {
     type Exprs = ();
 
-    fn lend<'a>(self, _: &mut Call<'a>)
+    fn lend<'a>(self, _: &mut CallViews<'a>)
     where
         Self: 'a,
     {
@@ -52,7 +52,7 @@ impl Inputs for () {
 impl<V: AsView + ?Sized> Inputs for &V {
     type Exprs = Expr<V::Elem>;
 
-    fn lend<'a>(self, call: &mut Call<'a>)
+    fn lend<'a>(self, call: &mut CallViews<'a>)
     where
         Self: 'a,
     {
@@ -67,7 +67,7 @@ impl<V: AsView + ?Sized> Inputs for &V {
 impl<V: AsViewMut + ?Sized> Outputs for &mut V {
     type Exprs = Expr<V::Elem>;
 
-    fn lend<'a>(self, call: &mut Call<'a>)
+    fn lend<'a>(self, call: &mut CallViews<'a>)
     where
         Self: 'a,
     {
@@ -106,7 +106,7 @@ macro_rules! tuples {
     (@shared $($member:ident $index:tt)*) => {
         type Exprs = ($($member::Exprs,)*);
 
-        fn lend<'a>(self, call: &mut Call<'a>)
+        fn lend<'a>(self, call: &mut CallViews<'a>)
         where
             Self: 'a,
         {

@@ -1,9 +1,11 @@
-//! An expression as both backends run it: straight-line steps on words of 32 or 64 bits.
+//! The intermediate representation that both backends run: straight-line steps on words of 32 or 64
+//! bits, in static single assignment form.
 //!
-//! A word is an `i32`, `u32`, `i64`, `u64`, `f32` or `f64`. A truth is a signed word with all bits
+//! A word is an `i32`, `u32`, `i64`, `u64`, `f32` or `f64`. A mask is a signed word with all bits
 //! set or none. Each step has one result for its arguments, whatever the device.
 
 mod coefficients;
+pub(crate) mod trace;
 
 use warpmath_runtime::ElementType;
 use warpmath_simt::math;
@@ -14,9 +16,9 @@ pub(crate) type StepId = u16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     /// A part of an operand's element, widened to a word.
-    Load(Part),
-    /// The same from a table, at a `u64` that is cut to the last place.
-    Lookup(Part),
+    Load(ElementPart),
+    /// A part of a table's entry, widened to a word. The `u64` index is clamped to the last entry.
+    Lookup(ElementPart),
     /// The offset of an operand that has strides but no memory.
     Offset(usize),
     /// One of the values that come with a call.
@@ -25,11 +27,11 @@ pub(crate) enum Op {
     Literal(u64),
     /// A word of the two states that a fold combines.
     State(usize),
-    /// The same bits as another type.
+    /// The argument's bits as another type.
     Reinterpret,
-    /// As Rust's `as`.
+    /// A conversion by the rules of Rust's `as`.
     Cast,
-    /// What would be loaded, after a store as this type of 8 or 16 bits.
+    /// A round trip through this type of 8 or 16 bits.
     Narrow(ElementType),
     // Integers wrap, and their quotient by zero is zero.
     Add,
@@ -43,7 +45,7 @@ pub(crate) enum Op {
     Less,
     LessOrEqual,
     Equal,
-    /// Of a truth that is as wide as the two choices.
+    /// Chooses between two words by a mask of their width.
     Select,
     And,
     Or,
@@ -63,7 +65,7 @@ pub(crate) enum Op {
 }
 
 impl Op {
-    /// Roughly its instructions on a GPU, which are what compiling takes time for.
+    /// Roughly its number of instructions on a GPU, which decides the time to compile it.
     pub fn cost(self) -> usize {
         match self {
             Self::Sin | Self::Cos => 100,
@@ -76,7 +78,7 @@ impl Op {
 
 /// The real or the imaginary part of an operand's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Part {
+pub(crate) struct ElementPart {
     pub operand: usize,
     pub element: ElementType,
     pub index: usize,
@@ -100,7 +102,7 @@ pub(crate) enum Series {
 }
 
 impl Series {
-    /// The constant one first.
+    /// The coefficients, with the constant term first.
     pub fn terms(self, float: ElementType) -> &'static [f64] {
         let precisions = match self {
             Self::Tanh => coefficients::TANH,
@@ -117,7 +119,7 @@ impl Series {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Step {
     pub op: Op,
-    /// Of its result.
+    /// The type of the result.
     pub ty: ElementType,
     arguments: [StepId; 3],
     arity: u8,
@@ -133,7 +135,7 @@ impl Step {
         step
     }
 
-    /// All are earlier steps.
+    /// The numbers of the arguments, which are all earlier steps.
     #[inline]
     pub fn arguments(&self) -> impl Iterator<Item = usize> {
         self.arguments.into_iter().take(self.arity.into()).map(usize::from)
@@ -148,7 +150,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// Keeps only the steps that the results need.
+    /// Eliminates dead code: keeps only the steps that the results need.
     pub fn new(mut steps: Vec<Step>, mut results: Vec<usize>) -> Self {
         let mut is_needed = vec![false; steps.len()];
         results.iter().for_each(|&result| is_needed[result] = true);
@@ -177,7 +179,7 @@ impl Program {
         self.results.iter().map(|&result| self.steps[result].ty)
     }
 
-    /// The operands that it reads in step with the others, each once, and their types.
+    /// The operands that it loads at every point, each once, with their types.
     pub fn loads(&self) -> Vec<(usize, ElementType)> {
         let mut loads = Vec::from_iter(self.steps.iter().filter_map(|step| match step.op {
             Op::Load(part) => Some((part.operand, part.element)),

@@ -1,23 +1,23 @@
-//! The routines that join elements. All are pairwise, and give the same bits in every run.
+//! The routines that reduce elements. All are pairwise, and give the same bits in every run.
 
 use warpmath_device::{AsViewMut, Device, Element, Result};
-use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut};
+use warpmath_runtime::Backend;
 
-use crate::call::{Call, Results};
-use crate::plan::Join;
+use crate::execute::{CallViews, Results};
+use crate::plan::ReduceOp;
 use crate::{Expr, Inputs};
 
-/// How [`reduce`] joins values.
+/// How [`reduce`] combines values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduce {
-    /// `f16` and `bf16` add up in `f32`. The sum of nothing is 0.
+    /// The sum, which is 0 for no values. `f16` and `bf16` add up in `f32`.
     ///
     /// A sum of integers is exact, or `InvalidArgument` if its type cannot hold it.
     Sum,
-    /// As [`Expr::min`], of at least one value that is not complex.
+    /// The minimum, by the rules of [`Expr::min`]. It needs at least one value, of a real type.
     Min,
-    /// As [`Expr::max`], likewise.
+    /// The maximum, by the rules of [`Expr::max`]. It needs at least one value, of a real type.
     Max,
 }
 
@@ -29,51 +29,50 @@ pub fn sum<I: Inputs, T: Element>(
     inputs: I,
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<T> {
-    join_all("sum", Join::Sum, dev, inputs, f)
+    reduce_all("sum", ReduceOp::Sum, dev, inputs, f)
 }
 
-/// As [`sum`], for [`Reduce::Min`].
+/// The [minimum](Reduce::Min) of `f` over all elements of `inputs`, which broadcast together. Waits
+/// for the device.
 pub fn min<I: Inputs, T: Element + PartialOrd>(
     dev: &impl Device,
     inputs: I,
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<T> {
-    join_all("min", Join::Min, dev, inputs, f)
+    reduce_all("min", ReduceOp::Min, dev, inputs, f)
 }
 
-/// As [`sum`], for [`Reduce::Max`].
+/// The [maximum](Reduce::Max) of `f` over all elements of `inputs`, which broadcast together. Waits
+/// for the device.
 pub fn max<I: Inputs, T: Element + PartialOrd>(
     dev: &impl Device,
     inputs: I,
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<T> {
-    join_all("max", Join::Max, dev, inputs, f)
+    reduce_all("max", ReduceOp::Max, dev, inputs, f)
 }
 
-fn join_all<I: Inputs, T: Element>(
+fn reduce_all<I: Inputs, T: Element>(
     routine: &'static str,
-    join: Join,
+    op: ReduceOp,
     dev: &impl Device,
     inputs: I,
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<T> {
-    let (backend, mut on_host) = (Backend::of(dev), [T::default()]);
-    let mut total =
-        RawArray::new(routine, backend, ElementType::of::<T>(), &[], Purpose::Workspace)?;
-    let mut call = Call::new(routine, dev).reading(inputs);
-    call.add_output(total.view_mut());
-    call.reduce(join, None, Box::new(|loader| Results::one(f(I::load(loader)))))?;
-    backend.copy(routine, &total.view(), &mut RawViewMut::of(&mut on_host.as_view_mut()))?;
-    Ok(on_host[0])
+    Backend::of(dev).fetch_one(routine, |total| {
+        let mut call = CallViews::new(routine, dev).reading(inputs);
+        call.add_output(total);
+        call.reduce(op, None, Box::new(|loader| Results::one(f(I::load(loader)))))
+    })
 }
 
-/// Joins the values of `f` along `axes`, of which a negative one counts from the end.
+/// Reduces the values of `f` along `axes`, of which a negative one counts from the end.
 ///
 /// `inputs` broadcast together, and `out` has their shape without `axes`.
 ///
 /// If a sum of integers could overflow, the call waits for the device to find out. After that error
-/// the values of `out` are unspecified. It does not wait if `f` ends in a cast from a type so narrow
-/// that every sum must fit.
+/// the values of `out` are unspecified. It does not wait if `f` ends in a cast from a type so
+/// narrow that every sum must fit.
 pub fn reduce<I: Inputs, T: Element>(
     dev: &impl Device,
     how: Reduce,
@@ -82,19 +81,19 @@ pub fn reduce<I: Inputs, T: Element>(
     out: &mut (impl AsViewMut<Elem = T> + ?Sized),
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<()> {
-    let join = match how {
-        Reduce::Sum => Join::Sum,
-        Reduce::Min => Join::Min,
-        Reduce::Max => Join::Max,
+    let op = match how {
+        Reduce::Sum => ReduceOp::Sum,
+        Reduce::Min => ReduceOp::Min,
+        Reduce::Max => ReduceOp::Max,
     };
-    let call = Call::new("reduce", dev).reading(inputs).writing(out);
-    call.reduce(join, Some(axes), Box::new(|loader| Results::one(f(I::load(loader)))))
+    let call = CallViews::new("reduce", dev).reading(inputs).writing(out);
+    call.reduce(op, Some(axes), Box::new(|loader| Results::one(f(I::load(loader)))))
 }
 
-/// Where `f` is smallest along `axes`, with shapes as in [`reduce`].
+/// Finds the index at which `f` is smallest along `axes`, with shapes as in [`reduce`].
 ///
-/// It finds the first NaN, or else the first of the smallest values; -0 equals 0 here. Places count
-/// through `axes` in the row-major order of the inputs.
+/// It finds the first NaN, or else the first of the smallest values; -0 equals 0 here. Indices
+/// count through `axes` in the row-major order of the inputs.
 pub fn argmin<I: Inputs, T: Element + PartialOrd>(
     dev: &impl Device,
     axes: &[isize],
@@ -102,11 +101,15 @@ pub fn argmin<I: Inputs, T: Element + PartialOrd>(
     out: &mut (impl AsViewMut<Elem = i64> + ?Sized),
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<()> {
-    let call = Call::new("argmin", dev).reading(inputs).writing(out);
-    call.reduce(Join::ArgMin, Some(axes), Box::new(|loader| Results::placed(f(I::load(loader)))))
+    let call = CallViews::new("argmin", dev).reading(inputs).writing(out);
+    call.reduce(
+        ReduceOp::ArgMin,
+        Some(axes),
+        Box::new(|loader| Results::with_index(f(I::load(loader)))),
+    )
 }
 
-/// As [`argmin`], for the largest value.
+/// Finds the index at which `f` is largest along `axes`, by the rules of [`argmin`].
 pub fn argmax<I: Inputs, T: Element + PartialOrd>(
     dev: &impl Device,
     axes: &[isize],
@@ -114,6 +117,10 @@ pub fn argmax<I: Inputs, T: Element + PartialOrd>(
     out: &mut (impl AsViewMut<Elem = i64> + ?Sized),
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<()> {
-    let call = Call::new("argmax", dev).reading(inputs).writing(out);
-    call.reduce(Join::ArgMax, Some(axes), Box::new(|loader| Results::placed(f(I::load(loader)))))
+    let call = CallViews::new("argmax", dev).reading(inputs).writing(out);
+    call.reduce(
+        ReduceOp::ArgMax,
+        Some(axes),
+        Box::new(|loader| Results::with_index(f(I::load(loader)))),
+    )
 }

@@ -1,13 +1,13 @@
-//! Inputs that are read at computed places.
+//! Lookup tables: inputs that are read at computed indices.
 
 use warpmath_device::{AsView, Element, ErrorKind, FloatElement, Real, View};
 use warpmath_runtime::ElementType::{self, U64};
 use warpmath_runtime::RawView;
 
-use crate::call::{Call, Loader};
+use crate::execute::{CallViews, Loader};
 use crate::lower::{Value, Word};
 use crate::program::Op;
-use crate::trace::{refuse, scalar};
+use crate::program::trace::{refuse, scalar};
 use crate::{Expr, Inputs, Integer};
 
 /// Makes a view with one axis an input that does not broadcast. The closure gets a [`Lookup`].
@@ -32,7 +32,7 @@ pub struct Table<'a, T: Element>(View<'a, T>);
 impl<T: Element> Inputs for Table<'_, T> {
     type Exprs = Lookup<T>;
 
-    fn lend<'a>(self, call: &mut Call<'a>)
+    fn lend<'a>(self, call: &mut CallViews<'a>)
     where
         Self: 'a,
     {
@@ -51,7 +51,7 @@ impl<T: Element> Inputs for Table<'_, T> {
 pub struct Lookup<T> {
     operand: usize,
     is_empty: bool,
-    /// A `u64`. Every read uses it, which ties the table to its closure.
+    /// The length, whose word is a `u64`. Every read uses it, which ties the table to its closure.
     len: Expr<T>,
 }
 
@@ -69,7 +69,7 @@ impl<T: Element> Lookup<T> {
 }
 
 impl<T: FloatElement> Lookup<T> {
-    /// The straight line between the entries on both sides of `position`, computed in its type.
+    /// Interpolates linearly between the entries on both sides of `position`, in its type.
     ///
     /// Beyond either end it is the entry there, and NaN gives NaN. An empty table is a `Shape`
     /// error of the call.
@@ -83,7 +83,7 @@ impl<T: FloatElement> Lookup<T> {
         let last = self.len.word() - 1u64;
         let inside = position.word().max(0.0).min(last.cast(ty));
         let whole = inside.unary(Op::Floor);
-        // The type of the position may not hold the last place.
+        // The type of the position may not hold the last index.
         let place = position.word().above(inside).select(last, whole.cast(U64));
         let [before, after] = [place, place + 1u64].map(|place| self.at(place).cast(ty).re);
         let (share, rise) = (inside - whole, after - before);

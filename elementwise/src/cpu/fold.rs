@@ -1,80 +1,95 @@
-//! Reductions and scans. A block takes one chunk, of one line or of a tile of neighbouring lines.
+//! The CPU kernel of reductions and scans.
+//!
+//! A block takes one chunk of one line, with the lanes along it, or one chunk of a tile of
+//! neighbouring lines, with a line in each lane.
+
+mod overflow;
+mod prefix_sums;
+mod state_stack;
 
 use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp};
 
-use super::checker::Checker;
-use super::machine::Allocation;
-use super::port::Port;
+use super::cursor::OperandCursor;
+use super::interpreter::{PARTIAL_REDUCTION, RegisterAllocation};
 use super::scratch::Scratch;
-use super::states::{Room, States};
-use super::strip::{CONDENSED, GROUP};
-use super::tiles::{MAX_TILE, Tiles};
+use super::tiling::Tiling;
+use super::tuning::{
+    CHUNK_ACROSS, CHUNK_ALONG, CYCLES_PER_FOLD_BLOCK, GROUP, MAX_TILE, MIN_LEN_ALONG,
+};
 use super::worker::Worker;
-use crate::plan::{Cut, Fold, Goal, Pass, Space};
+use crate::plan::{Chunking, Fold, FoldOutput, IterationSpace, Pass};
+use overflow::OverflowChecker;
+use state_stack::{Slot, StateStack};
 
-/// Joining the lanes of a shorter line costs more than gathering its values across lines.
-const MIN_LEN_ALONG: usize = 128;
-const CHUNK_ALONG: usize = 1 << 15;
-const CHUNK_ACROSS: usize = 1 << 10;
-
-pub(crate) fn cut(space: &Space) -> Cut {
+pub(crate) fn chunking(space: &IterationSpace) -> Chunking {
     match space.goes_along(MIN_LEN_ALONG) {
-        true => Cut { chunk: CHUNK_ALONG, team: MAX_TILE },
-        false => Cut { chunk: CHUNK_ACROSS, team: 1 },
+        true => Chunking { chunk: CHUNK_ALONG, lanes: MAX_TILE },
+        false => Chunking { chunk: CHUNK_ACROSS, lanes: 1 },
     }
 }
 
-pub(crate) fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result<()> {
-    let (space, is_along) = (&pass.space, fold.cut.team > 1);
-    let axes =
-        if is_along { [&space.kept[..], &space.swept] } else { [&space.swept[..], &space.kept] };
-    let tiles = Tiles::new(pass, &axes.concat());
+/// # Safety
+/// `fold` must have been planned for `pass` with [`chunking`]. The operands of its totals and
+/// carries must have an element for each chunk of each line, no two stored results may share an
+/// element, and with a check the last operand must be its flag.
+pub(crate) unsafe fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result<()> {
+    let (space, is_along) = (pass.space(), fold.chunking.lanes > 1);
+    let axes = if is_along {
+        [&space.batch_axes[..], &space.line_axes]
+    } else {
+        [&space.line_axes[..], &space.batch_axes]
+    };
+    let tiling = Tiling::new(pass, &axes.concat());
     let per_chunk = |operand: usize| {
-        let operand = &pass.operands[operand];
-        let kept = space.kept.iter().map(|&axis| (space.shape[axis], operand.strides[axis]));
-        Port::new(
+        let operand = &pass.operands()[operand];
+        let batch_axes =
+            space.batch_axes.iter().map(|&axis| (space.shape[axis], operand.strides[axis]));
+        OperandCursor::new(
             operand,
-            &Vec::from_iter([(fold.chunks, operand.chunk_stride)].into_iter().chain(kept)),
+            &Vec::from_iter([(fold.chunks, operand.chunk_stride)].into_iter().chain(batch_axes)),
         )
     };
-    let (totals, pins) = match &fold.goal {
-        Goal::Prefixes { carries, pins } => {
-            (carries.clone().map(per_chunk).collect(), pins.clone().map(per_chunk).collect())
-        }
-        _ => (pass.stores.iter().map(|store| per_chunk(store.operand)).collect(), Vec::new()),
+    let (totals, chunk_totals) = match &fold.output {
+        FoldOutput::Prefixes { carries, chunk_totals } => (
+            carries.clone().map(per_chunk).collect(),
+            chunk_totals.clone().map(per_chunk).collect(),
+        ),
+        _ => (pass.stores().iter().map(|store| per_chunk(store.operand)).collect(), Vec::new()),
     };
     let (lines, len) = (space.lines(), space.len());
-    let width = if is_along { 1 } else { tiles.len };
-    let combine = Allocation::new(&fold.monoid.combine);
+    let width = if is_along { 1 } else { tiling.len };
+    let combine = RegisterAllocation::new(&fold.monoid.combine);
     let grid = Grid::new(
         lines.div_ceil(width) * fold.chunks,
-        tiles.cycles_for(width.min(lines) * fold.cut.chunk.min(len)) + 200,
+        tiling.cycles_for(width.min(lines) * fold.chunking.chunk.min(len)) + CYCLES_PER_FOLD_BLOCK,
     );
-    let check = fold.check.map(Allocation::new);
+    let check = fold.check.map(RegisterAllocation::new);
     let grid = grid.with_shared(
-        tiles.scratch_bytes()
-            + States::scratch_bytes(&combine, tiles.len)
-            + check.as_ref().map_or(0, |check| check.scratch_bytes(tiles.len)),
+        tiling.scratch_bytes()
+            + StateStack::scratch_bytes(&combine, tiling.len)
+            + check.as_ref().map_or(0, |check| check.scratch_bytes(tiling.len)),
     );
-    let folder = Folder { tiles, fold, combine, check, totals, pins, lines, len, width };
-    Ok(pool.launch(grid, &folder)?)
+    let kernel =
+        FoldKernel { tiling, fold, combine, check, totals, chunk_totals, lines, len, width };
+    Ok(pool.launch(grid, &kernel)?)
 }
 
-struct Folder<'a> {
-    tiles: Tiles<'a>,
+struct FoldKernel<'a> {
+    tiling: Tiling<'a>,
     fold: &'a Fold<'a>,
-    combine: Allocation<'a>,
-    check: Option<Allocation<'a>>,
-    /// The totals that are stored, or those that are carried. They count lines, and then chunks.
-    totals: Vec<Port>,
-    /// The total of each chunk alone, if a scan is pinned.
-    pins: Vec<Port>,
+    combine: RegisterAllocation<'a>,
+    check: Option<RegisterAllocation<'a>>,
+    /// The totals that are stored, or those that are carried. Their points count the lines fastest,
+    /// and then the chunks.
+    totals: Vec<OperandCursor>,
+    /// The total of each chunk alone, if a scan is clamped.
+    chunk_totals: Vec<OperandCursor>,
     lines: usize,
     len: usize,
-    /// The lines of a block.
+    /// The number of lines in a block.
     width: usize,
 }
 
@@ -83,15 +98,19 @@ struct Block {
     chunk: usize,
 }
 
-impl Kernel for Folder<'_> {
+impl Kernel for FoldKernel<'_> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let scratch = &mut Scratch::new(shared);
-        let worker = &mut Worker::new(warp, &self.tiles, scratch);
+        let worker = &mut Worker::new(warp, &self.tiling, scratch);
         let states =
-            &mut States::new(warp, self.fold.monoid, &self.combine, self.tiles.len, scratch);
-        let checker =
-            &mut self.check.as_ref().map(|check| Checker::new(warp, check, &self.tiles, scratch));
+            &mut StateStack::new(warp, self.fold.monoid, &self.combine, self.tiling.len, scratch);
+        // SAFETY: a fold with a check has the flag as its last operand, and the scratch outlives
+        // this call.
+        let checker = &mut self
+            .check
+            .as_ref()
+            .map(|check| unsafe { OverflowChecker::new(warp, check, &self.tiling, scratch) });
         let groups = self.lines.div_ceil(self.width);
         for block in blocks {
             let first = block % groups * self.width;
@@ -99,10 +118,10 @@ impl Kernel for Folder<'_> {
                 Block { lines: first..self.lines.min(first + self.width), chunk: block / groups };
             // SAFETY: no other block has this chunk of these lines.
             unsafe {
-                match self.fold.goal {
-                    Goal::Totals => self.reduce(worker, states, &block),
-                    Goal::LastPrefixes => self.last_prefixes(worker, states, &block),
-                    Goal::Prefixes { .. } => {
+                match self.fold.output {
+                    FoldOutput::Totals => self.reduce(worker, states, &block),
+                    FoldOutput::LastPrefixes => self.last_prefixes(worker, states, &block),
+                    FoldOutput::Prefixes { .. } => {
                         self.scan(worker, states, checker, &block);
                         continue;
                     }
@@ -110,11 +129,11 @@ impl Kernel for Folder<'_> {
                 self.store_totals(worker, states, checker, &block);
             }
         }
-        self.tiles.stores.finish();
+        self.tiling.stores.finish();
     }
 }
 
-impl Folder<'_> {
+impl FoldKernel<'_> {
     fn is_along(&self) -> bool {
         self.width == 1
     }
@@ -125,13 +144,13 @@ impl Folder<'_> {
         &self,
         Block { lines, chunk }: &Block,
     ) -> impl Iterator<Item = (Range<usize>, usize)> {
-        let start = chunk * self.fold.cut.chunk;
-        let end = self.len.min(start + self.fold.cut.chunk);
+        let start = chunk * self.fold.chunking.chunk;
+        let end = self.len.min(start + self.fold.chunking.chunk);
         let (points, step, lanes) = match self.is_along() {
             true => (
                 lines.start * self.len + start..lines.start * self.len + end,
-                self.tiles.len,
-                self.tiles.len,
+                self.tiling.len,
+                self.tiling.len,
             ),
             false => (start * self.lines + lines.start..end * self.lines, self.lines, lines.len()),
         };
@@ -143,26 +162,31 @@ impl Folder<'_> {
         chunk * self.lines + lines.start..chunk * self.lines + lines.end
     }
 
-    /// Joins tiles pairwise, as a binary counter carries, and then the lanes of a line. The totals
-    /// end up in the first room.
+    /// Combines the block's tiles by pairwise summation, and then the lanes of a line. The totals
+    /// end up in the first slot.
+    ///
+    /// The stack holds one partial result for each set bit of the number of tiles so far.
     ///
     /// # Safety
-    /// No other thread may have this block.
+    /// `block` must be one of this kernel's, and no other thread may have it.
     #[inline(always)]
     unsafe fn reduce<W: Warp>(
         &self,
         worker: &mut Worker<W>,
-        states: &mut States<W>,
+        states: &mut StateStack<W>,
         block: &Block,
     ) {
         let tile_lanes = match self.is_along() {
-            true => self.len.next_power_of_two().min(self.tiles.len),
+            true => self.len.next_power_of_two().min(self.tiling.len),
             false => block.lines.len(),
         };
-        // Most of a line's joins can be done in registers.
-        let op =
-            self.fold.monoid.op().filter(|_| self.is_along() && tile_lanes >= CONDENSED * GROUP);
-        let lanes = if op.is_some() { tile_lanes / CONDENSED } else { tile_lanes };
+        // With a single operation, most of a line is combined in SIMD registers.
+        let op = self
+            .fold
+            .monoid
+            .op()
+            .filter(|_| self.is_along() && tile_lanes >= PARTIAL_REDUCTION * GROUP);
+        let lanes = if op.is_some() { tile_lanes / PARTIAL_REDUCTION } else { tile_lanes };
         let mut depth = 0;
         // SAFETY: the points and totals are the block's, and the lanes at most a tile.
         unsafe {
@@ -170,111 +194,120 @@ impl Folder<'_> {
                 worker.evaluate(points.clone(), next);
                 let (mut values, mut carries) = (worker.results(0), number.trailing_ones());
                 if points.len() < tile_lanes || op.is_none() && carries == 0 {
-                    states.set(Room(depth), values, points.len());
-                    states.clear(Room(depth), points.len()..tile_lanes);
-                    values = states.strips(Room(depth), 0);
+                    states.set(Slot(depth), values, points.len());
+                    states.clear(Slot(depth), points.len()..tile_lanes);
+                    values = states.words(Slot(depth), 0);
                 }
                 if let Some(op) = op {
-                    states.condense(Room(depth), op, values, tile_lanes, &mut worker.prefetcher);
-                    values = states.strips(Room(depth), 0);
+                    states.partial_reduce(
+                        Slot(depth),
+                        op,
+                        values,
+                        tile_lanes,
+                        &mut worker.prefetcher,
+                    );
+                    values = states.words(Slot(depth), 0);
                 }
                 if carries > 0 {
-                    states.join(Room(depth - 1), values, lanes);
+                    states.combine_into(Slot(depth - 1), values, lanes);
                     carries -= 1;
                 } else {
                     depth += 1;
                 }
                 for _ in 0..carries {
                     depth -= 1;
-                    states.join(Room(depth - 1), states.strips(Room(depth), 0), lanes);
+                    states.combine_into(Slot(depth - 1), states.words(Slot(depth), 0), lanes);
                 }
             }
             if depth == 0 {
-                states.clear(Room(0), 0..lanes);
+                states.clear(Slot(0), 0..lanes);
             }
             for level in (1..depth).rev() {
-                states.join(Room(level - 1), states.strips(Room(level), 0), lanes);
+                states.combine_into(Slot(level - 1), states.words(Slot(level), 0), lanes);
             }
             for half in (0..(lanes / block.lines.len()).ilog2()).rev().map(|bits| 1 << bits) {
-                states.join(Room(0), states.strips(Room(0), half), half);
+                states.combine_into(Slot(0), states.words(Slot(0), half), half);
             }
         }
     }
 
-    /// Leaves in the first room what a scan of the block from zero would end with.
+    /// Leaves in the first slot what a scan of the block from zero would end with.
     ///
     /// # Safety
-    /// No other thread may have this block.
+    /// `block` must be one of this kernel's, and no other thread may have it.
     #[inline(always)]
     unsafe fn last_prefixes<W: Warp>(
         &self,
         worker: &mut Worker<W>,
-        states: &mut States<W>,
+        states: &mut StateStack<W>,
         block: &Block,
     ) {
         // SAFETY: the points are the block's, and at most a tile.
         unsafe {
-            states.clear(Room(0), 0..block.lines.len());
+            states.clear(Slot(0), 0..block.lines.len());
             for (points, next) in self.tiles_of(block) {
                 worker.evaluate(points.clone(), next);
                 let values = worker.results(0);
                 match self.is_along() {
                     true => {
-                        states.carry_over(Room(0), values, points.len(), &mut worker.prefetcher)
+                        states.carry_over(Slot(0), values, points.len(), &mut worker.prefetcher)
                     }
-                    false => states.join(Room(0), values, points.len()),
+                    false => states.combine_into(Slot(0), values, points.len()),
                 }
             }
         }
     }
 
-    /// Stores the totals of the first room.
+    /// Stores the totals of the first slot.
     ///
     /// # Safety
-    /// No other thread may have this block.
+    /// `block` must be one of this kernel's, and no other thread may have it.
     #[inline(always)]
     unsafe fn store_totals<W: Warp>(
         &self,
         worker: &mut Worker<W>,
-        states: &States<W>,
-        checker: &mut Option<Checker<W>>,
+        states: &StateStack<W>,
+        checker: &mut Option<OverflowChecker<W>>,
         block: &Block,
     ) {
         // SAFETY: the totals are the block's, and at most a tile.
         unsafe {
             if let Some(checker) = checker {
-                checker.check(states.strips(Room(0), 0), block.lines.len());
+                checker.check(states.words(Slot(0), 0), block.lines.len());
             }
-            for (number, (store, port)) in
-                self.tiles.pass.stores.iter().zip(&self.totals).enumerate()
+            for (number, (store, cursor)) in
+                self.tiling.pass.stores().iter().zip(&self.totals).enumerate()
             {
-                let mut words = states.strips(Room(0), 0);
+                let mut words = states.words(Slot(0), 0);
                 words.rotate_left(store.word);
-                worker.store(number, words, port, self.totals_of(&block.lines, block.chunk));
+                worker.store(number, words, cursor, self.totals_of(&block.lines, block.chunk));
             }
         }
     }
 
+    /// Stores the sum up to each point of the block.
+    ///
     /// # Safety
-    /// No other thread may have this block.
+    /// `block` must be one of this kernel's, and no other thread may have it.
     #[inline(always)]
     unsafe fn scan<W: Warp>(
         &self,
         worker: &mut Worker<W>,
-        states: &mut States<W>,
-        checker: &mut Option<Checker<W>>,
+        states: &mut StateStack<W>,
+        checker: &mut Option<OverflowChecker<W>>,
         block: &Block,
     ) {
-        let (is_along, is_pinned) = (self.is_along(), !self.pins.is_empty());
-        let (running, prefixes) = (Room(0), Room(usize::from(is_along || is_pinned)));
-        let ends @ [start, total, end] = [Room(2), Room(3), Room(4)];
-        // Pinned sums run from zero, and get their start afterwards.
-        let (carried, ends) = if is_pinned { (start, Some(ends)) } else { (running, None) };
-        // SAFETY: the points are the block's, the totals are only read, and both are at most a tile.
+        let (is_along, is_clamped) = (self.is_along(), !self.chunk_totals.is_empty());
+        let (running, prefixes) = (Slot(0), Slot(usize::from(is_along || is_clamped)));
+        let ends @ [start, total, end] = [Slot(2), Slot(3), Slot(4)];
+        // Clamped sums run from zero, and get their start afterwards.
+        let (carried, ends) = if is_clamped { (start, Some(ends)) } else { (running, None) };
+        // SAFETY: the points are the block's, the totals are only read, and both are at most a
+        // tile.
         unsafe {
-            let gather = |ports: &[Port], chunk: usize, room: Room| {
-                for (port, word) in ports.iter().zip(states.strips(room, 0)) {
-                    port.gather(self.totals_of(&block.lines, chunk), word.start);
+            let gather = |cursors: &[OperandCursor], chunk: usize, slot: Slot| {
+                for (cursor, word) in cursors.iter().zip(states.words(slot, 0)) {
+                    cursor.gather(self.totals_of(&block.lines, chunk), word.start);
                 }
             };
             states.clear(running, 0..block.lines.len());
@@ -282,8 +315,8 @@ impl Folder<'_> {
                 Some(before) => gather(&self.totals, before, carried),
                 None => states.clear(carried, 0..block.lines.len()),
             }
-            if is_pinned {
-                gather(&self.pins, block.chunk, total);
+            if is_clamped {
+                gather(&self.chunk_totals, block.chunk, total);
                 gather(&self.totals, block.chunk, end);
             }
             for (points, next) in self.tiles_of(block) {
@@ -292,18 +325,23 @@ impl Folder<'_> {
                 if is_along {
                     states.accumulate(running, values, prefixes, ends, lanes);
                 } else {
-                    states.join(running, values, lanes);
-                    if is_pinned {
-                        states.pin(prefixes, [running, start, total, end], lanes);
+                    states.combine_into(running, values, lanes);
+                    if is_clamped {
+                        states.clamp(prefixes, [running, start, total, end], lanes);
                     }
                 }
                 if let Some(checker) = checker {
-                    checker.check([states.strips(prefixes, 0)[0], values[0]], lanes);
+                    checker.check([states.words(prefixes, 0)[0], values[0]], lanes);
                 }
-                for (number, store) in self.tiles.pass.stores.iter().enumerate() {
-                    let mut words = states.strips(prefixes, 0);
+                for (number, store) in self.tiling.pass.stores().iter().enumerate() {
+                    let mut words = states.words(prefixes, 0);
                     words.rotate_left(store.word);
-                    worker.store(number, words, &self.tiles.ports[store.operand], points.clone());
+                    worker.store(
+                        number,
+                        words,
+                        &self.tiling.cursors[store.operand],
+                        points.clone(),
+                    );
                 }
             }
         }

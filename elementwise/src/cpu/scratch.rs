@@ -1,4 +1,4 @@
-//! Cuts a block's shared memory into pieces.
+//! A bump allocator over a block's shared memory.
 
 use warpmath_simt::Shared;
 
@@ -9,7 +9,7 @@ impl<'a> Scratch<'a> {
         Self(shared.values())
     }
 
-    /// Pieces are whole cache lines, so each starts on one.
+    /// Takes `bytes`, which are whole cache lines, so that every piece starts on one.
     pub fn take(&mut self, bytes: usize) -> *mut u8 {
         self.0.split_off_mut(..bytes).expect("the launch has asked for enough").as_mut_ptr()
     }

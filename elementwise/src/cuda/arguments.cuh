@@ -1,9 +1,10 @@
 // What changes from call to call, laid out as in arguments.rs.
 //
-// Parameters: the number of SCALARS; the SWEPT_LOOPS along a line, and the KEPT_LOOPS over the
-// lines; whether the list of words SPILLS, having more than INLINE_WORDS; Index.
+// Parameters: the number of SCALARS; the LINE_LOOPS along a line, and the BATCH_LOOPS over the
+// lines; whether the list of words SPILLS, having more than INLINE_WORDS; the HEAD_WORDS before
+// an operand's strides; Index.
 
-constexpr int LOOPS = SWEPT_LOOPS + KEPT_LOOPS;
+constexpr int LOOPS = LINE_LOOPS + BATCH_LOOPS;
 
 // The step of each loop.
 struct Point {
@@ -11,7 +12,7 @@ struct Point {
 };
 
 struct Arguments {
-    u64 lines, len, chunk, chunks, team_bits;
+    u64 lines, len, chunk, chunks, group_bits;
     const u64* spilled;
     u64 words[INLINE_WORDS];
 
@@ -23,7 +24,7 @@ struct Arguments {
     }
 
     INLINE u64 field(int operand, int index) const {
-        return word(SCALARS + LOOPS + operand * (3 + LOOPS) + index);
+        return word(SCALARS + LOOPS + operand * (HEAD_WORDS + LOOPS) + index);
     }
 
     template <typename T>
@@ -31,7 +32,7 @@ struct Arguments {
         return reinterpret_cast<T*>(field(operand, 0));
     }
 
-    // From chunk to chunk, or from entry to entry of a table.
+    // The stride from chunk to chunk, or from entry to entry of a table.
     INLINE i64 own_stride(int operand) const { return field(operand, 1); }
 
     INLINE u64 last_entry(int operand) const { return field(operand, 2); }
@@ -48,16 +49,16 @@ struct Arguments {
         return point;
     }
 
-    INLINE Point start_of(Index line) const { return moved<SWEPT_LOOPS, LOOPS>({}, line); }
+    INLINE Point start_of(Index line) const { return moved<LINE_LOOPS, LOOPS>({}, line); }
 
-    INLINE Point along(Point line, Index index) const { return moved<0, SWEPT_LOOPS>(line, index); }
+    INLINE Point along(Point line, Index index) const { return moved<0, LINE_LOOPS>(line, index); }
 
     // The slowest loops come first, so that their sum is found once.
     INLINE i64 offset(int operand, Point point) const {
         i64 offset = 0;
 #pragma unroll
         for (int loop = LOOPS - 1; loop >= 0; --loop)
-            offset += i64(point.steps[loop]) * i64(field(operand, 3 + loop));
+            offset += i64(point.steps[loop]) * i64(field(operand, HEAD_WORDS + loop));
         return offset;
     }
 };

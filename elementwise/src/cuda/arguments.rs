@@ -2,14 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::{AsView, Result};
-use warpmath_runtime::cuda::{Kernel, Parameters, Stream};
+use warpmath_runtime::cuda::{Kernel, Parameters, Stream, cuda_struct};
 use warpmath_runtime::{Purpose, RawArray, RawView};
 
-use crate::plan::{Fold, Memory, Pass, Space};
+use super::tuning::INLINE_WORDS;
+use crate::plan::{Fold, IterationSpace, Memory, Pass};
 
-/// A longer list goes through memory, since every launch pays for the size of its arguments.
-const INLINE_WORDS: usize = 96;
-/// An operand's address, its stride between chunks or in its table, and that table's last place.
+/// The words before an operand's strides: its address, its stride between chunks or in its table,
+/// and that table's last index.
 const HEAD_WORDS: usize = 3;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -19,30 +19,33 @@ pub(super) struct Arguments {
     len: usize,
     chunk: usize,
     chunks: usize,
-    team_bits: usize,
+    /// The base-2 logarithm of the lanes that share a chunk.
+    group_bits: usize,
+    /// The address of the words, if they are too many for `words`.
     spilled: u64,
     words: [u64; INLINE_WORDS],
 }
+cuda_struct!(Arguments { lines, len, chunk, chunks, group_bits, spilled, words });
 
 impl Arguments {
-    pub fn new(space: &Space, fold: Option<&Fold>) -> Self {
-        let [chunk, chunks, team] =
-            fold.map_or([1; 3], |fold| [fold.cut.chunk, fold.chunks, fold.cut.team]);
-        let team_bits = team.ilog2() as usize;
-        Self { lines: space.lines(), len: space.len(), chunk, chunks, team_bits, ..Self::zeroed() }
+    pub fn new(space: &IterationSpace, fold: Option<&Fold>) -> Self {
+        let [chunk, chunks, lanes] =
+            fold.map_or([1; 3], |fold| [fold.chunking.chunk, fold.chunks, fold.chunking.lanes]);
+        let group_bits = lanes.ilog2() as usize;
+        Self { lines: space.lines(), len: space.len(), chunk, chunks, group_bits, ..Self::zeroed() }
     }
 }
 
 /// The list has the scalars, the length of each loop, and then each operand's head and strides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Packing {
+pub(super) struct ArgumentLayout {
     pub scalars: usize,
     pub operands: usize,
-    /// The loops along a line, which come first, and those over the lines.
+    /// The numbers of loops along a line, which come first, and of those over the lines.
     pub depths: [usize; 2],
 }
 
-impl Packing {
+impl ArgumentLayout {
     fn spills(self) -> bool {
         let loops = self.depths[0] + self.depths[1];
         self.scalars + loops + self.operands * (HEAD_WORDS + loops) > INLINE_WORDS
@@ -51,16 +54,18 @@ impl Packing {
     pub fn parameters(self) -> Parameters {
         Parameters::new()
             .int("SCALARS", self.scalars)
-            .int("SWEPT_LOOPS", self.depths[0])
-            .int("KEPT_LOOPS", self.depths[1])
+            .int("LINE_LOOPS", self.depths[0])
+            .int("BATCH_LOOPS", self.depths[1])
+            .int("HEAD_WORDS", HEAD_WORDS)
             .int("INLINE_WORDS", INLINE_WORDS)
             .flag("SPILLS", self.spills())
     }
 }
 
-pub(super) struct Words<'a> {
+/// The list of words for one pass.
+pub(super) struct ArgumentList<'a> {
     pass: &'a Pass<'a>,
-    pub packing: Packing,
+    pub layout: ArgumentLayout,
     words: Vec<u64>,
 }
 
@@ -70,55 +75,64 @@ struct Loop {
     axis: Option<usize>,
 }
 
-/// At least one loop, with the fastest first, and with axes merged where all operands allow it.
+/// The loops over `axes`: at least one, with the fastest first, and with axes merged where all
+/// operands allow it.
 fn loops(pass: &Pass, axes: &[usize]) -> Vec<Loop> {
     let mut loops: Vec<Loop> = Vec::new();
     for &axis in axes.iter().rev() {
         let continues = |inner: usize, len: usize| {
-            let mut strides = pass.operands.iter().map(|operand| operand.strides);
+            let mut strides = pass.operands().iter().map(|operand| operand.strides);
             strides.all(|strides| strides[inner].wrapping_mul(len as isize) == strides[axis])
         };
         match loops.last_mut() {
             Some(Loop { len, axis: Some(inner) }) if continues(*inner, *len) => {
-                *len *= pass.space.shape[axis]
+                *len *= pass.space().shape[axis]
             }
-            _ => loops.push(Loop { len: pass.space.shape[axis], axis: Some(axis) }),
+            _ => loops.push(Loop { len: pass.space().shape[axis], axis: Some(axis) }),
         }
     }
     loops.resize_with(loops.len().max(1), || Loop { len: 1, axis: None });
     loops
 }
 
-impl<'a> Words<'a> {
+impl<'a> ArgumentList<'a> {
     pub fn new(pass: &'a Pass<'a>) -> Self {
-        let [swept, kept] = [&pass.space.swept, &pass.space.kept].map(|axes| loops(pass, axes));
-        let loops = || swept.iter().chain(&kept);
-        let mut words = pass.scalars.to_vec();
+        let [line_axes, batch_axes] =
+            [&pass.space().line_axes, &pass.space().batch_axes].map(|axes| loops(pass, axes));
+        let loops = || line_axes.iter().chain(&batch_axes);
+        let mut words = pass.scalars().to_vec();
         words.extend(loops().map(|each| each.len as u64));
-        for operand in &pass.operands {
+        for operand in pass.operands() {
             let (last, stride) = operand.table().unwrap_or((0, operand.chunk_stride));
             words.extend([operand.view().map_or(0, RawView::address), stride as u64, last as u64]);
             words.extend(
                 loops().map(|each| each.axis.map_or(0, |axis| operand.strides[axis] as u64)),
             );
         }
-        let depths = [swept.len(), kept.len()];
-        let packing =
-            Packing { scalars: pass.scalars.len(), operands: pass.operands.len(), depths };
-        Self { pass, packing, words }
+        let depths = [line_axes.len(), batch_axes.len()];
+        let layout = ArgumentLayout {
+            scalars: pass.scalars().len(),
+            operands: pass.operands().len(),
+            depths,
+        };
+        Self { pass, layout, words }
     }
 
-    pub fn launch(
+    /// # Safety
+    /// `kernel` must have been made from this pass and its layout. With `blocks` and `arguments` it
+    /// must reach only elements of the pass's operands, and store only to its outputs.
+    pub unsafe fn launch(
         &self,
         stream: &Stream,
         kernel: &impl Kernel<Arguments = Arguments>,
         blocks: usize,
         mut arguments: Arguments,
     ) -> Result<()> {
-        let Pass { routine, backend, ref operands, .. } = *self.pass;
+        let (routine, backend, operands) =
+            (self.pass.routine(), self.pass.backend(), self.pass.operands());
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         let (array, spilled);
-        if self.packing.spills() {
+        if self.layout.spills() {
             let on_host = self.words.as_view();
             array = RawArray::copy_of(routine, backend, RawView::of(&on_host), Purpose::Workspace)?;
             spilled = array.view();
@@ -134,7 +148,8 @@ impl<'a> Words<'a> {
                 Memory::None => {}
             }
         }
-        // SAFETY: the kernel reaches only the points of the pass, and stores only to outputs.
+        // SAFETY: the kernel reaches only the pass's operands and the spilled words, all listed
+        // here.
         unsafe { stream.launch(kernel, blocks, &arguments, &inputs, &outputs) }
     }
 }

@@ -1,40 +1,45 @@
-//! A program as calls of the macros in `program.cuh`. Each names its types, and then its numbers.
+//! Generates a kernel's code: a program as calls of the macros in `program.cuh`. Each call names
+//! its types, and then its numbers.
 
 use warpmath_runtime::ElementType;
-use warpmath_runtime::cuda::Call;
+use warpmath_runtime::cuda::Call as MacroCall;
 
 use crate::plan::Store;
-use crate::program::{Op, Part, Program, Step};
+use crate::program::{ElementPart, Op, Program, Step};
 
 fn call(
     callee: &'static str,
     names: &[&'static str],
     numbers: impl IntoIterator<Item = usize>,
-) -> Call {
-    Call { callee, names: names.to_vec(), numbers: numbers.into_iter().map(|n| n as u64).collect() }
+) -> MacroCall {
+    MacroCall {
+        callee,
+        names: names.to_vec(),
+        numbers: numbers.into_iter().map(|n| n as u64).collect(),
+    }
 }
 
-pub(super) fn steps(program: &Program) -> impl Iterator<Item = Call> {
+pub(super) fn steps(program: &Program) -> impl Iterator<Item = MacroCall> {
     let results =
         program.results.iter().enumerate().map(|(word, &id)| call("RESULT", &[], [word, id]));
     program.steps.iter().enumerate().map(|(id, each)| step(id, each)).chain(results)
 }
 
-pub(super) fn each_of(items: usize) -> Call {
+pub(super) fn each_of(items: usize) -> MacroCall {
     call(if items == 1 { "ONE_ITEM" } else { "ALL_ITEMS" }, &[], [])
 }
 
-pub(super) fn store(&Store { operand, element, word }: &Store) -> Call {
+pub(super) fn store(&Store { operand, element, word }: &Store) -> MacroCall {
     call("STORE", &[element.real().name()], [element.parts(), operand, word])
 }
 
-fn step(id: usize, step: &Step) -> Call {
+fn step(id: usize, step: &Step) -> MacroCall {
     let (ty, numbers) = (step.ty.name(), [id].into_iter().chain(step.arguments()));
-    let reading = |callee, Part { operand, element, index }| {
+    let reading = |callee, ElementPart { operand, element, index }| {
         let numbers = [id].into_iter().chain(step.arguments());
         call(callee, &[ty, element.real().name()], numbers.chain([element.parts(), operand, index]))
     };
-    let with_bits = |mut call: Call, bits: &[u64]| {
+    let with_bits = |mut call: MacroCall, bits: &[u64]| {
         call.numbers.extend(bits);
         call
     };

@@ -1,4 +1,4 @@
-// Stores the results of every point.
+// The kernel of a map, which stores the results of every point.
 
 KERNEL(const Arguments args) {
     const Index first = Index(blockIdx.x) * (THREADS * ITEMS) + threadIdx.x, end = Index(args.len);

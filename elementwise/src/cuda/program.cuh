@@ -80,8 +80,8 @@ INLINE i64 entry(const Arguments& args, int table, u64 place) {
     return i64(smaller(place, args.last_entry(table))) * args.own_stride(table);
 }
 
-// Of the points of a `line` from `first` on, `step` apart. Those beyond `end` repeat the last one,
-// which spares the loads a branch.
+// Runs the program for the points of a `line` from `first` on, `step` apart. Points beyond `end`
+// repeat the last one, which spares the loads a branch.
 INLINE void evaluate(const Arguments& args, Point line, Index first, int step, Index end,
                      Point (&points)[ITEMS], State (&results)[ITEMS]) {
     constexpr int COUNT = ITEMS;

@@ -1,21 +1,21 @@
-// The steps that need nothing but their arguments, as in cpu/arithmetic.rs. The first template
-// parameter of each is the type of its result.
+// The steps that need nothing but their arguments, as in cpu/interpreter/arithmetic.rs. The first
+// template parameter of each is the type of its result.
 
 // The Bits of a word, and the type in which its arithmetic cannot overflow.
 template <typename B, typename A>
-struct Kind {
+struct WordTraits {
     using Bits = B;
     using Arithmetic = A;
 };
-Kind<u32, u32> kind_of(i32), kind_of(u32);
-Kind<u64, u64> kind_of(i64), kind_of(u64);
-Kind<u32, f32> kind_of(f32);
-Kind<u64, f64> kind_of(f64);
+WordTraits<u32, u32> traits_of(i32), traits_of(u32);
+WordTraits<u64, u64> traits_of(i64), traits_of(u64);
+WordTraits<u32, f32> traits_of(f32);
+WordTraits<u64, f64> traits_of(f64);
 
 template <typename T>
-using Bits = typename decltype(kind_of(T()))::Bits;
+using Bits = typename decltype(traits_of(T()))::Bits;
 template <typename T>
-using Arithmetic = typename decltype(kind_of(T()))::Arithmetic;
+using Arithmetic = typename decltype(traits_of(T()))::Arithmetic;
 
 template <typename T>
 constexpr bool IS_FLOAT = T(0.5) != 0;
@@ -59,10 +59,10 @@ OPERATOR(bit_and, &)
 OPERATOR(bit_or, |)
 OPERATOR(bit_xor, ^)
 
-#define COMPARISON(name, symbol)          \
-    template <typename Truth, typename T> \
-    INLINE Truth name(T a, T b) {         \
-        return a symbol b ? -1 : 0;       \
+#define COMPARISON(name, symbol)         \
+    template <typename Mask, typename T> \
+    INLINE Mask name(T a, T b) {         \
+        return a symbol b ? -1 : 0;      \
     }
 COMPARISON(less, <)
 COMPARISON(less_or_equal, <=)
@@ -109,9 +109,9 @@ INLINE T maximum(T a, T b) {
         return larger(a, b);
 }
 
-template <typename T, typename Truth>
-INLINE T select(Truth truth, T yes, T no) {
-    return truth < 0 ? yes : no;
+template <typename T, typename Mask>
+INLINE T select(Mask mask, T yes, T no) {
+    return mask < 0 ? yes : no;
 }
 
 template <typename T>
@@ -142,7 +142,7 @@ INLINE T swap_bytes(T a) {
         a, [](u32 x) { return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24; });
 }
 
-// The bits of the terms start with the constant one.
+// A polynomial by Horner's rule. The bits of its terms start with the constant one.
 template <typename T, typename... Terms>
 INLINE T series(T x, u64 first, Terms... later) {
     if constexpr (sizeof...(later) == 0)

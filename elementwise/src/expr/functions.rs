@@ -4,42 +4,42 @@ use warpmath_device::{Complex, Real, Rounding, Scalar};
 use warpmath_runtime::ElementType;
 
 use super::Expr;
-use crate::lower::{Pair, Value, Word};
+use crate::lower::{ComplexWord, Value, Word};
 use crate::program::Op;
 
 impl<T: Scalar> Expr<T> {
-    fn function(self, real: Op, complex: fn(Pair) -> Pair) -> Self {
+    fn function(self, real: Op, complex: fn(ComplexWord) -> ComplexWord) -> Self {
         Self::new(self.value.apply(|word| word.unary(real), complex))
     }
 
     /// The square root.
     pub fn sqrt(self) -> Self {
-        self.function(Op::Sqrt, Pair::sqrt)
+        self.function(Op::Sqrt, ComplexWord::sqrt)
     }
 
     /// The exponential.
     pub fn exp(self) -> Self {
-        self.function(Op::Exp, Pair::exp)
+        self.function(Op::Exp, ComplexWord::exp)
     }
 
     /// The natural logarithm.
     pub fn ln(self) -> Self {
-        self.function(Op::Ln, Pair::ln)
+        self.function(Op::Ln, ComplexWord::ln)
     }
 
     /// The sine.
     pub fn sin(self) -> Self {
-        self.function(Op::Sin, Pair::sin)
+        self.function(Op::Sin, ComplexWord::sin)
     }
 
     /// The cosine.
     pub fn cos(self) -> Self {
-        self.function(Op::Cos, Pair::cos)
+        self.function(Op::Cos, ComplexWord::cos)
     }
 
     /// The hyperbolic tangent.
     pub fn tanh(self) -> Self {
-        Self::new(self.value.apply(Word::tanh, Pair::tanh))
+        Self::new(self.value.apply(Word::tanh, ComplexWord::tanh))
     }
 
     /// `self` to the power of `exponent`.
@@ -110,7 +110,7 @@ impl<T: Real> Expr<T> {
         -(-self).floor()
     }
 
-    /// Whether it is NaN.
+    /// True where the value is NaN.
     pub fn is_nan(self) -> Expr<bool> {
         Expr::of_word(self.word().is_nan())
     }
@@ -130,22 +130,22 @@ impl<T: Real> Expr<T> {
         Self::of_word(self.word().add_rounded(other.into().word(), rounding))
     }
 
-    /// `self - other`, likewise.
+    /// `self - other`, rounded as IEEE 754 does in that direction.
     pub fn sub_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
         self.add_rounded(-other.into(), rounding)
     }
 
-    /// `self * other`, likewise.
+    /// `self * other`, rounded as IEEE 754 does in that direction.
     pub fn mul_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
         Self::of_word(self.word().mul_rounded(other.into().word(), rounding))
     }
 
-    /// `self / other`, likewise.
+    /// `self / other`, rounded as IEEE 754 does in that direction.
     pub fn div_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
         Self::of_word(self.word().div_rounded(other.into().word(), rounding))
     }
 
-    /// The square root, likewise.
+    /// The square root, rounded as IEEE 754 does in that direction.
     pub fn sqrt_rounded(self, rounding: Rounding) -> Self {
         Self::of_word(self.word().sqrt_rounded(rounding))
     }
@@ -154,7 +154,7 @@ impl<T: Real> Expr<T> {
 macro_rules! bits {
     ($($float:ty: $bits:ty),*) => {$(
         impl Expr<$float> {
-            /// Its bits.
+            /// The bits of the value.
             pub fn to_bits(self) -> Expr<$bits> {
                 Expr::of_word(self.word().bits())
             }

@@ -1,4 +1,4 @@
-//! What only integers can do.
+//! The operators and methods that only integer expressions have.
 
 use std::ops::{BitAnd, BitOr, BitXor, Not, Rem, RemAssign, Shl, ShlAssign, Shr, ShrAssign};
 
@@ -9,7 +9,7 @@ use super::operators::assignment;
 use crate::lower::Value;
 use crate::program::Op;
 
-/// An integer [`Element`]. Sealed, through that.
+/// An integer [`Element`]. The trait is sealed, since `Element` is.
 ///
 /// An [`Expr`] of one also has `%`, `&`, `|`, `^`, `!`, `<<` and `>>`. `x % 0` is `x`, and the
 /// count of a shift, which may be any integer, wraps at the width of the type.

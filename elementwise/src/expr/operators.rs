@@ -1,4 +1,4 @@
-//! Arithmetic and logic.
+//! The arithmetic operators of expressions, and the logical ones of `Expr<bool>`.
 
 use std::ops::{
     Add, AddAssign, BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Div, DivAssign,
@@ -9,7 +9,7 @@ use warpmath_device::{Complex, Element, Real, bf16, f16};
 
 use super::Expr;
 use crate::program::Op;
-use crate::trace::scalar;
+use crate::program::trace::scalar;
 
 /// Implements `$operator` for each pair of sides, which turn into `Expr`s of the two types.
 macro_rules! pairs {

@@ -5,7 +5,7 @@ use warpmath_runtime::ElementType::{self, F32, F64, I32};
 
 use super::value::word_type;
 use super::{Value, Word};
-use crate::trace::refuse;
+use crate::program::trace::refuse;
 
 impl Value {
     pub fn cast(self, element: ElementType) -> Self {
@@ -49,8 +49,8 @@ fn nearly_exact(word: Word) -> Word {
     nearest.abs().below(2f64.powi(53)).select(nearest, sticky(word, 11).cast(F64))
 }
 
-/// Clears the lowest `count` bits, and sets the next if any was set. That is all that a later
-/// rounding of two more bits looks at.
+/// Replaces the lowest `count` bits with a sticky bit above them, which is rounding to odd. A later
+/// rounding of at least two more bits then gives what a single rounding would.
 fn sticky(integer: Word, count: u32) -> Word {
     let low = (1u64 << count) - 1;
     (integer | ((integer & low) + low)) & !low

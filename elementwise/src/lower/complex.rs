@@ -5,13 +5,14 @@ use std::ops::{Div, Mul};
 use super::Word;
 use crate::program::Op;
 
+/// A complex number as two words.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Pair {
+pub(crate) struct ComplexWord {
     pub re: Word,
     pub im: Word,
 }
 
-impl Mul for Pair {
+impl Mul for ComplexWord {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
@@ -22,16 +23,18 @@ impl Mul for Pair {
     }
 }
 
-/// Smith's way, which squares nothing.
-impl Div for Pair {
+/// Smith's division, which squares nothing and so avoids needless overflow.
+impl Div for ComplexWord {
     type Output = Self;
 
     fn div(self, other: Self) -> Self {
         let is_steep = other.re.abs().below(other.im.abs());
-        // Both are turned by a right angle if that makes the divisor's real part the larger.
-        let turned = |z: Self| Self { re: z.im, im: -z.re }.where_else(is_steep, z);
+        // Both numbers are turned by a right angle if that makes the divisor's real part the
+        // larger.
+        let turned = |z: Self| Self { re: z.im, im: -z.re }.select_or(is_steep, z);
         // Halving both keeps the sums finite.
-        let is_huge = self.reach().max(other.reach()).above(2f64.powi(self.re.by_width(126, 1022)));
+        let is_huge =
+            self.max_norm().max(other.max_norm()).above(2f64.powi(self.re.by_width(126, 1022)));
         let scale = is_huge.select(0.5, self.re.like(1.0));
         let [top, bottom] = [self, other].map(|z| turned(z.scaled(scale)));
         let slope = bottom.im.equals(0.0).select(0.0, bottom.im / bottom.re);
@@ -40,9 +43,10 @@ impl Div for Pair {
     }
 }
 
-impl Pair {
-    pub(super) fn where_else(self, truth: Word, other: Self) -> Self {
-        Self { re: truth.select(self.re, other.re), im: truth.select(self.im, other.im) }
+impl ComplexWord {
+    /// `self` where `mask` is set, and else `other`.
+    pub(super) fn select_or(self, mask: Word, other: Self) -> Self {
+        Self { re: mask.select(self.re, other.re), im: mask.select(self.im, other.im) }
     }
 
     fn scaled(self, factor: Word) -> Self {
@@ -50,14 +54,14 @@ impl Pair {
     }
 
     /// The size of the larger part.
-    pub(super) fn reach(self) -> Word {
+    pub(super) fn max_norm(self) -> Word {
         self.re.abs().max(self.im.abs())
     }
 
-    /// `self` times two positive factors, whose product alone might overflow. A zero stays one.
-    fn grown(self, [first, second]: [Word; 2]) -> Self {
-        let grown = |part: Word| part.equals(0.0).select(part, part * first * second);
-        Self { re: grown(self.re), im: grown(self.im) }
+    /// `self` times two positive factors, whose product alone might overflow. A zero stays zero.
+    fn scaled_twice(self, [first, second]: [Word; 2]) -> Self {
+        let scaled_twice = |part: Word| part.equals(0.0).select(part, part * first * second);
+        Self { re: scaled_twice(self.re), im: scaled_twice(self.im) }
     }
 
     fn is_zero(self) -> Word {
@@ -77,17 +81,18 @@ impl Pair {
 
     pub fn sqrt(self) -> Self {
         // The sum must not overflow, nor a tiny one lose digits.
-        let scale = self.reach().above(1.0).select(0.25, self.re.like(2f64.powi(32)));
+        let scale = self.max_norm().above(1.0).select(0.25, self.re.like(2f64.powi(32)));
         let Self { re, im } = self.scaled(scale * scale);
         let larger = ((re.abs() + re.hypot(im)) * 0.5).unary(Op::Sqrt) / scale;
         let smaller = self.is_zero().select(0.0, self.im.abs() / (larger + larger));
         let Self { re, im } = (Self { re: smaller, im: larger })
-            .where_else(self.re.below(0.0), Self { re: larger, im: smaller });
+            .select_or(self.re.below(0.0), Self { re: larger, im: smaller });
         Self { re, im: im.times_sign_of(self.im) }
     }
 
     pub fn exp(self) -> Self {
-        Self { re: self.im.unary(Op::Cos), im: self.im.unary(Op::Sin) }.grown(exp_factors(self.re))
+        Self { re: self.im.unary(Op::Cos), im: self.im.unary(Op::Sin) }
+            .scaled_twice(exp_factors(self.re))
     }
 
     pub fn ln(self) -> Self {
@@ -98,22 +103,23 @@ impl Pair {
     pub fn pow(self, exponent: Self) -> Self {
         let real = |value: f64| Self { re: self.re.like(value), im: self.re.like(0.0) };
         let vanishes = self.is_zero() & exponent.re.above(0.0);
-        let power = real(0.0).where_else(vanishes, (exponent * self.ln()).exp());
-        real(1.0).where_else(exponent.is_zero(), power)
+        let power = real(0.0).select_or(vanishes, (exponent * self.ln()).exp());
+        real(1.0).select_or(exponent.is_zero(), power)
     }
 
-    /// `(a + i b tanh(im)) cosh(im)`
-    fn wave(self, a: Word, b: Word) -> Self {
+    /// `(a + i b tanh(im)) cosh(im)`, which is the form of both the sine and the cosine.
+    fn times_cosh(self, a: Word, b: Word) -> Self {
         let [first, second] = exp_factors(self.im.abs());
-        Self { re: a, im: b * self.im.tanh() }.grown([first.fma(0.5, a.like(0.5) / first), second])
+        Self { re: a, im: b * self.im.tanh() }
+            .scaled_twice([first.fma(0.5, a.like(0.5) / first), second])
     }
 
     pub fn sin(self) -> Self {
-        self.wave(self.re.unary(Op::Sin), self.re.unary(Op::Cos))
+        self.times_cosh(self.re.unary(Op::Sin), self.re.unary(Op::Cos))
     }
 
     pub fn cos(self) -> Self {
-        self.wave(self.re.unary(Op::Cos), -self.re.unary(Op::Sin))
+        self.times_cosh(self.re.unary(Op::Cos), -self.re.unary(Op::Sin))
     }
 
     /// The quotient of `sinh` and `cosh`, both without their factor `cosh(re)`, which may overflow.

@@ -18,24 +18,25 @@ impl Word {
 
     pub fn mul_rounded(self, other: Self, rounding: Rounding) -> Self {
         let product = self * other;
-        product.stepped(rounding, sides(self, other, product))
+        product.stepped(rounding, compare_product(self, other, product))
     }
 
     pub fn div_rounded(self, other: Self, rounding: Rounding) -> Self {
         let quotient = self / other;
-        let [above, below] = sides(quotient, other.abs(), self.times_sign_of(other));
+        let [above, below] = compare_product(quotient, other.abs(), self.times_sign_of(other));
         quotient.stepped(rounding, [below, above])
     }
 
     pub fn sqrt_rounded(self, rounding: Rounding) -> Self {
         let root = self.unary(Op::Sqrt);
-        let [above, below] = sides(root, root, self.abs());
+        let [above, below] = compare_product(root, root, self.abs());
         root.stepped(rounding, [below, above])
     }
 
-    /// The exact result is `above` or `below` this nearest one, or neither.
+    /// Corrects a result that was rounded to nearest. The masks say where the exact result is
+    /// `above` or `below` it.
     fn stepped(self, rounding: Rounding, [above, below]: [Self; 2]) -> Self {
-        // A truth is -1, and the bits count away from zero.
+        // A mask is -1, and the bits count away from zero.
         let (bits, is_negative) = (self.reinterpret(above.ty), self.has_sign());
         let stepped = match rounding {
             Rounding::Up => bits + is_negative.select(above, -above),
@@ -47,10 +48,10 @@ impl Word {
     }
 }
 
-/// Whether `a b` is above `c`, and whether it is below.
+/// The masks of where the exact product `a b` is above `c`, and of where it is below.
 ///
 /// A difference that underflows keeps its sign, and an exact zero has none.
-fn sides(a: Word, b: Word, c: Word) -> [Word; 2] {
+fn compare_product(a: Word, b: Word, c: Word) -> [Word; 2] {
     let (shortfall, excess) = ((-a).fma(b, c), a.fma(b, -c));
     let is_number = excess.equals(excess);
     [shortfall.has_sign() & is_number, excess.has_sign() & is_number]

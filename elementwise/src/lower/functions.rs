@@ -1,4 +1,4 @@
-//! The real functions that the backends lack. Each takes all its branches, and then selects.
+//! The real functions that the backends lack. Each computes all its branches, and then selects.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 

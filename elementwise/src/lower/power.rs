@@ -1,4 +1,4 @@
-//! `pow`, as `exp(y ln x)` with each step in two words, since `y` magnifies the logarithm's error.
+//! `pow`, as `exp(y ln x)` in double-word arithmetic, since `y` magnifies the logarithm's error.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
@@ -7,15 +7,15 @@ use warpmath_simt::math::{DOUBLE, Format, SINGLE};
 use super::Word;
 use crate::program::{Op, Series};
 
-/// The sum of a word and of a far smaller one.
+/// A double-word number: the unevaluated sum of a word and a far smaller one.
 #[derive(Clone, Copy)]
-struct Wide {
+struct DoubleWord {
     high: Word,
     low: Word,
 }
 
-impl Wide {
-    /// `a` must be zero or at least as large as `b`.
+impl DoubleWord {
+    /// Dekker's fast two-sum. `a` must be zero or at least as large as `b`.
     fn sum(a: Word, b: Word) -> Self {
         let high = a + b;
         Self { high, low: a - high + b }
@@ -58,12 +58,12 @@ impl Constants {
         }
     }
 
-    /// Of a positive, finite number.
-    fn ln(&self, x: Word) -> Wide {
-        let wide = |[high, low]: [f64; 2]| Wide { high: x.like(high), low: x.like(low) };
+    /// The logarithm of a positive, finite number.
+    fn ln(&self, x: Word) -> DoubleWord {
+        let wide = |[high, low]: [f64; 2]| DoubleWord { high: x.like(high), low: x.like(low) };
         let is_tiny = x.below(1u64 << self.fraction_bits);
         let bits = is_tiny.select(x * 2f64.powi(64), x).reinterpret(is_tiny.ty);
-        // That leaves a factor from √½ to √2.
+        // Taking this exponent out leaves a factor from √½ to √2.
         let exponent = (bits - x.like(FRAC_1_SQRT_2).reinterpret(bits.ty)) >> self.fraction_bits;
         let factor = (bits - (exponent << self.fraction_bits)).reinterpret(x.ty);
         let exponent = (exponent - (is_tiny & 64u64)).cast(x.ty);
@@ -71,26 +71,27 @@ impl Constants {
         // ln(factor) = 2 atanh(r), with r = (factor - 1) / (factor + 1).
         let (f, inverse) = (factor - 1.0, x.like(1.0) / (factor + 1.0));
         let high = f * inverse;
-        let r = Wide { high, low: (-high).fma(f, high.fma(-2.0, f)) * inverse };
+        let r = DoubleWord { high, low: (-high).fma(f, high.fma(-2.0, f)) * inverse };
         let square = r.times(r);
         let later = square.high * square.high.polynomial(Series::Atanh);
-        let series = wide(self.two_thirds).plus_smaller(Wide { high: later, low: x.like(0.0) });
-        let of_factor = (Wide { high: high + high, low: r.low + r.low })
+        let series =
+            wide(self.two_thirds).plus_smaller(DoubleWord { high: later, low: x.like(0.0) });
+        let of_factor = (DoubleWord { high: high + high, low: r.low + r.low })
             .plus_smaller(square.times(r).times(series));
-        let of_exponent = wide(self.ln_2).times(Wide { high: exponent, low: x.like(0.0) });
-        let Wide { high, low } = of_exponent.plus_smaller(of_factor);
-        Wide::sum(high, low)
+        let of_exponent = wide(self.ln_2).times(DoubleWord { high: exponent, low: x.like(0.0) });
+        let DoubleWord { high, low } = of_exponent.plus_smaller(of_factor);
+        DoubleWord::sum(high, low)
     }
 
-    fn exp(&self, Wide { high, low }: Wide) -> Word {
-        // The result is 0 or infinite well before that, and `low` may then be anything.
+    fn exp(&self, DoubleWord { high, low }: DoubleWord) -> Word {
+        // The result is 0 or infinite well inside these limits, and `low` may then be anything.
         let x = high.max(-self.bias).min(self.bias);
         let low = x.equals(high).select(low, x.like(0.0));
         let power = x.fma(LOG2_E, self.rounder) - self.rounder;
         let (r, low) = (power.fma(-self.ln_2[0], x), power.fma(-self.ln_2[1], low));
-        let (first, later) = (Wide::sum(x.like(1.0), r), r * r * r.polynomial(Series::Exp));
+        let (first, later) = (DoubleWord::sum(x.like(1.0), r), r * r * r.polynomial(Series::Exp));
         let near_one = first.high + (low.fma(first.high + later, first.low) + later);
-        // In two factors, since the power itself may be out of range where the result is not.
+        // 2^power is applied as two factors, since it may be out of range where the result is not.
         let half = (power * 0.5).unary(Op::Floor);
         let two_to = |exponent: Word| {
             ((exponent + (self.rounder + self.bias)).bits() << self.fraction_bits).reinterpret(x.ty)
@@ -100,15 +101,15 @@ impl Constants {
 }
 
 impl Word {
-    /// With the special cases of C.
+    /// `self` to the power of `y`, with the special cases of C.
     pub fn pow(self, y: Self) -> Self {
         let constants = self.by_width(Constants::of::<f32>(), Constants::of::<f64>());
         let size = self.abs();
         let (is_finite, is_zero) = (size.below(f64::INFINITY), size.equals(0.0));
         let ln = constants.ln(size);
         let ln_high = is_zero.select(f64::NEG_INFINITY, is_finite.select(ln.high, size));
-        let Wide { high, low } = Wide::product(y, ln_high);
-        let power = constants.exp(Wide { high, low: y.fma(ln.low, low) });
+        let DoubleWord { high, low } = DoubleWord::product(y, ln_high);
+        let power = constants.exp(DoubleWord { high, low: y.fma(ln.low, low) });
         let power = (size.equals(1.0) | y.equals(0.0)).select(1.0, power);
 
         let is_whole = |number: Self| number.unary(Op::Floor).equals(number);

@@ -7,9 +7,9 @@ use warpmath_device::{bf16, f16};
 use warpmath_runtime::ElementType::{self, Bf16, F16, I8, I16, I32, U8, U16, U32};
 
 use super::word::Term;
-use super::{Pair, Word};
-use crate::program::{Op, Part};
-use crate::trace::{record, scalar};
+use super::{ComplexWord, Word};
+use crate::program::trace::{record, scalar};
+use crate::program::{ElementPart, Op};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Value {
@@ -44,19 +44,23 @@ impl Value {
         self.parts().nth(index).unwrap_or_else(|| self.re.like(0u64))
     }
 
-    pub fn pair(self) -> Pair {
-        Pair { re: self.re, im: self.part(1) }
+    pub fn pair(self) -> ComplexWord {
+        ComplexWord { re: self.re, im: self.part(1) }
     }
 
     pub fn load(operand: usize, element: ElementType) -> Self {
         Self::from_parts(element, |index| {
-            record(Op::Load(Part { operand, element, index }), word_type(element), &[])
+            record(Op::Load(ElementPart { operand, element, index }), word_type(element), &[])
         })
     }
 
     pub fn look_up(operand: usize, element: ElementType, place: Word) -> Self {
         Self::from_parts(element, |index| {
-            record(Op::Lookup(Part { operand, element, index }), word_type(element), &[place])
+            record(
+                Op::Lookup(ElementPart { operand, element, index }),
+                word_type(element),
+                &[place],
+            )
         })
     }
 
@@ -82,7 +86,7 @@ impl Value {
         Self::from_parts(element, |index| [1.0, 0.0][index].word(word_type(element)))
     }
 
-    /// For an `f` whose result the type always holds.
+    /// Applies `f` to each part, without narrowing. The type must hold every result of `f`.
     pub fn map_exactly(self, mut f: impl FnMut(Word) -> Word) -> Self {
         Self { re: f(self.re), im: self.im.map(f), ..self }
     }
@@ -96,27 +100,33 @@ impl Value {
         self.map_exactly(|word| if real.size() < 4 { word.unary(Op::Narrow(real)) } else { word })
     }
 
-    pub fn with(self, Pair { re, im }: Pair) -> Self {
+    pub fn with(self, ComplexWord { re, im }: ComplexWord) -> Self {
         Self { re, im: Some(im), ..self }.narrowed()
     }
 
-    /// A function that has a real and a complex form.
-    pub fn apply(self, real: impl FnMut(Word) -> Word, complex: impl FnOnce(Pair) -> Pair) -> Self {
+    /// Applies a function that has a real and a complex form.
+    pub fn apply(
+        self,
+        real: impl FnMut(Word) -> Word,
+        complex: impl FnOnce(ComplexWord) -> ComplexWord,
+    ) -> Self {
         if self.im.is_some() { self.with(complex(self.pair())) } else { self.map(real) }
     }
 
-    /// One of the four operators. Either side may be the real type of the other.
+    /// Applies one of the four operators. Either side may be the real type of the other.
     pub fn arithmetic(self, op: Op, other: Self) -> Self {
         match (self.im, other.im, op) {
             (None, None, _) | (_, None, Op::Multiply | Op::Divide) => {
                 self.map(|word| word.binary(op, other.re))
             }
-            (Some(im), None, _) => self.with(Pair { re: self.re.binary(op, other.re), im }),
+            (Some(im), None, _) => self.with(ComplexWord { re: self.re.binary(op, other.re), im }),
             (None, _, Op::Add | Op::Multiply) => other.arithmetic(op, self),
             (_, _, Op::Multiply) => other.with(self.pair() * other.pair()),
             (_, _, Op::Divide) => other.with(self.pair() / other.pair()),
-            (_, Some(im), _) => other
-                .with(Pair { re: self.re.binary(op, other.re), im: self.part(1).binary(op, im) }),
+            (_, Some(im), _) => other.with(ComplexWord {
+                re: self.re.binary(op, other.re),
+                im: self.part(1).binary(op, im),
+            }),
         }
     }
 
@@ -129,18 +139,18 @@ impl Value {
         self.im.map_or(real, |im| real & im.equals(other.part(1)))
     }
 
-    pub fn select(truth: Word, yes: Self, no: Self) -> Self {
-        Self::from_parts(yes.element, |index| truth.select(yes.part(index), no.part(index)))
+    pub fn select(mask: Word, yes: Self, no: Self) -> Self {
+        Self::from_parts(yes.element, |index| mask.select(yes.part(index), no.part(index)))
     }
 
-    /// Of an integer. The count wraps at the width of its type.
+    /// Shifts an integer. The count wraps at the width of its type.
     pub fn shift(self, op: Op, count: Self) -> Self {
         let bits = 8 * self.element.size() as u64;
         let count = count.re.cast(self.re.ty);
         self.map(|word| word.binary(op, if bits < 32 { count & (bits - 1) } else { count }))
     }
 
-    /// An `op` that reverses the order of an integer's bits or bytes.
+    /// Applies an `op` that reverses the order of an integer's bits or bytes.
     pub fn reverse(self, op: Op) -> Self {
         let spare = 32u64.saturating_sub(8 * self.element.size() as u64);
         self.map_exactly(|word| if spare > 0 { word.unary(op) >> spare } else { word.unary(op) })

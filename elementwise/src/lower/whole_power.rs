@@ -4,7 +4,7 @@ use std::ops::Mul;
 
 use warpmath_runtime::ElementType::{ComplexF64, F32, F64};
 
-use super::{Pair, Value, Word};
+use super::{ComplexWord, Value, Word};
 
 /// Up to this exponent, `f64` products leave an `f32` result within a tenth of an ulp.
 const MAX_WIDENED: u32 = 1 << 24;
@@ -36,7 +36,7 @@ impl Value {
     }
 }
 
-/// `count` is not zero.
+/// Left-to-right binary exponentiation. `count` must not be zero.
 fn by_squaring<T: Copy>(base: T, count: u32, times: impl Fn(T, T) -> T) -> T {
     (0..count.ilog2()).rev().fold(base, |power, bit| {
         let square = times(power, power);
@@ -105,7 +105,7 @@ impl<T: Factor> Compensated<T> {
         let Some(cross) = self.cross_terms(other, None) else { return plain };
         // Adding a zero could change the sign of a zero, and an infinity's error is NaN.
         let matters = cross.size().above(0.0) & cross.size().below(f64::INFINITY);
-        self.value.times_plus(other.value, cross).or_else(matters, plain)
+        self.value.times_plus(other.value, cross).select_or(matters, plain)
     }
 }
 
@@ -119,10 +119,10 @@ trait Factor: Copy + Mul<Output = Self> {
     fn fast_two_sum(self, smaller: Self) -> [Self; 2];
     /// `1 - self * other`, for a product near 1.
     fn shortfall_from_one(self, other: Self) -> Self;
-    /// Within a factor of 2 of the absolute value.
+    /// A norm that is within a factor of 2 of the absolute value.
     fn size(self) -> Word;
-    /// `self` where `truth` holds, and else `other`.
-    fn or_else(self, truth: Word, other: Self) -> Self;
+    /// `self` where `mask` is set, and else `other`.
+    fn select_or(self, mask: Word, other: Self) -> Self;
 }
 
 impl Factor for Word {
@@ -152,12 +152,12 @@ impl Factor for Word {
         self.abs()
     }
 
-    fn or_else(self, truth: Word, other: Self) -> Self {
-        truth.select(self, other)
+    fn select_or(self, mask: Word, other: Self) -> Self {
+        mask.select(self, other)
     }
 }
 
-impl Factor for Pair {
+impl Factor for ComplexWord {
     fn reciprocal(self) -> Self {
         Self { re: self.re.like(1.0), im: self.re.like(0.0) } / self
     }
@@ -184,11 +184,11 @@ impl Factor for Pair {
     }
 
     fn size(self) -> Word {
-        self.reach()
+        self.max_norm()
     }
 
-    fn or_else(self, truth: Word, other: Self) -> Self {
-        self.where_else(truth, other)
+    fn select_or(self, mask: Word, other: Self) -> Self {
+        self.select_or(mask, other)
     }
 }
 

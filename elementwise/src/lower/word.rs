@@ -4,8 +4,8 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use warpmath_runtime::ElementType::{self, F32, F64, I32, I64, U32, U64};
 
+use crate::program::trace::{Handle, record};
 use crate::program::{Op, Series};
-use crate::trace::{Handle, record};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word {
@@ -46,7 +46,7 @@ impl Word {
         matches!(self.ty, F32 | F64)
     }
 
-    /// Whichever belongs to its width.
+    /// `narrow` if the word has 32 bits, and else `wide`.
     pub fn by_width<T>(self, narrow: T, wide: T) -> T {
         if self.ty.size() == 4 { narrow } else { wide }
     }
@@ -71,7 +71,7 @@ impl Word {
         if ty == self.ty { self } else { record(Op::Reinterpret, ty, &[self]) }
     }
 
-    /// As an unsigned integer.
+    /// The bits as an unsigned integer.
     pub fn bits(self) -> Self {
         self.reinterpret(self.by_width(U32, U64))
     }
@@ -84,12 +84,12 @@ impl Word {
         self.binary(op, other)
     }
 
-    fn truth_type(self) -> ElementType {
+    fn mask_type(self) -> ElementType {
         self.by_width(I32, I64)
     }
 
     pub fn compare(self, op: Op, other: impl Term) -> Self {
-        record(op, self.truth_type(), &[self, self.like(other)])
+        record(op, self.mask_type(), &[self, self.like(other)])
     }
 
     pub fn below(self, other: impl Term) -> Self {
@@ -108,14 +108,14 @@ impl Word {
         !self.equals(self)
     }
 
-    /// True of -0 too.
+    /// A mask of where the sign bit is set, as it is in -0 too.
     pub fn has_sign(self) -> Self {
-        self.reinterpret(self.truth_type()).below(0u64)
+        self.reinterpret(self.mask_type()).below(0u64)
     }
 
-    /// `yes` where this is true, and else `no`.
+    /// `yes` where this mask is set, and else `no`.
     pub fn select(self, yes: impl Term, no: Self) -> Self {
-        record(Op::Select, no.ty, &[self.cast(no.truth_type()), no.like(yes), no])
+        record(Op::Select, no.ty, &[self.cast(no.mask_type()), no.like(yes), no])
     }
 
     pub fn min(self, other: impl Term) -> Self {
@@ -138,7 +138,7 @@ impl Word {
         }
     }
 
-    /// Negated if `other` has a sign.
+    /// `self`, negated where the sign bit of `other` is set.
     pub fn times_sign_of(self, other: Self) -> Self {
         self ^ (other & self.sign_bit())
     }

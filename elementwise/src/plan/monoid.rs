@@ -1,79 +1,84 @@
-//! How a fold joins two states, as a program of its own.
+//! The monoid of a fold: its identity, and a program that combines two of its states.
+//!
+//! A state is the partial result of a fold, in one word or two.
 
 use warpmath_device::Result;
 use warpmath_runtime::ElementType::{self, F32, F64, I32, I64};
 use warpmath_runtime::ensure;
 
 use crate::lower::Word;
+use crate::program::trace::{record, trace};
 use crate::program::{Op, Program};
-use crate::trace::{record, trace};
 
+/// The operator of a fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Join {
+pub(crate) enum ReduceOp {
     Sum,
     Min,
     Max,
-    /// The state of these two is a place, and the value there.
+    /// Its state is an index, and the smallest value so far.
     ArgMin,
+    /// Its state is an index, and the largest value so far.
     ArgMax,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Monoid {
-    /// Of the words of one state, and then those of the other. Each result is a step that needs no
-    /// other word of a state but its own, and no step needs it; so it may overwrite that word.
+    /// Takes the words of one state, and then those of the other. A result may overwrite its word
+    /// of the first state: its step reads no other word of a state, and no step reads the result.
     pub combine: Program,
     /// The bits of the state that changes no other.
     pub identity: Vec<u64>,
 }
 
 impl Monoid {
-    /// For the results of `values`.
-    pub fn new(routine: &str, join: Join, values: &Program) -> Result<Self> {
+    /// The monoid that combines the results of `values`.
+    pub fn new(routine: &str, op: ReduceOp, values: &Program) -> Result<Self> {
         let types = Vec::from_iter(values.result_types());
         ensure!(
-            types.len() == 1 || !matches!(join, Join::Min | Join::Max),
+            types.len() == 1 || !matches!(op, ReduceOp::Min | ReduceOp::Max),
             InvalidArgument,
-            "{routine}: `how` is {join:?}, and the values are complex; expected ones that have an \
+            "{routine}: `how` is {op:?}, and the values are complex; expected ones that have an \
              order (`norm` gives the absolute value)"
         );
         let [lowest, highest] = bounds(types[types.len() - 1]);
-        let identity = match join {
-            Join::Sum => vec![0; types.len()],
-            Join::Min => vec![highest],
-            Join::Max => vec![lowest],
-            Join::ArgMin => vec![bounds(I64)[1], highest],
-            Join::ArgMax => vec![bounds(I64)[1], lowest],
+        let identity = match op {
+            ReduceOp::Sum => vec![0; types.len()],
+            ReduceOp::Min => vec![highest],
+            ReduceOp::Max => vec![lowest],
+            ReduceOp::ArgMin => vec![bounds(I64)[1], highest],
+            ReduceOp::ArgMax => vec![bounds(I64)[1], lowest],
         };
         let combine = trace(routine, 0, || {
             let words = types.iter().chain(&types).enumerate();
             let words = Vec::from_iter(words.map(|(i, &ty)| record(Op::State(i), ty, &[])));
             let (a, b) = words.split_at(types.len());
             let pairs = a.iter().copied().zip(b.iter().copied());
-            let takes_first = match join {
-                Join::Sum => return pairs.map(|(a, b)| a + b).collect(),
-                Join::Min => return vec![a[0].min(b[0])],
-                Join::Max => return vec![a[0].max(b[0])],
-                Join::ArgMin => wins(a, b, a[1].below(b[1])),
-                Join::ArgMax => wins(a, b, a[1].above(b[1])),
+            let takes_first = match op {
+                ReduceOp::Sum => return pairs.map(|(a, b)| a + b).collect(),
+                ReduceOp::Min => return vec![a[0].min(b[0])],
+                ReduceOp::Max => return vec![a[0].max(b[0])],
+                ReduceOp::ArgMin => wins(a, b, a[1].below(b[1])),
+                ReduceOp::ArgMax => wins(a, b, a[1].above(b[1])),
             };
             pairs.map(|(a, b)| takes_first.select(a, b)).collect()
         })?;
         Ok(Self { combine: combine.program, identity })
     }
 
-    /// True if joining rounds, so that the order of a sum matters.
+    /// True if combining rounds, so that the order of a sum matters.
     pub fn rounds(&self) -> bool {
         matches!(self.combine.result_types().next(), Some(F32 | F64))
     }
 
-    /// The step that joins each word by itself, if that is all it takes.
+    /// The one operation that combines each word by itself, if there is one.
     pub fn op(&self) -> Option<Op> {
         let op = self.combine.steps[self.combine.results[0]].op;
         matches!(op, Op::Add | Op::Minimum | Op::Maximum).then_some(op)
     }
 }
 
+/// A mask of where state `a` beats state `b`: NaN wins, and a tie goes to the lower index.
 fn wins(a: &[Word], b: &[Word], is_better: Word) -> Word {
     let (ties, is_earlier) = (a[1].equals(b[1]), a[0].below(b[0]).cast(is_better.ty));
     let by_number = is_better | ties & is_earlier;

@@ -1,39 +1,40 @@
-//! Finds the integer sums that their type cannot hold.
+//! Programs that find the integer sums that their type cannot hold.
 //!
 //! The sums themselves wrap, which leaves right every one that fits. A cumulative sum is wrong from
 //! the first addition that wraps, which each point can see from its own sum and value. A total may
-//! wrap and come back, so it gets a witness: a second sum, wide enough to tell how often it wrapped.
+//! wrap and come back, so it gets a shadow: a second sum, wide enough to tell how often it wrapped.
 
-use warpmath_device::{AsViewMut, Result};
-use warpmath_runtime::ElementType::{self, F32, F64, I32, I64, U32, U64};
-use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut, ensure};
+use warpmath_device::Result;
+use warpmath_runtime::ElementType::{self, F32, F64, I32, I64, U64};
+use warpmath_runtime::RawViewMut;
 
 use crate::lower::Word;
+use crate::program::trace::{record, trace};
 use crate::program::{Op, Program, Step, StepId};
-use crate::trace::{record, trace};
 
-/// Up to this many values, an integer witness cannot wrap, and misses less than 2^63.
-const MAX_INTEGER_WITNESS_LEN: usize = 1 << 31;
+/// The most values for which an integer shadow cannot wrap, and leaves out less than 2^63.
+const MAX_INTEGER_SHADOW_LEN: usize = 1 << 31;
 
 /// A test of each sum that a fold stores.
 #[derive(Clone, Copy)]
-pub(crate) struct Check<'a> {
-    /// Of the words of the sum, and in a scan then the point's value. Its one result has the top
-    /// bit set if the sum does not fit.
+pub(crate) struct OverflowCheck<'a> {
+    /// Takes a total and its shadow, or a running sum and the point's value. Its one result has the
+    /// top bit set if the sum does not fit.
     pub program: &'a Program,
-    /// A `u32`, which is then set to 1.
+    /// A `u32` that is set to 1 if any sum does not fit.
     pub flag: &'a RawViewMut<'a>,
 }
 
-/// The guard of sums that might not fit `element`.
-pub(crate) struct Overflow {
-    element: ElementType,
-    /// As [`Check::program`].
+/// The test for sums that might not fit `element`.
+pub(crate) struct OverflowTest {
+    pub element: ElementType,
+    /// The program of a [`OverflowCheck`].
     pub test: Program,
 }
 
-impl Overflow {
-    /// For the totals of `len` results of `values`, to which it adds the witness.
+impl OverflowTest {
+    /// The test for the totals of `len` results of `values`, or `None` if they must fit. Adds the
+    /// shadow to the results of `values`.
     pub fn of_totals(
         routine: &str,
         values: &mut Program,
@@ -48,7 +49,7 @@ impl Overflow {
             values.steps.push(Step::new(op, ty, arguments.iter().copied()));
             (values.steps.len() - 1) as StepId
         };
-        let witness = if len > MAX_INTEGER_WITNESS_LEN {
+        let shadow = if len > MAX_INTEGER_SHADOW_LEN {
             push(Op::Cast, F64, &[value])
         } else if ty.size() == 4 {
             push(Op::Cast, I64, &[value])
@@ -56,12 +57,12 @@ impl Overflow {
             let half = push(Op::Literal(32), ty, &[]);
             push(Op::ShiftRight, ty, &[value, half])
         };
-        values.results.push(witness.into());
-        let types = [ty, values.steps[usize::from(witness)].ty];
-        Self::new(routine, element, types, |sum, witness| total_misfits(element, sum, witness))
+        values.results.push(shadow.into());
+        let types = [ty, values.steps[usize::from(shadow)].ty];
+        Self::new(routine, element, types, |sum, shadow| total_overflows(element, sum, shadow))
     }
 
-    /// For the running sums of `len` results of `values`.
+    /// The test for the running sums of `len` results of `values`, or `None` if they must fit.
     pub fn of_prefixes(
         routine: &str,
         values: &Program,
@@ -83,36 +84,20 @@ impl Overflow {
         routine: &str,
         element: ElementType,
         types: [ElementType; 2],
-        misfits: impl FnOnce(Word, Word) -> Word,
+        overflows: impl FnOnce(Word, Word) -> Word,
     ) -> Result<Option<Self>> {
         let state = |word: usize| record(Op::State(word), types[word], &[]);
-        let test = trace(routine, 0, || vec![misfits(state(0), state(1))])?.program;
+        let test = trace(routine, 0, || vec![overflows(state(0), state(1))])?.program;
         Ok(Some(Self { element, test }))
     }
 
-    /// Runs `fold`, and waits for the device to learn whether every sum fits.
-    pub fn guard(
-        &self,
-        routine: &str,
-        backend: Backend,
-        fold: impl FnOnce(Check) -> Result<()>,
-    ) -> Result<()> {
-        let (mut flag, mut on_host) =
-            (RawArray::new(routine, backend, U32, &[], Purpose::Zeros)?, [0u32]);
-        fold(Check { program: &self.test, flag: &flag.view_mut() })?;
-        backend.copy(routine, &flag.view(), &mut RawViewMut::of(&mut on_host.as_view_mut()))?;
-        let (element, [lowest, highest]) = (self.element, range(self.element));
-        ensure!(
-            on_host == [0],
-            InvalidArgument,
-            "{routine}: a sum of `f` does not fit {element}; expected {lowest} to {highest} (`cast` \
-             the values to a wider type or to a float)"
-        );
-        Ok(())
+    /// The lowest and the highest sum that fit.
+    pub fn range(&self) -> [i128; 2] {
+        range(self.element)
     }
 }
 
-/// Of an integer type.
+/// The lowest and the highest value of an integer type.
 fn range(integer: ElementType) -> [i128; 2] {
     use ElementType::{I8, I16};
 
@@ -146,38 +131,35 @@ fn may_overflow(values: &Program, element: ElementType, len: usize) -> bool {
     len > 1 && !within(sums, range(element))
 }
 
-/// Negative where the wider `sum` is no value of `element`.
+/// A word that is negative where the wider `sum` is no value of `element`.
 fn is_outside(element: ElementType, sum: Word) -> Word {
     let [lowest, highest] = range(element).map(|bound| bound as u64);
     (sum - lowest) | (sum.like(highest) - sum)
 }
 
-/// Negative where the true total is not the wrapped `sum`.
-fn total_misfits(element: ElementType, sum: Word, witness: Word) -> Word {
-    if sum.ty.size() == 4 && witness.is_float() {
-        // The witness is rounded, but each wrap moves it by 2^32.
+/// A word that is negative where the true total is not the wrapped `sum`.
+fn total_overflows(element: ElementType, sum: Word, shadow: Word) -> Word {
+    if sum.ty.size() == 4 && shadow.is_float() {
+        // The shadow is rounded, but each wrap moves it by 2^32.
         let sum = sum.cast(I64);
-        return is_outside(I32, witness.cast(I64) - sum) | is_outside(element, sum);
+        return is_outside(I32, shadow.cast(I64) - sum) | is_outside(element, sum);
     }
     if sum.ty.size() == 4 {
-        return is_outside(element, witness);
+        return is_outside(element, shadow);
     }
-    // A total that fits is less than 2^31 units of 2^32 from its witness. Each wrap moves it by
+    // A total that fits is less than 2^31 units of 2^32 from its shadow. Each wrap moves it by
     // 2^32 of them.
-    let high = if witness.is_float() { (witness * 2f64.powi(-32)).cast(I64) } else { witness };
+    let high = if shadow.is_float() { (shadow * 2f64.powi(-32)).cast(I64) } else { shadow };
     let apart = (sum >> 32u64).reinterpret(U64) - high.reinterpret(U64);
     (apart + ((1u64 << 31) - 1)).above(u64::from(u32::MAX))
 }
 
 #[cfg(test)]
 mod tests {
-    use ElementType::{I8, U8};
-    use warpmath_device::{AsView, Cpu, Element};
-    use warpmath_runtime::RawView;
+    use ElementType::{I8, U8, U32};
 
     use super::*;
     use crate::lower::Value;
-    use crate::plan::{Join, Memory, Monoid, Operand, Pass, Space, Store};
 
     fn cast(from: ElementType, to: ElementType) -> Program {
         trace("test", 1, || vec![Value::load(0, from).cast(to).re]).unwrap().program
@@ -190,37 +172,5 @@ mod tests {
         assert!(!may_overflow(&cast(I32, I64), I64, 1 << 32));
         assert!(may_overflow(&cast(I8, U64), U64, 2));
         assert!(may_overflow(&cast(F32, I64), I64, 2));
-    }
-
-    /// No test can afford the values, so this one sums a few with the witness of very many.
-    #[test]
-    fn a_float_witness_tells_each_side_of_the_bounds() -> Result<()> {
-        fn fits<T: Element>(values: [T; 3]) -> Result<bool> {
-            let (cpu, element, mut total) = (Cpu::new(), ElementType::of::<T>(), [T::default()]);
-            let (routine, backend, mut program) =
-                ("test", Backend::of(&cpu), cast(element, element));
-            let overflow = Overflow::of_totals(routine, &mut program, element, 1 << 40)?.unwrap();
-            let monoid = Monoid::new(routine, Join::Sum, &program)?;
-            let (input, mut output) = (values.as_view(), total.as_view_mut());
-            let (input, output) = (RawView::of(&input), RawViewMut::of(&mut output));
-            let pass = Pass {
-                routine,
-                backend,
-                program: &program,
-                scalars: &[],
-                operands: vec![
-                    Operand::new(Memory::Input(input), [(0, 1)]),
-                    Operand::new(Memory::Output(&output), []),
-                ],
-                stores: vec![Store { operand: 1, element, word: 0 }],
-                space: Space::new(&[3], &[0], None),
-            };
-            Ok(overflow.guard(routine, backend, |check| pass.reduce(&monoid, Some(check))).is_ok())
-        }
-        assert!(fits([i64::MAX, 5, -5])? && !fits([i64::MAX, 5, -4])?);
-        assert!(fits([i64::MIN, -5, 5])? && !fits([i64::MIN, -5, 4])?);
-        assert!(fits([u64::MAX - 2, 1, 1])? && !fits([u64::MAX - 2, 1, 2])?);
-        assert!(fits([i32::MIN, -5, 5])? && !fits([i32::MIN, -5, 4])? && !fits([255u8, 1, 0])?);
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use warpmath_elementwise::device::{Complex, Device, Element, Result, bf16, f16};
 use warpmath_elementwise::{Expr, Rounding, map};
 use warpmath_test_support::{Dyadic, Format, RngExt, devices, seeded};
 
-use crate::{assert_exact, cases, random_bits, same, special};
+use crate::{assert_exact, cases, random_bits, same_bits_or_nan, special};
 
 /// `wide` holds each value exactly, and `narrow` rounds that to a format of 16 bits.
 macro_rules! check {
@@ -29,7 +29,11 @@ macro_rules! check {
 
 fn assert_casts<S: Element, T: Element>(values: &[S], results: &[T], reference: impl Fn(S) -> T) {
     for (&value, &got) in values.iter().zip(results) {
-        assert!(same(got, reference(value)), "{value:?} gave {got:?}, not {:?}", reference(value));
+        assert!(
+            same_bits_or_nan(got, reference(value)),
+            "{value:?} gave {got:?}, not {:?}",
+            reference(value)
+        );
     }
 }
 

@@ -9,7 +9,7 @@ use warpmath_test_support::{
     Layout, Placed, Random, RngExt, Target, assert_error, devices, random_reals, seeded,
 };
 
-use crate::same;
+use crate::same_bits_or_nan;
 
 /// Shapes and axes that reach both ways of taking lines, with one chunk and with several.
 const PROBLEMS: [(&[usize], &[usize]); 13] = [
@@ -89,7 +89,7 @@ impl<T: Element> Problem<T> {
         for (&got, line) in out.read().iter().zip(&self.lines) {
             let (expected, shape) = (reference(line), self.values.shape());
             assert!(
-                same(got, expected),
+                same_bits_or_nan(got, expected),
                 "{got:?} is not {expected:?}: {shape:?} along {:?}",
                 self.axes
             );

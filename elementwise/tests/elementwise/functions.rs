@@ -4,7 +4,7 @@ use warpmath_elementwise::Expr;
 use warpmath_elementwise::device::Real;
 use warpmath_test_support::{RngExt, seeded};
 
-use crate::{assert_exact, cases, evaluate, random_bits, same, special};
+use crate::{assert_exact, cases, evaluate, random_bits, same_bits_or_nan, special};
 
 fn check_exact<T: Real>() {
     let random = &mut seeded(1);
@@ -143,7 +143,7 @@ fn check_accuracy<T: Real + Into<f64>>() {
             let error = (got.into() - expected).abs() / ulp;
             let is_close = error <= limit && got.is_sign_negative() == expected.is_sign_negative();
             assert!(
-                same(got, T::of(expected)) || is_close,
+                same_bits_or_nan(got, T::of(expected)) || is_close,
                 "{name}({a:e}, {b:e}) is {got:e}: {error} ulp",
                 got = got.into()
             );

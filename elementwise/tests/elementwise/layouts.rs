@@ -3,7 +3,7 @@
 use warpmath_elementwise::device::ndarray::{ArrayD, Dimension, s};
 use warpmath_elementwise::device::{AsView, Complex32, Cpu, Device, Result};
 use warpmath_elementwise::{Expr, index, map, sum, update};
-use warpmath_test_support::{Placed, RngExt, Target, devices, gpu, random_reals, seeded};
+use warpmath_test_support::{Placed, RngExt, Target, devices, random_reals, real_gpu, seeded};
 
 #[test]
 fn any_layouts_broadcast_to_several_outputs() -> Result<()> {
@@ -84,13 +84,10 @@ fn arrays_beyond_the_cache_at_odd_addresses() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU with 8 GiB"]
-fn billions_of_elements() -> Result<()> {
+#[ignore = "needs a GPU"]
+fn billions_of_elements_on_a_gpu() -> Result<()> {
     const SHAPE: [usize; 2] = [(1 << 22) + 3, 1 << 10];
-    let Some(gpu) = gpu().filter(|gpu| gpu.info().memory_bytes >= Some(8 << 30)) else {
-        return Ok(());
-    };
-    for dev in [gpu, Cpu::new().into()] {
+    for dev in [real_gpu(), Cpu::new().into()] {
         let mut bytes = dev.zeros::<u8>(SHAPE)?;
         map(&dev, (), &mut bytes, |()| (index(0) + index(1)).cast())?;
         assert_eq!(bytes.as_view().slice(s![-1, ..2])?.to_vec()?, [2, 3]);

@@ -15,18 +15,13 @@ mod whole_powers;
 
 use warpmath_elementwise::device::{Device, Element};
 use warpmath_elementwise::{Expr, index, map};
-use warpmath_test_support::devices;
+use warpmath_test_support::{devices, same_bits_or_nan};
 
 #[global_allocator]
 static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
 
-/// Whether the bits are equal, or both values hold a NaN.
-#[expect(clippy::eq_op, reason = "that finds a NaN in any type")]
-fn same<T: Element>(a: T, b: T) -> bool {
-    bytemuck::bytes_of(&a) == bytemuck::bytes_of(&b) || a != a && b != b
-}
-
-/// The `N` results of `f` for each case, which must be the same on every device. It takes one kernel.
+/// The `N` results of `f` for each case, which must be the same on every device. It takes one
+/// kernel.
 fn evaluate<A: Element, R: Element, const N: usize>(
     cases: &[[A; 3]],
     f: impl Fn([Expr<A>; 3]) -> [Expr<R>; N],
@@ -49,7 +44,10 @@ fn evaluate<A: Element, R: Element, const N: usize>(
     });
     let agreed = on_each.reduce(|cpu: Vec<[R; N]>, gpu| {
         for (case, (a, b)) in cases.iter().zip(cpu.iter().zip(&gpu)) {
-            assert!((0..N).all(|i| same(a[i], b[i])), "{case:?} gives {a:?} and on a GPU {b:?}");
+            assert!(
+                (0..N).all(|i| same_bits_or_nan(a[i], b[i])),
+                "{case:?} gives {a:?} and on a GPU {b:?}"
+            );
         }
         cpu
     });
@@ -64,7 +62,10 @@ fn assert_exact<A: Element, R: Element, const N: usize>(
 ) {
     for (&case, results) in cases.iter().zip(evaluate(cases, f)) {
         for (i, (got, expected)) in results.into_iter().zip(reference(case)).enumerate() {
-            assert!(same(got, expected), "result {i} of {case:?} is {got:?}, not {expected:?}");
+            assert!(
+                same_bits_or_nan(got, expected),
+                "result {i} of {case:?} is {got:?}, not {expected:?}"
+            );
         }
     }
 }

@@ -5,8 +5,8 @@ use warpmath_elementwise::device::ndarray::{ArrayD, Axis};
 use warpmath_elementwise::device::{AnyDevice, Complex32, Device, Element, Result, bf16, f16};
 use warpmath_test_support::{Placed, Random, RngExt, Target, devices, seeded};
 
-/// Shapes and axes that reach both ways of taking lines, teams of several sizes, and chunks of
-/// chunks on a GPU.
+/// Shapes and axes that reach both ways of taking lines, lane groups of several sizes, and chunks
+/// of chunks on a GPU.
 const PROBLEMS: [(&[usize], usize); 7] = [
     (&[200_003], 0),
     (&[2, 70_001], 1),
@@ -98,7 +98,7 @@ fn each_part_follows_the_sign_of_its_value() -> Result<()> {
     Ok(())
 }
 
-/// The CPU needs more than a million rows for that.
+/// The CPU needs more than a million rows before the totals of its chunks are cut into chunks too.
 #[test]
 fn chunks_of_chunks_meet_without_a_fall() -> Result<()> {
     let dev = devices().remove(0);
@@ -115,7 +115,7 @@ fn a_later_infinity_or_nan_leaves_the_sums_before_it() -> Result<()> {
         let mut expected = 0.0;
         for (value, sum) in values.into_iter().zip(out.to_vec()?) {
             expected += value;
-            assert!(crate::same(sum, expected), "{sum} is not {expected}");
+            assert!(crate::same_bits_or_nan(sum, expected), "{sum} is not {expected}");
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use warpmath_elementwise::device::{AnyDevice, AsView, Device, Element, Result};
 use warpmath_elementwise::{Reduce, cumsum, reduce, sum};
 use warpmath_test_support::{Placed, RngExt, Target, assert_error, devices, seeded};
 
-/// Both ways of taking lines, with one chunk and with several.
+/// Shapes and axes with the lanes along the lines and across them, with one chunk and with several.
 const PROBLEMS: [(&[usize], usize); 4] =
     [(&[2, 70_001], 1), (&[2100, 35], 0), (&[40, 300], 1), (&[70, 5], 1)];
 /// A GPU cuts even these lines into chunks.

@@ -6,7 +6,7 @@ use warpmath_test_support::{Dyadic, Format, ROUNDINGS, RngExt, seeded};
 
 use crate::{assert_exact, cases, random_bits, special};
 
-/// With 53 digits.
+/// The result has 53 binary digits.
 fn exact(x: f64) -> Dyadic {
     let value = Format::F64.decode(x.to_bits());
     let shift = 52 - value.digits.ilog2();

@@ -3,7 +3,7 @@ use warpmath_elementwise::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_elementwise::{index, map, sum, table};
 use warpmath_test_support::{RngExt, devices, seeded};
 
-use crate::same;
+use crate::same_bits_or_nan;
 
 #[test]
 fn an_index_outside_the_table_gives_the_default() -> Result<()> {
@@ -45,7 +45,10 @@ fn interpolation_is_linear_within_and_flat_beyond() -> Result<()> {
             let [before, after] =
                 [inside.floor(), inside.ceil()].map(|at| curve[at as usize].to_f64());
             let expected = before + inside.fract() * (after - before);
-            assert!((f64::from(got) - expected).abs() < 2e-6 || same(got, x), "{x} gave {got}");
+            assert!(
+                (f64::from(got) - expected).abs() < 2e-6 || same_bits_or_nan(got, x),
+                "{x} gave {got}"
+            );
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use warpmath_elementwise::Expr;
 use warpmath_elementwise::device::{Complex, Complex64, Real};
 use warpmath_test_support::{Random, RngExt, seeded};
 
-use crate::{evaluate, same, special};
+use crate::{evaluate, same_bits_or_nan, special};
 
 /// Each row is one kernel. Together they reach every method, and both sides of each boundary.
 const EXPONENTS: [[i32; 6]; 5] = [
@@ -49,7 +49,7 @@ impl Exact {
         Self::new(parts, self.exponent + other.exponent)
     }
 
-    /// By Newton's method.
+    /// The reciprocal, by Newton's method.
     fn reciprocal(self) -> Self {
         let [re, im] = self.parts.map(|part| scalbn(part as f64, -BITS as i32));
         let mut guess = Self::of(Complex64::new(re, im).inv());
@@ -72,8 +72,8 @@ impl Exact {
         if exponent < 0 { power.reciprocal() } else { power }
     }
 
-    /// The larger error of the parts, in ulp of the larger part. An infinity stands for every number
-    /// beyond the range.
+    /// The larger error of the parts, in ulp of the larger part. An infinity stands for every
+    /// number beyond the range.
     fn error_of<T: Real + Into<f64>>(self, got: [T; 2]) -> f64 {
         let exponent_of = |x: T| i64::from(libm::ilogb(x.into()));
         let highest = exponent_of(T::max_value());
@@ -128,7 +128,7 @@ fn check_real<T: Real + Into<f64>>() {
             for (got, exponent) in results.into_iter().zip(exponents) {
                 let (x, of_c) = (base.into(), T::of(libm::pow(base.into(), exponent.into())));
                 if x == 0.0 || !x.is_finite() {
-                    assert!(same(got, of_c), "{x:e}^{exponent} is {got:?}");
+                    assert!(same_bits_or_nan(got, of_c), "{x:e}^{exponent} is {got:?}");
                     continue;
                 }
                 let error = Exact::power(x.into(), exponent).error_of([got, T::zero()]);

@@ -1,10 +1,11 @@
-//! The steps that need nothing but their arguments. `steps.cuh` has the same.
+//! The steps that need nothing but their arguments. `cuda/steps.cuh` mirrors them.
 
 use warpmath_runtime::ElementType::{self, F32, F64};
-use warpmath_simt::{Warp, math};
+use warpmath_simt::{LanesArray, Warp, math};
 
-use super::prefetcher::Prefetcher;
-use super::strip::{Registers, Sweep};
+use super::register::LaneLoop;
+use crate::cpu::prefetcher::Prefetcher;
+use crate::cpu::tuning::FUNCTION_REGISTERS;
 use crate::program::Op;
 
 /// Evaluates `$body` with `$alias` as the type that `$ty` names, among a set of words.
@@ -14,7 +15,7 @@ macro_rules! with_type {
     (all, $($rest:tt)*) => {
         with_type!([I32 i32, U32 u32, I64 i64, U64 u64, F32 f32, F64 f64], $($rest)*)
     };
-    // Where only the width matters.
+    // A step for which only the width matters takes the signed type of that width.
     (signed, $($rest:tt)*) => { with_type!([I32|U32|F32 i32, I64|U64|F64 i64], $($rest)*) };
     ([$($($variant:ident)|+ $word:ty),*], $ty:expr, $alias:ident => $body:expr) => {
         match $ty {
@@ -26,10 +27,10 @@ macro_rules! with_type {
         }
     };
 }
-pub(super) use with_type;
+pub(crate) use with_type;
 
-/// Of two floats of type `T`. Each order of the comparison gives a NaN or a zero that the other
-/// might miss.
+/// The minimum of two floats of type `T`, in which NaN wins and -0 is below 0. It ORs both orders
+/// of the comparison, since each gives a NaN or a zero that the other might miss.
 macro_rules! minimum {
     ($a:expr, $b:expr) => {{
         let (a, b) = ($a, $b);
@@ -37,12 +38,17 @@ macro_rules! minimum {
     }};
 }
 
-/// [`Sweep::condense`] with a sum, a minimum or a maximum.
+/// Runs [`LaneLoop::partial_reduce`] with a sum, a minimum or a maximum.
 #[inline(always)]
-pub(super) fn condense(op: Op, ty: ElementType, sweep: Sweep, prefetcher: &mut Prefetcher) {
+pub(crate) fn partial_reduce(
+    op: Op,
+    ty: ElementType,
+    lane_loop: LaneLoop,
+    prefetcher: &mut Prefetcher,
+) {
     macro_rules! with {
         ($set:tt, |$a:ident, $b:ident| $value:expr) => {
-            with_type!($set, ty, T => sweep.condense(prefetcher, #[inline(always)] |$a: T, $b: T| $value))
+            with_type!($set, ty, T => lane_loop.partial_reduce(prefetcher, #[inline(always)] |$a: T, $b: T| $value))
         };
     }
     match (op, matches!(ty, F32 | F64)) {
@@ -57,13 +63,13 @@ pub(super) fn condense(op: Op, ty: ElementType, sweep: Sweep, prefetcher: &mut P
 
 /// Runs `op` on arguments of type `ty`, for a result of type `result`.
 #[inline(always)]
-pub(super) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], sweep: Sweep) {
+pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane_loop: LaneLoop) {
     macro_rules! each {
         ($set:tt, |$($argument:ident),*| $value:expr) => {
-            with_type!($set, ty, T => sweep.each(#[inline(always)] |[$($argument),*]: [T; _]| $value))
+            with_type!($set, ty, T => lane_loop.each(#[inline(always)] |[$($argument),*]: [T; _]| $value))
         };
     }
-    macro_rules! truth {
+    macro_rules! compare {
         (|$a:ident, $b:ident| $holds:expr) => {
             match ty.size() {
                 4 => each!([I32 i32, U32 u32, F32 f32], |$a, $b| -i32::from($holds)),
@@ -73,8 +79,16 @@ pub(super) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], swee
     }
     macro_rules! function {
         (|$x:ident| $value:expr) => {
+            // A result does not depend on how many registers go together.
+            if const { W::HAS_FIXED_SIZE_KERNELS } {
+                function!(FUNCTION_REGISTERS, |$x| $value)
+            } else {
+                function!(1, |$x| $value)
+            }
+        };
+        ($registers:expr, |$x:ident| $value:expr) => {
             with_type!(floats, ty, T => {
-                sweep.function(warp, #[inline(always)] |$x: Registers<T, W>| $value)
+                lane_loop.function(warp, #[inline(always)] |$x: LanesArray<T, W, $registers>| $value)
             })
         };
     }
@@ -94,10 +108,10 @@ pub(super) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], swee
         Op::Minimum => each!(integers, |a, b| a.min(b)),
         Op::Maximum => each!(integers, |a, b| a.max(b)),
         Op::MultiplyAdd => each!(floats, |a, b, c| a.mul_add(b, c)),
-        Op::Less => truth!(|a, b| a < b),
-        Op::LessOrEqual => truth!(|a, b| a <= b),
-        Op::Equal => truth!(|a, b| a == b),
-        Op::Select => each!(signed, |truth, yes, no| no ^ (truth & (yes ^ no))),
+        Op::Less => compare!(|a, b| a < b),
+        Op::LessOrEqual => compare!(|a, b| a <= b),
+        Op::Equal => compare!(|a, b| a == b),
+        Op::Select => each!(signed, |mask, yes, no| no ^ (mask & (yes ^ no))),
         Op::And => each!(signed, |a, b| a & b),
         Op::Or => each!(signed, |a, b| a | b),
         Op::Xor => each!(signed, |a, b| a ^ b),

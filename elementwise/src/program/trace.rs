@@ -1,6 +1,7 @@
-//! Records what a closure does to its `Expr`s.
+//! Traces a closure: records what it does to its `Expr`s, and merges equal steps by value
+//! numbering.
 //!
-//! Operators cannot fail, so a mistake is noted and comes back as the error of the call.
+//! Operators cannot fail, so the first error is noted and comes back as the error of the call.
 
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
@@ -25,7 +26,7 @@ thread_local! {
 /// What a closure did.
 pub(crate) struct Trace {
     pub program: Program,
-    /// The bits of each word.
+    /// The bits of each scalar.
     pub scalars: Vec<u64>,
     /// What each operand after the arrays counts.
     pub counters: Vec<Counter>,
@@ -44,11 +45,12 @@ struct Recording {
     number: u64,
     arrays: usize,
     steps: Vec<Step>,
+    /// The number of each distinct step.
     known: FxHashMap<Step, StepId>,
     cost: usize,
     scalars: Vec<u64>,
     counters: Vec<Counter>,
-    mistake: Option<(ErrorKind, String)>,
+    error: Option<(ErrorKind, String)>,
 }
 
 /// A step of one recording.
@@ -64,7 +66,7 @@ impl Handle {
 
 impl Recording {
     fn refuse(&mut self, kind: ErrorKind, message: impl FnOnce() -> String) {
-        self.mistake.get_or_insert_with(|| (kind, message()));
+        self.error.get_or_insert_with(|| (kind, message()));
     }
 
     fn check(&mut self, words: &[Word]) {
@@ -79,7 +81,7 @@ impl Recording {
 
     fn push(&mut self, op: Op, ty: ElementType, arguments: &[Word]) -> Handle {
         self.check(arguments);
-        if self.mistake.is_some() {
+        if self.error.is_some() {
             return Handle::STRAY;
         }
         let step = Step::new(op, ty, arguments.iter().map(|word| word.handle.id));
@@ -122,8 +124,8 @@ pub(crate) fn trace(
     let results = body();
     let mut recording = CURRENT.take().expect("inner recordings have put this one back");
     recording.check(&results);
-    let Recording { steps, scalars, counters, mistake, .. } = recording;
-    if let Some((kind, message)) = mistake {
+    let Recording { steps, scalars, counters, error, .. } = recording;
+    if let Some((kind, message)) = error {
         return Err(Error::new(kind, format!("{routine}: {message}")));
     }
     let results = results.iter().map(|word| word.handle.id.into()).collect();
@@ -132,7 +134,7 @@ pub(crate) fn trace(
 
 fn with_recording(ty: ElementType, push: impl FnOnce(&mut Recording) -> Handle) -> Word {
     let handle = CURRENT.with_borrow_mut(|current| {
-        current.as_mut().filter(|recording| recording.mistake.is_none()).map(push)
+        current.as_mut().filter(|recording| recording.error.is_none()).map(push)
     });
     Word { handle: handle.unwrap_or(Handle::STRAY), ty }
 }
@@ -141,7 +143,8 @@ pub(crate) fn record(op: Op, ty: ElementType, arguments: &[Word]) -> Word {
     with_recording(ty, |recording| recording.push(op, ty, arguments))
 }
 
-/// Equal scalars are not merged, or the program would depend on their values.
+/// Records a number that the closure captured. Equal ones are not merged, or the program would
+/// depend on their values.
 pub(crate) fn scalar(ty: ElementType, bits: u64) -> Word {
     with_recording(ty, |recording| {
         recording.scalars.push(bits);
@@ -149,6 +152,7 @@ pub(crate) fn scalar(ty: ElementType, bits: u64) -> Word {
     })
 }
 
+/// Records a read of a counter.
 pub(crate) fn count(counter: Counter) -> Word {
     with_recording(ElementType::I64, |recording| {
         let counters = &mut recording.counters;

@@ -1,18 +1,22 @@
-//! One call without its types: checks the views, traces the closure, and starts the passes.
+//! One call with its types erased: checks the views, traces the closure, and builds the pass.
 
 use std::borrow::Cow;
 
 use warpmath_device::{Device, Result};
-use warpmath_runtime::{Backend, Layout, MAX_RANK, RawView, RawViewMut, ensure, resolve_axes};
+use warpmath_runtime::{
+    Backend, Layout, MAX_RANK, RawView, RawViewMut, common_shape, ensure, resolve_axes,
+};
 
+use super::fold;
+use super::overflow::guard;
 use crate::lower::{Value, Word};
-use crate::plan::{Join, Memory, Monoid, Operand, Overflow, Pass, Space, Store};
-use crate::trace::{Counter, Trace, count, trace};
+use crate::plan::{IterationSpace, Memory, Monoid, Operand, OverflowTest, Pass, ReduceOp, Store};
+use crate::program::trace::{Counter, Trace, count, trace};
 use crate::{Expr, Inputs, Outputs};
 
 /// The views of a call. They are its first operands: the inputs, and then the outputs.
 #[derive(Debug)]
-pub struct Call<'a> {
+pub struct CallViews<'a> {
     routine: &'static str,
     backend: Backend<'a>,
     inputs: Vec<Input<'a>>,
@@ -28,13 +32,13 @@ struct Input<'a> {
 /// Hands a closure the operands, one after another.
 #[derive(Debug)]
 pub struct Loader<'a> {
-    call: &'a Call<'a>,
+    call: &'a CallViews<'a>,
     next: usize,
 }
 
 impl Loader<'_> {
     pub(crate) fn next_operand(&mut self) -> (usize, &RawView<'_>) {
-        let (Call { inputs, outputs, .. }, operand) = (self.call, self.next);
+        let (CallViews { inputs, outputs, .. }, operand) = (self.call, self.next);
         self.next += 1;
         (
             operand,
@@ -67,15 +71,15 @@ impl Results {
         Self(expr.value.parts().collect())
     }
 
-    /// The place of a real value, and the value.
-    pub(crate) fn placed<T>(expr: Expr<T>) -> Self {
+    /// The index of a real value among the reduced axes, and the value.
+    pub(crate) fn with_index<T>(expr: Expr<T>) -> Self {
         Self(vec![count(Counter::Position), expr.word()])
     }
 }
 
-type Body<'f> = Box<dyn FnOnce(&mut Loader) -> Results + 'f>;
+type Closure<'f> = Box<dyn FnOnce(&mut Loader) -> Results + 'f>;
 
-impl<'a> Call<'a> {
+impl<'a> CallViews<'a> {
     pub(crate) fn new(routine: &'static str, dev: &'a impl Device) -> Self {
         Self { routine, backend: Backend::of(dev), inputs: Vec::new(), outputs: Vec::new() }
     }
@@ -103,31 +107,33 @@ impl<'a> Call<'a> {
     }
 }
 
-impl Call<'_> {
-    pub(crate) fn map(&self, body: Body) -> Result<()> {
+impl CallViews<'_> {
+    pub(crate) fn map(&self, body: Closure) -> Result<()> {
         let trace = self.trace(body)?;
         let layout = self.outputs[0].layout();
         let all_axes = Vec::from_iter(0..layout.rank());
-        self.pass(&trace, layout.shape(), &all_axes, false)?.map()
+        let pass = self.pass(&trace, layout.shape(), &all_axes, false)?;
+        // SAFETY: the outputs have the pass's shape, and a mutable view repeats no element.
+        unsafe { super::map(&pass) }
     }
 
-    pub(crate) fn scan(&self, axis: isize, body: Body) -> Result<()> {
+    pub(crate) fn scan(&self, axis: isize, body: Closure) -> Result<()> {
         let trace = self.trace(body)?;
         let shape = self.outputs[0].shape();
         let axes = resolve_axes(self.routine, "axis", &[axis], shape)?;
-        let monoid = Monoid::new(self.routine, Join::Sum, &trace.program)?;
+        let monoid = Monoid::new(self.routine, ReduceOp::Sum, &trace.program)?;
         let (element, len) = (self.outputs[0].element(), shape[axes[0]]);
         let pass = self.pass(&trace, shape, &axes, false)?;
-        match Overflow::of_prefixes(self.routine, &trace.program, element, len)? {
-            Some(overflow) => {
-                overflow.guard(self.routine, self.backend, |check| pass.scan(&monoid, Some(check)))
-            }
-            None => pass.scan(&monoid, None),
-        }
+        let overflow = OverflowTest::of_prefixes(self.routine, &trace.program, element, len)?;
+        // SAFETY: the monoid and the check are this program's. The output has the pass's shape, and
+        // a mutable view repeats no element.
+        guard(self.routine, self.backend, overflow, |check| unsafe {
+            fold::scan(&pass, &monoid, check)
+        })
     }
 
-    /// Without `axes`, it takes all.
-    pub(crate) fn reduce(&self, join: Join, axes: Option<&[isize]>, body: Body) -> Result<()> {
+    /// Reduces along `axes`, or along all axes if there are none.
+    pub(crate) fn reduce(&self, op: ReduceOp, axes: Option<&[isize]>, body: Closure) -> Result<()> {
         let (routine, mut trace) = (self.routine, self.trace(body)?);
         let shape = self.common_shape()?;
         let mut axes = match axes {
@@ -135,9 +141,9 @@ impl Call<'_> {
             None => (0..shape.len()).collect(),
         };
         axes.sort_unstable();
-        let kept = (0..shape.len()).filter(|axis| !axes.contains(axis));
+        let batch_axes = (0..shape.len()).filter(|axis| !axes.contains(axis));
         let (expected, given) =
-            (Vec::from_iter(kept.map(|axis| shape[axis])), self.outputs[0].shape());
+            (Vec::from_iter(batch_axes.map(|axis| shape[axis])), self.outputs[0].shape());
         ensure!(
             given == expected,
             Shape,
@@ -145,28 +151,28 @@ impl Call<'_> {
              {shape:?} without axes {axes:?}"
         );
         ensure!(
-            join == Join::Sum || expected.contains(&0) || !shape.contains(&0),
+            op == ReduceOp::Sum || expected.contains(&0) || !shape.contains(&0),
             Shape,
             "{routine}: the inputs have shape {shape:?}; expected at least one value along axes \
              {axes:?}"
         );
         let (element, len) =
             (self.outputs[0].element(), axes.iter().map(|&axis| shape[axis]).product());
-        let overflow = match join {
-            Join::Sum => Overflow::of_totals(routine, &mut trace.program, element, len)?,
+        let overflow = match op {
+            ReduceOp::Sum => OverflowTest::of_totals(routine, &mut trace.program, element, len)?,
             _ => None,
         };
-        let monoid = Monoid::new(routine, join, &trace.program)?;
+        let monoid = Monoid::new(routine, op, &trace.program)?;
         let pass = self.pass(&trace, &shape, &axes, true)?;
-        match overflow {
-            Some(overflow) => {
-                overflow.guard(routine, self.backend, |check| pass.reduce(&monoid, Some(check)))
-            }
-            None => pass.reduce(&monoid, None),
-        }
+        // SAFETY: the monoid and the check are this program's, and the output has one element for
+        // each line.
+        guard(routine, self.backend, overflow, |check| unsafe {
+            fold::reduce(&pass, &monoid, check)
+        })
     }
 
-    fn trace(&self, body: Body) -> Result<Trace> {
+    /// Traces the closure, and acquires every view on the backend.
+    fn trace(&self, body: Closure) -> Result<Trace> {
         let Self { routine, backend, inputs, outputs } = self;
         let arrays = inputs.len() + outputs.len();
         let trace = trace(routine, arrays, || body(&mut Loader { call: self, next: 0 }).0)?;
@@ -194,27 +200,22 @@ impl Call<'_> {
         Ok(trace)
     }
 
-    /// What the inputs broadcast to, if they do.
+    /// The shape that the inputs broadcast to. [`pass`](Self::pass) refuses an input that does not.
     fn common_shape(&self) -> Result<Vec<usize>> {
-        let mut reversed = Vec::new();
-        for input in self.inputs.iter().filter(|input| !input.is_table) {
-            let shape = input.view.shape();
-            reversed.resize(reversed.len().max(shape.len()), 1);
-            for (common, &len) in reversed.iter_mut().zip(shape.iter().rev()) {
-                *common = if *common == 1 { len } else { *common };
-            }
-        }
-        reversed.reverse();
-        Layout::contiguous(self.routine, &reversed[..])?;
-        Ok(reversed)
+        let arrays = self.inputs.iter().filter(|input| !input.is_table);
+        let shape = common_shape(arrays.map(|input| input.view.shape()));
+        Layout::contiguous(self.routine, &shape[..])?;
+        Ok(shape)
     }
 
-    /// The pass over `shape` that sweeps the `swept` axes, which the outputs lack if it `reduces`.
+    /// The pass over `shape` whose lines run along the `line_axes`. `trace` must come from
+    /// [`trace`](Self::trace), and the outputs must have `shape`, without those axes if it
+    /// `reduces`.
     fn pass<'p>(
         &'p self,
         trace: &'p Trace,
         shape: &[usize],
-        swept: &[usize],
+        line_axes: &[usize],
         reduces: bool,
     ) -> Result<Pass<'p>> {
         let Self { routine, backend, ref inputs, ref outputs } = *self;
@@ -230,7 +231,7 @@ impl Call<'_> {
         }
         let (mut stores, mut word) = (Vec::new(), 0);
         for view in outputs {
-            let axes = (0..MAX_RANK).filter(|axis| !reduces || !swept.contains(axis));
+            let axes = (0..MAX_RANK).filter(|axis| !reduces || !line_axes.contains(axis));
             stores.push(Store { operand: operands.len(), element: view.element(), word });
             let strides = view.layout().strides().iter().copied();
             operands.push(Operand::new(Memory::Output(view), axes.zip(strides)));
@@ -241,10 +242,10 @@ impl Call<'_> {
             true => operands[..inputs.len()].iter().rev().max_by_key(|input| input.distinct(shape)),
             false => operands.get(inputs.len()),
         };
-        let space = Space::new(shape, swept, guide);
+        let space = IterationSpace::new(shape, line_axes, guide);
         for counter in &trace.counters {
             operands.push(match *counter {
-                Counter::Position => Operand::counting(shape, swept),
+                Counter::Position => Operand::counting(shape, line_axes),
                 Counter::Axis(axis) => {
                     ensure!(
                         axis < shape.len(),
@@ -256,7 +257,9 @@ impl Call<'_> {
             });
         }
         let (program, scalars) = (&trace.program, &trace.scalars[..]);
-        Ok(Pass { routine, backend, program, scalars, operands, stores, space })
+        // SAFETY: `trace` acquired the views, and loaded each with its own type. The inputs were
+        // broadcast to `shape`, and the outputs have it, apart from the axes of stride zero.
+        Ok(unsafe { Pass::new(routine, backend, program, scalars, operands, stores, space) })
     }
 }
 

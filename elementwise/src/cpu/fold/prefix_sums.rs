@@ -1,4 +1,4 @@
-//! The running sums within a tile.
+//! The prefix sums within a tile.
 //!
 //! Floats are summed from zero in each run, and then added to the last sum before the run. Only one
 //! addition of a run then waits for the run before, and no sum moves against the sign of its value.
@@ -9,24 +9,26 @@ use std::ops::Add;
 
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 
-use super::prefetcher::Prefetcher;
-use super::strip::Strip;
-use super::tiles::MAX_TILE;
+use crate::cpu::interpreter::VirtualRegister;
+use crate::cpu::prefetcher::Prefetcher;
+use crate::cpu::tuning::{MAX_TILE, RUNS_PER_PREFETCH};
 
-/// The lanes whose sums wait on each other. They are whole registers at every level.
+/// The lanes of a run, whose sums wait on each other. They are whole registers at every level.
 const RUN: usize = MAX_LANES;
-/// What is summed between two turns of the prefetcher.
-const RUNS_PER_TURN: usize = 8;
 
 /// Hands `visit` each lane of run `number` and the run's sum up to it, and returns the last sum.
 ///
 /// # Safety
 /// `values` must have the whole run.
 #[inline(always)]
-unsafe fn sum_run<T: Float>(values: Strip, number: usize, mut visit: impl FnMut(usize, T)) -> T {
+unsafe fn sum_run<T: Float>(
+    values: VirtualRegister,
+    number: usize,
+    mut visit: impl FnMut(usize, T),
+) -> T {
     let (run, mut sum) = (values.at::<T>(number * RUN), T::ZERO);
     for lane in 0..RUN {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the lane is within the run that the caller has promised.
         let value = unsafe { run.add(lane).read_unaligned() };
         sum = if lane == 0 { value } else { sum + value };
         visit(lane, sum);
@@ -38,17 +40,18 @@ unsafe fn sum_run<T: Float>(values: Strip, number: usize, mut visit: impl FnMut(
 ///
 /// # Safety
 /// `values` and `sums` must have the `lanes`, which are 1 to a tile, rounded up to whole runs.
+/// `carry` must be readable and writable.
 #[inline(always)]
 unsafe fn finished_sums<T: Float, W: Warp>(
     warp: W,
     carry: *mut T,
-    (values, sums, lanes): (Strip, *mut T, usize),
+    (values, sums, lanes): (VirtualRegister, *mut T, usize),
     finish: impl Fn(Lanes<T, W>) -> Lanes<T, W>,
 ) {
     // A scalar loop sums each run, and the lanes then add what comes before it.
     let (mut befores, mut before) = ([T::ZERO; MAX_TILE / RUN], T::ZERO);
     let befores = &mut befores[..lanes.div_ceil(RUN)];
-    // SAFETY: passed on to the caller.
+    // SAFETY: every access is to `carry`, or within the runs that cover the lanes.
     unsafe {
         for (number, slot) in befores.iter_mut().enumerate() {
             let run = sums.add(number * RUN);
@@ -68,22 +71,23 @@ unsafe fn finished_sums<T: Float, W: Warp>(
 }
 
 /// Writes the sums that go on from `carry`, which then gets the last. With a chunk's start, total
-/// and end, it writes them [`pinned`].
+/// and end in `ends`, they are clamped as in [`clamped`].
 ///
 /// # Safety
 /// `values` and `sums` must have the `lanes`, which are 1 to a tile, rounded up to whole runs.
+/// `carry` must be readable and writable.
 #[inline(always)]
 pub(super) unsafe fn running_sums<T: Float, W: Warp>(
     warp: W,
     carry: *mut T,
-    tile: (Strip, *mut T, usize),
+    tile: (VirtualRegister, *mut T, usize),
     ends: Option<[T; 3]>,
 ) {
     let [start, total, end] = ends.unwrap_or([T::ZERO; 3]);
     let (overshoots, falls_short) = (start + total > end, start + total < end);
     let (start, total) = (Lanes::splat(warp, start), Lanes::splat(warp, total));
     let end = Lanes::splat(warp, end);
-    // SAFETY: passed on to the caller.
+    // SAFETY: `finished_sums` requires the same of these arguments as this function does.
     unsafe {
         // The sums can cross the end only on the side on which the last does.
         if overshoots {
@@ -118,19 +122,20 @@ pub(super) unsafe fn running_sums<T: Float, W: Warp>(
 ///
 /// # Safety
 /// `values` must have the `lanes`, of which there are some, rounded up to whole runs.
+/// `carry` must be readable and writable.
 #[inline(always)]
 pub(super) unsafe fn last_sum<T: Float>(
     carry: *mut T,
-    values: Strip,
+    values: VirtualRegister,
     lanes: usize,
     prefetcher: &mut Prefetcher,
 ) {
     let (last_run, mut before, mut last_sums) = ((lanes - 1) / RUN, T::ZERO, [T::ZERO; RUN]);
-    // SAFETY: passed on to the caller.
+    // SAFETY: every access is to `carry`, or within the runs that cover the lanes.
     unsafe {
-        for first in (0..last_run).step_by(RUNS_PER_TURN) {
+        for first in (0..last_run).step_by(RUNS_PER_PREFETCH) {
             prefetcher.advance();
-            for number in first..last_run.min(first + RUNS_PER_TURN) {
+            for number in first..last_run.min(first + RUNS_PER_PREFETCH) {
                 before = before + sum_run(values, number, |_, _| {});
             }
         }
@@ -139,18 +144,19 @@ pub(super) unsafe fn last_sum<T: Float>(
     }
 }
 
-/// The running sums of integers, whose additions are too quick to gain from runs.
+/// Writes the running sums of integers, whose additions are too quick to gain from runs.
 ///
 /// # Safety
 /// `values` and `sums` must have the `lanes`, of which there are some, rounded up to whole runs.
+/// `carry` must be readable and writable.
 #[inline(always)]
 pub(super) unsafe fn wrapping_sums<T: Copy>(
     carry: *mut T,
-    (values, sums, lanes): (Strip, *mut T, usize),
+    (values, sums, lanes): (VirtualRegister, *mut T, usize),
 ) where
     Wrapping<T>: Add<Output = Wrapping<T>>,
 {
-    // SAFETY: passed on to the caller.
+    // SAFETY: every access is to `carry`, or within the runs that cover the lanes.
     unsafe {
         let mut sum = Wrapping(*carry);
         for first in (0..lanes).step_by(RUN) {
@@ -163,20 +169,20 @@ pub(super) unsafe fn wrapping_sums<T: Copy>(
     }
 }
 
-/// Writes `start + own` for a line in each lane, kept on the side of `end` on which `own` is of
-/// `total`.
+/// Writes `start + own` for a line in each lane. It is clamped to at most `end` where `own` is at
+/// most `total`, and to at least `end` where `own` is at least `total`.
 ///
 /// # Safety
-/// All must have the `lanes`, rounded up to whole registers.
+/// All five pointers must have the `lanes`, rounded up to whole registers.
 #[inline(always)]
-pub(super) unsafe fn pinned<T: Float, W: Warp>(
+pub(super) unsafe fn clamped<T: Float, W: Warp>(
     warp: W,
     to: *mut T,
     [own, start, total, end]: [*mut u8; 4],
     lanes: usize,
 ) {
     for first in (0..lanes).step_by(Lanes::<T, W>::COUNT) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: each access is one of the registers that cover the lanes.
         unsafe {
             let own = Lanes::load(warp, own.cast::<T>().add(first));
             let sum = Lanes::load(warp, start.cast::<T>().add(first)) + own;

@@ -1,4 +1,4 @@
-//! An operand's elements, by the numbers of the points in the order of a pass.
+//! Finds, gathers and scatters an operand's elements by the numbers of a pass's points.
 
 use std::ops::Range;
 
@@ -7,18 +7,19 @@ use warpmath_simt::{Global, copy_strided};
 
 use crate::plan::Operand;
 
-pub(super) struct Port {
+/// The way to an operand's element at each point.
+pub(super) struct OperandCursor {
     origin: Global<u8>,
-    /// Of an element.
+    /// The size of an element.
     pub size: usize,
-    /// Merged as far as this operand alone allows.
+    /// The loops over the points, fastest first, merged as far as this operand alone allows.
     loops: Loops<1>,
     depth: usize,
-    /// As [`Operand::table`].
+    /// The last index and the stride, if the operand is a table that has entries.
     pub table: Option<(usize, isize)>,
 }
 
-impl Port {
+impl OperandCursor {
     /// `loops` are the lengths and strides, with the fastest last.
     pub fn new(operand: &Operand, loops: &[(usize, isize)]) -> Self {
         let nest = LoopNest::new(loops.len(), |i| Loop { len: loops[i].0, strides: [loops[i].1] });
@@ -52,7 +53,7 @@ impl Port {
         (steps, offset)
     }
 
-    /// Where the element of `point` is, if the next ones follow it, up to `count` in all.
+    /// The address of the element of `point`, if `count` elements are contiguous from there.
     #[inline(always)]
     pub fn contiguous(&self, point: usize, count: usize) -> Option<*mut u8> {
         if self.stride() != 1 {
@@ -80,30 +81,37 @@ impl Port {
         }
     }
 
+    /// Copies the elements of `points` to `packed`.
+    ///
     /// # Safety
     /// The points must be those of the pass, and their elements writable at `packed`.
     pub unsafe fn gather(&self, points: Range<usize>, packed: *mut u8) {
         self.for_each_run(points, |lanes, offset| {
             let to = (packed.wrapping_add(lanes.start * self.size), 1);
-            // SAFETY: passed on to the caller.
+            // SAFETY: the run is a part of the caller's points, and goes to their lanes of
+            // `packed`.
             unsafe {
                 copy_strided(self.size, (self.address(offset), self.stride()), to, lanes.len())
             }
         });
     }
 
+    /// Copies the elements of `points` from `packed`.
+    ///
     /// # Safety
     /// The points must be the caller's to write, and their elements readable at `packed`.
     pub unsafe fn scatter(&self, points: Range<usize>, packed: *const u8) {
         self.for_each_run(points, |lanes, offset| {
             let from = (packed.wrapping_add(lanes.start * self.size), 1);
-            // SAFETY: passed on to the caller.
+            // SAFETY: the run is a part of the caller's points, and comes from their lanes of
+            // `packed`.
             unsafe {
                 copy_strided(self.size, from, (self.address(offset), self.stride()), lanes.len())
             }
         });
     }
 
+    /// Writes the offset at each of `points`, which is the value of a counter.
     #[inline(always)]
     pub fn offsets(&self, points: Range<usize>, to: &mut [i64]) {
         self.for_each_run(
