@@ -1,3 +1,5 @@
+//! The rounding mode and the overflow rule of a conversion.
+
 use warpmath_device::Rounding;
 
 /// How to treat the values that the new type does not hold.
@@ -35,7 +37,7 @@ impl Default for Mode {
 }
 
 impl Conversion {
-    /// The default.
+    /// The default conversion, which rounds to nearest and overflows to infinity.
     #[inline]
     pub fn new() -> Self {
         Self::default()

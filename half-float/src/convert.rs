@@ -1,3 +1,5 @@
+//! Conversions between two views on one device.
+
 use warpmath_device::{AsView, AsViewMut, ConvertsTo, Device, Element, Result};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
@@ -17,7 +19,7 @@ pub fn convert<S: ConvertsTo<T>, T: Element>(
 }
 
 impl Conversion {
-    /// As [`convert`], in this mode.
+    /// Does what [`convert`] does, in this mode.
     pub fn convert<S: ConvertsTo<T>, T: Element>(
         &self,
         dev: &impl Device,
@@ -28,6 +30,7 @@ impl Conversion {
         self.run("convert", Backend::of(dev), RawView::of(&from), &mut RawViewMut::of(&mut to))
     }
 
+    /// The conversion with its types erased.
     pub(crate) fn run(
         &self,
         routine: &str,
@@ -44,9 +47,12 @@ impl Conversion {
             return self.run(routine, backend, &from.broadcast(routine, "from", to.shape())?, to);
         }
         let plan = Plan::new(self, [to.element(), from.element()], [to.layout(), from.layout()]);
-        match backend {
-            Backend::Cpu(pool) => cpu::convert(pool, &plan, from, to),
-            Backend::Cuda(stream) => cuda::convert(stream, &plan, from, to),
+        // SAFETY: both views were acquired on this backend, and the plan was made from them.
+        unsafe {
+            match backend {
+                Backend::Cpu(pool) => cpu::convert(pool, &plan, from, to),
+                Backend::Cuda(stream) => cuda::convert(stream, &plan, from, to),
+            }
         }
     }
 }

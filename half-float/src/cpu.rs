@@ -3,9 +3,10 @@
 //! Contiguous values that round to nearest go straight from memory to memory. All others go a tile
 //! at a time through scratch that stays in the cache.
 
-mod rule;
+mod loss;
+mod rounding;
 mod span;
-mod survey;
+mod tuning;
 
 use std::ops::Range;
 
@@ -14,14 +15,14 @@ use warpmath_runtime::{ElementType, FROM, RawView, RawViewMut, Run, TO};
 use warpmath_simt::{Global, Grid, Kernel, Shared, Stores, ThreadPool, Warp, copy_strided};
 
 use crate::plan::{Method, POSITION, Plan};
+pub(crate) use loss::loss;
 use span::Span;
-pub(crate) use survey::survey;
+use tuning::{BLOCK_ELEMENTS, DIRECT_BLOCK_CYCLES, TILE, TILED_BLOCK_CYCLES};
 
-const BLOCK_ELEMENTS: usize = 4096;
-/// The real values in a tile.
-const TILE: usize = 512;
-
-pub(crate) fn convert(
+/// # Safety
+/// `plan` must have been made from `from` and `to`, and both must have been acquired on this
+/// backend.
+pub(crate) unsafe fn convert(
     pool: &ThreadPool,
     plan: &Plan,
     from: &RawView,
@@ -29,7 +30,7 @@ pub(crate) fn convert(
 ) -> Result<()> {
     let (count, strides) = (plan.nest.count(), plan.nest.inner().strides);
     let bytes = count.saturating_mul(from.element().size() + to.element().size());
-    let kernel = Convert {
+    let kernel = ConvertKernel {
         plan,
         from: from.origin(),
         to: to.origin(),
@@ -38,8 +39,8 @@ pub(crate) fn convert(
     };
     let blocks = count.div_ceil(BLOCK_ELEMENTS);
     let grid = match kernel.is_direct {
-        true => Grid::new(blocks, BLOCK_ELEMENTS / 4),
-        false => Grid::new(blocks, 2 * BLOCK_ELEMENTS).with_shared(size_of::<Scratch>()),
+        true => Grid::new(blocks, DIRECT_BLOCK_CYCLES),
+        false => Grid::new(blocks, TILED_BLOCK_CYCLES).with_shared(size_of::<Scratch>()),
     };
     Ok(pool.launch(grid, &kernel)?)
 }
@@ -65,48 +66,59 @@ impl Plan {
         })
     }
 
-    /// The values of a run of `from`, which are copied to `room` unless they are contiguous.
+    /// The values of a run of `from`, which are copied to `buffer` unless they are contiguous.
     ///
     /// # Safety
-    /// The run must be readable, and fit a tile if it is not contiguous.
+    /// The run must be readable. If it is not contiguous, it must fit a tile, and `buffer` must be
+    /// writable.
     #[inline(always)]
-    unsafe fn gather(&self, from: Global<u8>, run: Run<3>, room: *mut Tile) -> Span {
+    unsafe fn gather(&self, from: Global<u8>, run: Run<3>, buffer: *mut Tile) -> Span {
         let (size, stride) = (self.from.size() * self.parts, self.nest.inner().strides[FROM]);
         let mut start = from.offset(run.offsets[FROM] * size as isize);
         if stride != 1 {
-            // SAFETY: passed on to the caller.
-            unsafe { copy_strided(size, (start, stride), (room.cast(), 1), run.len) };
-            start = room.cast();
+            // SAFETY: the run is strided, so the caller has promised that it fits `buffer`.
+            unsafe { copy_strided(size, (start, stride), (buffer.cast(), 1), run.len) };
+            start = buffer.cast();
         }
         Span { real: self.from, start, len: run.len * self.parts }
     }
 
-    /// Values that convert to nearest as `values` do by the rule. They may be in `room`.
+    /// Applies the plan's rule, if it needs one, so that a conversion to nearest finishes the
+    /// rounding. The returned values may be in `buffer`.
     ///
     /// # Safety
     /// `values` must be the readable values of `run`, and fit a tile.
     #[inline(always)]
-    unsafe fn prepare<W: Warp>(&self, warp: W, values: Span, run: Run<3>, room: &mut Tile) -> Span {
+    unsafe fn round_by_rule<W: Warp>(
+        &self,
+        warp: W,
+        values: Span,
+        run: Run<3>,
+        buffer: &mut Tile,
+    ) -> Span {
         if self.method == Method::Nearest {
             return values;
         }
-        // SAFETY: passed on to the caller.
-        unsafe { values.convert(warp, ElementType::F64, room.as_mut_ptr().cast(), Stores::Cached) };
+        // SAFETY: the values are readable, and `buffer` holds a tile of them as `f64`.
+        unsafe {
+            values.convert(warp, ElementType::F64, buffer.as_mut_ptr().cast(), Stores::Cached)
+        };
         let positions = [run.offsets[POSITION], self.nest.inner().strides[POSITION]];
-        rule::apply(warp, self, room, values.len, positions.map(isize::cast_unsigned));
-        Span { real: ElementType::F64, start: room.as_mut_ptr().cast(), len: values.len }
+        rounding::apply(warp, self, buffer, values.len, positions.map(isize::cast_unsigned));
+        Span { real: ElementType::F64, start: buffer.as_mut_ptr().cast(), len: values.len }
     }
 }
 
-struct Convert<'a> {
+struct ConvertKernel<'a> {
     plan: &'a Plan,
     from: Global<u8>,
     to: Global<u8>,
+    /// True if the values go straight from memory to memory.
     is_direct: bool,
     stores: Stores,
 }
 
-impl Kernel for Convert<'_> {
+impl Kernel for ConvertKernel<'_> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { plan, stores, .. } = *self;
@@ -121,7 +133,8 @@ impl Kernel for Convert<'_> {
                     continue;
                 }
                 let [packed, wide, converted] = scratch(shared);
-                let values = plan.prepare(warp, plan.gather(self.from, run, packed), run, wide);
+                let values =
+                    plan.round_by_rule(warp, plan.gather(self.from, run, packed), run, wide);
                 if stride == 1 {
                     values.convert(warp, plan.to, to, Stores::Cached);
                 } else {

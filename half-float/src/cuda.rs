@@ -1,27 +1,30 @@
 //! Launches conversions on a GPU.
 
+mod tuning;
+
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
-use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, WARP, source};
+use warpmath_runtime::cuda::{
+    Kernel, Parameters, REDUCE, Source, Stream, WARP, cuda_struct, source,
+};
 use warpmath_runtime::{
     Backend, ElementType, FROM, Loops, Purpose, RawArray, RawView, RawViewMut, TO, host_vec,
 };
 
 use crate::loss::Tally;
 use crate::plan::{FACTORS, GAMMA, Method, POSITION, Plan, Rule, SHIFTS};
+use tuning::{MAX_LOSS_BLOCKS, MIN_PER_THREAD, VECTOR_BYTES};
 
-const THREADS: usize = 256;
-const WARPS: usize = THREADS / WARP;
-/// Enough to fill a GPU, and few enough for the host to join their tallies.
-const MAX_SURVEY_BLOCKS: usize = 1024;
-
-pub(crate) fn convert(
+/// # Safety
+/// `plan` must have been made from `from` and `to`, and both must have been acquired on this
+/// backend.
+pub(crate) unsafe fn convert(
     stream: &Stream,
     plan: &Plan,
     from: &RawView,
     to: &mut RawViewMut,
 ) -> Result<()> {
-    let types = Types::new(plan);
+    let types = Specialization::new(plan);
     let in_vectors = |side, view: &RawView| {
         let bytes = types.width() * view.element().real().size();
         plan.nest.advances_by(side, 1) && view.address().is_multiple_of(bytes as u64)
@@ -29,40 +32,45 @@ pub(crate) fn convert(
     let vectors =
         in_vectors(FROM, from) && in_vectors(TO, to) && plan.nest.advances_by(POSITION, 1);
     let arguments = Arguments::new(plan, from, to);
-    let blocks = arguments.count.div_ceil(THREADS * types.per_thread());
+    let kernel = ConvertKernel { types, vectors };
+    let blocks = arguments.count.div_ceil(kernel.threads() * types.per_thread());
     // SAFETY: the nest was made from the two views.
-    unsafe { stream.launch(&Convert { types, vectors }, blocks, &arguments, &[from], &[to]) }
+    unsafe { stream.launch(&kernel, blocks, &arguments, &[from], &[to]) }
 }
 
-pub(crate) fn survey(stream: &Stream, plan: &Plan, values: &RawView) -> Result<Tally> {
-    let (backend, types) = (Backend::Cuda(stream), Types::new(plan));
-    let per_block = THREADS * types.per_thread();
+/// # Safety
+/// `plan` must have been made from `values`, which must have been acquired on this backend.
+pub(crate) unsafe fn loss(stream: &Stream, plan: &Plan, values: &RawView) -> Result<Tally> {
+    let (backend, types) = (Backend::Cuda(stream), Specialization::new(plan));
+    let kernel = LossKernel(types);
+    let per_block = kernel.threads() * types.per_thread();
     let tiles = (plan.nest.count() * plan.parts).div_ceil(per_block);
-    let rounds = tiles.div_ceil(MAX_SURVEY_BLOCKS).max(1);
+    let rounds = tiles.div_ceil(MAX_LOSS_BLOCKS).max(1);
     let blocks = tiles.div_ceil(rounds);
-    let shape = [blocks * WARPS * size_of::<Tally>() / size_of::<u64>()];
+    let shape = [blocks * (kernel.threads() / WARP) * size_of::<Tally>() / size_of::<u64>()];
     let mut tallies = RawArray::new("loss", backend, ElementType::U64, &shape, Purpose::Workspace)?;
     let tallies = &tallies.view_mut();
     let arguments = Arguments { rounds, ..Arguments::new(plan, values, tallies) };
     // SAFETY: the nest was made from `values`, and each warp has a tally.
-    unsafe { stream.launch(&Survey(types), blocks, &arguments, &[values], &[tallies]) }?;
+    unsafe { stream.launch(&kernel, blocks, &arguments, &[values], &[tallies]) }?;
     let words = host_vec::<u64>("loss", &shape, |host| backend.copy("loss", tallies, host))?;
     Ok(bytemuck::cast_slice(&words).iter().copied().fold(Tally::default(), Tally::join))
 }
 
-/// `rule.cuh` has the same layout.
+/// The arguments of both kernels.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Arguments {
     to: u64,
     from: u64,
-    /// Of real values.
+    /// The number of real values.
     count: usize,
-    /// How many tiles a block of a survey takes.
+    /// How many tiles a block of the loss kernel takes.
     rounds: usize,
     rule: Rule,
     nest: Loops<3>,
 }
+cuda_struct!(Arguments { to, from, count, rounds, rule, nest });
 
 impl Arguments {
     fn new(plan: &Plan, from: &RawView, to: &RawViewMut) -> Self {
@@ -73,7 +81,7 @@ impl Arguments {
 
 /// What both kernels are specialised to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Types {
+struct Specialization {
     from: ElementType,
     to: ElementType,
     parts: usize,
@@ -82,7 +90,7 @@ struct Types {
     index_bits: u32,
 }
 
-impl Types {
+impl Specialization {
     fn new(Plan { from, to, parts, method, nest, .. }: &Plan) -> Self {
         let index_bits = Parameters::index_bits(nest.count().saturating_mul(*parts));
         Self {
@@ -95,17 +103,18 @@ impl Types {
         }
     }
 
-    /// The values in one access: 16 bytes of the wider type.
+    /// The values in one access.
     fn width(self) -> usize {
-        16 / self.from.size().max(self.to.size())
+        VECTOR_BYTES / self.from.size().max(self.to.size())
     }
 
     fn per_thread(self) -> usize {
-        self.width().max(4)
+        self.width().max(MIN_PER_THREAD)
     }
 
     fn parameters(self) -> Parameters {
         Parameters::new()
+            .layout::<Arguments>("Arguments")
             .element("From", self.from)
             .element("To", self.to)
             .int("PARTS", self.parts)
@@ -120,17 +129,17 @@ impl Types {
     }
 }
 
-const RULE: Source = source!("cuda/rule.cuh");
+const ROUNDING: Source = source!("cuda/rounding.cuh");
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Convert {
-    types: Types,
+struct ConvertKernel {
+    types: Specialization,
     vectors: bool,
 }
 
-impl Kernel for Convert {
+impl Kernel for ConvertKernel {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[RULE, source!("cuda/convert.cu")];
+    const SOURCES: &[Source] = &[ROUNDING, source!("cuda/convert.cu")];
 
     fn name(&self) -> String {
         format!("convert_{}_to_{}", self.types.from, self.types.to)
@@ -139,29 +148,21 @@ impl Kernel for Convert {
     fn parameters(&self) -> Parameters {
         self.types.parameters().flag("VECTORS", self.vectors).int("WIDTH", self.types.width())
     }
-
-    fn threads(&self) -> usize {
-        THREADS
-    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Survey(Types);
+struct LossKernel(Specialization);
 
-impl Kernel for Survey {
+impl Kernel for LossKernel {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[RULE, source!("cuda/survey.cu")];
+    const SOURCES: &[Source] = &[REDUCE, ROUNDING, source!("cuda/loss.cu")];
 
     fn name(&self) -> String {
         format!("loss_{}_to_{}", self.0.from, self.0.to)
     }
 
     fn parameters(&self) -> Parameters {
-        self.0.parameters()
-    }
-
-    fn threads(&self) -> usize {
-        THREADS
+        self.0.parameters().layout::<Tally>("Tally")
     }
 }
 
@@ -182,10 +183,16 @@ mod tests {
             (Bf16, F16, Method::Directed, 1),
             (F64, F32, Method::Stochastic, 2),
         ] {
-            let types =
-                Types { from, to, parts: depth, method, depth, index_bits: 32 * depth as u32 };
-            compile_for_every_architecture(&Convert { types, vectors: depth == 1 })?;
-            compile_for_every_architecture(&Survey(types))?;
+            let types = Specialization {
+                from,
+                to,
+                parts: depth,
+                method,
+                depth,
+                index_bits: 32 * depth as u32,
+            };
+            compile_for_every_architecture(&ConvertKernel { types, vectors: depth == 1 })?;
+            compile_for_every_architecture(&LossKernel(types))?;
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ pub fn download_as<T: Element>(
 }
 
 impl Conversion {
-    /// As [`upload_as`], in this mode.
+    /// Does what [`upload_as`] does, in this mode.
     pub fn upload_as<T: Element>(
         &self,
         dev: &impl Device,
@@ -50,7 +50,7 @@ impl Conversion {
         Ok(array)
     }
 
-    /// As [`download_as`], in this mode.
+    /// Does what [`download_as`] does, in this mode.
     pub fn download_as<T: Element>(
         &self,
         dev: &impl Device,
@@ -63,6 +63,8 @@ impl Conversion {
         host_vec(ROUTINE, from.shape(), |to| self.transfer(ROUTINE, backend, sides, from, to))
     }
 
+    /// Moves `from` on `source` to `to` on `target`. One of the two is the host, and the other is
+    /// `backend`.
     fn transfer(
         &self,
         routine: &str,

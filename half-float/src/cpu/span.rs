@@ -1,14 +1,15 @@
-//! Contiguous values, converted to nearest.
+//! Converts contiguous values, rounding to nearest.
 
 use warpmath_device::{bf16, f16};
 use warpmath_runtime::ElementType;
 use warpmath_simt::{CACHE_LINE, Singles, Storage, Stores, Warp, prefetch};
 
+use super::tuning::{MIN_ALIGNED_LEN, PREFETCH_DISTANCE};
+
 /// The values of one step: whole cache lines, in every format.
 const GROUP: usize = CACHE_LINE / size_of::<f16>();
-/// How far ahead of the loads to prefetch, in bytes.
-const LOOKAHEAD: usize = 2048;
 
+/// Contiguous values of one real type.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
     pub real: ElementType,
@@ -20,7 +21,7 @@ impl Span {
     /// Writes the values at `to` as `real`s, and returns them there.
     ///
     /// # Safety
-    /// They must be readable, and as many others writable at `to`.
+    /// The span must be readable, and as many `real`s writable at `to`, apart from the span.
     pub unsafe fn convert<W: Warp>(
         self,
         warp: W,
@@ -38,7 +39,7 @@ impl Span {
                 }
             };
         }
-        // SAFETY: passed on to the caller.
+        // SAFETY: each arm names the types that the span and `to` were promised to have.
         unsafe {
             pairs! {
                 F16 f16 => Bf16 bf16, F32 f32, F64 f64;
@@ -51,8 +52,10 @@ impl Span {
     }
 }
 
+/// Converts a head up to the first cache line of `to`, a body of whole groups, and a tail.
+///
 /// # Safety
-/// As [`Span::convert`].
+/// The span must be readable as `S`, and as many values writable at `to`, apart from the span.
 #[inline(always)]
 unsafe fn convert<S: Storage, T: Storage, W: Warp>(
     warp: W,
@@ -61,7 +64,7 @@ unsafe fn convert<S: Storage, T: Storage, W: Warp>(
     stores: Stores,
 ) {
     let from = start.cast::<S>().cast_const();
-    let head = if len < 16 * GROUP && stores == Stores::Cached {
+    let head = if len < MIN_ALIGNED_LEN && stores == Stores::Cached {
         0
     } else {
         to.align_offset(CACHE_LINE).min(len)
@@ -79,7 +82,7 @@ unsafe fn convert<S: Storage, T: Storage, W: Warp>(
             } else {
                 for at in (0..groups).map(|group| head + group * GROUP) {
                     for line in (0..GROUP * size_of::<S>()).step_by(CACHE_LINE) {
-                        prefetch(from.add(at).wrapping_byte_add(LOOKAHEAD + line));
+                        prefetch(from.add(at).wrapping_byte_add(PREFETCH_DISTANCE + line));
                     }
                     convert_group(warp, from.add(at), to.add(at), Stores::Streaming);
                 }
@@ -97,7 +100,8 @@ unsafe fn convert<S: Storage, T: Storage, W: Warp>(
 }
 
 /// # Safety
-/// A group must be readable at `from`, and one writable at `to`.
+/// A group must be readable at `from`, and one writable at `to`. A streaming store needs `to` to
+/// start on a cache line.
 #[inline(always)]
 unsafe fn convert_group<S: Storage, T: Storage, W: Warp>(
     warp: W,
@@ -107,7 +111,7 @@ unsafe fn convert_group<S: Storage, T: Storage, W: Warp>(
 ) {
     for step in 0..GROUP / Singles::<W>::COUNT {
         let at = step * Singles::<W>::COUNT;
-        // SAFETY: passed on to the caller.
+        // SAFETY: the steps make up the one group that the caller has promised on each side.
         unsafe {
             let values = match size_of::<T>() {
                 2 => S::load_to_narrow(warp, from.add(at)),

@@ -17,7 +17,7 @@ trait Float: FloatElement {
     fn bits(self) -> u64;
     fn of_bits(bits: u64) -> Self;
 
-    /// Exactly, or else the nearest.
+    /// The nearest value to `other`.
     fn from_other<S: Float>(other: S) -> Self {
         Self::of_bits(S::FORMAT.convert(other.bits(), Self::FORMAT, Default::default()))
     }

@@ -4,7 +4,7 @@ use warpmath_test_support::{Dyadic, ROUNDINGS, RngExt, devices, seeded};
 
 use crate::Float;
 
-/// In every mode, with and without saturation.
+/// Checks the conversion of `values` in every mode, with and without saturation.
 fn check<S: Float, T: Float>(values: &[S]) -> Result<()> {
     let (sign, infinity) = (T::FORMAT.sign(), T::FORMAT.infinity());
     for dev in devices() {

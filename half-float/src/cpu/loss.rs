@@ -1,4 +1,4 @@
-//! Converts each tile there and back, and compares.
+//! Measures a conversion's loss on the CPU: converts each tile there and back, and compares.
 
 use std::ops::Range;
 
@@ -7,24 +7,27 @@ use warpmath_device::Result;
 use warpmath_runtime::{ElementType::F64, RawView};
 use warpmath_simt::{Global, Grid, Kernel, Lanes, Shared, Stores, ThreadPool, Warp};
 
-use super::{BLOCK_ELEMENTS, Scratch, TILE, Tile, scratch};
+use super::tuning::{BLOCK_ELEMENTS, LOSS_BLOCK_CYCLES, TILE};
+use super::{Scratch, Tile, scratch};
 use crate::loss::Tally;
 use crate::plan::Plan;
 
-pub(crate) fn survey(pool: &ThreadPool, plan: &Plan, values: &RawView) -> Result<Tally> {
-    let kernel = Survey { plan, values: values.origin(), total: Mutex::default() };
-    let grid = Grid::new(plan.nest.count().div_ceil(BLOCK_ELEMENTS), 4 * BLOCK_ELEMENTS);
+/// # Safety
+/// `plan` must have been made from `values`, which must have been acquired on this backend.
+pub(crate) unsafe fn loss(pool: &ThreadPool, plan: &Plan, values: &RawView) -> Result<Tally> {
+    let kernel = LossKernel { plan, values: values.origin(), total: Mutex::default() };
+    let grid = Grid::new(plan.nest.count().div_ceil(BLOCK_ELEMENTS), LOSS_BLOCK_CYCLES);
     pool.launch(grid.with_shared(size_of::<Scratch>()), &kernel)?;
     Ok(kernel.total.into_inner())
 }
 
-struct Survey<'a> {
+struct LossKernel<'a> {
     plan: &'a Plan,
     values: Global<u8>,
     total: Mutex<Tally>,
 }
 
-impl Kernel for Survey<'_> {
+impl Kernel for LossKernel<'_> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (plan, mut tally) = (self.plan, Tally::default());
@@ -35,7 +38,7 @@ impl Kernel for Survey<'_> {
             unsafe {
                 let values = plan.gather(self.values, run, spare);
                 let values = values.convert(warp, F64, start(exact), Stores::Cached);
-                (plan.prepare(warp, values, run, stored))
+                (plan.round_by_rule(warp, values, run, stored))
                     .convert(warp, plan.to, start(spare), Stores::Cached)
                     .convert(warp, F64, start(stored), Stores::Cached);
             }

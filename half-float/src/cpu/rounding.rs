@@ -1,4 +1,5 @@
-//! Rounds an `f64` to a narrower type's precision, by a [`Rule`]. `rule.cuh` takes the same steps.
+//! Rounds an `f64` to a narrower type's precision, by a [`Rule`]. `cuda/rounding.cuh` takes the
+//! same steps.
 
 use warpmath_simt::math::Format;
 use warpmath_simt::{LanesArray, Warp};
@@ -8,7 +9,8 @@ use crate::plan::{FACTORS, GAMMA, Method, Plan, Rule, SHIFTS};
 
 type Doubles<W> = LanesArray<f64, W, 2>;
 
-/// To the first `len` values, whose elements have these `positions`: the first, and their step.
+/// Rounds the first `len` values in place. Their elements have the row-major positions `first`,
+/// `first + step` and so on.
 pub(super) fn apply<W: Warp>(
     warp: W,
     plan: &Plan,
@@ -31,14 +33,14 @@ pub(super) fn apply<W: Warp>(
             for values in values[..len.next_multiple_of(count)].chunks_exact_mut(count) {
                 let x = Doubles::read(warp, values);
                 let (size, is_negative) = (x.abs(), x.below(0.0));
-                let cut = size.min(is_negative.select(rule.limits[1], x.like(rule.limits[0])));
+                let clamped = size.min(is_negative.select(rule.limits[1], x.like(rule.limits[0])));
                 let [positive, negative] = rule.thresholds;
                 let result = match method {
-                    Method::Nearest | Method::Clamped => cut,
+                    Method::Nearest | Method::Clamped => clamped,
                     Method::Directed => {
-                        rounded(&rule, cut, is_negative.select(negative, x.like(positive)))
+                        rounded(&rule, clamped, is_negative.select(negative, x.like(positive)))
                     }
-                    Method::Stochastic => rounded(&rule, cut, fraction(counters)),
+                    Method::Stochastic => rounded(&rule, clamped, fraction(counters)),
                 };
                 size.below(f64::INFINITY).select(result | (x & f64::SIGN), x).write(values);
                 counters = counters + advance;
@@ -47,15 +49,17 @@ pub(super) fn apply<W: Warp>(
     );
 }
 
+/// Rounds a `size` that is not negative to a whole number of ulps of the new type: up if the rest
+/// is above `threshold` ulps, and else down.
 #[inline(always)]
 fn rounded<W: Warp>(rule: &Rule, size: Doubles<W>, threshold: Doubles<W>) -> Doubles<W> {
     let binade = size & f64::INFINITY;
-    let unit =
+    let ulp =
         binade.below(rule.smallest_normal).select(rule.smallest_normal, binade) * rule.epsilon;
     // Negating its exponent inverts a power of two.
-    let units = size * size.like(2 * 1f64.to_bits()).wrapping_sub(unit);
-    let whole = units.floor();
-    (units - whole).above(threshold).select(whole + 1.0, whole) * unit
+    let ulps = size * size.like(2 * 1f64.to_bits()).wrapping_sub(ulp);
+    let whole = ulps.floor();
+    (ulps - whole).above(threshold).select(whole + 1.0, whole) * ulp
 }
 
 /// The top 52 bits of SplitMix64's hash, in `[0, 1)`.

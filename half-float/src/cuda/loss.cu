@@ -1,4 +1,5 @@
-// Converts each value there and back, and compares. Every warp writes one tally.
+// Measures a conversion's loss: converts each value there and back, and compares. Every warp writes
+// one tally.
 
 struct Tally {
     u64 counts[3];
@@ -18,12 +19,13 @@ struct Tally {
             errors[1] = larger(errors[1], change / old_size);
     }
 
-    INLINE void join_lanes(int distance) {
+    INLINE void join_lanes() {
 #pragma unroll
-        for (u64& count : counts) count += __shfl_xor_sync(ALL_LANES, count, distance);
+        for (u64& count : counts)
+            count = warp_all_reduce(count, [](u64 a, u64 b) { return a + b; });
 #pragma unroll
         for (f64& error : errors)
-            error = larger(error, __shfl_xor_sync(ALL_LANES, error, distance));
+            error = warp_all_reduce(error, [](f64 a, f64 b) { return larger(a, b); });
     }
 };
 
@@ -44,8 +46,7 @@ KERNEL(const Arguments args) {
             tally.add(fabs(widened(values[i])), fabs(widened(stored)), args.rule.smallest_normal);
         }
     }
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) tally.join_lanes(distance);
+    tally.join_lanes();
     if (threadIdx.x % WARP == 0)
         static_cast<Tally*>(args.to)[(blockIdx.x * THREADS + threadIdx.x) / WARP] = tally;
 }

@@ -1,4 +1,4 @@
-// Converts one value, as cpu/rule.rs does.
+// Converts one value, step for step as cpu/rounding.rs does.
 //
 // Parameters: the real types From and To, and how many PARTS make an element; whether it HAS_RULE,
 // and whether that is DIRECTED or STOCHASTIC; SPLIT_MIX and SHIFTS, the constants of the random
@@ -25,7 +25,7 @@ template <>
 INLINE f16 nearest(f64 value) {
     return narrow_to_f16(value);
 }
-// Of 13 bits, the last also tells whether any later one was set. An f32 holds those.
+// Rounds to odd at 13 bits, which an f32 holds, so that the second rounding acts as the only one.
 template <>
 INLINE bf16 nearest(f64 value) {
     constexpr u64 LATER = (1ull << 40) - 1;
@@ -46,10 +46,10 @@ struct Rule {
 
     INLINE f64 rounded(f64 size, f64 threshold) const {
         const f64 binade = bit_cast<f64>(bit_cast<u64>(size) >> 52 << 52);
-        const f64 unit = larger(binade, smallest_normal) * epsilon;
-        const f64 units = size * bit_cast<f64>(2 * bit_cast<u64>(1.0) - bit_cast<u64>(unit));
-        const f64 whole = floor(units);
-        return (units - whole > threshold ? whole + 1 : whole) * unit;
+        const f64 ulp = larger(binade, smallest_normal) * epsilon;
+        const f64 ulps = size * bit_cast<f64>(2 * bit_cast<u64>(1.0) - bit_cast<u64>(ulp));
+        const f64 whole = floor(ulps);
+        return (ulps - whole > threshold ? whole + 1 : whole) * ulp;
     }
 
     INLINE To convert(From value, u64 position) const {
