@@ -1,7 +1,7 @@
 //! The Philox generators on the CPU.
 //!
-//! Philox4x32-10 has one counter in each 64-bit lane. A word sits in the low half of its lane, where
-//! the widening multiply looks for it. What the high half holds does not matter.
+//! Philox4x32-10 has one counter in each 64-bit lane. A word sits in the low half of its lane,
+//! where the widening multiply looks for it. What the high half holds does not matter.
 
 use std::ops::Range;
 
@@ -69,7 +69,8 @@ impl WordSource for Philox4x64State {
 }
 
 /// The 128 random bits of one attempt of a rejection sampler, for each of the consecutive values
-/// whose own words are `bits`. They are the Philox block at the counter `[bits, position, attempt]`.
+/// whose own words are `bits`. They are the Philox block at the counter
+/// `[bits, position, attempt]`.
 #[inline(always)]
 pub(super) fn retry_bits<W: Warp, const N: usize>(
     bits: LanesArray<u64, W, N>,

@@ -44,48 +44,52 @@ pub(super) struct SampleTile<'a> {
 #[inline(always)]
 pub(super) unsafe fn sample_tile<W: Warp>(warp: W, fill: &Fill, tile: SampleTile) {
     let is_integer = !matches!(fill.element(), ElementType::F32 | ElementType::F64);
-    // A value does not depend on how many registers go together, so the portable level takes one.
+    // Interleaving gains nothing at the portable level for a long chain of FMAs, each of which is a
+    // call there. So a `long` sampler takes one register at a time, which changes no value.
     macro_rules! run {
-        ($registers:ident, $sampler:expr) => {
+        (long $registers:ident, $sampler:expr) => {
             if const { W::HAS_FIXED_SIZE_KERNELS } {
                 tile.run::<W, $registers>(warp, $sampler)
             } else {
                 tile.run::<W, 1>(warp, $sampler)
             }
         };
+        (short $registers:ident, $sampler:expr) => {
+            tile.run::<W, $registers>(warp, $sampler)
+        };
     }
     macro_rules! in_either_precision {
-        ($sampler:ident, $constants:expr) => {
+        ($chain:ident $sampler:ident, $constants:expr) => {
             match fill.element() {
                 ElementType::F32 => {
-                    run!(SAMPLER_REGISTERS, $sampler::<f32>($constants, PhantomData))
+                    run!($chain SAMPLER_REGISTERS, $sampler::<f32>($constants, PhantomData))
                 }
-                _ => run!(SAMPLER_REGISTERS, $sampler::<f64>($constants, PhantomData)),
+                _ => run!($chain SAMPLER_REGISTERS, $sampler::<f64>($constants, PhantomData)),
             }
         };
     }
     // SAFETY: `run` asks of `tile.to` just what the caller has promised.
     unsafe {
         match fill.mapping() {
-            Mapping::Bits => run!(SAMPLER_REGISTERS, Bits),
-            Mapping::Uniform(interval) => in_either_precision!(Uniform, interval),
+            Mapping::Bits => run!(short SAMPLER_REGISTERS, Bits),
+            Mapping::Uniform(interval) => in_either_precision!(short Uniform, interval),
             // A standard normal double is never -0, so `1 x + 0` would change no bit.
             Mapping::Normal(Affine { offset: 0.0, scale: 1.0 }) if fill.words_per_value() == 2 => {
-                run!(SAMPLER_REGISTERS, StandardNormal::<f64>((), PhantomData))
+                run!(long SAMPLER_REGISTERS, StandardNormal::<f64>((), PhantomData))
             }
-            Mapping::Normal(affine) => in_either_precision!(Normal, affine),
-            Mapping::LogNormal(affine) => in_either_precision!(LogNormal, affine),
-            Mapping::Exponential(affine) => in_either_precision!(Exponential, affine),
-            Mapping::Gamma(gamma) => run!(REJECTION_REGISTERS, &gamma),
-            Mapping::Integers(range) => run!(REJECTION_REGISTERS, range),
+            Mapping::Normal(affine) => in_either_precision!(long Normal, affine),
+            Mapping::LogNormal(affine) => in_either_precision!(long LogNormal, affine),
+            Mapping::Exponential(affine) => in_either_precision!(short Exponential, affine),
+            Mapping::Gamma(gamma) => run!(long REJECTION_REGISTERS, &gamma),
+            Mapping::Integers(range) => run!(short REJECTION_REGISTERS, range),
             Mapping::Bernoulli(table) => {
-                run!(SAMPLER_REGISTERS, Count { sampler: table, is_integer })
+                run!(short SAMPLER_REGISTERS, Count { sampler: table, is_integer })
             }
             Mapping::Counts(Counts::Inversion(table)) => {
-                run!(SAMPLER_REGISTERS, Count { sampler: &**table, is_integer })
+                run!(short SAMPLER_REGISTERS, Count { sampler: &**table, is_integer })
             }
             Mapping::Counts(Counts::Rejection(hat)) => {
-                run!(REJECTION_REGISTERS, Count { sampler: hat, is_integer })
+                run!(long REJECTION_REGISTERS, Count { sampler: hat, is_integer })
             }
         }
     }

@@ -26,7 +26,8 @@ impl SobolPoints<'_> {
         &self.table[index * self.rows.width..][..self.rows.width]
     }
 
-    /// Turns `row` into row number `index`, with a step for each bit in which the Gray codes differ.
+    /// Turns `row` into row number `index`, with a step for each bit in which the Gray codes
+    /// differ.
     #[inline(always)]
     fn seek(&self, row: &mut Row, index: usize) {
         let changes = std::mem::replace(&mut row.index, index) ^ index;

@@ -1,4 +1,5 @@
-//! The Rust side of the headers in `generators/`: the pseudo-random generators as `fill.cu` takes them.
+//! The Rust side of the headers in `generators/`: the pseudo-random generators as `fill.cu` takes
+//! them.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_runtime::cuda::{Parameters, Source, VECTOR_MATH, cuda_struct};

@@ -35,7 +35,8 @@ INLINE u64 scramble(u32 reversed, const u32 (&keys)[4]) {
 
 KERNEL(const Arguments args) {
     const Engine& engine = args.engine;
-    const Index stride = Index(engine.rows.width << engine.stride_bits), count = Index(args.output.count);
+    const Index stride = Index(engine.rows.width << engine.stride_bits),
+                count = Index(args.output.count);
     Index index = Index(blockIdx.x) * THREADS + threadIdx.x;
     if (index >= smaller(stride, count)) return;
 

@@ -12,8 +12,8 @@ use crate::plan::Fill;
 use crate::plan::sobol::{FIRST_KEY, FIRST_STEP, RowLayout};
 
 /// # Safety
-/// `table` must be the table for the dimensions of `rows`, on the GPU of `stream`, and the fill must
-/// end within the 2^32 points.
+/// `table` must be the table for the dimensions of `rows`, on the GPU of `stream`, and the fill
+/// must end within the 2^32 points.
 pub(crate) unsafe fn fill_points(
     stream: &Stream,
     table: &RawView,
@@ -27,7 +27,8 @@ pub(crate) unsafe fn fill_points(
     let engine = Engine { table: table.address(), rows, stride_bits: stride.ilog2().into() };
     let blocks = count.min(stride * rows.width).div_ceil(kernel.threads());
     let arguments = Arguments { output: Output::new(fill), engine };
-    // SAFETY: the nest was made from the output, and the caller's table has every step of these rows.
+    // SAFETY: the nest was made from the output, and the caller's table has every step of these
+    // rows.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[table], &[fill.out()]) }
 }
 

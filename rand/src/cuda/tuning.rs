@@ -10,8 +10,8 @@ pub(super) const MRG_GROUPS_PER_THREAD: usize = 64;
 pub(super) const MIN_LOOP_FREE_GROUPS_PER_THREAD: usize = 16;
 /// The words that a thread samples together if the sampler has no loops, to hide latency.
 pub(super) const LOOP_FREE_WORDS_TOGETHER: usize = 16;
-/// The blocks that must fit a multiprocessor for Philox4x32 and a sampler without loops. Left alone,
-/// the compiler takes more registers than it gains from.
+/// The blocks that must fit a multiprocessor for Philox4x32 and a sampler without loops. Left
+/// alone, the compiler takes more registers than it gains from.
 pub(super) const LOOP_FREE_PHILOX_MIN_BLOCKS: usize = 3;
 
 /// The rows of Sobol points for each thread: enough to spread the cost of finding its first.

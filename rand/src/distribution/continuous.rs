@@ -70,8 +70,8 @@ impl<T: Real> Normal<T> {
 }
 
 distribution! {
-    /// The log-normal distribution: the exponential of a [`Normal`] value. It overflows to infinity and
-    /// underflows to zero.
+    /// The log-normal distribution: the exponential of a [`Normal`] value. It overflows to infinity
+    /// and underflows to zero.
     LogNormal(Affine)
 }
 
@@ -96,7 +96,8 @@ distribution! {
 }
 
 impl<T: Real> Exponential<T> {
-    /// The mean is `1 / rate`. The rate must be positive and finite, and the end of the tail finite.
+    /// The mean is `1 / rate`. The rate must be positive and finite, and the end of the tail
+    /// finite.
     pub fn new(rate: T) -> Result<Self> {
         ensure!(
             rate > T::zero() && rate.is_finite() && (T::of(45.0) / rate).is_finite(),

@@ -110,8 +110,9 @@ impl Mrg32k3a {
         self.fill_raw(Backend::of(dev), from.mapping(), &mut RawViewMut::of(&mut out.as_view_mut()))
     }
 
-    /// Fills `out` with the values of `RandU01` in RngStreams, in the order of [`fill`](Self::fill).
-    /// Each takes one step, is strictly between 0 and 1, and has 32 random bits.
+    /// Fills `out` with the values of `RandU01` in RngStreams, in the order of
+    /// [`fill`](Self::fill). Each takes one step, is strictly between 0 and 1, and has 32 random
+    /// bits.
     pub fn fill_u01(
         &mut self,
         dev: &impl Device,

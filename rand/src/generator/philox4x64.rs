@@ -34,8 +34,8 @@ impl Philox4x64 {
         Self::from_key(numpy_key(seed), [0; 4])
     }
 
-    /// NumPy's `Philox(key=key, counter=counter)`, with the lowest part of each first. As there, the
-    /// first block is that of `counter + 1`.
+    /// NumPy's `Philox(key=key, counter=counter)`, with the lowest part of each first. As there,
+    /// the first block is that of `counter + 1`.
     pub fn from_key(key: [u64; 2], counter: [u64; 4]) -> Self {
         let origin = [whole(counter[0], counter[1]), whole(counter[2], counter[3])];
         let seed = Philox4x64Seed { key, origin };

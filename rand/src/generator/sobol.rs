@@ -69,9 +69,9 @@ impl Sobol {
     /// [`Gamma`](crate::Gamma), [`Poisson`](crate::Poisson) and [`Binomial`](crate::Binomial) are
     /// refused: they may draw by rejection, which would spoil the balance.
     ///
-    /// [`Normal`](crate::Normal) and [`LogNormal`](crate::LogNormal) refuse the origin, whose normal
-    /// quantile is minus infinity. Use [`scrambled`](Self::scrambled) points, or [`seek`](Self::seek)
-    /// past it.
+    /// [`Normal`](crate::Normal) and [`LogNormal`](crate::LogNormal) refuse the origin, whose
+    /// normal quantile is minus infinity. Use [`scrambled`](Self::scrambled) points, or
+    /// [`seek`](Self::seek) past it.
     pub fn fill<T: Element>(
         &mut self,
         dev: &impl Device,
@@ -123,7 +123,8 @@ impl Sobol {
                     cpu::SobolPoints { table: table.on_cpu(), rows, scrambles, words_per_value };
                 cpu::fill(pool, &source, &fill)?;
             }
-            // SAFETY: the table and `rows` are for the same dimensions, and the points end within 2^32.
+            // SAFETY: the table and `rows` are for the same dimensions, and the points end within
+            // 2^32.
             Backend::Cuda(stream) => unsafe {
                 cuda::fill_points(stream, &table.view(), rows, scrambles, &fill)?
             },

@@ -34,8 +34,8 @@ pub(crate) fn seeding(purpose: [u8; 8], index: usize, seed: u64) -> [u32; 4] {
     block(u128::from(u64::from_le_bytes(purpose)) << 64 | 1 << 63 | index as u128, seed)
 }
 
-/// Hashes `parts` by chaining Philox: each part is the counter of a block, whose first two words are
-/// the key for the next part.
+/// Hashes `parts` by chaining Philox: each part is the counter of a block, whose first two words
+/// are the key for the next part.
 pub(crate) fn hash(parts: &[u64]) -> u64 {
     parts.iter().fold(0, |key, &part| {
         let [low, high, ..] = block(part.into(), key);

@@ -2,7 +2,8 @@
 //! table from which any point follows.
 //!
 //! A power of two of consecutive points make a row, so that a row is long even where a point is
-//! short. Row `r` is the first row, XORed with a step for each set bit of its Gray code `r ^ r >> 1`.
+//! short. Row `r` is the first row, XORed with a step for each set bit of its Gray code
+//! `r ^ r >> 1`.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;

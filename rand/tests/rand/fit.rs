@@ -15,8 +15,8 @@ const TAILS: [f64; 11] = [2e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4
 /// A sound test passes this many standard deviations once in three million times.
 const LIMIT: f64 = 5.0;
 
-/// Pearson's statistic as a normal deviate, after Wilson and Hilferty. A bin is up to and with an
-/// edge, which comes with the probability of all up to it.
+/// Pearson's statistic as a normal deviate, after Wilson and Hilferty. Each bin ends at an edge,
+/// which it includes, and each edge comes with its cumulative probability.
 fn misfit(values: &[f64], edges: &[(f64, f64)]) -> f64 {
     let mut counts = vec![0.0; edges.len() + 1];
     values
@@ -77,7 +77,7 @@ fn normal_cdf(x: f64) -> f64 {
     0.5 * erfc(-x / SQRT_2)
 }
 
-/// By its power series.
+/// The gamma distribution function, by its power series.
 fn gamma_cdf(shape: f64, x: f64) -> f64 {
     let first = (shape * x.ln() - x - lgamma(shape + 1.0)).exp();
     let terms = (1..)

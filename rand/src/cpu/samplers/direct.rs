@@ -50,8 +50,8 @@ pub(super) fn positive_unit<T: Float, W: Warp, const N: usize>(
 
 /// A standard normal value, by inversion.
 ///
-/// An `f64` inverts the middle of the cell of `[0, 1)` that its top 52 bits name. An `f32` has too few
-/// digits for that: its top bit is the sign, and the others count from the nearer end.
+/// An `f64` inverts the middle of the cell of `[0, 1)` that its top 52 bits name. An `f32` has too
+/// few digits for that: its top bit is the sign, and the others count from the nearer end.
 #[inline(always)]
 pub(super) fn standard_normal<T: Float, W: Warp, const N: usize>(
     bits: LanesArray<T, W, N>,

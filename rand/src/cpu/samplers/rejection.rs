@@ -1,9 +1,9 @@
-//! The rejection samplers: Marsaglia and Tsang's for gamma values, Hörmann's PTRS and BTRS for Poisson
-//! and binomial counts, and Lemire's for bounded integers. `cuda/samplers/rejection.cuh` takes the same
-//! steps.
+//! The rejection samplers: Marsaglia and Tsang's for gamma values, Hörmann's PTRS and BTRS for
+//! Poisson and binomial counts, and Lemire's for bounded integers. `cuda/samplers/rejection.cuh`
+//! takes the same steps.
 //!
-//! A value always takes two of the generator's words. Its attempts come from a [`RetryStream`], whose
-//! counter starts with those words.
+//! A value always takes two of the generator's words. Its attempts come from a [`RetryStream`],
+//! whose counter starts with those words.
 
 use warpmath_simt::math::{exp, ln_of_normal};
 use warpmath_simt::{LanesArray, Warp};

@@ -11,11 +11,13 @@ INLINE Vector<u64, 2> retry_bits(u64 bits, RetryStream retry_stream, u32 attempt
 }
 
 template <typename Rejection>
-INLINE f64 first_accepted(const Rejection& distribution, u64 bits, RetryStream retry_stream, f64 otherwise) {
+INLINE f64 first_accepted(const Rejection& distribution, u64 bits, RetryStream retry_stream,
+                          f64 otherwise) {
 #pragma unroll 1
     for (u32 attempt = 0; attempt < MAX_ATTEMPTS; ++attempt) {
         const auto words = retry_bits(bits, retry_stream, attempt);
-        if (const f64 value = distribution.attempt(words.at[0], words.at[1]); value >= 0) return value;
+        if (const f64 value = distribution.attempt(words.at[0], words.at[1]); value >= 0)
+            return value;
     }
     return otherwise;
 }
