@@ -1,0 +1,70 @@
+//! Work that is a series of launches, and parallel either across items or within them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::unoptimized::warn_if_large;
+use crate::tuning::{BALANCED_ITEMS_PER_THREAD, MIN_CYCLES_OF_SPLIT_ITEM};
+use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool};
+
+/// Runs a range of items with an executor.
+type Items<'a> = &'a (dyn Fn(&mut Executor, Range<usize>) -> Result<(), Error> + Sync);
+
+/// Who runs launches: a whole pool, or the one thread that was given an item.
+#[derive(Debug)]
+pub enum Executor<'a> {
+    /// Every thread of a pool.
+    Parallel(&'a ThreadPool),
+    /// The calling thread, which keeps its shared memory from launch to launch.
+    Serial(&'a mut Shared),
+}
+
+impl Executor<'_> {
+    /// Runs every block of `grid`, and returns when they are done. On an error none has run.
+    #[inline(always)]
+    pub fn launch(&mut self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
+        match self {
+            Self::Parallel(pool) => pool.launch(grid, kernel),
+            Self::Serial(shared) => {
+                shared.reserve(grid.shared_bytes)?;
+                Level::active()?.run(kernel, 0..grid.blocks, shared);
+                Ok(())
+            }
+        }
+    }
+
+    /// The most threads that a launch can use.
+    pub fn threads(&self) -> usize {
+        if let Self::Parallel(pool) = self { pool.threads() } else { 1 }
+    }
+
+    /// Runs `count` independent items of about `cycles` each, a range at a time.
+    ///
+    /// Each item goes to one thread, unless they are so few and so large that it is better to
+    /// run them one after another, each on all threads.
+    pub fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<(), Error> {
+        warn_if_large(count, cycles);
+        match self {
+            Self::Parallel(pool) if count > 1 && Self::deals_whole_items(pool, count, cycles) => {
+                let failure = OnceLock::new();
+                pool.launch_scalar(Grid::new(count, cycles), &|range, shared| {
+                    if let Err(cause) = items(&mut Executor::Serial(shared), range) {
+                        failure.get_or_init(|| cause);
+                    }
+                })?;
+                failure.into_inner().map_or(Ok(()), Err)
+            }
+            _ => items(self, 0..count),
+        }
+    }
+
+    /// How many items of a call to [`parallel_for`](Self::parallel_for) can be under way at once.
+    pub fn items_at_once(pool: &ThreadPool, count: usize, cycles: usize) -> usize {
+        if Self::deals_whole_items(pool, count, cycles) { count.min(pool.threads()) } else { 1 }
+    }
+
+    fn deals_whole_items(pool: &ThreadPool, count: usize, cycles: usize) -> bool {
+        let (threads, is_small) = (pool.threads(), cycles < MIN_CYCLES_OF_SPLIT_ITEM);
+        is_small || count >= BALANCED_ITEMS_PER_THREAD * threads || count.is_multiple_of(threads)
+    }
+}
