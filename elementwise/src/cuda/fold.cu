@@ -4,7 +4,7 @@
 // - COMBINE, the list of calls that combines two states, and its IDENTITY.
 // - Whether it SCANS, and then whether it STORES_PREFIXES or only the last one.
 // - Whether it HAS_CARRIES and HAS_CHUNK_TOTALS, and the operands FIRST_CARRY and
-// FIRST_CHUNK_TOTAL.
+//   FIRST_CHUNK_TOTAL.
 // - LEVELS, the most partial results of a lane's pairwise summation.
 // - CHECK, the list of calls that tests a sum for overflow; the CHECK_SIZE of its result, or 0; and
 //   the operand of its FLAG.

@@ -112,9 +112,9 @@ impl CallViews<'_> {
         let trace = self.trace(body)?;
         let layout = self.outputs[0].layout();
         let all_axes = Vec::from_iter(0..layout.rank());
-        let pass = self.pass(&trace, layout.shape(), &all_axes, false)?;
-        // SAFETY: the outputs have the pass's shape, and a mutable view repeats no element.
-        unsafe { super::map(&pass) }
+        // SAFETY: `trace` found that all outputs have this shape, and a mutable view repeats no
+        // element.
+        unsafe { super::map(&self.pass(&trace, layout.shape(), &all_axes, false)?) }
     }
 
     pub(crate) fn scan(&self, axis: isize, body: Closure) -> Result<()> {
@@ -123,7 +123,8 @@ impl CallViews<'_> {
         let axes = resolve_axes(self.routine, "axis", &[axis], shape)?;
         let monoid = Monoid::new(self.routine, ReduceOp::Sum, &trace.program)?;
         let (element, len) = (self.outputs[0].element(), shape[axes[0]]);
-        let pass = self.pass(&trace, shape, &axes, false)?;
+        // SAFETY: the trace is this call's, and the shape is that of its one output.
+        let pass = unsafe { self.pass(&trace, shape, &axes, false) }?;
         let overflow = OverflowTest::of_prefixes(self.routine, &trace.program, element, len)?;
         // SAFETY: the monoid and the check are this program's. The output has the pass's shape, and
         // a mutable view repeats no element.
@@ -132,7 +133,7 @@ impl CallViews<'_> {
         })
     }
 
-    /// Reduces along `axes`, or along all axes if there are none.
+    /// Reduces along `axes`, or with `None` along all axes.
     pub(crate) fn reduce(&self, op: ReduceOp, axes: Option<&[isize]>, body: Closure) -> Result<()> {
         let (routine, mut trace) = (self.routine, self.trace(body)?);
         let shape = self.common_shape()?;
@@ -163,7 +164,8 @@ impl CallViews<'_> {
             _ => None,
         };
         let monoid = Monoid::new(routine, op, &trace.program)?;
-        let pass = self.pass(&trace, &shape, &axes, true)?;
+        // SAFETY: the trace is this call's, and the shape of its one output was checked above.
+        let pass = unsafe { self.pass(&trace, &shape, &axes, true) }?;
         // SAFETY: the monoid and the check are this program's, and the output has one element for
         // each line.
         guard(routine, self.backend, overflow, |check| unsafe {
@@ -208,10 +210,12 @@ impl CallViews<'_> {
         Ok(shape)
     }
 
-    /// The pass over `shape` whose lines run along the `line_axes`. `trace` must come from
-    /// [`trace`](Self::trace), and the outputs must have `shape`, without those axes if it
-    /// `reduces`.
-    fn pass<'p>(
+    /// The pass over `shape` whose lines run along `line_axes`.
+    ///
+    /// # Safety
+    /// `trace` must come from [`trace`](Self::trace) of this call. The outputs must have `shape`,
+    /// without `line_axes` if the pass `reduces`.
+    unsafe fn pass<'p>(
         &'p self,
         trace: &'p Trace,
         shape: &[usize],

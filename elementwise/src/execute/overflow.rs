@@ -23,8 +23,8 @@ pub(super) fn guard(
     ensure!(
         on_host == [0],
         InvalidArgument,
-        "{routine}: a sum of `f` does not fit {element}; expected {lowest} to {highest} (`cast` the \
-         values to a wider type or to a float)"
+        "{routine}: a sum of `f` does not fit {element}; expected {lowest} to {highest} (`cast` \
+         the values to a wider type or to a float)"
     );
     Ok(())
 }

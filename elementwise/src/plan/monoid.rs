@@ -16,9 +16,9 @@ pub(crate) enum ReduceOp {
     Sum,
     Min,
     Max,
-    /// Its state is an index, and the smallest value so far.
+    /// The index of the minimum, whose state is an index and the value there.
     ArgMin,
-    /// Its state is an index, and the largest value so far.
+    /// The index of the maximum, whose state is an index and the value there.
     ArgMax,
 }
 

@@ -1,4 +1,4 @@
-//! From every real type to every other.
+//! Casts from every real type to every other.
 
 use warpmath_elementwise::device::{Complex, Device, Element, Result, bf16, f16};
 use warpmath_elementwise::{Expr, Rounding, map};

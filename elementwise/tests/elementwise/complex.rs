@@ -1,3 +1,5 @@
+//! Complex arithmetic and functions.
+
 use warpmath_elementwise::Expr;
 use warpmath_elementwise::device::{Complex, Complex32, Complex64, Real};
 use warpmath_test_support::{RngExt, seeded};

@@ -1,3 +1,5 @@
+//! Wrong shapes, axes, devices and closures are errors.
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use warpmath_elementwise::device::ErrorKind::{InvalidArgument, Shape, TooLarge, WrongDevice};

@@ -1,3 +1,5 @@
+//! Lookups and interpolation in tables.
+
 use warpmath_elementwise::device::ndarray::s;
 use warpmath_elementwise::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_elementwise::{index, map, sum, table};

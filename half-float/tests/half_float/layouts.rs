@@ -1,3 +1,5 @@
+//! Conversions and transfers of views of every kind, and their errors.
+
 use warpmath_half_float::device::ndarray::{ArrayD, s};
 use warpmath_half_float::device::{
     AnyDevice, Complex, ConvertsTo, Cpu, Device, Element, ErrorKind, Result, bf16, f16,

@@ -1,3 +1,5 @@
+//! The report of what a conversion would lose.
+
 use warpmath_half_float::device::ndarray::ArrayD;
 use warpmath_half_float::device::{Complex, Device, Result, bf16, f16};
 use warpmath_half_float::{Conversion, Loss, Rounding, loss};

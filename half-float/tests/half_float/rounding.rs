@@ -1,3 +1,5 @@
+//! Rounding to nearest and in each direction.
+
 use warpmath_half_float::device::{Device, Result, bf16, f16};
 use warpmath_half_float::{Conversion, Rounding, convert};
 use warpmath_test_support::{Dyadic, ROUNDINGS, RngExt, devices, seeded};

@@ -1,3 +1,5 @@
+//! Stochastic rounding, against the mapping in the manual.
+
 use warpmath_half_float::device::ndarray::ArrayD;
 use warpmath_half_float::device::{Complex, Cpu, Device, Result, bf16, f16};
 use warpmath_half_float::{Conversion, Rounding};

@@ -76,7 +76,7 @@ macro_rules! counter_based_api {
             use $crate::plan::Mapping;
 
             impl $generator {
-                /// The same seed and position in another stream.
+                /// Moves to another stream, and keeps the seed and the position.
                 #[must_use]
                 pub fn with_stream(self, stream: u64) -> Self {
                     Self(CounterBased::at(CounterState { stream, ..self.0.state() }))

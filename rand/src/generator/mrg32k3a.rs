@@ -69,14 +69,14 @@ impl Mrg32k3a {
         bytemuck::cast::<_, [u64; 6]>(self.current.0).map(|value| value as u32)
     }
 
-    /// The same seed, substream and position in another stream.
+    /// Moves to another stream, and keeps the seed, the substream and the position.
     #[must_use]
     pub fn with_stream(self, stream: u64) -> Self {
         Self { stream, ..self }.located()
     }
 
-    /// The same seed, stream and position in another substream. A stream has 2^51, and the next
-    /// stream follows on from it.
+    /// Moves to another substream, and keeps the seed, the stream and the position. A stream has
+    /// 2^51 substreams, and the next stream follows on from it.
     #[must_use]
     pub fn with_substream(self, substream: u64) -> Self {
         Self { substream, ..self }.located()

@@ -157,7 +157,8 @@ impl<'a, W: Warp> StateStack<'a, W> {
                     F32 | F64 => with_type!(floats, ty, T => {
                         let first_lane = |slot: Slot| *self.slots[slot.0][word].cast::<T>();
                         let ends = ends.map(|ends| ends.map(first_lane));
-                        running_sums(self.warp, carry.cast(), (values[word], sums.cast(), lanes), ends)
+                        let tile = (values[word], sums.cast(), lanes);
+                        running_sums(self.warp, carry.cast(), tile, ends)
                     }),
                     _ => with_type!(signed, ty, T => {
                         wrapping_sums::<T>(carry.cast(), (values[word], sums.cast(), lanes))
@@ -181,7 +182,9 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ) {
         for ((carry, values), ty) in self.slots[carry.0].into_iter().zip(values).zip(&self.types) {
             // SAFETY: the slot holds the carry, and the caller has promised the lanes of `values`.
-            with_type!(floats, ty, T => unsafe { last_sum::<T>(carry.cast(), values, lanes, prefetcher) });
+            with_type!(floats, ty, T => unsafe {
+                last_sum::<T>(carry.cast(), values, lanes, prefetcher)
+            });
         }
     }
 
@@ -195,7 +198,9 @@ impl<'a, W: Warp> StateStack<'a, W> {
         for (word, ty) in self.types.iter().enumerate() {
             let (to, from) = (self.slots[to.0][word], from.map(|slot| self.slots[slot.0][word]));
             // SAFETY: all five slots hold a tile, which is whole registers.
-            with_type!(floats, ty, T => unsafe { clamped::<T, W>(self.warp, to.cast(), from, lanes) });
+            with_type!(floats, ty, T => unsafe {
+                clamped::<T, W>(self.warp, to.cast(), from, lanes)
+            });
         }
     }
 }

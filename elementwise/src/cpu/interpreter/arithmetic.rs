@@ -1,7 +1,7 @@
 //! The steps that need nothing but their arguments. `cuda/steps.cuh` mirrors them.
 
 use warpmath_runtime::ElementType::{self, F32, F64};
-use warpmath_simt::{LanesArray, Warp, math};
+use warpmath_simt::{Warp, math};
 
 use super::register::LaneLoop;
 use crate::cpu::prefetcher::Prefetcher;
@@ -48,7 +48,9 @@ pub(crate) fn partial_reduce(
 ) {
     macro_rules! with {
         ($set:tt, |$a:ident, $b:ident| $value:expr) => {
-            with_type!($set, ty, T => lane_loop.partial_reduce(prefetcher, #[inline(always)] |$a: T, $b: T| $value))
+            with_type!($set, ty, T => {
+                lane_loop.partial_reduce(prefetcher, #[inline(always)] |$a: T, $b: T| $value)
+            })
         };
     }
     match (op, matches!(ty, F32 | F64)) {
@@ -66,7 +68,9 @@ pub(crate) fn partial_reduce(
 pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane_loop: LaneLoop) {
     macro_rules! each {
         ($set:tt, |$($argument:ident),*| $value:expr) => {
-            with_type!($set, ty, T => lane_loop.each(#[inline(always)] |[$($argument),*]: [T; _]| $value))
+            with_type!($set, ty, T => {
+                lane_loop.each(#[inline(always)] |[$($argument),*]: [T; _]| $value)
+            })
         };
     }
     macro_rules! compare {
@@ -88,7 +92,7 @@ pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane
         };
         ($registers:expr, |$x:ident| $value:expr) => {
             with_type!(floats, ty, T => {
-                lane_loop.function(warp, #[inline(always)] |$x: LanesArray<T, W, $registers>| $value)
+                lane_loop.function::<T, W, $registers>(warp, #[inline(always)] |$x| $value)
             })
         };
     }
