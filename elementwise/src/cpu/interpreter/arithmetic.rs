@@ -3,9 +3,8 @@
 use warpmath_runtime::ElementType::{self, F32, F64};
 use warpmath_simt::{Warp, math};
 
-use super::register::LaneLoop;
+use super::register::{LaneLoop, Registers};
 use crate::cpu::prefetcher::Prefetcher;
-use crate::cpu::tuning::FUNCTION_REGISTERS;
 use crate::program::Op;
 
 /// Evaluates `$body` with `$alias` as the type that `$ty` names, among a set of words.
@@ -83,16 +82,8 @@ pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane
     }
     macro_rules! function {
         (|$x:ident| $value:expr) => {
-            // A result does not depend on how many registers go together.
-            if const { W::HAS_FIXED_SIZE_KERNELS } {
-                function!(FUNCTION_REGISTERS, |$x| $value)
-            } else {
-                function!(1, |$x| $value)
-            }
-        };
-        ($registers:expr, |$x:ident| $value:expr) => {
             with_type!(floats, ty, T => {
-                lane_loop.function::<T, W, $registers>(warp, #[inline(always)] |$x| $value)
+                lane_loop.function(warp, #[inline(always)] |$x: Registers<T, W>| $value)
             })
         };
     }

@@ -1,9 +1,9 @@
 //! The interpreter's virtual registers, which hold a word for each lane of a tile, and the loops
 //! over their lanes.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use warpmath_simt::math::Format;
-use warpmath_simt::{LanesArray, MAX_LANES, Warp, unroll};
+use warpmath_simt::{LanesArray, MAX_LANES, Warp};
 
 use crate::cpu::prefetcher::Prefetcher;
 use crate::cpu::tuning::{FUNCTION_REGISTERS, GROUP};
@@ -14,6 +14,9 @@ pub(crate) const PARTIAL_REDUCTION: usize = 8;
 pub(crate) const LANE_MULTIPLE: usize = FUNCTION_REGISTERS * MAX_LANES;
 /// The size of a uniform register: the most that any loop reads in one iteration.
 pub(crate) const UNIFORM_BYTES: usize = LANE_MULTIPLE * size_of::<f32>();
+
+/// The SIMD registers that an elementary function takes at a time.
+pub(crate) type Registers<T, W> = LanesArray<T, W, FUNCTION_REGISTERS>;
 
 /// Where the words of a tile are: in scratch, or in a contiguous operand.
 #[derive(Clone, Copy)]
@@ -71,22 +74,20 @@ impl LaneLoop {
     }
 
     /// Applies `f` in each lane. The compiler makes vector code of each [`GROUP`].
-    ///
-    /// The interpreter inlines this over a hundred times, and every further loop in it, even one
-    /// that fills an array, would add seconds to the build.
     #[inline(always)]
     pub fn each<A: Pod, R: Pod, const N: usize>(self, f: impl Fn([A; N]) -> R) {
         for first in (0..self.lanes.div_ceil(GROUP)).map(|iteration| iteration * GROUP) {
-            let mut groups = <[[A; GROUP]; N]>::zeroed();
-            unroll!(source in 0..N => {
-                let group = self.from[source].at::<A>(first).cast::<[A; GROUP]>();
+            let mut groups = [[A::zeroed(); GROUP]; N];
+            for (group, source) in groups.iter_mut().zip(self.from) {
                 // SAFETY: `new` requires the sources to be readable in whole groups.
-                groups[source] = unsafe { group.read_unaligned() };
-            });
-            let mut results = <[R; GROUP]>::zeroed();
+                *group = unsafe { source.at::<A>(first).cast::<[A; GROUP]>().read_unaligned() };
+            }
+            let mut results = [R::zeroed(); GROUP];
             for (lane, result) in results.iter_mut().enumerate() {
-                let mut arguments = <[A; N]>::zeroed();
-                unroll!(source in 0..N => { arguments[source] = groups[source][lane] });
+                let mut arguments = [A::zeroed(); N];
+                for (argument, group) in arguments.iter_mut().zip(&groups) {
+                    *argument = group[lane];
+                }
                 *result = f(arguments);
             }
             // SAFETY: `new` requires `to` to be writable in whole groups.
@@ -116,22 +117,22 @@ impl LaneLoop {
         }
     }
 
-    /// Applies an elementary function to `N` SIMD registers at a time, in a codelet of its own.
+    /// Applies an elementary function to several SIMD registers at a time, in a codelet of its own.
     #[inline(always)]
-    pub fn function<T: Format, W: Warp, const N: usize>(
+    pub fn function<T: Format, W: Warp>(
         self,
         warp: W,
-        f: impl Fn(LanesArray<T, W, N>) -> LanesArray<T, W, N>,
+        f: impl Fn(Registers<T, W>) -> Registers<T, W>,
     ) {
         warp.codelet(
             #[inline(always)]
             move || {
-                for first in (0..self.lanes).step_by(LanesArray::<T, W, N>::COUNT) {
+                for first in (0..self.lanes).step_by(Registers::<T, W>::COUNT) {
                     // SAFETY: `new` requires the padded lanes of the source and of `to`, and the
                     // warp proves the instruction set.
                     unsafe {
-                        let x = self.from[0].at::<T>(first).cast::<LanesArray<T, W, N>>();
-                        let to = self.to.cast::<T>().add(first).cast::<LanesArray<T, W, N>>();
+                        let x = self.from[0].at::<T>(first).cast::<Registers<T, W>>();
+                        let to = self.to.cast::<T>().add(first).cast::<Registers<T, W>>();
                         to.write_unaligned(f(x.read_unaligned()));
                     }
                 }
