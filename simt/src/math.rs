@@ -4,8 +4,8 @@
 //! step may change. Each function reduces its argument and then evaluates a fitted polynomial or
 //! rational function.
 //!
-//! The polynomials are plain loops, which LLVM simplifies once and then unrolls. Written out with
-//! [`unroll!`], they give the same machine code but take several times as long to compile.
+//! The operators of [`LanesArray`] have small loops, and LLVM takes minutes for thousands of those in
+//! one codelet. So no polynomial here unrolls such operators with [`unroll!`].
 
 mod angles;
 mod coefficients;
@@ -74,13 +74,30 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
 ) -> LanesArray<T, W, N> {
     let (square, last) = (x * x, terms.len() - 1);
     let mut sums = [x.like(terms[last]), x.like(terms[last - 1])];
-    for from_last in (0..(last - 1) / 2).map(|pair| 2 * pair + 2) {
-        sums[0] = sums[0].fma(square, terms[last - from_last]);
-        if from_last + 1 < last {
-            sums[1] = sums[1].fma(square, terms[last - from_last - 1]);
-        }
-    }
+    debug_assert!(terms.len() <= 21, "the loop below takes no more");
+    unroll!(pair in 0..9 => {
+        unroll!(chain in 0..2 => {
+            let from_last = 2 * pair + chain + 2;
+            if from_last < last {
+                horner_step(&mut sums[chain], &square, terms[last - from_last]);
+            }
+        });
+    });
     sums[last % 2].fma(x, sums[1 - last % 2]).fma(x, terms[0])
+}
+
+/// Sets `sum` to `sum * x + term`. Unlike [`LanesArray::fma`] it has no loop, so its many unrolled
+/// copies are quick to compile.
+#[cfg_attr(not(unoptimized), inline(always))]
+fn horner_step<T: Float, W: Warp, const N: usize>(
+    sum: &mut LanesArray<T, W, N>,
+    x: &LanesArray<T, W, N>,
+    term: f64,
+) {
+    let term = Lanes::splat(x.warp(), T::nearest(term));
+    unroll!(register in 0..N => {
+        sum.0[register] = T::fused_lanes(sum.0[register], x.0[register], term);
+    });
 }
 
 /// Evaluates two polynomials by Horner's rule. They advance in step, to hide each other's latency.

@@ -57,13 +57,24 @@ impl<Seed: CounterSeed<N>, const N: usize> CounterBased<Seed, N> {
 
     #[inline]
     pub fn next_word(&mut self) -> u32 {
-        let index = self.state.position as usize % N;
-        let word = match &self.block {
-            Some(words) if index > 0 => words[index],
-            _ => self.block.insert(Seed::block(&self.state))[index],
-        };
-        self.state.position = self.state.position.wrapping_add(1);
+        let state = &mut self.state;
+        let word = cached_word(&mut self.block, state.position, || Seed::block(state));
+        state.position = state.position.wrapping_add(1);
         word
+    }
+}
+
+/// The word at `position`, which must follow that of the last call with this `cache`.
+#[inline]
+fn cached_word<const N: usize>(
+    cache: &mut Option<[u32; N]>,
+    position: u128,
+    block: impl FnOnce() -> [u32; N],
+) -> u32 {
+    let index = position as usize % N;
+    match cache {
+        Some(words) if index > 0 => words[index],
+        _ => cache.insert(block())[index],
     }
 }
 
