@@ -1,10 +1,12 @@
+//! Rounding to nearest and in each direction.
+
 use warpmath_half_float::device::{Device, Result, bf16, f16};
 use warpmath_half_float::{Conversion, Rounding, convert};
 use warpmath_test_support::{Dyadic, ROUNDINGS, RngExt, devices, seeded};
 
 use crate::Float;
 
-/// In every mode, with and without saturation.
+/// Checks the conversion of `values` in every mode, with and without saturation.
 fn check<S: Float, T: Float>(values: &[S]) -> Result<()> {
     let (sign, infinity) = (T::FORMAT.sign(), T::FORMAT.infinity());
     for dev in devices() {
