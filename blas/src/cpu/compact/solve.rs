@@ -93,9 +93,9 @@ impl<T: Float, const COMPLEX: bool> Kernel for SolveKernel<'_, T, COMPLEX> {
                 Panel { entries: factors, shape: [n, n], top: n }.lu(pivots, &mut [0; MAX_LANES]);
                 let ratios = error_ratios(Factorisation::Lu, n, [factors, vector, squares]);
                 let regular = ratios.below(constant(warp, 1.0 / tolerance)).votes();
-                for lane in 0..end - first {
+                for (lane, &offset) in of_a[..end - first].iter().enumerate() {
                     let status = status.entry::<u32>(0, 0).offset(status.pick(offsets)[lane]);
-                    report_singular(status, a, of_a[lane], regular >> lane & 1 == 1);
+                    report_singular(status, a, offset, regular >> lane & 1 == 1);
                 }
                 later.prefetch_half(1);
                 let columns = CompactColumns { a: factors, x, spare: x, shape };
