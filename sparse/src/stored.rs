@@ -112,10 +112,10 @@ impl Stored {
         let (&Self { scale, choices, .. }, parts) = (self, &self.format.parts);
         let (shape, entries) = ([parts.shape[1], parts.shape[0]], parts.census.total());
         let _span = tracing::info_span!("plan", routine = "spmv", ?shape).entered();
-        // Even with no entries, the result takes half a byte for each row.
         let budget = self.format.tables.bytes() + parts.slots * choices.stored.size();
-        let budget = budget.max(shape[0] / 2).max(MIN_SLAB_BYTES);
-        let mut analysis = Analysis::new(routine, backend, shape, entries, choices);
+        // Each slab leaves about 512 bytes of records, which the root keeps below the budget.
+        let budget = budget.max((512 * size_of::<usize>() * shape[0]).isqrt()).max(MIN_SLAB_BYTES);
+        let mut analysis = Analysis::for_transpose(routine, backend, shape, entries, choices);
         let mut ordered = on_host(routine, choices, entries)?;
         let slabs = self.read_on_host(routine, backend, |format, values| {
             let transpose = match choices.stored.size() {

@@ -2,7 +2,7 @@
 
 use warpmath_device::Result;
 use warpmath_runtime::{narrow, widen};
-use warpmath_simt::ThreadPool;
+use warpmath_simt::{Executor, ThreadPool};
 
 use super::operands::Operands;
 use super::pack::Number;
@@ -41,6 +41,10 @@ fn multiply<S: Number>(pool: &ThreadPool, operands: Operands<S>) -> Result<()> {
     let (format, width) = (operands.format, operands.width);
     let beta = if format.parts.do_tiles_add() { S::one() } else { operands.beta };
     let later = Operands { beta, ..operands };
+    if format.parts.omits_empty_rows {
+        scale_y(pool, &operands)?;
+    }
+    let operands = if format.parts.omits_empty_rows { later } else { operands };
     if width == 1 {
         diagonals::multiply(pool, &operands)?;
         slices::multiply(pool, &operands)?;
@@ -62,4 +66,16 @@ fn multiply<S: Number>(pool: &ThreadPool, operands: Operands<S>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `y = beta y`, which is the whole product for a row that is in no block.
+fn scale_y<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
+    let len = operands.rows() * operands.width;
+    Ok(Executor::Parallel(pool).parallel_for(len, 1, &|_, elements| {
+        // A local copy lets the compiler see that the stores leave `alpha` and `beta` alone.
+        let operands = *operands;
+        // SAFETY: `y` has `len` elements, and each is in the range of one thread.
+        elements.for_each(|at| unsafe { operands.finish_one(at, S::zero()) });
+        Ok(())
+    })?)
 }

@@ -60,6 +60,10 @@ pub(crate) unsafe fn run(
         }};
     }
     let (bands, long_rows, columns) = (parts.bands, parts.long_rows, tables.address(parts.columns));
+    if parts.omits_empty_rows {
+        launch!(ScaleY(shape), (parts.shape[0] * shape.lanes).div_ceil(THREADS), operands,)?;
+    }
+    let operands = if parts.omits_empty_rows { later } else { operands };
     launch!(
         Diagonals::new(shape, parts),
         (bands.len * BAND_ROWS * shape.lanes).div_ceil(THREADS),
@@ -269,6 +273,22 @@ impl Kernel for LongRows {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ScaleY(Shape);
+
+impl Kernel for ScaleY {
+    type Arguments = Arguments<0>;
+    const SOURCES: &[Source] = &[SCALAR, OPERANDS, source!("scale_y.cu")];
+
+    fn name(&self) -> String {
+        self.0.name("scale_y")
+    }
+
+    fn parameters(&self) -> Parameters {
+        self.0.parameters()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ElementType::{ComplexF16, ComplexF64, F32};
@@ -287,6 +307,7 @@ mod tests {
             compile_for_every_architecture(&Slices { shape, stages: shape.is_vector() })?;
             compile_for_every_architecture(&Tiles(shape))?;
             compile_for_every_architecture(&LongRows(shape))?;
+            compile_for_every_architecture(&ScaleY(shape))?;
         }
         Ok(())
     }

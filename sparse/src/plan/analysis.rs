@@ -20,6 +20,10 @@ pub(super) const DRAFT_SIZE: usize = 1 << 17;
 pub(super) const GATHERED_BYTES: [usize; 2] = [16 << 10, 128 << 10];
 /// With fewer rows, a GPU's threads are too few to hide the time that one takes for a long row.
 const FEW_ROWS: usize = 1 << 16;
+/// A transposed pattern is hypersparse if it has more than this many rows for each entry.
+const HYPERSPARSE_ROWS_PER_ENTRY: usize = 3;
+/// In a hypersparse pattern, a window with fewer entries is smaller as a list of its non-empty rows.
+const MIN_WINDOW_ENTRIES: usize = 80;
 
 /// What the user decides.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +42,7 @@ pub(crate) struct Analysis<'a> {
     shape: [usize; 2],
     choices: Choices,
     limits: Limits,
+    omits_empty_rows: bool,
     drafts: Vec<Draft>,
 }
 
@@ -52,16 +57,33 @@ impl<'a> Analysis<'a> {
     ) -> Self {
         let is_gpu = matches!(backend, Backend::Cuda(_));
         let limits = limits(is_gpu, shape[0], entries, choices.scalar.size());
-        Self { routine, pool: host_of(backend), shape, choices, limits, drafts: Vec::new() }
+        let (pool, drafts) = (host_of(backend), Vec::new());
+        Self { routine, pool, shape, choices, limits, omits_empty_rows: false, drafts }
+    }
+
+    /// Like [`new`](Self::new), for the transpose of a stored matrix. That matrix takes no memory
+    /// for an empty column, so a hypersparse transpose takes none for a run of empty rows.
+    pub fn for_transpose(
+        routine: &'a str,
+        backend: Backend<'a>,
+        shape: [usize; 2],
+        entries: usize,
+        choices: Choices,
+    ) -> Self {
+        // Plain CSR pays three times as much for an empty row as a window does.
+        let rows_per_entry = if choices.is_plain { 1 } else { HYPERSPARSE_ROWS_PER_ENTRY };
+        let omits_empty_rows = shape[0] / rows_per_entry > entries;
+        Self { omits_empty_rows, ..Self::new(routine, backend, shape, entries, choices) }
     }
 
     /// `slab` must start at a multiple of [`WINDOW_ROWS`]. No block will reach beyond it.
     pub fn push(&mut self, slab: &Slab) -> Result<()> {
-        let Self { routine, pool, choices, limits, .. } = *self;
+        let Self { routine, pool, choices, limits, omits_empty_rows, .. } = *self;
         let ranges = cut(routine, slab)?;
         let mut drafts = collect(routine, ranges.iter().map(|_| Ok(Draft::default())))?;
         for_each(routine, pool, drafts.iter_mut().zip(ranges), 4 * DRAFT_SIZE, |(own, rows)| {
-            **own = draft(routine, slab, rows.clone(), choices, limits).map(Draft::shrunk);
+            **own = draft(routine, slab, rows.clone(), choices, limits, omits_empty_rows)
+                .map(Draft::shrunk);
         })?;
         reserve(routine, &mut self.drafts, drafts.len())?;
         drafts.into_iter().try_for_each(|draft| draft.map(|draft| self.drafts.push(draft)))
@@ -69,14 +91,22 @@ impl<'a> Analysis<'a> {
 
     /// The format, with its tables on the host.
     pub fn finish(self) -> Result<Format> {
-        let Self { routine, pool, shape, choices, limits, mut drafts } = self;
+        let Self { routine, pool, shape, choices, limits, omits_empty_rows, mut drafts } = self;
         let popular = match choices.is_plain {
             true => Vec::new(),
             false => {
                 popular::renumber(routine, pool, &mut drafts, shape[1], choices.scalar.size())?
             }
         };
-        Format::assemble(routine, pool, shape, limits.slice_rows, drafts, &popular)
+        Format::assemble(
+            routine,
+            pool,
+            shape,
+            limits.slice_rows,
+            omits_empty_rows,
+            drafts,
+            &popular,
+        )
     }
 }
 
@@ -110,19 +140,25 @@ fn draft(
     rows: Range<usize>,
     choices: Choices,
     limits: Limits,
+    omits_empty_rows: bool,
 ) -> Result<Draft> {
     let mut draft = Draft::default();
+    let is_listed = |&row: &usize| !omits_empty_rows || !slab.row(row).is_empty();
     if choices.is_plain {
-        return draft.push_tiles(routine, slab, rows).map(|()| draft);
+        return draft.push_tiles(routine, slab, rows.filter(is_listed)).map(|()| draft);
     }
-    let (mut long_rows, mut lines) = (Vec::new(), LineNumbers::default());
+    let (mut tile_rows, mut lines) = (Vec::new(), LineNumbers::default());
     for rows in windows(rows) {
-        if !draft.push_diagonals(routine, slab, rows.clone(), choices.stored.size())? {
+        let entries = slab.count(&rows);
+        if omits_empty_rows && entries < MIN_WINDOW_ENTRIES {
+            let mut listed = rows.filter(is_listed).take(entries);
+            listed.try_for_each(|row| push(routine, &mut tile_rows, row))?;
+        } else if !draft.push_diagonals(routine, slab, rows.clone(), choices.stored.size())? {
             draft.push_window(routine, slab, rows.clone(), limits, &mut lines)?;
             for row in rows.filter(|&row| slab.row(row).len() > limits.longest_row) {
-                push(routine, &mut long_rows, row)?;
+                push(routine, &mut tile_rows, row)?;
             }
         }
     }
-    draft.push_tiles(routine, slab, long_rows.into_iter()).map(|()| draft)
+    draft.push_tiles(routine, slab, tile_rows.into_iter()).map(|()| draft)
 }

@@ -23,6 +23,8 @@ pub(crate) struct Parts {
     pub shape: [usize; 2],
     pub slots: usize,
     pub census: Census,
+    /// True if some empty rows are in no block. A product then starts with `y = beta y`.
+    pub omits_empty_rows: bool,
 
     pub bands: Table<Band>,
     pub diagonals: Table<Diagonal>,
@@ -151,6 +153,7 @@ impl Format {
         pool: &ThreadPool,
         shape: [usize; 2],
         slice_rows: usize,
+        omits_empty_rows: bool,
         mut drafts: Vec<Draft>,
         popular: &[u32],
     ) -> Result<Self> {
@@ -169,6 +172,7 @@ impl Format {
             // The CPU reads whole registers, also at the end of the last slice.
             slots: taken.slots + slice_rows,
             census: taken.census,
+            omits_empty_rows,
             bands: joined!(bands),
             diagonals: joined!(diagonals),
             slice_rows,
@@ -191,7 +195,7 @@ impl Parts {
     /// Windows also cover the rows that they leave to the tiles, as empty ones. So the tiles come
     /// later, and add to `y`.
     pub fn do_tiles_add(&self) -> bool {
-        self.windows.len > 0
+        self.windows.len > 0 || self.omits_empty_rows
     }
 }
 

@@ -56,18 +56,23 @@ impl Format {
         Ok(slabs)
     }
 
-    /// Runs of whole windows of columns. Each takes at most `budget` bytes as CSR, or is one window.
+    /// Cuts the columns into runs of whole windows. Each takes at most `budget` bytes as CSR, or is
+    /// one group of windows.
     fn cut_columns(&self, routine: &str, budget: usize) -> Result<Vec<Range<usize>>> {
         let bytes = |rows: usize, entries| rows * size_of::<usize>() + entries * size_of::<u32>();
         let (columns, mut slabs) = (self.parts.shape[1], Vec::new());
         let (mut first, mut entries) = (0, 0);
         if bytes(columns, self.parts.census.total()) > budget {
-            let mut counts = zeros::<usize>(routine, columns.div_ceil(WINDOW_ROWS))?;
+            // Very many windows are counted in groups, so that the counts also fit the budget.
+            let group = WINDOW_ROWS * bytes(columns.div_ceil(WINDOW_ROWS), 0).div_ceil(budget);
+            let shift = group.next_power_of_two().ilog2();
+            let group = 1 << shift;
+            let mut counts = zeros::<usize>(routine, columns.div_ceil(group))?;
             self.in_row_order(&(0..columns), &mut |_, entries, _| {
-                entries.iter().for_each(|entry| counts[entry.column as usize / WINDOW_ROWS] += 1);
+                entries.iter().for_each(|entry| counts[entry.column as usize >> shift] += 1);
             })?;
-            for (start, count) in (0..columns).step_by(WINDOW_ROWS).zip(counts) {
-                if start > first && bytes(start + WINDOW_ROWS - first, entries + count) > budget {
+            for (start, count) in (0..columns).step_by(group).zip(counts) {
+                if start > first && bytes(start + group - first, entries + count) > budget {
                     push(routine, &mut slabs, first..start)?;
                     (first, entries) = (start, 0);
                 }

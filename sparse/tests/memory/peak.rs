@@ -37,6 +37,13 @@ fn check(dev: &AnyDevice, csr: &Csr<f32>, is_half: bool, is_plain: bool) -> Resu
     Ok(())
 }
 
+/// Four rows, which together have an entry in one of every `spacing` columns.
+fn wide(columns: usize, spacing: usize) -> Result<Csr<f32>> {
+    let per_row = columns / spacing / 4;
+    let entry = |row, k| (row, (4 * k + row) * spacing, (k % 5) as f32);
+    Csr::from_triplets([4, columns], (0..4 * per_row).map(|at| entry(at / per_row, at % per_row)))
+}
+
 #[test]
 fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()> {
     if std::env::var_os(MARK).is_none() {
@@ -69,6 +76,13 @@ fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()
                 check(dev, &csr, false, false)?;
                 check(dev, &csr, true, true)?;
             }
+        }
+    }
+    for (columns, spacing) in [(8 * N, 2), (16 * N, 4), (32 * N, 8), (32 * N, 64)] {
+        let csr = wide(columns, spacing)?;
+        for dev in &hardware() {
+            check(dev, &csr, spacing <= 8, false)?;
+            check(dev, &csr, false, true)?;
         }
     }
     Ok(())

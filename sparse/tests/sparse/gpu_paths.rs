@@ -5,10 +5,10 @@ use warpmath_sparse::device::{Complex32, Result};
 use warpmath_test_support::Layout::{Offset, RowMajor, Stepped};
 use warpmath_test_support::devices;
 
-use crate::harness::patterns::{BALANCED, MIXTURE, POPULAR, Pattern, scatter};
+use crate::harness::patterns::{BALANCED, HYPERSPARSE, MIXTURE, POPULAR, Pattern, scatter};
 use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::{METHODS, Problem};
-use crate::harness::product::Form::{Adjoint, Block, Vector};
+use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{Analysed, Half, Plain};
 use crate::harness::product::Subject;
 use crate::scales::{check_pivots, check_scales, extreme_scales};
@@ -36,6 +36,7 @@ fn products_take_each_format() -> Result<()> {
         check_poison::<f64>(dev, &MIXTURE, Analysed, Vector)?;
         Subject::<f64>::new(dev, &MIXTURE, Plain)?.check(Vector.update([Offset, Stepped]))?;
         Subject::<f64>::new(dev, &POPULAR, Analysed)?.check(Vector.call())?;
+        Subject::<f64>::new(dev, &HYPERSPARSE, Analysed)?.check(Transposed.update([Offset; 2]))?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use warpmath_sparse::device::{AnyDevice, Complex64, Cpu, Result, Scalar};
 use warpmath_test_support::Layout::{self, *};
 use warpmath_test_support::{RngExt, seeded};
 
-use crate::harness::patterns::{self, DIAGONALS, MIXTURE, POPULAR, Pattern, band};
+use crate::harness::patterns::{self, DIAGONALS, HYPERSPARSE, MIXTURE, POPULAR, Pattern, band};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{self, Analysed, Plain};
 use crate::harness::product::{Call, Form, Subject};
@@ -38,6 +38,10 @@ fn vectors_have_any_factors_and_strides() {
         ([one + i, i], [RowMajor, Offset]),
     ];
     each_type!(|dev| {
+        let hypersparse = Subject::<T>::new(dev, &HYPERSPARSE, Analysed)?;
+        for (factors, layouts) in cases {
+            hypersparse.check(Call { factors, layouts, ..Adjoint.call() })?;
+        }
         let subject = Subject::<T>::new(dev, &MIXTURE, Analysed)?;
         for form in [Vector, Transposed, Adjoint] {
             for (factors, layouts) in cases {

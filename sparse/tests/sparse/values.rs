@@ -8,7 +8,7 @@ use warpmath_sparse::{Csr, Matrix};
 use warpmath_test_support::Layout::{Offset, Reversed, RowMajor, Stepped};
 use warpmath_test_support::{assert_error, devices, seeded};
 
-use crate::harness::patterns::{MIXTURE, POPULAR, Pattern};
+use crate::harness::patterns::{HYPERSPARSE, MIXTURE, POPULAR, Pattern};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{self, Analysed, Half, Plain, PlainHalf, Single};
 use crate::harness::product::Subject;
@@ -144,4 +144,5 @@ fn new_values_reach_every_format_and_the_transposed_copy() {
         check_new_values::<T>(dev, &Pattern::new("empty", [3, 2], &[], |_, _| vec![]), Analysed)
     });
     each_type!(|dev| check_new_values::<T>(dev, &POPULAR, Analysed); f32);
+    each_type!(|dev| check_new_values::<T>(dev, &HYPERSPARSE, Analysed); f32);
 }

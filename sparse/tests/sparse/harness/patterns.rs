@@ -112,6 +112,20 @@ pub static POPULAR: LazyLock<Pattern> = LazyLock::new(|| {
     })
 });
 
+/// Nearly all columns are empty, so the transposed copy omits those rows. Its other rows lie alone,
+/// on diagonals, in a window of short rows, and in one row that is cut into pieces.
+pub static HYPERSPARSE: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new("hypersparse columns", [2100, 40_001], &[], |random, row| {
+        let others = match row / WINDOW {
+            0 => band(random, row, &[5120, 5121]),
+            1 => scatter(random, 0..4, 20_000..20_400),
+            2 => scatter(random, 0..3, 0..40_001),
+            _ => Vec::new(),
+        };
+        [others, vec![30_000]].concat()
+    })
+});
+
 static OTHERS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     let banded = |name, shape, offsets: &[isize]| {
         Pattern::new(name, shape, &[DIAGONALS], |random, row| band(random, row, offsets))
@@ -148,5 +162,5 @@ static OTHERS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
 });
 
 pub fn all() -> impl Iterator<Item = &'static Pattern> {
-    OTHERS.iter().chain([&*MIXTURE, &*POPULAR])
+    OTHERS.iter().chain([&*MIXTURE, &*POPULAR, &*HYPERSPARSE])
 }
