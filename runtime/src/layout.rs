@@ -4,8 +4,7 @@ use std::fmt;
 
 use ndarray::SliceInfoElem;
 
-use crate::backend::{ensure, error};
-use crate::{IntoShape, Result};
+use crate::{Lengths, Result, ensure, error, with_lengths};
 
 /// The most axes that an array or a view can have.
 pub const MAX_RANK: usize = 8;
@@ -22,8 +21,8 @@ impl Layout {
     pub(crate) const SCALAR: Self = Self { rank: 0, shape: [1; MAX_RANK], strides: [0; MAX_RANK] };
 
     /// `shape` in row-major order, without gaps. Errors name `routine`.
-    pub fn contiguous(routine: &str, shape: impl IntoShape) -> Result<Self> {
-        shape.with_lengths(|shape| Self::row_major(routine, shape))
+    pub fn contiguous(routine: &str, shape: impl Lengths) -> Result<Self> {
+        with_lengths(shape, |shape| Self::row_major(routine, shape))
     }
 
     fn row_major(routine: &str, shape: &[usize]) -> Result<Self> {
@@ -56,7 +55,7 @@ impl Layout {
     /// The number of axes.
     #[inline]
     pub fn rank(&self) -> usize {
-        // Saying so spares every caller a bounds check.
+        // The rank is never larger, but saying so spares every caller a bounds check.
         self.rank.min(MAX_RANK)
     }
 
@@ -66,7 +65,7 @@ impl Layout {
         &self.shape[..self.rank()]
     }
 
-    /// Compares without a call to `memcmp`, which would cost more than these few lengths.
+    /// True if the shape is `shape`. It avoids `memcmp`, whose call costs more than these few lengths.
     #[inline(always)]
     pub fn has_shape(&self, shape: &[usize]) -> bool {
         self.rank == shape.len() && self.shape.iter().zip(shape).all(|(own, other)| own == other)
@@ -84,7 +83,7 @@ impl Layout {
         self.shape().iter().product()
     }
 
-    /// Whether the elements follow each other in row-major order.
+    /// True if the elements follow each other in row-major order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;
@@ -226,15 +225,8 @@ impl Layout {
     /// `argument`.
     pub fn broadcast(&self, routine: &str, argument: &str, shape: &[usize]) -> Result<Self> {
         check_shape(routine, shape)?;
-        let fits = self.rank <= shape.len()
-            && self
-                .shape()
-                .iter()
-                .rev()
-                .zip(shape.iter().rev())
-                .all(|(&own, &new)| own == new || own == 1);
         ensure!(
-            fits,
+            broadcasts_to(self.shape(), shape),
             Shape,
             "{routine}: `{argument}` has shape {:?}; expected one that broadcasts to {shape:?}",
             self.shape()
@@ -311,6 +303,29 @@ fn check_shape(routine: &str, shape: &[usize]) -> Result<()> {
         "{routine}: shape {shape:?} has more elements than can be addressed"
     );
     Ok(())
+}
+
+/// True if NumPy's rules let `shape` be broadcast to `target`.
+#[inline]
+pub fn broadcasts_to(shape: &[usize], target: &[usize]) -> bool {
+    let mut lengths = shape.iter().rev().zip(target.iter().rev());
+    shape.len() <= target.len() && lengths.all(|(&own, &new)| own == new || own == 1)
+}
+
+/// The shape that `shapes` broadcast to by NumPy's rules.
+///
+/// Where two lengths disagree the earlier one is kept, so that the caller can name the first shape
+/// that fails [`broadcasts_to`].
+pub fn common_shape<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Vec<usize> {
+    let mut reversed = Vec::new();
+    for shape in shapes {
+        reversed.resize(reversed.len().max(shape.len()), 1);
+        for (common, &len) in reversed.iter_mut().zip(shape.iter().rev()) {
+            *common = if *common == 1 { len } else { *common };
+        }
+    }
+    reversed.reverse();
+    reversed
 }
 
 /// Counts negative axes from the end, and refuses repeated and absent ones.
