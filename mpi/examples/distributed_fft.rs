@@ -17,7 +17,7 @@ fn main() {
         mpi::initialize_with_threading(mpi::Threading::Funneled).expect("only once");
     if let Err(cause) = run(&universe.world()) {
         eprintln!("{cause}");
-        // It may be this rank's alone, and the others would wait for it.
+        // The error may be this rank's alone, and the others would wait for it.
         universe.world().abort(1);
     }
 }

@@ -1,12 +1,12 @@
-//! Plans for 3-D transforms of data that is spread over ranks.
+//! Plans for 3-D transforms of data that is spread over ranks, in a slab or a pencil decomposition.
 
 mod block;
 mod builder;
 mod call;
 mod pipeline;
 mod plan;
+mod redistribute;
 mod route;
-mod shuffle;
 mod stages;
 
 use std::fmt;
@@ -24,7 +24,8 @@ use pipeline::Pipeline;
 /// The conventions are those of [`Fft`]. The local arrays may have any strides.
 pub struct DistributedFft<T: Real>(Pipeline<T, Fft<T>>);
 
-/// As [`DistributedFft`], for real signals. The spectrum keeps `n / 2 + 1` points of the last axis.
+/// Like [`DistributedFft`], but for real signals. The spectrum keeps `n / 2 + 1` points of the last
+/// axis.
 pub struct DistributedRealFft<T: Real>(Pipeline<T, RealFft<T>>);
 
 macro_rules! plans {
@@ -42,8 +43,8 @@ macro_rules! plans {
 
             /// Starts a plan with a choice of decomposition, order and scaling.
             pub fn builder(shape: [usize; 3]) -> FftBuilder<Self> {
-                FftBuilder::new(shape, |team, dev, options| {
-                    Pipeline::new(team, dev, options).map(Self)
+                FftBuilder::new(shape, |comm, dev, options| {
+                    Pipeline::new(comm, dev, options).map(Self)
                 })
             }
 

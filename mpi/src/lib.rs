@@ -24,17 +24,23 @@
 //! argument that is wrong on one rank, or that differs between ranks, is the same error on all.
 //! Only `LinearOperator::apply` leaves it to the solver to share its error.
 
+mod comm;
 mod consensus;
 mod fft;
-mod mailbox;
 mod matrix;
-mod team;
+mod staging;
+mod tuning;
 
-pub use consensus::agree;
-pub use fft::{DistributedFft, DistributedRealFft, FftBuilder};
-pub use matrix::{DistributedMatrix, distribute};
 pub use mpi;
-pub use team::share;
 pub use warpmath_device as device;
 pub use warpmath_fft::Norm;
 pub use warpmath_sparse as sparse;
+
+pub use comm::share;
+pub use consensus::agree;
+pub use fft::{DistributedFft, DistributedRealFft, FftBuilder};
+pub use matrix::{DistributedMatrix, distribute};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/mpi.md")]
+struct Manual;

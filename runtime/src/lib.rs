@@ -7,6 +7,7 @@
 //! [`Error`], the element traits and [`cuda::Waiting`].
 
 mod backend;
+pub mod communicator;
 mod copy;
 pub mod cuda;
 mod element;

@@ -1,24 +1,24 @@
 //! Compressed sparse rows on the host.
 
+mod compressed;
 mod dense;
-mod order;
-mod parts;
 mod pattern;
-mod rows;
-mod shrink;
+mod row_indices;
+mod sort_rows;
 #[cfg(feature = "sprs")]
 mod sprs;
 mod triplets;
+mod tuning;
 
 use std::fmt;
 
 use warpmath_device::{Result, Scalar};
+pub(crate) use warpmath_runtime::memory::{collect, push, reserve, shrink, zeros};
 
-pub use parts::Index;
+use crate::common::precompiled::precompiled;
+pub use compressed::Index;
 pub(crate) use pattern::{MAX_DIMENSION, Pattern, Slab};
-pub(crate) use shrink::shrink;
 pub(crate) use triplets::{Triplet, Triplets};
-pub(crate) use warpmath_runtime::memory::{collect, push, reserve, zeros};
 
 /// A sparse matrix on the host, in compressed sparse rows.
 ///
@@ -32,7 +32,7 @@ pub struct Csr<T> {
 }
 
 impl<T: Scalar> Csr<T> {
-    /// The caller vouches for `pattern`, and gives a value for each of its entries.
+    /// Pairs a valid `pattern`, whose rows are sorted, with a value for each of its entries.
     pub(crate) fn from_pattern(pattern: Pattern, values: Vec<T>) -> Self {
         assert_eq!(pattern.columns.len(), values.len());
         Self { pattern, values }
@@ -84,30 +84,38 @@ impl<T: Scalar> Csr<T> {
 
     /// The main diagonal, with zeros where nothing is stored.
     pub fn diagonal(&self) -> Result<Vec<T>> {
-        let [rows, columns] = self.shape();
-        let mut diagonal = zeros("diagonal", rows.min(columns))?;
-        for (i, value) in diagonal.iter_mut().enumerate() {
-            *value = self.get(i, i).unwrap_or_default();
-        }
-        Ok(diagonal)
+        precompiled!(T => diagonal::<T>, fn(&Csr<T>) -> Result<Vec<T>>)(self)
     }
 
     /// The transpose, without conjugation.
     pub fn transpose(&self) -> Result<Self> {
-        self.transposed("transpose")
+        precompiled!(T => transpose::<T>, fn(&Csr<T>) -> Result<Csr<T>>)(self)
     }
 
     /// The conjugate transpose.
     pub fn adjoint(&self) -> Result<Self> {
-        let mut adjoint = self.transposed("adjoint")?;
-        adjoint.values.iter_mut().for_each(|value| *value = conjugate(*value));
-        Ok(adjoint)
+        precompiled!(T => adjoint::<T>, fn(&Csr<T>) -> Result<Csr<T>>)(self)
     }
+}
 
-    fn transposed(&self, routine: &str) -> Result<Self> {
-        let (pattern, values) = self.pattern.transposed(routine, &self.values)?;
-        Ok(Self::from_pattern(pattern, values))
+fn diagonal<T: Scalar>(csr: &Csr<T>) -> Result<Vec<T>> {
+    let [rows, columns] = csr.shape();
+    let mut diagonal = zeros("diagonal", rows.min(columns))?;
+    for (i, value) in diagonal.iter_mut().enumerate() {
+        *value = csr.get(i, i).unwrap_or_default();
     }
+    Ok(diagonal)
+}
+
+fn transpose<T: Scalar>(csr: &Csr<T>) -> Result<Csr<T>> {
+    let (pattern, values) = csr.pattern.transposed("transpose", &csr.values)?;
+    Ok(Csr::from_pattern(pattern, values))
+}
+
+fn adjoint<T: Scalar>(csr: &Csr<T>) -> Result<Csr<T>> {
+    let (pattern, mut values) = csr.pattern.transposed("adjoint", &csr.values)?;
+    values.iter_mut().for_each(|value| *value = conjugate(*value));
+    Ok(Csr::from_pattern(pattern, values))
 }
 
 impl<T> fmt::Debug for Csr<T> {
@@ -125,4 +133,14 @@ pub(crate) fn conjugate<T: Scalar>(mut value: T) -> T {
         *imaginary = -*imaginary;
     }
     value
+}
+
+/// The pattern that has an entry at each of `places`.
+#[cfg(test)]
+pub(crate) fn test_pattern(
+    shape: [usize; 2],
+    places: impl IntoIterator<Item = (usize, usize)>,
+) -> Pattern {
+    let entries = places.into_iter().map(|(row, column)| (row, column, 1.0));
+    Csr::from_triplets(shape, entries).unwrap().pattern
 }

@@ -18,31 +18,21 @@
 //! # Ok::<(), warpmath_sparse::device::Error>(())
 //! ```
 
-mod arguments;
-#[doc(hidden)]
-pub mod backend;
-mod cpu;
+mod common;
 mod csr;
-mod cuda;
 mod matrix;
 mod matrix_market;
-mod moves;
-mod narrowing;
 mod operator;
-mod plan;
-mod precision;
-mod preconditioners;
+mod preconditioner;
 mod solver;
-mod stored;
-mod sweep;
-mod tables;
-mod tasks;
+mod spmv;
 mod triangular;
+
+pub use warpmath_device as device;
 
 pub use csr::{Csr, Index};
 pub use matrix::{Matrix, MatrixBuilder};
 pub use operator::LinearOperator;
-pub use preconditioners::{IncompleteCholesky, IncompleteLu, Jacobi};
+pub use preconditioner::{IncompleteCholesky, IncompleteLu, Jacobi};
 pub use solver::{Report, Run, Solver};
 pub use triangular::Triangular;
-pub use warpmath_device as device;

@@ -11,7 +11,7 @@ use warpmath_runtime::{RawView, RawViewMut, widen};
 
 use crate::Csr;
 pub use builder::MatrixBuilder;
-use raw::{Form, RawMatrix};
+use raw::{ProductKind, RawMatrix};
 
 /// A sparse matrix on a device, in the format that the analysis chose.
 ///
@@ -27,7 +27,7 @@ impl<T: Scalar> Matrix<T> {
         Self::builder(csr).build(dev)
     }
 
-    /// Starts a matrix with other choices than those of [`new`](Self::new).
+    /// Starts a matrix that is stored in another way than [`new`](Self::new) chooses.
     pub fn builder(csr: &Csr<T>) -> MatrixBuilder<'_, T> {
         MatrixBuilder::new(csr)
     }
@@ -37,7 +37,8 @@ impl<T: Scalar> Matrix<T> {
         self.raw.shape()
     }
 
-    /// What the analysis chose, with the entries in each format. The wording may change.
+    /// Describes the formats that the analysis chose, and how many entries each has. The wording
+    /// may change.
     pub fn format(&self) -> String {
         self.raw.format()
     }
@@ -58,7 +59,7 @@ impl<T: Scalar> Matrix<T> {
         beta: T,
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.multiply(Form::Vector, alpha, x, beta, y)
+        self.multiply(ProductKind::Vector, alpha, x, beta, y)
     }
 
     /// `y = alpha Aᵀ x + beta y`. The first such product builds a transposed copy, which is kept.
@@ -69,7 +70,7 @@ impl<T: Scalar> Matrix<T> {
         beta: T,
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.multiply(Form::Transposed, alpha, x, beta, y)
+        self.multiply(ProductKind::Transposed, alpha, x, beta, y)
     }
 
     /// `y = alpha Aᴴ x + beta y`, with the copy of [`spmv_transposed`](Self::spmv_transposed).
@@ -80,7 +81,7 @@ impl<T: Scalar> Matrix<T> {
         beta: T,
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.multiply(Form::Adjoint, alpha, x, beta, y)
+        self.multiply(ProductKind::Adjoint, alpha, x, beta, y)
     }
 
     /// `Y = alpha A X + beta Y`, for `x` of shape `[columns, k]` and `y` of shape `[rows, k]`.
@@ -93,29 +94,29 @@ impl<T: Scalar> Matrix<T> {
         beta: T,
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
-        self.multiply(Form::Block, alpha, x, beta, y)
+        self.multiply(ProductKind::Block, alpha, x, beta, y)
     }
 
     /// Replaces the values, in the order of [`Csr::values`], and keeps the analysis.
     ///
-    /// They may be on the host or on the matrix's device. The first call finds where each belongs,
-    /// and keeps that in 4 bytes for each entry. A matrix that is
-    /// [`stored_as`](MatrixBuilder::stored_as) a narrower type waits for them, and is scaled anew. It
-    /// keeps its old values if the new ones do not fit.
+    /// The values may be on the host or on the matrix's device. The first call finds where each
+    /// belongs, and keeps that in 4 bytes for each entry. A matrix that is
+    /// [`stored_as`](MatrixBuilder::stored_as) a narrower type waits for them, and is scaled anew.
+    /// It keeps its old values if the new ones do not fit.
     pub fn set_values(&mut self, in_csr_order: &(impl AsView<Elem = T> + ?Sized)) -> Result<()> {
         self.raw.set_values(RawView::of(&in_csr_order.as_view()))
     }
 
     fn multiply(
         &self,
-        form: Form,
+        kind: ProductKind,
         alpha: T,
         x: &(impl AsView<Elem = T> + ?Sized),
         beta: T,
         y: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<()> {
         let (x, y) = (&x.as_view(), &mut y.as_view_mut());
-        self.raw.multiply(form, [alpha, beta].map(widen), RawView::of(x), &mut RawViewMut::of(y))
+        self.raw.multiply(kind, [alpha, beta].map(widen), RawView::of(x), &mut RawViewMut::of(y))
     }
 }
 

@@ -1,4 +1,4 @@
-//! NIST's Matrix Market exchange format.
+//! Reads and writes NIST's Matrix Market exchange format.
 
 mod chunk;
 mod header;
@@ -8,6 +8,7 @@ mod number;
 mod read;
 mod replace;
 mod triangles;
+mod tuning;
 mod words;
 mod write;
 
@@ -15,9 +16,10 @@ use std::any::Any;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::{fmt, io};
 
-use warpmath_device::{Error, Result, Scalar};
-use warpmath_runtime::{ElementType, error};
+use warpmath_device::{Error, ErrorKind, Result, Scalar};
+use warpmath_runtime::{ElementType, ErrorExt};
 
 use crate::Csr;
 use write::Contents;
@@ -27,21 +29,21 @@ impl<T: Scalar> Csr<T> {
     ///
     /// Takes coordinate and array files of every field and symmetry. Symmetric storage is expanded,
     /// the entries of a pattern are 1, and each value is rounded once, to `T`. A complex file needs
-    /// a complex `T`. An entry that a file with symmetry lists on both sides of the diagonal is read
-    /// as listed, and the two must agree.
+    /// a complex `T`. An entry that a file with symmetry lists on both sides of the diagonal is
+    /// read as listed, and the two must agree.
     ///
     /// A fault in the text is a [`Parse`](warpmath_device::ErrorKind::Parse) error that names the
     /// line and the cause. More than 2^28 rows, or a line of more than 1 MiB, is
-    /// [`TooLarge`](warpmath_device::ErrorKind::TooLarge). Memory follows the entries really read, not
-    /// those that the size line claims.
+    /// [`TooLarge`](warpmath_device::ErrorKind::TooLarge). Memory follows the entries really read,
+    /// not those that the size line claims.
     pub fn read_matrix_market(path: impl AsRef<Path>) -> Result<Self> {
         let name = format!("read_matrix_market: {}", path.as_ref().display());
-        let mut file = File::open(path).map_err(|cause| error!(Io, "{name}: {cause}"))?;
+        let mut file = File::open(path).map_err(|cause| io_error(&name, cause))?;
         read::any(&name, &mut file, ElementType::of::<T>()).map(unboxed)
     }
 
-    /// Like [`read_matrix_market`](Self::read_matrix_market). `reader` is read to its end, and needs
-    /// no buffer.
+    /// Like [`read_matrix_market`](Self::read_matrix_market). `reader` is read to its end, and
+    /// needs no buffer.
     ///
     /// ```
     /// # use warpmath_sparse::Csr;
@@ -60,9 +62,9 @@ impl<T: Scalar> Csr<T> {
     /// already at `path` is replaced only once the new one is whole.
     pub fn write_matrix_market(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        Contents::of(self)
-            .save(path)
-            .map_err(|cause| error!(Io, "write_matrix_market: {}: {cause}", path.display()))
+        Contents::of(self).save(path).map_err(|cause| {
+            io_error(&format_args!("write_matrix_market: {}", path.display()), cause)
+        })
     }
 
     /// Like [`write_matrix_market`](Self::write_matrix_market), without compression. `writer` needs
@@ -70,8 +72,13 @@ impl<T: Scalar> Csr<T> {
     pub fn write_matrix_market_to(&self, mut writer: impl Write) -> Result<()> {
         Contents::of(self)
             .write(&mut writer)
-            .map_err(|cause| error!(Io, "write_matrix_market_to: {cause}"))
+            .map_err(|cause| io_error(&"write_matrix_market_to", cause))
     }
+}
+
+/// An `Io` error of the routine or file `name`, whose source is `cause`.
+fn io_error(name: &dyn fmt::Display, cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, cause).context(format_args!("{name}: "))
 }
 
 fn unboxed<T: Scalar>(csr: Box<dyn Any>) -> Csr<T> {
@@ -85,8 +92,9 @@ struct Fault {
 }
 
 impl Fault {
-    /// `name` is the routine, and the path if there is one.
+    /// The error, with `name` and the line before its message. `name` is the routine, and the path
+    /// if there is one.
     fn named(self, name: &str) -> Error {
-        Error::new(self.cause.kind(), format!("{name}, line {}: {}", self.line, self.cause))
+        self.cause.context(format_args!("{name}, line {}: ", self.line))
     }
 }

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
+use warpmath_runtime::communicator::{Communicator, Internal};
 
-use crate::backend::Partners;
 use crate::{Matrix, Triangular};
 
 /// A linear map. Implement it for an operator that has no matrix, or for a preconditioner, which
@@ -38,22 +38,18 @@ pub trait LinearOperator<T: Scalar> {
     /// `y = A x`, without reading `y`. Both are on `dev`, where the work need only be queued.
     fn apply(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()>;
 
-    /// The diagonal, if that is all of it. A solver then folds it into its own passes.
+    /// The diagonal of a Jacobi preconditioner, which a solver fuses into its vector kernels.
     #[doc(hidden)]
-    fn weights(&self, _: Internal) -> Option<View<'_, T>> {
+    fn inverse_diagonal(&self, _: Internal) -> Option<View<'_, T>> {
         None
     }
 
-    /// The processes that hold its other rows. Not part of the stable API.
+    /// The processes that hold the other rows of a distributed operator.
     #[doc(hidden)]
-    fn partners(&self) -> Option<Rc<dyn Partners>> {
+    fn communicator(&self, _: Internal) -> Option<Rc<dyn Communicator>> {
         None
     }
 }
-
-/// Only this crate can name it, and so call or replace a method that takes it.
-#[derive(Debug)]
-pub struct Internal;
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
@@ -66,12 +62,12 @@ macro_rules! pointers {
                 L::apply(self, dev, x, y)
             }
 
-            fn weights(&self, _: Internal) -> Option<View<'_, T>> {
-                L::weights(self, Internal)
+            fn inverse_diagonal(&self, _: Internal) -> Option<View<'_, T>> {
+                L::inverse_diagonal(self, Internal)
             }
 
-            fn partners(&self) -> Option<Rc<dyn Partners>> {
-                L::partners(self)
+            fn communicator(&self, _: Internal) -> Option<Rc<dyn Communicator>> {
+                L::communicator(self, Internal)
             }
         }
     )*};

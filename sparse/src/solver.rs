@@ -1,14 +1,19 @@
-//! Iterative solvers. They only sequence sweeps and operators, and so serve every backend.
+//! Krylov solvers: the public API.
+//!
+//! Each method (`cg`, `bicgstab`, `gmres`) only sequences operators and the fused vector kernels of
+//! `kernels`, so one copy of it serves every backend. `cycles` restarts a method from the true
+//! residual, and `runner` queues its steps.
 
 mod bicgstab;
 mod cg;
+mod collective;
 mod cycles;
 mod gmres;
-mod joint;
-mod least_squares;
+pub(crate) mod kernels;
 mod residual;
 mod runner;
 mod scaling;
+mod tuning;
 mod workspace;
 
 use std::fmt;
@@ -16,16 +21,18 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
 use warpmath_device::{AnyDevice, AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::communicator::Internal;
 use warpmath_runtime::{RawView, RawViewMut, typed, typed_mut};
 
 use crate::LinearOperator;
-use crate::operator::Internal;
+use collective::CollectiveState;
 use cycles::{Method, Settings};
-use joint::Joint;
 use runner::{Callback, Operator, Preconditioner, Problem};
 use workspace::Workspace;
 
 /// How far a solve has come.
+///
+/// A solve that ends in `NotConverged` gives its report as `error.detail::<Report>()`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
@@ -95,7 +102,7 @@ impl<T: Scalar> Solver<T> {
         self
     }
 
-    /// The default is ten for each row, and at least 1000.
+    /// Sets the most iterations of a solve. The default is ten for each row, and at least 1000.
     #[must_use]
     pub fn max_iterations(mut self, count: usize) -> Self {
         self.settings.max_iterations = Some(count);
@@ -132,32 +139,38 @@ impl<'a, T: Scalar> Run<'a, T> {
 
     /// Starts from `x`, and returns when the solve has ended.
     ///
-    /// Success is judged on the true residual. `NotConverged` says why a solve ended without it, and
-    /// leaves the last iterate in `x`, which for GMRES is the best.
+    /// Success is judged on the true residual. `NotConverged` says why a solve ended without it,
+    /// and leaves the last iterate in `x`, which for GMRES is the best.
     pub fn solve(
         mut self,
         dev: &impl Device,
         b: &(impl AsView<Elem = T> + ?Sized),
         x: &mut (impl AsViewMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        let weights;
+        let inverse_diagonal;
         let preconditioner = match &mut self.preconditioner {
             None => Preconditioner::None,
-            Some(m) if m.weights(Internal).is_none() => Preconditioner::Operator(m),
+            Some(m) if m.inverse_diagonal(Internal).is_none() => Preconditioner::Operator(m),
             Some(m) => {
-                weights = (**m).weights(Internal).expect("it has just said so");
-                Preconditioner::Weights(RawView::of(&weights))
+                inverse_diagonal =
+                    (**m).inverse_diagonal(Internal).expect("the guard above has checked it");
+                Preconditioner::Jacobi(RawView::of(&inverse_diagonal))
             }
         };
         let (device, callback) = (&dev.to_any(), self.callback.as_deref_mut().map(|f| f as _));
-        let mut joint = self.a.partners().map(Joint::new);
-        let problem =
-            Problem { device, a: &mut self.a, preconditioner, callback, joint: joint.as_mut() };
+        let mut collective = self.a.communicator(Internal).map(CollectiveState::new);
+        let problem = Problem {
+            device,
+            a: &mut self.a,
+            preconditioner,
+            callback,
+            collective: collective.as_mut(),
+        };
         let (Solver { settings, workspace, .. }, b, x) =
             (self.solver, &b.as_view(), &mut x.as_view_mut());
         let outcome = settings.solve(workspace, problem, RawView::of(b), &mut RawViewMut::of(x));
-        match joint {
-            Some(joint) => outcome.map_err(|cause| joint.share(cause)),
+        match collective {
+            Some(collective) => outcome.map_err(|cause| collective.share(cause)),
             None => outcome,
         }
     }

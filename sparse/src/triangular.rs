@@ -1,6 +1,11 @@
-//! Triangular solves.
+//! Sparse triangular solves, by forward or back substitution with level scheduling.
 
+mod cpu;
+mod cuda;
 pub(crate) mod factors;
+pub(crate) mod pivots;
+pub(crate) mod plan;
+mod tuning;
 
 use std::marker::PhantomData;
 
@@ -8,12 +13,15 @@ use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
 use warpmath_runtime::{RawView, RawViewMut};
 
 use crate::Csr;
-use crate::plan::levels::Triangle::{self, Lower, Upper};
+use crate::common::precompiled::precompiled;
+use crate::csr::Pattern;
 use factors::{Diagonal, Factors};
+use plan::Triangle::{self, Lower, Upper};
 
 /// One triangle of a square matrix, on a device and ready for solves. The other is ignored.
 ///
-/// A diagonal entry that is missing, zero or not finite is a `Singular` error that names its row.
+/// A diagonal entry that is missing, zero or not finite is a `Singular` error, whose index is its
+/// row.
 ///
 /// ```
 /// use warpmath_sparse::device::Cpu;
@@ -60,7 +68,9 @@ impl<T: Scalar> Triangular<T> {
         diagonal: Diagonal,
     ) -> Result<Self> {
         let mut factors = Factors::new(routine, dev.to_any(), csr.shape())?;
-        factors.push(routine, &csr.pattern, csr.values(), triangle, diagonal)?;
+        type Push<T> = fn(&mut Factors, &str, &Pattern, &[T], Triangle, Diagonal) -> Result<()>;
+        let push = precompiled!(T => Factors::push::<T>, Push<T>);
+        push(&mut factors, routine, &csr.pattern, csr.values(), triangle, diagonal)?;
         Ok(Self { factors, scalar: PhantomData })
     }
 

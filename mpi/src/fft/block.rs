@@ -23,12 +23,13 @@ impl Block {
         }))
     }
 
-    /// With its first two axes swapped.
+    /// The block with its first two axes swapped.
     pub fn transposed(&self) -> Self {
         Self([1, 0, 2].map(|axis| self.0[axis].clone()))
     }
 
-    /// What it has of `window`, whose indices count from its first point.
+    /// The part of this block that lies in `window`, whose indices count from the first point of
+    /// this block.
     pub fn window(&self, window: &Self) -> Self {
         Self(array::from_fn(|axis| {
             let (own, window) = (&self.0[axis], &window.0[axis]);
@@ -37,7 +38,7 @@ impl Block {
         }))
     }
 
-    /// Its indices in an array that holds `whole`.
+    /// The indices of this block in an array that holds `whole`.
     pub fn within(&self, whole: &Self) -> [Range<usize>; 3] {
         array::from_fn(|axis| {
             let origin = whole.0[axis].start;
@@ -64,7 +65,7 @@ fn sides(shape: [usize; 3], limit: usize) -> [usize; 3] {
     [shape[1] * shape[2], shape[2], 1].map(|inner| (limit / inner.max(1)).max(1))
 }
 
-/// A block, cut into tiles that are equal but at its far edges.
+/// A block, cut into tiles that are equal except at its far edges.
 #[derive(Clone, Debug)]
 pub(super) struct Tiling {
     block: Block,
@@ -80,7 +81,7 @@ impl Tiling {
         self.counts().iter().product()
     }
 
-    /// They are numbered in row-major order.
+    /// The tile with this `number`, in row-major order.
     pub fn tile(&self, number: usize) -> Block {
         let [_, down, across] = self.counts();
         let index = [number / across / down, number / across % down, number % across];

@@ -5,9 +5,10 @@ use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_fft::Norm;
 
 use super::plan::{Grid, Options, ROUTINE};
-use crate::team::Team;
+use crate::comm::Comm;
 
-/// Collects the options of a `Plan`. See [`DistributedFft::builder`](crate::DistributedFft::builder).
+/// Collects the options of a `Plan`. See
+/// [`DistributedFft::builder`](crate::DistributedFft::builder).
 #[derive(Debug)]
 #[must_use]
 pub struct FftBuilder<Plan> {
@@ -15,9 +16,9 @@ pub struct FftBuilder<Plan> {
     make: Make<Plan>,
 }
 
-type Make<Plan> = fn(Team, AnyDevice, Options) -> Result<Plan>;
+type Make<Plan> = fn(Comm, AnyDevice, Options) -> Result<Plan>;
 
-// To derive it would ask that plans be `Clone` too.
+// Deriving `Clone` would require that plans be `Clone` too.
 impl<Plan> Clone for FftBuilder<Plan> {
     fn clone(&self) -> Self {
         Self { ..*self }
@@ -39,7 +40,7 @@ impl<Plan> FftBuilder<Plan> {
     }
 
     /// Splits the first two axes into these numbers of parts, whose product is the number of ranks.
-    /// Ranks take the blocks in row-major order.
+    /// SolverComm take the blocks in row-major order.
     pub fn grid(mut self, parts: [usize; 2]) -> Self {
         self.options.grid = Grid::Given(parts);
         self
@@ -60,6 +61,6 @@ impl<Plan> FftBuilder<Plan> {
 
     /// Makes the plan, for the ranks of `comm`. Each may have another kind of device.
     pub fn build(self, comm: &impl Communicator, dev: &impl Device) -> Result<Plan> {
-        (self.make)(Team::new(ROUTINE, comm)?, dev.to_any(), self.options)
+        (self.make)(Comm::new(ROUTINE, comm)?, dev.to_any(), self.options)
     }
 }

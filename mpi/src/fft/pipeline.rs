@@ -1,4 +1,5 @@
-//! What every plan does: own its memory, and check each call's arguments on all ranks.
+//! What the complex and the real plan share: their memory, and the collective check of each call's
+//! arguments.
 
 use std::cell::RefCell;
 
@@ -9,18 +10,18 @@ use warpmath_fft::Fft;
 use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, ensure};
 
 use super::block::Block;
-use super::call::Call;
-use super::plan::{Options, Plan, ROUTINE};
-use super::shuffle::{Held, Shuffler};
-use super::stages::{First, Stages};
-use crate::consensus::Attempt;
-use crate::mailbox::Mailbox;
-use crate::team::Team;
+use super::call::Execution;
+use super::plan::{Decomposition, Options, ROUTINE};
+use super::redistribute::{LocalBlock, Redistributor};
+use super::stages::{SignalFft, Stages};
+use crate::comm::Comm;
+use crate::consensus::DeferredError;
+use crate::staging::StagingBuffers;
 
 pub(super) struct Pipeline<T, F> {
-    team: Team,
+    comm: Comm,
     dev: AnyDevice,
-    pub plan: Plan,
+    pub plan: Decomposition,
     stages: Stages<T, F>,
     memory: RefCell<Memory<Complex<T>>>,
 }
@@ -28,35 +29,38 @@ pub(super) struct Pipeline<T, F> {
 struct Memory<T> {
     y: Array<T>,
     window: Array<T>,
-    mailbox: Mailbox<T>,
+    staging: StagingBuffers<T>,
 }
 
-impl<T: Real, F: First<T>> Pipeline<T, F> {
-    pub fn new(team: Team, dev: AnyDevice, options: Options) -> Result<Self> {
+impl<T: Real, F: SignalFft<T>> Pipeline<T, F> {
+    pub fn new(comm: Comm, dev: AnyDevice, options: Options) -> Result<Self> {
         let Options { shape, grid, is_transposed, norm } = options;
         let points = [F::spectrum_len(shape[2]), size_of::<Complex<T>>()];
-        let plan = Plan::new(&options, points, [team.rank(), team.size()]);
+        let plan = Decomposition::new(&options, points, [comm.rank(), comm.size()]);
         let with_pencil = plan.and_then(|plan| Ok((dev.zeros(plan.y.shape())?, plan)));
         let arguments = format!(
             "{shape:?} of {} on a grid of {:?}{} with the norm {norm:?}",
             ElementType::of::<F::Signal>(),
-            grid.parts(team.size(), [shape[1], points[0]]),
+            grid.parts(comm.size(), [shape[1], points[0]]),
             if is_transposed { " transposed" } else { "" }
         );
-        // The rest goes through every round, so a shape that some rank cannot hold must end here.
-        let (y, plan) = team.agree(ROUTINE, &arguments, with_pencil)?;
+        // The rest of the planning visits every round, so a shape that some rank cannot hold must
+        // end here.
+        let (y, plan) = comm.agree(ROUTINE, &arguments, with_pencil)?;
 
         let prepare = || {
-            let [window, mailbox] = plan.buffer_lens();
-            let (window, mailbox) = (dev.zeros(window)?, Mailbox::new(&dev, mailbox, mailbox)?);
-            Ok((Stages::new(&dev, &plan, norm)?, RefCell::new(Memory { y, window, mailbox })))
+            let [window, staging] = plan.buffer_lens();
+            let (window, staging) =
+                (dev.zeros(window)?, StagingBuffers::new(&dev, staging, staging)?);
+            Ok((Stages::new(&dev, &plan, norm)?, RefCell::new(Memory { y, window, staging })))
         };
-        let (stages, memory) = team.agree(ROUTINE, "", prepare())?;
-        Ok(Self { team, dev, plan, stages, memory })
+        let (stages, memory) = comm.agree(ROUTINE, "", prepare())?;
+        Ok(Self { comm, dev, plan, stages, memory })
     }
 
     pub fn workspace_bytes(&self) -> usize {
-        let Memory { y, window, mailbox: Mailbox { outgoing, incoming } } = &*self.memory.borrow();
+        let Memory { y, window, staging: StagingBuffers { outgoing, incoming } } =
+            &*self.memory.borrow();
         let counts = [y, window, outgoing, incoming].map(|array| array.shape().iter().product());
         size_of::<Complex<T>>() * counts.iter().sum::<usize>() + self.stages.workspace_bytes()
     }
@@ -83,17 +87,22 @@ impl<T: Real, F: First<T>> Pipeline<T, F> {
         &self,
         direction: &str,
         checks: Result<()>,
-        run: impl FnOnce(&mut Call<T, F>) -> Result<()>,
+        run: impl FnOnce(&mut Execution<T, F>) -> Result<()>,
     ) -> Result<()> {
-        let Self { team, dev, plan, stages, memory } = self;
-        team.agree(ROUTINE, direction, checks)?;
-        let Memory { y, window, mailbox } = &mut *memory.borrow_mut();
-        let shuffler =
-            Shuffler { team, dev, mailbox, piece: plan.piece, attempt: Attempt::default() };
-        let y = Held(y.as_view_mut(), plan.y.clone());
-        let mut call = Call { plan, stages, y, window, shuffler };
-        let outcome = run(&mut call).and(call.shuffler.attempt.outcome());
-        team.agree(ROUTINE, direction, outcome)
+        let Self { comm, dev, plan, stages, memory } = self;
+        comm.agree(ROUTINE, direction, checks)?;
+        let Memory { y, window, staging } = &mut *memory.borrow_mut();
+        let redistributor = Redistributor {
+            comm,
+            dev,
+            staging,
+            piece: plan.piece,
+            deferred: DeferredError::default(),
+        };
+        let y = LocalBlock(y.as_view_mut(), plan.y.clone());
+        let mut call = Execution { plan, stages, y, window, redistributor };
+        let outcome = run(&mut call).and(call.redistributor.deferred.outcome());
+        comm.agree(ROUTINE, direction, outcome)
     }
 
     fn check_input<E: Element>(&self, name: &str, block: &Block, view: &View<E>) -> Result<()> {

@@ -1,25 +1,19 @@
 //! Which rank holds what at each stage of a transform, as plain data.
 //!
-//! A rank transforms along `z`, `y` and `x` in turn, and for each has a pencil with the whole of that
-//! axis. It holds all of the `y` pencil. The other two pass through a window, some lines at a time.
+//! A rank transforms along `z`, `y` and `x` in turn, and for each has a pencil with the whole of
+//! that axis. It holds all of the `y` pencil. The other two pass through a window, some lines at a
+//! time.
 
 use warpmath_device::Result;
 use warpmath_fft::Norm;
 use warpmath_runtime::{Layout, ensure};
 
 use super::block::{Block, Tiling};
-use super::route::{Route, Transfer};
-use crate::team::part;
+use super::route::{Redistribution, Transfer};
+use crate::comm::part;
+use crate::tuning::{MESSAGE_BYTES, MIN_WINDOW_POINTS, WINDOWS_PER_SHARE};
 
 pub(super) const ROUTINE: &str = "distributed fft";
-
-/// A window is this part of a share, so that it, the mailbox and a local transform's workspace
-/// together take less than one.
-const WINDOWS: usize = 8;
-/// A smaller window would cost mostly latency.
-const FEW_POINTS: usize = 1024;
-/// Messages that fit the cache are slow between cores that do not share it.
-const MESSAGE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Grid {
@@ -29,7 +23,8 @@ pub(super) enum Grid {
 }
 
 impl Grid {
-    /// For a spectrum whose last two axes have these lengths.
+    /// The rows and columns of the grid of ranks, for a spectrum whose last two axes have these
+    /// lengths.
     pub fn parts(self, ranks: usize, [ny, nz]: [usize; 2]) -> [usize; 2] {
         let divides = |&columns: &usize| ranks.is_multiple_of(columns);
         match self {
@@ -51,8 +46,9 @@ pub(super) struct Options {
     pub norm: Norm,
 }
 
+/// One rank's pencils, and the redistributions between them.
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct Decomposition {
     /// The caller's blocks, with their axes as they are stored.
     pub signal: Block,
     pub spectrum: Block,
@@ -61,12 +57,13 @@ pub(super) struct Plan {
     pub piece: usize,
     z: Block,
     x: Block,
-    /// There is none for slabs, whose `z` pencil is their `y` pencil.
-    z_to_y: Option<Route>,
-    x_to_y: Route,
-    /// There is none if the spectrum stays transposed.
-    x_to_z: Option<Route>,
-    /// These two tile the largest pencil of their kind, so that all ranks take as many rounds.
+    /// `None` for slabs, whose `z` pencil is their `y` pencil.
+    z_to_y: Option<Redistribution>,
+    x_to_y: Redistribution,
+    /// `None` if the spectrum stays transposed.
+    x_to_z: Option<Redistribution>,
+    /// This and `x_windows` tile the largest pencil of their kind, so that all ranks take equally
+    /// many rounds.
     z_planes: Tiling,
     x_windows: Tiling,
     /// The most points in a window of several lines.
@@ -81,18 +78,20 @@ pub(super) struct Planes<Rounds> {
     pub along_y: Tiling,
 }
 
+/// The lines of one window along `z`, and their transfer to the `y` pencils.
 pub(super) struct ZRound {
     pub lines: Block,
     pub to_y: Option<Transfer>,
 }
 
+/// The lines of one window along `x`, and their transfers to the other pencils.
 pub(super) struct XRound {
     pub lines: Block,
     pub to_y: Transfer,
     pub to_z: Option<Transfer>,
 }
 
-impl Plan {
+impl Decomposition {
     /// The spectrum has `last_len` points along `z`, of `point_bytes` each.
     pub fn new(
         &Options { shape, grid, is_transposed, .. }: &Options,
@@ -121,8 +120,8 @@ impl Plan {
 
         // Rank 0 has the largest block of each kind, and they start at 0.
         let share = z(0).count().max(y(0).count());
-        let window =
-            (share / WINDOWS).clamp(FEW_POINTS, MESSAGE_BYTES / point_bytes * rows.max(columns));
+        let window = (share / WINDOWS_PER_SHARE)
+            .clamp(MIN_WINDOW_POINTS, MESSAGE_BYTES / point_bytes * rows.max(columns));
         let [planes, z_lines, _] = z(0).shape();
         let planes_at_once = (window / (share / planes)).max(1);
 
@@ -134,9 +133,9 @@ impl Plan {
             piece: window.div_ceil(rows + columns - 1),
             z: z(rank),
             x: x(rank),
-            z_to_y: (columns > 1).then(|| Route::new([rank, ranks], &z, &y)),
-            x_to_y: Route::new([rank, ranks], &x, &y),
-            x_to_z: (!is_transposed).then(|| Route::new([rank, ranks], &x, &z)),
+            z_to_y: (columns > 1).then(|| Redistribution::new([rank, ranks], &z, &y)),
+            x_to_y: Redistribution::new([rank, ranks], &x, &y),
+            x_to_z: (!is_transposed).then(|| Redistribution::new([rank, ranks], &x, &z)),
             z_planes: z(0).pieces(planes_at_once * z_lines * nz),
             x_windows: x(0).lines(0, window),
             window,
@@ -175,7 +174,7 @@ impl Plan {
         })
     }
 
-    /// The points that this rank needs for its window, and for each side of its mailbox.
+    /// The points that this rank needs for its window, and for each side of its staging buffers.
     pub fn buffer_lens(&self) -> [usize; 2] {
         let along_z = self.planes().flat_map(|planes| planes.along_z);
         let along_z =
@@ -185,9 +184,9 @@ impl Plan {
         let at_once = |parts: &Vec<(usize, Block)>| {
             parts.iter().map(|(_, part)| part.count().min(self.piece)).sum()
         };
-        along_z.chain(along_x).fold([0; 2], |[window, mailbox], (lines, transfers)| {
+        along_z.chain(along_x).fold([0; 2], |[window, staging], (lines, transfers)| {
             let sides = transfers.iter().flatten().flat_map(|it| [&it.sends, &it.receives]);
-            [window.max(lines.count()), sides.map(at_once).fold(mailbox, usize::max)]
+            [window.max(lines.count()), sides.map(at_once).fold(staging, usize::max)]
         })
     }
 }
@@ -198,14 +197,14 @@ mod tests {
 
     use super::*;
 
-    fn plan(shape: [usize; 3], grid: [usize; 2], rank: usize) -> Result<Plan> {
+    fn plan(shape: [usize; 3], grid: [usize; 2], rank: usize) -> Result<Decomposition> {
         let options =
             Options { shape, grid: Grid::Given(grid), is_transposed: false, norm: Norm::Ortho };
-        Plan::new(&options, [shape[2], 16], [rank, grid[0] * grid[1]])
+        Decomposition::new(&options, [shape[2], 16], [rank, grid[0] * grid[1]])
     }
 
-    /// Each, with the points that it starts from.
-    fn transfers(plan: &Plan) -> Vec<(usize, Transfer)> {
+    /// Each transfer, with the number of points that it starts from.
+    fn transfers(plan: &Decomposition) -> Vec<(usize, Transfer)> {
         let along_z = plan.planes().flat_map(|planes| planes.along_z);
         let along_z = along_z.filter_map(|round| Some((round.lines.count(), round.to_y?)));
         let along_x = plan.x_rounds().flat_map(|XRound { lines, to_y, to_z }| {
@@ -244,11 +243,11 @@ mod tests {
             let shape = [(); 3].map(|()| 2f64.powf(random.random_range(0.0..11.0)) as usize);
             let grid = [(); 2].map(|()| 2f64.powf(random.random_range(0.0..5.0)) as usize);
             let first = plan(shape, grid, 0)?;
-            let longest = shape.into_iter().fold(FEW_POINTS, usize::max);
-            let share = first.z.count().max(first.y.count()).max(WINDOWS * longest);
+            let longest = shape.into_iter().fold(MIN_WINDOW_POINTS, usize::max);
+            let share = first.z.count().max(first.y.count()).max(WINDOWS_PER_SHARE * longest);
             for plan in [plan(shape, grid, random.random_range(0..grid[0] * grid[1]))?, first] {
-                let [window, mailbox] = plan.buffer_lens();
-                let held = plan.y.count() + window + 2 * mailbox;
+                let [window, staging] = plan.buffer_lens();
+                let held = plan.y.count() + window + 2 * staging;
                 assert!(4 * held <= 7 * share, "{shape:?} on {grid:?}: {held} for {share}");
             }
         }

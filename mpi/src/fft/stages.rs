@@ -1,4 +1,4 @@
-//! The local transforms.
+//! The local transforms along each axis.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,11 @@ use warpmath_device::{AnyDevice, Complex, Element, Real, Result, View, ViewMut};
 use warpmath_fft::{Builder, Fft, Norm, RealFft};
 
 use super::block::Block;
-use super::plan::Plan;
+use super::plan::Decomposition;
 
-/// The plan that meets the signal, and so makes a transform complex or real.
-pub(super) trait First<T: Real>: Sized {
+/// The transform along `z`, which reads the signal, and so makes the whole transform complex or
+/// real.
+pub(super) trait SignalFft<T: Real>: Sized {
     type Signal: Element;
 
     fn spectrum_len(signal_len: usize) -> usize;
@@ -19,9 +20,9 @@ pub(super) trait First<T: Real>: Sized {
     fn inverse(&self, from: &View<Complex<T>>, to: &mut ViewMut<Self::Signal>) -> Result<()>;
 }
 
-macro_rules! firsts {
+macro_rules! signal_ffts {
     ($($plan:ident of $signal:ty: |$len:ident| $spectrum_len:expr;)*) => {$(
-        impl<T: Real> First<T> for $plan<T> {
+        impl<T: Real> SignalFft<T> for $plan<T> {
             type Signal = $signal;
 
             fn spectrum_len($len: usize) -> usize {
@@ -46,7 +47,7 @@ macro_rules! firsts {
         }
     )*};
 }
-firsts! {
+signal_ffts! {
     Fft of Complex<T>: |len| len;
     RealFft of T: |len| len / 2 + 1;
 }
@@ -78,13 +79,13 @@ impl<F> Stage<F> {
 pub(super) struct Stages<T, F> {
     pub along_z: Stage<F>,
     pub along_y: Stage<Fft<T>>,
-    /// Of a transposed window, in which the lines of one `y` lie close together.
+    /// This stage works on a transposed window, in which the lines of one `y` lie close together.
     pub along_x: Stage<Fft<T>>,
 }
 
-impl<T: Real, F: First<T>> Stages<T, F> {
+impl<T: Real, F: SignalFft<T>> Stages<T, F> {
     /// Each stage scales by its own length, which together gives `norm`.
-    pub fn new(dev: &AnyDevice, plan: &Plan, norm: Norm) -> Result<Self> {
+    pub fn new(dev: &AnyDevice, plan: &Decomposition, norm: Norm) -> Result<Self> {
         let [.., signal_len] = plan.signal.shape();
         let along_middle = |shape| Fft::<T>::builder(shape).axes(&[1]).norm(norm).build(dev);
         let along_z = plan.planes().flat_map(|planes| planes.along_z).map(|round| round.lines);

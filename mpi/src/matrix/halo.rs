@@ -1,37 +1,44 @@
-//! Brings each rank the elements of `x` that its rows need from others: its ghosts.
+//! The halo exchange, which brings each rank the elements of `x` that its rows need from others:
+//! its ghosts.
 //!
-//! An owner keeps the lists of what others need while it has room. The rest ask at its [`Desk`].
+//! An owner keeps the lists of what others need while it has room. The remaining ranks send their
+//! lists with each product, and its [`OnDemandHalo`] answers them.
 
 use warpmath_device::{AnyDevice, Array, Device, Result, Scalar, View};
 use warpmath_runtime::memory::{reserve_exact, zeros};
 use warpmath_sparse::{Csr, Matrix};
 
-use super::desk::Desk;
-use crate::consensus::Attempt;
-use crate::mailbox::{Mailbox, total_len};
-use crate::team::{Parcel, Team, Topic};
+use super::on_demand::OnDemandHalo;
+use crate::comm::{Comm, Message, MessageTag, total_len};
+use crate::consensus::DeferredError;
+use crate::staging::StagingBuffers;
 
 pub(super) struct Halo<T> {
-    /// To the ranks whose lists it keeps.
-    sends: Vec<Parcel>,
-    receives: Vec<Parcel>,
-    /// Its product picks the elements to send.
+    /// The messages to the ranks whose lists this one keeps.
+    sends: Vec<Message>,
+    receives: Vec<Message>,
+    /// A matrix of ones, whose product with `x` packs the elements to send.
     selection: Matrix<T>,
-    mailbox: Mailbox<T>,
+    staging: StagingBuffers<T>,
     ghosts: Array<T>,
-    /// For the owners that do not keep this rank's list.
-    requests: Lists,
-    desk: Option<Desk<T>>,
+    /// This rank's lists for the owners that do not keep them.
+    requests: GhostLists,
+    on_demand: Option<OnDemandHalo<T>>,
 }
 
-/// Lists of ghosts, each counted from its owner's first row.
-struct Lists {
-    owners: Vec<Parcel>,
+/// GhostLists of ghosts, each counted from its owner's first row.
+struct GhostLists {
+    owners: Vec<Message>,
     indices: Vec<u32>,
 }
 
-impl Lists {
-    fn new(routine: &str, owners: Vec<Parcel>, starts: &[usize], ghosts: &[usize]) -> Result<Self> {
+impl GhostLists {
+    fn new(
+        routine: &str,
+        owners: Vec<Message>,
+        starts: &[usize],
+        ghosts: &[usize],
+    ) -> Result<Self> {
         let mut indices = Vec::new();
         reserve_exact(routine, &mut indices, total_len(&owners))?;
         for owner in &owners {
@@ -48,7 +55,7 @@ impl<T: Scalar> Halo<T> {
     /// The lists that it keeps have at most `room` elements.
     pub fn new(
         routine: &str,
-        team: &Team,
+        comm: &Comm,
         dev: &AnyDevice,
         starts: &[usize],
         ghosts: Vec<usize>,
@@ -56,35 +63,35 @@ impl<T: Scalar> Halo<T> {
     ) -> Result<Self> {
         let before = |row: usize| ghosts.partition_point(|&ghost| ghost < row);
         let needs = Vec::from_iter(starts.windows(2).map(|rows| before(rows[1]) - before(rows[0])));
-        let demands = team.transpose(&needs);
+        let demands = comm.all_to_all(&needs);
         let kept_here = shortest(&demands, room);
-        let kept_there = team.transpose(&kept_here);
+        let kept_there = comm.all_to_all(&kept_here);
 
-        let (sends, receives) = (parcels(&kept_here), parcels(&needs));
+        let (sends, receives) = (messages(&kept_here), messages(&needs));
         let prepare = || {
             let lists = |are_kept: bool| {
                 let owners = receives.iter().filter(|it| (kept_there[it.rank] > 0) == are_kept);
-                Lists::new(routine, owners.copied().collect(), starts, &ghosts)
+                GhostLists::new(routine, owners.copied().collect(), starts, &ghosts)
             };
             let (handed_over, requests) = (lists(true)?, lists(false)?);
             drop(ghosts);
             Ok((handed_over, requests, zeros::<u32>(routine, total_len(&sends))?))
         };
         // A rank without room for the lists could not take part in their exchange.
-        let (handed_over, requests, mut wanted) = team.agree(routine, "", prepare())?;
+        let (handed_over, requests, mut wanted) = comm.agree(routine, "", prepare())?;
         let outgoing = (&*handed_over.indices, &*handed_over.owners);
-        team.exchange(Topic::Indices, outgoing, (&mut wanted, &sends), || ());
+        comm.exchange(MessageTag::Indices, outgoing, (&mut wanted, &sends), || ());
 
-        let rows = starts[team.rank() + 1] - starts[team.rank()];
+        let rows = starts[comm.rank() + 1] - starts[comm.rank()];
         let ones = wanted.iter().enumerate().map(|(at, &row)| (at, row as usize, T::one()));
-        let mut askers = parcels(&demands);
+        let mut askers = messages(&demands);
         askers.retain(|asker| kept_here[asker.rank] == 0);
         Ok(Self {
             selection: Matrix::new(dev, &Csr::from_triplets([wanted.len(), rows], ones)?)?,
-            mailbox: Mailbox::new(dev, wanted.len(), total_len(&receives))?,
+            staging: StagingBuffers::new(dev, wanted.len(), total_len(&receives))?,
             ghosts: dev.zeros(total_len(&receives))?,
-            desk: (!askers.is_empty())
-                .then(|| Desk::new(routine, dev, rows, &askers))
+            on_demand: (!askers.is_empty())
+                .then(|| OnDemandHalo::new(routine, dev, rows, &askers))
                 .transpose()?,
             sends,
             receives,
@@ -94,39 +101,39 @@ impl<T: Scalar> Halo<T> {
 
     pub fn bytes(&self) -> usize {
         let values = total_len(&self.sends) + 2 * total_len(&self.receives);
-        let asking =
-            size_of_val(&*self.requests.indices) + self.desk.as_ref().map_or(0, Desk::bytes);
+        let asking = size_of_val(&*self.requests.indices)
+            + self.on_demand.as_ref().map_or(0, OnDemandHalo::bytes);
         self.selection.bytes() + values * size_of::<T>() + asking
     }
 
     /// Runs `meanwhile` while the ghosts are under way, and returns them.
     pub fn exchange(
         &mut self,
-        team: &Team,
+        comm: &Comm,
         dev: &AnyDevice,
         x: &View<T>,
-        attempt: &mut Attempt,
+        deferred: &mut DeferredError,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> &Array<T> {
-        let Self { sends, receives, selection, mailbox, ghosts, requests, desk } = self;
-        attempt.step(|| selection.spmv(T::one(), x, T::zero(), &mut mailbox.outgoing));
-        if let Some(desk) = desk {
-            attempt.step(|| desk.stock(dev, x));
+        let Self { sends, receives, selection, staging, ghosts, requests, on_demand } = self;
+        deferred.step(|| selection.spmv(T::one(), x, T::zero(), &mut staging.outgoing));
+        if let Some(on_demand) = on_demand {
+            deferred.step(|| on_demand.stage(dev, x));
         }
-        team.exchange(
-            Topic::Indices,
+        comm.exchange(
+            MessageTag::Indices,
             (&requests.indices, &requests.owners),
             (&mut [], &[]),
             || {
-                mailbox.exchange(team, [sends, receives], attempt, |attempt| {
-                    attempt.step(meanwhile);
-                    if let Some(desk) = desk {
-                        desk.answer(team, attempt);
+                staging.exchange(comm, [sends, receives], deferred, |deferred| {
+                    deferred.step(meanwhile);
+                    if let Some(on_demand) = on_demand {
+                        on_demand.answer(comm, deferred);
                     }
                 });
             },
         );
-        attempt.step(|| dev.copy(&mailbox.incoming, ghosts));
+        deferred.step(|| dev.copy(&staging.incoming, ghosts));
         ghosts
     }
 }
@@ -142,7 +149,7 @@ fn shortest(lens: &[usize], mut room: usize) -> Vec<usize> {
     kept
 }
 
-fn parcels(len_by_rank: &[usize]) -> Vec<Parcel> {
-    let all = len_by_rank.iter().enumerate().map(|(rank, &len)| Parcel { rank, len });
-    all.filter(|parcel| parcel.len > 0).collect()
+fn messages(len_by_rank: &[usize]) -> Vec<Message> {
+    let all = len_by_rank.iter().enumerate().map(|(rank, &len)| Message { rank, len });
+    all.filter(|message| message.len > 0).collect()
 }

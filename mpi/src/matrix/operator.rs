@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use mpi::traits::Communicator;
 use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
+use warpmath_runtime::communicator::{self, Internal};
 use warpmath_sparse::LinearOperator;
-use warpmath_sparse::backend::Partners;
 
 use super::{DistributedMatrix, row_starts};
-use crate::team::Team;
+use crate::comm::Comm;
 
 /// To a solver it has the shape of this rank's rows. `apply` is collective, but leaves it to the
 /// solver to share an error: call [`spmv`](DistributedMatrix::spmv) yourself.
@@ -21,7 +21,7 @@ impl<T: Scalar> LinearOperator<T> for &DistributedMatrix<T> {
         self.multiply(T::one(), &x, T::zero(), y)
     }
 
-    fn partners(&self) -> Option<Rc<dyn Partners>> {
+    fn communicator(&self, _: Internal) -> Option<Rc<dyn communicator::Communicator>> {
         Some(self.ranks.clone())
     }
 }
@@ -36,13 +36,13 @@ pub fn distribute<T: Scalar, C: Communicator, L: LinearOperator<T>>(
     own: L,
 ) -> Result<impl LinearOperator<T> + use<T, C, L>> {
     const ROUTINE: &str = "distribute";
-    let team = Team::new(ROUTINE, comm)?;
-    let all_rows = row_starts(ROUTINE, &team, own.shape()[0])?[team.size()];
-    Ok(Distributed { ranks: Rc::new(Ranks { team, all_rows }), own })
+    let comm = Comm::new(ROUTINE, comm)?;
+    let global_rows = row_starts(ROUTINE, &comm, own.shape()[0])?[comm.size()];
+    Ok(Distributed { ranks: Rc::new(SolverComm { comm, global_rows }), own })
 }
 
 struct Distributed<L> {
-    ranks: Rc<Ranks>,
+    ranks: Rc<SolverComm>,
     own: L,
 }
 
@@ -55,26 +55,27 @@ impl<T: Scalar, L: LinearOperator<T>> LinearOperator<T> for Distributed<L> {
         self.own.apply(dev, x, y)
     }
 
-    fn partners(&self) -> Option<Rc<dyn Partners>> {
+    fn communicator(&self, _: Internal) -> Option<Rc<dyn communicator::Communicator>> {
         Some(self.ranks.clone())
     }
 }
 
-pub(super) struct Ranks {
-    pub team: Team,
-    pub all_rows: usize,
+/// The communicator that a solver gets from a distributed operator.
+pub(super) struct SolverComm {
+    pub comm: Comm,
+    pub global_rows: usize,
 }
 
-impl Partners for Ranks {
-    fn all_rows(&self) -> usize {
-        self.all_rows
+impl communicator::Communicator for SolverComm {
+    fn global_rows(&self) -> usize {
+        self.global_rows
     }
 
-    fn sum(&self, own: &[f64], totals: &mut [f64]) {
-        self.team.sum(own, totals);
+    fn all_reduce_sum(&self, own: &[f64], totals: &mut [f64]) {
+        self.comm.all_reduce_sum(own, totals);
     }
 
     fn agree(&self, routine: &str, arguments: &str, outcome: Result<()>) -> Result<()> {
-        self.team.agree(routine, arguments, outcome)
+        self.comm.agree(routine, arguments, outcome)
     }
 }

@@ -1,18 +1,19 @@
-//! Parts a rank's entries into those that it can multiply alone, and those that need other ranks.
+//! Splits a rank's entries into its diagonal block, which it can multiply alone, and the rest,
+//! which needs other ranks.
 
 use std::ops::Range;
 
 use warpmath_device::{Result, Scalar};
 use warpmath_runtime::error;
-use warpmath_runtime::memory::{collect, push};
+use warpmath_runtime::memory::{collect, push, shrink};
 use warpmath_sparse::Csr;
 
-/// A border's product passes over all its rows, so a gap of this part of the rank's rows ends it.
-const GAP: usize = 16;
+use crate::tuning::BORDER_GAP;
 
 pub(super) struct Split<T> {
     pub inner: Csr<T>,
-    /// Each has the rows of its range, and a column for each ghost.
+    /// The entries in other ranks' columns. Each border has the rows of its range, and a column for
+    /// each ghost.
     pub borders: Vec<(Range<usize>, Csr<T>)>,
     /// The columns of other ranks that have an entry here, in order.
     pub ghosts: Vec<usize>,
@@ -25,7 +26,7 @@ impl<T: Scalar> Split<T> {
         columns: usize,
         triplets: impl Iterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
-        let (mut outer, mut stray, mut reserved) = (Outer::default(), None, Ok(()));
+        let (mut outer, mut stray, mut reserved) = (OffDiagonal::default(), None, Ok(()));
         let valid = triplets.take_while(|&(row, column, _)| {
             stray = (!rows.contains(&row) || column >= columns).then_some((row, column));
             stray.is_none()
@@ -52,28 +53,30 @@ impl<T: Scalar> Split<T> {
         Ok(Self { inner, borders: borders(&outer.compress(rows.len(), &ghosts)?)?, ghosts })
     }
 
-    /// For how many elements a rank may keep lists, and stay within three shares.
+    /// The most indices that a rank may keep for the others' ghosts, and stay within three shares
+    /// of memory.
     ///
-    /// In `f64` each costs about 28 bytes. Of the 72 that a row may take, its offsets, its diagonal
-    /// and the desk need 44. Of an entry's 36, it needs 12 itself, and a ghost 20 more.
-    pub fn room_for_lists(&self) -> usize {
+    /// In `f64` each index costs about 28 bytes. A row may take 72 bytes, of which its offsets, its
+    /// diagonal and the on-demand halo need 44. An entry may take 36, of which it needs 12, and 20
+    /// more if it brings a ghost.
+    pub fn max_send_indices(&self) -> usize {
         let outer: usize = self.borders.iter().map(|(_, border)| border.nnz()).sum();
         let room = self.inner.shape()[0] + (self.inner.nnz() + outer - self.ghosts.len()) / 2;
-        // They are the rows of a matrix.
+        // The indices become the rows of a matrix, which has this limit.
         room.min(i32::MAX as usize)
     }
 }
 
 /// The entries in other ranks' columns, in the order that they came.
 #[derive(Default)]
-struct Outer<T> {
+struct OffDiagonal<T> {
     /// The row, room for the number of the ghost, and the value.
     entries: Vec<(u32, u32, T)>,
-    /// They lie apart, so that they can be freed before the entries are copied.
+    /// The columns lie apart, so that they can be freed before the entries are copied.
     columns: Vec<usize>,
 }
 
-impl<T: Scalar> Outer<T> {
+impl<T: Scalar> OffDiagonal<T> {
     fn push(&mut self, routine: &str, row: usize, column: usize, value: T) -> Result<()> {
         push(routine, &mut self.entries, (row as u32, 0, value))?;
         push(routine, &mut self.columns, column)
@@ -83,14 +86,11 @@ impl<T: Scalar> Outer<T> {
         let mut ghosts = collect(routine, self.columns.iter().copied())?;
         ghosts.sort_unstable();
         ghosts.dedup();
-        // `shrink_to_fit` would abort if it were refused. A copy pays if it frees at least its size.
-        if 2 * ghosts.len() <= self.columns.len() {
-            return collect(routine, ghosts.into_iter());
-        }
+        shrink(&mut ghosts);
         Ok(ghosts)
     }
 
-    /// With a column for each of `ghosts`.
+    /// Converts to CSR, with a column for each of `ghosts`.
     fn compress(self, rows: usize, ghosts: &[usize]) -> Result<Csr<T>> {
         let Self { mut entries, columns } = self;
         for ((_, number, _), column) in entries.iter_mut().zip(columns) {
@@ -108,7 +108,7 @@ fn borders<T: Scalar>(outer: &Csr<T>) -> Result<Vec<(Range<usize>, Csr<T>)>> {
     let mut runs = Vec::<Range<usize>>::new();
     for row in (0..rows).filter(|&row| starts[row] < starts[row + 1]) {
         match runs.last_mut() {
-            Some(run) if row - run.end <= rows / GAP => run.end = row + 1,
+            Some(run) if row - run.end <= rows / BORDER_GAP => run.end = row + 1,
             _ => runs.push(row..row + 1),
         }
     }

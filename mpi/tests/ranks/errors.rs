@@ -33,6 +33,10 @@ pub fn a_bad_plan_fails_on_every_rank(setting: &Setting) -> Result<()> {
     }
     let own = setting.on_last(Err(Error::new(Io, "no such file")), Ok(()));
     assert_error(agree(comm, own), Io, &[culprit, "no such file"]);
+    for kind in (1..).map_while(warpmath_runtime::error_kind) {
+        let cause = agree(comm, setting.on_last(Err(Error::new(kind, "")), Ok(()))).unwrap_err();
+        assert_eq!((cause.kind(), cause.index()), (kind, None));
+    }
     assert_eq!(agree(comm, Ok(setting.rank))?, setting.rank);
     if *ranks == 1 {
         return Ok(());
@@ -91,6 +95,7 @@ pub fn a_bad_matrix_fails_on_every_rank(setting: &Setting) -> Result<()> {
     }
     assert_error(with(setting.on_last(usize::MAX, 1), usual), TooLarge, &[culprit]);
     let singular = with(1, setting.on_last((*rank, *rank, 0.0), usual))?;
+    assert_eq!(singular.jacobi().unwrap_err().index(), Some(&[ranks - 1][..]));
     assert_error(singular.jacobi(), Singular, &[culprit, "diagonal"]);
     if *ranks > 1 {
         let outcome = match setting.on_last(true, false) {

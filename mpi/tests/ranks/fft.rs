@@ -1,3 +1,5 @@
+//! Distributed transforms, against those of one process.
+
 use std::ops::Range;
 
 use mpi::topology::Color;
@@ -106,7 +108,8 @@ fn placed<T: Scalar>(
     }
 }
 
-/// Likewise for shapes. It must not depend on this rank's own device.
+/// A GPU compiles kernels for each shape, so it gets only the first few. The choice must not depend
+/// on this rank's own device.
 fn affordable<T>(on_gpu: usize, all: &[T]) -> &[T] {
     if warpmath_test_support::gpu().is_some() { &all[..on_gpu] } else { all }
 }
@@ -122,7 +125,8 @@ pub fn every_decomposition_matches_one_process(setting: &Setting) -> Result<()> 
     Ok(())
 }
 
-/// Their windows have planes, lines or one line, and the second one's messages are cut within that.
+/// The windows of these shapes have planes, lines or one line. In the second, messages are cut
+/// within a line.
 pub fn several_rounds_and_pieces_match_one_process(setting: &Setting) -> Result<()> {
     let shapes =
         [[23, 15, 18], [3, 4, 9001], [2, 1500, 5], [45, 38, 50], [5, 130, 70], [1500, 3, 7]];

@@ -5,9 +5,9 @@ use mpi::traits::CommunicatorCollectives;
 use warpmath_mpi::device::{Complex64, Cpu, Device, ErrorKind, Result};
 use warpmath_mpi::sparse::Solver;
 use warpmath_mpi::{DistributedFft, DistributedMatrix, share};
+use warpmath_test_support::refusing;
 
 use crate::Setting;
-use warpmath_test_support::refusing;
 
 /// Every rank must get the same kind of outcome, and none may be left waiting.
 fn check_refusals(setting: &Setting, mut call: impl FnMut() -> Result<()>) {
@@ -37,7 +37,8 @@ fn check_refusals(setting: &Setting, mut call: impl FnMut() -> Result<()>) {
 
 pub fn a_refusal_on_one_rank_is_an_error_on_all(setting: &Setting) -> Result<()> {
     let (Setting { comm, ranks, .. }, dev) = (setting, &Cpu::new());
-    // Every rank needs all the rows of the next two, and with three ranks some must ask at a desk.
+    // Every rank needs all the rows of the next two, and with three ranks some lists are sent on
+    // demand.
     let (len, n) = (12_000, 12_000 * ranks);
     let rows = share(comm, n);
     let entries = rows.clone().flat_map(|i| {

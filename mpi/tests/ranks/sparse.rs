@@ -1,3 +1,5 @@
+//! Distributed products and solves, against those of one process.
+
 use std::ops::{ControlFlow, Range};
 
 use mpi::traits::CommunicatorCollectives;
@@ -5,7 +7,7 @@ use warpmath_mpi::device::ndarray::{Array1, s};
 use warpmath_mpi::device::{
     AnyDevice, Complex64, Cpu, Device, ErrorKind, Result, Scalar, View, ViewMut,
 };
-use warpmath_mpi::sparse::{Csr, IncompleteLu, Jacobi, LinearOperator, Matrix, Solver};
+use warpmath_mpi::sparse::{Csr, IncompleteLu, Jacobi, LinearOperator, Matrix, Report, Solver};
 use warpmath_mpi::{DistributedMatrix, agree, distribute, share};
 use warpmath_runtime::{narrow, widen};
 use warpmath_test_support::{Placed, RngExt, assert_error, seeded};
@@ -136,7 +138,7 @@ fn all_to_all<T: Scalar>(ranks: usize, rows: usize, needed: usize) -> Result<Csr
 /// From three ranks on, some of them have no room for all the lists of what the others need.
 pub fn products_with_hubs_match_one_process(setting: &Setting) -> Result<()> {
     for rows in [20, 20_000] {
-        // Two lists fit. On five ranks, the two others share a turn.
+        // Two lists fit. On five ranks, the two others share a round.
         let len = setting.ranks * rows;
         let partitions = [around_hubs(setting, len, rows), share(&setting.comm, len)];
         check_product(setting, &with_hubs::<Complex64>(len, rows)?, partitions, 2e-15)?;
@@ -215,7 +217,7 @@ pub fn an_operator_of_the_callers_can_be_distributed(setting: &Setting) -> Resul
 
     let rows = &partitions(setting, 200)[1];
     let (a, mut x) = (spread(setting, &whole, rows)?, dev.zeros(rows.len())?);
-    // A box must pass the partners on.
+    // A box must pass the communicator on.
     let shifted: Box<dyn LinearOperator<f64>> =
         Box::new(distribute(&setting.comm, Shifted(&a, setting))?);
     solver.with(shifted).solve(dev, &dev.upload(&b[rows.clone()])?, &mut x)?;
@@ -249,6 +251,8 @@ pub fn every_rank_stops_together(setting: &Setting) -> Result<()> {
         assert_error(outcome, ErrorKind::NotConverged, &["not finite"]);
 
         let outcome = solver.max_iterations(4).with(&a).solve(dev, &b, &mut x()?);
+        let report = outcome.as_ref().err().and_then(|cause| cause.detail::<Report>());
+        assert_eq!(report.map(|report| report.iterations), Some(4));
         assert_error(outcome, ErrorKind::NotConverged, &["limit after 4 iterations"]);
     }
 

@@ -1,4 +1,4 @@
-//! Where the entries are, apart from their values.
+//! The sparsity pattern of a CSR matrix, and the counting sort that transposes or assembles one.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub(crate) struct Pattern {
 
 /// Consecutive rows of a pattern, which need not exist as a whole.
 pub(crate) struct Slab<'a> {
-    /// That of the whole.
+    /// The shape of the whole pattern.
     pub shape: [usize; 2],
     pub rows: Range<usize>,
     /// Where each row starts in `columns`, and then their length.
@@ -45,7 +45,7 @@ impl Slab<'_> {
 }
 
 impl Pattern {
-    /// All its rows.
+    /// All rows as one slab.
     pub fn slab(&self) -> Slab<'_> {
         let Self { shape, starts, columns } = self;
         Slab { shape: *shape, rows: 0..shape[0], starts, columns }
@@ -117,7 +117,7 @@ impl<V: Pod> CountingSort<V> {
         *place += 1;
     }
 
-    /// Every entry must have been placed.
+    /// The sorted entries. Every entry must have been placed.
     pub fn finish(self) -> (Pattern, Vec<V>) {
         (self.pattern, self.values)
     }

@@ -1,13 +1,13 @@
-//! To and from the matrices of the sprs crate.
+//! Converts to and from the matrices of the sprs crate.
 
 use std::ops::Deref;
 
 use sprs::{CsMatBase, CsMatI, SpIndex};
 use warpmath_device::{Error, Result, Scalar};
 use warpmath_runtime::error;
+use warpmath_runtime::memory::{extend, reserve};
 
 use super::{Csr, Index};
-use warpmath_runtime::memory::{extend, reserve};
 
 /// Copies a matrix or a view, stored by rows or by columns.
 impl<T, I, S, Starts, Indices, Values> TryFrom<&CsMatBase<T, I, Starts, Indices, Values, S>>

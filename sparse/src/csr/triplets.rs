@@ -1,36 +1,59 @@
-//! From entries in any order.
+//! Assembles a matrix from triplets (the coordinate format, COO) in any order.
 
-use warpmath_device::{Result, Scalar};
-use warpmath_runtime::ensure;
-
-use super::pattern::{CountingSort, check_shape};
-use super::rows::Rows;
-use super::{Csr, Pattern};
+use warpmath_device::{Error, Result, Scalar};
+use warpmath_runtime::error;
 use warpmath_runtime::memory::{push, reserve, reserve_exact};
 
+use super::pattern::{CountingSort, check_shape};
+use super::row_indices::RowIndices;
+use super::tuning::CHUNK_TRIPLETS;
+use super::{Csr, Pattern};
+use crate::common::precompiled::precompiled;
+
+const ROUTINE: &str = "from_triplets";
+
 impl<T: Scalar> Csr<T> {
-    /// From `(row, column, value)` in any order. Duplicates are summed in the order given.
+    /// Builds a matrix from `(row, column, value)` in any order. Duplicates are summed in the order
+    /// given.
     ///
     /// Entries that come by row and then by column go straight to their place.
     pub fn from_triplets(
         shape: [usize; 2],
         entries: impl IntoIterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
-        const ROUTINE: &str = "from_triplets";
         check_shape(ROUTINE, "`shape`", shape)?;
+        let extend = precompiled!(
+            T => |triplets, chunk| triplets.extend(chunk),
+            fn(&mut Triplets<T>, &[Triplet<T>]) -> Result<()>
+        );
+        let compress = precompiled!(
+            T => |triplets, shape| triplets.compress(shape),
+            fn(Triplets<T>, [usize; 2]) -> Result<Csr<T>>
+        );
+
         let (entries, mut triplets) = (entries.into_iter(), Triplets::new(ROUTINE));
         triplets.reserve(entries.size_hint().0)?;
+        // Only the loop over the user's iterator has to be compiled in the user's crate.
+        let (mut chunk, mut len) = ([(0, 0, T::zero()); CHUNK_TRIPLETS], 0);
         entries.enumerate().try_for_each(|(index, (row, column, value))| {
-            ensure!(
-                row < shape[0] && column < shape[1],
-                Shape,
-                "{ROUTINE}: entry {index} is at ({row}, {column}); expected a place inside \
-                 {shape:?}"
-            );
-            triplets.push((row as u32, column as u32, value))
+            if row >= shape[0] || column >= shape[1] {
+                return Err(outside(index, [row, column], shape));
+            }
+            chunk[len] = (row as u32, column as u32, value);
+            len = (len + 1) % CHUNK_TRIPLETS;
+            if len == 0 { extend(&mut triplets, &chunk) } else { Ok(()) }
         })?;
-        triplets.compress(shape)
+        extend(&mut triplets, &chunk[..len])?;
+        compress(triplets, shape)
     }
+}
+
+#[cold]
+fn outside(index: usize, [row, column]: [usize; 2], shape: [usize; 2]) -> Error {
+    error!(
+        Shape,
+        "{ROUTINE}: entry {index} is at ({row}, {column}); expected a place inside {shape:?}"
+    )
 }
 
 /// A row, a column and a value.
@@ -39,14 +62,14 @@ pub(crate) type Triplet<T> = (u32, u32, T);
 /// Entries in the order that they came.
 pub(crate) struct Triplets<'a, T> {
     routine: &'a str,
-    rows: Rows,
+    rows: RowIndices,
     columns: Vec<u32>,
     values: Vec<T>,
 }
 
 impl<'a, T: Scalar> Triplets<'a, T> {
     pub fn new(routine: &'a str) -> Self {
-        Self { routine, rows: Rows::default(), columns: Vec::new(), values: Vec::new() }
+        Self { routine, rows: RowIndices::default(), columns: Vec::new(), values: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -80,7 +103,7 @@ impl<'a, T: Scalar> Triplets<'a, T> {
         reserve_exact(self.routine, &mut self.values, more)
     }
 
-    /// Every entry must be inside `shape`.
+    /// Converts to CSR. Every entry must be inside `shape`.
     pub fn compress(self, shape: [usize; 2]) -> Result<Csr<T>> {
         if self.rows.are_ordered() {
             let Self { routine, rows, columns, values } = self;
@@ -92,7 +115,8 @@ impl<'a, T: Scalar> Triplets<'a, T> {
         self.replace_with(sort)
     }
 
-    /// Also puts the `mirror` of each value off the diagonal across it. `shape` must be square.
+    /// Converts to CSR, and also puts the `mirror` of each value off the diagonal across it.
+    /// `shape` must be square.
     pub fn compress_mirrored(self, shape: [usize; 2], mirror: fn(T) -> T) -> Result<Csr<T>> {
         let images = self.places().filter_map(|(row, column)| (row != column).then_some(column));
         let mut sort = CountingSort::new(self.routine, shape, self.rows.iter().chain(images))?;

@@ -1,4 +1,4 @@
-//! The choices that a user can make for a matrix.
+//! The user's options for how a matrix is stored.
 
 use std::marker::PhantomData;
 
@@ -7,7 +7,7 @@ use warpmath_runtime::{ElementType, RawView, ensure};
 
 use super::{Matrix, RawMatrix};
 use crate::Csr;
-use crate::plan::Choices;
+use crate::spmv::plan::StorageOptions;
 
 /// Chooses how a [`Matrix`] is stored.
 ///
@@ -44,8 +44,9 @@ impl<'a, T: Scalar> MatrixBuilder<'a, T> {
     /// Rounds the values, or both parts of complex ones, to `f32` or `f16`. The arithmetic stays
     /// in `T`.
     ///
-    /// All are scaled by one power of two, so only their ratio is limited: to about 2^29 in `f16`, and
-    /// 2^253 in `f32`. Values that would overflow or lose digits are an `InvalidArgument` error.
+    /// All are scaled by one power of two, so only their ratio is limited: to about 2^29 in `f16`,
+    /// and 2^253 in `f32`. Values that would overflow or lose digits are an `InvalidArgument`
+    /// error.
     pub fn stored_as<S: FloatElement>(self) -> Self {
         Self { part: ElementType::of::<S>(), ..self }
     }
@@ -60,8 +61,9 @@ impl<'a, T: Scalar> MatrixBuilder<'a, T> {
              no wider than the arithmetic"
         );
         let stored = part.complex().filter(|_| scalar != scalar.real()).unwrap_or(part);
-        let (values, choices) = (csr.values().as_view(), Choices { scalar, stored, is_plain });
-        let raw = RawMatrix::new(dev.to_any(), &csr.pattern, RawView::of(&values), choices)?;
+        let (values, options) =
+            (csr.values().as_view(), StorageOptions { scalar, stored, is_plain });
+        let raw = RawMatrix::new(dev.to_any(), &csr.pattern, RawView::of(&values), options)?;
         Ok(Matrix { raw, scalar: PhantomData })
     }
 }

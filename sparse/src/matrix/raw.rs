@@ -5,22 +5,23 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use warpmath_device::{AnyDevice, Complex64, Result};
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 
-use crate::arguments::Signature;
+use crate::common::arguments::Signature;
 use crate::csr::Pattern;
-use crate::narrowing::scale_for;
-use crate::plan::Choices;
-use crate::stored::{Product, Stored};
+use crate::spmv::narrowing::scale_for;
+use crate::spmv::plan::StorageOptions;
+use crate::spmv::{DeviceMatrix, Product};
 
 pub(super) struct RawMatrix {
     pub device: AnyDevice,
-    stored: Stored,
-    transposed: OnceLock<Box<Stored>>,
+    stored: DeviceMatrix,
+    transposed: OnceLock<Box<DeviceMatrix>>,
     /// Held while the transposed copy is built, so that racing products build only one.
     building: Mutex<()>,
 }
 
+/// The public product that was called.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum ProductKind {
     Vector,
     Transposed,
     Adjoint,
@@ -32,18 +33,19 @@ impl RawMatrix {
         device: AnyDevice,
         pattern: &Pattern,
         values: &RawView,
-        choices: Choices,
+        options: StorageOptions,
     ) -> Result<Self> {
-        let stored = Stored::new("Matrix::new", Backend::of(&device), pattern, values, choices)?;
+        let stored =
+            DeviceMatrix::new("Matrix::new", Backend::of(&device), pattern, values, options)?;
         Ok(Self { device, stored, transposed: OnceLock::new(), building: Mutex::new(()) })
     }
 
     pub fn shape(&self) -> [usize; 2] {
-        self.stored.format.parts.shape
+        self.stored.format.layout.shape
     }
 
     pub fn format(&self) -> String {
-        self.stored.format.parts.to_string()
+        self.stored.format.layout.to_string()
     }
 
     pub fn bytes(&self) -> usize {
@@ -52,21 +54,21 @@ impl RawMatrix {
 
     pub fn multiply(
         &self,
-        form: Form,
+        kind: ProductKind,
         [alpha, beta]: [Complex64; 2],
         x: &RawView,
         y: &mut RawViewMut,
     ) -> Result<()> {
         let (backend, shape @ [rows, columns]) = (Backend::of(&self.device), self.shape());
-        let (routine, is_transposed) = match form {
-            Form::Vector => ("spmv", false),
-            Form::Transposed => ("spmv_transposed", true),
-            Form::Adjoint => ("spmv_adjoint", true),
-            Form::Block => ("spmm", false),
+        let (routine, is_transposed) = match kind {
+            ProductKind::Vector => ("spmv", false),
+            ProductKind::Transposed => ("spmv_transposed", true),
+            ProductKind::Adjoint => ("spmv_adjoint", true),
+            ProductKind::Block => ("spmm", false),
         };
-        let (rank, width) = match (form, x.shape()) {
-            (Form::Block, &[_, width]) => (2, width),
-            (Form::Block, other) => {
+        let (rank, width) = match (kind, x.shape()) {
+            (ProductKind::Block, &[_, width]) => (2, width),
+            (ProductKind::Block, other) => {
                 return Err(error!(
                     Shape,
                     "spmm: `x` has shape {other:?}; expected [{columns}, k]"
@@ -75,25 +77,28 @@ impl RawMatrix {
             _ => (1, 1),
         };
         let lens = if is_transposed { [rows, columns] } else { [columns, rows] };
-        let [of_x, of_y] = lens.map(|len| [len, width]);
+        let [x_shape, y_shape] = lens.map(|len| [len, width]);
         let reads_output = beta != Complex64::ZERO;
         let signature = Signature { routine, names: ["x", "y"], shape, reads_output };
-        signature.call(backend, (x, y), [&of_x[..rank], &of_y[..rank]], |x, y| {
+        signature.call(backend, (x, y), [&x_shape[..rank], &y_shape[..rank]], |x, y| {
             if y.layout().count() == 0 {
                 return Ok(());
             }
             let stored = if is_transposed { self.transposed(routine)? } else { &self.stored };
-            let job = Product { alpha, x, beta, y, width, conjugates: form == Form::Adjoint };
-            // SAFETY: the signature has checked and admitted both.
+            let job =
+                Product { alpha, x, beta, y, width, conjugates: kind == ProductKind::Adjoint };
+            // SAFETY: the signature has checked and acquired both.
             unsafe { stored.multiply(routine, backend, job) }
         })
     }
 
-    fn transposed(&self, routine: &str) -> Result<&Stored> {
+    /// The transposed copy, which the first call builds.
+    fn transposed(&self, routine: &str) -> Result<&DeviceMatrix> {
         if let Some(copy) = self.transposed.get() {
             return Ok(copy);
         }
-        // The holder needs no other thread, and runs none of the caller's jobs, so it always returns.
+        // The holder needs no other thread, and runs none of the caller's jobs, so it always
+        // returns.
         let _building = self.building.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(copy) = self.transposed.get() {
             return Ok(copy);
@@ -104,30 +109,29 @@ impl RawMatrix {
 
     pub fn set_values(&mut self, values: &RawView) -> Result<()> {
         const ROUTINE: &str = "set_values";
-        let (backend, entries) =
-            (Backend::of(&self.device), self.stored.format.parts.census.total());
+        let (backend, entries) = (Backend::of(&self.device), self.stored.format.layout.nnz.total());
         ensure!(
             values.shape() == [entries],
             Shape,
             "{ROUTINE}: the values have shape {:?}; expected [{entries}], one for each entry",
             values.shape()
         );
-        let is_at_hand = backend.acquire_read(ROUTINE, "in_csr_order", values).is_ok();
-        if !is_at_hand || !values.layout().is_contiguous() {
+        let is_on_device = backend.acquire_read(ROUTINE, "in_csr_order", values).is_ok();
+        if !is_on_device || !values.layout().is_contiguous() {
             let packed = RawArray::copy_of(ROUTINE, backend, values, Purpose::Workspace)?;
             return self.set_values(&packed.view());
         }
-        // What may be refused comes first, so that the two copies never disagree.
+        // The steps that can fail come first, so that the two copies never disagree.
         let stored = self.stored.values.view().element();
-        // SAFETY: the values are admitted and contiguous.
+        // SAFETY: the values are acquired and contiguous.
         let scale = unsafe { scale_for(ROUTINE, backend, values, stored) }?;
         self.stored.find_slots(ROUTINE, backend, true)?;
         if let Some(copy) = self.transposed.get_mut() {
             copy.find_slots(ROUTINE, backend, false)?;
-            // SAFETY: the values are admitted and contiguous, with one for each entry.
+            // SAFETY: the values are acquired and contiguous, with one for each entry.
             unsafe { copy.set_values(backend, values, scale) }?;
         }
-        // SAFETY: the values are admitted and contiguous, with one for each entry.
+        // SAFETY: the values are acquired and contiguous, with one for each entry.
         unsafe { self.stored.set_values(backend, values, scale) }
     }
 }

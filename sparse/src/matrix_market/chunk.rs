@@ -1,8 +1,8 @@
-//! Parses a run of whole lines, with no knowledge of those before it.
+//! Parses a chunk of whole lines, independently of the chunks before it.
 
 use warpmath_device::{Error, Result, Scalar};
 
-use super::header::{Field, Format, Header};
+use super::header::{Field, FileFormat, Header};
 use super::lines::Lines;
 use super::number::{self, Float};
 use super::words::Words;
@@ -11,7 +11,8 @@ use crate::csr::{Triplet, push};
 #[derive(Default)]
 pub(super) struct Chunk<T> {
     text: Vec<u8>,
-    /// Those of an array have no place yet.
+    /// The entries in the file's order. In an array file their rows and columns are filled in
+    /// later.
     pub entries: Vec<Triplet<T>>,
     /// The number of good lines.
     pub lines: u64,
@@ -25,7 +26,8 @@ impl<T: Scalar<Real: Float>> Chunk<T> {
     }
 
     pub fn parse(&mut self, header: &Header) {
-        // Kept apart from `self` meanwhile, which shares cache lines with other threads' chunks.
+        // The entries are moved out of `self` meanwhile, which shares cache lines with the chunks
+        // of other threads.
         let (mut entries, mut lines) = (std::mem::take(&mut self.entries), 0);
         entries.clear();
         let mut words = Words::new(&self.text);
@@ -54,11 +56,11 @@ fn parse_line<T: Scalar<Real: Float>>(
 ) -> Result<()> {
     if words.has_data() {
         let (row, column) = match header.format {
-            Format::Coordinate => (
+            FileFormat::Coordinate => (
                 number::index(words, "row", header.shape[0])?,
                 number::index(words, "column", header.shape[1])?,
             ),
-            Format::Array => (0, 0),
+            FileFormat::Array => (0, 0),
         };
         let value = value(words, header.field)?;
         words.expect_end("entry")?;

@@ -1,4 +1,4 @@
-//! The banner and the size line.
+//! Parses the banner and the size line.
 
 use warpmath_device::Result;
 use warpmath_runtime::{ElementType, ensure, error};
@@ -13,14 +13,14 @@ use crate::csr::MAX_DIMENSION;
 const MAX_ROWS: usize = 1 << 28;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub(super) enum FileFormat {
     Coordinate,
     Array,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Field {
-    /// Integers too.
+    /// Real numbers or integers.
     Real,
     Complex,
     Pattern,
@@ -34,7 +34,8 @@ pub(super) enum Symmetry {
     Hermitian,
 }
 
-const FORMATS: &[(&str, Format)] = &[("coordinate", Format::Coordinate), ("array", Format::Array)];
+const FORMATS: &[(&str, FileFormat)] =
+    &[("coordinate", FileFormat::Coordinate), ("array", FileFormat::Array)];
 const FIELDS: &[(&str, Field)] = &[
     ("real", Field::Real),
     ("double", Field::Real),
@@ -52,7 +53,7 @@ const SYMMETRIES: &[(&str, Symmetry)] = &[
 
 #[derive(Clone, Copy)]
 pub(super) struct Header {
-    pub format: Format,
+    pub format: FileFormat,
     pub field: Field,
     pub symmetry: Symmetry,
     pub shape: [usize; 2],
@@ -61,7 +62,7 @@ pub(super) struct Header {
 }
 
 impl Header {
-    /// Also checks that values of `element` can hold the file.
+    /// Reads the header, and checks that values of `element` can hold the file.
     pub fn read(lines: &mut Lines, element: ElementType) -> Result<Self> {
         let mut words = lines
             .find(|line| line.has_text())?
@@ -74,7 +75,7 @@ impl Header {
         words.expect_end("banner")?;
         if field == Field::Pattern {
             ensure!(
-                format == Format::Coordinate,
+                format == FileFormat::Coordinate,
                 Parse,
                 "an array cannot be a pattern; expected a field with values"
             );
@@ -102,12 +103,12 @@ impl Header {
             "the size is {rows} x {columns}; a matrix with symmetry must be square"
         );
         let entries = match (format, symmetry) {
-            (Format::Coordinate, _) => {
+            (FileFormat::Coordinate, _) => {
                 number::count("number of entries", words.expect("number of entries")?)?
             }
-            (Format::Array, Symmetry::General) => rows * columns,
-            (Format::Array, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
-            (Format::Array, _) => rows * (rows + 1) / 2,
+            (FileFormat::Array, Symmetry::General) => rows * columns,
+            (FileFormat::Array, Symmetry::Skew) => rows * rows.saturating_sub(1) / 2,
+            (FileFormat::Array, _) => rows * (rows + 1) / 2,
         };
         words.expect_end("size")?;
         Ok(Self { format, field, symmetry, shape: [rows as usize, columns as usize], entries })

@@ -4,16 +4,15 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use warpmath_device::{Error, Result};
-use warpmath_runtime::{ensure, error};
+use warpmath_device::{Error, ErrorKind, Result};
+use warpmath_runtime::ensure;
 
+use super::tuning::CHUNK_BYTES;
 use super::words::Words;
 use crate::csr::reserve;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_LINE_BYTES: usize = 1 << 20;
-/// A chunk and its entries fit the second-level cache. Only its last line can pass the limit.
-const CHUNK_BYTES: usize = 1 << 18;
 
 pub(super) struct Lines<'a> {
     text: BufReader<Box<dyn Read + 'a>>,
@@ -39,7 +38,7 @@ impl<'a> Lines<'a> {
         self.number.max(1)
     }
 
-    /// Whether the last chunk met the end of the stream, or an error.
+    /// True if the last chunk met the end of the stream, or an error.
     pub fn ended(&self) -> bool {
         self.ended
     }
@@ -132,5 +131,5 @@ fn after_last_line_feed(text: &[u8]) -> usize {
 }
 
 fn unreadable(cause: io::Error) -> Error {
-    error!(Io, "{cause}")
+    Error::new(ErrorKind::Io, cause)
 }

@@ -1,11 +1,11 @@
-//! Joins the chunks' entries in the file's order, and holds them to what the header promises.
+//! Joins the entries of the chunks in the file's order, and checks their number against the header.
 
 use warpmath_device::{Result, Scalar};
 use warpmath_runtime::error;
 
 use super::Fault;
 use super::chunk::Chunk;
-use super::header::{Format, Header, Symmetry};
+use super::header::{FileFormat, Header, Symmetry};
 use super::number::Float;
 use super::triangles::Triangles;
 use crate::csr::{Csr, Triplets, conjugate};
@@ -21,7 +21,7 @@ pub(super) struct Listing<'a, T> {
 }
 
 impl<'a, T: Scalar<Real: Float>> Listing<'a, T> {
-    /// The header has taken `lines` lines.
+    /// Starts after a header of `lines` lines.
     pub fn new(name: &'a str, header: Header, lines: u64) -> Self {
         let (triplets, array_places) = (Triplets::new(name), Box::new(header.array_places()));
         Self { name, header, lines, triplets, array_places, triangles: Triangles::default() }
@@ -30,7 +30,7 @@ impl<'a, T: Scalar<Real: Float>> Listing<'a, T> {
     pub fn append(&mut self, chunks: &mut [Chunk<T>]) -> Result<()> {
         for chunk in chunks {
             self.check(chunk).map_err(|fault| fault.named(self.name))?;
-            if self.header.format == Format::Array {
+            if self.header.format == FileFormat::Array {
                 for (entry, place) in chunk.entries.iter_mut().zip(&mut self.array_places) {
                     (entry.0, entry.1) = place;
                 }
@@ -82,8 +82,9 @@ impl<'a, T: Scalar<Real: Float>> Listing<'a, T> {
             );
             return Err(Fault { line: lines, cause }.named(name));
         }
-        if (header.format, header.symmetry) == (Format::Array, Symmetry::Skew) {
-            // An array stores every entry, and this kind leaves its diagonal unsaid.
+        if (header.format, header.symmetry) == (FileFormat::Array, Symmetry::Skew) {
+            // An array stores every place, and a skew-symmetric one does not list its zero
+            // diagonal.
             (0..shape[0] as u32).try_for_each(|i| triplets.push((i, i, T::zero())))?;
         }
         let mirror: fn(T) -> T = match header.symmetry {

@@ -1,5 +1,5 @@
-//! Sizes, indices and values. Each has a quick way for the usual spelling, and a careful one for
-//! the others and for faults.
+//! Parses sizes, indices and values. Each has a fast path for the usual spelling, and a careful one
+//! for other spellings and for errors.
 
 use std::num::IntErrorKind;
 

@@ -5,25 +5,21 @@ use std::io::Read;
 use std::sync::{Mutex, PoisonError};
 
 use warpmath_device::{Complex32, Complex64, Result, Scalar};
-use warpmath_runtime::{ElementType, error};
+use warpmath_runtime::ElementType;
 use warpmath_simt::ThreadPool;
 
-use super::Fault;
 use super::chunk::Chunk;
 use super::header::Header;
 use super::lines::Lines;
 use super::listing::Listing;
 use super::number::Float;
+use super::tuning::{CHUNKS_PER_THREAD, MAX_THREADS};
+use super::{Fault, io_error};
 use crate::Csr;
 
-/// With several each, the threads finish a batch at about the same time.
-const CHUNKS_PER_THREAD: usize = 4;
-/// One thread reads for all, and cannot keep more than this busy.
-const MAX_THREADS: usize = 16;
-
-/// A `Csr` of `element`. This is not generic, so that the reader is compiled only here.
+/// Reads a `Csr` of `element`. This is not generic, so that the reader is compiled only here.
 pub(super) fn any(name: &str, bytes: &mut dyn Read, element: ElementType) -> Result<Box<dyn Any>> {
-    let mut lines = Lines::new(bytes).map_err(|cause| error!(Io, "{name}: {cause}"))?;
+    let mut lines = Lines::new(bytes).map_err(|cause| io_error(&name, cause))?;
     let header = Header::read(&mut lines, element)
         .map_err(|cause| Fault { line: lines.number(), cause }.named(name))?;
     Ok(match element {

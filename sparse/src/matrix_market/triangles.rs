@@ -1,4 +1,4 @@
-//! A file with symmetry that has entries on both sides of the diagonal.
+//! Completes a file with symmetry that has entries on both sides of the diagonal.
 //!
 //! Each pair of places is judged alone, once its duplicates are summed. If one place is listed, the
 //! other is its mirror image. If both are, they must agree, and neither is added to the other.
@@ -11,14 +11,15 @@ use crate::csr::{Csr, Triplet, Triplets, reserve};
 
 #[derive(Default)]
 pub(super) struct Triangles {
-    /// Whether the first entry off the diagonal was below it.
+    /// True if the first entry off the diagonal was below it.
     lower: Option<bool>,
     /// The place and the line of each entry on the other side. Most files have none.
     strays: Vec<((u32, u32), u64)>,
 }
 
 impl Triangles {
-    /// `lines` has the line of each entry, and is used only if there are strays.
+    /// Records the `entries` that lie on the other side of the diagonal. `lines` has the line of
+    /// each entry.
     pub fn note<T>(
         &mut self,
         routine: &str,

@@ -15,18 +15,18 @@ impl<'a> Words<'a> {
         Self { rest: text }
     }
 
-    /// Whether the whole text has been passed.
+    /// True if the whole text has been passed.
     #[inline(always)]
     pub fn ended(&self) -> bool {
         self.rest.is_empty()
     }
 
-    /// Whether the line has another word.
+    /// True if the line has another word.
     pub fn has_text(&mut self) -> bool {
         !matches!(self.peek(), [] | [b'\n', ..])
     }
 
-    /// Whether the line has another word, before any comment.
+    /// True if the line has another word, before any comment.
     #[inline(always)]
     pub fn has_data(&mut self) -> bool {
         !matches!(self.peek(), [] | [b'\n' | b'%', ..])
@@ -38,8 +38,8 @@ impl<'a> Words<'a> {
         self.rest = end.map_or(&[], |end| &self.rest[end + 1..]);
     }
 
-    /// Takes the next word if `parse` uses all of it. That returns a value and the bytes it used,
-    /// which spares a search for the word's end.
+    /// Takes the next word if `parse` uses all of it. `parse` returns a value and the number of
+    /// bytes that it used, which spares a search for the word's end.
     #[inline(always)]
     pub fn take<V>(&mut self, parse: impl FnOnce(&[u8]) -> Option<(V, usize)>) -> Option<V> {
         let (value, len) = parse(self.peek())?;
@@ -58,7 +58,7 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// Only a comment may follow.
+    /// Checks that only a comment follows on this line.
     #[inline(always)]
     pub fn expect_end(&mut self, after: &str) -> Result<()> {
         if self.has_data() {

@@ -9,9 +9,8 @@ use warpmath_device::Scalar;
 use warpmath_runtime::ElementType;
 
 use super::replace::replace;
+use super::tuning::BUFFER_BYTES;
 use crate::csr::{Csr, Pattern};
-
-const BUFFER_BYTES: usize = 1 << 16;
 
 /// A `Csr` without its type, so that the writer is compiled only here.
 pub(super) struct Contents<'a> {
@@ -51,7 +50,8 @@ impl<'a> Contents<'a> {
         text.flush()
     }
 
-    /// Each value has `parts` numbers. These formatters are several times as fast as `write!`.
+    /// Writes a line for each entry, whose value has `parts` numbers. These formatters are several
+    /// times as fast as `write!`.
     fn entries<R: Scalar + zmij::Float>(
         &self,
         text: &mut impl Write,

@@ -1,77 +1,129 @@
-//! BiCGSTAB, preconditioned on the right. Beside the two products, an iteration passes 18 times over
-//! a vector.
+//! BiCGSTAB (van der Vorst, 1992), preconditioned on the right.
+//!
+//! Besides the two products, an iteration reads or writes a vector 18 times. The `scaling` of each
+//! step only keeps its sums in range; `scaling.rs` explains it.
 
 use warpmath_device::Result;
-use warpmath_runtime::RawViewMut;
+use warpmath_runtime::{RawArray, RawView, RawViewMut};
 
+use super::kernels::chain::{Coefficient, FIRST_FREE, RESIDUAL, RHO, ScalarId, UNUSED};
+use super::kernels::{FusedVectorOp, VectorKernel};
 use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
-use crate::precision::Precision;
-use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, RHO, SPARE, Slot, Sweep};
 
-/// `<shadow, v>`, `<t, t>` and `<t, r>`.
-const SHADOW_V: Slot = FIRST_FREE;
-const T_T: Slot = FIRST_FREE + 1;
-const T_R: Slot = FIRST_FREE + 2;
+/// `<shadow, v>`
+const SHADOW_V: ScalarId = FIRST_FREE;
+/// `<t, t>`
+const T_T: ScalarId = FIRST_FREE + 1;
+/// `<t, s>`
+const T_S: ScalarId = FIRST_FREE + 2;
 
-/// The cosine of the residual and its shadow at which a cycle ends. Below it `rho` is mostly
-/// rounding, and the method wanders or breaks down. Far above it, restarts cost iterations.
-pub(super) fn least_cosine(precision: Precision) -> f64 {
-    16.0 * precision.epsilon()
-}
-
+/// The number of vectors that a cycle takes.
 pub(super) fn vectors(is_preconditioned: bool) -> usize {
     if is_preconditioned { 7 } else { 5 }
 }
 
-/// The first vector holds the residual of `x`.
+/// Iterates from the residual of `x`, which is in the first vector.
 pub(super) fn cycle(
     runner: &mut Runner,
     vectors: &mut Vectors,
     x: &mut RawViewMut,
 ) -> Result<Ending> {
     let count = self::vectors(runner.is_preconditioned());
-    let mut views = Vec::from_iter(vectors.first(count)?.iter_mut().map(|array| array.view_mut()));
-    let [r, shadow, p, v, t, rooms @ ..] = &mut views[..] else { unreachable!() };
+    let [r, shadow, p, v, t, others @ ..] = vectors.first(count)? else { unreachable!() };
+    let [r, shadow, p, v, t] = &mut [r, shadow, p, v, t].map(RawArray::view_mut);
+    let mut others = others.iter_mut().map(RawArray::view_mut);
+    let (mut for_m_p, mut for_m_s) = (others.next(), others.next());
+
+    // shadow = p = r
     runner.copy(r, shadow)?;
     runner.copy(r, p)?;
-    let dots = |sums, exponents: [i32; 2]| Sweep::new(Kind::Dots).scaling(&exponents).summing(sums);
-    runner.sweep(dots([SPARE, RHO], [-runner.units.r; 2]), &[], &[shadow, r])?;
-    let alpha = Coefficient::quotient(RHO, SHADOW_V).as_pivot();
-    let omega = Coefficient::quotient(T_R, T_T);
+    // rho = <shadow, r>
+    dot_shadow_r(runner, shadow, r)?;
     loop {
-        // v = A M p, r -= alpha v
-        let m_p = runner.preconditioned(p, rooms.get_mut(0))?;
+        // v = A M p
+        let m_p = runner.preconditioned(p, for_m_p.as_mut())?;
         runner.apply(&m_p, v)?;
         if let Some(ending) = runner.poll()? {
             return Ok(ending);
         }
-        if !runner.settle_units([p, &m_p, v])? {
+        if !runner.find_units([p, &m_p, v])? {
             return Ok(Ending::Rescaled);
         }
-        let (unit, (to_x, step)) = (runner.units, runner.units.step());
-        let to_r = unit.r - unit.q;
-        let project = dots([SPARE, SHADOW_V], [-unit.r, -unit.q]);
-        runner.sweep(project.until(runner.aim), &[], &[shadow, v])?;
-        let subtract = Sweep::new(Kind::Subtract).with([alpha]);
-        runner.sweep(subtract.scaling(&[-unit.r, to_r]), &[r], &[v])?;
+        // alpha = rho / <shadow, v>
+        dot_shadow_v(runner, shadow, v)?;
+        // s = r - alpha v, which takes the place of r
+        update_s(runner, r, v)?;
 
-        // t = A M r; x += alpha M p + omega M r, r -= omega t
-        let m_r = runner.preconditioned(r, rooms.get_mut(1))?;
-        runner.apply(&m_r, t)?;
-        runner.sweep(dots([T_T, T_R], [-unit.q, -unit.r]), &[], &[t, r])?;
-        let stabilize = Sweep::new(Kind::Stabilize)
-            .with([alpha.times(step), omega.times(step), omega])
-            .scaling(&[0, -unit.r, to_x, to_x, to_r, -unit.r])
-            .summing([RESIDUAL, RHO]);
-        runner.sweep(stabilize, &[x, r], &[&m_p, &m_r, t, shadow])?;
+        // t = A M s
+        let m_s = runner.preconditioned(r, for_m_s.as_mut())?;
+        runner.apply(&m_s, t)?;
+        // omega = <t, s> / <t, t>
+        dots_t_s(runner, t, r)?;
+        // x += alpha M p + omega M s; r = s - omega t; rho = <shadow, r>
+        update_x_r(runner, [x, r], [&m_p, &m_s], t, shadow)?;
         if let Some(ending) = runner.end_iteration()? {
             return Ok(ending);
         }
 
-        // p = r + beta (p - omega v), where the last rho has cancelled out of beta
-        let beta = Coefficient::quotient(RHO, SHADOW_V).times_quotient(T_T, T_R);
-        let turn = Sweep::new(Kind::Turn).with([beta, omega]);
-        runner.sweep(turn.scaling(&[0, 0, to_r]), &[p], &[r, v])?;
+        // p = r + beta (p - omega v)
+        update_p(runner, p, r, v)?;
     }
+}
+
+/// `alpha = rho / <shadow, v>`
+fn alpha() -> Coefficient {
+    Coefficient::quotient(RHO, SHADOW_V).as_pivot()
+}
+
+/// `omega = <t, s> / <t, t>`
+fn omega() -> Coefficient {
+    Coefficient::quotient(T_S, T_T)
+}
+
+/// `beta = (rho / old rho) (alpha / omega)`. The old `rho` cancels against the one in `alpha`.
+fn beta() -> Coefficient {
+    Coefficient::quotient(RHO, SHADOW_V).times_quotient(T_T, T_S)
+}
+
+fn dot_shadow_r(runner: &mut Runner, shadow: &RawView, r: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::Dots).scaling(&[-runner.units.r; 2]);
+    runner.run(op.summing([UNUSED, RHO]), &[], &[shadow, r])
+}
+
+/// This is the step at which the chain halts once the residual or `rho` is small enough.
+fn dot_shadow_v(runner: &mut Runner, shadow: &RawView, v: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::Dots).scaling(&[-runner.units.r, -runner.units.q]);
+    runner.run(op.summing([UNUSED, SHADOW_V]).until(runner.criterion), &[], &[shadow, v])
+}
+
+fn update_s(runner: &mut Runner, r: &RawViewMut, v: &RawView) -> Result<()> {
+    let unit = runner.units;
+    let op = FusedVectorOp::new(VectorKernel::Subtract).with([alpha()]);
+    runner.run(op.scaling(&[-unit.r, unit.r - unit.q]), &[r], &[v])
+}
+
+fn dots_t_s(runner: &mut Runner, t: &RawView, s: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::Dots).scaling(&[-runner.units.q, -runner.units.r]);
+    runner.run(op.summing([T_T, T_S]), &[], &[t, s])
+}
+
+fn update_x_r(
+    runner: &mut Runner,
+    [x, r]: [&RawViewMut; 2],
+    [m_p, m_s]: [&RawView; 2],
+    t: &RawView,
+    shadow: &RawView,
+) -> Result<()> {
+    let (unit, (to_x, step)) = (runner.units, runner.units.step());
+    let op = FusedVectorOp::new(VectorKernel::BicgstabUpdateXR)
+        .with([alpha().times(step), omega().times(step), omega()])
+        .scaling(&[0, -unit.r, to_x, to_x, unit.r - unit.q, -unit.r])
+        .summing([RESIDUAL, RHO]);
+    runner.run(op, &[x, r], &[m_p, m_s, t, shadow])
+}
+
+fn update_p(runner: &mut Runner, p: &RawViewMut, r: &RawView, v: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::BicgstabUpdateP).with([beta(), omega()]);
+    runner.run(op.scaling(&[0, 0, runner.units.r - runner.units.q]), &[p], &[r, v])
 }

@@ -1,17 +1,22 @@
-//! Conjugate gradients. Beside the product, an iteration passes 10 times over a vector, or 12 with
-//! Jacobi.
+//! Preconditioned conjugate gradients (Hestenes and Stiefel, 1952).
+//!
+//! Besides the product, an iteration reads or writes a vector 10 times, or 12 times with Jacobi.
+//! The `scaling` of each step only keeps its sums in range; `scaling.rs` explains it.
 
 use warpmath_device::Result;
-use warpmath_runtime::{RawArray, RawViewMut};
+use warpmath_runtime::{RawArray, RawView, RawViewMut};
 
+use super::kernels::chain::{Coefficient, FIRST_FREE, RESIDUAL, ScalarId, UNUSED};
+use super::kernels::{FusedVectorOp, VectorKernel};
 use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
-use crate::sweep::{Coefficient, FIRST_FREE, Kind, RESIDUAL, SPARE, Slot, Sweep};
 
 pub(super) const VECTORS: usize = 3;
-const CURVATURE: Slot = FIRST_FREE;
 
-/// The first vector holds the residual of `x`.
+/// `<p, q>`
+const P_Q: ScalarId = FIRST_FREE;
+
+/// Iterates from the residual of `x`, which is in the first vector.
 pub(super) fn cycle(
     runner: &mut Runner,
     vectors: &mut Vectors,
@@ -19,47 +24,44 @@ pub(super) fn cycle(
 ) -> Result<Ending> {
     let [r, p, q] = vectors.first(VECTORS)? else { unreachable!() };
     let [r, p, q] = &mut [r, p, q].map(RawArray::view_mut);
-    let [mut rho, mut next_rho] = [CURVATURE + 1, CURVATURE + 2];
-    // p = M r, q = A p, rho = <r, p>
+    let mut rho = Rho { old: P_Q + 1, new: P_Q + 2 };
+
+    // p = M r
     runner.precondition(r, p)?;
+    // q = A p
     runner.apply(p, q)?;
-    if !runner.settle_units([r, p, q])? {
+    if !runner.find_units([r, p, q])? {
         return Ok(Ending::Rescaled);
     }
-    let (unit, (to_x, step)) = (runner.units, runner.units.step());
-    let dots = |slot, exponents: [i32; 2]| {
-        Sweep::new(Kind::Dots).scaling(&exponents).summing([SPARE, slot])
-    };
-    runner.sweep(dots(rho, [-unit.r, -unit.z]), &[], &[r, p])?;
+    // rho = <r, p>
+    dot_r_z(runner, rho.old, r, p)?;
     loop {
         // alpha = rho / <p, q>
-        runner.sweep(dots(CURVATURE, [-unit.z, -unit.q]).until(runner.aim), &[], &[p, q])?;
-        let alpha = Coefficient::quotient(rho, CURVATURE).as_pivot();
-
-        // r -= alpha q, z = M r, beta = <r, z> / rho; x += alpha p, p = z + beta p
-        let subtract = |kind: Kind| {
-            let exponents = &[-unit.r, unit.r - unit.q, -unit.z][..kind.vectors()];
-            Sweep::new(kind).with([alpha]).scaling(exponents).summing([RESIDUAL, next_rho])
-        };
-        let steps = [alpha.times(step), Coefficient::quotient(next_rho, rho)];
-        let advance =
-            |kind: Kind| Sweep::new(kind).with(steps).scaling(&[0, to_x, 0, 0][..kind.vectors()]);
-        if let Some(weights) = runner.weights() {
-            runner.sweep(subtract(Kind::SubtractAndWeigh), &[r], &[q, weights])?;
-            runner.sweep(advance(Kind::AdvanceAndWeigh), &[x, p], &[r, weights])?;
+        dot_p_q(runner, p, q)?;
+        if let Some(d) = runner.inverse_diagonal() {
+            // r -= alpha q; new rho = <r, d r>
+            update_r_jacobi(runner, rho, r, q, d)?;
+            // x += alpha p; p = d r + beta p
+            update_x_p_jacobi(runner, rho, [x, p], r, d)?;
         } else if runner.is_preconditioned() {
-            runner.sweep(subtract(Kind::Subtract), &[r], &[q])?;
+            // r -= alpha q
+            update_r(runner, rho, r, q)?;
+            // z = M r, which takes the place of q
             runner.precondition(r, q)?;
-            runner.sweep(dots(next_rho, [-unit.r, -unit.z]), &[], &[r, q])?;
-            runner.sweep(advance(Kind::Advance), &[x, p], &[q])?;
+            // new rho = <r, z>
+            dot_r_z(runner, rho.new, r, q)?;
+            // x += alpha p; p = z + beta p
+            update_x_p(runner, rho, [x, p], q)?;
         } else {
-            runner.sweep(subtract(Kind::Subtract), &[r], &[q])?;
-            runner.sweep(advance(Kind::Advance), &[x, p], &[r])?;
+            // r -= alpha q; new rho = <r, r>
+            update_r(runner, rho, r, q)?;
+            // x += alpha p; p = r + beta p
+            update_x_p(runner, rho, [x, p], r)?;
         }
         if let Some(ending) = runner.end_iteration()? {
             return Ok(ending);
         }
-        (rho, next_rho) = (next_rho, rho);
+        rho = Rho { old: rho.new, new: rho.old };
 
         // q = A p
         runner.apply(p, q)?;
@@ -67,4 +69,80 @@ pub(super) fn cycle(
             return Ok(ending);
         }
     }
+}
+
+/// The scalars that hold `rho = <r, z>` before and after an iteration.
+#[derive(Clone, Copy)]
+struct Rho {
+    old: ScalarId,
+    new: ScalarId,
+}
+
+impl Rho {
+    /// `alpha = rho / <p, q>`
+    fn alpha(self) -> Coefficient {
+        Coefficient::quotient(self.old, P_Q).as_pivot()
+    }
+
+    /// `beta = new rho / rho`
+    fn beta(self) -> Coefficient {
+        Coefficient::quotient(self.new, self.old)
+    }
+}
+
+fn dot_r_z(runner: &mut Runner, rho: ScalarId, r: &RawView, z: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::Dots).scaling(&[-runner.units.r, -runner.units.z]);
+    runner.run(op.summing([UNUSED, rho]), &[], &[r, z])
+}
+
+/// This is the step at which the chain halts once the residual is small enough.
+fn dot_p_q(runner: &mut Runner, p: &RawView, q: &RawView) -> Result<()> {
+    let op = FusedVectorOp::new(VectorKernel::Dots).scaling(&[-runner.units.z, -runner.units.q]);
+    runner.run(op.summing([UNUSED, P_Q]).until(runner.criterion), &[], &[p, q])
+}
+
+fn update_r(runner: &mut Runner, rho: Rho, r: &RawViewMut, q: &RawView) -> Result<()> {
+    let unit = runner.units;
+    let op = FusedVectorOp::new(VectorKernel::Subtract)
+        .with([rho.alpha()])
+        .scaling(&[-unit.r, unit.r - unit.q])
+        .summing([RESIDUAL, rho.new]);
+    runner.run(op, &[r], &[q])
+}
+
+fn update_r_jacobi(
+    runner: &mut Runner,
+    rho: Rho,
+    r: &RawViewMut,
+    q: &RawView,
+    d: &RawView,
+) -> Result<()> {
+    let unit = runner.units;
+    let op = FusedVectorOp::new(VectorKernel::CgUpdateRJacobi)
+        .with([rho.alpha()])
+        .scaling(&[-unit.r, unit.r - unit.q, -unit.z])
+        .summing([RESIDUAL, rho.new]);
+    runner.run(op, &[r], &[q, d])
+}
+
+fn update_x_p(runner: &mut Runner, rho: Rho, [x, p]: [&RawViewMut; 2], z: &RawView) -> Result<()> {
+    let (to_x, step) = runner.units.step();
+    let op = FusedVectorOp::new(VectorKernel::CgUpdateXP)
+        .with([rho.alpha().times(step), rho.beta()])
+        .scaling(&[0, to_x, 0]);
+    runner.run(op, &[x, p], &[z])
+}
+
+fn update_x_p_jacobi(
+    runner: &mut Runner,
+    rho: Rho,
+    [x, p]: [&RawViewMut; 2],
+    r: &RawView,
+    d: &RawView,
+) -> Result<()> {
+    let (to_x, step) = runner.units.step();
+    let op = FusedVectorOp::new(VectorKernel::CgUpdateXPJacobi)
+        .with([rho.alpha().times(step), rho.beta()])
+        .scaling(&[0, to_x, 0, 0]);
+    runner.run(op, &[x, p], &[r, d])
 }

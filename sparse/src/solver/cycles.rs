@@ -1,23 +1,22 @@
-//! What every method shares: it runs in cycles, each of which starts from the true residual.
+//! The outer loop of every method. It runs the method in cycles, each of which starts from the true
+//! residual `b - A x`, and it decides when a solve has succeeded or failed.
 
 use warpmath_device::Result;
-use warpmath_runtime::{Backend, RawView, RawViewMut, ensure, error};
+use warpmath_runtime::{Backend, ErrorExt, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
+use super::kernels::chain::StoppingCriterion;
+use super::kernels::{FusedVectorOp, VectorKernel};
 use super::residual::{self, Goal};
 use super::runner::{Ending, Preconditioner, Problem, Runner};
 use super::scaling::Magnitude;
+use super::tuning::{MAX_SETBACKS, MIN_RHO_COSINE, MIN_SCALARS};
 use super::workspace::{Vectors, Workspace};
 use super::{Report, bicgstab, cg, gmres};
-use crate::arguments::{Signature, square};
-use crate::precision::{Precision, power_of_two};
-use crate::sweep::{Aim, Kind, Sweep};
+use crate::common::arguments::{Signature, square};
+use crate::common::precision::{Precision, power_of_two};
 
 pub(super) const ROUTINE: &str = "solve";
-/// Enough for several iterations of GMRES between two looks.
-const MIN_SLOTS: usize = 1024;
-/// A cycle may get lost at a peak of its residual, so this many in a row may end with no gain.
-const PATIENCE: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Method {
@@ -27,7 +26,7 @@ pub(super) enum Method {
 }
 
 impl Method {
-    /// The most that a cycle takes.
+    /// The most vectors that a cycle takes.
     fn vectors(self, m: &Preconditioner) -> usize {
         match self {
             Self::Cg => cg::VECTORS,
@@ -55,23 +54,24 @@ impl Settings {
         let (backend, shape) = (Backend::of(problem.device), problem.a.shape());
         let rows = square(ROUTINE, "the operator", shape)?;
         self.check(backend, &problem.preconditioner, shape)?;
-        let all_rows = problem.joint.as_ref().map_or(rows, |joint| joint.all_rows());
-        let limit = self.max_iterations.unwrap_or(all_rows.saturating_mul(10).max(1000));
-        let (method, slots) = match self.method {
+        let global_rows =
+            problem.collective.as_ref().map_or(rows, |collective| collective.global_rows());
+        let limit = self.max_iterations.unwrap_or(global_rows.saturating_mul(10).max(1000));
+        let (method, scalar_count) = match self.method {
             Method::Gmres { restart } => {
-                let restart = restart.min(all_rows).min(limit);
-                (Method::Gmres { restart }, MIN_SLOTS + restart)
+                let restart = restart.min(global_rows).min(limit);
+                (Method::Gmres { restart }, MIN_SCALARS + restart)
             }
-            other => (other, MIN_SLOTS),
+            other => (other, MIN_SCALARS),
         };
         let signature =
             Signature { routine: ROUTINE, names: ["b", "x"], shape, reads_output: true };
-        // The outcome is wrapped, so that `x` is unpacked whatever that is.
+        // The outcome is wrapped, so that a strided `x` is copied back even after an error.
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
-            let Workspace { vectors, scalars } =
-                Workspace::reuse(kept, problem.device, (b.element(), rows), slots)?;
-            let mut gmres = Gmres::default();
-            if let Some(joint) = &mut problem.joint {
+            let Workspace { vectors, scalars, gmres } =
+                Workspace::reuse(kept, problem.device, (b.element(), rows), scalar_count)?;
+            gmres.reset();
+            if let Some(collective) = &mut problem.collective {
                 // Once under way, a process that ran out of memory could not tell the others.
                 vectors.first(method.vectors(&problem.preconditioner))?;
                 if let Method::Gmres { restart } = method {
@@ -82,10 +82,10 @@ impl Settings {
                     problem.preconditioner.description(),
                     self.tolerance
                 );
-                joint.start(&settings, problem.callback.is_some())?;
+                collective.start(&settings, problem.callback.is_some())?;
             }
             let mut runner = Runner::new(problem, scalars, limit, Precision::of(b.element()));
-            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, &mut gmres, b, x))
+            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, gmres, b, x))
         })?
     }
 
@@ -104,9 +104,9 @@ impl Settings {
         let own = match m {
             Preconditioner::None => shape,
             Preconditioner::Operator(m) => m.shape(),
-            Preconditioner::Weights(weights) => {
-                backend.acquire_read(ROUTINE, "preconditioner", weights)?;
-                [weights.shape()[0]; 2]
+            Preconditioner::Jacobi(inverse_diagonal) => {
+                backend.acquire_read(ROUTINE, "preconditioner", inverse_diagonal)?;
+                [inverse_diagonal.shape()[0]; 2]
             }
         };
         ensure!(
@@ -134,7 +134,7 @@ impl Settings {
             [Magnitude::NotFinite] => {}
         }
         let cosine = match self.method {
-            Method::Bicgstab => bicgstab::least_cosine(runner.units.precision),
+            Method::Bicgstab => MIN_RHO_COSINE * runner.units.precision.epsilon(),
             _ => 0.0,
         };
         let [square, square_of_b] = first_residual(runner, vectors, b, x)?;
@@ -144,17 +144,16 @@ impl Settings {
         loop {
             let (iterations, square) = (runner.iterations, residual.square);
             let relative_residual = goal.relative(residual.bound());
+            let report = Report { iterations, relative_residual };
             setbacks = if square < best { 0 } else { setbacks + 1 };
             let why = match ending {
-                _ if relative_residual <= self.tolerance => {
-                    return Ok(Report { iterations, relative_residual });
-                }
+                _ if relative_residual <= self.tolerance => return Ok(report),
                 _ if !square.is_finite() => "the residual is not finite",
                 _ if goal.is_met_by(residual.norm()) => "rounding in A x hides the residual",
                 Some(Ending::Breakdown) => "the method broke down",
                 Some(Ending::Stopped) => "the callback stopped it",
                 _ if runner.iterations_left() == 0 => "it reached its limit",
-                Some(Ending::Lost) if setbacks <= PATIENCE => "",
+                Some(Ending::RhoBreakdown) if setbacks <= MAX_SETBACKS => "",
                 _ if setbacks > 0 => "the residual no longer falls",
                 _ => "",
             };
@@ -165,15 +164,20 @@ impl Settings {
                      {relative_residual:.3e}; expected at most {:e}",
                     if iterations == 1 { "" } else { "s" },
                     self.tolerance
-                ));
+                )
+                .with_detail(report));
             }
-            // Rounding has parted the method's own residual from the true one, so it aims lower.
+            // Rounding has made the method's own residual smaller than the true one, so the next
+            // cycle aims lower.
             if ending == Some(Ending::Converged) {
                 margin /= 2.0;
             }
             best = best.min(square);
             let target = (margin * self.tolerance).powi(2) * square_of_b;
-            runner.aim_at(Aim { target, noise: cosine * cosine * square }, square_of_b);
+            runner.set_criterion(
+                StoppingCriterion { target, rho_noise: cosine * cosine * square },
+                square_of_b,
+            );
             ending = Some(match self.method {
                 Method::Cg => cg::cycle(runner, vectors, x),
                 Method::Bicgstab => bicgstab::cycle(runner, vectors, x),
@@ -183,7 +187,7 @@ impl Settings {
                 best = f64::INFINITY;
                 [residual.square, _] = residual::compute(runner, vectors, b, x, 1.0)?;
             } else if matches!(self.method, Method::Gmres { .. }) {
-                residual = gmres.advance(runner, vectors, &goal, x, residual)?;
+                residual = gmres.update_x(runner, vectors, &goal, x, residual)?;
             } else {
                 residual = goal.assess(runner, vectors, x, Some(runner.estimate.sqrt()), 0.0)?;
             }
@@ -193,7 +197,7 @@ impl Settings {
 
 /// `x = 0`, for a finite `b`.
 fn clear(runner: &mut Runner, b: &RawView, x: &mut RawViewMut) -> Result<()> {
-    runner.resume().sweep(Sweep::new(Kind::Scale), &[x], &[b])
+    runner.resume().run(FusedVectorOp::new(VectorKernel::Scale), &[x], &[b])
 }
 
 /// The squared norms of the start's residual and of `b`. Zero replaces a finite start so far

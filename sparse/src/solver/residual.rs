@@ -1,45 +1,36 @@
-//! The true residual, and how far rounding lets it be trusted.
+//! Computes the true residual, and measures how far rounding lets it be trusted.
 //!
 //! Where `x` is huge, as after a pivot that is only rounding, the computed `b - A x` is noise, and
-//! may even be zero. A check takes several more products, so a residual that confirms the method's
-//! own is spared it.
+//! may even be zero. Measuring the rounding takes several more products, so it is skipped for a
+//! residual that agrees with the method's own estimate.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_4, LN_2};
 
 use warpmath_device::Result;
 use warpmath_runtime::{RawArray, RawView, RawViewMut};
 
+use super::kernels::chain::{Coefficient, RESIDUAL, UNUSED};
+use super::kernels::{FusedVectorOp, VectorKernel};
 use super::runner::Runner;
+use super::tuning::{
+    MAX_SENSITIVITY, MAX_USUAL_ROUNDING, MISMATCH_AT_END, MISMATCH_IN_GAIN, NEAR_END,
+    ROUNDING_MARGIN, USUAL_ROUNDING,
+};
 use super::workspace::Vectors;
-use crate::precision::power_of_two;
-use crate::sweep::{Coefficient, Kind, RESIDUAL, SPARE, Sweep};
+use crate::common::precision::power_of_two;
 
-/// How many of the first vectors it overwrites.
+/// The number of vectors, from the first, that these functions overwrite.
 pub(super) const VECTORS: usize = 3;
 
-/// A residual that meets the tolerance is checked if it is off the expected one by this share.
-const SURPRISE_AT_END: f64 = 1.0 / 16.0;
-/// Any other residual is checked if it is off the expected one by this share of its gain.
-const SURPRISE_IN_GAIN: f64 = 1.0 / 256.0;
-/// Rounding of up to so many tolerances is usual near the end of a solve at the type's limit.
-const USUAL_ROUNDING: f64 = 4.0;
-/// Relative rounding above this is unusual at any tolerance.
-const MAX_USUAL_ROUNDING: f64 = 1e-3;
-/// A solve is near its end when its residual is within this multiple of the usual rounding.
-const NEAR_END: f64 = 64.0;
-/// If the last digits of `x` move the relative residual by more, even an exact one means nothing.
-const MAX_SENSITIVITY: f64 = 1.0 / 16.0;
 /// Factors of `x` that have no pattern in their digits.
 const PERTURBATIONS: [f64; 3] = [LN_2, FRAC_1_SQRT_2, FRAC_PI_4];
-/// Rounding is measured from few samples, so this multiple of it is allowed for.
-const SAFETY: f64 = 2.0;
 
-/// Its norms are in the unit of `b`.
+/// A true residual. Its norms are in the unit of `b`.
 #[derive(Clone, Copy)]
 pub(super) struct Residual {
     pub square: f64,
-    /// How much rounding may hide, if that is unusual, and else zero.
-    pub doubt: f64,
+    /// How much of the residual rounding may hide. It is zero unless that is unusually much.
+    pub rounding_bound: f64,
 }
 
 impl Residual {
@@ -47,13 +38,14 @@ impl Residual {
         self.square.sqrt()
     }
 
-    /// True if rounding is so large that the next residual may agree with a promise by chance.
+    /// True if rounding is so large that the next residual may match a prediction by chance.
     pub fn is_noisy(self) -> bool {
-        self.doubt > SURPRISE_IN_GAIN * self.norm()
+        self.rounding_bound > MISMATCH_IN_GAIN * self.norm()
     }
 
+    /// An upper bound on the exact norm.
     pub fn bound(self) -> f64 {
-        self.norm() + self.doubt
+        self.norm() + self.rounding_bound
     }
 }
 
@@ -97,24 +89,24 @@ impl Goal<'_> {
         expected: Option<f64>,
         to_beat: f64,
     ) -> Result<Residual> {
-        let (norm, trusted) = (square.sqrt(), Residual { square, doubt: 0.0 });
+        let (norm, trusted) = (square.sqrt(), Residual { square, rounding_bound: 0.0 });
         let reachable = self.tolerance.max(runner.units.precision.epsilon());
         let usual = (USUAL_ROUNDING * reachable).min(MAX_USUAL_ROUNDING) * self.square_of_b.sqrt();
         let usual = if norm <= NEAR_END * usual { usual } else { 0.0 };
-        let surprise = if self.is_met_by(norm) {
-            SURPRISE_AT_END * norm
+        let mismatch = if self.is_met_by(norm) {
+            MISMATCH_AT_END * norm
         } else if norm < to_beat {
-            usual.max(SURPRISE_IN_GAIN * (to_beat - norm))
+            usual.max(MISMATCH_IN_GAIN * (to_beat - norm))
         } else {
             return Ok(trusted);
         };
-        if expected.is_some_and(|expected| (norm - expected).abs() < surprise) {
+        if expected.is_some_and(|expected| (norm - expected).abs() < mismatch) {
             return Ok(trusted);
         }
-        // One sample may repeat the rounding of `A x` by chance, so a broken promise gets more.
-        let is_broken = expected.is_some() && !self.is_met_by(norm);
+        // One sample may repeat the rounding of `A x` by chance, so a missed prediction gets more.
+        let has_missed = expected.is_some() && !self.is_met_by(norm);
         let mut sensitivity = 0.0_f64;
-        for &c in &PERTURBATIONS[..if is_broken { PERTURBATIONS.len() } else { 1 }] {
+        for &c in &PERTURBATIONS[..if has_missed { PERTURBATIONS.len() } else { 1 }] {
             sensitivity = sensitivity.max(measure_sensitivity(runner, vectors, self.b, x, c)?);
         }
         let mut rounding = measure_rounding(runner, vectors, self.b, x)?;
@@ -122,12 +114,13 @@ impl Goal<'_> {
         if self.relative(sensitivity) > harmless {
             rounding = rounding.max(sensitivity);
         }
-        let doubt = if rounding.is_finite() && rounding > usual { SAFETY * rounding } else { 0.0 };
+        let rounding_bound =
+            if rounding.is_finite() && rounding > usual { ROUNDING_MARGIN * rounding } else { 0.0 };
         // A solve that meets its goal has no more use for the first vector.
-        if !self.is_met_by(norm + doubt) {
+        if !self.is_met_by(norm + rounding_bound) {
             compute(runner, vectors, self.b, x, 1.0)?;
         }
-        Ok(Residual { square, doubt })
+        Ok(Residual { square, rounding_bound })
     }
 }
 
@@ -140,15 +133,15 @@ pub(super) fn compute(
     x: &RawView,
     multiple: f64,
 ) -> Result<[f64; 2]> {
-    let [r, room] = vectors.first(2)? else { unreachable!() };
+    let [r, scratch] = vectors.first(2)? else { unreachable!() };
     let (r, shift) = (&mut r.view_mut(), runner.units.shift_of_x());
     let multiple = multiple * power_of_two(shift);
     if multiple == 1.0 {
         runner.apply(x, r)?;
     } else {
-        let scale = Sweep::new(Kind::Scale).with([Coefficient::constant(multiple)]);
-        runner.resume().sweep(scale, &[&room.view_mut()], &[x])?;
-        runner.apply(&room.view(), r)?;
+        let scale = FusedVectorOp::new(VectorKernel::Scale).with([Coefficient::constant(multiple)]);
+        runner.resume().run(scale, &[&scratch.view_mut()], &[x])?;
+        runner.apply(&scratch.view(), r)?;
     }
     subtract_from_b(runner, b, r)
 }
@@ -156,12 +149,12 @@ pub(super) fn compute(
 /// Turns a product with the shifted `x` into a residual. Returns its squared norm and that of `b`.
 fn subtract_from_b(runner: &mut Runner, b: &RawView, r: &RawViewMut) -> Result<[f64; 2]> {
     let (unit, shift) = (runner.units, runner.units.shift_of_x());
-    let subtract = Sweep::new(Kind::Residual)
+    let subtract = FusedVectorOp::new(VectorKernel::ComputeResidual)
         .with([Coefficient::constant(power_of_two(unit.r))])
         .scaling(&[-unit.b - shift, -unit.b])
-        .summing([RESIDUAL, SPARE]);
-    runner.resume().sweep(subtract, &[r], &[b])?;
-    runner.read([RESIDUAL, SPARE])
+        .summing([RESIDUAL, UNUSED]);
+    runner.resume().run(subtract, &[r], &[b])?;
+    runner.read([RESIDUAL, UNUSED])
 }
 
 /// The distance from the residual in the first vector to `b - A (c x) / c`, for a `c` that fills
@@ -174,18 +167,19 @@ fn measure_sensitivity(
     x: &RawView,
     c: f64,
 ) -> Result<f64> {
-    let [r, product, room] = vectors.first(VECTORS)? else { unreachable!() };
-    let [r, product, room] = &mut [r, product, room].map(RawArray::view_mut);
-    let scale = |factor: f64| Sweep::new(Kind::Scale).with([Coefficient::constant(factor)]);
+    let [r, product, scratch] = vectors.first(VECTORS)? else { unreachable!() };
+    let [r, product, scratch] = &mut [r, product, scratch].map(RawArray::view_mut);
+    let scale =
+        |factor: f64| FusedVectorOp::new(VectorKernel::Scale).with([Coefficient::constant(factor)]);
     let multiple = c * power_of_two(runner.units.shift_of_x());
-    runner.resume().sweep(scale(multiple), &[room], &[x])?;
-    runner.apply(room, product)?;
-    runner.resume().sweep(scale(c.recip()), &[room], &[product])?;
-    subtract_from_b(runner, b, room)?;
-    let subtract = Sweep::new(Kind::Subtract)
+    runner.resume().run(scale(multiple), &[scratch], &[x])?;
+    runner.apply(scratch, product)?;
+    runner.resume().run(scale(c.recip()), &[scratch], &[product])?;
+    subtract_from_b(runner, b, scratch)?;
+    let subtract = FusedVectorOp::new(VectorKernel::Subtract)
         .with([Coefficient::constant(1.0)])
         .scaling(&[-runner.units.r, 0]);
-    runner.resume().sweep(subtract.summing([RESIDUAL, SPARE]), &[room], &[r])?;
+    runner.resume().run(subtract.summing([RESIDUAL, UNUSED]), &[scratch], &[r])?;
     runner.read([RESIDUAL]).map(|[square]| square.sqrt())
 }
 
@@ -193,35 +187,36 @@ fn measure_sensitivity(
 /// leading half of the digits of `x`, and `low` the rest.
 ///
 /// The split is exact. If the entries of `A` have few digits, so are the products, and an exact
-/// solution raises no doubt. If not, they are rounded independently of `A x`.
+/// solution shows no rounding. If not, they are rounded independently of `A x`.
 fn measure_rounding(
     runner: &mut Runner,
     vectors: &mut Vectors,
     b: &RawView,
     x: &RawView,
 ) -> Result<f64> {
-    let [r, room, part] = vectors.first(VECTORS)? else { unreachable!() };
-    let [r, room, part] = &mut [r, room, part].map(RawArray::view_mut);
+    let [r, scratch, part] = vectors.first(VECTORS)? else { unreachable!() };
+    let [r, scratch, part] = &mut [r, scratch, part].map(RawArray::view_mut);
     let (unit, shift) = (runner.units, runner.units.shift_of_x());
     let (multiple, splitter) = (power_of_two(shift), power_of_two(unit.precision.digits / 2));
-    let sweep =
-        |kind, coefficient: f64| Sweep::new(kind).with([Coefficient::constant(coefficient)]);
-    let subtract = |sign: f64, exponent| {
-        sweep(Kind::Subtract, sign * power_of_two(unit.r)).scaling(&[-unit.r, exponent])
+    let op = |kernel, coefficient: f64| {
+        FusedVectorOp::new(kernel).with([Coefficient::constant(coefficient)])
     };
-    let mut run = |sweep, y: &RawViewMut, x: &RawView| runner.resume().sweep(sweep, &[y], &[x]);
+    let subtract = |sign: f64, exponent| {
+        op(VectorKernel::Subtract, sign * power_of_two(unit.r)).scaling(&[-unit.r, exponent])
+    };
+    let mut run = |op, y: &RawViewMut, x: &RawView| runner.resume().run(op, &[y], &[x]);
 
     // Veltkamp's split, scaled down so that it does not overflow: part = high
-    run(sweep(Kind::Scale, multiple * (1.0 - splitter.recip())), room, x)?;
-    run(sweep(Kind::Subtract, multiple), room, x)?;
-    run(sweep(Kind::Scale, -splitter), part, room)?;
-    runner.apply(part, room)?;
-    runner.resume().sweep(subtract(-1.0, -unit.b - shift), &[r], &[room])?;
+    run(op(VectorKernel::Scale, multiple * (1.0 - splitter.recip())), scratch, x)?;
+    run(op(VectorKernel::Subtract, multiple), scratch, x)?;
+    run(op(VectorKernel::Scale, -splitter), part, scratch)?;
+    runner.apply(part, scratch)?;
+    runner.resume().run(subtract(-1.0, -unit.b - shift), &[r], &[scratch])?;
 
     // part = -low
-    runner.resume().sweep(sweep(Kind::Subtract, multiple), &[part], &[x])?;
-    runner.apply(part, room)?;
-    runner.resume().sweep(subtract(1.0, -unit.b - shift), &[r], &[room])?;
-    runner.resume().sweep(subtract(1.0, -unit.b).summing([RESIDUAL, SPARE]), &[r], &[b])?;
+    runner.resume().run(op(VectorKernel::Subtract, multiple), &[part], &[x])?;
+    runner.apply(part, scratch)?;
+    runner.resume().run(subtract(1.0, -unit.b - shift), &[r], &[scratch])?;
+    runner.resume().run(subtract(1.0, -unit.b).summing([RESIDUAL, UNUSED]), &[r], &[b])?;
     runner.read([RESIDUAL]).map(|[square]| square.sqrt())
 }

@@ -1,4 +1,5 @@
-//! One solve: its operators, its chain of sweeps, and the host's looks at how far that has come.
+//! Runs the steps of one solve: it applies the operators, queues the chain of vector operations,
+//! and fetches the scalars that say how far the chain has come.
 
 use std::ops::ControlFlow;
 
@@ -6,12 +7,14 @@ use warpmath_device::{AnyDevice, Complex64, Result};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use super::Report;
+use super::collective::CollectiveState;
 use super::cycles::ROUTINE;
-use super::joint::Joint;
+use super::kernels::chain::{FIRST_FREE, REACHED, RESIDUAL, ScalarId, StoppingCriterion, UNUSED};
+use super::kernels::{FusedVectorOp, VectorKernel};
 use super::scaling::{Magnitude, Units};
+use super::tuning::{ITERATIONS_PER_WASTED, MAX_FETCH_INTERVAL, MIN_FETCH_INTERVAL};
 use super::workspace::Scalars;
-use crate::precision::Precision;
-use crate::sweep::{Aim, FIRST_FREE, Kind, REACHED, RESIDUAL, SPARE, Slot, Sweep};
+use crate::common::precision::Precision;
 
 /// A `LinearOperator` without its type.
 pub(super) trait Operator {
@@ -23,7 +26,7 @@ pub(super) type Callback<'a> = dyn FnMut(&Report) -> ControlFlow<()> + 'a;
 
 pub(super) enum Preconditioner<'a> {
     None,
-    Weights(&'a RawView<'a>),
+    Jacobi(&'a RawView<'a>),
     Operator(&'a mut dyn Operator),
 }
 
@@ -31,7 +34,7 @@ impl Preconditioner<'_> {
     pub fn description(&self) -> &'static str {
         match self {
             Self::None => "no preconditioner",
-            Self::Weights(_) => "Jacobi",
+            Self::Jacobi(_) => "Jacobi",
             Self::Operator(_) => "a preconditioner",
         }
     }
@@ -42,38 +45,43 @@ pub(super) struct Problem<'a> {
     pub a: &'a mut dyn Operator,
     pub preconditioner: Preconditioner<'a>,
     pub callback: Option<&'a mut Callback<'a>>,
-    /// Only if other processes hold some of the rows.
-    pub joint: Option<&'a mut Joint>,
+    /// Present if other processes hold some of the rows.
+    pub collective: Option<&'a mut CollectiveState>,
 }
 
 /// Why a cycle ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
-    /// By the method's own residual.
+    /// The method's own residual has met the criterion.
     Converged,
     /// BiCGSTAB's residual has come to be orthogonal to its shadow, within rounding.
-    Lost,
+    RhoBreakdown,
+    /// A coefficient is zero where it must not be, or is not finite.
     Breakdown,
+    /// The callback asked to stop.
     Stopped,
-    /// It has had all its iterations.
+    /// The cycle or the solve has had all its iterations.
     Exhausted,
     /// The unit of the residual has moved, before the first iteration.
     Rescaled,
 }
 
-/// All vectors that it is given are contiguous, on its device, and alike in type and length.
+/// The state of a solve that is under way.
 pub(super) struct Runner<'a, 'scalars> {
     problem: Problem<'a>,
     scalars: &'scalars mut Scalars,
-    /// The number of the last sweep, and the one that must have run for the next to run.
+    /// The number of the last operation that was queued.
     queued: f64,
+    /// The number of the operation that must have run for the next one to run.
     after: f64,
-    /// Those that the host has seen complete, and the last sweep of each that is queued beyond.
+    /// The iterations that the host has seen complete.
     pub iterations: usize,
-    unseen: Vec<f64>,
+    /// The last operation of each iteration that has been queued since, and the number of those.
+    unseen: [f64; MAX_FETCH_INTERVAL],
+    unseen_len: usize,
     limit: usize,
-    is_look_pending: bool,
-    pub aim: Aim,
+    is_fetch_pending: bool,
+    pub criterion: StoppingCriterion,
     /// The method's own squared residual after the last iteration that was counted.
     pub estimate: f64,
     square_of_b: f64,
@@ -93,37 +101,38 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             queued: 0.0,
             after: 0.0,
             iterations: 0,
-            unseen: Vec::new(),
+            unseen: [0.0; MAX_FETCH_INTERVAL],
+            unseen_len: 0,
             limit,
-            is_look_pending: false,
-            aim: Aim { target: 0.0, noise: 0.0 },
+            is_fetch_pending: false,
+            criterion: StoppingCriterion { target: 0.0, rho_noise: 0.0 },
             estimate: 0.0,
             square_of_b: 1.0,
             units: Units::new(precision),
         }
     }
 
-    pub fn aim_at(&mut self, aim: Aim, square_of_b: f64) {
-        (self.aim, self.square_of_b) = (aim, square_of_b);
+    pub fn set_criterion(&mut self, criterion: StoppingCriterion, square_of_b: f64) {
+        (self.criterion, self.square_of_b) = (criterion, square_of_b);
     }
 
     pub fn iterations_left(&self) -> usize {
         self.limit - self.iterations
     }
 
-    pub fn slots(&self) -> usize {
+    pub fn scalar_capacity(&self) -> usize {
         self.scalars.capacity()
     }
 
     /// `y = A x`
     pub fn apply(&mut self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
         let outcome = self.problem.a.apply(self.problem.device, x, y);
-        self.defer_if_joint(outcome)
+        self.defer_if_collective(outcome)
     }
 
-    fn defer_if_joint(&mut self, outcome: Result<()>) -> Result<()> {
-        match (outcome, &mut self.problem.joint) {
-            (Err(cause), Some(joint)) => joint.defer(cause),
+    fn defer_if_collective(&mut self, outcome: Result<()>) -> Result<()> {
+        match (outcome, &mut self.problem.collective) {
+            (Err(cause), Some(collective)) => collective.defer(cause),
             (outcome, _) => outcome?,
         }
         Ok(())
@@ -133,9 +142,9 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         !matches!(self.problem.preconditioner, Preconditioner::None)
     }
 
-    pub fn weights(&self) -> Option<&'a RawView<'a>> {
-        if let Preconditioner::Weights(weights) = self.problem.preconditioner {
-            Some(weights)
+    pub fn inverse_diagonal(&self) -> Option<&'a RawView<'a>> {
+        if let Preconditioner::Jacobi(inverse_diagonal) = self.problem.preconditioner {
+            Some(inverse_diagonal)
         } else {
             None
         }
@@ -145,81 +154,99 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     pub fn precondition(&mut self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
         match &mut self.problem.preconditioner {
             Preconditioner::None => self.copy(x, y),
-            &mut Preconditioner::Weights(weights) => {
-                self.sweep(Sweep::new(Kind::Weigh), &[y], &[x, weights])
-            }
+            &mut Preconditioner::Jacobi(inverse_diagonal) => self.run(
+                FusedVectorOp::new(VectorKernel::ApplyJacobi),
+                &[y],
+                &[x, inverse_diagonal],
+            ),
             Preconditioner::Operator(m) => {
                 let outcome = m.apply(self.problem.device, x, y);
-                self.defer_if_joint(outcome)
+                self.defer_if_collective(outcome)
             }
         }
     }
 
-    /// `M x`, which is in `room`, or else `x` itself.
+    /// Returns `M x`, which it writes to `scratch`. Without a preconditioner there is no scratch,
+    /// and it returns `x`.
     pub fn preconditioned<'v>(
         &mut self,
         x: &RawView<'v>,
-        room: Option<&mut RawViewMut<'v>>,
+        scratch: Option<&mut RawViewMut<'v>>,
     ) -> Result<RawView<'v>> {
-        room.map_or(Ok(*x), |room| self.precondition(x, room).map(|()| **room))
+        scratch.map_or(Ok(*x), |scratch| self.precondition(x, scratch).map(|()| **scratch))
     }
 
     pub fn copy(&self, from: &RawView, to: &mut RawViewMut) -> Result<()> {
         Backend::of(self.problem.device).copy(ROUTINE, from, to)
     }
 
-    /// Lets the next sweep run even if the chain has halted.
+    /// Lets the next operation run even if the chain has halted.
     pub fn resume(&mut self) -> &mut Self {
         self.after = 0.0;
         self
     }
 
-    pub fn sweep(
+    /// Queues `op` as the next link of the chain. In a distributed solve it also makes its sums
+    /// global.
+    pub fn run(
         &mut self,
-        mut sweep: Sweep,
+        mut op: FusedVectorOp,
         outputs: &[&RawViewMut],
         inputs: &[&RawView],
     ) -> Result<()> {
         self.queued += 1.0;
-        sweep.link.number = self.queued;
-        sweep.link.after = std::mem::replace(&mut self.after, self.queued);
+        op.link.number = self.queued;
+        op.link.after = std::mem::replace(&mut self.after, self.queued);
         let backend = Backend::of(self.problem.device);
+        for vector in outputs {
+            assert!(self.scalars.fits(vector));
+            backend.acquire_write(ROUTINE, "a vector", vector)?;
+        }
+        for vector in inputs {
+            assert!(self.scalars.fits(vector));
+            backend.acquire_read(ROUTINE, "a vector", vector)?;
+        }
+        assert!((op.link.last_scalar() as usize) < self.scalars.capacity());
         self.scalars.with_chain(|chain| {
-            // SAFETY: the vectors are a runner's, and each method keeps within the slots.
-            unsafe { sweep.run(backend, Some(chain), outputs, inputs) }
+            // SAFETY: the vectors and the scalars have just been checked against the workspace.
+            unsafe { op.run(backend, Some(chain), outputs, inputs) }
         })?;
-        let (Some(joint), sums) =
-            (&mut self.problem.joint, sweep.link.sums.map(|slot| slot as usize))
+        let (Some(collective), sums) =
+            (&mut self.problem.collective, op.link.sums.map(|id| id as usize))
         else {
             return Ok(());
         };
-        if sweep.link.sums == [SPARE; 2] {
+        if op.link.sums == [UNUSED; 2] {
             return Ok(());
         }
-        self.scalars.revise(self.problem.device, sums[0].max(sums[1]) + 1, |slots| {
-            let totals = joint.sum(sums.map(|slot| slots[slot]))?;
-            // A sweep that has halted leaves earlier totals in its slots.
-            if slots[REACHED as usize].re == sweep.link.number {
-                [slots[sums[0]], slots[sums[1]]] = totals;
+        self.scalars.revise(self.problem.device, sums[0].max(sums[1]) + 1, |scalars| {
+            let totals = collective.sum(sums.map(|id| scalars[id]))?;
+            // An operation that has halted leaves earlier totals in its scalars.
+            if scalars[REACHED as usize].re == op.link.number {
+                [scalars[sums[0]], scalars[sums[1]]] = totals;
             }
             Ok(())
         })
     }
 
-    /// Waits for the magnitude of each of `vectors`. It overwrites two free slots for each.
+    /// Waits for the magnitude of each of `vectors`. It overwrites two free scalars for each.
     pub fn measure<const N: usize>(&mut self, vectors: [&RawView; N]) -> Result<[Magnitude; N]> {
-        for (slot, vector) in (FIRST_FREE..).step_by(2).zip(vectors) {
-            self.resume().sweep(Magnitude::sweep([slot, slot + 1]), &[], &[vector])?;
+        for (id, vector) in (FIRST_FREE..).step_by(2).zip(vectors) {
+            self.resume().run(Magnitude::operation([id, id + 1]), &[], &[vector])?;
         }
         let rows = vectors[0].layout().count();
-        let all_rows = self.problem.joint.as_ref().map_or(rows, |joint| joint.all_rows());
-        let sums = &self.look(FIRST_FREE + 2 * N as Slot)?[FIRST_FREE as usize..];
-        Ok(std::array::from_fn(|i| Magnitude::of([sums[2 * i].re, sums[2 * i + 1].re], all_rows)))
+        let global_rows =
+            self.problem.collective.as_ref().map_or(rows, |collective| collective.global_rows());
+        let sums = &self.fetch(FIRST_FREE + 2 * N as ScalarId)?[FIRST_FREE as usize..];
+        Ok(std::array::from_fn(|i| {
+            Magnitude::of([sums[2 * i].re, sums[2 * i + 1].re], global_rows)
+        }))
     }
 
     /// Finds the units from a solve's first `r`, `z = M r` and `q = A z`, and later does nothing.
-    /// It must come before any free slot is in use. False means that the cycle must start again.
-    pub fn settle_units(&mut self, vectors: [&RawView; 3]) -> Result<bool> {
+    /// It must come before any free scalar is in use. It returns false if the cycle must start
+    /// again.
+    pub fn find_units(&mut self, vectors: [&RawView; 3]) -> Result<bool> {
         if !self.units.is_settled() {
             let magnitudes = self.measure(vectors)?;
             self.units.settle(magnitudes);
@@ -229,29 +256,32 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
 
     /// True if iterations are queued ahead: on a GPU, unless each sum passes through the host.
     fn runs_ahead(&self) -> bool {
-        self.scalars.is_remote() && self.problem.joint.is_none()
+        self.scalars.is_remote() && self.problem.collective.is_none()
     }
 
-    /// Waits for the first `count` slots.
-    pub fn look(&mut self, count: Slot) -> Result<&[Complex64]> {
+    /// Waits for the first `count` scalars.
+    pub fn fetch(&mut self, count: ScalarId) -> Result<&[Complex64]> {
         self.scalars.request(self.problem.device, count as usize)?;
         self.scalars.receive()
     }
 
-    /// The slots as the last [`look`](Self::look) found them, if no sweep has followed it.
-    pub fn seen(&self) -> Result<&[Complex64]> {
+    /// The scalars as the last [`fetch`](Self::fetch) found them, if no operation has followed it.
+    pub fn fetched(&self) -> Result<&[Complex64]> {
         self.scalars.receive()
     }
 
-    /// Waits for the real parts of some of the slots that all methods have.
-    pub fn read<const N: usize>(&mut self, slots: [Slot; N]) -> Result<[f64; N]> {
-        self.look(FIRST_FREE).map(|values| slots.map(|slot| values[slot as usize].re))
+    /// Waits for the real parts of some of the scalars that all methods have.
+    pub fn read<const N: usize>(&mut self, scalars: [ScalarId; N]) -> Result<[f64; N]> {
+        self.fetch(FIRST_FREE).map(|values| scalars.map(|id| values[id as usize].re))
     }
 
-    /// How many iterations to queue between two looks. Those beyond the end are wasted, so they are
-    /// a small share of all.
-    pub fn stride(&self) -> usize {
-        if self.runs_ahead() { (self.iterations / 8).clamp(2, 16) } else { 1 }
+    /// The number of iterations to queue between two fetches of the scalars.
+    pub fn fetch_interval(&self) -> usize {
+        if self.runs_ahead() {
+            (self.iterations / ITERATIONS_PER_WASTED).clamp(MIN_FETCH_INTERVAL, MAX_FETCH_INTERVAL)
+        } else {
+            1
+        }
     }
 
     /// Counts an iteration that left the squared residual `square`, and says if it was the last.
@@ -261,44 +291,47 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         let relative_residual = (square / self.square_of_b).sqrt();
         let report = Report { iterations: self.iterations, relative_residual };
         let stops = self.problem.callback.as_mut().is_some_and(|f| f(&report).is_break());
-        if self.problem.joint.as_ref().map_or(stops, |joint| joint.stops(stops)) {
+        if self.problem.collective.as_ref().map_or(stops, |collective| collective.stops(stops)) {
             Some(Ending::Stopped)
-        } else if square <= self.aim.target {
+        } else if square <= self.criterion.target {
             Some(Ending::Converged)
         } else {
             (self.iterations_left() == 0).then_some(Ending::Exhausted)
         }
     }
 
-    /// Notes that the last sweep ended an iteration, with its residual in [`RESIDUAL`].
+    /// Notes that the last operation ended an iteration, with its residual in [`RESIDUAL`].
     ///
     /// A GPU's answer is left for [`poll`](Self::poll), so that it has work while the host waits.
     pub fn end_iteration(&mut self) -> Result<Option<Ending>> {
-        self.unseen.push(self.queued);
-        let is_last = self.unseen.len() == self.iterations_left();
-        if is_last || self.unseen.len() >= self.stride() || self.problem.callback.is_some() {
+        self.unseen[self.unseen_len] = self.queued;
+        self.unseen_len += 1;
+        let is_last = self.unseen_len == self.iterations_left();
+        if is_last || self.unseen_len >= self.fetch_interval() || self.problem.callback.is_some() {
             self.scalars.request(self.problem.device, FIRST_FREE as usize)?;
-            self.is_look_pending = true;
+            self.is_fetch_pending = true;
         }
         if is_last || !self.runs_ahead() { self.poll() } else { Ok(None) }
     }
 
-    /// Must come before the next iteration changes `x`.
+    /// Takes in the scalars that were last requested, and returns why the cycle ended, if it has.
+    /// It must be called before the next iteration changes `x`.
     pub fn poll(&mut self) -> Result<Option<Ending>> {
-        if !std::mem::take(&mut self.is_look_pending) {
+        if !std::mem::take(&mut self.is_fetch_pending) {
             return Ok(None);
         }
-        let slots = self.scalars.receive()?;
-        let [reached, square] = [REACHED, RESIDUAL].map(|slot| slots[slot as usize].re);
-        let halt = match (self.aim.is_met(slots), self.aim.is_lost(slots)) {
+        let scalars = self.scalars.receive()?;
+        let [reached, square] = [REACHED, RESIDUAL].map(|id| scalars[id as usize].re);
+        let halt = match (self.criterion.is_met(scalars), self.criterion.is_rho_breakdown(scalars))
+        {
             (true, _) => Ending::Converged,
-            (_, true) if square.is_finite() => Ending::Lost,
+            (_, true) if square.is_finite() => Ending::RhoBreakdown,
             _ => Ending::Breakdown,
         };
-        let complete = self.unseen.partition_point(|&last| last <= reached);
-        let has_halted = complete < self.unseen.len() || !square.is_finite();
-        self.unseen.clear();
-        // With a callback there is at most one.
+        let complete = self.unseen[..self.unseen_len].partition_point(|&last| last <= reached);
+        let has_halted = complete < self.unseen_len || !square.is_finite();
+        self.unseen_len = 0;
+        // Only the last of these iterations is reported. With a callback there is at most one.
         self.iterations += complete.saturating_sub(1);
         let ending = if complete > 0 { self.count(square) } else { None };
         Ok(ending.or(has_halted.then_some(halt)))

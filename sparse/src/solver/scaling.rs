@@ -4,15 +4,15 @@
 //! vectors divided by their units. So they are near 1, and no result changes by a bit. The unit of
 //! the residual is chosen so that the operators' results neither overflow nor underflow.
 
-use crate::precision::{Precision, exponent_of, power_of_two};
-use crate::sweep::{Coefficient, Kind, Slot, Sweep};
+use super::kernels::chain::{Coefficient, ScalarId};
+use super::kernels::{FusedVectorOp, VectorKernel};
+use super::tuning::MIN_MOVE;
+use crate::common::precision::{Precision, exponent_of, power_of_two};
 
 /// The exponent of the factor under which a sum of magnitudes cannot overflow.
 const SHRINK: i32 = -64;
 /// The unit of the residual moves at most so often: once out of an overflow, and then to its place.
 const MAX_MOVES: usize = 3;
-/// A move of the residual's unit by fewer bits is not worth a fresh start.
-const MIN_MOVE: i32 = 4;
 
 /// How large a vector is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +24,14 @@ pub(super) enum Magnitude {
 }
 
 impl Magnitude {
-    /// The sweep that leaves the sums for [`of`](Self::of) in these slots.
-    pub fn sweep(sums: [Slot; 2]) -> Sweep {
-        Sweep::new(Kind::Measure).with([Coefficient::constant(power_of_two(SHRINK))]).summing(sums)
+    /// The operation that leaves the sums for [`of`](Self::of) in these scalars.
+    pub fn operation(sums: [ScalarId; 2]) -> FusedVectorOp {
+        FusedVectorOp::new(VectorKernel::AbsSums)
+            .with([Coefficient::constant(power_of_two(SHRINK))])
+            .summing(sums)
     }
 
+    /// The magnitude of a vector of `len` elements, from the two sums of that operation.
     pub fn of([sum, shrunk]: [f64; 2], len: usize) -> Self {
         let root = len.max(1).ilog2() as i32 / 2;
         match sum {
@@ -43,12 +46,13 @@ impl Magnitude {
 /// The exponents of the units.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Units {
+    /// The unit of the right-hand side.
     pub b: i32,
-    /// For the residual, which is stored as `2^(r - b) (b - A x)`.
+    /// The unit of the residual, which is stored as `2^(r - b) (b - A x)`.
     pub r: i32,
-    /// For the preconditioner's results, `z = M r`.
+    /// The unit of the preconditioner's results, `z = M r`.
     pub z: i32,
-    /// For the operator's results, `q = A z`.
+    /// The unit of the operator's results, `q = A z`.
     pub q: i32,
     pub precision: Precision,
     moves: usize,
@@ -74,7 +78,7 @@ impl Units {
         self.precision.limit - 2 * self.precision.digits
     }
 
-    /// 0 for an exponent that is too small to matter. The CPU skips factors of 1.
+    /// Returns 0 for an exponent that is too small to matter, since the CPU skips factors of 1.
     fn unless_small(&self, exponent: i32) -> i32 {
         if exponent.abs() <= self.precision.limit / 8 { 0 } else { exponent }
     }
@@ -84,8 +88,8 @@ impl Units {
         self.b.clamp(-self.window(), self.window()) - self.b
     }
 
-    /// What turns a vector in the unit `z` into a step of `x`: the exponent of its factor, and a
-    /// multiple of its coefficient. The product of the two need not be in range.
+    /// How to add a vector in the unit `z` to `x`: the exponent of its factor, and a multiplier of
+    /// its coefficient. They are apart because their product may be out of range.
     pub fn step(&self) -> (i32, f64) {
         let exponent = self.b - self.q;
         let factor = self.unless_small(exponent / 2);

@@ -2,42 +2,45 @@
 
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Complex64, Device, Result};
-use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawViewMut};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 
 use super::cycles::ROUTINE;
+use super::gmres::Gmres;
+use super::kernels::chain::Chain;
+use super::kernels::{cpu, cuda};
 use crate::csr::reserve;
-use crate::sweep::Chain;
-use crate::{cpu, cuda};
 
 pub(super) struct Workspace {
     pub vectors: Vectors,
     pub scalars: Scalars,
+    pub gmres: Gmres,
 }
 
 impl Workspace {
-    /// The one in `kept` if that fits, and else a new one, which replaces it.
+    /// Returns the workspace in `kept` if it fits, and else replaces it with a new one.
     pub fn reuse<'a>(
         kept: &'a mut Option<Self>,
         device: &AnyDevice,
         (element, len): (ElementType, usize),
-        slots: usize,
+        scalar_count: usize,
     ) -> Result<&'a mut Self> {
         let fits = |Self { vectors, .. }: &Self| {
             vectors.len == len && Backend::of(&vectors.device).same_processor(Backend::of(device))
         };
         let workspace = match kept.take().filter(fits) {
-            Some(workspace) if workspace.scalars.capacity() >= slots => workspace,
+            Some(workspace) if workspace.scalars.capacity() >= scalar_count => workspace,
             _ => Self {
                 vectors: Vectors { device: device.clone(), element, len, arrays: Vec::new() },
-                scalars: Scalars::new(device, slots, len)?,
+                scalars: Scalars::new(device, scalar_count, (element, len))?,
+                gmres: Gmres::default(),
             },
         };
         Ok(kept.insert(workspace))
     }
 }
 
-/// They are made as they are needed. They start as zeros, because the operator is applied even to
-/// those that a halted chain has not written.
+/// The vectors of a solve, which are allocated as they are first needed. They start as zeros,
+/// because the operator is applied even to vectors that a halted chain has not written.
 pub(super) struct Vectors {
     device: AnyDevice,
     element: ElementType,
@@ -62,49 +65,63 @@ impl Vectors {
     }
 }
 
-/// The slots of a chain of sweeps, and the host's view of them.
+/// The scalars of a chain of operations, and the host's view of them.
 pub(super) struct Scalars {
-    slots: Array<Complex64>,
+    values: Array<Complex64>,
     scratch: Array<f64>,
-    /// Only for a GPU. It is pinned, so reading it waits for nothing that was queued later.
+    /// The type and the length of the vectors that the scratch is for.
+    element: ElementType,
+    len: usize,
+    /// The host's copy of a GPU's scalars. It is pinned, so reading it waits for nothing that was
+    /// queued later.
     snapshot: Option<Array<Complex64>>,
 }
 
 impl Scalars {
-    fn new(device: &AnyDevice, slots: usize, len: usize) -> Result<Self> {
+    fn new(device: &AnyDevice, count: usize, (element, len): (ElementType, usize)) -> Result<Self> {
         let is_gpu = device.as_cuda().is_some();
         Ok(Self {
-            slots: device.zeros(slots)?,
+            values: device.zeros(count)?,
             scratch: device.zeros(if is_gpu {
-                cuda::sweeps::SCRATCH
+                cuda::scratch_len()
             } else {
-                cpu::sweeps::scratch_len(len)
+                cpu::scratch_len(len)
             })?,
-            snapshot: is_gpu.then(|| device.pinned(slots)).transpose()?,
+            element,
+            len,
+            snapshot: is_gpu.then(|| device.pinned(count)).transpose()?,
         })
     }
 
     pub fn capacity(&self) -> usize {
-        self.slots.shape()[0]
+        self.values.shape()[0]
     }
 
+    /// True if `vector` is contiguous, and has the type and the length of this workspace.
+    pub fn fits(&self, vector: &RawView) -> bool {
+        vector.element() == self.element
+            && vector.shape() == [self.len]
+            && vector.layout().is_contiguous()
+    }
+
+    /// True if the scalars are on a GPU.
     pub fn is_remote(&self) -> bool {
         self.snapshot.is_some()
     }
 
     pub fn with_chain<R>(&mut self, run: impl FnOnce(&Chain) -> R) -> R {
-        let (slots, scratch) = (&mut self.slots.as_view_mut(), &mut self.scratch.as_view_mut());
-        run(&Chain { slots: &mut RawViewMut::of(slots), scratch: &mut RawViewMut::of(scratch) })
+        let (scalars, scratch) = (&mut self.values.as_view_mut(), &mut self.scratch.as_view_mut());
+        run(&Chain { scalars: &mut RawViewMut::of(scalars), scratch: &mut RawViewMut::of(scratch) })
     }
 
-    /// Asks for the first `count` slots, as they are after the sweeps that have been queued.
+    /// Asks for the first `count` scalars, as they are after the operations that have been queued.
     pub fn request(&mut self, device: &AnyDevice, count: usize) -> Result<()> {
         let Some(snapshot) = &mut self.snapshot else { return Ok(()) };
         device
-            .copy(&self.slots.as_view().slice(s![..count])?, &mut snapshot.slice_mut(s![..count])?)
+            .copy(&self.values.as_view().slice(s![..count])?, &mut snapshot.slice_mut(s![..count])?)
     }
 
-    /// Waits for the first `count` slots, and lets the host change them.
+    /// Waits for the first `count` scalars, and lets the host change them.
     pub fn revise(
         &mut self,
         device: &AnyDevice,
@@ -112,13 +129,13 @@ impl Scalars {
         change: impl FnOnce(&mut [Complex64]) -> Result<()>,
     ) -> Result<()> {
         self.request(device, count)?;
-        let Some(snapshot) = &mut self.snapshot else { return change(self.slots.host_mut()?) };
+        let Some(snapshot) = &mut self.snapshot else { return change(self.values.host_mut()?) };
         change(snapshot.host_mut()?)?;
-        device.copy(&snapshot.slice(s![..count])?, &mut self.slots.slice_mut(s![..count])?)
+        device.copy(&snapshot.slice(s![..count])?, &mut self.values.slice_mut(s![..count])?)
     }
 
     /// Waits for the last request.
     pub fn receive(&self) -> Result<&[Complex64]> {
-        self.snapshot.as_ref().unwrap_or(&self.slots).host()
+        self.snapshot.as_ref().unwrap_or(&self.values).host()
     }
 }

@@ -6,44 +6,43 @@ use std::iter::repeat_n;
 use warpmath_device::{AnyDevice, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
-use crate::arguments::{Signature, square};
+use super::pivots::{Pivot, Reciprocal, shifted};
+use super::plan::{Levels, Stage, Triangle};
+use super::tuning::{GPU_THREADS, MIN_THREADS_FOR_LEVELS, NARROW_ON_CPU};
+use super::{cpu, cuda};
+use crate::common::arguments::{Signature, square};
+use crate::common::tables::{Packer, Table, Tables, host_of};
 use crate::csr::{Pattern, collect, zeros};
-use crate::plan::levels::{Levels, Stage, Triangle};
-use crate::plan::pivots::{Pivot, Reciprocal, shifted};
-use crate::tables::{Packer, Table, Tables, host_of};
-use crate::{cpu, cuda};
 
-/// Levels scatter the rows of `x`, which costs a CPU more than fewer threads than these can gain.
-const MIN_THREADS_FOR_LEVELS: usize = 4;
-/// The most rows of a level that is not worth waking threads for.
-const NARROW_ON_CPU: usize = 1 << 13;
-/// A thread adds up to so many terms of a row in their own type, and such sums in `f64`.
-pub(crate) const RUN: usize = 128;
-
+/// The factors, in the order in which a solve applies their inverses.
 pub(crate) struct Factors {
     device: AnyDevice,
     pub shape: [usize; 2],
     factors: Vec<Factor>,
 }
 
+/// Where a triangle takes its diagonal from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Diagonal {
     Stored,
     Ones,
 }
 
+/// One triangle as CSR, with its rows in the order of the schedule.
 pub(crate) struct Factor {
     pub tables: Tables,
     pub stages: Vec<Stage>,
     pub level_starts: Table<u32>,
-    /// The number of each row, where its entries start, and the reciprocal of its diagonal.
+    /// The row of the matrix at each position of the schedule.
     pub order: Table<u32>,
+    /// Where the entries of each scheduled row start.
     pub starts: Table<usize>,
+    /// The reciprocal of the diagonal entry of each scheduled row.
     pub reciprocals: Table<u8>,
     /// Empty, unless a diagonal entry is near an end of the range. Then each row was multiplied by
     /// a power of two, and its element of `b` must be too.
     pub scales: Table<u8>,
-    /// Of the entries off the diagonal.
+    /// The columns and the values of the entries off the diagonal.
     pub columns: Table<u32>,
     pub values: Table<u8>,
 }
@@ -54,7 +53,7 @@ impl Factors {
         Ok(Self { device, shape, factors: Vec::new() })
     }
 
-    /// Multiplies by a triangle on the right.
+    /// Appends the `triangle` of a matrix as the rightmost factor.
     pub fn push<T: Scalar>(
         &mut self,
         routine: &str,
@@ -120,11 +119,11 @@ impl Factors {
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
             self.factors.iter().enumerate().try_for_each(|(number, factor)| {
                 let b = if number == 0 { b } else { &**x };
-                // SAFETY: the signature has checked and admitted both.
+                // SAFETY: the signature has checked and acquired both.
                 unsafe {
                     match backend {
-                        Backend::Cpu(pool) => cpu::triangular::run(pool, factor, b, x),
-                        Backend::Cuda(stream) => cuda::triangular::run(stream, factor, b, x),
+                        Backend::Cpu(pool) => cpu::run(pool, factor, b, x),
+                        Backend::Cuda(stream) => cuda::run(stream, factor, b, x),
                     }
                 }
             })
@@ -132,6 +131,7 @@ impl Factors {
     }
 }
 
+/// Chooses between level scheduling and plain substitution.
 fn schedule(
     routine: &str,
     backend: Backend,
@@ -140,16 +140,16 @@ fn schedule(
 ) -> Result<(Levels, Vec<Stage>)> {
     let rows = pattern.shape[0];
     let narrow = match backend {
-        Backend::Cuda(_) => cuda::triangular::THREADS,
+        Backend::Cuda(_) => GPU_THREADS,
         Backend::Cpu(pool) if pool.threads() >= MIN_THREADS_FOR_LEVELS => NARROW_ON_CPU,
-        Backend::Cpu(_) => return Levels::in_turn(routine, rows, triangle),
+        Backend::Cpu(_) => return Levels::sequential(routine, rows, triangle),
     };
     let levels = Levels::new(routine, pattern, triangle)?;
     let stages = levels.stages(routine, narrow)?;
     let wide: usize =
         stages.iter().filter(|stage| stage.is_wide).map(|stage| stage.rows.len()).sum();
     let pays = matches!(backend, Backend::Cuda(_)) || 2 * wide > rows;
-    if pays { Ok((levels, stages)) } else { Levels::in_turn(routine, rows, triangle) }
+    if pays { Ok((levels, stages)) } else { Levels::sequential(routine, rows, triangle) }
 }
 
 impl fmt::Debug for Factors {

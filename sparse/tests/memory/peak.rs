@@ -78,7 +78,7 @@ fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()
             }
         }
     }
-    for (columns, spacing) in [(8 * N, 2), (16 * N, 4), (32 * N, 8), (32 * N, 64)] {
+    for (columns, spacing) in [(8 * N, 2), (16 * N, 4), (32 * N, 8), (32 * N, 32)] {
         let csr = wide(columns, spacing)?;
         for dev in &hardware() {
             check(dev, &csr, spacing <= 8, false)?;

@@ -11,7 +11,7 @@ type Triplet = (usize, usize, Complex32);
 
 const SHAPE: [usize; 2] = [45, 30];
 
-/// With many duplicates, and with empty rows and columns first, inside and last.
+/// Entries with many duplicates, and with empty rows and columns first, inside and last.
 fn random_triplets(seed: u64) -> Vec<Triplet> {
     let random = &mut seeded(seed);
     let triplet = |_| {
@@ -44,7 +44,8 @@ fn swapped(triplets: &[Triplet]) -> Vec<Triplet> {
     triplets.iter().map(|&(row, column, value)| (column, row, value)).collect()
 }
 
-/// The same entries in no order, by row, by row and column, and also without duplicates.
+/// One set of entries in several orders: in none, by row, by row and column, and also without
+/// duplicates.
 fn orders(triplets: Vec<Triplet>) -> [Vec<Triplet>; 4] {
     let (mut by_row, mut by_place) = (triplets.clone(), triplets.clone());
     by_row.sort_by_key(|&(row, ..)| row);

@@ -1,6 +1,9 @@
 //! Bad arguments are refused by name, before anything is written.
 
-use warpmath_sparse::device::ErrorKind::{InvalidArgument, Shape, Singular, WrongDevice};
+use std::error::Error;
+use std::io::{self, Read};
+
+use warpmath_sparse::device::ErrorKind::{InvalidArgument, Io, Shape, Singular, WrongDevice};
 use warpmath_sparse::device::{Array, Complex32, Complex64, Cpu, Device, Result, bf16};
 use warpmath_sparse::{Csr, IncompleteCholesky, IncompleteLu, Jacobi, Matrix, Solver, Triangular};
 use warpmath_test_support::{assert_error, devices, gpu};
@@ -90,6 +93,45 @@ fn a_bad_pivot_is_refused_with_its_row() {
         assert_error(IncompleteLu::new(dev, &cancelling), Singular, &["row 137"]);
         assert_error(IncompleteCholesky::new(dev, &cancelling), Singular, &["row 137"]);
         assert_error(IncompleteCholesky::new(dev, &negative), Singular, &["row 137"]);
+        for cause in [
+            Triangular::upper(dev, &missing).unwrap_err(),
+            Jacobi::new(dev, &zero).unwrap_err(),
+            IncompleteLu::new(dev, &cancelling).unwrap_err(),
+            IncompleteCholesky::new(dev, &negative).unwrap_err(),
+        ] {
+            assert_eq!(cause.index(), Some(&[137][..]), "{cause}");
+        }
+    }
+}
+
+#[test]
+fn an_io_error_has_its_source() {
+    /// Fails with a broken pipe.
+    struct Broken;
+
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::BrokenPipe.into())
+        }
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let absent = folder.path().join("absent/a.mtx");
+    let text = b"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n";
+    let read = |len| Csr::<f64>::read_matrix_market_from(text[..len].chain(Broken)).unwrap_err();
+    for (cause, expected) in [
+        (Csr::<f64>::read_matrix_market(&absent).unwrap_err(), io::ErrorKind::NotFound),
+        (identity(2).write_matrix_market(&absent).unwrap_err(), io::ErrorKind::NotFound),
+        (
+            identity(2).write_matrix_market_to(&mut [0; 9][..]).unwrap_err(),
+            io::ErrorKind::WriteZero,
+        ),
+        (read(0), io::ErrorKind::BrokenPipe),
+        (read(20), io::ErrorKind::BrokenPipe),
+        (read(text.len()), io::ErrorKind::BrokenPipe),
+    ] {
+        let source = cause.source().and_then(|source| source.downcast_ref::<io::Error>());
+        assert_eq!((cause.kind(), source.map(io::Error::kind)), (Io, Some(expected)), "{cause}");
     }
 }
 
@@ -126,8 +168,9 @@ fn solves_refuse_wrong_shapes_and_settings() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs a GPU, or GCC for the emulator"]
 fn data_on_another_device_is_refused() -> Result<()> {
-    let Some(gpu) = gpu() else { return Ok(()) };
+    let gpu = gpu().map_or_else(|| "emulator".parse(), Ok)?;
     let (cpu, csr) = (Cpu::new().to_any(), identity(2));
     assert_error(Matrix::new(&cpu, &csr)?.set_values(&gpu.zeros(2)?), WrongDevice, &["set_values"]);
     for (dev, other) in [(&cpu, &gpu), (&gpu, &cpu)] {

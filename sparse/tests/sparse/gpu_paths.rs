@@ -5,7 +5,7 @@ use warpmath_sparse::device::{Complex32, Result};
 use warpmath_test_support::Layout::{Offset, RowMajor, Stepped};
 use warpmath_test_support::devices;
 
-use crate::harness::patterns::{BALANCED, HYPERSPARSE, MIXTURE, POPULAR, Pattern, scatter};
+use crate::harness::patterns::{CSR_ADAPTIVE, HYPERSPARSE, MIXTURE, POPULAR, Pattern, scatter};
 use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::{METHODS, Problem};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
@@ -22,7 +22,7 @@ use crate::values::check_new_values;
 
 /// Short rows and one long one, with a transposed copy that is small too.
 fn small() -> Pattern {
-    Pattern::new("small", [300, 400], &[BALANCED], |random, row| {
+    Pattern::new("small", [300, 400], &[CSR_ADAPTIVE], |random, row| {
         if row == 100 { (0..400).collect() } else { scatter(random, 0..9, 0..400) }
     })
 }
@@ -74,7 +74,7 @@ fn each_solver_converges_and_stops() -> Result<()> {
 }
 
 #[test]
-fn each_sweep_and_pivot_takes_any_scale() -> Result<()> {
+fn each_vector_kernel_and_pivot_takes_any_scale() -> Result<()> {
     for dev in &devices() {
         let pairs = METHODS.into_iter().zip([Diagonal, Identity, Diagonal]);
         for pair in pairs.chain([(METHODS[0], Identity)]) {

@@ -9,8 +9,9 @@ pub mod product;
 
 use warpmath_runtime::{narrow, widen};
 use warpmath_sparse::device::ndarray::ArrayD;
-use warpmath_sparse::device::{AnyDevice, Complex64, Device, Result, Scalar};
-use warpmath_test_support::{Layout, Placed, Random, RngExt, hardware};
+use warpmath_sparse::device::{AnyDevice, Complex64, Scalar};
+use warpmath_test_support::random_complex;
+use warpmath_test_support::{Layout, Placed, Random};
 
 pub type Values = ArrayD<Complex64>;
 pub type Round = fn(Complex64) -> Complex64;
@@ -30,29 +31,22 @@ pub fn rounded<T: Scalar>(value: Complex64) -> Complex64 {
     widen(narrow::<T>(value))
 }
 
-/// Both parts from -1 to 1.
+/// A value whose parts are from -1 to 1.
 pub fn draw(random: &mut Random, round: Round) -> Complex64 {
-    round(Complex64::new(random.random_range(-1.0..1.0), random.random_range(-1.0..1.0)))
+    round(random_complex(random))
 }
 
 pub fn draw_all(random: &mut Random, round: Round, shape: &[usize]) -> Values {
     Values::from_shape_simple_fn(shape, || draw(random, round))
 }
 
-/// On `dev`, with NaN in the gaps.
+/// Puts `values` on `dev`, with NaN in the gaps.
 pub fn place<T: Scalar>(dev: &AnyDevice, layout: Layout, values: &Values) -> Placed<T> {
     Placed::laid_out(dev, layout, &values.mapv(narrow), narrow(NAN))
 }
 
 pub fn read<T: Scalar>(placed: &Placed<T>) -> Values {
     placed.read().mapv(widen)
-}
-
-pub fn on_hardware(type_name: &str, check: &dyn Fn(&AnyDevice) -> Result<()>) {
-    for dev in hardware() {
-        println!("== {type_name} on {}", dev.info().name);
-        check(&dev).unwrap();
-    }
 }
 
 /// Calls a closure with each device but the emulator, and with `T` as each of the four types.
@@ -63,7 +57,7 @@ macro_rules! each_type {
     }};
     ($check:expr; $($type:ty),*) => {$({
         type T = $type;
-        $crate::harness::on_hardware(stringify!($type), &$check);
+        warpmath_test_support::on_hardware(stringify!($type), &$check);
     })*};
 }
 pub(crate) use each_type;

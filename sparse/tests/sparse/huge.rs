@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use warpmath_sparse::device::{Device, Result};
 use warpmath_sparse::{Csr, Matrix};
-use warpmath_test_support::{gpu, hardware};
+use warpmath_test_support::{hardware, real_gpu};
 
-use crate::harness::patterns::{BALANCED, Pattern, assert_format, mixture};
+use crate::harness::patterns::{CSR_ADAPTIVE, Pattern, assert_format, mixture};
 
 /// A band of exactly 2^32 entries comes first, and rows of every format after it.
 const BAND_ROWS: usize = 1 << 27;
@@ -54,10 +54,8 @@ fn expected(tail: &Pattern) -> Vec<f32> {
 
 #[test]
 #[ignore = "needs a GPU with 80 GB, and 128 GiB on the host"]
-fn billions_of_entries_are_right_where_they_fit() -> Result<()> {
-    if gpu().is_none_or(|gpu| gpu.info().memory_bytes < Some(70 << 30)) {
-        return Ok(());
-    }
+fn billions_of_entries_are_right_on_a_gpu() -> Result<()> {
+    assert!(real_gpu().info().memory_bytes >= Some(70 << 30), "the GPU is too small");
     let tail = mixture(50_000);
     let (csr, expected) = (band_and(&tail)?, expected(&tail));
     assert_eq!(csr.nnz(), (1 << 32) + tail.places.len());
@@ -67,7 +65,11 @@ fn billions_of_entries_are_right_where_they_fit() -> Result<()> {
             let builder = Matrix::builder(&csr);
             let matrix = if is_plain { builder.plain_csr() } else { builder }.build(&dev)?;
             let format = matrix.format();
-            assert_format(&format, if is_plain { &[BALANCED] } else { tail.formats }, csr.nnz());
+            assert_format(
+                &format,
+                if is_plain { &[CSR_ADAPTIVE] } else { tail.formats },
+                csr.nnz(),
+            );
             let mut y = dev.full(expected.len(), f32::NAN)?;
             matrix.spmv(1.0, &x, 0.0, &mut y)?;
             let wrong =

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod allocations;
 mod collection;
 mod csr;
 mod errors;
@@ -20,4 +21,4 @@ mod triangular;
 mod values;
 
 #[global_allocator]
-static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
+static ALLOCATOR: allocations::Counting = allocations::Counting;

@@ -4,7 +4,7 @@ use warpmath_sparse::device::ErrorKind::NotConverged;
 use warpmath_sparse::device::{
     AnyDevice, Complex32, Complex64, Device, Result, Scalar, View, ViewMut,
 };
-use warpmath_sparse::{LinearOperator, Matrix, Solver};
+use warpmath_sparse::{LinearOperator, Matrix, Report, Solver};
 use warpmath_test_support::Layout::{RowMajor, Stepped};
 use warpmath_test_support::{assert_error, hardware};
 
@@ -35,11 +35,14 @@ pub fn check_stop_at<T: Scalar>(dev: &AnyDevice, method: Method, stop: usize) ->
     assert_eq!(limited.history, broken.history);
     check_same_without_callback(dev, &problem, &mut method.solver::<T>().max_iterations(stop))?;
     for outcome in [limited, broken] {
+        let report: Report = *outcome.result.as_ref().unwrap_err().detail().unwrap();
         assert_error(outcome.result, NotConverged, &[&format!("{stop} iteration"), "residual"]);
         assert_eq!(outcome.history.len(), stop);
         let (told, truth) =
             (outcome.history[stop - 1], problem.a.relative_residual(&problem.b, &outcome.x));
         assert!((told - truth).abs() <= 100.0 * eps::<T>(), "told {told:e}, but left {truth:e}");
+        assert_eq!(report.iterations, stop);
+        assert!((report.relative_residual - truth).abs() <= 100.0 * eps::<T>(), "{report:?}");
     }
     Ok(())
 }

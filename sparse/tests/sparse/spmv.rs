@@ -4,7 +4,7 @@ use warpmath_sparse::device::{AnyDevice, Complex64, Cpu, Result, Scalar};
 use warpmath_test_support::Layout::{self, *};
 use warpmath_test_support::{RngExt, seeded};
 
-use crate::harness::patterns::{self, DIAGONALS, HYPERSPARSE, MIXTURE, POPULAR, Pattern, band};
+use crate::harness::patterns::{self, DIA, HYPERSPARSE, MIXTURE, POPULAR, Pattern, band};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{self, Analysed, Plain};
 use crate::harness::product::{Call, Form, Subject};
@@ -124,7 +124,7 @@ fn nan_and_infinity_reach_only_the_rows_that_refer_to_them() {
 #[test]
 fn a_matrix_beyond_the_cache() -> Result<()> {
     let stencil = |random: &mut _, row| band(random, row, &[-900, 0, 1]);
-    let pattern = Pattern::new("large stencil", [700_001; 2], &[DIAGONALS], stencil);
+    let pattern = Pattern::new("large stencil", [700_001; 2], &[DIA], stencil);
     let subject = Subject::<f64>::new(&Cpu::new().into(), &pattern, Analysed)?;
     subject.check(Call { layouts: [Offset; 2], ..Vector.call() })
 }

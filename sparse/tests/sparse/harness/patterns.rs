@@ -8,16 +8,16 @@ use warpmath_test_support::{Random, RngExt, seeded};
 use super::entries::Entries;
 use super::{Round, draw};
 
-pub const DIAGONALS: &str = "diagonals";
-pub const NEAR: &str = "slices with near columns";
-pub const GATHERED: &str = "slices with gathered columns";
-pub const FAR: &str = "slices with 32-bit columns";
-pub const BALANCED: &str = "balanced CSR";
+pub const DIA: &str = "DIA";
+pub const NEAR: &str = "SELL-C-sigma with near columns";
+pub const GATHERED: &str = "SELL-C-sigma with gathered columns";
+pub const FAR: &str = "SELL-C-sigma with 32-bit columns";
+pub const CSR_ADAPTIVE: &str = "CSR-adaptive";
 pub const ORDERED: &str = "columns in order of use";
 
 /// The rows for which the analysis chooses one format.
 const WINDOW: usize = 256;
-/// Past 16 bits, and ending within a line of `x`.
+/// Past 16 bits, and ending within a segment of `x`.
 const WIDE: usize = 70_001;
 
 pub struct Pattern {
@@ -75,7 +75,7 @@ pub fn scatter(random: &mut Random, count: Range<usize>, columns: Range<usize>) 
     (0..random.random_range(count)).map(|_| random.random_range(columns.clone())).collect()
 }
 
-/// In 40 lines of `x`, from the first to the last, which differ between windows.
+/// Columns in 40 segments of `x`, from the first to the last, which differ between windows.
 fn clusters(random: &mut Random, row: usize, columns: usize) -> Vec<usize> {
     let line = |i: usize| i * ((columns - 1) / 8) / 39 + i % 3 * (row / WINDOW % 50);
     scatter(random, 4..13, 0..320).into_iter().map(|at| 8 * line(at / 8) + at % 8).collect()
@@ -83,7 +83,7 @@ fn clusters(random: &mut Random, row: usize, columns: usize) -> Vec<usize> {
 
 /// Windows of every kind in turn, one of them empty. After the first turn, all have long rows.
 pub fn mixture(rows: usize) -> Pattern {
-    let formats = &[DIAGONALS, NEAR, GATHERED, FAR, BALANCED];
+    let formats = &[DIA, NEAR, GATHERED, FAR, CSR_ADAPTIVE];
     Pattern::new("mixture", [rows, WIDE], formats, |random, row| match row / WINDOW % 5 {
         _ if row % 2000 == 1500 => scatter(random, 4500..5000, 0..WIDE),
         _ if row > 5 * WINDOW && row % 200 == 7 => scatter(random, 300..600, 0..WIDE),
@@ -99,7 +99,7 @@ pub static MIXTURE: LazyLock<Pattern> = LazyLock::new(|| mixture(10 * WINDOW + 7
 
 /// Popular columns, far apart in an `x` of 1 MiB, beside windows that keep their own columns.
 pub static POPULAR: LazyLock<Pattern> = LazyLock::new(|| {
-    let (columns, formats) = ((1 << 18) + 5, &[FAR, BALANCED, ORDERED]);
+    let (columns, formats) = ((1 << 18) + 5, &[FAR, CSR_ADAPTIVE, ORDERED]);
     Pattern::new("popular columns", [9000, columns], formats, |random, row| {
         let count = match row / WINDOW {
             1 => return band(random, row, &[0, 1, 200_000]),
@@ -128,7 +128,7 @@ pub static HYPERSPARSE: LazyLock<Pattern> = LazyLock::new(|| {
 
 static OTHERS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     let banded = |name, shape, offsets: &[isize]| {
-        Pattern::new(name, shape, &[DIAGONALS], |random, row| band(random, row, offsets))
+        Pattern::new(name, shape, &[DIA], |random, row| band(random, row, offsets))
     };
     let full = |shape: [usize; 2]| Pattern::new("full", shape, &[], |_, _| (0..shape[1]).collect());
     let mut patterns = vec![
@@ -144,12 +144,12 @@ static OTHERS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
             let last = 1003 + [60_000, 65_534, 65_535, 65_536, 65_537][row / WINDOW];
             if row % 100 == 0 { vec![1003, last] } else { scatter(random, 1..7, 1003..last) }
         }),
-        Pattern::new("rows around each limit", [600, 4200], &[BALANCED], |random, row| {
+        Pattern::new("rows around each limit", [600, 4200], &[CSR_ADAPTIVE], |random, row| {
             let lengths = [16, 17, 32, 33, 64, 255, 256, 257, 2047, 2048, 2049, 4096, 4097];
             let long = lengths.get(row / 40).filter(|_| row % 40 == 3);
             long.map_or_else(|| scatter(random, 0..40, 0..4200), |&len| (99..99 + len).collect())
         }),
-        Pattern::new("half in one row", [3000, 9000], &[BALANCED], |random, row| {
+        Pattern::new("half in one row", [3000, 9000], &[CSR_ADAPTIVE], |random, row| {
             if row == 1500 { (0..9000).collect() } else { scatter(random, 3..4, 0..9000) }
         }),
         Pattern::new("runs of empty rows", [9000, 77], &[], |random, row| {

@@ -61,7 +61,7 @@ pub struct Problem {
     pub a: Entries,
     pub b: Values,
     pub start: Values,
-    /// Of `b` and `x`.
+    /// The layouts of `b` and `x`.
     pub layouts: [Layout; 2],
     pub preconditioner: Preconditioner,
     /// The iteration at which the callback says `Break`.
@@ -93,7 +93,7 @@ impl Problem {
         }
     }
 
-    /// Hermitian for CG only.
+    /// A system that `method` can solve. It is Hermitian only for CG.
     pub fn suiting<T: Scalar>(method: Method, n: usize) -> Self {
         Self::of(system(n, method == Method::Cg, rounded::<T>), rounded::<T>)
     }

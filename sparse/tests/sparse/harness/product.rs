@@ -7,7 +7,7 @@ use warpmath_sparse::device::{AnyDevice, AsView, Complex64, Result, Scalar, f16}
 use warpmath_test_support::{Layout, seeded};
 
 use super::entries::{Entries, Expected, assert_close};
-use super::patterns::{BALANCED, Pattern, assert_format};
+use super::patterns::{CSR_ADAPTIVE, Pattern, assert_format};
 use super::{NAN, Round, Values, draw, draw_all, eps, place, read, rounded};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,7 +47,7 @@ pub struct Call {
     pub form: Form,
     /// Alpha and beta.
     pub factors: [Complex64; 2],
-    /// Of `x` and `y`.
+    /// The layouts of `x` and `y`.
     pub layouts: [Layout; 2],
     /// The axis along which `x` is broadcast.
     pub broadcast: Option<usize>,
@@ -62,7 +62,7 @@ impl Form {
         Call { form: self, factors, layouts, broadcast: None, poison: None }
     }
 
-    /// With an alpha and a beta that are nothing special.
+    /// A call with an alpha and a beta that are nothing special.
     pub fn update(self, layouts: [Layout; 2]) -> Call {
         let factors = [Complex64::new(-0.7, 1.1), Complex64::new(0.3, -0.6)];
         Call { factors, layouts, ..self.call() }
@@ -112,7 +112,7 @@ pub struct Subject<T> {
 }
 
 impl<T: Scalar> Subject<T> {
-    /// With random values. Checks the format and the memory.
+    /// Gives `pattern` random values, and checks the format and the memory.
     pub fn new(dev: &AnyDevice, pattern: &Pattern, storage: Storage) -> Result<Self> {
         let entries = pattern.entries(&mut seeded(2), rounded::<T>);
         let csr = entries.csr::<T>();
@@ -128,7 +128,7 @@ impl<T: Scalar> Subject<T> {
         println!("{} {:?}, {storage:?}: {format}", pattern.name, pattern.shape);
         assert_eq!(matrix.shape(), pattern.shape);
         if matches!(storage, Storage::Plain | Storage::PlainHalf) {
-            assert!(nnz == 0 || format.starts_with(BALANCED) && !format.contains("; "));
+            assert!(nnz == 0 || format.starts_with(CSR_ADAPTIVE) && !format.contains("; "));
             assert_format(&format, &[], nnz);
         } else {
             assert_format(&format, pattern.formats, nnz);

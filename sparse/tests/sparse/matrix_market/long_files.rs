@@ -10,7 +10,7 @@ use warpmath_test_support::{RngExt, assert_error, seeded};
 use super::{BANNER, read};
 
 const SIDE: usize = 300;
-/// With the padding, about 4 MB: several batches for one thread, and two for three.
+/// With the padding, a file has about 4 MB: several batches for one thread, and two for three.
 const ENTRIES: usize = 40_000;
 const PADDING: &str = " % a remark that makes the file longer, and takes next to no time to skip\n";
 
@@ -20,7 +20,7 @@ fn on_one_and_three_threads(check: impl Fn() + Sync) {
     }
 }
 
-/// On and below the diagonal, in no order, with many duplicates.
+/// Entries on and below the diagonal, in no order, with many duplicates.
 fn random_entries() -> Vec<(usize, usize, f32)> {
     let random = &mut seeded(1);
     let entry = |_| {

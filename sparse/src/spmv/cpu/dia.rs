@@ -1,0 +1,77 @@
+//! The product with DIA on the CPU. A block is one band, with a row in each lane of a few
+//! registers.
+//!
+//! The hardware prefetcher follows these few straight streams; software prefetching is a tenth
+//! slower.
+
+use std::ops::Range;
+
+use warpmath_device::Result;
+use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp, unroll};
+
+use super::operands::Operands;
+use super::tuning::MAX_DIA_REGISTERS;
+use crate::common::pack::{Number, Pack, Products};
+use crate::spmv::plan::Format;
+use crate::spmv::plan::dia::BAND_ROWS;
+
+pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
+    let layout = &operands.format().layout;
+    let (bands, slots) = (layout.bands.len, layout.diagonals.len * BAND_ROWS);
+    let stores = operands.stores((slots + 2 * bands * BAND_ROWS) * size_of::<S>());
+    let grid = Grid::new(bands, slots / bands.max(1) + BAND_ROWS);
+    Ok(pool.launch(grid.with_shared(operands.widening_bytes()), &DiaKernel { operands, stores })?)
+}
+
+struct DiaKernel<'a, S> {
+    operands: &'a Operands<'a, S>,
+    stores: Stores,
+}
+
+/// The registers of sums that walk the diagonals together.
+const fn registers<S: Number, W: Warp>() -> usize {
+    let (all, most) = (BAND_ROWS / Pack::<S, W>::COUNT, MAX_DIA_REGISTERS / S::PARTS);
+    if all < most { all } else { most }
+}
+
+impl<S: Number> Kernel for DiaKernel<'_, S> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, bands: Range<usize>, shared: &mut Shared) {
+        let (operands, lanes) = (*self.operands, Pack::<S, W>::COUNT);
+        let Format { tables, layout } = operands.format();
+        let diagonals = tables.get(layout.diagonals);
+        for band in &tables.get(layout.bands)[bands] {
+            // SAFETY: the band is a block of the format.
+            let values = unsafe { operands.values(warp, band.slots(), shared.values()) };
+            for first in (0..BAND_ROWS).step_by(registers::<S, W>() * lanes) {
+                let (row, mut values) =
+                    (band.first_row as usize + first, values.wrapping_add(first));
+                let mut sums = [Products::zero(warp); MAX_DIA_REGISTERS];
+                for diagonal in &diagonals[band.diagonals()] {
+                    let x = operands.x().offset(row as isize + diagonal.offset as isize);
+                    unroll!(index in 0..registers::<S, W>() => {
+                        let lane = index * lanes;
+                        let (x, rows) = (x.wrapping_add(lane), diagonal.rows >> (first + lane));
+                        // SAFETY: each row in the mask has an entry here, so `x` has its column.
+                        sums[index] = unsafe {
+                            let x = match diagonal.rows {
+                                u32::MAX => Pack::load(warp, x),
+                                _ => Pack::load_masked(warp, x, rows),
+                            };
+                            sums[index].plus(Pack::load(warp, values.add(lane)), x)
+                        };
+                    });
+                    values = values.wrapping_add(BAND_ROWS);
+                }
+                unroll!(index in 0..registers::<S, W>() => {
+                    let row = row + index * lanes;
+                    let sums = sums[index].total(operands.conjugates());
+                    let count = operands.rows().saturating_sub(row).min(lanes);
+                    // SAFETY: these rows exist and are this block's.
+                    unsafe { operands.finish(row, count, sums, self.stores) };
+                });
+            }
+        }
+        self.stores.finish();
+    }
+}
