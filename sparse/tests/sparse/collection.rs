@@ -124,6 +124,23 @@ fn every_invalid_file_is_refused_with_its_line_and_cause() {
     }
 }
 
+/// The most iterations that GMRES or BiCGSTAB may take, in percent of SciPy's.
+///
+/// In a few solves the count depends on rounding, which differs between devices. Their comments
+/// give its range in 30 to 60 runs with the last bits of `b` changed at random.
+fn most_percent(path: &str, method: &str, preconditioner: &str) -> usize {
+    match (path, method, preconditioner) {
+        // 86 to 163
+        ("matrices/sherman5.mtx.gz", "bicgstab", "none") => 200,
+        // 78 to 145
+        ("matrices/orsirr_1.mtx.gz", "gmres30", "none") => 175,
+        // 83 to 132, and 64 to 115 with Jacobi
+        ("matrices/orsirr_1.mtx.gz", "bicgstab", _) => 150,
+        (_, "bicgstab", _) => 120,
+        _ => 110,
+    }
+}
+
 #[test]
 #[ignore = "needs WARPMATH_TEST_DATA"]
 fn what_scipy_solves_converges_in_about_as_many_iterations() -> Result<()> {
@@ -141,8 +158,12 @@ fn what_scipy_solves_converges_in_about_as_many_iterations() -> Result<()> {
         let listed: usize = listed.parse().unwrap();
         let (solver, allowed) = match method {
             "cg" => (Solver::cg(), listed - listed / 10..=listed + listed / 10),
-            "bicgstab" => (Solver::bicgstab(), 1..=2 * listed),
-            "gmres30" => (Solver::gmres(30), 1..=2 * listed),
+            "bicgstab" => {
+                (Solver::bicgstab(), 1..=listed * most_percent(name, method, preconditioner) / 100)
+            }
+            "gmres30" => {
+                (Solver::gmres(30), 1..=listed * most_percent(name, method, preconditioner) / 100)
+            }
             _ => panic!("{line}"),
         };
         let mut solver = solver.max_iterations(3 * listed);
@@ -157,6 +178,7 @@ fn what_scipy_solves_converges_in_about_as_many_iterations() -> Result<()> {
                 "jacobi" => run.preconditioner(&Jacobi::new(dev, &csr)?).solve(dev, &right, &mut x),
                 _ => run.solve(dev, &right, &mut x),
             }?;
+            println!("  {report:?}");
             assert!(allowed.contains(&report.iterations), "{report:?}");
             let (x, mut residual) = (x.to_vec()?, b.clone());
             csr.triplets().for_each(|(row, column, value)| residual[row] -= value * x[column]);
