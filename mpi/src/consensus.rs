@@ -73,7 +73,10 @@ fn broadcast<T: Equivalence + Copy + Default>(
     let (root, mut len, mut values) = (comm.process_at_rank(from), values.len(), values.to_vec());
     root.broadcast_into(&mut len);
     values.resize(len, T::default());
-    root.broadcast_into(&mut values[..]);
+    // An empty `Vec` of bytes has the address 1, which Open MPI takes for `MPI_IN_PLACE`.
+    if len > 0 {
+        root.broadcast_into(&mut values[..]);
+    }
     values
 }
 
