@@ -5,10 +5,10 @@ use warpmath_sparse::device::{Complex32, Result};
 use warpmath_test_support::Layout::{Offset, RowMajor, Stepped};
 use warpmath_test_support::devices;
 
-use crate::harness::patterns::{BALANCED, MIXTURE, POPULAR, Pattern, scatter};
+use crate::harness::patterns::{CSR_ADAPTIVE, HYPERSPARSE, MIXTURE, POPULAR, Pattern, scatter};
 use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::{METHODS, Problem};
-use crate::harness::product::Form::{Adjoint, Block, Vector};
+use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{Analysed, Half, Plain};
 use crate::harness::product::Subject;
 use crate::scales::{check_pivots, check_scales, extreme_scales};
@@ -22,7 +22,7 @@ use crate::values::check_new_values;
 
 /// Short rows and one long one, with a transposed copy that is small too.
 fn small() -> Pattern {
-    Pattern::new("small", [300, 400], &[BALANCED], |random, row| {
+    Pattern::new("small", [300, 400], &[CSR_ADAPTIVE], |random, row| {
         if row == 100 { (0..400).collect() } else { scatter(random, 0..9, 0..400) }
     })
 }
@@ -36,6 +36,7 @@ fn products_take_each_format() -> Result<()> {
         check_poison::<f64>(dev, &MIXTURE, Analysed, Vector)?;
         Subject::<f64>::new(dev, &MIXTURE, Plain)?.check(Vector.update([Offset, Stepped]))?;
         Subject::<f64>::new(dev, &POPULAR, Analysed)?.check(Vector.call())?;
+        Subject::<f64>::new(dev, &HYPERSPARSE, Analysed)?.check(Transposed.update([Offset; 2]))?;
     }
     Ok(())
 }
@@ -73,7 +74,7 @@ fn each_solver_converges_and_stops() -> Result<()> {
 }
 
 #[test]
-fn each_sweep_and_pivot_takes_any_scale() -> Result<()> {
+fn each_vector_kernel_and_pivot_takes_any_scale() -> Result<()> {
     for dev in &devices() {
         let pairs = METHODS.into_iter().zip([Diagonal, Identity, Diagonal]);
         for pair in pairs.chain([(METHODS[0], Identity)]) {
