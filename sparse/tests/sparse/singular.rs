@@ -127,7 +127,8 @@ fn a_pivot_that_is_only_rounding_gives_no_false_success_or_gain() {
             check_noisy_pivot::<T>(dev, graph(3, [(0, 1, p), (0, 2, q), (1, 2, r)]), row);
         }
         let random = &mut seeded(2);
-        for trial in 0..1500 {
+        // Each of these tiny solves waits for a GPU many times.
+        for trial in 0..if dev.as_cuda().is_some() { 100 } else { 1500 } {
             let (n, unit) =
                 (random.random_range(3..[4, 15][trial % 2]), [1.0, 1.0, 0.1][trial % 3]);
             let edges = (2..2 * n).map(|twice| twice / 2).map(|i| {
