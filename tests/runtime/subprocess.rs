@@ -241,6 +241,6 @@ fn a_global_pool_that_failed_to_start_leaves_the_work_to_the_caller() -> Result<
     }
     let pool = rayon::ThreadPoolBuilder::new().stack_size(usize::MAX / 4);
     assert!(pool.build_global().is_err());
-    assert_eq!(blas::asum(&Cpu::new(), &vec![-1.0; 1 << 20])?, 1048576.0);
+    assert_eq!(blas::asum(&Cpu::new(), &vec![-1f64; 1 << 20])?, 1048576.0);
     Ok(())
 }
