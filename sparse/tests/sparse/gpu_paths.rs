@@ -11,9 +11,9 @@ use crate::harness::problem::{METHODS, Problem};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
 use crate::harness::product::Storage::{Analysed, Half, Plain};
 use crate::harness::product::Subject;
-use crate::scales::{check_pivots, check_scales, extreme_scales};
-use crate::singular::{check_least_residual, check_noisy_pivot, graph};
-use crate::solver_stops::{
+use crate::solvers::scales::{check_pivots, check_scales, extreme_scales};
+use crate::solvers::singular::{check_least_residual, check_noisy_pivot, graph};
+use crate::solvers::stops::{
     check_late_nan, check_not_finite, check_same_without_callback, check_stop_at,
 };
 use crate::spmv::check_poison;

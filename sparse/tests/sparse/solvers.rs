@@ -1,4 +1,10 @@
-//! Solves that must succeed.
+//! Solves that must succeed. The modules have the harder cases, and the solves that must fail.
+
+pub mod allocations;
+mod graded;
+pub mod scales;
+pub mod singular;
+pub mod stops;
 
 use warpmath_runtime::{narrow, widen};
 use warpmath_sparse::LinearOperator;
