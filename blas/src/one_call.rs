@@ -55,7 +55,8 @@ pub fn inv<T: Scalar>(
     Ok(inverse)
 }
 
-/// The determinant of each `[n, n]` matrix. Nothing overflows or underflows unless it does.
+/// The determinant of each `[n, n]` matrix. No intermediate value overflows or underflows unless
+/// the determinant itself does.
 pub fn det<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
@@ -100,7 +101,7 @@ fn invert(backend: Backend, a: &Input, inverse: &RawViewMut) -> Result<()> {
     statuses.refuse_singular("inv")
 }
 
-/// Checks and runs `det`, or with a `log` `slogdet`, where `det` gets the sign.
+/// Checks and runs `det`, or `slogdet` if there is a `log`. Then `det` receives the sign.
 fn determinants<'a>(
     mut call: Call<'a>,
     a: &'a Input,

@@ -18,7 +18,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor.launch(grid, &RescaleKernel::<T, COMPLEX> { task, real: PhantomData })
 }
 
-/// A block is a matrix.
+/// The rescaling kernel. Each block of the grid takes one matrix.
 struct RescaleKernel<'a, T, const COMPLEX: bool> {
     task: &'a RescaleTask,
     real: PhantomData<T>,

@@ -64,18 +64,18 @@ pub(super) fn launch(gpu: &Gpu, task: &FactorTask) -> Result<()> {
     let (signature, count) = (Signature::of(task), task.batch.count());
     let arguments = &FactorArguments { task: TaskArguments::of(task), first_row: task.first_row };
     if PanelPlan::most_columns(gpu.spec(), task.kind, &task.a) == 0 {
-        // SAFETY: all of it comes from this task.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
         return unsafe { gpu.launch(LongColumn(task.kind), signature, count, arguments) };
     }
     let plan = PanelPlan::new(task);
-    // SAFETY: all of it comes from this task.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(plan, signature, count.div_ceil(plan.group), arguments) }
 }
 
 pub(super) fn launch_apply(gpu: &Gpu, task: &ApplyTask) -> Result<()> {
     let (plan, blend) = (ApplyPlan::new(task), Blend { alpha: task.alpha, beta: task.beta });
     let arguments = &ApplyArguments { task: TaskArguments::of(task), blend };
-    // SAFETY: all of it comes from this task.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(plan, Signature::of(task), plan.blocks(task), arguments) }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn launch_swap(gpu: &Gpu, task: &SwapTask) -> Result<()> {
     let arguments = &SwapArguments { task: TaskArguments::of(task), first_row: task.first_row };
     let blocks = (task.batch.count() * task.b.columns()).div_ceil(SWAP_THREADS);
     let kernel = SwapRows { backwards: task.backwards };
-    // SAFETY: all of it comes from this task.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(kernel, Signature::of_entries(task), blocks, arguments) }
 }
 

@@ -58,12 +58,13 @@ pub(super) fn launch(gpu: &Gpu, task: &GemmTask) -> Result<()> {
     let (signature, product) = (Signature::of(task), GemmArguments::of(task));
     if let Some(plan) = SmallPlan::new(gpu.spec(), task) {
         let blocks = task.batch.count().div_ceil(plan.group);
-        // SAFETY: all of it comes from this task.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
         return unsafe { gpu.launch(plan, signature, blocks, &product) };
     }
     let (plan, arguments) =
         (TiledPlan::new(gpu.spec(), task), &TiledArguments { product, group: 0, group_len: 0 });
-    // SAFETY: all of it comes from this task, and the plan is not grouped.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
+    // The plan is not grouped.
     unsafe { launch_tiled(gpu, plan, signature, plan.blocks(task), arguments) }
 }
 

@@ -57,13 +57,15 @@ pub(super) fn launch(gpu: &Gpu, task: &ReduceTask) -> Result<()> {
         partials: 0,
     };
     if segments == 1 {
-        // SAFETY: all of it comes from this task, and one segment needs no workspace.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // One segment needs no workspace.
         return unsafe { gpu.launch(plan, signature, plan.blocks(task), &arguments) };
     }
     gpu.with_bytes(task.batch.count() * segments * ReducePlan::PARTIAL_BYTES, |gpu, start| {
         let (arguments, finishing) =
             (&ReduceArguments { partials: address(start), ..arguments }, plan.finishing(segments));
-        // SAFETY: all of it comes from this task, and the workspace has room for each segment.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // The workspace has room for each segment.
         unsafe {
             gpu.launch(plan, signature, plan.blocks(task) * segments, arguments)?;
             gpu.launch(finishing, signature, finishing.blocks(task), arguments)

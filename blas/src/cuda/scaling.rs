@@ -80,13 +80,15 @@ pub(super) fn launch_equilibrate(gpu: &Gpu, task: &EquilibrateTask) -> Result<()
         band_maxima: 0,
     };
     if plan.bands == 1 {
-        // SAFETY: all of it comes from this task, and one band needs no workspace.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // One band needs no workspace.
         return unsafe { gpu.launch(plan, signature, blocks, &arguments) };
     }
     gpu.with_bytes(blocks * plan.bands * size_of::<f64>(), |gpu, start| {
         let arguments = &EquilibrateArguments { band_maxima: address(start), ..arguments };
         let copy = EquilibratePlan { copies_bands: true, ..plan };
-        // SAFETY: all of it comes from this task, and the workspace has a real for each band.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // The workspace has a real for each band.
         unsafe {
             gpu.launch(copy, signature, blocks * plan.bands, arguments)?;
             gpu.launch(plan, signature, blocks, arguments)
@@ -99,7 +101,7 @@ pub(super) fn launch_rescale(gpu: &Gpu, task: &RescaleTask) -> Result<()> {
     let threads = batch.count() * x.rows().div_ceil(RESCALED_PER_THREAD) * x.columns();
     let signature = Signature::of_entries(task).counting(threads + kind.threads());
     let arguments = &RescaleArguments { task: TaskArguments::of(task) };
-    // SAFETY: all of it comes from this task.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(kind, signature, threads.div_ceil(kind.threads()), arguments) }
 }
 
@@ -109,12 +111,14 @@ pub(super) fn launch_singular(gpu: &Gpu, task: &SingularTask) -> Result<()> {
     let arguments =
         SingularArguments { task: TaskArguments::of(task), tolerance: task.tolerance, vectors: 0 };
     if plan.team <= WARP {
-        // SAFETY: all of it comes from this task, and a warp keeps its vectors in registers.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // A warp keeps its vectors in registers.
         return unsafe { gpu.launch(plan, signature, plan.blocks(count), &arguments) };
     }
     gpu.with_bytes(count * task.factors.rows() * plan.entry_bytes, |gpu, start| {
         let arguments = &SingularArguments { vectors: address(start), ..arguments };
-        // SAFETY: all of it comes from this task, and the workspace has a vector for each matrix.
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // The workspace has a vector for each matrix.
         unsafe { gpu.launch(plan, signature, plan.blocks(count), arguments) }
     })
 }
@@ -126,7 +130,8 @@ pub(super) fn launch_substitute(gpu: &Gpu, task: &SubstituteTask) -> Result<()> 
     assert!(plan.team <= WARP);
     let arguments =
         &SubstituteArguments { task: TaskArguments::of(task), tolerance: task.tolerance };
-    // SAFETY: all of it comes from this task, and a warp keeps its vectors in registers.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
+    // A warp keeps its vectors in registers.
     unsafe { gpu.launch(Substituting(plan), signature, plan.blocks(count), arguments) }
 }
 

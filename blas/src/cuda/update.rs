@@ -28,7 +28,7 @@ pub(super) fn launch(gpu: &Gpu, task: &UpdateTask) -> Result<()> {
     let UpdateTask { kind, alpha, cosine, .. } = *task;
     let blocks = task.batch.count().div_ceil(kind.threads() * UPDATES_PER_THREAD);
     let arguments = &UpdateArguments { task: TaskArguments::of(task), alpha, cosine };
-    // SAFETY: all of it comes from this task.
+    // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(kind, Signature::of_entries(task), blocks, arguments) }
 }
 

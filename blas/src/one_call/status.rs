@@ -12,14 +12,15 @@ use crate::reductions::reduce_to_value;
 /// A status for each matrix of `a`, each followed by any exponents of its columns.
 pub(super) struct Statuses<'a> {
     batch: &'a [usize],
-    /// The words of one matrix.
+    /// The number of words for each matrix: its status, then its exponents.
     width: usize,
-    /// Empty if all of them are zero.
+    /// The words of all matrices, or none if every word is zero.
     words: Vec<i32>,
 }
 
 impl<'a> Statuses<'a> {
-    /// Lends `work` a vector for each matrix, with room for a status and so many `exponents`.
+    /// Lends `work` a vector for each matrix, with room for a status and `exponents` column
+    /// exponents, and downloads the result.
     pub fn of(
         routine: &str,
         backend: Backend,
@@ -64,7 +65,7 @@ impl<'a> Statuses<'a> {
         !self.are_all_zero() && self.words[matrix * self.width] != 0
     }
 
-    /// Panics if all words are zero.
+    /// The exponents by which a matrix's columns were scaled. Panics if every word is zero.
     pub fn exponents(&self, matrix: usize) -> &[i32] {
         &self.words[matrix * self.width..][1..self.width]
     }

@@ -19,7 +19,8 @@ pub(super) fn lstsq(system: &CheckedSystem, x: &mut RawViewMut) -> Result<()> {
     for_scalar!(x.element(), S => solve_stiff_members::<S>(system, &by_qr, x))
 }
 
-/// The other members keep their solutions, since elimination is less stable than QR.
+/// Solves the batch again by elimination, and takes that solution for the stiff members only, since
+/// elimination is less stable than QR.
 fn solve_stiff_members<S: Scalar>(
     system @ &CheckedSystem { routine, backend, .. }: &CheckedSystem,
     by_qr: &Statuses,
@@ -62,6 +63,7 @@ fn solve_stiff_members<S: Scalar>(
 /// rounding error of the largest unknown. `x` has a row for each of the columns' `exponents`.
 fn is_swamped<S: Scalar>(x: &[S], exponents: &[i32]) -> bool {
     let Some(&least) = exponents.iter().min() else { return false };
+    // The threshold is the one at which a matrix with many columns counts as unevenly scaled.
     let (sides, fraction) = (
         x.len() / exponents.len(),
         Equilibration::least_fraction(usize::MAX, size_of::<S::Real>()),
@@ -73,7 +75,7 @@ fn is_swamped<S: Scalar>(x: &[S], exponents: &[i32]) -> bool {
     })
 }
 
-/// True if the unknowns of the scaled problem, which QR finds accurately, share half their digits.
+/// True if `x` and `other` agree to half their digits in the scaled problem, where QR is accurate.
 fn agree<S: Scalar>(x: &[S], other: &[S], exponents: &[i32]) -> bool {
     let (sides, greatest) = (x.len() / exponents.len(), *exponents.iter().max().unwrap_or(&0));
     let tolerance = epsilon(size_of::<S::Real>()).sqrt();

@@ -60,7 +60,7 @@ impl<'a> CheckedSystem<'a> {
         Ok(x)
     }
 
-    /// Runs a `method` that leaves so many `exponents` after each status.
+    /// Runs `method`, which writes `exponents` column exponents after each matrix's status.
     pub fn run(
         &self,
         method: fn(&mut Job, LinearSystem) -> Result<()>,

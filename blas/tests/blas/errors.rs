@@ -78,8 +78,9 @@ fn every_routine_refuses_each_mismatched_axis() {
 }
 
 #[test]
+#[ignore = "needs the emulator, or a GPU"]
 fn every_routine_refuses_each_argument_on_another_device() {
-    let Some(gpu) = &gpu() else { return };
+    let gpu = &gpu().expect("set WARPMATH_DEVICE=emulator");
     let cpu = &Cpu::new().to_any();
     for (dev, other) in [(cpu, gpu), (gpu, cpu)] {
         for signature in signatures::all() {

@@ -58,22 +58,27 @@ fn more_than_eight_axes_are_refused() {
 }
 
 #[test]
-fn only_host_memory_is_lent_to_the_host() -> Result<()> {
+fn pinned_memory_is_lent_to_the_host() -> Result<()> {
     for dev in devices() {
         let mut pinned = dev.pinned::<i32>(3)?;
         pinned.host_mut()?[1] = 7;
         assert_eq!(pinned.host()?, [0, 7, 0]);
     }
-    if let Some(gpu) = gpu() {
-        let mut array = gpu.zeros::<i32>(3)?;
-        assert_error(array.host(), ErrorKind::WrongDevice, &["host", "to_vec"]);
-        assert_error(
-            Cpu::new().copy(&[1, 2, 3], &mut array),
-            ErrorKind::WrongDevice,
-            &["copy", "`to`"],
-        );
-        assert_eq!(array.to_vec()?, [0; 3]);
-    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the emulator, or a GPU"]
+fn gpu_memory_is_not_lent_to_the_host() -> Result<()> {
+    let gpu = gpu().expect("set WARPMATH_DEVICE=emulator");
+    let mut array = gpu.zeros::<i32>(3)?;
+    assert_error(array.host(), ErrorKind::WrongDevice, &["host", "to_vec"]);
+    assert_error(
+        Cpu::new().copy(&[1, 2, 3], &mut array),
+        ErrorKind::WrongDevice,
+        &["copy", "`to`"],
+    );
+    assert_eq!(array.to_vec()?, [0; 3]);
     Ok(())
 }
 

@@ -125,10 +125,13 @@ fn wrong_shapes_and_arguments_leave_the_output_untouched() -> Result<()> {
     }
     let deep = ArrayD::<f32>::zeros(&[1; 9][..]);
     assert_error(sum(&Cpu::new(), &deep, |x| x), Shape, &["9 axes"]);
-    gpu().as_ref().map_or(Ok(()), assert_data_on_another_device_is_refused)
+    Ok(())
 }
 
-fn assert_data_on_another_device_is_refused(gpu: &impl Device) -> Result<()> {
+#[test]
+#[ignore = "needs the emulator, or a GPU"]
+fn data_on_another_device_is_refused() -> Result<()> {
+    let gpu = &gpu().expect("set WARPMATH_DEVICE=emulator");
     let (remote, mut local) = (gpu.zeros::<f32>(3)?, [0.0f32; 3]);
     assert_error(map(gpu, &remote, &mut local, |x| x), WrongDevice, &["map", "`out`"]);
     assert_error(sum(gpu, (&remote, table(&local)), |(x, _)| x), WrongDevice, &["`inputs.1`"]);

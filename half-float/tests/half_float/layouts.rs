@@ -75,23 +75,33 @@ fn a_source_broadcasts_and_equal_types_copy() -> Result<()> {
     Ok(())
 }
 
+fn zeros<T: Element>(dev: &AnyDevice, len: usize) -> warpmath_half_float::device::Array<T> {
+    dev.zeros(len).unwrap()
+}
+
 #[test]
-fn a_wrong_shape_or_device_leaves_the_output_untouched() -> Result<()> {
-    fn zeros<T: Element>(dev: &AnyDevice, len: usize) -> warpmath_half_float::device::Array<T> {
-        dev.zeros(len).unwrap()
-    }
+fn a_wrong_shape_leaves_the_output_untouched() -> Result<()> {
     for dev in devices() {
         let mut to = dev.full(3, f16::ONE)?;
         let outcome = convert(&dev, &zeros::<f32>(&dev, 2), &mut to);
         assert_error(outcome, ErrorKind::Shape, &["convert", "[2]", "[3]"]);
-        if let Some(gpu) = gpu() {
-            let other = if dev.as_cuda().is_some() { Cpu::new().to_any() } else { gpu.clone() };
-            let (foreign, wrong) = (zeros::<f32>(&other, 3), ErrorKind::WrongDevice);
-            assert_error(convert(&dev, &foreign, &mut to), wrong, &["`from`"]);
-            assert_error(download_as::<f16>(&dev, &foreign), wrong, &["download_as", "`from`"]);
-            assert_error(loss::<f16>(&dev, &foreign), wrong, &["loss", "`values`"]);
-            assert_error(upload_as::<f16>(&dev, &zeros::<f32>(&gpu, 3)), wrong, &["`host`"]);
-        }
+        assert_eq!(to.to_vec()?, [f16::ONE; 3]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the emulator, or a GPU"]
+fn a_wrong_device_leaves_the_output_untouched() -> Result<()> {
+    let gpu = gpu().expect("set WARPMATH_DEVICE=emulator");
+    for dev in devices() {
+        let mut to = dev.full(3, f16::ONE)?;
+        let other = if dev.as_cuda().is_some() { Cpu::new().to_any() } else { gpu.clone() };
+        let (foreign, wrong) = (zeros::<f32>(&other, 3), ErrorKind::WrongDevice);
+        assert_error(convert(&dev, &foreign, &mut to), wrong, &["`from`"]);
+        assert_error(download_as::<f16>(&dev, &foreign), wrong, &["download_as", "`from`"]);
+        assert_error(loss::<f16>(&dev, &foreign), wrong, &["loss", "`values`"]);
+        assert_error(upload_as::<f16>(&dev, &zeros::<f32>(&gpu, 3)), wrong, &["`host`"]);
         assert_eq!(to.to_vec()?, [f16::ONE; 3]);
     }
     Ok(())

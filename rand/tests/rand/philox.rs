@@ -160,20 +160,24 @@ fn uniforms_stay_below_high_where_rounding_would_reach_it() -> Result<()> {
 }
 
 #[test]
-fn bad_bounds_and_a_wrong_device_are_refused() -> Result<()> {
+fn bad_bounds_are_refused() {
     for (low, high) in
         [(1.0, 1.0), (2.0, 1.0), (f32::NAN, 1.0), (0.0, f32::INFINITY), (f32::MIN, f32::MAX)]
     {
         assert_error(Uniform::new(low, high), ErrorKind::InvalidArgument, &["`low`", "`high`"]);
     }
-    if let Some(gpu) = gpu() {
-        let (mut generator, mut on_host) = (Philox::new(1), [7u32; 4]);
-        assert_error(
-            generator.fill(&gpu, &Bits, &mut on_host),
-            ErrorKind::WrongDevice,
-            &["fill", "`out`"],
-        );
-        assert_eq!((generator.position(), on_host), (0, [7; 4]));
-    }
+}
+
+#[test]
+#[ignore = "needs the emulator, or a GPU"]
+fn a_wrong_device_is_refused() -> Result<()> {
+    let gpu = gpu().expect("set WARPMATH_DEVICE=emulator");
+    let (mut generator, mut on_host) = (Philox::new(1), [7u32; 4]);
+    assert_error(
+        generator.fill(&gpu, &Bits, &mut on_host),
+        ErrorKind::WrongDevice,
+        &["fill", "`out`"],
+    );
+    assert_eq!((generator.position(), on_host), (0, [7; 4]));
     Ok(())
 }

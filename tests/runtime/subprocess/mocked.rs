@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use warpmath::prelude::*;
 use warpmath::{Cuda, Result};
 
-/// The values of `Unit` in the BLAS's `slab.cuh`.
+/// The values of `MmaUnit` in `blas/src/plan/cuda/tiled.rs`.
 const CORES: &str = "UNIT = 0";
 const DOUBLES: &str = "UNIT = 1";
 const HALVES: &str = "UNIT = 2";

@@ -22,7 +22,7 @@ pub(crate) struct EquilibratePlan {
     pub is_dense: bool,
     /// If more than 1, a first launch copies each tile in this many bands of rows.
     pub bands: usize,
-    /// True for that first launch.
+    /// True for the launch that copies the bands.
     pub copies_bands: bool,
 }
 

@@ -160,7 +160,7 @@ pub(crate) const MAX_SUBSTITUTED_ENTRIES: usize = WARP;
 /// The blocks that must fit a multiprocessor in the test of a batch of large matrices.
 pub(crate) const RESIDENT_TEAMS: usize = 8;
 
-/// A GPU sums so many statuses in less time than it takes to download them.
+/// From this many status words on, summing them on the GPU is faster than downloading them.
 pub(crate) const SUMMED_STATUSES: usize = 1 << 13;
 
 // Levels 1 and 2.

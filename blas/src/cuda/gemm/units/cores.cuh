@@ -1,4 +1,5 @@
-// Plain multiply-adds. The lanes of a warp are 4 by 8, and read whole vectors.
+// Multiplies k-tiles by plain multiply-adds, without tensor cores. A warp's lanes form a grid of
+// 4 by 8, and read whole vectors.
 
 struct Sums {
     static constexpr int ROWS = WARP_ROWS / 4, COLUMNS = WARP_COLUMNS / 8,

@@ -1,4 +1,5 @@
-// What the units that multiply k-tiles have in common. A kernel has one of them.
+// Code shared by the MMA units, which are the kinds of hardware that multiply k-tiles. Each kernel
+// is compiled with one unit.
 //
 // A unit's `Sums` are those of one thread, and say where in the tile they belong. They `start` on
 // the first KTiles, `multiply` each in turn, and `finish`. `multiply` calls `fetch` once it has
