@@ -22,7 +22,7 @@ impl<T: Element> Array<T> {
         self.raw.shape()
     }
 
-    /// The same elements under a shape that has as many.
+    /// Gives the array a new shape with as many elements, without copying them.
     pub fn into_shape(self, shape: impl IntoShape) -> Result<Self> {
         with_lengths(shape, |shape| self.raw.into_shape(shape)).map(RawArray::into_typed)
     }

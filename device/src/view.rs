@@ -82,7 +82,7 @@ impl<'a, T: Element> View<'a, T> {
         self.raw.permute(axes).map(Self::from_raw)
     }
 
-    /// The same elements in the same row-major order; an error where that would take a copy.
+    /// Views the elements in row-major order under a new shape. Fails if that would take a copy.
     pub fn reshape(&self, shape: impl IntoShape) -> Result<Self> {
         with_lengths(shape, |shape| self.raw.reshape(shape)).map(Self::from_raw)
     }
@@ -133,7 +133,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
         self.raw.into_permuted(axes).map(Self::from_raw)
     }
 
-    /// The same elements in the same row-major order; an error where that would take a copy.
+    /// Views the elements in row-major order under a new shape. Fails if that would take a copy.
     pub fn reshape(self, shape: impl IntoShape) -> Result<Self> {
         with_lengths(shape, |shape| self.raw.into_reshaped(shape)).map(Self::from_raw)
     }

@@ -183,7 +183,7 @@ impl Layout {
         Ok(permuted)
     }
 
-    /// The same elements in the same row-major order under another shape.
+    /// Lays out this layout's elements, in row-major order, under a new shape.
     pub(crate) fn reshape(&self, routine: &str, shape: &[usize]) -> Result<Self> {
         let mut reshaped = Self::row_major(routine, shape)?;
         ensure!(

@@ -51,7 +51,7 @@ impl Stream {
         Self::new(self.gpu(), self.waiting)
     }
 
-    /// The same stream, with another way for the host to wait for it.
+    /// Returns a handle of this stream through which the host waits as `waiting` says.
     pub fn with_waiting(self, waiting: Waiting) -> Self {
         Self { waiting, ..self }
     }

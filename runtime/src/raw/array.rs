@@ -129,7 +129,7 @@ impl RawArray {
         self.element
     }
 
-    /// The same elements under a shape that has as many.
+    /// Gives the array a new shape with as many elements, without copying them.
     pub fn into_shape(mut self, shape: &[usize]) -> Result<Self> {
         self.layout = self.layout.reshape("into_shape", shape)?;
         Ok(self)

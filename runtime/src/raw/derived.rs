@@ -37,7 +37,7 @@ impl RawView<'_> {
         unsafe { self.derive("permute", |layout| Ok((layout.permute(axes)?, 0))) }
     }
 
-    /// The same elements in the same row-major order, or an error if that would take a copy.
+    /// Views the elements in row-major order under a new shape. Fails if that would take a copy.
     #[inline]
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         // SAFETY: the new shape has the same elements.
@@ -80,7 +80,7 @@ impl RawViewMut<'_> {
         self.permute(axes).map(|view| unsafe { Self::new(view) })
     }
 
-    /// The same elements in the same row-major order, or an error if that would take a copy.
+    /// Views the elements in row-major order under a new shape. Fails if that would take a copy.
     #[inline]
     pub fn into_reshaped(self, shape: &[usize]) -> Result<Self> {
         // SAFETY: the same elements take over from `self`.

@@ -203,7 +203,7 @@ impl<'a> RawViewMut<'a> {
         view.into_raw()
     }
 
-    /// The same elements for a shorter time.
+    /// Lends this view for a shorter lifetime.
     #[inline]
     pub fn reborrow(&mut self) -> RawViewMut<'_> {
         let layout = match &self.0.layout {

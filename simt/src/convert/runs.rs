@@ -11,7 +11,7 @@ use crate::{Float, Lanes, Warp};
 /// Widens `len` values of `f16` or `bf16` that are `stride` elements apart.
 ///
 /// # Safety
-/// Those values must be readable at `from`, and `to` must be valid for writing `len` values.
+/// `from` must have `len` readable values, `stride` apart, and `to` must have room for `len` values.
 pub unsafe fn widen_strided<H: Copy + Default>(
     from: *const H,
     stride: isize,
