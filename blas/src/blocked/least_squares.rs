@@ -21,7 +21,7 @@ fn tall(a: Matrices) -> Matrices {
 
 /// What [`Job::lstsq_stiff`] makes of a matrix, which has the rows `B` and `C`.
 struct StiffFactors {
-    /// `[B; C B⁻¹]`
+    /// `[B; C]`
     reduced: Matrices,
     /// The QR factorisation of `[I; C B⁻¹]`.
     qr: Matrices,
@@ -103,23 +103,26 @@ impl Job<'_> {
                 job.reduce_rows(tall(a), StiffFactors { reduced, qr, tau, pivots }, verdict, status)
             },
             |job, b, x, [reduced, qr, tau, pivots, ..], [status, z, y]| {
-                let [basis, multipliers] = reduced.split_rows(n);
+                let [basis, others] = reduced.split_rows(n);
                 // The entries that belong to `B` never pass through QR, where the errors of the
-                // heavy ones would reach the light ones.
+                // heavy ones would reach the light ones. Nor are they multiplied by `C B⁻¹`, whose
+                // tiny entries have no correct digits.
                 if is_wide {
                     let [top, bottom] = x.split_rows(n);
                     job.solve(LinearSystem { a: basis.adjoint(), b, x: y, status })?;
                     job.copy(y, top)?;
                     job.least_norm(qr, tau, x)?;
-                    job.copy(y, top)?;
-                    job.gemm(-ONE, multipliers.adjoint(), bottom, ONE, top)?;
+                    job.copy(b, y)?;
+                    job.gemm(-ONE, others.adjoint(), bottom, ONE, y)?;
+                    job.solve(LinearSystem { a: basis.adjoint(), b: y, x: top, status })?;
                     return job.laswp(true, 0, x, pivots);
                 }
                 let [top, bottom] = z.split_rows(n);
                 job.copy(b, z)?;
                 job.laswp(false, 0, z, pivots)?;
+                job.solve(LinearSystem { a: basis, b: top, x: y, status })?;
+                job.gemm(-ONE, others, y, ONE, bottom)?;
                 job.copy(top, y)?;
-                job.gemm(-ONE, multipliers, y, ONE, bottom)?;
                 job.fill(top, ZERO)?;
                 job.least_squares(qr, tau, z)?;
                 job.update(Update::Axpy, ONE, Some(top), y)?;
@@ -159,7 +162,6 @@ impl Job<'_> {
         // `C B⁻¹` is the transpose of `B⁻ᵀ Cᵀ`.
         let [a, b, x] = [basis, others, bottom].map(Matrices::transposed);
         self.solve(LinearSystem { a, b, x, status: verdict })?;
-        self.copy(bottom, others)?;
         self.identity(top)?;
         self.geqrf(qr, tau)
     }

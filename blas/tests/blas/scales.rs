@@ -212,6 +212,33 @@ fn a_penalty_on_one_unknown_leaves_the_others_their_digits() {
     at_each_order(in_every_type!(penalised_fits));
 }
 
+/// The heavy row is as small as the others but for one entry, and so is that entry's column.
+fn fits_with_a_huge_entry<T: BlasScalar>(bench: &mut Bench) {
+    let shape @ [m, n] = [2 * bench.n + 1, bench.n];
+    for (heavy, column) in [(0, n - 1), (m - 1, n / 2)] {
+        let weight = 2f64.powi(20) / T::EPS;
+        let systems = bench.batch(|bench| {
+            let a = bench.with_condition::<T>(shape, 3.0).map(|i, j, z| match i == heavy {
+                true if j == column => ONE,
+                true => z / weight,
+                false => z,
+            });
+            let mut system = System::new::<T>(bench, a, [0.0, 0.0]);
+            system.rows[heavy] = weight;
+            system
+        });
+        let [a, b] = [System::a, System::b].map(|part| bench.upload::<T>(&each(&systems, part)));
+        for (got, system) in download(&lstsq(bench.dev, &a, &b).unwrap()).iter().zip(&systems) {
+            system.assert_solved::<T>(got, 1000.0);
+        }
+    }
+}
+
+#[test]
+fn one_huge_entry_leaves_the_other_unknowns_their_digits() {
+    at_each_order(in_every_type!(fits_with_a_huge_entry));
+}
+
 /// Elimination loses every digit on the first matrix, which is Wilkinson's with two more rows.
 #[test]
 fn a_stiff_problem_leaves_its_neighbours_alone() -> Result<()> {
