@@ -82,7 +82,7 @@ impl<const N: usize> LoopNest<N> {
     pub fn new(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
         match Self::single(rank, &along) {
             Some(inner) => Self::of_one(inner),
-            None => Self::deep(rank, along, false),
+            None => Self::deep(rank, &along, false),
         }
     }
 
@@ -91,7 +91,7 @@ impl<const N: usize> LoopNest<N> {
     pub fn in_memory_order(rank: usize, along: impl Fn(usize) -> Loop<N>) -> Self {
         match Self::single(rank, &along) {
             Some(inner) => Self::of_one(inner),
-            None => Self::deep(rank, along, true),
+            None => Self::deep(rank, &along, true),
         }
     }
 
@@ -119,10 +119,14 @@ impl<const N: usize> LoopNest<N> {
 
     #[cold]
     #[inline(never)]
-    fn deep(rank: usize, along: impl Fn(usize) -> Loop<N>, sorted: bool) -> Self {
-        let mut outer: Vec<_> = (0..rank).rev().map(along).filter(|each| each.len != 1).collect();
-        if sorted {
-            outer.sort_unstable_by_key(|each| each.strides[0].unsigned_abs());
+    fn deep(rank: usize, along: &dyn Fn(usize) -> Loop<N>, sorted: bool) -> Self {
+        let mut outer: Vec<Loop<N>> = Vec::with_capacity(rank);
+        // An insertion sort, since the library's sort would be compiled for each `N` in each crate.
+        for each in (0..rank).rev().map(along).filter(|each| each.len != 1) {
+            let step = each.strides[0].unsigned_abs();
+            let at =
+                outer.partition_point(|kept| !sorted || kept.strides[0].unsigned_abs() <= step);
+            outer.insert(at, each);
         }
         outer.dedup_by(|next, kept| kept.merged_with(*next).map(|merged| *kept = merged).is_some());
         Self { inner: outer.remove(0), outer }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use fearless_simd::{SimdNarrow, SimdWiden};
 use half::{bf16, f16};
 
-use crate::lanes::operation;
+use crate::operation;
 use crate::warp::reinterpret;
 use crate::{Lanes, LanesArray, Stores, Warp, unroll};
 pub use runs::{f16_from_f64, narrow_strided, widen_scaled, widen_strided};
@@ -70,11 +70,11 @@ impl Storage for f16 {
 
 impl Storage for bf16 {
     #[inline(always)]
-    unsafe fn load<W: Warp>(_: W, from: *const Self) -> Singles<W> {
+    unsafe fn load<W: Warp>(warp: W, from: *const Self) -> Singles<W> {
         type Halves<W> = <<W as Warp>::U32 as SimdNarrow<<W as Warp>::Simd>>::Narrowed;
         // SAFETY: the caller vouches for the values, and the warp for the instruction set.
         let halves = unsafe { from.cast::<Halves<W>>().read_unaligned() };
-        let (low, high) = operation!(halves.widen());
+        let (low, high) = operation!(warp, halves.widen());
         (LanesArray::<u32, W, 2>([Lanes(low), Lanes(high)]) << 16).cast_bits()
     }
 
@@ -84,7 +84,7 @@ impl Storage for bf16 {
         // A NaN must not round up to infinity, or beyond.
         let kept = values.equals(values).select(rounded, values | (1u64 << 22));
         let [low, high] = (kept >> 16).cast_bits::<u32>().0;
-        let halves = operation!(low.0.narrow(high.0));
+        let halves = operation!(low.warp(), low.0.narrow(high.0));
         // SAFETY: both are registers of this warp, and the caller vouches for `to`.
         unsafe { reinterpret::<_, Lanes<u32, W>>(halves).store_as(to.cast(), stores) }
     }
@@ -126,7 +126,7 @@ impl Storage for f64 {
     #[inline(always)]
     unsafe fn store<W: Warp>(values: Singles<W>, to: *mut Self, stores: Stores) {
         unroll!(i in 0..2 => {
-            let (low, high) = operation!(values.0[i].0.widen());
+            let (low, high) = operation!(values.warp(), values.0[i].0.widen());
             let to = to.wrapping_add(i * Lanes::<f32, W>::COUNT);
             // SAFETY: the four registers are the values at `to`, and are aligned if they are.
             unsafe {
@@ -139,5 +139,5 @@ impl Storage for f64 {
 
 #[inline(always)]
 fn narrow<W: Warp>(LanesArray([a, b, c, d]): LanesArray<f64, W, 4>) -> Singles<W> {
-    operation!(LanesArray([Lanes(a.0.narrow(b.0)), Lanes(c.0.narrow(d.0))]))
+    operation!(a.warp(), LanesArray([Lanes(a.0.narrow(b.0)), Lanes(c.0.narrow(d.0))]))
 }

@@ -6,22 +6,22 @@ use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
 use bytemuck::Pod;
-use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat, SimdMask};
+use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask};
 
 use crate::warp::reinterpret;
 use crate::{Stores, Warp};
 pub use array::{LanesArray, Masks, Operand};
 
-/// Evaluates an expression as one [`Warp::operation`] of `W`.
+/// Evaluates an expression as one [`Warp::operation`] of `$warp`.
+#[macro_export]
 macro_rules! operation {
-    ($result:expr) => {
-        W::operation(
+    ($warp:expr, $result:expr) => {
+        $warp.operation(
             #[inline(always)]
             move || $result,
         )
     };
 }
-pub(crate) use operation;
 
 /// What a lane can hold.
 pub trait Lane: Pod + Debug + PartialEq + Send + Sync {
@@ -100,7 +100,7 @@ macro_rules! float {
                 b: Lanes<Self, W>,
                 c: Lanes<Self, W>,
             ) -> Lanes<Self, W> {
-                operation!(Lanes(a.0.mul_add(b.0, c.0)))
+                Lanes(a.0.mul_add(b.0, c.0))
             }
 
             #[cfg_attr(not(unoptimized), inline(always))]
@@ -109,7 +109,7 @@ macro_rules! float {
                 b: Lanes<Self, W>,
                 c: Lanes<Self, W>,
             ) -> Lanes<Self, W> {
-                W::fused(
+                W::emulated(
                     #[inline(always)]
                     move || Lanes(a.0.mul_add_precise(b.0, c.0)),
                 )
@@ -117,22 +117,22 @@ macro_rules! float {
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn floor_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
-                operation!(Lanes(a.0.floor()))
+                Lanes(a.0.floor())
             }
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn negate_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
-                operation!(Lanes(-a.0))
+                Lanes(-a.0)
             }
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn divide_lanes<W: Warp>(a: Lanes<Self, W>, b: Lanes<Self, W>) -> Lanes<Self, W> {
-                operation!(Lanes(a.0 / b.0))
+                Lanes(a.0 / b.0)
             }
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn sqrt_lanes<W: Warp>(a: Lanes<Self, W>) -> Lanes<Self, W> {
-                operation!(Lanes(a.0.sqrt()))
+                Lanes(a.0.sqrt())
             }
         }
     )*};
@@ -151,7 +151,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// `value` in every lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn splat(warp: W, value: T) -> Self {
-        operation!(Self(SimdBase::splat(warp.simd(), value)))
+        operation!(warp, Self(SimdBase::splat(warp.simd(), value)))
     }
 
     /// Zero in every lane.
@@ -173,7 +173,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// The first [`COUNT`](Self::COUNT) values of `from`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn read(warp: W, from: &[T]) -> Self {
-        operation!(Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT])))
+        operation!(warp, Self(SimdBase::from_slice(warp.simd(), &from[..Self::COUNT])))
     }
 
     /// Reads consecutive values.
@@ -193,7 +193,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn load_masked(warp: W, from: *const T, mask: u32) -> Self {
         // SAFETY: the warp reads only the lanes of the mask.
-        unsafe { operation!(warp.load_masked(from, mask)) }
+        unsafe { operation!(warp, warp.load_masked(from, mask)) }
     }
 
     /// Reads the first `count` lanes; the others are zero.
@@ -207,7 +207,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
             if count == Self::COUNT {
                 Self::load(warp, from)
             } else {
-                operation!(warp.load_masked(from, (1 << count) - 1))
+                operation!(warp, warp.load_masked(from, (1 << count) - 1))
             }
         }
     }
@@ -229,7 +229,7 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub unsafe fn store_first(self, to: *mut T, count: usize) {
         // SAFETY: the warp writes only the first `count` lanes.
-        unsafe { operation!(self.warp().store_first(self, to, count)) }
+        unsafe { operation!(self.warp(), self.warp().store_first(self, to, count)) }
     }
 
     /// Writes consecutive values, through the cache or past it.
@@ -251,7 +251,8 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// The warp that holds these lanes.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn warp(self) -> W {
-        W::from_simd(self.0.token())
+        // SAFETY: a warp has no data, and these lanes were made with one.
+        unsafe { reinterpret(()) }
     }
 
     /// Returns the value unchanged, but computed before any later load or store. It acts only on
@@ -284,29 +285,29 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// Pairs each lane with the same lane of `other`, in the order of [`zip_lane`](Self::zip_lane).
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn zip(self, other: Self) -> [Self; 2] {
-        operation!(self.warp().zip(self, other))
+        operation!(self.warp(), self.warp().zip(self, other))
     }
 
     /// `even` in the even lanes and `odd` in the others, as the parts of complex numbers lie.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn alternating(warp: W, [even, odd]: [T; 2]) -> Self {
-        Self::splat(warp, even).zip(Self::splat(warp, odd))[0]
+        operation!(warp, Self::splat(warp, even).zip(Self::splat(warp, odd))[0])
     }
 
     /// Undoes [`zip`](Self::zip): the first and the second member of every pair.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn unzip(self, high: Self) -> [Self; 2] {
-        operation!(self.warp().unzip(self, high))
+        operation!(self.warp(), self.warp().unzip(self, high))
     }
 
     /// Takes pairs of lanes from `self` and `other` alternately. A register must have two pairs.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn interleave_pairs(self, other: Self) -> [Self; 2] {
         if size_of::<T>() == 8 {
-            return operation!(self.warp().interleave_pairs(self, other));
+            return operation!(self.warp(), self.warp().interleave_pairs(self, other));
         }
         let (a, b) = (self.cast_bits::<f64>(), other.cast_bits::<f64>());
-        let (low, high) = operation!(a.0.interleave(b.0));
+        let (low, high) = operation!(self.warp(), a.0.interleave(b.0));
         [Lanes::<f64, W>(low).cast_bits(), Lanes::<f64, W>(high).cast_bits()]
     }
 
@@ -314,17 +315,17 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn deinterleave_pairs(self, high: Self) -> [Self; 2] {
         if size_of::<T>() == 8 {
-            return operation!(self.warp().deinterleave_pairs(self, high));
+            return operation!(self.warp(), self.warp().deinterleave_pairs(self, high));
         }
         let (a, b) = (self.cast_bits::<f64>(), high.cast_bits::<f64>());
-        let (first, second) = operation!(a.0.deinterleave(b.0));
+        let (first, second) = operation!(self.warp(), a.0.deinterleave(b.0));
         [Lanes::<f64, W>(first).cast_bits(), Lanes::<f64, W>(second).cast_bits()]
     }
 
     /// The lanes in the opposite order.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn reverse(self) -> Self {
-        operation!(Self(self.0.reverse()))
+        operation!(self.warp(), Self(self.0.reverse()))
     }
 
     /// The lane that [`zip`](Self::zip) turns into pair number `pair`. It is its own inverse.
@@ -338,49 +339,52 @@ impl<T: Lane, W: Warp> Lanes<T, W> {
     /// Exchanges lanes 0 and 1, 2 and 3, and so on.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn swap_pairs(self) -> Self {
-        operation!(self.warp().swap_pairs(self))
+        operation!(self.warp(), self.warp().swap_pairs(self))
     }
 
     /// Transposes the square made of the first [`COUNT`](Self::COUNT) rows.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn transpose(rows: &mut [Self]) {
-        operation!(rows[0].warp().transpose(&mut rows[..Self::COUNT]));
+        W::in_own_frame(
+            #[inline(always)]
+            || rows[0].warp().transpose(&mut rows[..Self::COUNT]),
+        );
     }
 
     /// The smaller value in each lane. Neither may be NaN.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn min(self, other: Self) -> Self {
-        operation!(Self(self.0.min(other.0)))
+        operation!(self.warp(), Self(self.0.min(other.0)))
     }
 
     /// The larger value in each lane. Where one is NaN, it is either of them.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn max(self, other: Self) -> Self {
-        operation!(Self(self.0.max(other.0)))
+        operation!(self.warp(), Self(self.0.max(other.0)))
     }
 
     /// The lanes in which this is below `other`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn below(self, other: Self) -> Mask<T, W> {
-        operation!(Mask(self.0.simd_lt(other.0)))
+        operation!(self.warp(), Mask(self.0.simd_lt(other.0)))
     }
 
     /// The lanes in which this equals `other`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn equals(self, other: Self) -> Mask<T, W> {
-        operation!(Mask(self.0.simd_eq(other.0)))
+        operation!(self.warp(), Mask(self.0.simd_eq(other.0)))
     }
 
     /// The largest of the lanes. If one is NaN, it is any of them.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn largest(self) -> T {
-        operation!(self.0.reduce_max())
+        operation!(self.warp(), self.0.reduce_max())
     }
 
     /// The sum of all lanes, in a fixed order.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sum(self) -> T {
-        operation!(self.0.reduce_sum())
+        operation!(self.warp(), self.0.reduce_sum())
     }
 }
 
@@ -388,19 +392,19 @@ impl<T: Float, W: Warp> Lanes<T, W> {
     /// `self * factor + addend`, rounded once where the instruction set can.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        T::mul_add_lanes(self, factor, addend)
+        operation!(self.warp(), T::mul_add_lanes(self, factor, addend))
     }
 
     /// Each lane without its sign.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn abs(self) -> Self {
-        operation!(Self(self.0.abs()))
+        operation!(self.warp(), Self(self.0.abs()))
     }
 
     /// The square root of each lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sqrt(self) -> Self {
-        T::sqrt_lanes(self)
+        operation!(self.warp(), T::sqrt_lanes(self))
     }
 }
 
@@ -409,7 +413,7 @@ impl<T: Float, W: Warp> Div for Lanes<T, W> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn div(self, other: Self) -> Self {
-        T::divide_lanes(self, other)
+        operation!(self.warp(), T::divide_lanes(self, other))
     }
 }
 
@@ -424,16 +428,22 @@ impl<T: Lane, W: Warp> Debug for Mask<T, W> {
 }
 
 impl<T: Lane, W: Warp> Mask<T, W> {
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn warp(self) -> W {
+        // SAFETY: a warp has no data, and this mask was made with one.
+        unsafe { reinterpret(()) }
+    }
+
     /// The bits of `yes` in the lanes that are true, and those of `no` in the others.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn select(self, yes: Lanes<T, W>, no: Lanes<T, W>) -> Lanes<T, W> {
-        operation!(Lanes(self.0.select(yes.0, no.0)))
+        operation!(yes.warp(), Lanes(self.0.select(yes.0, no.0)))
     }
 
     /// A bit for each lane, as a GPU's ballot.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn votes(self) -> u32 {
-        operation!(self.0.to_bitmask() as u32)
+        operation!(self.warp(), self.0.to_bitmask() as u32)
     }
 }
 
@@ -441,7 +451,7 @@ impl<W: Warp> Lanes<u64, W> {
     /// The full product of the low 32 bits of each lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_low_words(self, other: Self) -> Self {
-        operation!(self.warp().mul_low_words(self, other))
+        operation!(self.warp(), self.warp().mul_low_words(self, other))
     }
 }
 
@@ -450,7 +460,7 @@ impl<T: Float, W: Warp> Neg for Lanes<T, W> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn neg(self) -> Self {
-        T::negate_lanes(self)
+        operation!(self.warp(), T::negate_lanes(self))
     }
 }
 
@@ -461,7 +471,7 @@ macro_rules! arithmetic {
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: Self) -> Self {
-                operation!(Self(self.0.$method(other.0)))
+                operation!(self.warp(), Self(self.0.$method(other.0)))
             }
         }
     )*};
@@ -475,7 +485,7 @@ macro_rules! bitwise {
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: Self) -> Self {
-                operation!(Self(self.0.$method(other.0)))
+                operation!(self.warp(), Self(self.0.$method(other.0)))
             }
         })*
         $(impl<W: Warp> $shift<u32> for Lanes<$word, W> {
@@ -483,7 +493,7 @@ macro_rules! bitwise {
 
             #[cfg_attr(not(unoptimized), inline(always))]
             fn $shift_method(self, bits: u32) -> Self {
-                operation!(Self(self.0.$shift_method(bits)))
+                operation!(self.warp(), Self(self.0.$shift_method(bits)))
             }
         })*
     };

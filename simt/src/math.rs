@@ -3,9 +3,6 @@
 //! Both take the same steps, each rounded once. Random streams are made of their results, so no
 //! step may change. Each function reduces its argument and then evaluates a fitted polynomial or
 //! rational function.
-//!
-//! The operators of [`LanesArray`] have small loops, and LLVM takes minutes for thousands of those in
-//! one codelet. So no polynomial here unrolls such operators with [`unroll!`].
 
 mod angles;
 mod coefficients;
@@ -79,25 +76,11 @@ fn polynomial<T: Float, W: Warp, const N: usize>(
         unroll!(chain in 0..2 => {
             let from_last = 2 * pair + chain + 2;
             if from_last < last {
-                horner_step(&mut sums[chain], &square, terms[last - from_last]);
+                sums[chain] = sums[chain].fma(square, terms[last - from_last]);
             }
         });
     });
     sums[last % 2].fma(x, sums[1 - last % 2]).fma(x, terms[0])
-}
-
-/// Sets `sum` to `sum * x + term`. Unlike [`LanesArray::fma`] it has no loop, so its many unrolled
-/// copies are quick to compile.
-#[cfg_attr(not(unoptimized), inline(always))]
-fn horner_step<T: Float, W: Warp, const N: usize>(
-    sum: &mut LanesArray<T, W, N>,
-    x: &LanesArray<T, W, N>,
-    term: f64,
-) {
-    let term = Lanes::splat(x.warp(), T::nearest(term));
-    unroll!(register in 0..N => {
-        sum.0[register] = T::fused_lanes(sum.0[register], x.0[register], term);
-    });
 }
 
 /// Evaluates two polynomials by Horner's rule. They advance in step, to hide each other's latency.

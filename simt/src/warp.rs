@@ -73,38 +73,47 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
         <F as CodeletOwner>::codelet(self, body)
     }
 
-    /// Runs an operation on [`Lanes`]. At opt-level 0 it has a stack frame of its own.
+    /// Runs a part of a codelet. At opt-level 0 it has a stack frame of its own.
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn operation<R>(operation: impl FnOnce() -> R) -> R {
-        operation()
+    fn in_own_frame<R>(part: impl FnOnce() -> R) -> R {
+        part()
     }
 
-    /// Runs a multiplication and an addition that must be rounded once.
+    /// Runs an operation of a few instructions on [`Lanes`], or a part of a codelet that is called
+    /// in one place.
+    ///
+    /// It becomes a function with this set's target features, which LLVM simplifies once and then
+    /// inlines. With `#[inline(always)]`, it would have to simplify every copy of the layers below.
+    fn operation<R>(self, operation: impl FnOnce() -> R) -> R;
+
+    /// Runs an operation for which the portable level has no instruction: an FMA or a masked access.
     #[doc(hidden)]
     #[inline(always)]
-    fn fused<R>(operation: impl FnOnce() -> R) -> R {
+    fn emulated<R>(operation: impl FnOnce() -> R) -> R {
         operation()
     }
 
     #[doc(hidden)]
     fn simd(self) -> Self::Simd;
 
-    #[doc(hidden)]
-    fn from_simd(simd: Self::Simd) -> Self;
-
     /// # Safety
     /// `from + lane` must be valid for reading in each lane whose bit is set in `mask`.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn load_masked<T: Lane>(self, from: *const T, mask: u32) -> Lanes<T, Self> {
-        let mut lanes = Lanes::zero(self);
-        for (lane, value) in lanes.as_mut_slice().iter_mut().enumerate() {
-            if mask >> lane & 1 != 0 {
-                // SAFETY: the caller vouches for the lanes in the mask.
-                *value = unsafe { *from.wrapping_add(lane) };
-            }
-        }
-        lanes
+        Self::emulated(
+            #[inline(always)]
+            move || {
+                let mut lanes = Lanes::zero(self);
+                for (lane, value) in lanes.as_mut_slice().iter_mut().enumerate() {
+                    if mask >> lane & 1 != 0 {
+                        // SAFETY: the caller vouches for the lanes in the mask.
+                        *value = unsafe { *from.wrapping_add(lane) };
+                    }
+                }
+                lanes
+            },
+        )
     }
 
     /// # Safety
@@ -112,12 +121,17 @@ pub trait Warp: Copy + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn store_first<T: Lane>(self, lanes: Lanes<T, Self>, to: *mut T, count: usize) {
-        for (lane, &value) in lanes.as_slice().iter().enumerate() {
-            if lane < count {
-                // SAFETY: the caller vouches for `count` values.
-                unsafe { *to.add(lane) = value };
-            }
-        }
+        Self::emulated(
+            #[inline(always)]
+            move || {
+                for (lane, &value) in lanes.as_slice().iter().enumerate() {
+                    if lane < count {
+                        // SAFETY: the caller vouches for `count` values.
+                        unsafe { *to.add(lane) = value };
+                    }
+                }
+            },
+        );
     }
 
     /// # Safety
@@ -297,9 +311,9 @@ macro_rules! native_registers {
             self.0
         }
 
-        #[inline(always)]
-        fn from_simd(simd: $simd) -> Self {
-            Self(simd)
+        #[cfg_attr(not(unoptimized), inline(always))]
+        fn operation<R>(self, operation: impl FnOnce() -> R) -> R {
+            fearless_simd::Simd::vectorize(self.0, operation)
         }
     };
 }

@@ -133,13 +133,14 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
                 unsafe {
                     if self.traversal == Traversal::ByColumns {
                         let all = chunk(run.offsets, columns.clone());
-                        gemv_by_columns::<T, W, COMPLEX>(
-                            warp,
-                            all.a,
-                            all.x(),
-                            run.len,
-                            scratch,
-                            finish,
+                        let (a, x) = (all.a, all.x());
+                        warp.codelet(
+                            #[inline(always)]
+                            move || {
+                                gemv_by_columns::<T, W, COMPLEX>(
+                                    warp, a, x, run.len, scratch, finish,
+                                )
+                            },
                         );
                     } else if run.len == STREAMS {
                         let mut sums = [neutral; STREAMS];

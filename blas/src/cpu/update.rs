@@ -35,19 +35,22 @@ impl<T: Float, const COMPLEX: bool> Kernel for UpdateKernel<'_, T, COMPLEX> {
         let cosine = Lanes::splat(warp, T::nearest(cosine));
         macro_rules! each {
             (|$y:pat_param| $new:expr) => {
-                self.each::<W, false>(
-                    warp,
-                    entries,
-                    #[inline(always)]
-                    |$y, _| ($new, None),
-                )
+                each!(false, |$y, _| ($new, None))
             };
             (|$y:pat_param, $x:pat_param| $new:expr) => {
-                self.each::<W, true>(
-                    warp,
-                    entries,
+                each!(true, |$y, $x| $new)
+            };
+            ($has_x:literal, |$y:pat_param, $x:pat_param| $new:expr) => {
+                warp.codelet(
                     #[inline(always)]
-                    |$y, $x| $new,
+                    move || {
+                        self.each::<W, $has_x>(
+                            warp,
+                            entries,
+                            #[inline(always)]
+                            |$y, $x| $new,
+                        )
+                    },
                 )
             };
         }

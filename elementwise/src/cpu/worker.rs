@@ -46,7 +46,6 @@ impl<'a, W: Warp> Worker<'a, W> {
     ///
     /// # Safety
     /// `points` must be at most a tile of the pass's, and no other thread may write their outputs.
-    #[inline(always)]
     pub unsafe fn evaluate(&mut self, points: Range<usize>, next: usize) {
         let Tiling { pass, cursors, loads, prefetch_steps, .. } = self.tiling;
         let lanes = points.len().next_multiple_of(LANE_MULTIPLE);

@@ -1,6 +1,7 @@
 //! The little number theory that planning needs.
 
 use std::iter::successors;
+use std::ops::RangeInclusive;
 
 /// The prime factors of `n` with repeats, smallest first.
 pub(crate) fn prime_factors(mut n: usize) -> Vec<usize> {
@@ -41,18 +42,23 @@ pub(crate) fn divisors(n: usize) -> Vec<usize> {
 /// order. `step` is a power of two.
 pub(crate) fn smooth_multiples(step: usize, least: usize) -> impl Iterator<Item = usize> {
     let most = least.max(2).checked_next_power_of_two().unwrap_or(usize::MAX);
-    let times_powers = move |n: usize, prime: usize| {
-        successors(Some(n), move |n| n.checked_mul(prime)).take_while(move |&n| n <= most)
-    };
-    let first_from = move |least: usize| {
-        (times_powers(step, 7).flat_map(|n| times_powers(n, 5)).flat_map(|n| times_powers(n, 3)))
-            .filter_map(|n| n.checked_mul(least.div_ceil(n).checked_next_power_of_two()?))
-            .min()
-            .filter(|&n| n <= most)
-    };
     // The search is lazy, since most callers want only the first few.
     let mut from = Some(least);
-    std::iter::from_fn(move || first_from(from.take()?).inspect(|n| from = n.checked_add(1)))
+    std::iter::from_fn(move || {
+        least_smooth(step, from.take()?..=most).inspect(|n| from = n.checked_add(1))
+    })
+}
+
+/// The least of the [`smooth_multiples`] of `step` in `range`.
+fn least_smooth(step: usize, range: RangeInclusive<usize>) -> Option<usize> {
+    let (least, most) = range.into_inner();
+    let times_powers = |n: usize, prime: usize| {
+        successors(Some(n), move |n| n.checked_mul(prime)).take_while(move |&n| n <= most)
+    };
+    (times_powers(step, 7).flat_map(|n| times_powers(n, 5)).flat_map(|n| times_powers(n, 3)))
+        .filter_map(|n| n.checked_mul(least.div_ceil(n).checked_next_power_of_two()?))
+        .min()
+        .filter(|&n| n <= most)
 }
 
 /// `a * b % modulus`, without overflow.

@@ -1,15 +1,15 @@
 //! Compiled kernels on disk. The cache is disposable: whatever goes wrong with it, a kernel is
 //! compiled again.
 //!
-//! A file is named by the SHA-256 of its key, and holds the SHA-256 of its code, then the
-//! code, which is a cubin or PTX.
+//! A file is named by the hash of its key, and holds the hash of its code, then the code, which is
+//! a cubin or PTX. The hash is the 128-bit XXH3, since it has to guard only against accidents.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::tuning::MAX_DISK_CACHE_BYTES;
 use crate::Result;
@@ -40,8 +40,7 @@ impl DiskCache {
         if self.folder.as_os_str().is_empty() {
             return make();
         }
-        let name: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
-        let path = self.folder.join(name + SUFFIX);
+        let path = self.folder.join(format!("{:032x}{SUFFIX}", xxh3_128(key.as_bytes())));
         if let Some(code) = read(&path) {
             return Ok(code);
         }
@@ -56,7 +55,7 @@ impl DiskCache {
     fn write(&self, path: &Path, code: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
-        file.write_all(&Sha256::digest(code))?;
+        file.write_all(&xxh3_128(code).to_le_bytes())?;
         file.write_all(code)?;
         file.persist(path)?;
         Ok(())
@@ -86,8 +85,8 @@ impl DiskCache {
 
 fn read(path: &Path) -> Option<Vec<u8>> {
     let contents = fs::read(path).ok()?;
-    let (checksum, code) = contents.split_at_checked(Sha256::output_size())?;
-    if Sha256::digest(code)[..] != *checksum {
+    let (checksum, code) = contents.split_first_chunk()?;
+    if xxh3_128(code).to_le_bytes() != *checksum {
         return None;
     }
     // The time of last use decides what `trim` keeps. A read-only cache does without.

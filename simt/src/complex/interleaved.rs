@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Sub};
 
+use crate::operation;
 use crate::{Float, Lanes, Mask, Warp};
 
 /// One complex number in each pair of lanes.
@@ -18,17 +19,21 @@ impl<T: Float, W: Warp> Interleaved<T, W> {
     /// Multiplies by `re + im i`. The products with `re` are rounded, and those with `im` fused.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn times_fusing_im(self, [re, im]: [T; 2]) -> Self {
-        let (warp, swapped) = (self.0.warp(), self.0.swap_pairs());
-        let straight = self.0 * Lanes::splat(warp, re);
-        Self(swapped.mul_add(Self::alternating(warp, -im), straight))
+        operation!(self.0.warp(), {
+            let (warp, swapped) = (self.0.warp(), self.0.swap_pairs());
+            let straight = self.0 * Lanes::splat(warp, re);
+            Self(swapped.mul_add(Self::alternating(warp, -im), straight))
+        })
     }
 
     /// Multiplies by `re + im i`. The products with `im` are rounded, and those with `re` fused.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn times_fusing_re(self, [re, im]: [T; 2]) -> Self {
-        let warp = self.0.warp();
-        let crossed = self.0.swap_pairs() * Lanes::alternating(warp, [-im, im]);
-        Self(self.0.mul_add(Lanes::splat(warp, re), crossed))
+        operation!(self.0.warp(), {
+            let warp = self.0.warp();
+            let crossed = self.0.swap_pairs() * Lanes::alternating(warp, [-im, im]);
+            Self(self.0.mul_add(Lanes::splat(warp, re), crossed))
+        })
     }
 
     /// `|re| + |im|`, in both lanes of each number.
@@ -98,11 +103,13 @@ impl<T: Float, W: Warp> ProductSums<T, W> {
     /// The sum of `a * b` for each pair of lanes, or that of `conj(a) * b` if it `conjugates`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn total(self, conjugates: bool) -> Interleaved<T, W> {
-        let (warp, one) = (self.straight.warp(), T::ONE);
-        let sign = if conjugates { -one } else { one };
-        let re = self.straight * Lanes::alternating(warp, [one, -sign]);
-        let im = self.crossed * Lanes::alternating(warp, [one, sign]);
-        let is_even = Lanes::alternating(warp, [-one, one]).below(Lanes::zero(warp));
-        Interleaved(is_even.select(re + re.swap_pairs(), im + im.swap_pairs()))
+        operation!(self.straight.warp(), {
+            let (warp, one) = (self.straight.warp(), T::ONE);
+            let sign = if conjugates { -one } else { one };
+            let re = self.straight * Lanes::alternating(warp, [one, -sign]);
+            let im = self.crossed * Lanes::alternating(warp, [one, sign]);
+            let is_even = Lanes::alternating(warp, [-one, one]).below(Lanes::zero(warp));
+            Interleaved(is_even.select(re + re.swap_pairs(), im + im.swap_pairs()))
+        })
     }
 }

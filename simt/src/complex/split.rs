@@ -2,12 +2,23 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use crate::operation;
 use crate::{Float, Lanes, Mask, Stores, Warp};
+
+/// The numbers with these parts, as one operation of `$warp`. A real number skips `$im`.
+macro_rules! parts {
+    ($warp:expr, $re:expr, $im:expr) => {
+        operation!($warp, {
+            let re = $re;
+            Self { re, im: if COMPLEX { $im } else { re } }
+        })
+    };
+}
 
 /// One complex number in each lane. Its arithmetic needs no shuffles.
 ///
 /// With `COMPLEX` false it is a real number, so that one kernel serves both kinds. Then `im` means
-/// nothing and must not be stored, which lets the compiler drop it.
+/// nothing and must not be stored.
 #[derive(Clone, Copy, Debug)]
 pub struct Split<T: Float, W: Warp, const COMPLEX: bool = true> {
     /// The real parts.
@@ -20,13 +31,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Split<T, W, COMPLEX> {
     /// The numbers `re + 0i`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn real(re: Lanes<T, W>) -> Self {
-        Self { re, im: Lanes::zero(re.warp()) }
+        Self { re, im: if COMPLEX { Lanes::zero(re.warp()) } else { re } }
     }
 
     /// One number in every lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn splat(warp: W, [re, im]: [T; 2]) -> Self {
-        Self { re: Lanes::splat(warp, re), im: Lanes::splat(warp, im) }
+        parts!(warp, Lanes::splat(warp, re), Lanes::splat(warp, im))
     }
 
     /// The real and the imaginary part of one lane.
@@ -50,13 +61,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Split<T, W, COMPLEX> {
     /// The lanes in the opposite order.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn reverse(self) -> Self {
-        Self { re: self.re.reverse(), im: self.im.reverse() }
+        parts!(self.re.warp(), self.re.reverse(), self.im.reverse())
     }
 
     /// Takes `yes` in the lanes where `mask` is true, and `no` in the others.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn select(mask: Mask<T, W>, yes: Self, no: Self) -> Self {
-        Self { re: mask.select(yes.re, no.re), im: mask.select(yes.im, no.im) }
+        parts!(no.re.warp(), mask.select(yes.re, no.re), mask.select(yes.im, no.im))
     }
 
     /// Applies [`Lanes::optimization_barrier`] to both parts.
@@ -68,19 +79,19 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Split<T, W, COMPLEX> {
     /// The complex conjugates.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn conjugate(self) -> Self {
-        Self { re: self.re, im: -self.im }
+        if COMPLEX { Self { re: self.re, im: -self.im } } else { self }
     }
 
     /// Multiplies by a real factor in each lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn scaled(self, factor: Lanes<T, W>) -> Self {
-        Self { re: self.re * factor, im: self.im * factor }
+        parts!(self.re.warp(), self.re * factor, self.im * factor)
     }
 
     /// Multiplies the real parts by `factors.re`, and the imaginary parts by `factors.im`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn scaled_by_parts(self, factors: Self) -> Self {
-        Self { re: self.re * factors.re, im: self.im * factors.im }
+        parts!(self.re.warp(), self.re * factors.re, self.im * factors.im)
     }
 
     /// Multiplies only the imaginary parts. A `sign` of -1 conjugates.
@@ -93,18 +104,20 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Split<T, W, COMPLEX> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn plus_scaled(self, factor: T, other: Self) -> Self {
         let factor = Lanes::splat(self.re.warp(), factor);
-        Self { re: other.re.mul_add(factor, self.re), im: other.im.mul_add(factor, self.im) }
+        parts!(self.re.warp(), other.re.mul_add(factor, self.re), other.im.mul_add(factor, self.im))
     }
 
     /// `self * factor + addend`
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        let re = self.re.mul_add(factor.re, addend.re);
-        if !COMPLEX {
-            return Self { re, im: re };
-        }
-        let im = self.im.mul_add(factor.re, self.re.mul_add(factor.im, addend.im));
-        Self { re: (-self.im).mul_add(factor.im, re), im }
+        operation!(self.re.warp(), {
+            let re = self.re.mul_add(factor.re, addend.re);
+            if !COMPLEX {
+                return Self { re, im: re };
+            }
+            let im = self.im.mul_add(factor.re, self.re.mul_add(factor.im, addend.im));
+            Self { re: (-self.im).mul_add(factor.im, re), im }
+        })
     }
 
     /// `|re| + |im|`
@@ -238,7 +251,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Add for Split<T, W, COMPLEX> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn add(self, other: Self) -> Self {
-        Self { re: self.re + other.re, im: self.im + other.im }
+        parts!(self.re.warp(), self.re + other.re, self.im + other.im)
     }
 }
 
@@ -247,7 +260,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sub for Split<T, W, COMPLEX> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn sub(self, other: Self) -> Self {
-        Self { re: self.re - other.re, im: self.im - other.im }
+        parts!(self.re.warp(), self.re - other.re, self.im - other.im)
     }
 }
 
@@ -256,7 +269,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Neg for Split<T, W, COMPLEX> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn neg(self) -> Self {
-        Self { re: -self.re, im: -self.im }
+        parts!(self.re.warp(), -self.re, -self.im)
     }
 }
 
@@ -268,7 +281,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Mul for Split<T, W, COMPLEX> {
         if !COMPLEX {
             return self.scaled(other.re);
         }
-        let re = (-self.im).mul_add(other.im, self.re * other.re);
-        Self { re, im: self.im.mul_add(other.re, self.re * other.im) }
+        parts!(
+            self.re.warp(),
+            (-self.im).mul_add(other.im, self.re * other.re),
+            self.im.mul_add(other.re, self.re * other.im)
+        )
     }
 }

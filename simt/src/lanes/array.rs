@@ -2,19 +2,22 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
+use crate::operation;
+use crate::warp::reinterpret;
 use crate::{Float, Lane, Lanes, Mask, Warp};
 
-/// An array of what an expression gives for each `$index` below `N`. It takes no closure, which
-/// might not be inlined.
+/// An array of what an expression gives for each `$index` below `N`, as one operation of `$warp`.
 macro_rules! each {
-    ($index:ident => $value:expr) => {{
-        let $index = 0;
-        let mut all = [$value; N];
-        for $index in 1..N {
-            all[$index] = $value;
-        }
-        all
-    }};
+    ($warp:expr, $index:ident => $value:expr) => {
+        operation!($warp, {
+            let $index = 0;
+            let mut all = [$value; N];
+            for $index in 1..N {
+                all[$index] = $value;
+            }
+            all
+        })
+    };
 }
 
 /// `N` registers as one value, so that a long chain of steps does not wait on its own latency.
@@ -79,7 +82,7 @@ impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
     /// The first [`COUNT`](Self::COUNT) values of `from`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn read(warp: W, from: &[T]) -> Self {
-        Self(each!(i => Lanes::read(warp, &from[i * Lanes::<T, W>::COUNT..])))
+        Self(each!(warp, i => Lanes::read(warp, &from[i * Lanes::<T, W>::COUNT..])))
     }
 
     /// Overwrites the first [`COUNT`](Self::COUNT) values of `to`.
@@ -127,35 +130,36 @@ impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
     /// Reinterprets the bits as lanes of another type.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn cast_bits<U: Lane>(self) -> LanesArray<U, W, N> {
-        LanesArray(each!(i => self.0[i].cast_bits()))
+        // SAFETY: both are `N` registers of this warp, and lanes are plain data.
+        unsafe { reinterpret(self) }
     }
 
     /// The sum of the bits as integers.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn wrapping_add(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
-        Self(each!(i => on_bits!(a = self.0[i], b = other.0[i] => a + b)))
+        Self(each!(self.warp(), i => on_bits!(a = self.0[i], b = other.0[i] => a + b)))
     }
 
     /// The difference of the bits as integers.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn wrapping_sub(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
-        Self(each!(i => on_bits!(a = self.0[i], b = other.0[i] => a - b)))
+        Self(each!(self.warp(), i => on_bits!(a = self.0[i], b = other.0[i] => a - b)))
     }
 
     /// The smaller value in each lane. Neither may be NaN, nor may they be opposite zeros.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn min(self, other: impl Operand<T, W, N>) -> Self {
         let other = self.like(other);
-        Self(each!(i => self.0[i].min(other.0[i])))
+        Self(each!(self.warp(), i => self.0[i].min(other.0[i])))
     }
 
     /// The lanes in which this is below `other`.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn below(self, other: impl Operand<T, W, N>) -> Masks<T, W, N> {
         let other = self.like(other);
-        Masks(each!(i => self.0[i].below(other.0[i])))
+        Masks(each!(self.warp(), i => self.0[i].below(other.0[i])))
     }
 
     /// The lanes in which this is above `other`.
@@ -168,13 +172,13 @@ impl<T: Lane, W: Warp, const N: usize> LanesArray<T, W, N> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn equals(self, other: impl Operand<T, W, N>) -> Masks<T, W, N> {
         let other = self.like(other);
-        Masks(each!(i => self.0[i].equals(other.0[i])))
+        Masks(each!(self.warp(), i => self.0[i].equals(other.0[i])))
     }
 
     /// Applies [`Lanes::optimization_barrier`] to each register.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn optimization_barrier(self) -> Self {
-        Self(each!(i => self.0[i].optimization_barrier()))
+        Self(each!(self.warp(), i => self.0[i].optimization_barrier()))
     }
 
     /// True if any lane is below `limit`. None may be NaN.
@@ -193,25 +197,25 @@ impl<T: Float, W: Warp, const N: usize> LanesArray<T, W, N> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn fma(self, factor: impl Operand<T, W, N>, addend: impl Operand<T, W, N>) -> Self {
         let (factor, addend) = (self.like(factor), self.like(addend));
-        Self(each!(i => T::fused_lanes(self.0[i], factor.0[i], addend.0[i])))
+        Self(each!(self.warp(), i => T::fused_lanes(self.0[i], factor.0[i], addend.0[i])))
     }
 
     /// Each lane without its sign.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn abs(self) -> Self {
-        Self(each!(i => self.0[i].abs()))
+        Self(each!(self.warp(), i => self.0[i].abs()))
     }
 
     /// The square root of each lane.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn sqrt(self) -> Self {
-        Self(each!(i => self.0[i].sqrt()))
+        Self(each!(self.warp(), i => self.0[i].sqrt()))
     }
 
     /// Each lane rounded down to a whole number.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn floor(self) -> Self {
-        Self(each!(i => T::floor_lanes(self.0[i])))
+        Self(each!(self.warp(), i => T::floor_lanes(self.0[i])))
     }
 }
 
@@ -220,7 +224,7 @@ impl<W: Warp, const N: usize> LanesArray<u64, W, N> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn mul_low_words(self, other: impl Operand<u64, W, N>) -> Self {
         let other = self.like(other);
-        Self(each!(i => self.0[i].mul_low_words(other.0[i])))
+        Self(each!(self.warp(), i => self.0[i].mul_low_words(other.0[i])))
     }
 
     /// The low and the high half of the full product.
@@ -243,7 +247,7 @@ macro_rules! operators {
             #[cfg_attr(not(unoptimized), inline(always))]
             fn $method(self, other: O) -> Self {
                 let other = self.like(other);
-                Self(each!(i => {
+                Self(each!(self.warp(), i => {
                     let ($a, $b) = (self.0[i], other.0[i]);
                     $result
                 }))
@@ -268,7 +272,7 @@ impl<T: Lane, W: Warp, const N: usize> Shl<u32> for LanesArray<T, W, N> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn shl(self, bits: u32) -> Self {
-        Self(each!(i => on_bits!(a = self.0[i] => a << bits)))
+        Self(each!(self.warp(), i => on_bits!(a = self.0[i] => a << bits)))
     }
 }
 
@@ -277,7 +281,7 @@ impl<T: Lane, W: Warp, const N: usize> Shr<u32> for LanesArray<T, W, N> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn shr(self, bits: u32) -> Self {
-        Self(each!(i => on_bits!(a = self.0[i] => a >> bits)))
+        Self(each!(self.warp(), i => on_bits!(a = self.0[i] => a >> bits)))
     }
 }
 
@@ -295,7 +299,7 @@ impl<T: Float, W: Warp, const N: usize> Neg for LanesArray<T, W, N> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn neg(self) -> Self {
-        Self(each!(i => -self.0[i]))
+        Self(each!(self.warp(), i => -self.0[i]))
     }
 }
 
@@ -312,7 +316,7 @@ impl<T: Lane, W: Warp, const N: usize> Masks<T, W, N> {
         no: LanesArray<T, W, N>,
     ) -> LanesArray<T, W, N> {
         let yes = no.like(yes);
-        LanesArray(each!(i => self.0[i].select(yes.0[i], no.0[i])))
+        LanesArray(each!(no.warp(), i => self.0[i].select(yes.0[i], no.0[i])))
     }
 
     /// True if every lane is true.

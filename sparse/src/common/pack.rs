@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use bytemuck::Pod;
 use warpmath_device::{Complex32, Complex64, Scalar};
 use warpmath_simt::complex::{Interleaved, ProductSums};
-use warpmath_simt::{Float, Lanes, Mask, Stores, Warp};
+use warpmath_simt::{Float, Lanes, Mask, Stores, Warp, operation};
 
 /// A scalar type, with the real type of its parts.
 pub(crate) trait Number: Scalar {
@@ -46,8 +46,10 @@ impl<S: Number, W: Warp> Pack<S, W> {
 
     #[inline(always)]
     pub fn splat(warp: W, value: S) -> Self {
-        let parts: &[S::Part] = bytemuck::cast_slice(std::slice::from_ref(&value));
-        Self(Lanes::alternating(warp, [parts[0], parts[S::PARTS - 1]]))
+        operation!(warp, {
+            let parts: &[S::Part] = bytemuck::cast_slice(std::slice::from_ref(&value));
+            Self(Lanes::alternating(warp, [parts[0], parts[S::PARTS - 1]]))
+        })
     }
 
     /// Loads `x[indices[i]]` into each scalar `i`.
@@ -56,15 +58,17 @@ impl<S: Number, W: Warp> Pack<S, W> {
     /// `indices` must be valid for reading [`COUNT`](Self::COUNT) values, and `x` at each of them.
     #[inline(always)]
     pub unsafe fn gather<I: Pod + Into<u32>>(warp: W, x: *const S, indices: *const I) -> Self {
-        Self(Lanes::from_fn(
-            warp,
-            #[inline(always)]
-            // SAFETY: the caller vouches for each index, and `lane` is within the register.
-            |lane| unsafe {
-                let index = Self::index(indices, lane / S::PARTS);
-                *x.add(index).cast::<S::Part>().add(lane % S::PARTS)
-            },
-        ))
+        operation!(warp, {
+            Self(Lanes::from_fn(
+                warp,
+                #[inline(always)]
+                // SAFETY: the caller vouches for each index, and `lane` is within the register.
+                |lane| unsafe {
+                    let index = Self::index(indices, lane / S::PARTS);
+                    *x.add(index).cast::<S::Part>().add(lane % S::PARTS)
+                },
+            ))
+        })
     }
 
     /// `indices[i]`, cut from a word that its neighbours share: loads are what limits a gather.
@@ -111,8 +115,11 @@ impl<S: Number, W: Warp> Pack<S, W> {
     /// `from + i` must be valid for reading if bit `i` of `mask` is set.
     #[inline(always)]
     pub unsafe fn load_masked(warp: W, from: *const S, mask: u32) -> Self {
-        let doubled = || (0..Self::COUNT).map(|i| (mask >> i & 1) * (3 << (2 * i))).sum();
-        let mask = if S::IS_COMPLEX { doubled() } else { mask };
+        let mask = if const { S::IS_COMPLEX } {
+            each_bit_twice(mask & ((1 << Self::COUNT) - 1))
+        } else {
+            mask
+        };
         // SAFETY: the mask has the bits of all parts of the scalars that may be read.
         Self(unsafe { Lanes::load_masked(warp, from.cast(), mask) })
     }
@@ -139,11 +146,19 @@ impl<S: Number, W: Warp> Pack<S, W> {
 
     #[inline(always)]
     pub fn sum(self) -> S {
-        if !S::IS_COMPLEX {
+        if const { !S::IS_COMPLEX } {
             return bytemuck::cast_slice(&[self.0.sum()])[0];
         }
         bytemuck::cast_slice(self.0.as_slice()).iter().fold(S::zero(), |sum, &value| sum + value)
     }
+}
+
+/// Turns each of the low 8 bits into two neighbouring ones.
+#[inline(always)]
+fn each_bit_twice(bits: u32) -> u32 {
+    let bits = (bits | bits << 4) & 0x0f0f;
+    let bits = (bits | bits << 2) & 0x3333;
+    ((bits | bits << 1) & 0x5555) * 3
 }
 
 impl<S: Number, W: Warp> Add for Pack<S, W> {
@@ -169,7 +184,7 @@ impl<S: Number, W: Warp> Mul for Pack<S, W> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        if !S::IS_COMPLEX {
+        if const { !S::IS_COMPLEX } {
             return Self(self.0 * other.0);
         }
         Products::zero(self.0.warp()).plus(self, other).total(false)
@@ -189,7 +204,7 @@ impl<S: Number, W: Warp> Products<S, W> {
     /// Adds `a * b`.
     #[inline(always)]
     pub fn plus(self, Pack(a): Pack<S, W>, Pack(b): Pack<S, W>) -> Self {
-        if S::IS_COMPLEX {
+        if const { S::IS_COMPLEX } {
             return Self(self.0.plus(Interleaved(a), Interleaved(b)));
         }
         Self(ProductSums { straight: a.mul_add(b, self.0.straight), ..self.0 })
@@ -199,7 +214,7 @@ impl<S: Number, W: Warp> Products<S, W> {
     #[inline(always)]
     pub fn plus_where(self, mask: Mask<S::Part, W>, a: Pack<S, W>, b: Pack<S, W>) -> Self {
         let Self(all) = self.plus(a, b);
-        if S::IS_COMPLEX {
+        if const { S::IS_COMPLEX } {
             return Self(ProductSums::select(mask, all, self.0));
         }
         Self(ProductSums { straight: mask.select(all.straight, self.0.straight), ..self.0 })
@@ -208,6 +223,6 @@ impl<S: Number, W: Warp> Products<S, W> {
     /// The sums of `a * b`, or of `conj(a) * b` if it `conjugates`.
     #[inline(always)]
     pub fn total(self, conjugates: bool) -> Pack<S, W> {
-        Pack(if S::IS_COMPLEX { self.0.total(conjugates).0 } else { self.0.straight })
+        Pack(if const { S::IS_COMPLEX } { self.0.total(conjugates).0 } else { self.0.straight })
     }
 }

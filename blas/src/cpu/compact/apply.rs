@@ -124,10 +124,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for ApplyKernel<'_, T, COMPLEX> {
                         Step::Ormqr { adjoint } => {
                             let stored = task.tau.as_ref().expect("`Q` has a `tau`");
                             tau.copy::<true>(stored, stored.pick(&offsets));
-                            warp.codelet(
-                                #[inline(always)]
-                                move || columns.reflect(adjoint, tau, stored.rows()),
-                            );
+                            columns.reflect(adjoint, tau, stored.rows());
                         }
                     }
                 }
@@ -156,27 +153,34 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactColumns<T, W, COMPLEX> {
     #[inline(always)]
     pub unsafe fn swap(self, backwards: bool, pivots: &Matrix, offsets: &Offsets) {
         let Self { x, shape: [rows, columns], .. } = self;
-        let (mut others, mut spoiled) = ([0; MAX_LANES], Lanes::<T, W>::zero(x.warp));
-        // SAFETY: `x` has this shape, and each lane a pivot for each row. A pivot that names no row
-        // is not followed.
-        unsafe {
-            for row in (0..rows).map(|i| if backwards { rows - 1 - i } else { i }) {
-                for lane in 0..Lanes::<T, W>::COUNT {
-                    others[lane] = *pivots.entry::<u32>(row, 0).offset(offsets[lane]) as usize;
-                    if others[lane] >= rows {
-                        others[lane] = row;
-                        spoiled = only_lane(x.warp, lane).select(constant(x.warp, 1.0), spoiled);
+        x.warp.codelet(
+            #[inline(always)]
+            move || {
+                let (mut others, mut spoiled) = ([0; MAX_LANES], Lanes::<T, W>::zero(x.warp));
+                // SAFETY: `x` has this shape, and each lane a pivot for each row. A pivot that names no row
+                // is not followed.
+                unsafe {
+                    for row in (0..rows).map(|i| if backwards { rows - 1 - i } else { i }) {
+                        for lane in 0..Lanes::<T, W>::COUNT {
+                            others[lane] =
+                                *pivots.entry::<u32>(row, 0).offset(offsets[lane]) as usize;
+                            if others[lane] >= rows {
+                                others[lane] = row;
+                                spoiled =
+                                    only_lane(x.warp, lane).select(constant(x.warp, 1.0), spoiled);
+                            }
+                        }
+                        x.swap_rows(row, &others, columns);
+                    }
+                    let spoiled = Lanes::zero(x.warp).below(spoiled);
+                    let nan = constant_number(x.warp, Complex64::new(f64::NAN, f64::NAN));
+                    for entry in 0..if spoiled.votes() == 0 { 0 } else { rows * columns } {
+                        let (row, column) = (entry / columns, entry % columns);
+                        x.set(row, column, Split::select(spoiled, nan, x.get(row, column)));
                     }
                 }
-                x.swap_rows(row, &others, columns);
-            }
-            let spoiled = Lanes::zero(x.warp).below(spoiled);
-            let nan = constant_number(x.warp, Complex64::new(f64::NAN, f64::NAN));
-            for entry in 0..if spoiled.votes() == 0 { 0 } else { rows * columns } {
-                let (row, column) = (entry / columns, entry % columns);
-                x.set(row, column, Split::select(spoiled, nan, x.get(row, column)));
-            }
-        }
+            },
+        );
     }
 
     /// Solves with a triangle by substitution, or multiplies by it. An upper triangle is a lower

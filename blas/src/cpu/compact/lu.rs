@@ -1,7 +1,7 @@
 //! The unblocked LU factorisations of a [`Panel`], with partial pivoting: right-looking for rows
 //! that fit the registers, and Crout's for all others.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
@@ -93,17 +93,23 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         [first_row, j]: [usize; 2],
         failures: &mut Failures,
     ) -> Split<T, W, COMPLEX> {
-        let (a, zero) = (self.entries, Lanes::zero(self.entries.warp));
+        let Self { entries: a, shape: [rows, _], .. } = self;
         if is_safe(pivot.l1_norm()) {
             return pivot.unscaled_reciprocal();
         }
-        let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
-        note_failures(failures, is_zero.votes(), j);
-        for i in first_row..self.shape[0] {
-            // SAFETY: `i` is a row of the panel.
-            unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
-        }
-        Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
+        a.warp.codelet(
+            #[inline(always)]
+            move || {
+                let zero = Lanes::zero(a.warp);
+                let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
+                note_failures(failures, is_zero.votes(), j);
+                for i in first_row..rows {
+                    // SAFETY: `i` is a row of the panel.
+                    unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
+                }
+                Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
+            },
+        )
     }
 
     /// Factorises in place, and notes zero pivots in `failures`.
@@ -131,53 +137,74 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         entries.warp.codelet(
             #[inline(always)]
             move || {
-                let (a, warp) = (entries.dense::<N>(), entries.warp);
-                let panel = Self { entries: a, ..self };
-                let zero = Split::real(Lanes::zero(warp));
-                let mut search = PivotSearch::starting_at(warp, 0);
-                // SAFETY: every row is below `rows`, and every column below `N`.
+                let panel = Self { entries: entries.dense::<N>(), ..self };
+                let mut search = PivotSearch::starting_at(entries.warp, 0);
+                // SAFETY: every row is below `rows`, and every step below both `rows` and `N`.
                 unsafe {
                     for i in 0..rows {
-                        search.consider(i, a.get(i, 0).l1_norm());
+                        search.consider(i, panel.entries.get(i, 0).l1_norm());
                     }
-                    unroll!(j in 0..N => {
-                        if j == rows {
-                            return;
-                        }
-                        pivots.write(j, &search.places()[..Lanes::<T, W>::COUNT]);
-                        let place = search.place;
-                        let mut chosen = [zero; N];
-                        unroll!(c in 0..N => { chosen[c] = a.get(j, c) });
-                        for i in j + 1..rows {
-                            let is_pivot = place.equals(tag(warp, i));
-                            unroll!(c in 0..N => {
-                                chosen[c] = Split::select(is_pivot, a.get(i, c), chosen[c]);
-                            });
-                        }
-                        let reciprocal = panel.reciprocal(chosen[j], [j, j], failures);
-                        search = PivotSearch::starting_at(warp, j + 1);
-                        for i in j + 1..rows {
-                            let is_pivot = place.equals(tag(warp, i));
-                            let below = Split::select(is_pivot, a.get(j, j), a.get(i, j));
-                            let factor = below * reciprocal;
-                            // At opt-level 0, one frame for all steps would be too large.
-                            W::operation(#[inline(always)] || unroll!(c in 0..N => {
-                                let own = if c < j { a.get_to_blend(i, c) } else { a.get(i, c) };
-                                let old = Split::select(is_pivot, a.get(j, c), own);
-                                let new = match c.cmp(&j) {
-                                    Ordering::Less => old,
-                                    Ordering::Equal => factor,
-                                    Ordering::Greater => (-factor).mul_add(chosen[c], old),
-                                };
-                                a.set(i, c, new);
-                                if c == j + 1 {
-                                    search.consider(i, new.l1_norm());
-                                }
-                            }));
-                        }
-                        unroll!(c in 0..N => { a.set(j, c, chosen[c]) });
+                    macro_rules! steps {
+                        ($($j:literal)*) => {$(
+                            if const { $j < N } && $j < rows {
+                                pivots.write($j, &search.places()[..Lanes::<T, W>::COUNT]);
+                                panel.eliminate::<N, $j>(&mut search, failures);
+                            }
+                        )*};
+                    }
+                    steps!(0 1 2 3 4 5 6 7);
+                }
+            },
+        );
+    }
+
+    /// Step `J` of [`lu_right_looking`](Self::lu_right_looking). `search` has its pivots, and gets
+    /// those of the next step.
+    ///
+    /// # Safety
+    /// The panel must be valid, with `N` columns and more than `J` rows, and not spread.
+    #[inline(always)]
+    unsafe fn eliminate<const N: usize, const J: usize>(
+        self,
+        search: &mut PivotSearch<T, W>,
+        failures: &mut Failures,
+    ) {
+        let Self { entries, shape: [rows, _], .. } = self;
+        entries.warp.operation(
+            #[inline(always)]
+            // SAFETY: every row is below `rows`, and every column below `N`.
+            move || unsafe {
+                let (a, warp, place) = (entries.dense::<N>(), entries.warp, search.place);
+                let mut chosen = [Split::real(Lanes::zero(warp)); N];
+                unroll!(c in 0..N => { chosen[c] = a.get(J, c) });
+                for i in J + 1..rows {
+                    let is_pivot = place.equals(tag(warp, i));
+                    unroll!(c in 0..N => {
+                        chosen[c] = Split::select(is_pivot, a.get(i, c), chosen[c]);
                     });
                 }
+                let panel = Self { entries: a, ..self };
+                let reciprocal = panel.reciprocal(chosen[J], [J, J], failures);
+                let mut next = PivotSearch::starting_at(warp, J + 1);
+                for i in J + 1..rows {
+                    let is_pivot = place.equals(tag(warp, i));
+                    let factor = Split::select(is_pivot, a.get(J, J), a.get(i, J)) * reciprocal;
+                    unroll!(c in 0..J => {
+                        a.set(i, c, Split::select(is_pivot, a.get(J, c), a.get_to_blend(i, c)));
+                    });
+                    a.set(i, J, factor);
+                    unroll!(right in 0..N.saturating_sub(J + 1) => {
+                        let c = J + 1 + right;
+                        let old = Split::select(is_pivot, a.get(J, c), a.get(i, c));
+                        let new = (-factor).mul_add(chosen[c], old);
+                        a.set(i, c, new);
+                        if right == 0 {
+                            next.consider(i, new.l1_norm());
+                        }
+                    });
+                }
+                unroll!(c in 0..N => { a.set(J, c, chosen[c]) });
+                *search = next;
             },
         );
     }

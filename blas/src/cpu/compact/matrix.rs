@@ -151,13 +151,17 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactMatrix<T, W, COMPLEX> {
                             });
                         }
                     }
-                    unroll!(i in 0..$count => { finish(row + i, sums[i]) });
+                    for i in 0..$count {
+                        finish(row + i, sums[i]);
+                    }
                     row += $count;
                 }
             };
         }
-        at_a_time!(4);
-        at_a_time!(2);
+        if const { W::HAS_FIXED_SIZE_KERNELS } {
+            at_a_time!(4);
+            at_a_time!(2);
+        }
         at_a_time!(1);
     }
 
@@ -350,14 +354,17 @@ pub(in crate::cpu) fn set_batch_offsets<const N: usize>(
     items: Range<usize>,
     batch: &LoopNest<N>,
 ) {
+    #[inline(never)]
+    fn one_by_one<const N: usize>(
+        offsets: &mut [Offsets; N],
+        lanes: usize,
+        items: Range<usize>,
+        batch: &LoopNest<N>,
+    ) {
+        set_offsets(offsets, lanes, items, |item| batch.offsets(item));
+    }
     if batch.depth() > 1 || items.len() < lanes {
-        return set_offsets(
-            offsets,
-            lanes,
-            items,
-            #[inline(always)]
-            |item| batch.offsets(item),
-        );
+        return one_by_one(offsets, lanes, items, batch);
     }
     for (operand, stride) in offsets.iter_mut().zip(batch.inner().strides) {
         let mut offset = items.start as isize * stride;

@@ -89,34 +89,41 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// `entries` must have the panel's shape, and `v` as many rows.
     #[inline(always)]
     pub unsafe fn reflect(self, v: CompactMatrix<T, W, COMPLEX>, tau: Split<T, W, COMPLEX>) {
-        let Self { entries: b, shape: [rows, columns], top } = self;
-        let first = if self.is_spread() { top } else { 1 };
-        let (lines, weights) =
-            (b.starting_at(first, 0).transposed(), v.starting_at(first, 0).transposed());
-        if rows - first > MAX_UNCOMPENSATED_ROWS {
-            for column in 0..columns {
+        v.warp.codelet(
+            #[inline(always)]
+            move || {
+                let Self { entries: b, shape: [rows, columns], top } = self;
+                let first = if self.is_spread() { top } else { 1 };
+                let (lines, weights) =
+                    (b.starting_at(first, 0).transposed(), v.starting_at(first, 0).transposed());
+                if rows - first > MAX_UNCOMPENSATED_ROWS {
+                    for column in 0..columns {
+                        // SAFETY: the sums run over rows `first..rows` of the panel's columns and of `v`.
+                        unsafe {
+                            let sum = compensated_sum(
+                                b.warp,
+                                rows - first,
+                                #[inline(always)]
+                                |i, sum| {
+                                    weights.get(0, i).conjugate().mul_add(lines.get(column, i), sum)
+                                },
+                            );
+                            self.reflect_column(v, tau, [first, column], sum);
+                        }
+                    }
+                    return;
+                }
                 // SAFETY: the sums run over rows `first..rows` of the panel's columns and of `v`.
                 unsafe {
-                    let sum = compensated_sum(
-                        b.warp,
-                        rows - first,
+                    lines.dots::<true>(
+                        [columns, rows - first],
+                        weights,
                         #[inline(always)]
-                        |i, sum| weights.get(0, i).conjugate().mul_add(lines.get(column, i), sum),
+                        |column, sum| self.reflect_column(v, tau, [first, column], sum),
                     );
-                    self.reflect_column(v, tau, [first, column], sum);
                 }
-            }
-            return;
-        }
-        // SAFETY: the sums run over rows `first..rows` of the panel's columns and of `v`.
-        unsafe {
-            lines.dots::<true>(
-                [columns, rows - first],
-                weights,
-                #[inline(always)]
-                |column, sum| self.reflect_column(v, tau, [first, column], sum),
-            );
-        }
+            },
+        );
     }
 
     /// Finishes the reflection of one column. `sum` is each lane's share of `vᴴ` times the column,

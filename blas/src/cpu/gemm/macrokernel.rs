@@ -39,7 +39,7 @@ impl<T: Float> Macrokernel<T> {
     ///
     /// # Safety
     /// Every entry of the operands must be readable, and those of `c` this thread's to write.
-    #[inline(always)]
+    #[inline(never)]
     pub unsafe fn run<W: Warp>(
         &self,
         warp: W,

@@ -47,22 +47,22 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     /// The chunk must be valid.
     #[inline(always)]
     pub unsafe fn reduce(self) -> Partial {
-        // SAFETY: the chunk is valid, and the fold reads its dense entries.
+        // SAFETY: the chunk is valid.
         unsafe {
             match self.task.kind {
                 Reduction::Dot => self.dot(),
-                Reduction::Nrm2 => self.squares(),
-                Reduction::Asum => {
-                    let a = self.dense(&self.a, 0);
-                    let [sum] = self.fold::<4, _, _>(
-                        [a],
-                        #[inline(always)]
-                        |[sum], [a]| [sum + a.abs()],
-                        Lanes::add,
-                    );
-                    Partial::of(sum.sum().into(), 0)
-                }
-                Reduction::Iamax => self.largest(),
+                Reduction::Nrm2 => self.warp.codelet(
+                    #[inline(always)]
+                    move || self.squares(),
+                ),
+                Reduction::Asum => self.warp.codelet(
+                    #[inline(always)]
+                    move || self.absolute_sum(),
+                ),
+                Reduction::Iamax => self.warp.codelet(
+                    #[inline(always)]
+                    move || self.largest(),
+                ),
                 _ => by_entries(self.task, self.offsets, self.a, self.first, size_of::<T>()),
             }
         }
@@ -191,6 +191,22 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
         let re = (straight * alternating(self.warp, [1.0, -a * x])).sum();
         let im = (crossed * alternating(self.warp, [x, a])).sum();
         Partial::of(Complex64::new(re.into(), im.into()), 0)
+    }
+
+    /// # Safety
+    /// The chunk must be valid.
+    #[inline(always)]
+    unsafe fn absolute_sum(self) -> Partial {
+        // SAFETY: the dense row has the chunk's entries.
+        let [sum] = unsafe {
+            self.fold::<4, _, _>(
+                [self.dense(&self.a, 0)],
+                #[inline(always)]
+                |[sum], [a]| [sum + a.abs()],
+                Lanes::add,
+            )
+        };
+        Partial::of(sum.sum().into(), 0)
     }
 
     /// The sum of squares. If it is outside the safe range it is done again, with the entries

@@ -149,7 +149,7 @@ pub(super) unsafe fn last_sum<T: Float>(
 /// # Safety
 /// `values` and `sums` must have the `lanes`, of which there are some, rounded up to whole runs.
 /// `carry` must be readable and writable.
-#[inline(always)]
+#[inline(never)]
 pub(super) unsafe fn wrapping_sums<T: Copy>(
     carry: *mut T,
     (values, sums, lanes): (VirtualRegister, *mut T, usize),

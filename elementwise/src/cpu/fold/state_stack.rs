@@ -95,7 +95,11 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ) {
         for ((to, from), &ty) in self.slots[slot.0].into_iter().zip(values).zip(&self.types) {
             // SAFETY: the slot holds a tile, and the caller has promised the lanes of `values`.
-            partial_reduce(op, ty, unsafe { LaneLoop::new(to, [from], lanes) }, prefetcher);
+            let lane_loop = unsafe { LaneLoop::new(to, [from], lanes) };
+            self.warp.codelet(
+                #[inline(always)]
+                || partial_reduce(op, ty, lane_loop, prefetcher),
+            );
         }
     }
 
@@ -103,7 +107,6 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ///
     /// # Safety
     /// `lanes` must be within a tile.
-    #[inline(always)]
     pub unsafe fn clear(&self, slot: Slot, lanes: Range<usize>) {
         for (word, (&ty, &bits)) in self.types.iter().zip(&self.monoid.identity).enumerate() {
             // SAFETY: the lanes are within a tile, which the slot holds.
@@ -116,7 +119,6 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ///
     /// # Safety
     /// `lanes` must be at most a tile, and readable in `later` up to a whole group.
-    #[inline(always)]
     pub unsafe fn combine_into(&mut self, slot: Slot, later: [VirtualRegister; 2], lanes: usize) {
         let [first, second] = self.words(slot, 0);
         let inputs = if self.types.len() == 1 {
@@ -158,7 +160,10 @@ impl<'a, W: Warp> StateStack<'a, W> {
                         let first_lane = |slot: Slot| *self.slots[slot.0][word].cast::<T>();
                         let ends = ends.map(|ends| ends.map(first_lane));
                         let tile = (values[word], sums.cast(), lanes);
-                        running_sums(self.warp, carry.cast(), tile, ends)
+                        self.warp.codelet(
+                            #[inline(always)]
+                            || running_sums(self.warp, carry.cast(), tile, ends),
+                        )
                     }),
                     _ => with_type!(signed, ty, T => {
                         wrapping_sums::<T>(carry.cast(), (values[word], sums.cast(), lanes))
@@ -172,7 +177,6 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ///
     /// # Safety
     /// `lanes` must be from 1 to a tile, and readable in `values` up to a whole run.
-    #[inline(always)]
     pub unsafe fn carry_over(
         &self,
         carry: Slot,

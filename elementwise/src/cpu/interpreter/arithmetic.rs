@@ -66,11 +66,14 @@ pub(crate) fn partial_reduce(
 #[inline(always)]
 pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane_loop: LaneLoop) {
     macro_rules! each {
-        ($set:tt, |$($argument:ident),*| $value:expr) => {
+        (@inline $set:tt, |$($argument:ident),*| $value:expr) => {
             with_type!($set, ty, T => {
                 lane_loop.each(#[inline(always)] |[$($argument),*]: [T; _]| $value)
             })
         };
+        (floats, $($function:tt)*) => { each!(@inline floats, $($function)*) };
+        // One function with the loops of all types would take several times as long to compile.
+        ($($all:tt)*) => { warp.codelet(#[inline(always)] move || each!(@inline $($all)*)) };
     }
     macro_rules! compare {
         (|$a:ident, $b:ident| $holds:expr) => {

@@ -3,7 +3,7 @@
 
 use bytemuck::Pod;
 use warpmath_simt::math::Format;
-use warpmath_simt::{LanesArray, MAX_LANES, Warp};
+use warpmath_simt::{LanesArray, MAX_LANES, Warp, unroll};
 
 use crate::cpu::prefetcher::Prefetcher;
 use crate::cpu::tuning::{FUNCTION_REGISTERS, GROUP};
@@ -78,17 +78,16 @@ impl LaneLoop {
     pub fn each<A: Pod, R: Pod, const N: usize>(self, f: impl Fn([A; N]) -> R) {
         for first in (0..self.lanes.div_ceil(GROUP)).map(|iteration| iteration * GROUP) {
             let mut groups = [[A::zeroed(); GROUP]; N];
-            for (group, source) in groups.iter_mut().zip(self.from) {
+            unroll!(i in 0..N => {
+                let group = self.from[i].at::<A>(first).cast::<[A; GROUP]>();
                 // SAFETY: `new` requires the sources to be readable in whole groups.
-                *group = unsafe { source.at::<A>(first).cast::<[A; GROUP]>().read_unaligned() };
-            }
+                groups[i] = unsafe { group.read_unaligned() };
+            });
             let mut results = [R::zeroed(); GROUP];
-            for (lane, result) in results.iter_mut().enumerate() {
+            for lane in 0..GROUP {
                 let mut arguments = [A::zeroed(); N];
-                for (argument, group) in arguments.iter_mut().zip(&groups) {
-                    *argument = group[lane];
-                }
-                *result = f(arguments);
+                unroll!(i in 0..N => { arguments[i] = groups[i][lane] });
+                results[lane] = f(arguments);
             }
             // SAFETY: `new` requires `to` to be writable in whole groups.
             unsafe { self.to.cast::<R>().add(first).cast::<[R; GROUP]>().write_unaligned(results) };

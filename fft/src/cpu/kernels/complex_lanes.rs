@@ -5,7 +5,7 @@
 
 use warpmath_device::Complex64;
 use warpmath_simt::complex::{Interleaved, Split};
-use warpmath_simt::{Float, Lanes, Warp};
+use warpmath_simt::{Float, Lanes, Warp, operation};
 
 use super::table::nearest;
 
@@ -67,9 +67,11 @@ impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_scaled(self, factor: f64, other: Self) -> [Self; 2] {
-        let factor = Lanes::splat(self.0.warp(), T::nearest(factor));
-        let [plus, minus] = plus_minus_product(self.0, factor, other.0);
-        [Self(plus), Self(minus)]
+        operation!(self.0.warp(), {
+            let factor = Lanes::splat(self.0.warp(), T::nearest(factor));
+            let [plus, minus] = plus_minus_product(self.0, factor, other.0);
+            [Self(plus), Self(minus)]
+        })
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -79,9 +81,11 @@ impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_rotated_scaled(self, factor: f64, other: Self) -> [Self; 2] {
-        let factor = Self::alternating(self.0.warp(), T::nearest(factor));
-        let [plus, minus] = plus_minus_product(self.0, factor, other.0.swap_pairs());
-        [Self(plus), Self(minus)]
+        operation!(self.0.warp(), {
+            let factor = Self::alternating(self.0.warp(), T::nearest(factor));
+            let [plus, minus] = plus_minus_product(self.0, factor, other.0.swap_pairs());
+            [Self(plus), Self(minus)]
+        })
     }
 }
 
@@ -113,23 +117,30 @@ impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_scaled(self, factor: f64, other: Self) -> [Self; 2] {
-        let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
-        let re = plus_minus_product(self.re, factor, other.re);
-        let im = plus_minus_product(self.im, factor, other.im);
-        [Self { re: re[0], im: im[0] }, Self { re: re[1], im: im[1] }]
+        operation!(self.re.warp(), {
+            let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
+            let re = plus_minus_product(self.re, factor, other.re);
+            let im = plus_minus_product(self.im, factor, other.im);
+            [Self { re: re[0], im: im[0] }, Self { re: re[1], im: im[1] }]
+        })
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_rotated(self, Self { re, im }: Self) -> [Self; 2] {
-        [Self { re: self.re + im, im: self.im - re }, Self { re: self.re - im, im: self.im + re }]
+        operation!(re.warp(), {
+            let plus = Self { re: self.re + im, im: self.im - re };
+            [plus, Self { re: self.re - im, im: self.im + re }]
+        })
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
     fn plus_minus_rotated_scaled(self, factor: f64, other: Self) -> [Self; 2] {
-        let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
-        let re = plus_minus_product(self.re, factor, other.im);
-        let im = plus_minus_product(self.im, factor, other.re);
-        [Self { re: re[0], im: im[1] }, Self { re: re[1], im: im[0] }]
+        operation!(self.re.warp(), {
+            let factor = Lanes::splat(self.re.warp(), T::nearest(factor));
+            let re = plus_minus_product(self.re, factor, other.im);
+            let im = plus_minus_product(self.im, factor, other.re);
+            [Self { re: re[0], im: im[1] }, Self { re: re[1], im: im[0] }]
+        })
     }
 }
 

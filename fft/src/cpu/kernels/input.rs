@@ -1,7 +1,7 @@
 //! The inputs of butterflies, which fuse the product with a twiddle into the butterfly's first sum.
 
 use warpmath_simt::complex::Split;
-use warpmath_simt::{Float, Warp};
+use warpmath_simt::{Float, Warp, operation};
 
 use super::complex_lanes::ComplexLanes;
 
@@ -45,8 +45,10 @@ impl<T: Float, W: Warp> Input for Twiddled<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
     fn around(self, centre: Split<T, W>) -> [Split<T, W>; 2] {
         let Self(value, Some(twiddle)) = self else { return centre.plus_minus(self.0) };
-        let re = (-value.im).mul_add(twiddle.im, value.re.mul_add(twiddle.re, centre.re));
-        let im = value.im.mul_add(twiddle.re, value.re.mul_add(twiddle.im, centre.im));
-        [Split { re, im }, Split { re: -re, im: -im }.plus_times(2.0, centre)]
+        operation!(centre.re.warp(), {
+            let re = (-value.im).mul_add(twiddle.im, value.re.mul_add(twiddle.re, centre.re));
+            let im = value.im.mul_add(twiddle.re, value.re.mul_add(twiddle.im, centre.im));
+            [Split { re, im }, Split { re: -re, im: -im }.plus_times(2.0, centre)]
+        })
     }
 }

@@ -91,11 +91,15 @@ impl LayoutChecks {
 
     /// Checks a field, and the fields within it. The function only tells the field's type.
     pub fn field<S, F: CudaLayout>(&mut self, field: &'static str, offset: usize, _: fn(S) -> F) {
+        self.check(field, offset, size_of::<F>(), F::visit_fields);
+    }
+
+    fn check(&mut self, field: &str, offset: usize, size: usize, visit: fn(&mut Self)) {
         let step = format!(".{field}");
         let (name, path, start) = (self.name, self.path.clone() + &step, self.offset + offset);
-        writeln!(self.text, "CHECK_FIELD({name}, {}, {start}, {});", &path[1..], size_of::<F>())
+        writeln!(self.text, "CHECK_FIELD({name}, {}, {start}, {size});", &path[1..])
             .expect("writing to a string cannot fail");
-        self.descend(&step, offset, F::visit_fields);
+        self.descend(&step, offset, visit);
     }
 
     fn descend(&mut self, step: &str, offset: usize, visit: fn(&mut Self)) {

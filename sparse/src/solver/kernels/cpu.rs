@@ -102,7 +102,7 @@ impl<S: Number> Kernel for BlockKernel<S> {
                 $(if self.kernel == VectorKernel::ALL[$number] {
                     return warp.codelet(
                         #[inline(always)]
-                        || self.run_as(VectorKernel::ALL[$number], warp, blocks),
+                        || self.run_as::<W, $number>(warp, blocks),
                     );
                 })*
             }};
@@ -112,9 +112,9 @@ impl<S: Number> Kernel for BlockKernel<S> {
 }
 
 impl<S: Number> BlockKernel<S> {
-    /// Runs `blocks` with one `kernel`, which is a constant wherever this is inlined.
+    /// Runs `blocks` with the kernel whose place in [`VectorKernel::ALL`] is `KERNEL`.
     #[inline(always)]
-    fn run_as<W: Warp>(self, kernel: VectorKernel, warp: W, blocks: Range<usize>) {
+    fn run_as<W: Warp, const KERNEL: usize>(self, warp: W, blocks: Range<usize>) {
         let lanes = Pack::<S, W>::COUNT;
         for block in blocks {
             let (mut at, end) = (block * CPU_BLOCK, self.len.min((block + 1) * CPU_BLOCK));
@@ -124,18 +124,19 @@ impl<S: Number> BlockKernel<S> {
                 // This loop only spares the multiplications by 1, so the next one can stand in.
                 if const { W::HAS_FIXED_SIZE_KERNELS } {
                     while self.factors.is_none() && at + lanes <= end {
-                        Self { factors: None, ..self }.step(kernel, warp, at, lanes, &mut sums);
+                        Self { factors: None, ..self }
+                            .step::<W, KERNEL>(warp, at, lanes, &mut sums);
                         at += lanes;
                     }
                 }
                 while at + lanes <= end {
-                    self.step(kernel, warp, at, lanes, &mut sums);
+                    self.step::<W, KERNEL>(warp, at, lanes, &mut sums);
                     at += lanes;
                 }
                 if at < end {
-                    self.step(kernel, warp, at, end - at, &mut sums);
+                    self.step::<W, KERNEL>(warp, at, end - at, &mut sums);
                 }
-                if kernel.has_sums() {
+                if const { VectorKernel::ALL[KERNEL].has_sums() } {
                     *self.sums.add(block) = [sums[0].total(true).sum(), sums[1].total(true).sum()];
                 }
             }
@@ -145,17 +146,16 @@ impl<S: Number> BlockKernel<S> {
     /// # Safety
     /// `count` elements from `at` on must exist, and be this thread's to write.
     #[inline(always)]
-    unsafe fn step<W: Warp>(
+    unsafe fn step<W: Warp, const KERNEL: usize>(
         &self,
-        kernel: VectorKernel,
         warp: W,
         at: usize,
         count: usize,
         sums: &mut [Products<S, W>; 2],
     ) {
         let mut vectors = [Pack::zero(warp); MAX_VECTORS];
-        unroll!(index in 0..MAX_VECTORS => {
-            if (kernel.first_read()..kernel.vectors()).contains(&index) {
+        unroll!(index in 0..VectorKernel::ALL[KERNEL].vectors() => {
+            if index >= const { VectorKernel::ALL[KERNEL].first_read() } {
                 // SAFETY: every vector has `count` elements from `at` on.
                 vectors[index] =
                     unsafe { Pack::load_first(warp, self.vectors[index].add(at), count) };
@@ -163,16 +163,14 @@ impl<S: Number> BlockKernel<S> {
         });
         let [a, b, c] = self.coefficients;
         let coefficients = [Pack::splat(warp, a), Pack::splat(warp, b), Pack::splat(warp, c)];
-        if let Some([[u, v], [y, z]]) = update(kernel, &mut vectors, coefficients, self.factors) {
+        let products = update::<S, W, KERNEL>(&mut vectors, coefficients, self.factors);
+        if let Some([[u, v], [y, z]]) = products {
             *sums = [sums[0].plus(u, v), sums[1].plus(y, z)];
         }
-        unroll!(index in 0..2 => {
-            if index < kernel.outputs() {
-                // SAFETY: these elements exist, and are this thread's to write.
-                unsafe {
-                    vectors[index].store_first(self.vectors[index].add(at), count, Stores::Cached)
-                };
-            }
+        unroll!(index in 0..VectorKernel::ALL[KERNEL].outputs() => {
+            let to = self.vectors[index].add(at);
+            // SAFETY: these elements exist, and are this thread's to write.
+            unsafe { vectors[index].store_first(to, count, Stores::Cached) };
         });
     }
 }
@@ -180,56 +178,67 @@ impl<S: Number> BlockKernel<S> {
 /// The arithmetic of each [`VectorKernel`]. It changes the outputs, and returns the operands of the
 /// two dot products.
 #[inline(always)]
-fn update<S: Number, W: Warp>(
-    kernel: VectorKernel,
+fn update<S: Number, W: Warp, const KERNEL: usize>(
     vectors: &mut [Pack<S, W>; MAX_VECTORS],
     [a, b, c]: [Pack<S, W>; MAX_COEFFICIENTS],
     factors: Factors<S>,
 ) -> Option<[[Pack<S, W>; 2]; 2]> {
-    match (kernel, vectors) {
-        (VectorKernel::AbsSums, &mut [Pack(x), ..]) => {
+    // The compiler generates only the arm that this constant picks.
+    match const { VectorKernel::ALL[KERNEL] } {
+        VectorKernel::AbsSums => {
+            let &mut [Pack(x), ..] = vectors;
             let ones = Pack(Lanes::splat(x.warp(), Float::ONE));
             return Some([[ones, Pack(x.abs())], [ones, a * Pack(x.abs())]]);
         }
-        (VectorKernel::ComputeResidual, &mut [ref mut r, y, ..]) => {
-            let y = scaled(y, factors, 1);
+        VectorKernel::ComputeResidual => {
+            let [r, y, ..] = vectors;
+            let y = scaled(*y, factors, 1);
             let difference = y - scaled(*r, factors, 0);
             *r = a * difference;
             return Some([[difference; 2], [y; 2]]);
         }
-        (VectorKernel::Dots, &mut [u, v, ..]) => {
+        VectorKernel::Dots => {
+            let &mut [u, v, ..] = vectors;
             let u = scaled(u, factors, 0);
             return Some([[u, u], [u, scaled(v, factors, 1)]]);
         }
-        (VectorKernel::Scale, [y, x, ..]) => *y = a * scaled(*x, factors, 1),
-        (VectorKernel::ApplyJacobi, [y, x, d, ..]) => *y = scaled(*d * *x, factors, 2),
-        (
-            VectorKernel::Subtract | VectorKernel::GramSchmidtStep | VectorKernel::CgUpdateRJacobi,
-            [y, x, third, ..],
-        ) => {
+        VectorKernel::Scale => {
+            let [y, x, ..] = vectors;
+            *y = a * scaled(*x, factors, 1);
+        }
+        VectorKernel::ApplyJacobi => {
+            let [y, x, d, ..] = vectors;
+            *y = scaled(*d * *x, factors, 2);
+        }
+        VectorKernel::Subtract | VectorKernel::GramSchmidtStep | VectorKernel::CgUpdateRJacobi => {
+            let [y, x, third, ..] = vectors;
             *y = *y - a * scaled(*x, factors, 1);
             let own = scaled(*y, factors, 0);
-            let second = match kernel {
+            let second = match const { VectorKernel::ALL[KERNEL] } {
                 VectorKernel::GramSchmidtStep => [scaled(*third, factors, 2), own],
                 VectorKernel::CgUpdateRJacobi => [own, scaled(*third * *y, factors, 2)],
                 _ => [own; 2],
             };
             return Some([[own; 2], second]);
         }
-        (VectorKernel::CgUpdateXP, [x, p, z, ..]) => {
-            (*x, *p) = (*x + a * scaled(*p, factors, 1), *z + b * *p)
+        VectorKernel::CgUpdateXP => {
+            let [x, p, z, ..] = vectors;
+            (*x, *p) = (*x + a * scaled(*p, factors, 1), *z + b * *p);
         }
-        (VectorKernel::CgUpdateXPJacobi, [x, p, r, d, ..]) => {
+        VectorKernel::CgUpdateXPJacobi => {
+            let [x, p, r, d, ..] = vectors;
             (*x, *p) = (*x + a * scaled(*p, factors, 1), *d * *r + b * *p);
         }
-        (VectorKernel::BicgstabUpdateXR, [x, r, y, z, t, shadow]) => {
+        VectorKernel::BicgstabUpdateXR => {
+            let [x, r, y, z, t, shadow] = vectors;
             *x = *x + (a * scaled(*y, factors, 2) + b * scaled(*z, factors, 3));
             *r = *r - c * scaled(*t, factors, 4);
             let own = scaled(*r, factors, 1);
             return Some([[own; 2], [scaled(*shadow, factors, 5), own]]);
         }
-        (VectorKernel::BicgstabUpdateP, [p, r, v, ..]) => {
-            *p = *r + a * (*p - b * scaled(*v, factors, 2))
+        VectorKernel::BicgstabUpdateP => {
+            let [p, r, v, ..] = vectors;
+            *p = *r + a * (*p - b * scaled(*v, factors, 2));
         }
     }
     None

@@ -57,32 +57,33 @@ struct SpmmKernel<'a, S> {
 impl<S: Number> Kernel for SpmmKernel<'_, S> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let (operands, none) = (*self.operands, std::ptr::null());
-        let mut rows = RowMultiplier {
-            warp,
-            operands,
-            widened: shared.values(),
-            values: none,
-            next: none,
-            x: none,
-            next_segments: &[],
-        };
+        let (operands, widened) = (self.operands, shared.values());
         let Format { tables, layout } = operands.format();
         for block in blocks.map(|block| self.first + block) {
             match tables.get(layout.bands).get(block) {
-                Some(band) => rows.band(band, &tables.get(layout.diagonals)[band.diagonals()]),
-                None => {
-                    rows.set_next_window(
-                        tables.get(layout.windows).get(block + 1 - layout.bands.len),
-                    );
-                    operands.format().decode_indexed(block, &mut rows);
-                }
+                Some(band) => warp.codelet(
+                    #[inline(always)]
+                    || {
+                        let diagonals = &tables.get(layout.diagonals)[band.diagonals()];
+                        RowMultiplier::new(warp, operands, widened).band(band, diagonals);
+                    },
+                ),
+                None => warp.codelet(
+                    #[inline(always)]
+                    || {
+                        let mut rows = RowMultiplier::new(warp, operands, widened);
+                        rows.set_next_window(
+                            tables.get(layout.windows).get(block + 1 - layout.bands.len),
+                        );
+                        operands.format().decode_indexed(block, &mut rows);
+                    },
+                ),
             }
         }
     }
 }
 
-/// Multiplies the rows and pieces of this thread's blocks as they are decoded.
+/// Multiplies the rows and pieces of a block as they are decoded.
 struct RowMultiplier<'a, S, W> {
     warp: W,
     operands: Operands<'a, S>,
@@ -114,7 +115,13 @@ impl<S: Number, W: Warp> RowSink for RowMultiplier<'_, S, W> {
     }
 }
 
-impl<S: Number, W: Warp> RowMultiplier<'_, S, W> {
+impl<'a, S: Number, W: Warp> RowMultiplier<'a, S, W> {
+    #[inline(always)]
+    fn new(warp: W, &operands: &Operands<'a, S>, widened: &'a mut [u8]) -> Self {
+        let none = std::ptr::null();
+        Self { warp, operands, widened, values: none, next: none, x: none, next_segments: &[] }
+    }
+
     #[inline(always)]
     fn set_next_window(&mut self, next: Option<&Window>) {
         let Format { tables, layout } = self.operands.format();
