@@ -49,7 +49,7 @@ fn factorise<'a>(
     a: &'a RawViewMut,
     status: &'a RawViewMut,
 ) -> Result<()> {
-    let a = call.output("a", a, &[order(call.routine, "a", a)?; 2])?;
+    let a = call.output("a", a, &[order(call.routine, "a", a.view())?; 2])?;
     let status = call.output("status", status, &[])?;
     // The transpose of `Uᴴ U` is `L Lᴴ`, with the transpose of `U` for `L`.
     call.run(|job| job.potrf(if triangle == Triangle::Lower { a } else { a.transposed() }, status))

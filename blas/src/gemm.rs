@@ -119,11 +119,11 @@ fn tiny_product(scalars: [Complex64; 2], a: &Input, b: &Input, c: &RawViewMut) -
             && own.is_some_and(|(own, &last)| last == sides && own.iter().eq(batch))
     };
     let (len, is_tiny) = (batch.iter().product(), |side| (2..=TINY_SIDE).contains(&side));
-    let is_plain = c.is_whole_array() && fits(a, [m, k]) && fits(b, [k, n]);
+    let is_plain = c.view().is_whole_array() && fits(a, [m, k]) && fits(b, [k, n]);
     if !(is_plain && is_tiny(m) && is_tiny(n) && is_tiny(k) && len > 0 && scalars[0] != ZERO) {
         return None;
     }
     // SAFETY: all three are whole arrays of `len` matrices of these sizes, and `c` is borrowed
     // mutably.
-    Some(unsafe { GemmTask::of_whole_arrays(scalars, a, b, c, [m, n, k], len) })
+    Some(unsafe { GemmTask::of_whole_arrays(scalars, a, b, c.view(), [m, n, k], len) })
 }

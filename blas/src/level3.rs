@@ -214,7 +214,7 @@ fn rank_k_update<'a>(
     a: &'a Input,
     c: &'a RawViewMut,
 ) -> Result<()> {
-    let n = order(call.routine, "c", c)?;
+    let n = order(call.routine, "c", c.view())?;
     let c = call.output("c", c, &[n, n])?;
     let a = call.input("a", a, &[n, ANY])?;
     let b = if symmetry.hermitian { a.adjoint() } else { a.transposed() };

@@ -154,7 +154,7 @@ fn factorise_and_solve<'a>(
     b: &'a RawViewMut,
     status: &'a RawViewMut,
 ) -> Result<()> {
-    let n = order(call.routine, "a", a)?;
+    let n = order(call.routine, "a", a.view())?;
     let (a, pivots) = (call.output("a", a, &[n, n])?, call.output("pivots", pivots, &[n])?);
     let (b, status) = (call.output("b", b, &[n, ANY])?, call.output("status", status, &[])?);
     call.run(|job| {

@@ -69,7 +69,7 @@ impl<T: Element> AsView for ViewMut<'_, T> {
 
     #[inline]
     fn as_view(&self) -> View<'_, T> {
-        View::from_raw(*self.raw)
+        View::from_raw(*self.raw.view())
     }
 }
 

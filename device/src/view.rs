@@ -194,6 +194,6 @@ impl<T> fmt::Debug for View<'_, T> {
 
 impl<T> fmt::Debug for ViewMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("ViewMut").field(&*self.raw).finish()
+        f.debug_tuple("ViewMut").field(self.raw.view()).finish()
     }
 }

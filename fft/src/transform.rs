@@ -116,12 +116,16 @@ impl Transform {
             if direction == Direction::Forward { (signal, spectrum) } else { (spectrum, signal) };
         self.acquire_read(input, from)?;
         self.acquire_write(output, to)?;
-        self.execute(self.call(direction, Operand::of(from), Operand::of(to)), &[from], to)
+        self.execute(self.call(direction, Operand::of(from), Operand::of(to.view())), &[from], to)
     }
 
     pub fn run_in_place(&self, direction: Direction, data: &mut RawViewMut) -> Result<()> {
         self.acquire_write(("data", self.spectrum_shape()), data)?;
-        self.execute(self.call(direction, Operand::of(data), Operand::of(data)), &[], data)
+        self.execute(
+            self.call(direction, Operand::of(data.view()), Operand::of(data.view())),
+            &[],
+            data,
+        )
     }
 
     /// Runs a real transform in place, on lines that are padded to hold their spectra.
@@ -139,13 +143,13 @@ impl Transform {
         shape[last] *= 2;
         self.acquire_write(("data", &shape[..=last]), data)?;
 
-        let (signal, element) = (Operand::of(data), problem.spectrum_element());
+        let (signal, element) = (Operand::of(data.view()), problem.spectrum_element());
         let is_whole_pairs = signal.strides[last] == 1
             && signal.strides[..last].iter().all(|stride| stride % 2 == 0)
             && data.address().is_multiple_of(element.size() as u64);
         if !is_whole_pairs && data.layout().count() > 0 {
             let backend = Backend::of(&self.device);
-            let mut packed = RawArray::copy_of("fft", backend, data, Purpose::Workspace)?;
+            let mut packed = RawArray::copy_of("fft", backend, data.view(), Purpose::Workspace)?;
             self.run_padded(direction, &mut packed.view_mut())?;
             return backend.copy("fft", &packed.view(), data);
         }
@@ -169,10 +173,11 @@ impl Transform {
         if let Some(signal) = signal {
             self.acquire_read(("signal", &self.problem().shape), signal)?;
         }
-        let signal = signal.unwrap_or(result);
+        let signal = signal.unwrap_or(result.view());
         self.acquire_read(("spectrum", self.spectrum_shape()), &weights)?;
         self.acquire_write(("result", &self.problem().shape), result)?;
-        let mut call = self.call(Direction::Forward, Operand::of(signal), Operand::of(result));
+        let mut call =
+            self.call(Direction::Forward, Operand::of(signal), Operand::of(result.view()));
         call.region.operands[Role::Weights as usize] = Operand::of(&weights);
         self.execute(Call { conjugate, ..call }, &[signal, &weights], result)
     }
@@ -211,7 +216,7 @@ impl Transform {
 
     #[inline(always)]
     fn acquire_write(&self, (argument, shape): (&str, &[usize]), view: &RawViewMut) -> Result<()> {
-        check_shape(argument, shape, view)?;
+        check_shape(argument, shape, view.view())?;
         Backend::of(&self.device).acquire_write("fft", argument, view)
     }
 }

@@ -30,7 +30,7 @@ pub(crate) unsafe fn convert(
         plan.nest.advances_by(side, 1) && view.address().is_multiple_of(bytes as u64)
     };
     let vectors =
-        in_vectors(FROM, from) && in_vectors(TO, to) && plan.nest.advances_by(POSITION, 1);
+        in_vectors(FROM, from) && in_vectors(TO, to.view()) && plan.nest.advances_by(POSITION, 1);
     let arguments = Arguments::new(plan, from, to);
     let kernel = ConvertKernel { types, vectors };
     let blocks = arguments.count.div_ceil(kernel.threads() * types.per_thread());
@@ -53,7 +53,7 @@ pub(crate) unsafe fn loss(stream: &Stream, plan: &Plan, values: &RawView) -> Res
     let arguments = Arguments { rounds, ..Arguments::new(plan, values, tallies) };
     // SAFETY: the nest was made from `values`, and each warp has a tally.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[values], &[tallies]) }?;
-    let words = host_vec::<u64>("loss", &shape, |host| backend.copy("loss", tallies, host))?;
+    let words = host_vec::<u64>("loss", &shape, |host| backend.copy("loss", tallies.view(), host))?;
     Ok(bytemuck::cast_slice(&words).iter().copied().fold(Tally::default(), Tally::join))
 }
 

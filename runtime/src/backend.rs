@@ -49,7 +49,7 @@ impl<'a> Backend<'a> {
     /// Checks that this backend's kernels can write `view`, and waits until the CPU's can.
     #[inline]
     pub fn acquire_write(self, routine: &str, argument: &str, view: &RawViewMut) -> Result<()> {
-        self.acquire(routine, argument, view, Access::Write)
+        self.acquire(routine, argument, view.view(), Access::Write)
     }
 
     #[inline]

@@ -27,8 +27,8 @@ pub(crate) fn copy(
         (Backend::Cuda(_), _) => Ok(Backend::host()),
         (Backend::Cpu(_), _) => Ok(backend),
     };
-    let (mut source, mut target) = (owner("from", from)?, owner("to", to)?);
-    if is_on_host(from) && is_on_host(to) && !source.same_processor(target) {
+    let (mut source, mut target) = (owner("from", from)?, owner("to", to.view())?);
+    if is_on_host(from) && is_on_host(to.view()) && !source.same_processor(target) {
         (source, target) = (Backend::host(), Backend::host());
     }
     source.acquire_read(routine, "from", from)?;

@@ -44,7 +44,7 @@ impl<'a> Call<'a> {
         lens: &[usize],
     ) -> Result<Matrices> {
         self.backend.acquire_write(self.routine, name, view)?;
-        let own = batch_of(self.routine, name, view, lens)?;
+        let own = batch_of(self.routine, name, view.view(), lens)?;
         let (batch, owner) = self.batch.get_or_insert_with(|| (Batch::new(own), name));
         ensure!(
             own == batch.shape(),
@@ -61,7 +61,7 @@ impl<'a> Call<'a> {
         if let Backend::Cuda(_) = self.backend {
             self.outputs.push(view);
         }
-        self.broadcast("output", view, axes)
+        self.broadcast("output", view.view(), axes)
     }
 
     /// Checks an argument that is only read, whose last axes have the lengths `lens`.

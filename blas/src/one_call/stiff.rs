@@ -27,7 +27,7 @@ fn solve_stiff_members<S: Scalar>(
     x: &mut RawViewMut,
 ) -> Result<()> {
     let download = |x: &RawView| host_vec(routine, x.shape(), |to| backend.copy(routine, x, to));
-    let mut solutions: Vec<S> = download(x)?;
+    let mut solutions: Vec<S> = download(x.view())?;
     let members: usize = system.batch().iter().product();
     let len = solutions.len() / members;
     let is_stiff = |member: usize, solution: &[S]| {
@@ -39,7 +39,7 @@ fn solve_stiff_members<S: Scalar>(
     }
 
     let by_elimination = system.run(|job, system| job.lstsq_stiff(system), 0, x)?;
-    let candidates: Vec<S> = download(x)?;
+    let candidates: Vec<S> = download(x.view())?;
     for member in 0..members {
         let (matrix, own) = (system.matrix_of(member), member * len..(member + 1) * len);
         let (solution, candidate) = (&mut solutions[own.clone()], &candidates[own]);
@@ -56,7 +56,7 @@ fn solve_stiff_members<S: Scalar>(
         }
     }
     let from = RawViewMut::of_slice(&mut solutions).into_reshaped(x.shape())?;
-    backend.copy(routine, &from, x)
+    backend.copy(routine, from.view(), x)
 }
 
 /// True if the error that QR leaves in the unknown of the smallest column could be far above the

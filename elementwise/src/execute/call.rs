@@ -42,7 +42,7 @@ impl Loader<'_> {
         self.next += 1;
         (
             operand,
-            inputs.get(operand).map_or_else(|| &*outputs[operand - inputs.len()], |i| &i.view),
+            inputs.get(operand).map_or_else(|| outputs[operand - inputs.len()].view(), |i| &i.view),
         )
     }
 

@@ -49,7 +49,7 @@ impl<'a> Operand<'a> {
     pub fn view(&self) -> Option<&'a RawView<'a>> {
         match self.memory {
             Memory::Input(view) | Memory::Table(view) => Some(view),
-            Memory::Output(view) => Some(view),
+            Memory::Output(view) => Some(view.view()),
             Memory::None => None,
         }
     }

@@ -22,7 +22,7 @@ impl<'a> RawLoan<'a> {
 
     /// Makes `stream` wait for earlier reads and writes of `view`. Errors name `routine`.
     pub fn for_writing(routine: &str, stream: &'a Stream, view: RawViewMut<'a>) -> Result<Self> {
-        Self::new(routine, stream, *view, Access::Write)
+        Self::new(routine, stream, view.into_view(), Access::Write)
     }
 
     fn new(routine: &str, stream: &'a Stream, view: RawView<'a>, access: Access) -> Result<Self> {

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use super::driver::Program;
 use super::{nvidia, source};
 use crate::Result;
-pub(super) use cache::KernelCache;
+pub(super) use cache::{Function, KernelCache};
 pub use parameters::{Call, Parameters};
 pub use shared_types::{CudaEnum, CudaLayout, LayoutChecks};
 

@@ -8,7 +8,7 @@ use super::Waiting;
 use super::allocation::Access;
 use super::driver::{Driver, EventHandle, LaunchConfig, Properties, StreamHandle};
 use super::gpu::{DriverKind, Gpu};
-use super::kernel::Kernel;
+use super::kernel::{Function, Kernel};
 use crate::{RawView, RawViewMut, Result, error};
 
 /// An in-order queue of work on one GPU. Clones share it.
@@ -132,7 +132,7 @@ impl Stream {
         enqueue: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
-        let writes = outputs.iter().map(|view| (view.allocation(), Access::Write));
+        let writes = outputs.iter().map(|view| (view.view().allocation(), Access::Write));
         let uses = reads
             .chain(writes)
             .map(|(memory, access)| (memory.expect("views were acquired"), access));
@@ -176,6 +176,26 @@ impl Stream {
             return Ok(());
         }
         let function = self.gpu().kernels.get(self.gpu(), kernel)?;
+        let block = [kernel.threads(), kernel.shared_bytes()];
+        // SAFETY: the caller vouches for what the kernel does with these arguments.
+        unsafe {
+            self.enqueue(&function, blocks, block, bytemuck::bytes_of(arguments), inputs, outputs)
+        }
+    }
+
+    /// The part of [`launch`](Self::launch) that is compiled once for all types of kernel.
+    ///
+    /// # Safety
+    /// The function and its `arguments` must be fit for that launch.
+    unsafe fn enqueue(
+        &self,
+        function: &Function,
+        blocks: usize,
+        [threads, shared_bytes]: [usize; 2],
+        arguments: &[u8],
+        inputs: &[&RawView],
+        outputs: &[&RawViewMut],
+    ) -> Result<()> {
         let name = function.name();
         let blocks = i32::try_from(blocks)
             .map_err(|_| error!(TooLarge, "{name}: {blocks} blocks exceed a grid"))?;
@@ -183,9 +203,9 @@ impl Stream {
         let launch = LaunchConfig {
             function: function.handle(),
             blocks: blocks.cast_unsigned(),
-            threads: kernel.threads() as u32,
-            shared_bytes: kernel.shared_bytes() as u32,
-            arguments: bytemuck::bytes_of(arguments),
+            threads: threads as u32,
+            shared_bytes: shared_bytes as u32,
+            arguments,
         };
         self.ordered(inputs, outputs, &mut || {
             // SAFETY: the kernel touches only the views, which `ordered` reserves for this stream.

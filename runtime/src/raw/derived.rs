@@ -56,42 +56,42 @@ impl RawViewMut<'_> {
     /// The part that has the given range of each axis.
     pub fn part_mut(&mut self, routine: &str, ranges: &[Range<usize>]) -> Result<RawViewMut<'_>> {
         // SAFETY: a part repeats no element, and it borrows `self` mutably.
-        self.part(routine, ranges).map(|part| unsafe { RawViewMut::new(part) })
+        self.0.part(routine, ranges).map(|part| unsafe { RawViewMut::new(part) })
     }
 
     /// The part that the entries of ndarray's `s!` select.
     #[inline]
     pub fn into_sliced(self, at: &[SliceInfoElem]) -> Result<Self> {
         // SAFETY: a slice repeats no element, and it takes over from `self`.
-        self.slice(at).map(|view| unsafe { Self::new(view) })
+        self.0.slice(at).map(|view| unsafe { Self::new(view) })
     }
 
     /// Swaps the last two axes; changes nothing below rank 2.
     #[inline]
     pub fn into_transposed(self) -> Self {
         // SAFETY: the same elements take over from `self`.
-        unsafe { Self::new(self.matrix_transpose()) }
+        unsafe { Self::new(self.0.matrix_transpose()) }
     }
 
     /// Axis `i` of the result is axis `axes[i]` of this view.
     #[inline]
     pub fn into_permuted(self, axes: &[usize]) -> Result<Self> {
         // SAFETY: the same elements take over from `self`.
-        self.permute(axes).map(|view| unsafe { Self::new(view) })
+        self.0.permute(axes).map(|view| unsafe { Self::new(view) })
     }
 
     /// Views the elements in row-major order under a new shape. Fails if that would take a copy.
     #[inline]
     pub fn into_reshaped(self, shape: &[usize]) -> Result<Self> {
         // SAFETY: the same elements take over from `self`.
-        self.reshape(shape).map(|view| unsafe { Self::new(view) })
+        self.0.reshape(shape).map(|view| unsafe { Self::new(view) })
     }
 
     /// The elements before `index` along `axis`, and the rest.
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
         // SAFETY: the two sides are disjoint parts of `self`, and take over from it.
         let side = |second: bool| unsafe {
-            let part = self.derive("split_at", |layout| layout.side_of(axis, index, second))?;
+            let part = self.0.derive("split_at", |layout| layout.side_of(axis, index, second))?;
             Ok(Self::new(part))
         };
         side(false).and_then(|first| Ok((first, side(true)?)))

@@ -1,7 +1,6 @@
 //! Borrowed, strided elements, and where they live.
 
 use std::fmt;
-use std::ops::Deref;
 
 use warpmath_simt::Global;
 
@@ -39,7 +38,7 @@ pub struct RawView<'a> {
 
 /// Distinct elements that nothing else can read or write for `'a`.
 #[derive(Debug)]
-pub struct RawViewMut<'a>(RawView<'a>);
+pub struct RawViewMut<'a>(pub(super) RawView<'a>);
 
 impl<'a> RawView<'a> {
     /// A view with a layout of its own.
@@ -212,13 +211,57 @@ impl<'a> RawViewMut<'a> {
         };
         RawViewMut(RawView { layout, ..self.0 })
     }
-}
 
-impl<'a> Deref for RawViewMut<'a> {
-    type Target = RawView<'a>;
-
+    /// Lends this view for reading.
+    ///
+    /// `Deref` cannot do this: its target would have the lifetime `'a`, and a copy of that could be
+    /// read while this view is written.
+    ///
+    /// ```compile_fail,E0502
+    /// # use warpmath_runtime::RawViewMut;
+    /// let mut values = [0.0f32; 4];
+    /// let mut output = RawViewMut::of_slice(&mut values);
+    /// let input = *output.view();
+    /// let both = (output.reborrow(), input);
+    /// ```
     #[inline]
-    fn deref(&self) -> &RawView<'a> {
+    pub fn view(&self) -> &RawView<'_> {
         &self.0
+    }
+
+    /// Gives up the right to write.
+    #[inline]
+    pub fn into_view(self) -> RawView<'a> {
+        self.0
+    }
+
+    /// The shape and strides.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        self.0.layout()
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn element(&self) -> ElementType {
+        self.0.element()
+    }
+
+    /// The element whose indices are all 0, for a CPU kernel.
+    #[inline]
+    pub fn origin<T>(&self) -> Global<T> {
+        self.0.origin()
+    }
+
+    /// The element whose indices are all 0, for a GPU kernel.
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.0.address()
     }
 }

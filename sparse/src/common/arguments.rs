@@ -51,7 +51,7 @@ impl Signature {
         let mut packed =
             RawArray::new(routine, backend, output.element(), expected[1], Purpose::Workspace)?;
         if reads_output {
-            backend.copy(routine, output, &mut packed.view_mut())?;
+            backend.copy(routine, output.view(), &mut packed.view_mut())?;
         }
         let result = run(input, &mut packed.view_mut())?;
         backend.copy(routine, &packed.view(), output).map(|()| result)

@@ -36,38 +36,38 @@ pub(super) fn cycle(
     let (mut for_m_p, mut for_m_s) = (others.next(), others.next());
 
     // shadow = p = r
-    runner.copy(r, shadow)?;
-    runner.copy(r, p)?;
+    runner.copy(r.view(), shadow)?;
+    runner.copy(r.view(), p)?;
     // rho = <shadow, r>
-    dot_shadow_r(runner, shadow, r)?;
+    dot_shadow_r(runner, shadow.view(), r.view())?;
     loop {
         // v = A M p
-        let m_p = runner.preconditioned(p, for_m_p.as_mut())?;
+        let m_p = runner.preconditioned(p.view(), for_m_p.as_mut())?;
         runner.apply(&m_p, v)?;
         if let Some(ending) = runner.poll()? {
             return Ok(ending);
         }
-        if !runner.find_units([p, &m_p, v])? {
+        if !runner.find_units([p.view(), &m_p, v.view()])? {
             return Ok(Ending::Rescaled);
         }
         // alpha = rho / <shadow, v>
-        dot_shadow_v(runner, shadow, v)?;
+        dot_shadow_v(runner, shadow.view(), v.view())?;
         // s = r - alpha v, which takes the place of r
-        update_s(runner, r, v)?;
+        update_s(runner, r, v.view())?;
 
         // t = A M s
-        let m_s = runner.preconditioned(r, for_m_s.as_mut())?;
+        let m_s = runner.preconditioned(r.view(), for_m_s.as_mut())?;
         runner.apply(&m_s, t)?;
         // omega = <t, s> / <t, t>
-        dots_t_s(runner, t, r)?;
+        dots_t_s(runner, t.view(), r.view())?;
         // x += alpha M p + omega M s; r = s - omega t; rho = <shadow, r>
-        update_x_r(runner, [x, r], [&m_p, &m_s], t, shadow)?;
+        update_x_r(runner, [x, r], [&m_p, &m_s], t.view(), shadow.view())?;
         if let Some(ending) = runner.end_iteration()? {
             return Ok(ending);
         }
 
         // p = r + beta (p - omega v)
-        update_p(runner, p, r, v)?;
+        update_p(runner, p, r.view(), v.view())?;
     }
 }
 

@@ -27,36 +27,36 @@ pub(super) fn cycle(
     let mut rho = Rho { old: P_Q + 1, new: P_Q + 2 };
 
     // p = M r
-    runner.precondition(r, p)?;
+    runner.precondition(r.view(), p)?;
     // q = A p
-    runner.apply(p, q)?;
-    if !runner.find_units([r, p, q])? {
+    runner.apply(p.view(), q)?;
+    if !runner.find_units([r.view(), p.view(), q.view()])? {
         return Ok(Ending::Rescaled);
     }
     // rho = <r, p>
-    dot_r_z(runner, rho.old, r, p)?;
+    dot_r_z(runner, rho.old, r.view(), p.view())?;
     loop {
         // alpha = rho / <p, q>
-        dot_p_q(runner, p, q)?;
+        dot_p_q(runner, p.view(), q.view())?;
         if let Some(d) = runner.inverse_diagonal() {
             // r -= alpha q; new rho = <r, d r>
-            update_r_jacobi(runner, rho, r, q, d)?;
+            update_r_jacobi(runner, rho, r, q.view(), d)?;
             // x += alpha p; p = d r + beta p
-            update_x_p_jacobi(runner, rho, [x, p], r, d)?;
+            update_x_p_jacobi(runner, rho, [x, p], r.view(), d)?;
         } else if runner.is_preconditioned() {
             // r -= alpha q
-            update_r(runner, rho, r, q)?;
+            update_r(runner, rho, r, q.view())?;
             // z = M r, which takes the place of q
-            runner.precondition(r, q)?;
+            runner.precondition(r.view(), q)?;
             // new rho = <r, z>
-            dot_r_z(runner, rho.new, r, q)?;
+            dot_r_z(runner, rho.new, r.view(), q.view())?;
             // x += alpha p; p = z + beta p
-            update_x_p(runner, rho, [x, p], q)?;
+            update_x_p(runner, rho, [x, p], q.view())?;
         } else {
             // r -= alpha q; new rho = <r, r>
-            update_r(runner, rho, r, q)?;
+            update_r(runner, rho, r, q.view())?;
             // x += alpha p; p = r + beta p
-            update_x_p(runner, rho, [x, p], r)?;
+            update_x_p(runner, rho, [x, p], r.view())?;
         }
         if let Some(ending) = runner.end_iteration()? {
             return Ok(ending);
@@ -64,7 +64,7 @@ pub(super) fn cycle(
         rho = Rho { old: rho.new, new: rho.old };
 
         // q = A p
-        runner.apply(p, q)?;
+        runner.apply(p.view(), q)?;
         if let Some(ending) = runner.poll()? {
             return Ok(ending);
         }

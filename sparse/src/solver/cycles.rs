@@ -139,7 +139,8 @@ impl Settings {
         };
         let [square, square_of_b] = first_residual(runner, vectors, b, x)?;
         let goal = Goal { b, square_of_b, tolerance: self.tolerance };
-        let mut residual = goal.check(runner, vectors, x, square, Some(square.sqrt()), 0.0)?;
+        let mut residual =
+            goal.check(runner, vectors, x.view(), square, Some(square.sqrt()), 0.0)?;
         let (mut best, mut setbacks, mut margin, mut ending) = (f64::INFINITY, 0, 1.0, None);
         loop {
             let (iterations, square) = (runner.iterations, residual.square);
@@ -185,11 +186,12 @@ impl Settings {
             }?);
             if ending == Some(Ending::Rescaled) {
                 best = f64::INFINITY;
-                [residual.square, _] = residual::compute(runner, vectors, b, x, 1.0)?;
+                [residual.square, _] = residual::compute(runner, vectors, b, x.view(), 1.0)?;
             } else if matches!(self.method, Method::Gmres { .. }) {
                 residual = gmres.update_x(runner, vectors, &goal, x, residual)?;
             } else {
-                residual = goal.assess(runner, vectors, x, Some(runner.estimate.sqrt()), 0.0)?;
+                residual =
+                    goal.assess(runner, vectors, x.view(), Some(runner.estimate.sqrt()), 0.0)?;
             }
         }
     }
@@ -208,12 +210,12 @@ fn first_residual(
     b: &RawView,
     x: &mut RawViewMut,
 ) -> Result<[f64; 2]> {
-    let squares @ [square, square_of_b] = residual::compute(runner, vectors, b, x, 1.0)?;
+    let squares @ [square, square_of_b] = residual::compute(runner, vectors, b, x.view(), 1.0)?;
     let is_near = square / square_of_b <= power_of_two(2 * runner.units.precision.digits);
     if is_near || runner.iterations_left() == 0 {
         return Ok(squares);
     }
-    let squares = residual::compute(runner, vectors, b, x, 0.0)?;
+    let squares = residual::compute(runner, vectors, b, x.view(), 0.0)?;
     if squares[0].is_finite() {
         clear(runner, b, x)?;
     }

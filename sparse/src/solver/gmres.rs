@@ -95,11 +95,11 @@ impl Gmres {
     ) -> Result<Residual> {
         let expected = GMRES_ROUNDING * runner.units.precision.epsilon() * self.problem.largest;
         let mut columns = self.problem.safe_columns(self.noise.max(expected));
-        runner.copy(x, &mut vectors.first(OLD_X + 1)?[OLD_X].view_mut())?;
+        runner.copy(x.view(), &mut vectors.first(OLD_X + 1)?[OLD_X].view_mut())?;
         let mut attempt = |solution: &Solution, to_beat: f64| -> Result<_> {
             // x += M V y
             add_step(runner, vectors, x, solution.y)?;
-            let size = match runner.measure([x])? {
+            let size = match runner.measure([x.view()])? {
                 [Magnitude::Exponent(size)] => Some(size),
                 _ => None,
             };
@@ -109,7 +109,7 @@ impl Gmres {
                 size.zip(self.size_of_x).is_none_or(|(new, old)| new > old + MAX_GROWTH);
             let is_suspect = has_grown || before.is_noisy();
             let predicted = Some(solution.residual).filter(|&it| !is_suspect || goal.is_met_by(it));
-            let after = goal.assess(runner, vectors, x, predicted, to_beat)?;
+            let after = goal.assess(runner, vectors, x.view(), predicted, to_beat)?;
             let is_kept = after.bound() < to_beat || goal.is_met_by(after.bound());
             if is_kept {
                 self.size_of_x = size;
@@ -139,7 +139,7 @@ impl Gmres {
                 .max(GMRES_ROUNDING * (after.bound() - solution.residual) / solution.norm);
             columns = self.problem.safe_columns(self.noise.max(expected)).min(columns - 1);
         }
-        residual::compute(runner, vectors, goal.b, x, 1.0)?;
+        residual::compute(runner, vectors, goal.b, x.view(), 1.0)?;
         Ok(before)
     }
 }
@@ -163,7 +163,7 @@ fn add_step(
         runner.run(add.scaling(&[-unit.r, 0]), &[w], &[&v.view()])?;
     }
     let scratch = &mut runner.is_preconditioned().then(|| scratch.view_mut());
-    let direction = runner.preconditioned(w, scratch.as_mut())?;
+    let direction = runner.preconditioned(w.view(), scratch.as_mut())?;
     let add = FusedVectorOp::new(VectorKernel::Subtract).with([Coefficient::constant(-step)]);
     runner.run(add.scaling(&[0, to_x]), &[x], &[&direction])
 }
@@ -181,11 +181,11 @@ fn extend_basis(
     // The first `w` is the residual, and the others are results of the operator.
     let to_r = if newest == 0 { 0 } else { runner.units.r - runner.units.q };
     let normalise = FusedVectorOp::new(VectorKernel::Scale).with([Coefficient::inverse_root(norm)]);
-    runner.run(normalise.scaling(&[0, to_r]), &[v], &[w])?;
+    runner.run(normalise.scaling(&[0, to_r]), &[v], &[w.view()])?;
     let scratch = &mut runner.is_preconditioned().then(|| scratch.view_mut());
-    let m_v = runner.preconditioned(v, scratch.as_mut())?;
+    let m_v = runner.preconditioned(v.view(), scratch.as_mut())?;
     runner.apply(&m_v, w)?;
-    runner.find_units([v, &m_v, w])
+    runner.find_units([v.view(), &m_v, w.view()])
 }
 
 /// Modified Gram-Schmidt. The projections of `w` on the basis, and its squared norm after them, go
@@ -200,7 +200,7 @@ fn orthogonalise(
     let project = FusedVectorOp::new(VectorKernel::Dots)
         .scaling(&[-unit.r, -unit.q])
         .summing([UNUSED, column]);
-    runner.run(project, &[], &[&basis[0].view(), w])?;
+    runner.run(project, &[], &[&basis[0].view(), w.view()])?;
     let subtract = |kernel: VectorKernel, id| {
         let exponents = &[-unit.q, unit.q - unit.r, -unit.r][..kernel.vectors()];
         FusedVectorOp::new(kernel)

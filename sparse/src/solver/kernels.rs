@@ -193,7 +193,7 @@ impl FusedVectorOp {
         );
         assert!(chain.is_some() || !kernel.has_sums());
         let vector = |at: usize| match outputs.get(at) {
-            Some(&output) => output,
+            Some(output) => output.view(),
             None => inputs[(at - outputs.len()).min(inputs.len() - 1)],
         };
         let vectors: [&RawView; MAX_VECTORS] = std::array::from_fn(vector);

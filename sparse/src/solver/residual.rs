@@ -173,13 +173,13 @@ fn measure_sensitivity(
         |factor: f64| FusedVectorOp::new(VectorKernel::Scale).with([Coefficient::constant(factor)]);
     let multiple = c * power_of_two(runner.units.shift_of_x());
     runner.resume().run(scale(multiple), &[scratch], &[x])?;
-    runner.apply(scratch, product)?;
-    runner.resume().run(scale(c.recip()), &[scratch], &[product])?;
+    runner.apply(scratch.view(), product)?;
+    runner.resume().run(scale(c.recip()), &[scratch], &[product.view()])?;
     subtract_from_b(runner, b, scratch)?;
     let subtract = FusedVectorOp::new(VectorKernel::Subtract)
         .with([Coefficient::constant(1.0)])
         .scaling(&[-runner.units.r, 0]);
-    runner.resume().run(subtract.summing([RESIDUAL, UNUSED]), &[scratch], &[r])?;
+    runner.resume().run(subtract.summing([RESIDUAL, UNUSED]), &[scratch], &[r.view()])?;
     runner.read([RESIDUAL]).map(|[square]| square.sqrt())
 }
 
@@ -209,14 +209,14 @@ fn measure_rounding(
     // Veltkamp's split, scaled down so that it does not overflow: part = high
     run(op(VectorKernel::Scale, multiple * (1.0 - splitter.recip())), scratch, x)?;
     run(op(VectorKernel::Subtract, multiple), scratch, x)?;
-    run(op(VectorKernel::Scale, -splitter), part, scratch)?;
-    runner.apply(part, scratch)?;
-    runner.resume().run(subtract(-1.0, -unit.b - shift), &[r], &[scratch])?;
+    run(op(VectorKernel::Scale, -splitter), part, scratch.view())?;
+    runner.apply(part.view(), scratch)?;
+    runner.resume().run(subtract(-1.0, -unit.b - shift), &[r], &[scratch.view()])?;
 
     // part = -low
     runner.resume().run(op(VectorKernel::Subtract, multiple), &[part], &[x])?;
-    runner.apply(part, scratch)?;
-    runner.resume().run(subtract(1.0, -unit.b - shift), &[r], &[scratch])?;
+    runner.apply(part.view(), scratch)?;
+    runner.resume().run(subtract(1.0, -unit.b - shift), &[r], &[scratch.view()])?;
     runner.resume().run(subtract(1.0, -unit.b).summing([RESIDUAL, UNUSED]), &[r], &[b])?;
     runner.read([RESIDUAL]).map(|[square]| square.sqrt())
 }

@@ -171,9 +171,9 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     pub fn preconditioned<'v>(
         &mut self,
         x: &RawView<'v>,
-        scratch: Option<&mut RawViewMut<'v>>,
+        scratch: Option<&'v mut RawViewMut>,
     ) -> Result<RawView<'v>> {
-        scratch.map_or(Ok(*x), |scratch| self.precondition(x, scratch).map(|()| **scratch))
+        scratch.map_or(Ok(*x), |scratch| self.precondition(x, scratch).map(|()| *scratch.view()))
     }
 
     pub fn copy(&self, from: &RawView, to: &mut RawViewMut) -> Result<()> {
@@ -199,7 +199,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         op.link.after = std::mem::replace(&mut self.after, self.queued);
         let backend = Backend::of(self.problem.device);
         for vector in outputs {
-            assert!(self.scalars.fits(vector));
+            assert!(self.scalars.fits(vector.view()));
             backend.acquire_write(ROUTINE, "a vector", vector)?;
         }
         for vector in inputs {

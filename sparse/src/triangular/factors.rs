@@ -118,7 +118,7 @@ impl Factors {
         let signature = Signature { routine, names, shape, reads_output: false };
         signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
             self.factors.iter().enumerate().try_for_each(|(number, factor)| {
-                let b = if number == 0 { b } else { &**x };
+                let b = if number == 0 { b } else { x.view() };
                 // SAFETY: the signature has checked and acquired both.
                 unsafe {
                     match backend {

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Kernel, program};
 use crate::Result;
-use crate::cuda::driver::FunctionHandle;
+use crate::cuda::driver::{FunctionHandle, Program};
 use crate::cuda::gpu::Gpu;
 use crate::cuda::tuning::MAX_LOADED_KERNELS;
 
@@ -53,21 +53,26 @@ impl KernelCache {
         kernel: &K,
     ) -> Result<Arc<Function>> {
         let key = FxBuildHasher.hash_one((TypeId::of::<K>(), kernel));
-        let cached = self.0.lock().get(&key).cloned();
-        if let Some(function) =
-            cached.filter(|function| function.kernel.downcast_ref() == Some(kernel))
-        {
-            return Ok(function);
+        match self.find(key).filter(|function| function.kernel.downcast_ref() == Some(kernel)) {
+            Some(function) => Ok(function),
+            None => self.load(gpu, key, program(kernel), Box::new(kernel.clone())),
         }
+    }
+
+    fn find(&self, key: u64) -> Option<Arc<Function>> {
+        self.0.lock().get(&key).cloned()
+    }
+
+    fn load(
+        &self,
+        gpu: &'static Gpu,
+        key: u64,
+        program: Program,
+        kernel: Box<dyn Any + Send + Sync>,
+    ) -> Result<Arc<Function>> {
         // Not under the lock: two threads may compile one kernel, but none waits for another's.
-        let program = program(kernel);
         let handle = gpu.call(|driver| driver.load(&program))?;
-        let function = Arc::new(Function {
-            gpu,
-            handle,
-            name: program.entry,
-            kernel: Box::new(kernel.clone()),
-        });
+        let function = Arc::new(Function { gpu, handle, name: program.entry, kernel });
         let evicted = self.0.lock().push(key, function.clone());
         drop(evicted);
         Ok(function)

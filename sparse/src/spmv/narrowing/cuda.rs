@@ -31,7 +31,7 @@ pub(crate) unsafe fn find(
         Arguments { values: values.address(), found: found.address(), count, blocks, span };
     // SAFETY: the caller vouches for `values`, and `found` has a record for each warp.
     unsafe { stream.launch(&kernel, blocks, &arguments, &[values], &[found]) }?;
-    let found = host_vec::<f64>(routine, &shape, |host| backend.copy(routine, found, host))?;
+    let found = host_vec::<f64>(routine, &shape, |host| backend.copy(routine, found.view(), host))?;
     Ok(bytemuck::cast_slice(&found).iter().copied().fold(Extremes::NONE, Extremes::join))
 }
 
