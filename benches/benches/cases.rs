@@ -33,12 +33,13 @@ fn main() -> Result<()> {
             let mut used = false;
             group.bench_function("warpmath", |bencher| {
                 used = true;
-                bencher.iter_custom(|calls| contest.time(0, calls).expect(case));
+                bencher.iter_custom(|calls| contest.time(0, calls, true).expect(case));
             });
             if used {
                 for (entrant, name) in contest.names().into_iter().enumerate().skip(1) {
                     group.bench_function(format!("{entrant}-{name}"), |bencher| {
-                        bencher.iter_custom(|calls| contest.time(entrant, calls).expect(case));
+                        bencher
+                            .iter_custom(|calls| contest.time(entrant, calls, true).expect(case));
                     });
                 }
             }

@@ -1,6 +1,5 @@
 //! The device and the threads that all entrants share.
 
-use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -10,16 +9,38 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use warpmath::rand::{Philox, Uniform};
 use warpmath::{AnyDevice, Array, AsViewMut, Complex, Cpu, Device, IntoShape, Real};
 
+/// The peers that may enter a contest.
+#[derive(Clone, Debug, Default)]
+pub enum Rivals {
+    /// Every peer of the case.
+    #[default]
+    All,
+    /// Those with these names. If there is no name, warpmath is timed alone.
+    Only(Vec<String>),
+}
+
+impl Rivals {
+    pub(crate) fn include(&self, peer: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.iter().any(|name| name == peer),
+        }
+    }
+}
+
 /// Where contests are held.
 #[derive(Clone, Debug)]
 pub struct Arena {
     pub(crate) device: AnyDevice,
     pub(crate) threads: usize,
-    /// The one peer that may enter, if not all may.
-    pub(crate) rival: Option<String>,
-    /// About how many points of a large batch of transforms or factorisations are checked.
+    pub(crate) rivals: Rivals,
+    /// False where only the first call is timed, so that a case may leave out its reference.
+    pub(crate) checks: bool,
+    /// About how many points of a large batch of transforms are compared one by one.
     pub(crate) checked_points: usize,
-    /// The threads for peers that have no threads of their own.
+    #[cfg(test)]
+    pub(crate) planted: Option<crate::contest::planted::Planted>,
+    /// The threads for peers that use rayon.
     pool: Rc<ThreadPool>,
 }
 
@@ -37,10 +58,18 @@ impl Arena {
         Ok(Self {
             device,
             threads,
-            rival: None,
+            rivals: Rivals::All,
+            checks: true,
             checked_points: 1 << 20,
+            #[cfg(test)]
+            planted: None,
             pool: Rc::new(ThreadPoolBuilder::new().num_threads(threads).build()?),
         })
+    }
+
+    /// The same arena, which only these peers may enter.
+    pub fn with_rivals(self, rivals: Rivals) -> Self {
+        Self { rivals, ..self }
     }
 
     /// `cpu` or `cuda`.
@@ -48,11 +77,21 @@ impl Arena {
         if self.cuda_stream().is_some() { "cuda" } else { "cpu" }
     }
 
+    /// The host threads that each entrant has.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
     /// What chooses it on the command line.
     pub fn options(&self) -> String {
-        match self.cuda_stream() {
+        let device = match self.cuda_stream() {
             Some(_) => "--device cuda".into(),
             None => format!("--device cpu --threads {}", self.threads),
+        };
+        match &self.rivals {
+            Rivals::All => device,
+            Rivals::Only(names) if names.is_empty() => format!("{device} --alone"),
+            Rivals::Only(names) => format!("{device} --peer {}", names.join(",")),
         }
     }
 
@@ -67,6 +106,11 @@ impl Arena {
         format!("{brand} {}", self.device.info().name)
     }
 
+    /// True if entrants run on several threads of the CPU.
+    pub(crate) fn is_threaded(&self) -> bool {
+        self.cuda_stream().is_none() && self.threads > 1
+    }
+
     /// The `CUstream` on which GPU peers must queue their work.
     pub(crate) fn cuda_stream(&self) -> Option<usize> {
         self.device.as_cuda().map(|cuda| cuda.raw_stream() as usize)
@@ -77,6 +121,11 @@ impl Arena {
         const ROTATED_BYTES: usize = 256 << 20;
         const MAX_COPIES: usize = 256;
         self.cuda_stream().map_or(1, |_| ROTATED_BYTES.div_ceil(bytes.max(1)).min(MAX_COPIES))
+    }
+
+    /// What `compute` returns, or an empty value if outputs are not checked.
+    pub(crate) fn reference<T: Default>(&self, compute: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.checks { compute() } else { Ok(T::default()) }
     }
 
     /// Values from -1 to 1.
@@ -113,20 +162,6 @@ impl Arena {
         Ok(Philox::new(seed).fill(&self.device, &Uniform::new(-T::one(), T::one())?, values)?)
     }
 
-    /// Gives each thread its number and an equal part of `0..count`.
-    pub(crate) fn split(&self, count: usize, work: impl Fn(usize, Range<usize>) + Sync) {
-        let threads = self.threads.min(count);
-        if threads <= 1 {
-            return work(0, 0..count);
-        }
-        self.pool.broadcast(|thread| {
-            let index = thread.index();
-            if index < threads {
-                work(index, count * index / threads..count * (index + 1) / threads);
-            }
-        });
-    }
-
     /// Gives the arena's threads to `work` that takes no device and runs on its caller's pool.
     pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
@@ -144,6 +179,7 @@ impl Arena {
         &self,
         plan: impl FnOnce() -> Result<T>,
     ) -> Result<(T, Duration)> {
+        self.device.synchronize()?;
         let start = Instant::now();
         let planned = plan()?;
         self.device.synchronize()?;

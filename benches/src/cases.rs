@@ -12,7 +12,7 @@ mod sparse;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::built_in::expand;
-use crate::peers::FftShape;
+use crate::peers::{FftShape, FilterShape};
 use crate::{Arena, Contest};
 
 /// Makes the data of a case, plans for it, and checks every entrant's output.
@@ -22,6 +22,14 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         return sparse::contest(arena, operation, element, matrix);
     }
     match case.split('/').collect::<Vec<_>>()[..] {
+        ["fft", "filter", real @ ("f32" | "f64"), len, taps] => {
+            let shape = FilterShape { len: size(len)?, taps: size(taps)? };
+            if real == "f32" {
+                fft::filter::contest::<f32>(arena, shape)
+            } else {
+                fft::filter::contest::<f64>(arena, shape)
+            }
+        }
         ["fft", kind, real @ ("f32" | "f64"), lengths, batch] => {
             let shape = FftShape::new(sizes(lengths)?, size(batch)?)?;
             if real == "f32" {
@@ -49,11 +57,18 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["elementwise", "black_scholes", "f64", count] => {
             elementwise::black_scholes(arena, size(count)?, libm::erf)
         }
+        ["elementwise", name @ ("sum_middle" | "centre" | "cumsum_middle"), "f32", shape] => {
+            elementwise::along_middle::<f32>(arena, name, &sizes(shape)?)
+        }
+        ["elementwise", name @ ("sum_middle" | "centre" | "cumsum_middle"), "f64", shape] => {
+            elementwise::along_middle::<f64>(arena, name, &sizes(shape)?)
+        }
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
-             blas/ROUTINE/TYPE/SIZE/BATCH, sparse/OPERATION/TYPE/MATRIX, \
-             rand/bits/u32/COUNT, rand/uniform|normal/f32|f64/COUNT, \
-             half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT"
+             fft/filter/f32|f64/LENGTH/TAPS, blas/ROUTINE/TYPE/SIZE/BATCH, \
+             sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, rand/uniform|normal/f32|f64/COUNT, \
+             half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT, \
+             elementwise/sum_middle|centre|cumsum_middle/f32|f64/AxBxC"
         ),
     }
 }
@@ -62,6 +77,7 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
 pub(crate) fn with_batch(stem: &str, bytes: usize) -> Result<String> {
     let real_bytes = |real| if real == "f32" { 4 } else { 8 };
     let (entry_bytes, lengths) = match stem.split('/').collect::<Vec<_>>()[..] {
+        ["fft", "filter", ..] => bail!("a filter has no batch"),
         ["fft", "r2c" | "c2r" | "dct2", real, shape] => (real_bytes(real), sizes(shape)?),
         ["fft", _, real, shape] => (2 * real_bytes(real), sizes(shape)?),
         ["blas", routine, element, lengths] => blas::first_operand([routine, element, lengths])?,
@@ -104,14 +120,20 @@ mod tests {
             sparse/spmv/f64/mesh:300 sparse/spmv/f64/rmat:7:4 sparse/spmv/c128/mesh:200 \
             sparse/spmm8/f64/stencil27:4 sparse/spmm8/f32/rmat:7:4 sparse/spmm8/c128/mesh:200 \
             sparse/cg/f64/stencil7:12 rand/bits/u32/1001 \
-            rand/uniform/f32/77 rand/uniform/f64/77 rand/normal/f32/77 rand/normal/f64/77 \
+            rand/uniform/f32/77 rand/uniform/f64/77 rand/normal/f32/78 rand/normal/f64/78 \
             half/f32-f16/99 half/f16-f32/99 half/f64-bf16/99 elementwise/triad/f32/999 \
-            elementwise/sum/f64/9999 elementwise/black_scholes/f64/999";
+            elementwise/sum/f64/9999 elementwise/black_scholes/f64/999 \
+            fft/c2c_in_place/f64/32/5 fft/c2c_in_place/f32/6x5/2 fft/filter/f64/1200/5 \
+            fft/filter/f32/500/130 sparse/spsv/f64/stencil7:5 sparse/spsv/f32/mesh:300 \
+            elementwise/sum_middle/f64/7x5x3 elementwise/sum_middle/f32/3x4x9 \
+            elementwise/centre/f64/7x5x3 elementwise/centre/f32/3x4x9 \
+            elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9";
         for case in forms.split_whitespace() {
             let contest = prepare(&arena, case).with_context(|| case)?;
             assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");
         }
         prepare(&arena, "blas/gemm_nt/f16/9x10x11/2")?;
+        assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }
 
@@ -124,18 +146,6 @@ mod tests {
             let contest = prepare(&arena, &format!("sparse/{case}")).with_context(|| case)?;
             assert!(contest.entrants.len() > 1, "{case} has no peer");
         }
-        Ok(())
-    }
-
-    #[test]
-    fn a_prefix_stands_for_the_cases_of_the_arena() -> Result<()> {
-        let arena = Arena::new(Cpu::new().into(), Some(2))?;
-        assert_eq!(expand(&arena, "fft/r2c"), ["fft/r2c/f64/128x128x128/1"]);
-        assert_eq!(expand(&arena, "fft/c2c/f64/64/1"), ["fft/c2c/f64/64/1"]);
-        assert_eq!(expand(&arena, "half/").len(), 5);
-        // Tests run in the crate's folder, from which the files are not found.
-        assert_eq!(expand(&Arena::new(Cpu::new().into(), Some(1))?, "sparse/spmv").len(), 5);
-        assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What the programs share: the choice of device, ranges of lengths, results files and the printing
 //! of times.
 
+use std::fmt;
 use std::fs::File;
 use std::io::Write;
 use std::ops::RangeInclusive;
@@ -19,7 +20,7 @@ use crate::cases::size;
 pub struct ArenaOptions {
     /// cpu, cuda or cuda:N [default: WARPMATH_DEVICE, else a GPU if there is one]
     #[arg(long)]
-    device: Option<AnyDevice>,
+    device: Option<String>,
     /// The threads of each entrant on the CPU [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -27,8 +28,13 @@ pub struct ArenaOptions {
 
 impl ArenaOptions {
     /// The arena that they name.
-    pub fn open(self) -> Result<Arena> {
-        Arena::new(self.device.map_or_else(AnyDevice::auto, Ok)?, self.threads)
+    pub fn open(&self) -> Result<Arena> {
+        Arena::new(self.device.as_deref().map_or_else(AnyDevice::auto, str::parse)?, self.threads)
+    }
+
+    /// The arguments that choose the same device in another process.
+    pub fn device_arguments(&self) -> impl Iterator<Item = &str> {
+        self.device.iter().flat_map(|name| ["--device", name])
     }
 }
 
@@ -40,6 +46,15 @@ impl Lengths {
     /// Every `step`th length of each range, from its first.
     pub fn every(step: usize, ranges: &[Self]) -> impl Iterator<Item = usize> {
         ranges.iter().flat_map(move |range| range.0.clone().step_by(step))
+    }
+}
+
+impl fmt::Display for Lengths {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.0.start(), self.0.end()) {
+            (first, last) if first == last => write!(f, "{first}"),
+            (first, last) => write!(f, "{first}..{last}"),
+        }
     }
 }
 

@@ -13,17 +13,19 @@ mod measure;
 mod peers;
 mod report;
 mod runtime;
-mod sample;
-mod sweep;
 
 pub use accuracy::{Accuracy, accuracy};
-pub use arena::Arena;
+pub use arena::{Arena, Rivals};
 pub use cases::{expand, prepare};
 pub use command_line::{ArenaOptions, JsonLines, Lengths, duration};
 pub use contest::Contest;
 #[cfg(feature = "mpi")]
 pub use distributed::report_distributed;
-pub use measure::{Measurement, measure};
-pub use report::write_report;
+pub use measure::baseline::Baseline;
+pub use measure::first_call::{first_call, first_calls};
+pub use measure::measure;
+pub use measure::results::{Duel, Measurement, SweepResult};
+pub use measure::spinning::shorten_spinning;
+pub use measure::sweep::Sweep;
+pub use report::{Ratios, write_report};
 pub use runtime::report_runtime;
-pub use sweep::{Duel, Sweep};

@@ -2,6 +2,8 @@
 
 mod pattern;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
@@ -12,10 +14,26 @@ use warpmath_runtime::narrow;
 
 use self::pattern::Pattern;
 
+/// Where the built-in cases' names put the outside files.
+const DEFAULT_FOLDER: &str = "../shared/data";
+
+/// The file that a case names. `WARPMATH_TEST_DATA` moves those in the default folder.
+pub(crate) fn located(path: &str) -> PathBuf {
+    let folder = std::env::var_os("WARPMATH_TEST_DATA").filter(|folder| !folder.is_empty());
+    moved(Path::new(path), folder.as_deref().map(Path::new))
+}
+
+fn moved(path: &Path, folder: Option<&Path>) -> PathBuf {
+    match (folder, path.strip_prefix(DEFAULT_FOLDER)) {
+        (Some(folder), Ok(rest)) => folder.join(rest),
+        _ => path.into(),
+    }
+}
+
 /// A generated matrix has each part of each value from -1 to 1.
 pub(crate) fn named<T: Scalar>(name: &str) -> Result<Csr<T>> {
     if let Some(path) = name.strip_prefix("file:") {
-        return Ok(Csr::read_matrix_market(path)?);
+        return Ok(Csr::read_matrix_market(located(path))?);
     }
     assemble(&Pattern::named(name, false)?, false, |row, columns, values| {
         let mut random = Random::seed_from_u64(!(row as u64));
@@ -98,6 +116,13 @@ fn joined<T: Element>(parts: Vec<Vec<T>>) -> Vec<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_files_of_the_default_folder_move() {
+        let [ours, own, folder] = ["../shared/data/matrices/a", "mine/a", "/data"].map(Path::new);
+        assert_eq!(moved(ours, Some(folder)), Path::new("/data/matrices/a"));
+        assert_eq!([moved(ours, None), moved(own, Some(folder))], [ours, own]);
+    }
 
     #[test]
     fn generated_matrices_have_the_entries_that_their_names_promise() -> Result<()> {

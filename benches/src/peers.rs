@@ -1,43 +1,37 @@
 //! The other libraries. Those in C are optional, and opened at run time where they can be.
 
-mod blas;
-pub(crate) mod cg;
-pub(crate) mod csr;
-pub(crate) mod cublas;
-pub(crate) mod cufft;
-pub(crate) mod curand;
-pub(crate) mod cusolver;
-pub(crate) mod cusparse;
-pub(crate) mod driver;
-mod fft;
-pub(crate) mod fftw;
-#[cfg(feature = "mpi")]
-pub(crate) mod fftw_mpi;
+mod c;
+mod composite;
 mod foreign;
-pub(crate) mod fortran;
-pub(crate) mod libxsmm;
-pub(crate) mod mkl;
-pub(crate) mod multiply;
+mod label;
 mod nvidia;
+mod problem;
 pub(crate) mod rust;
-pub(crate) mod rustfft;
-mod sparse;
-pub(crate) mod sprs;
+mod threads;
 mod versions;
 
 use anyhow::Result;
-use blas::letter;
-pub(crate) use blas::{GemmShape, GemvShape, Order, Squares, is_complex};
-pub(crate) use fft::{FftShape, Transform};
-pub(crate) use foreign::Missing;
-pub(crate) use sparse::{Block, PlainCsr};
-pub(crate) use versions::version;
+#[cfg(feature = "mpi")]
+pub(crate) use c::fftw_mpi;
+pub(crate) use c::{fftw, fortran, libxsmm, mkl};
+pub(crate) use composite::{cg, multiply, overlap_save};
+pub(crate) use foreign::{Missing, Refused};
+pub(crate) use label::Label;
+pub(crate) use nvidia::{cublas, cufft, curand, cusolver, cusparse, driver};
+pub(crate) use problem::blas::{GemmShape, GemvShape, Order, Squares, is_complex};
+use problem::blas::{letter, transposition};
+pub(crate) use problem::elementwise::AlongMiddle;
+pub(crate) use problem::fft::{FftShape, FilterShape, Transform};
+pub(crate) use problem::sparse::{Block, PlainCsr, SlicedEll};
+pub(crate) use rust::{csr, faer, loops, phastft, rustfft, sprs};
+use threads::Threads;
+pub(crate) use versions::{caveat, version};
 use warpmath::Real;
 
 /// Does a case's work once.
 ///
 /// It trusts that the addresses are those of operands of the sizes that it was planned for, on the
-/// arena's device. The `unsafe` blocks of the peers rest on that, and on their vendors' headers.
+/// arena's device, and that nothing else uses them during the call.
 pub(crate) type Peer = Box<dyn FnMut(Addresses) -> Result<()>>;
 
 /// Takes turns on `count` peers, each with data of its own.

@@ -6,7 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use warpmath_benches::{ArenaOptions, Duel, JsonLines, Lengths, Sweep, duration};
+use warpmath_benches::{
+    ArenaOptions, Duel, JsonLines, Lengths, Ratios, Sweep, SweepResult, duration, shorten_spinning,
+};
+
+const ROUNDS: NonZero<usize> = NonZero::new(3).unwrap();
 
 /// Times warpmath against the best peer over many sizes. The ratio is the peer's time over ours.
 #[derive(Parser)]
@@ -29,14 +33,31 @@ struct Options {
     #[arg(long)]
     peer: Option<String>,
     /// Each side keeps the best of N
-    #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(long, value_name = "N", default_value_t = ROUNDS)]
     rounds: NonZero<usize>,
-    /// Appends one line of JSON for each length
+    /// Appends the whole sweep as one line of JSON, unless a case fails
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 }
 
+impl Options {
+    /// The options that choose the work, without those that have their defaults.
+    fn work(&self) -> String {
+        let lengths = Vec::from_iter(self.lengths.iter().map(Lengths::to_string)).join(",");
+        let words = [
+            Some(format!("--case '{}' --lengths {lengths}", self.case)),
+            (self.step.get() > 1).then(|| format!("--step {}", self.step)),
+            Some(format!("--megabytes {}", self.megabytes)),
+            self.peer.as_ref().map(|peer| format!("--peer {peer}")),
+            (self.rounds != ROUNDS).then(|| format!("--rounds {}", self.rounds)),
+        ];
+        Vec::from_iter(words.into_iter().flatten()).join(" ")
+    }
+}
+
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { shorten_spinning() };
     run(Options::parse()).map_or_else(
         |cause| {
             eprintln!("sweep: {cause:#}");
@@ -49,6 +70,7 @@ fn main() -> ExitCode {
 fn run(options: Options) -> Result<()> {
     let arena = options.arena.open()?;
     let mut json = JsonLines::open(options.json.as_deref())?;
+    let command = format!("sweep {} {}", arena.options(), options.work());
     let sweep = Sweep {
         template: options.case,
         bytes: (options.megabytes as usize) << 20,
@@ -61,10 +83,9 @@ fn run(options: Options) -> Result<()> {
     let (mut duels, mut failures) = (Vec::new(), 0);
     for length in Lengths::every(options.step.get(), &options.lengths) {
         let case = sweep.case(length)?;
-        match sweep.measure(&arena, &case) {
+        match sweep.measure(&arena, length) {
             Ok(duel) => {
-                print_row(&duel);
-                json.append(&duel)?;
+                print_row(&case, &duel);
                 duels.push(duel);
             }
             Err(cause) => {
@@ -73,21 +94,31 @@ fn run(options: Options) -> Result<()> {
             }
         }
     }
-    if !duels.is_empty() {
-        print_summary(duels);
-    }
+    print_summary(&sweep, &duels)?;
     ensure!(failures == 0, "{failures} of the cases failed");
+    json.append(&SweepResult {
+        case: sweep.template,
+        device: arena.kind().into(),
+        hardware: arena.hardware(),
+        threads: arena.threads(),
+        command,
+        sweep: duels,
+    })
+}
+
+fn print_row(case: &str, duel: &Duel) {
+    let [ours, peer] = [duel.seconds, duel.peer_seconds].map(f64::from).map(duration);
+    println!("{case:<36} {ours:>9} {peer:>9} {:>6.2}  {}", duel.ratio(), duel.peer);
+}
+
+fn print_summary(sweep: &Sweep, duels: &[Duel]) -> Result<()> {
+    let Some(ratios) = Ratios::of(duels.iter().map(Duel::ratio)) else { return Ok(()) };
+    let (count, mean) = (ratios.count(), ratios.geometric_mean());
+    println!("\nThe geometric mean of {count} ratios is {mean:.3}. The lowest:");
+    let mut duels = Vec::from_iter(duels);
+    duels.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+    for duel in duels.into_iter().take(5) {
+        print_row(&sweep.case(duel.length)?, duel);
+    }
     Ok(())
-}
-
-fn print_row(duel: &Duel) {
-    let [ours, peer] = [duel.seconds, duel.peer_seconds].map(duration);
-    println!("{:<36} {ours:>9} {peer:>9} {:>6.2}  {}", duel.case, duel.ratio, duel.peer);
-}
-
-fn print_summary(mut duels: Vec<Duel>) {
-    let mean = duels.iter().map(|duel| duel.ratio.ln()).sum::<f64>() / duels.len() as f64;
-    println!("\nThe geometric mean of {} ratios is {:.3}. The lowest:", duels.len(), mean.exp());
-    duels.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
-    duels.iter().take(5).for_each(print_row);
 }

@@ -6,6 +6,7 @@ mod in_place;
 mod residual;
 
 use anyhow::{Result, bail};
+use faer::traits::ComplexField;
 use warpmath::{Array, AsView, Complex64, Element, Scalar, View, f16};
 use warpmath_runtime::ElementType;
 
@@ -14,6 +15,9 @@ use super::{size, sizes};
 use crate::ceiling::Work;
 use crate::peers::{GemmShape, GemvShape, is_complex};
 use crate::{Arena, Contest};
+
+/// Up to this batch, cuBLAS also tries a call for each item.
+const MAX_ONE_BY_ONE: usize = 64;
 
 pub(super) fn contest(
     arena: &Arena,
@@ -29,7 +33,12 @@ pub(super) fn contest(
     }
 }
 
-fn typed<T: Entry>(arena: &Arena, routine: &str, lengths: &str, batch: usize) -> Result<Contest> {
+fn typed<T: Entry + ComplexField>(
+    arena: &Arena,
+    routine: &str,
+    lengths: &str,
+    batch: usize,
+) -> Result<Contest> {
     if let Some(shape) = gemm_shape(routine, lengths, batch)? {
         return gemm::contest::<T>(arena, shape);
     }
@@ -85,12 +94,9 @@ fn gemm_shape(routine: &str, lengths: &str, batch: usize) -> Result<Option<GemmS
 
 /// The work of moving `entries` of `T`, and of `products` multiplications with an addition.
 fn work<T: Scalar>(entries: usize, products: f64) -> Work {
-    Work {
-        bytes: entries * size_of::<T>(),
-        flops: products * if is_complex::<T>() { 8.0 } else { 2.0 },
-        real: ElementType::of::<T::Real>(),
-        tensor_cores: true,
-    }
+    let flops = products * if is_complex::<T>() { 8.0 } else { 2.0 };
+    let work = Work::computing(entries * size_of::<T>(), flops, ElementType::of::<T::Real>());
+    Work { tensor_cores: true, ..work }
 }
 
 fn oriented<T: Element>(stored: &Array<T>, transposed: bool) -> View<'_, T> {

@@ -1,15 +1,17 @@
 //! The cases that a prefix stands for.
 
-use std::path::Path;
+use crate::{Arena, matrices};
 
-use crate::Arena;
+const GPU: &str = include_str!("built_in/gpu.txt");
+const ONE_THREAD: &str = include_str!("built_in/one_thread.txt");
+const SEVERAL_THREADS: &str = include_str!("built_in/several_threads.txt");
 
 /// The built-in cases under `name` if it is a prefix of some or `all`, and else `name` itself.
 ///
 /// A CPU takes the cases for other threads if there are none for its own.
 pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
     let lists = match (arena.cuda_stream(), arena.threads) {
-        (Some(_), _) => [GPU, &[]],
+        (Some(_), _) => [GPU, ""],
         (None, 1) => [ONE_THREAD, SEVERAL_THREADS],
         (None, _) => [SEVERAL_THREADS, ONE_THREAD],
     };
@@ -17,7 +19,7 @@ pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
     let is_under = |case: &&str| {
         prefix == "all" || case.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('/'))
     };
-    let found = lists.map(|list| list.iter().copied().filter(is_under).collect::<Vec<_>>());
+    let found = lists.map(|list| list.lines().filter(is_under).collect::<Vec<_>>());
     match found.into_iter().find(|cases| !cases.is_empty()) {
         Some(cases) => cases.into_iter().filter(|case| has_its_file(case)).collect(),
         None => vec![name],
@@ -26,183 +28,45 @@ pub fn expand<'a>(arena: &Arena, name: &'a str) -> Vec<&'a str> {
 
 /// The files are not in the repository.
 fn has_its_file(case: &str) -> bool {
-    let is_there = case.split_once("/file:").is_none_or(|(_, path)| Path::new(path).exists());
+    let is_there =
+        case.split_once("/file:").is_none_or(|(_, path)| matrices::located(path).exists());
     if !is_there {
         eprintln!("{case} is left out, because its file is missing");
     }
     is_there
 }
 
-const GPU: &[&str] = &[
-    "fft/c2c/f64/64/524288",
-    "fft/c2c/f64/1024/32768",
-    "fft/c2c/f64/4096/8192",
-    "fft/c2c/f64/8192/4096",
-    "fft/c2c/f64/1000/33554",
-    "fft/c2c/f64/2187/15342",
-    "fft/c2c/f64/1001/33520",
-    "fft/c2c/f64/127/264208",
-    "fft/c2c/f64/257/130561",
-    "fft/c2c/f64/1009/33255",
-    "fft/c2c/f64/2039/16456",
-    "fft/c2c/f64/4093/8198",
-    "fft/c2c/f64/65537/511",
-    "fft/c2c/f64/16384/2048",
-    "fft/c2c/f64/65536/512",
-    "fft/c2c/f64/1048576/32",
-    "fft/c2c/f64/1000000/33",
-    "fft/c2c/f64/16777216/2",
-    "fft/c2c/f64/64x64/8192",
-    "fft/c2c/f64/1024x1024/32",
-    "fft/c2c/f64/4096x4096/2",
-    "fft/c2c/f64/32x32x32/1024",
-    "fft/c2c/f64/256x256x256/2",
-    "fft/c2c/f64/300x300x300/1",
-    "fft/r2c/f64/1024/32768",
-    "fft/r2c/f64/1048576/32",
-    "fft/r2c/f64/256x256x256/2",
-    "fft/c2r/f64/1000/33554",
-    "fft/convolve/f64/1024/32768",
-    "fft/c2c/f32/1024/32768",
-    "fft/c2c/f32/1009/33255",
-    "blas/gemm/f64/3/3728270",
-    "blas/gemm/f64/4/2097152",
-    "blas/gemm/f64/8/524288",
-    "blas/gemm/f64/12/233016",
-    "blas/gemm/f64/16/131072",
-    "blas/gemm/f64/32/32768",
-    "blas/gemm/f64/64/8192",
-    "blas/gemm/f64/128/2048",
-    "blas/gemm/f64/256/512",
-    "blas/gemm/f64/4096/2",
-    "blas/gemm/f32/8/524288",
-    "blas/gemm/f32/4096/2",
-    "blas/gemm/c128/1024/32",
-    "blas/gemm/f16/4096/2",
-    "blas/getrf/f64/4/1048576",
-    "blas/getrf/f64/8/262144",
-    "blas/getrf/f64/16/65536",
-    "blas/getrf/f64/32/16384",
-    "blas/getrf/f64/64/4096",
-    "blas/getrf/f64/128/1024",
-    "blas/getrf/f64/4096/1",
-    "blas/potrf/f64/16/65536",
-    "blas/trsm/f64/16/65536",
-    "blas/gemv/f64/8192/1",
-    "blas/dot/f64/67108864/1",
-    "sparse/spmv/f64/stencil7:32",
-    "sparse/spmv/f64/stencil7:64",
-    "sparse/spmv/f64/stencil7:96",
-    "sparse/spmv/f64/stencil7:128",
-    "sparse/spmv/f64/stencil7:256",
-    "sparse/spmv/f64/stencil27:160",
-    "sparse/spmv/f64/mesh:4000000",
-    "sparse/spmv/f64/rmat:22:16",
-    "sparse/spmv/f32/stencil27:160",
-    "sparse/spmm8/f64/stencil27:100",
-    "sparse/cg/f64/stencil7:256",
-    "sparse/cg/f64/stencil7:32",
-    "rand/bits/u32/268435456",
-    "rand/uniform/f64/268435456",
-    "rand/normal/f32/268435456",
-    "rand/normal/f64/268435456",
-    "half/f32-f16/268435456",
-    "half/f16-f32/268435456",
-    "half/f64-f16/268435456",
-    "half/f32-bf16/268435456",
-    "elementwise/triad/f64/67108864",
-    "elementwise/black_scholes/f64/16777216",
-    "elementwise/sum/f64/1000000",
-    "elementwise/sum/f64/134217728",
-];
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
 
-const ONE_THREAD: &[&str] = &[
-    "fft/c2c/f64/64/1",
-    "fft/c2c/f64/256/1",
-    "fft/c2c/f64/1024/1",
-    "fft/c2c/f64/4096/1",
-    "fft/c2c/f64/65536/1",
-    "fft/c2c/f64/1000/1",
-    "fft/c2c/f64/2187/1",
-    "fft/c2c/f64/1001/1",
-    "fft/c2c/f64/1009/1",
-    "fft/c2c/f64/65537/1",
-    "fft/c2c/f64/1048576/1",
-    "fft/c2c/f32/4096/1",
-    "fft/r2c/f64/4096/1",
-    "fft/dct2/f64/4096/1",
-    "blas/gemm/f64/64/1",
-    "blas/gemm/f64/256/1",
-    "blas/gemm/f64/2048x16x2048/1",
-    "blas/gemm/f64/4/512",
-    "blas/gemm/f64/8/128",
-    "blas/gemm/f64/16/32",
-    "blas/gemm/f64/32/8",
-    "blas/gemm/f64/3/910",
-    "blas/gemm/f64/6/227",
-    "blas/gemm/f64/12/56",
-    "blas/gemm/f64/24/14",
-    "blas/gemm/f64/128/1",
-    "blas/getrf/f64/4/8192",
-    "blas/getrf/f64/6/3640",
-    "blas/getrf/f64/8/2048",
-    "blas/getrf/f64/12/910",
-    "blas/getrf/f64/16/512",
-    "blas/getrf/f64/24/227",
-    "blas/getrf/f64/32/128",
-    "blas/getrf/f64/64/32",
-    "blas/getrf/f64/128/8",
-    "sparse/spmv/f64/stencil7:16",
-    "sparse/spmv/f64/stencil7:32",
-    "sparse/spmv/f64/stencil7:64",
-    "sparse/spmv/f64/stencil7:96",
-    "sparse/spmv/f64/stencil7:128",
-    "sparse/spmv/f64/file:../shared/data/matrices/bcsstk33.mtx.gz",
-    "sparse/spmv/f64/file:../shared/data/matrices/s3rmt3m3.mtx.gz",
-    "sparse/spmv/f64/file:../shared/data/matrices/memplus.mtx.gz",
-    "sparse/spmv/f64/file:../shared/data/matrices/ca-AstroPh.mtx.gz",
-    "sparse/spmv/f64/file:../shared/data/matrices/luxembourg_osm.mtx.gz",
-    "half/f32-f16/16384",
-    "half/f32-f16/67108864",
-    "half/f16-f32/67108864",
-    "half/f64-f16/67108864",
-    "half/f32-bf16/67108864",
-];
+    use anyhow::Result;
+    use warpmath::Cpu;
 
-const SEVERAL_THREADS: &[&str] = &[
-    "fft/c2c/f64/64/16384",
-    "fft/c2c/f64/1024/1024",
-    "fft/c2c/f64/4194304/1",
-    "fft/c2c/f64/1024x1024/1",
-    "fft/c2c/f64/128x128x128/1",
-    "fft/r2c/f64/128x128x128/1",
-    "blas/gemm/f64/4/524288",
-    "blas/gemm/f64/16/32768",
-    "blas/gemm/f64/32/8192",
-    "blas/gemm/f64/2048/1",
-    "blas/gemm/f32/2048/1",
-    "blas/gemm/c128/1024/1",
-    "blas/getrf/f64/4/65536",
-    "blas/getrf/f64/8/16384",
-    "blas/getrf/f64/16/4096",
-    "blas/getrf/f64/32/1024",
-    "blas/potrf/f64/8/16384",
-    "blas/getrf/f64/2048/1",
-    "blas/trsm/f64/1024/1",
-    "blas/gemv/f64/4096/1",
-    "sparse/spmv/f64/stencil7:160",
-    "sparse/spmv/f64/stencil27:100",
-    "sparse/spmv/f64/mesh:1000000",
-    "sparse/spmv/f64/rmat:20:16",
-    "sparse/spmm8/f64/stencil27:100",
-    "sparse/spmm8/f64/mesh:1000000",
-    "sparse/cg/f64/stencil7:128",
-    "sparse/read/f64/stencil27:50",
-    "rand/bits/u32/16777216",
-    "rand/uniform/f64/16777216",
-    "rand/normal/f32/16777216",
-    "rand/normal/f64/16777216",
-    "elementwise/triad/f64/16777216",
-    "elementwise/black_scholes/f64/4194304",
-    "elementwise/sum/f64/33554432",
-];
+    use super::*;
+
+    #[test]
+    fn a_prefix_stands_for_the_cases_of_the_arena() -> Result<()> {
+        let [one, two] = [1, 2].map(|threads| Arena::new(Cpu::new().into(), Some(threads)));
+        let (one, two) = (one?, two?);
+        assert_eq!(expand(&one, "rand/normal"), ["rand/normal/f64/4096"]);
+        assert_eq!(expand(&two, "rand/normal/f64/"), ["rand/normal/f64/16777216"]);
+        assert_eq!(expand(&two, "fft/dct2/f64"), ["fft/dct2/f64/4096/1"]);
+        assert_eq!(expand(&two, "fft/c2c/f64/10"), ["fft/c2c/f64/10"]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_case_without_its_file_is_left_out() {
+        assert!(!has_its_file("sparse/spmv/f64/file:absent.mtx"));
+        assert!(has_its_file("sparse/spmv/f64/file:Cargo.toml"));
+    }
+
+    #[test]
+    fn no_list_has_a_case_twice() {
+        for list in [GPU, ONE_THREAD, SEVERAL_THREADS] {
+            let mut seen = HashSet::new();
+            list.lines().for_each(|case| assert!(seen.insert(case), "{case}"));
+        }
+    }
+}

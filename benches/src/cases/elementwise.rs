@@ -1,48 +1,52 @@
+//! The cases of `elementwise/NAME/TYPE/SIZE`.
+
+mod middle;
+
 use std::cell::Cell;
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ndarray::{ArrayView1, ArrayViewMut1, Zip, s};
+use ndarray::{Zip, s};
 use rayon::prelude::*;
 use warpmath::elementwise::{Expr, map, sum, update};
 use warpmath::{Array, Device, Real};
 
+pub(super) use self::middle::along_middle;
 use crate::ceiling::Work;
-use crate::contest::{Check, Entries, Expected, Operands, Value};
-use crate::peers::rust;
-use crate::sample::Sample;
+use crate::contest::{Check, Entries, Expected, Operands, Value, on_host};
+use crate::peers::{Peer, rust};
 use crate::{Arena, Contest};
 
 const RATE: f64 = 0.03;
 const VOLATILITY: f64 = 0.25;
 
 fn doubles<T: Value>(array: &Array<T>) -> Result<Vec<f64>> {
-    Ok(array.to_vec()?.into_par_iter().map(|value| value.exact().re).collect())
+    Ok(on_host(array)?.par_iter().map(|value| value.exact().re).collect())
 }
 
 fn expected<T: Real + Value>(count: usize, value: impl Fn(usize) -> f64 + Sync) -> Expected<T> {
     let values = (0..count).into_par_iter().map(|i| T::of(value(i))).collect();
-    Expected { sample: Sample::All, values, tolerance: 16.0 * T::epsilon().exact().re }
+    Expected { values, tolerance: 16.0 * T::epsilon().exact().re }
 }
 
-/// `sizes` are those of an input and of the output, and `peer` is for the CPU.
-fn contest<T: Real + Value, const N: usize>(
+/// The named peer is for the CPU.
+fn contest<T: Real + Value>(
     arena: &Arena,
-    inputs: Vec<Array<T>>,
-    sizes: [usize; 2],
+    operands: Operands<T, T>,
     check: Check<T>,
     ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
-    peer: impl Fn([ArrayView1<T>; N], ArrayViewMut1<T>) + Sync + 'static,
+    (name, peer): (&'static str, impl FnOnce(&Arena) -> Result<Peer>),
 ) -> Result<Contest> {
-    let operands = Operands { inputs, output: arena.device.zeros(sizes[1])? };
-    let work = Work::moving((N * sizes[0] + sizes[1]) * size_of::<T>());
+    let arrays = operands.inputs.iter().chain([&operands.output]);
+    let count: usize = arrays.map(|array| array.shape().iter().product::<usize>()).sum();
+    let work = Work::moving(count * size_of::<T>());
     let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
     if arena.cuda_stream().is_some() {
         entries.peer_with_other_output("copy", |arena| rust::device_copy(arena, work.bytes))?;
     } else {
-        entries.peer("ndarray", |arena| Ok(rust::ndarray(arena, sizes, peer)))?;
+        entries.peer(name, peer)?;
     }
     Ok(entries.close())
 }
@@ -56,9 +60,11 @@ pub(super) fn triad<T: Real + Value>(arena: &Arena, count: usize) -> Result<Cont
         map(&dev, (&on.inputs[0], &on.inputs[1]), &mut on.output, |(b, c)| b + c * scale)
     };
     let check = expected(count, |i| b[i] + 3.0 * c[i]).into();
-    contest(arena, inputs, [count; 2], check, ours, move |[b, c], a| {
-        Zip::from(a).and(b).and(c).par_for_each(|a, &b, &c| *a = b + c * scale);
-    })
+    let peer = rust::ndarray(arena, count, move |[b, c], a| {
+        Zip::from(a).and(b).and(c).par_for_each(|a: &mut T, &b, &c| *a = b + c * scale);
+    });
+    let operands = Operands { inputs, output: arena.device.zeros(count)? };
+    contest(arena, operands, check, ours, ("ndarray", |_: &Arena| Ok(peer)))
 }
 
 /// Our time includes waiting for the sum, which comes back to the host.
@@ -72,16 +78,20 @@ pub(super) fn total<T: Real + Value>(arena: &Arena, count: usize) -> Result<Cont
     let ours = move |on: &mut Operands<T, T>| {
         sum(&dev, &on.inputs[0], |x| x).map(|total| kept.set(Some(total)))
     };
-    let error = move |output: &Array<T>, _| {
-        let total = returned.take().unwrap_or(output.to_vec()?[0]);
-        Ok((total.exact().re - exact).abs() / count as f64)
-    };
-    let check = Check { error: Box::new(error), tolerance: T::epsilon().exact().re };
-    contest(arena, vec![values], [count, 1], check, ours, |[values], mut total| {
-        // `Zip` adds one value after another, and `sum` several at once.
-        let parts = values.axis_chunks_iter(ndarray::Axis(0), 1 << 14).into_par_iter();
-        total[0] = parts.map(|part| part.sum()).reduce(T::zero, |a, b| a + b);
-    })
+    let error =
+        move |total: &Array<T>, _| Ok((total.item()?.exact().re - exact).abs() / count as f64);
+    let copier = arena.device.clone();
+    let check = Check::new(T::epsilon().exact().re, error).collecting(move |output| {
+        returned.take().map_or(Ok(()), |total: T| Ok(copier.copy(&[total], output)?))
+    });
+    let operands = Operands { inputs: vec![values], output: arena.device.zeros(1)? };
+    contest(
+        arena,
+        operands,
+        check,
+        ours,
+        ("ndarray", |arena: &Arena| rust::ndarray_sum::<T>(arena, count)),
+    )
 }
 
 /// The price of a call, for plain numbers and for `Expr`s.
@@ -116,18 +126,11 @@ pub(super) fn black_scholes<T: Real + Value>(
             price!(spot, strike, years, T::of, Expr::erf)
         })
     };
-    contest(
-        arena,
-        vec![spots, terms],
-        [count; 2],
-        check.into(),
-        ours,
-        move |[spots, strikes, years], prices| {
-            Zip::from(prices).and(spots).and(strikes).and(years).par_for_each(
-                |out, &spot, &strike, &years| {
-                    *out = price!(spot, strike, years, T::of, erf);
-                },
-            );
-        },
-    )
+    let peer = rust::ndarray(arena, count, move |[spots, strikes, years], prices| {
+        Zip::from(prices).and(spots).and(strikes).and(years).par_for_each(
+            |out: &mut T, &spot, &strike, &years| *out = price!(spot, strike, years, T::of, erf),
+        );
+    });
+    let operands = Operands { inputs: vec![spots, terms], output: arena.device.zeros(count)? };
+    contest(arena, operands, check.into(), ours, ("ndarray", |_: &Arena| Ok(peer)))
 }

@@ -1,3 +1,7 @@
+//! The cases of `fft/KIND/TYPE/SHAPE/BATCH`.
+
+mod digest;
+pub(super) mod filter;
 mod reference;
 
 use std::time::Duration;
@@ -6,12 +10,12 @@ use ::rustfft::FftNum;
 use anyhow::{Result, bail, ensure};
 use warpmath::fft::{Convolution, Fft, Norm, RealFft, Trig, TrigFft};
 use warpmath::{Array, Complex, Complex64, Device, Real, Scalar};
-use warpmath_runtime::{ElementType, narrow, widen};
+use warpmath_runtime::{ElementType, widen};
 
+use self::digest::digest;
 use crate::ceiling::Work;
-use crate::contest::{Entries, Expected, Operands, Value};
-use crate::peers::{FftShape, Peer, Transform, cufft, fftw, mkl, multiply, rustfft};
-use crate::sample::Sample;
+use crate::contest::{Check, Entries, Operands, Sample, Value, relative_error};
+use crate::peers::{FftShape, Peer, Transform, cufft, fftw, mkl, multiply, phastft, rustfft};
 use crate::{Arena, Contest};
 
 /// Plans one call of a peer.
@@ -25,11 +29,12 @@ pub(super) fn contest<T: Real + Value + FftNum>(
     let case = Case { arena, shape, axes: (1..=shape.lengths.len() as isize).collect() };
     match kind {
         "c2c" => case.c2c::<T>(),
+        "c2c_in_place" => case.c2c_in_place::<T>(),
         "r2c" => case.r2c::<T>(),
         "c2r" => case.c2r::<T>(),
         "dct2" => case.dct2::<T>(),
         "convolve" => case.convolve::<T>(),
-        _ => bail!("the kind is {kind:?}; expected c2c, r2c, c2r, dct2 or convolve"),
+        _ => bail!("the kind is {kind:?}; expected c2c, c2c_in_place, r2c, c2r, dct2 or convolve"),
     }
 }
 
@@ -51,6 +56,22 @@ impl Case<'_> {
         let operands = Operands { inputs, output: dev.zeros(shape)? };
         let entries = self.entries(operands, 1.0, ours, reference::forward)?;
         self.against_peers::<T, _, _>(entries, Transform::Forward)
+    }
+
+    fn c2c_in_place<T: Real + FftNum>(&self) -> Result<Contest> {
+        let (dev, shape) = (&self.arena.device, self.shape.batched());
+        let ours = self.arena.time_planning(|| {
+            let plan = Fft::<T>::builder(&shape).axes(&self.axes).build(dev)?;
+            Ok(move |on: &mut Operands<Complex<T>, _>| plan.forward_in_place(&mut on.output))
+        })?;
+        let signal = self.arena.random_complex::<T>(1, &shape)?;
+        let check = self.expected(&signal, 1.0, reference::forward)?;
+        let work = Work { footprint: bytes(&signal), ..self.work::<T>(2 * bytes(&signal), 1.0) };
+        let originals = vec![dev.upload(&signal)?];
+        let operands = Operands { inputs: Vec::new(), output: signal };
+        let mut entries = Entries::in_place(self.arena, operands, originals, check, work, ours)?;
+        entries.allow_repeating(self.lifetime::<T>());
+        self.against_peers::<T, _, _>(entries, Transform::ForwardInPlace)
     }
 
     fn r2c<T: Real + FftNum>(&self) -> Result<Contest> {
@@ -106,13 +127,13 @@ impl Case<'_> {
             })
         })?;
         let spectrum = self.arena.random_complex::<T>(2, &self.shape.lengths)?;
-        let factors = widened(Sample::All, &spectrum)?;
+        let factors = Vec::from_iter(spectrum.to_vec()?.into_iter().map(widen));
         let inputs = vec![self.arena.random_complex::<T>(1, &shape)?, spectrum];
         let operands = Operands { inputs, output: dev.zeros(shape)? };
         let mut entries = self.entries(operands, 2.0, ours, |signals, lengths| {
             reference::convolve(signals, &factors, lengths)
         })?;
-        for (name, plan) in self.peers::<T>(Transform::Forward) {
+        for (name, plan) in self.peers::<T>(Transform::InverseInPlace) {
             entries.peer(name, |arena| {
                 let mut steps = [
                     plan(arena, self.shape, Transform::Forward)?,
@@ -133,22 +154,37 @@ impl Case<'_> {
         ours: (impl FnMut(&mut Operands<I, O>) -> warpmath::Result<()> + 'static, Duration),
         reference: impl FnOnce(Vec<Complex64>, &[usize]) -> Vec<Complex64>,
     ) -> Result<Entries<I, O>> {
-        let (points, batch) = (self.shape.points(), self.shape.batch);
-        let sample = Sample::spread(self.arena.checked_points / points, batch);
-        let input = widened(sample, &operands.inputs[0])?;
-        ensure!(input.iter().any(|&value| value != Complex64::ZERO), "the input is all zeros");
-        let expected = Expected {
-            sample,
-            values: reference(input, &self.shape.lengths).into_iter().map(narrow).collect(),
-            tolerance: self.tolerance::<O::Real>() * transforms.max(1.0).sqrt(),
-        };
-        let work = Work {
-            bytes: operands.inputs.iter().map(bytes).sum::<usize>() + bytes(&operands.output),
-            flops: transforms * 5.0 * (batch * points) as f64 * (points as f64).log2(),
-            real: ElementType::of::<O::Real>(),
-            tensor_cores: false,
-        };
-        Entries::new(self.arena, operands, expected, work, ours)
+        let expected = self.expected(&operands.inputs[0], transforms, reference)?;
+        let bytes = operands.inputs.iter().map(bytes).sum::<usize>() + bytes(&operands.output);
+        Entries::new(self.arena, operands, expected, self.work::<O::Real>(bytes, transforms), ours)
+    }
+
+    fn expected<I: Scalar, O: Scalar>(
+        &self,
+        input: &Array<I>,
+        transforms: f64,
+        reference: impl FnOnce(Vec<Complex64>, &[usize]) -> Vec<Complex64>,
+    ) -> Result<Check<O>> {
+        let sample =
+            Sample::spread(self.arena.checked_points / self.shape.points(), self.shape.batch);
+        let expected = self.arena.reference(|| {
+            let input = digest(sample, input)?;
+            ensure!(input.iter().any(|&value| value != Complex64::ZERO), "the input is all zeros");
+            Ok(reference(input, &self.shape.lengths))
+        })?;
+        let tolerance = self.tolerance::<O::Real>() * transforms.max(1.0).sqrt();
+        Ok(Check::new(tolerance, move |output, _| {
+            relative_error(&digest(sample, output)?, &expected)
+        }))
+    }
+
+    fn work<T: Real>(&self, bytes: usize, transforms: f64) -> Work {
+        let (points, batch) = (self.shape.points() as f64, self.shape.batch as f64);
+        Work::computing(
+            bytes,
+            transforms * 5.0 * batch * points * points.log2(),
+            ElementType::of::<T>(),
+        )
     }
 
     fn against_peers<T: Real + FftNum, I: Scalar, O: Value>(
@@ -164,10 +200,15 @@ impl Case<'_> {
 
     fn peers<T: Real + FftNum>(&self, kind: Transform) -> Vec<(&'static str, Planner)> {
         let (on_cpu, is_dft) = (self.arena.cuda_stream().is_none(), kind != Transform::Dct2);
-        let all: [(_, Planner, _); 4] = [
+        let all: [(_, Planner, _); 5] = [
             ("cufft", cufft::transform::<T>, !on_cpu),
             ("fftw", fftw::transform::<T>, on_cpu),
             ("rustfft", rustfft::transform::<T>, on_cpu && is_dft && self.axes.len() == 1),
+            (
+                "phastft",
+                phastft::transform::<T>,
+                on_cpu && phastft::can_transform(self.shape, kind),
+            ),
             ("mkl", mkl::transform::<T>, on_cpu && is_dft),
         ];
         all.into_iter().filter_map(|(name, plan, enters)| enters.then_some((name, plan))).collect()
@@ -186,16 +227,12 @@ impl Case<'_> {
         epsilons * widen(T::epsilon()).re * (2.0 * self.shape.points() as f64).log2().sqrt()
     }
 
-    /// What a peer leaves in its input is a partial transform, within a factor of 2n of what was
+    /// What a call leaves in its input is a whole or partial transform, within a factor of 2n of what was
     /// there. So this many calls, and the making of the input, stay within the normal exponents.
     fn lifetime<T: Real>(&self) -> u64 {
         let exponents = -widen(T::min_positive_value()).re.log2();
         (exponents / (2.0 * self.shape.points() as f64).log2()) as u64 - 1
     }
-}
-
-fn widened<T: Scalar>(sample: Sample, array: &Array<T>) -> Result<Vec<Complex64>> {
-    Ok(sample.download(array)?.into_iter().map(widen).collect())
 }
 
 fn bytes<T: Scalar>(array: &Array<T>) -> usize {

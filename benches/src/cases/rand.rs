@@ -1,3 +1,7 @@
+//! The cases of `rand/VARIATE/TYPE/COUNT`.
+
+mod fit;
+
 use std::f64::consts::{SQRT_2, TAU};
 use std::time::Duration;
 
@@ -9,14 +13,13 @@ use warpmath::rand::{Bits, Distribution, Normal, Philox, Uniform};
 use warpmath::{Device, Real};
 
 use crate::ceiling::Work;
-use crate::contest::{Entries, Expected, Operands, Value};
-use crate::peers::{Variate, curand, mkl, rust};
-use crate::sample::Sample;
+use crate::contest::{Check, Entries, Operands, Value, on_host, relative_error};
+use crate::peers::{Label, Variate, curand, mkl, rust};
 use crate::{Arena, Contest};
 
 pub(super) fn bits(arena: &Arena, count: usize) -> Result<Contest> {
-    let expected = expected(count, Sample::All, 0.0, |bits| (bits >> 32) as u32);
-    fill(arena, count, Variate::Bits, (Bits, StandardUniform), expected)
+    let check = check(0.0, |bits, _| (bits >> 32) as u32);
+    fill(arena, count, Variate::Bits, (Bits, StandardUniform), check)
 }
 
 pub(super) fn uniform<T: Real + Value>(arena: &Arena, count: usize) -> Result<Contest>
@@ -24,9 +27,9 @@ where
     StandardUniform: PeerDistribution<T>,
 {
     let digits = if size_of::<T>() == 4 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
-    let unit = |bits: u64| T::of((bits >> (64 - digits)) as f64 / (1u64 << digits) as f64);
+    let unit = move |bits: u64, _| T::of((bits >> (64 - digits)) as f64 / (1u64 << digits) as f64);
     let distributions = (Uniform::new(T::zero(), T::one())?, StandardUniform);
-    fill(arena, count, Variate::Uniform, distributions, expected(count, Sample::All, 0.0, unit))
+    fill(arena, count, Variate::Uniform, distributions, check(0.0, unit))
 }
 
 pub(super) fn normal<T: Real + Value>(arena: &Arena, count: usize) -> Result<Contest>
@@ -34,45 +37,40 @@ where
     StandardNormal: PeerDistribution<T>,
 {
     let (cell, tolerance) = if size_of::<T>() == 4 { (1 << 32, 2e-7) } else { (1 << 11, 1e-15) };
-    let deviate = |bits: u64| {
+    // One step of Newton's method takes a right deviate to the exact one, and moves a wrong one.
+    let deviate = move |bits: u64, got: T| {
         let (from_end, sign) = if bits >> 63 == 1 { (!bits, 1.0) } else { (bits, -1.0) };
-        T::of(sign * upper_quantile(((from_end / cell) | 1) as f64 * cell as f64 / 2f64.powi(64)))
+        let tail = ((from_end / cell) | 1) as f64 * cell as f64 / 2f64.powi(64);
+        T::of(sign * towards_upper_quantile(tail, sign * got.exact().re))
     };
-    let expected = expected(count, Sample::spread(1 << 16, count), tolerance, deviate);
-    fill(
-        arena,
-        count,
-        Variate::Normal,
-        (Normal::new(T::zero(), T::one())?, StandardNormal),
-        expected,
-    )
+    let distributions = (Normal::new(T::zero(), T::one())?, StandardNormal);
+    fill(arena, count, Variate::Normal, distributions, check(tolerance, deviate))
 }
 
-/// A quantile of the standard normal distribution, by Newton's method on the logarithm of its tail.
-fn upper_quantile(tail: f64) -> f64 {
-    (0..12).fold((-2.0 * tail.ln()).sqrt(), |x, _| {
-        let beyond = 0.5 * libm::erfc(x / SQRT_2);
-        x + (beyond / tail).ln() * beyond * TAU.sqrt() * (x * x / 2.0).exp()
-    })
+/// A step from `x` to a standard normal quantile, by Newton's method on the logarithm of its tail.
+fn towards_upper_quantile(tail: f64, x: f64) -> f64 {
+    let beyond = 0.5 * libm::erfc(x / SQRT_2);
+    x + (beyond / tail).ln() * beyond * TAU.sqrt() * (x * x / 2.0).exp()
 }
 
 /// `value` is what the distribution does to the words of one value, given at the top of a `u64`.
-fn expected<T: Value>(
-    count: usize,
-    sample: Sample,
-    tolerance: f64,
-    value: impl Fn(u64) -> T + Sync,
-) -> Expected<T> {
-    let at = |index: usize| {
-        let first = index * size_of::<T>() / 4;
-        let words = &philox(first as u64 / 4)[first % 4..][..size_of::<T>() / 4];
-        value(words.iter().fold(0, |bits, &word| bits >> 32 | u64::from(word) << 32))
-    };
-    let values = match sample {
-        Sample::All => (0..count).into_par_iter().map(at).collect(),
-        Sample::Every(step) => (0..count - 1).step_by(step).chain([count - 1]).map(at).collect(),
-    };
-    Expected { sample, values, tolerance }
+/// It also gets the value under test, as a first guess.
+fn check<T: Value>(tolerance: f64, value: impl Fn(u64, T) -> T + Sync + 'static) -> Check<T> {
+    Check::new(tolerance, move |output, _| {
+        let (got, mut expected) = (on_host(output)?, bytemuck::zeroed_vec(output.shape()[0]));
+        let per_counter = size_of::<[u32; 4]>() / size_of::<T>();
+        let groups = expected.par_chunks_mut(per_counter).zip(got.par_chunks(per_counter));
+        groups.enumerate().for_each(|(counter, (expected, got))| {
+            let words = philox(counter as u64);
+            for ((expected, &got), words) in
+                expected.iter_mut().zip(got).zip(words.chunks(4 / per_counter))
+            {
+                let bits = words.iter().fold(0, |bits, &word| bits >> 32 | u64::from(word) << 32);
+                *expected = value(bits, got);
+            }
+        });
+        relative_error(&got, &expected)
+    })
 }
 
 fn fill<T: Value>(
@@ -83,24 +81,35 @@ fn fill<T: Value>(
         impl Distribution<T> + 'static,
         impl PeerDistribution<T> + Sync + 'static,
     ),
-    expected: Expected<T>,
+    check: Check<T>,
 ) -> Result<Contest> {
     let (dev, mut generator) = (arena.device.clone(), Philox::new(0));
     let operands = Operands::<T, T> { inputs: Vec::new(), output: dev.zeros(count)? };
     let ours = move |on: &mut Operands<T, T>| generator.fill(&dev, &distribution, &mut on.output);
     let work = Work::moving(count * size_of::<T>());
 
-    let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;
+    let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
+    let fit = fit::check(variate, count);
     if arena.cuda_stream().is_some() {
-        entries
-            .peer_with_other_output("curand", |arena| curand::fill::<T>(arena, variate, count))?;
-    } else {
-        entries
-            .peer_with_other_output("rand", |arena| Ok(rust::small_rng(arena, in_rand, count)))?;
-        // For normal values it has two forms of Box and Muller's method, and the inverse function.
-        for method in 0..if variate == Variate::Normal { 3 } else { 1 } {
-            entries.peer_with_other_output("mkl", |arena| {
-                mkl::fill::<T>(arena, variate, method, count)
+        let seekable = curand::SEEKABLE.map(|(way, choice)| (Label::from(("curand", way)), choice));
+        let twisters =
+            curand::TWISTERS.map(|(way, choice)| (Label::not_counted("curand_mt", way), choice));
+        for (label, choice) in seekable.into_iter().chain(twisters) {
+            entries.peer_with_check(label, &fit, |arena| {
+                curand::fill::<T>(arena, choice, variate, count)
+            })?;
+        }
+        return Ok(entries.close());
+    }
+    entries.peer_with_check("rand", &fit, |arena| rust::small_rng(arena, in_rand, count))?;
+    for &(way, method) in mkl::random::methods(variate) {
+        let generators = [
+            (Label::from(("mkl", way)), mkl::random::PHILOX),
+            (Label::not_counted("mkl_sfmt", way), mkl::random::SFMT),
+        ];
+        for (label, generator) in generators {
+            entries.peer_with_check(label, &fit, |arena| {
+                mkl::random::fill::<T>(arena, generator, variate, method, count)
             })?;
         }
     }

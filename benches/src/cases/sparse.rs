@@ -3,6 +3,7 @@
 mod cg;
 mod product;
 mod read;
+mod triangular;
 
 use anyhow::{Result, bail};
 use warpmath::Complex64;
@@ -20,7 +21,9 @@ pub(super) fn contest(
     match (operation, element) {
         ("cg", "f32") => cg::contest::<f32>(arena, matrix),
         ("cg", "f64") => cg::contest::<f64>(arena, matrix),
-        ("cg", _) => bail!("the type is {element:?}; expected f32 or f64"),
+        ("spsv", "f32") => triangular::contest::<f32>(arena, matrix),
+        ("spsv", "f64") => triangular::contest::<f64>(arena, matrix),
+        ("cg" | "spsv", _) => bail!("the type is {element:?}; expected f32 or f64"),
         (_, "f32") => typed::<f32>(arena, operation, matrix),
         (_, "f64") => typed::<f64>(arena, operation, matrix),
         (_, "c128") => typed::<Complex64>(arena, operation, matrix),
@@ -33,6 +36,6 @@ fn typed<T: Entry + Readable>(arena: &Arena, operation: &str, matrix: &str) -> R
         "spmv" => product::spmv::<T>(arena, matrix),
         "spmm8" => product::spmm::<T, 8>(arena, matrix),
         "read" => read::contest::<T>(arena, matrix),
-        _ => bail!("the operation is {operation:?}; expected spmv, spmm8, cg or read"),
+        _ => bail!("the operation is {operation:?}; expected spmv, spmm8, spsv, cg or read"),
     }
 }

@@ -16,6 +16,18 @@ impl fmt::Display for Missing {
 
 impl std::error::Error for Missing {}
 
+/// The error for an installed peer that will not do a case in one of its ways.
+#[derive(Debug)]
+pub(crate) struct Refused(pub String);
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
+
 /// A library that stays open, since it may have started threads.
 #[derive(Clone, Copy)]
 pub(super) struct Library(&'static libloading::Library);
@@ -71,11 +83,11 @@ pub(super) fn check(function: &str, status: i32) -> Result<()> {
 /// A handle of a C library, and the function that releases it.
 pub(super) struct Owned {
     handle: usize,
-    release: Box<dyn Fn(usize)>,
+    release: Box<dyn Fn(usize) + Send + Sync>,
 }
 
 impl Owned {
-    pub fn new(handle: usize, release: impl Fn(usize) + 'static) -> Self {
+    pub fn new(handle: usize, release: impl Fn(usize) + Send + Sync + 'static) -> Self {
         Self { handle, release: Box::new(release) }
     }
 

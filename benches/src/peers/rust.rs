@@ -1,16 +1,22 @@
-//! Peers in Rust. Each is serial, and split over the threads here.
+//! Peers in Rust. Those that are serial are split over the threads here.
+
+pub(crate) mod csr;
+pub(crate) mod faer;
+pub(crate) mod loops;
+pub(crate) mod phastft;
+pub(crate) mod rustfft;
+pub(crate) mod sprs;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use anyhow::Result;
-use ndarray::{ArrayView1, ArrayViewMut1};
+use ndarray::{ArrayView1, ArrayViewMut1, aview1};
 use rand::distr::Distribution;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use warpmath::{Device, Element};
+use warpmath::{Device, Element, Real};
 
-use super::{Peer, rotating};
+use super::{Peer, Threads, rotating};
 use crate::Arena;
 
 /// # Safety
@@ -32,27 +38,23 @@ pub(crate) fn small_rng<T: Element>(
     arena: &Arena,
     from: impl Distribution<T> + Sync + 'static,
     count: usize,
-) -> Peer {
-    let generators: Vec<_> =
-        (0..arena.threads as u64).map(|seed| Mutex::new(SmallRng::seed_from_u64(seed))).collect();
-    let (arena, bits) =
-        (arena.clone(), std::any::TypeId::of::<T>() == std::any::TypeId::of::<u32>());
-    Box::new(move |on| {
-        arena.split(count, |thread, part| {
-            let mut shared = generators[thread].lock().expect("no thread panics");
+) -> Result<Peer> {
+    let mut threads = Threads::with_states(arena, |seed| Ok(SmallRng::seed_from_u64(seed as u64)))?;
+    let bits = std::any::TypeId::of::<T>() == std::any::TypeId::of::<u32>();
+    Ok(Box::new(move |on| {
+        threads.split(count, |kept, part| {
             // A local copy stays in registers.
-            let mut generator = shared.clone();
-            // SAFETY: see `Peer`. Each thread has its own part.
+            let mut generator = kept.clone();
+            // SAFETY: the output has `count` values, and no other thread has this part.
             let values = unsafe { output::<T>(on.output, part) };
             if bits {
                 generator.fill(bytemuck::cast_slice_mut::<T, u8>(values));
             } else {
                 values.iter_mut().for_each(|value| *value = from.sample(&mut generator));
             }
-            *shared = generator;
-        });
-        Ok(())
-    })
+            *kept = generator;
+        })
+    }))
 }
 
 /// A function from one slice to another.
@@ -60,32 +62,48 @@ pub(crate) fn slices<I: Element, O: Element>(
     arena: &Arena,
     count: usize,
     convert: fn(&[I], &mut [O]),
-) -> Peer {
-    let arena = arena.clone();
-    Box::new(move |on| {
-        // SAFETY: see `Peer`. Each thread has its own part.
-        arena.split(count, |_, part| unsafe {
+) -> Result<Peer> {
+    let mut threads = Threads::new(arena)?;
+    Ok(Box::new(move |on| {
+        // SAFETY: both arrays have `count` values, and no other thread has this part.
+        threads.split(count, |(), part| unsafe {
             convert(input(on.inputs[0], part.clone()), output(on.output, part))
-        });
-        Ok(())
-    })
+        })
+    }))
 }
 
-/// Gives `work` the arena's threads, the `N` inputs of `count` values each, and the output.
+/// ndarray's `sum` of each thread's parts. Its parallel `Zip` would add one value after another.
+pub(crate) fn ndarray_sum<T: Real>(arena: &Arena, count: usize) -> Result<Peer> {
+    /// One running sum over more values than this would be less accurate than ours.
+    const CHUNK: usize = 1 << 14;
+    let mut threads = Threads::new(arena)?;
+    Ok(Box::new(move |on| {
+        // SAFETY: the input has `count` values, and the output has one.
+        let (values, total) =
+            unsafe { (input::<T>(on.inputs[0], 0..count), output(on.output, 0..1)) };
+        total[0] = threads.sum(count, |part| {
+            values[part].chunks(CHUNK).map(|chunk| aview1(chunk).sum()).fold(T::zero(), T::add)
+        })?;
+        Ok(())
+    }))
+}
+
+/// Gives `work` the arena's rayon pool, and the `N` inputs and the output of `count` values each.
 ///
 /// All inputs but the first follow each other in the second array.
 pub(crate) fn ndarray<T: Element, const N: usize>(
     arena: &Arena,
-    [count, results]: [usize; 2],
+    count: usize,
     work: impl Fn([ArrayView1<T>; N], ArrayViewMut1<T>) + Sync + 'static,
 ) -> Peer {
     let arena = arena.clone();
     Box::new(move |on| {
-        // SAFETY: see `Peer`.
+        // SAFETY: the first array and the output have `count` values, the second array has `N - 1`
+        // times as many, and the three are distinct.
         let (inputs, output) = unsafe {
             let nth =
                 |i: usize| input(on.inputs[i.min(1)], i.max(1) * count - count..i.max(1) * count);
-            (std::array::from_fn(|i| nth(i).into()), output(on.output, 0..results).into())
+            (std::array::from_fn(|i| nth(i).into()), output(on.output, 0..count).into())
         };
         arena.install(|| work(inputs, output));
         Ok(())

@@ -1,20 +1,20 @@
-//! Asks each peer for its version.
+//! Asks each peer for its version, and for what holds it back.
 
 use std::ffi::{CStr, c_char};
 
 use anyhow::Result;
 
 use super::foreign::{Library, call, function};
-use super::{fortran, mkl, nvidia};
+use super::{fftw, fortran, mkl, nvidia};
 use crate::Arena;
 
 /// There is none for the peers that are a part of this crate.
 pub(crate) fn version(arena: &Arena, peer: &str) -> Result<Option<String>> {
-    // SAFETY: see `Peer`. Each text ends in a zero.
+    // SAFETY: each signature is that of the library's header, and each text ends in a zero.
     let text = unsafe {
         let owned = |text: *const c_char| CStr::from_ptr(text).to_string_lossy().into_owned();
         match peer {
-            "fftw" => owned(Library::open(&["libfftw3.so.3"])?.function("fftw_version")?),
+            "fftw" => return fftw::build().map(Some),
             "openblas" => {
                 let openblas = Library::open(fortran::OPENBLAS)?;
                 owned(function!(openblas, "openblas_get_config", fn() -> *const c_char)())
@@ -39,6 +39,17 @@ pub(crate) fn version(arena: &Arena, peer: &str) -> Result<Option<String>> {
         }
     };
     Ok(dotted_number(&text).map(String::from))
+}
+
+/// What holds a peer back on this machine, if anything is known to.
+pub(crate) fn caveat(arena: &Arena, peer: &str) -> Result<Option<String>> {
+    Ok(match peer {
+        "mkl" => {
+            mkl::runs_fallback(arena)?.then(|| "it runs its fallback code on this processor".into())
+        }
+        "fftw" => fftw::unused_instructions()?.map(|set| format!("it was built without {set}")),
+        _ => None,
+    })
 }
 
 fn locked(name: &str) -> Option<&'static str> {

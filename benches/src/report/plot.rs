@@ -60,8 +60,13 @@ pub(super) const PLOTS: [Plot; 5] = [
 const PANEL: (u32, u32) = (480, 360);
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 const OURS: RGBColor = RGBColor(0, 114, 178);
-const PEERS: [RGBColor; 3] =
-    [RGBColor(230, 159, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+const PEERS: [RGBColor; 5] = [
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 0, 0),
+];
 
 /// Cases in the order of their sizes.
 type Points<'a> = Vec<(f64, &'a Measurement)>;

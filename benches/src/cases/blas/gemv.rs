@@ -7,16 +7,12 @@ use rayon::prelude::*;
 use warpmath::{Complex64, Device, blas};
 use warpmath_runtime::{narrow, widen};
 
-use super::{Entry, oriented, work};
+use super::{Entry, MAX_ONE_BY_ONE, oriented, work};
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands};
 use crate::peers::fortran::{self, Vendor};
 use crate::peers::{GemvShape, cublas, mkl};
-use crate::sample::Sample;
 use crate::{Arena, Contest};
-
-/// Up to this batch, cuBLAS also tries a call for each item.
-const MAX_ONE_BY_ONE: usize = 64;
 
 pub(super) fn gemv<T: Entry>(arena: &Arena, shape: GemvShape) -> Result<Contest> {
     let (GemvShape { sizes: [m, n], transposed, batch }, dev) = (shape, arena.device.clone());
@@ -66,7 +62,7 @@ fn enter<T: Entry>(
     let squares: f64 = values.iter().map(|&sum| widen(sum).norm_sqr()).sum();
     let cancellation = ((batch * m * n) as f64 / 9.0 / squares).sqrt().max(1.0);
     let tolerance = 2.0 * T::EPSILON * (n as f64).sqrt() * cancellation;
-    let expected = Expected { sample: Sample::All, values, tolerance };
+    let expected = Expected { values, tolerance };
     let work = work::<T>(batch * shape.entries().iter().sum::<usize>(), (batch * m * n) as f64);
     let work = Work { tensor_cores: false, ..work };
     Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))
@@ -76,8 +72,15 @@ fn enter<T: Entry>(
 fn close<T: Entry>(arena: &Arena, shape: GemvShape, mut entries: Entries<T, T>) -> Result<Contest> {
     match arena.cuda_stream() {
         _ if shape.batch == 1 => {}
-        Some(_) => entries.peer("cublas", |arena| cublas::gemv::<T>(arena, shape))?,
-        None => entries.peer("mkl", |arena| mkl::batch::gemv::<T>(arena, shape))?,
+        Some(_) => {
+            entries.peer(("cublas", "strided batch"), |arena| cublas::gemv::<T>(arena, shape))?;
+            entries.peer(("cublas", "batch of pointers"), |arena| {
+                cublas::gemv_by_pointers::<T>(arena, shape)
+            })?;
+        }
+        None => {
+            entries.peer(("mkl", "strided batch"), |arena| mkl::batch::gemv::<T>(arena, shape))?
+        }
     }
     Ok(entries.close())
 }

@@ -2,20 +2,20 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use warpmath::blas::{self, Diagonal, Side, Triangle};
 use warpmath::{AnyDevice, Array, Device, Element};
-use warpmath_runtime::{narrow, widen};
+use warpmath_runtime::{ElementType, narrow, widen};
 
 use super::residual::{self, Matrices};
 use super::{Entry, work};
 use crate::ceiling::Work;
 use crate::contest::{Check, Entries, Operands, address};
 use crate::peers::fortran::{self, Vendor};
-use crate::peers::{Order, Peer, Squares, cublas, cusolver, mkl};
-use crate::sample::Sample;
+use crate::peers::{Label, Order, Peer, Squares, cublas, cusolver, faer, mkl};
 use crate::{Arena, Contest};
 
 /// A GPU's batched routines give a matrix to one block, and would take minutes beyond this order.
@@ -28,7 +28,10 @@ struct Peers {
     /// The orders of storage that they can take.
     orders: &'static [Order],
     fortran: fn(Vendor, &Arena, Squares) -> Result<Peer>,
-    mkl_batched: Option<Plan>,
+    /// It enters for `f64`.
+    faer: Plan,
+    /// Each with the name of its way.
+    mkl_batched: Vec<(&'static str, Plan)>,
     gpu_batched: (&'static str, Plan),
     gpu_one_by_one: (&'static str, Plan),
 }
@@ -38,7 +41,7 @@ const BOTH_ORDERS: &[Order] = &[Order::ColumnMajor, Order::RowMajor];
 pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
     let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
     let a = T::random(arena, 0, &[batch, n, n])?;
-    let (original, results, checked) = (case.sampled(&a)?, case.results.clone(), case.clone());
+    let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |lu: Matrices<T>| {
         let (mut pivots, statuses) = checked.take_results()?;
         // Only the peers are column-major, and they count from one.
@@ -56,7 +59,8 @@ pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
     let peers = Peers {
         orders: &[Order::ColumnMajor],
         fortran: fortran::getrf::<T>,
-        mkl_batched: Some(mkl::batch::getrf::<T>),
+        faer: faer::getrf,
+        mkl_batched: vec![("strided batch", mkl::batch::getrf::<T>)],
         gpu_batched: ("cublas", cublas::getrf::<T>),
         gpu_one_by_one: ("cusolver", cusolver::getrf_one_by_one::<T>),
     };
@@ -66,7 +70,7 @@ pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
 pub(super) fn potrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
     let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
     let a = positive_definite::<T>(arena, n, batch)?;
-    let (original, results, checked) = (case.sampled(&a)?, case.results.clone(), case.clone());
+    let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |l| residual::cholesky(&original, &l, &checked.take_results()?.1);
     let ours = move |on: &mut Operands<T, T>| {
         blas::potrf(&dev, Triangle::Lower, &mut on.output, &mut results.borrow_mut().1)
@@ -75,7 +79,11 @@ pub(super) fn potrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
     let peers = Peers {
         orders: BOTH_ORDERS,
         fortran: fortran::potrf::<T>,
-        mkl_batched: Some(mkl::batch::potrf::<T>),
+        faer: faer::potrf,
+        mkl_batched: vec![
+            ("strided batch", mkl::batch::potrf::<T>),
+            ("compact layout", mkl::compact::potrf::<T>),
+        ],
         gpu_batched: ("cusolver", cusolver::potrf::<T>),
         gpu_one_by_one: ("cusolver", cusolver::potrf_one_by_one::<T>),
     };
@@ -85,7 +93,7 @@ pub(super) fn potrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
 pub(super) fn geqrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
     let (case, dev) = (Case::<T>::new(arena, n, batch)?, arena.device.clone());
     let a = T::random(arena, 0, &[batch, n, n])?;
-    let (original, results, checked) = (case.sampled(&a)?, case.results.clone(), case.clone());
+    let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |qr| residual::qr(&original, &qr, &checked.take_results()?.0);
     let ours = move |on: &mut Operands<T, T>| {
         blas::geqrf(&dev, &mut on.output, &mut results.borrow_mut().0)
@@ -94,7 +102,8 @@ pub(super) fn geqrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
     let peers = Peers {
         orders: &[Order::ColumnMajor],
         fortran: fortran::geqrf::<T>,
-        mkl_batched: None,
+        faer: faer::geqrf,
+        mkl_batched: Vec::new(),
         gpu_batched: ("cublas", cublas::geqrf::<T>),
         gpu_one_by_one: ("cusolver", cusolver::geqrf_one_by_one::<T>),
     };
@@ -105,7 +114,7 @@ pub(super) fn geqrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
 pub(super) fn trsm<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
     let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
     let (a, b) = (positive_definite::<T>(arena, n, batch)?, T::random(arena, 1, &[batch, n, n])?);
-    let (triangles, original) = (case.sampled(&a)?, case.sampled(&b)?);
+    let (triangles, original) = (case.downloaded(&a)?, case.downloaded(&b)?);
     let error = move |x| residual::solution(&original, &triangles, &x);
     let operands = Operands { inputs: in_both_orders(&dev, &a)?.into(), output: b };
     let ours = move |Operands { inputs, output }: &mut Operands<T, T>| {
@@ -123,7 +132,8 @@ pub(super) fn trsm<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Co
     let peers = Peers {
         orders: BOTH_ORDERS,
         fortran: fortran::trsm::<T>,
-        mkl_batched: Some(mkl::batch::trsm::<T>),
+        faer: faer::trsm,
+        mkl_batched: vec![("strided batch", mkl::batch::trsm::<T>)],
         gpu_batched: ("cublas", cublas::trsm::<T>),
         gpu_one_by_one: ("cublas", cublas::trsm_one_by_one::<T>),
     };
@@ -136,7 +146,6 @@ struct Case<V> {
     arena: Arena,
     n: usize,
     batch: usize,
-    sample: Sample,
     /// A vector and a status for each matrix, which every entrant writes to.
     results: Rc<RefCell<(Array<V>, Array<u32>)>>,
 }
@@ -144,22 +153,21 @@ struct Case<V> {
 impl<V: Element> Case<V> {
     fn new(arena: &Arena, n: usize, batch: usize) -> Result<Self> {
         let results = (arena.device.zeros([batch, n])?, arena.device.full(batch, u32::MAX)?);
-        let sample = Sample::spread(arena.checked_points / (n * n), batch);
-        Ok(Self { arena: arena.clone(), n, batch, sample, results: Rc::new(results.into()) })
+        Ok(Self { arena: arena.clone(), n, batch, results: Rc::new(results.into()) })
     }
 
     fn cubes(&self) -> f64 {
         self.batch as f64 * (self.n as f64).powi(3)
     }
 
-    fn sampled<T: Element>(&self, matrices: &Array<T>) -> Result<Matrices<T>> {
-        Ok(Matrices { entries: self.sample.download(matrices)?, n: self.n, order: Order::RowMajor })
+    fn downloaded<T: Element>(&self, matrices: &Array<T>) -> Result<Matrices<T>> {
+        Ok(Matrices { entries: matrices.to_vec()?, n: self.n, order: Order::RowMajor })
     }
 
-    /// The sample's vectors and statuses. They are then spoilt, so that no entrant inherits them.
+    /// The vectors and statuses. They are then spoilt, so that no entrant inherits them.
     fn take_results(&self) -> Result<(Vec<V>, Vec<u32>)> {
         let (vectors, statuses) = &mut *self.results.borrow_mut();
-        let taken = (self.sample.download(vectors)?, self.sample.download(statuses)?);
+        let taken = (vectors.to_vec()?, statuses.to_vec()?);
         self.arena.device.copy(&[V::default()], vectors)?;
         self.arena.device.copy(&[u32::MAX], statuses)?;
         Ok(taken)
@@ -179,33 +187,38 @@ impl<V: Element> Case<V> {
             (address(&results.0), address(&results.1))
         };
         // The check owns the case, and so keeps the results' arrays for the peers.
-        let check = Check {
-            error: Box::new(move |output, order| {
-                error(Matrices { order, ..self.sampled(output)? })
-            }),
-            tolerance: (16 + 2 * n) as f64 * T::EPSILON,
-        };
-        let originals = in_both_orders(&arena.device, &operands.output)?;
-        let mut entries = Entries::in_place(&arena, operands, originals, check, work, ours)?;
+        let check = Check::new((16 + 2 * n) as f64 * T::EPSILON, move |output, order| {
+            error(Matrices { order, ..self.downloaded(output)? })
+        });
+        // What is overwritten is both read and written.
+        let work = Work { footprint: work.bytes / 2, ..work };
+        let originals = in_both_orders(&arena.device, &operands.output)?.into();
+        let mut entries =
+            Entries::in_place(&arena, operands, originals, check, work, (ours, Duration::ZERO))?;
         for &order in peers.orders {
             let squares = Squares { n, batch, order, vectors, statuses };
-            let mut enter = |name, plan: &dyn Fn(&Arena, Squares) -> Result<Peer>| {
-                entries.peer_in_order(name, order, |arena| plan(arena, squares))
+            let mut enter = |label: Label, plan: &dyn Fn(&Arena, Squares) -> Result<Peer>| {
+                entries.peer_in_order(label, order, |arena| plan(arena, squares))
             };
             if arena.cuda_stream().is_some() {
                 if n <= MAX_BATCHED || !squares.are_few() {
-                    enter(peers.gpu_batched.0, &peers.gpu_batched.1)?;
+                    enter((peers.gpu_batched.0, "batch of pointers").into(), &peers.gpu_batched.1)?;
                 }
                 if squares.are_few() {
-                    enter(peers.gpu_one_by_one.0, &peers.gpu_one_by_one.1)?;
+                    enter(peers.gpu_one_by_one.0.into(), &peers.gpu_one_by_one.1)?;
                 }
                 continue;
             }
             for vendor in Vendor::ALL {
-                enter(vendor.name(), &|arena, squares| (peers.fortran)(vendor, arena, squares))?;
+                enter(vendor.name().into(), &|arena, squares| {
+                    (peers.fortran)(vendor, arena, squares)
+                })?;
             }
-            if let Some(plan) = peers.mkl_batched.filter(|_| batch > 1) {
-                enter("mkl", &plan)?;
+            if ElementType::of::<T>() == ElementType::F64 {
+                enter("faer".into(), &peers.faer)?;
+            }
+            for &(way, plan) in peers.mkl_batched.iter().filter(|_| batch > 1) {
+                enter(("mkl", way).into(), &plan)?;
             }
         }
         Ok(entries.close())

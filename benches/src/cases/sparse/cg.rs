@@ -13,8 +13,7 @@ use super::Entry;
 use super::product::storage;
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands};
-use crate::peers::{self, PlainCsr, cg, cublas, cusparse, mkl};
-use crate::sample::Sample;
+use crate::peers::{self, PlainCsr, SlicedEll, cg, cublas, cusparse, mkl};
 use crate::{Arena, Contest, matrices};
 
 const ITERATIONS: usize = 100;
@@ -28,22 +27,24 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     let (b, mut x, zeros) = (arena.random::<T>(1, rows)?, dev.zeros(rows)?, dev.zeros::<T>(rows)?);
 
     // An early stop is `NotConverged` too, and would pass for speed.
-    let (mut iterations, mut residual) = (0, 1.0);
-    let counted = solver.with(&a).preconditioner(&jacobi).on_iteration(|report| {
-        (iterations, residual) = (report.iterations, report.relative_residual);
-        ControlFlow::Continue(())
-    });
-    match counted.solve(&dev, &b, &mut x) {
-        Err(cause) if cause.kind() != ErrorKind::NotConverged => return Err(cause.into()),
-        Err(_) if iterations == ITERATIONS => {}
-        outcome => {
-            bail!("warpmath stops after {iterations} of {ITERATIONS} iterations: {outcome:?}")
+    let note = arena.reference(|| {
+        let (mut iterations, mut residual) = (0, 1.0);
+        let counted = solver.with(&a).preconditioner(&jacobi).on_iteration(|report| {
+            (iterations, residual) = (report.iterations, report.relative_residual);
+            ControlFlow::Continue(())
+        });
+        match counted.solve(&dev, &b, &mut x) {
+            Err(cause) if cause.kind() != ErrorKind::NotConverged => return Err(cause.into()),
+            Err(_) if iterations == ITERATIONS => {}
+            outcome => {
+                bail!("warpmath stops after {iterations} of {ITERATIONS} iterations: {outcome:?}")
+            }
         }
-    }
-    let note = format!("residual {residual:.1e}; {}", storage(&a, &csr));
+        Ok(format!("residual {residual:.1e}; {}", storage(&a, &csr)))
+    })?;
 
     let reciprocals: Vec<_> = csr.diagonal()?.into_par_iter().map(T::recip).collect();
-    let expected = reference(&csr, &b.to_vec()?, &reciprocals);
+    let expected = arena.reference(|| Ok(reference(&csr, &b.to_vec()?, &reciprocals)))?;
     let operands = Operands { inputs: vec![b, dev.upload(&reciprocals)?], output: x };
     let ours = move |Operands { inputs, output }: &mut Operands<T, T>| {
         dev.copy(&zeros, output)?;
@@ -55,6 +56,7 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     // Each iteration reads the values and the diagonal, and reads and writes `x`, `r` and `p`.
     let work = Work {
         bytes: ITERATIONS * (csr.nnz() + 7 * rows) * size_of::<T>(),
+        footprint: (csr.nnz() + 4 * rows) * size_of::<T>(),
         flops: (ITERATIONS * (2 * csr.nnz() + 11 * rows)) as f64,
         real: ElementType::of::<T>(),
         tensor_cores: false,
@@ -63,20 +65,44 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     let mut entries = Entries::new(arena, operands, expected, work, (ours, planning))?;
     let plain = Rc::new(PlainCsr::upload(&arena.device, &csr)?);
     if arena.cuda_stream().is_some() {
-        for algorithm in cusparse::SPMV_ALGORITHMS {
-            entries.peer("cusparse", |arena| {
+        for (way, algorithm) in cusparse::SPMV_ALGORITHMS {
+            entries.peer(("cusparse", way), |arena| {
                 let spmv = cusparse::spmv(arena, plain.clone(), algorithm)?;
-                cg::jacobi(arena, rows, ITERATIONS, spmv, cublas::Level1::<T>::new(arena, rows)?)
+                cg::jacobi::<T>(
+                    arena,
+                    rows,
+                    ITERATIONS,
+                    spmv,
+                    cublas::Level1::<T>::new(arena, rows)?,
+                )
+            })?;
+        }
+        for height in cusparse::SLICE_HEIGHTS {
+            entries.peer(("cusparse_sell", format!("slices of {height}")), |arena| {
+                let spmv = cusparse::sliced_spmv(arena, &SlicedEll::new(&csr, height)?)?;
+                cg::jacobi::<T>(
+                    arena,
+                    rows,
+                    ITERATIONS,
+                    spmv,
+                    cublas::Level1::<T>::new(arena, rows)?,
+                )
             })?;
         }
     } else {
         entries.peer("csr", |arena| {
-            let spmv = peers::csr::product::<T, 1>(arena, plain.clone());
-            cg::jacobi(arena, rows, ITERATIONS, spmv, peers::csr::Loops::<T>::new(arena, rows))
+            let spmv = peers::csr::product::<T, 1>(arena, plain.clone())?;
+            cg::jacobi::<T>(
+                arena,
+                rows,
+                ITERATIONS,
+                spmv,
+                peers::csr::Loops::<T>::new(arena, rows)?,
+            )
         })?;
         entries.peer("mkl", |arena| {
             let spmv = mkl::sparse::spmv(arena, plain.clone())?;
-            cg::jacobi(arena, rows, ITERATIONS, spmv, mkl::Level1::<T>::new(arena, rows)?)
+            cg::jacobi::<T>(arena, rows, ITERATIONS, spmv, mkl::Level1::<T>::new(arena, rows)?)
         })?;
     }
     Ok(entries.close().with_note(note))
@@ -116,5 +142,5 @@ fn reference<T: Real + Entry>(csr: &Csr<T>, b: &[T], reciprocals: &[T]) -> Expec
         }
     }
     let tolerance = T::EPSILON.sqrt() + last_steps / norm(&x);
-    Expected { sample: Sample::All, values: x.into_par_iter().map(T::of).collect(), tolerance }
+    Expected { values: x.into_par_iter().map(T::of).collect(), tolerance }
 }

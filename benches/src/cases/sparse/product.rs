@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rayon::prelude::*;
 use warpmath::sparse::{Csr, Matrix};
-use warpmath::{Array, Complex64, Cpu, Device};
+use warpmath::{AnyDevice, Array, Complex64, Cpu, Device};
 use warpmath_runtime::{ElementType, narrow};
 
 use super::Entry;
 use crate::ceiling::Work;
 use crate::contest::{Check, Entries, Expected, Operands};
-use crate::peers::{self, Block, Order, PlainCsr, cusparse, is_complex, mkl, rotating};
-use crate::sample::Sample;
+use crate::peers::{self, Block, Order, PlainCsr, SlicedEll, cusparse, is_complex, mkl, rotating};
 use crate::{Arena, Contest, duration, matrices};
 
 pub(super) fn spmv<T: Entry>(arena: &Arena, matrix: &str) -> Result<Contest> {
     let csr = matrices::named::<T>(matrix)?;
     let ([rows, columns], work) = (csr.shape(), work(&csr, 1));
-    let copies = Copies::new(arena, &csr, work)?;
-    let note = format!("{}; {}", analysis_cost(arena, &csr)?, storage(&copies.ours[0], &csr));
+    let copies = Copies::new(arena, &csr, work, Matrix::new)?;
+    let cost = if arena.checks { analysis_cost(arena, &csr)? } else { String::new() };
+    let note = format!("{cost}; {}", storage(&copies.ours[0], &csr));
     let Copies { ours, planning, plain } = copies;
 
     let x = T::random(arena, 1, &[columns])?;
@@ -33,13 +33,19 @@ pub(super) fn spmv<T: Entry>(arena: &Arena, matrix: &str) -> Result<Contest> {
     };
     let mut entries = Entries::new(arena, operands, expected, work, (ours, planning))?;
     if arena.cuda_stream().is_some() {
-        for algorithm in cusparse::SPMV_ALGORITHMS {
-            entries.peer("cusparse", |arena| {
+        for (way, algorithm) in cusparse::SPMV_ALGORITHMS {
+            entries.peer(("cusparse", way), |arena| {
                 rotating(plain.len(), |copy| cusparse::spmv(arena, plain[copy].clone(), algorithm))
             })?;
         }
+        for height in cusparse::SLICE_HEIGHTS {
+            entries.peer(("cusparse_sell", format!("slices of {height}")), |arena| {
+                let sliced = SlicedEll::new(&csr, height)?;
+                rotating(plain.len(), |_| cusparse::sliced_spmv(arena, &sliced))
+            })?;
+        }
     } else {
-        entries.peer("csr", |arena| Ok(peers::csr::product::<T, 1>(arena, plain[0].clone())))?;
+        entries.peer("csr", |arena| peers::csr::product::<T, 1>(arena, plain[0].clone()))?;
         entries.peer("mkl", |arena| mkl::sparse::spmv(arena, plain[0].clone()))?;
     }
     Ok(entries.close().with_note(note))
@@ -49,7 +55,7 @@ pub(super) fn spmv<T: Entry>(arena: &Arena, matrix: &str) -> Result<Contest> {
 pub(super) fn spmm<T: Entry, const WIDTH: usize>(arena: &Arena, matrix: &str) -> Result<Contest> {
     let (dev, csr) = (&arena.device, matrices::named::<T>(matrix)?);
     let ([rows, columns], work) = (csr.shape(), work(&csr, WIDTH));
-    let Copies { ours, planning, plain } = Copies::new(arena, &csr, work)?;
+    let Copies { ours, planning, plain } = Copies::new(arena, &csr, work, Matrix::new)?;
     let note = storage(&ours[0], &csr);
 
     let x = T::random(arena, 1, &[columns, WIDTH])?;
@@ -65,8 +71,8 @@ pub(super) fn spmm<T: Entry, const WIDTH: usize>(arena: &Arena, matrix: &str) ->
     let blocks = [Order::RowMajor, Order::ColumnMajor].map(|order| Block { width: WIDTH, order });
     if arena.cuda_stream().is_some() {
         for block in blocks {
-            for algorithm in cusparse::SPMM_ALGORITHMS {
-                entries.peer_in_order("cusparse", block.order, |arena| {
+            for (way, algorithm) in cusparse::SPMM_ALGORITHMS {
+                entries.peer_in_order(("cusparse", way), block.order, |arena| {
                     rotating(plain.len(), |copy| {
                         cusparse::spmm(arena, plain[copy].clone(), block, algorithm)
                     })
@@ -75,7 +81,7 @@ pub(super) fn spmm<T: Entry, const WIDTH: usize>(arena: &Arena, matrix: &str) ->
         }
     } else {
         let csr = || plain[0].clone();
-        entries.peer("csr", |arena| Ok(peers::csr::product::<T, WIDTH>(arena, csr())))?;
+        entries.peer("csr", |arena| peers::csr::product::<T, WIDTH>(arena, csr()))?;
         for block in blocks {
             entries.peer_in_order("mkl", block.order, |arena| {
                 mkl::sparse::spmm(arena, csr(), block)
@@ -86,18 +92,23 @@ pub(super) fn spmm<T: Entry, const WIDTH: usize>(arena: &Arena, matrix: &str) ->
 }
 
 /// The matrix for us and for the peers, as many times as calls take turns on.
-struct Copies<T> {
-    ours: Vec<Matrix<T>>,
+pub(super) struct Copies<T, Ours> {
+    pub ours: Vec<Ours>,
     /// The time that the first of our entrants took to plan.
-    planning: Duration,
-    plain: Vec<Rc<PlainCsr<T>>>,
+    pub planning: Duration,
+    pub plain: Vec<Rc<PlainCsr<T>>>,
 }
 
-impl<T: Entry> Copies<T> {
-    fn new(arena: &Arena, csr: &Csr<T>, work: Work) -> Result<Self> {
+impl<T: Entry, Ours> Copies<T, Ours> {
+    pub fn new(
+        arena: &Arena,
+        csr: &Csr<T>,
+        work: Work,
+        analyse: fn(&AnyDevice, &Csr<T>) -> warpmath::Result<Ours>,
+    ) -> Result<Self> {
         let (dev, count) = (&arena.device, arena.copies(work.bytes));
-        let (first, planning) = arena.time_planning(|| Ok(Matrix::new(dev, csr)?))?;
-        let others = (1..count).map(|_| Matrix::new(dev, csr));
+        let (first, planning) = arena.time_planning(|| Ok(analyse(dev, csr)?))?;
+        let others = (1..count).map(|_| analyse(dev, csr));
         let ours = [Ok(first)].into_iter().chain(others).collect::<Result<_, _>>()?;
         let plain = (0..count).map(|_| PlainCsr::upload(dev, csr).map(Rc::new));
         Ok(Self { ours, planning, plain: plain.collect::<Result<_>>()? })
@@ -105,14 +116,11 @@ impl<T: Entry> Copies<T> {
 }
 
 /// Indices can be compressed to almost nothing, so the floor counts none.
-fn work<T: Entry>(csr: &Csr<T>, width: usize) -> Work {
+pub(super) fn work<T: Entry>(csr: &Csr<T>, width: usize) -> Work {
     let [rows, columns] = csr.shape();
-    Work {
-        bytes: (csr.nnz() + (rows + columns) * width) * size_of::<T>(),
-        flops: (csr.nnz() * width) as f64 * if is_complex::<T>() { 8.0 } else { 2.0 },
-        real: ElementType::of::<T::Real>(),
-        tensor_cores: false,
-    }
+    let bytes = (csr.nnz() + (rows + columns) * width) * size_of::<T>();
+    let flops = (csr.nnz() * width) as f64 * if is_complex::<T>() { 8.0 } else { 2.0 };
+    Work::computing(bytes, flops, ElementType::of::<T::Real>())
 }
 
 /// The reference product, with row-major blocks and sums in `f64`.
@@ -130,8 +138,8 @@ fn reference<T: Entry, const WIDTH: usize>(csr: &Csr<T>, x: &[T]) -> Vec<T> {
     csr.row_starts().par_windows(2).map(row).collect::<Vec<_>>().into_flattened()
 }
 
-fn expected<T: Entry>(values: Vec<T>) -> Expected<T> {
-    Expected { sample: Sample::All, values, tolerance: 100.0 * T::EPSILON }
+pub(super) fn expected<T: Entry>(values: Vec<T>) -> Expected<T> {
+    Expected { values, tolerance: 100.0 * T::EPSILON }
 }
 
 /// The check of a block, in either order, whose rows of `width` are `values`.
@@ -143,7 +151,7 @@ fn in_either_order<T: Entry>(values: Vec<T>, width: usize) -> Check<T> {
     let checks = [values, by_columns].map(|values| Check::from(expected(values)));
     let tolerance = checks[0].tolerance;
     let error = move |output: &Array<T>, order| (checks[order as usize].error)(output, order);
-    Check { error: Box::new(error), tolerance }
+    Check::new(tolerance, error)
 }
 
 /// The size and the format of `matrix`, beside a `Csr` with its 64-bit starts of rows.

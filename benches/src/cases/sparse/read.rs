@@ -1,22 +1,29 @@
 //! From a Matrix Market file to CSR on the host.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 use warpmath::Device;
 use warpmath::sparse::Csr;
 
 use super::Entry;
 use crate::ceiling::Work;
-use crate::contest::{Entries, Expected, Operands};
+use crate::contest::{Check, Entries, Expected, Operands};
 use crate::peers::is_complex;
 use crate::peers::sprs::{self, Readable};
-use crate::sample::Sample;
 use crate::{Arena, Contest, matrices};
+
+/// A matrix as its reader returns it.
+enum Read<T> {
+    Ours(Csr<T>),
+    /// The starts of the rows, the columns and the values.
+    Theirs((Vec<usize>, Vec<u32>, Vec<T>)),
+}
 
 pub(super) fn contest<T: Entry + Readable>(arena: &Arena, matrix: &str) -> Result<Contest> {
     ensure!(arena.cuda_stream().is_none(), "reading is the host's work; use --device cpu");
@@ -24,25 +31,39 @@ pub(super) fn contest<T: Entry + Readable>(arena: &Arena, matrix: &str) -> Resul
     write(&csr, file.as_file())?;
     let text_bytes = file.as_file().metadata()?.len() as usize;
 
-    // The results are not arrays, so they are checked here, and the timed calls have no output.
-    ensure!(Csr::read_matrix_market(file.path())? == csr, "warpmath is wrong");
-    let theirs = sprs::read::<T>(file.path())?.into_raw_storage();
-    ensure!(
-        theirs.0 == csr.row_starts() && theirs.1 == csr.columns() && theirs.2 == csr.values(),
-        "sprs is wrong"
-    );
-    let operands = Operands { inputs: Vec::new(), output: arena.device.zeros(1)? };
-    let expected = Expected { sample: Sample::All, values: vec![T::zero()], tolerance: 0.0 };
+    // Both readers return their matrix. Its pattern is compared as it is collected, and its values
+    // then become the output.
+    let returned = Rc::new(Cell::new(None));
+    let [our_result, their_result] = [returned.clone(), returned.clone()];
+    let operands = Operands { inputs: Vec::new(), output: arena.device.zeros(csr.nnz())? };
+    let (starts, columns) = (csr.row_starts().to_vec(), csr.columns().to_vec());
+    let expected = Expected { values: csr.values().to_vec(), tolerance: 0.0 };
+    let check = Check::from(expected).collecting(move |output| {
+        let read = returned.take().context("it returned no matrix")?;
+        let (their_starts, their_columns, values) = match &read {
+            Read::Ours(csr) => (csr.row_starts(), csr.columns(), csr.values()),
+            Read::Theirs((starts, columns, values)) => (&starts[..], &columns[..], &values[..]),
+        };
+        ensure!(their_starts == starts && their_columns == columns, "its pattern differs");
+        output.host_mut()?.copy_from_slice(values);
+        Ok(())
+    });
 
     let (threads, our_file) = (arena.clone(), file.clone());
     let ours = move |_: &mut Operands<T, T>| {
         let path = our_file.path();
-        threads.install(|| Csr::<T>::read_matrix_market(path).map(drop))
+        drop(our_result.take());
+        our_result.set(Some(Read::Ours(threads.install(|| Csr::read_matrix_market(path))?)));
+        Ok(())
     };
     let work = Work::moving(text_bytes + size_of_val(csr.columns()) + size_of_val(csr.values()));
-    let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;
-    entries.peer_with_other_output("sprs", |_| {
-        Ok(Box::new(move |_| sprs::read::<T>(file.path()).map(drop)))
+    let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
+    entries.peer("sprs", |_| {
+        Ok(Box::new(move |_| {
+            drop(their_result.take());
+            their_result.set(Some(Read::Theirs(sprs::read(file.path())?.into_raw_storage())));
+            Ok(())
+        }))
     })?;
     Ok(entries.close().with_note(format!("{:.1} MB of text", text_bytes as f64 / 1e6)))
 }

@@ -1,0 +1,59 @@
+//! LAPACK's factorisations on the CPU.
+
+use anyhow::Result;
+use warpmath::Scalar;
+use warpmath_runtime::widen;
+
+use super::{Loop, Vendor};
+use crate::Arena;
+use crate::peers::foreign::{check, function};
+use crate::peers::{Peer, Squares, letter};
+
+pub(crate) fn getrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    let (each, n) = (Loop::open(vendor, arena, squares.batch)?, squares.n as i32);
+    let name = format!("{}getrf_", letter::<T>());
+    // SAFETY: this is LAPACK's signature, and each item has its own matrix, `n` pivots and status.
+    unsafe {
+        let getrf = function!(each.library, name, fn(&i32, &i32, usize, &i32, usize, usize));
+        each.over(move |on, index| {
+            let a = squares.matrix::<T>(on.output, index);
+            getrf(&n, &n, a, &n, squares.vector::<i32>(index), squares.status(index));
+        })
+    }
+}
+
+pub(crate) fn potrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    let (each, n) = (Loop::open(vendor, arena, squares.batch)?, squares.n as i32);
+    let (name, [_, triangle]) = (format!("{}potrf_", letter::<T>()), squares.side_and_triangle());
+    // SAFETY: this is LAPACK's signature, whose last argument is the hidden length of the first.
+    // Each item has its own matrix and status.
+    unsafe {
+        let potrf = function!(each.library, name, fn(&u8, &i32, usize, &i32, usize, usize));
+        each.over(move |on, index| {
+            let a = squares.matrix::<T>(on.output, index);
+            potrf(&triangle, &n, a, &n, squares.status(index), 1);
+        })
+    }
+}
+
+/// Each thread has the workspace that the library asks for.
+pub(crate) fn geqrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    const QUERY: i32 = -1;
+    let (each, n) = (Loop::open(vendor, arena, squares.batch)?, squares.n as i32);
+    let name = format!("{}geqrf_", letter::<T>());
+    // SAFETY: this is LAPACK's signature. A query writes only one element of workspace and the
+    // status, and a later call has its own matrix, `tau` and `len` elements of workspace.
+    unsafe {
+        let geqrf =
+            function!(each.library, name, fn(&i32, &i32, usize, &i32, usize, usize, &i32, usize));
+        let (mut wanted, mut status) = (T::zero(), 0i32);
+        let (answer, info) = (&raw mut wanted as usize, &raw mut status as usize);
+        geqrf(&n, &n, answer, &n, answer, answer, &QUERY, info);
+        check(&name, status)?;
+        let len = (widen(wanted).re as usize).max(squares.n);
+        each.with_workspace(len * size_of::<T>(), move |on, work, index| {
+            let (a, tau) = (squares.matrix::<T>(on.output, index), squares.vector::<T>(index));
+            geqrf(&n, &n, a, &n, tau, work, &(len as i32), squares.status(index));
+        })
+    }
+}
