@@ -154,7 +154,17 @@ impl Allocation {
     /// Listing it any sooner would let a thread that writes another part of the same array record
     /// its end before it is queued.
     pub(super) fn after_use(&self, stream: &Stream, access: Access) {
+        if self.address == DANGLING {
+            return;
+        }
         let mut pending = self.pending.lock();
+        // The same use again needs no new entry, if the old one's end is yet to be recorded.
+        let is_open = |earlier: &Use| {
+            earlier.access == access && earlier.stream.id() == stream.id() && earlier.end.is_none()
+        };
+        if pending.iter().any(is_open) && (access == Access::Read || pending.len() == 1) {
+            return;
+        }
         let is_new_stream = pending.iter().all(|earlier| earlier.stream.id() != stream.id());
         // Whoever waits for a write has waited for all that the write followed.
         pending.retain(|earlier| match access {
