@@ -151,7 +151,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactColumns<T, W, COMPLEX> {
     /// # Safety
     /// The columns must be valid, and `pivots` must have an entry for each row at each offset.
     #[inline(always)]
-    pub unsafe fn swap(self, backwards: bool, pivots: &Matrix, offsets: &Offsets) {
+    unsafe fn swap(self, backwards: bool, pivots: &Matrix, offsets: &Offsets) {
         let Self { x, shape: [rows, columns], .. } = self;
         x.warp.codelet(
             #[inline(always)]

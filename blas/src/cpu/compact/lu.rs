@@ -93,23 +93,17 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         [first_row, j]: [usize; 2],
         failures: &mut Failures,
     ) -> Split<T, W, COMPLEX> {
-        let Self { entries: a, shape: [rows, _], .. } = self;
+        let (a, zero) = (self.entries, Lanes::zero(self.entries.warp));
         if is_safe(pivot.l1_norm()) {
             return pivot.unscaled_reciprocal();
         }
-        a.warp.codelet(
-            #[inline(always)]
-            move || {
-                let zero = Lanes::zero(a.warp);
-                let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
-                note_failures(failures, is_zero.votes(), j);
-                for i in first_row..rows {
-                    // SAFETY: `i` is a row of the panel.
-                    unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
-                }
-                Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
-            },
-        )
+        let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
+        note_failures(failures, is_zero.votes(), j);
+        for i in first_row..self.shape[0] {
+            // SAFETY: `i` is a row of the panel.
+            unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
+        }
+        Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
     }
 
     /// Factorises in place, and notes zero pivots in `failures`.

@@ -98,8 +98,15 @@ impl<T: Float, const COMPLEX: bool> Kernel for SolveKernel<'_, T, COMPLEX> {
                     report_singular(status, a, offset, regular >> lane & 1 == 1);
                 }
                 later.prefetch_half(1);
+                // These pivots need no check, and the last one names its own row.
+                let mut others = [0; MAX_LANES];
+                for row in 0..n - 1 {
+                    for (lane, other) in others[..lanes].iter_mut().enumerate() {
+                        *other = *matrix.entry::<u32>(row, 0).add(lane) as usize;
+                    }
+                    x.swap_rows(row, &others, shape[1]);
+                }
                 let columns = CompactColumns { a: factors, x, spare: x, shape };
-                columns.swap(false, pivots.matrix, pivots.offsets);
                 // The test left the reciprocals of the pivots on the diagonal.
                 let upper = Triangular { triangle: Triangle::Upper, diag: Diag::Inverted };
                 for form in [Triangular::UNIT_LOWER, upper] {

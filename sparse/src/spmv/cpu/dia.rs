@@ -63,13 +63,22 @@ impl<S: Number> Kernel for DiaKernel<'_, S> {
                     });
                     values = values.wrapping_add(BAND_ROWS);
                 }
+                let mut totals = [Pack::zero(warp); MAX_DIA_REGISTERS];
                 unroll!(index in 0..registers::<S, W>() => {
-                    let row = row + index * lanes;
-                    let sums = sums[index].total(operands.conjugates());
-                    let count = operands.rows().saturating_sub(row).min(lanes);
-                    // SAFETY: these rows exist and are this block's.
-                    unsafe { operands.finish(row, count, sums, self.stores) };
+                    totals[index] = sums[index].total(operands.conjugates());
                 });
+                // SAFETY: both branches write only rows that exist and are this block's.
+                unsafe {
+                    if row + registers::<S, W>() * lanes <= operands.rows() {
+                        unroll!(index in 0..registers::<S, W>() => {
+                            operands.finish(row + index * lanes, lanes, totals[index], self.stores);
+                        });
+                        continue;
+                    }
+                    for (row, totals) in (row..operands.rows()).step_by(lanes).zip(totals) {
+                        operands.finish(row, lanes.min(operands.rows() - row), totals, self.stores);
+                    }
+                }
             }
         }
         self.stores.finish();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use warpmath_device::f16;
-use warpmath_runtime::{ElementType, narrow};
+use warpmath_runtime::narrow;
 use warpmath_simt::convert::widen_scaled;
 use warpmath_simt::{CACHE_LINE, Float, Global, Stores, Warp, prefetch_far};
 
@@ -19,8 +19,8 @@ use crate::spmv::{DeviceMatrix, Product, Scratch};
 pub(super) struct Operands<'a, S> {
     format: &'a Format,
     values: Global<u8>,
-    /// The type of each real part of a stored value.
-    stored: ElementType,
+    /// The size of each real part of a stored value, which is an `f16`, an `f32` or an `f64`.
+    stored_bytes: usize,
     /// Narrow values are stored divided by this power of two.
     scale: f64,
     conjugates: bool,
@@ -52,7 +52,7 @@ impl<'a, S: Number> Operands<'a, S> {
         Self {
             format: &matrix.format,
             values: values.origin(),
-            stored: values.element().real(),
+            stored_bytes: values.element().real().size(),
             scale: matrix.scale,
             conjugates: job.conjugates,
             alpha: narrow(job.alpha),
@@ -80,7 +80,7 @@ impl<'a, S: Number> Operands<'a, S> {
 
     #[inline(always)]
     fn is_narrow(&self) -> bool {
-        self.stored.size() < size_of::<S::Part>()
+        self.stored_bytes < size_of::<S::Part>()
     }
 
     /// The size of the scratch that [`values`](Self::values) needs.
@@ -101,13 +101,15 @@ impl<'a, S: Number> Operands<'a, S> {
         slots: Range<usize>,
         scratch: &mut [u8],
     ) -> *const S {
-        let first = self.values.add(slots.start * S::PARTS * self.stored.size());
+        let first = self.values.add(slots.start * S::PARTS * self.stored_bytes);
         if !self.is_narrow() {
             return first.cast();
         }
         let wide = bytemuck::cast_slice_mut(&mut scratch[..slots.len() * size_of::<S>()]);
         // SAFETY: the matrix has a stored value for each slot of a block.
-        unsafe { widen::<S::Part, W>(warp, first, self.stored, Float::nearest(self.scale), wide) };
+        unsafe {
+            widen::<S::Part, W>(warp, first, self.stored_bytes, Float::nearest(self.scale), wide)
+        };
         scratch.as_ptr().cast()
     }
 
@@ -163,20 +165,20 @@ pub(super) fn prefetch_entries<S, C>(values: *const S, columns: *const C, at: us
 }
 
 /// # Safety
-/// `from` must be valid for reading a value of the type `stored` for each of `to`.
+/// `from` must be valid for reading a float of `stored_bytes` for each of `to`.
 #[inline(always)]
 unsafe fn widen<T: Float, W: Warp>(
     warp: W,
     from: *const u8,
-    stored: ElementType,
+    stored_bytes: usize,
     scale: T,
     to: &mut [T],
 ) {
     warp.codelet(
         #[inline(always)]
-        // SAFETY: both branches read one value of the type `stored` for each of `to`.
+        // SAFETY: both branches read one float of `stored_bytes` for each of `to`.
         || unsafe {
-            if stored != ElementType::F32 {
+            if stored_bytes == size_of::<f16>() {
                 return widen_scaled(warp, from.cast::<f16>(), scale, to);
             }
             let from = std::slice::from_raw_parts(from.cast::<f32>(), to.len());
