@@ -60,11 +60,13 @@ pub(super) fn triad<T: Real + Value>(arena: &Arena, count: usize) -> Result<Cont
         map(&dev, (&on.inputs[0], &on.inputs[1]), &mut on.output, |(b, c)| b + c * scale)
     };
     let check = expected(count, |i| b[i] + 3.0 * c[i]).into();
-    let peer = rust::ndarray(arena, count, move |[b, c], a| {
-        Zip::from(a).and(b).and(c).par_for_each(|a: &mut T, &b, &c| *a = b + c * scale);
-    });
+    let peer = |arena: &Arena| {
+        rust::ndarray(arena, count, move |[b, c], a| {
+            Zip::from(a).and(b).and(c).for_each(|a: &mut T, &b, &c| *a = b + c * scale);
+        })
+    };
     let operands = Operands { inputs, output: arena.device.zeros(count)? };
-    contest(arena, operands, check, ours, ("ndarray", |_: &Arena| Ok(peer)))
+    contest(arena, operands, check, ours, ("ndarray", peer))
 }
 
 /// Our time includes waiting for the sum, which comes back to the host.
@@ -126,11 +128,15 @@ pub(super) fn black_scholes<T: Real + Value>(
             price!(spot, strike, years, T::of, Expr::erf)
         })
     };
-    let peer = rust::ndarray(arena, count, move |[spots, strikes, years], prices| {
-        Zip::from(prices).and(spots).and(strikes).and(years).par_for_each(
-            |out: &mut T, &spot, &strike, &years| *out = price!(spot, strike, years, T::of, erf),
-        );
-    });
+    let peer = |arena: &Arena| {
+        rust::ndarray(arena, count, move |[spots, strikes, years], prices| {
+            Zip::from(prices).and(spots).and(strikes).and(years).for_each(
+                |out: &mut T, &spot, &strike, &years| {
+                    *out = price!(spot, strike, years, T::of, erf)
+                },
+            );
+        })
+    };
     let operands = Operands { inputs: vec![spots, terms], output: arena.device.zeros(count)? };
-    contest(arena, operands, check.into(), ours, ("ndarray", |_: &Arena| Ok(peer)))
+    contest(arena, operands, check.into(), ours, ("ndarray", peer))
 }

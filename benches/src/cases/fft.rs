@@ -207,7 +207,7 @@ impl Case<'_> {
             (
                 "phastft",
                 phastft::transform::<T>,
-                on_cpu && phastft::can_transform(self.shape, kind),
+                on_cpu && phastft::can_transform::<T>(self.shape, kind),
             ),
             ("mkl", mkl::transform::<T>, on_cpu && is_dft),
         ];

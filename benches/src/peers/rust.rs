@@ -88,26 +88,29 @@ pub(crate) fn ndarray_sum<T: Real>(arena: &Arena, count: usize) -> Result<Peer> 
     }))
 }
 
-/// Gives `work` the arena's rayon pool, and the `N` inputs and the output of `count` values each.
+/// Gives `work` each thread's parts of the `N` inputs and the output, of `count` values each.
 ///
 /// All inputs but the first follow each other in the second array.
 pub(crate) fn ndarray<T: Element, const N: usize>(
     arena: &Arena,
     count: usize,
     work: impl Fn([ArrayView1<T>; N], ArrayViewMut1<T>) + Sync + 'static,
-) -> Peer {
-    let arena = arena.clone();
-    Box::new(move |on| {
-        // SAFETY: the first array and the output have `count` values, the second array has `N - 1`
-        // times as many, and the three are distinct.
-        let (inputs, output) = unsafe {
-            let nth =
-                |i: usize| input(on.inputs[i.min(1)], i.max(1) * count - count..i.max(1) * count);
-            (std::array::from_fn(|i| nth(i).into()), output(on.output, 0..count).into())
-        };
-        arena.install(|| work(inputs, output));
-        Ok(())
-    })
+) -> Result<Peer> {
+    let mut threads = Threads::new(arena)?;
+    Ok(Box::new(move |on| {
+        threads.split(count, |(), part| {
+            // SAFETY: the first array and the output have `count` values, the second array has
+            // `N - 1` times as many, and no other thread has this part of the output.
+            let (inputs, output) = unsafe {
+                let nth = |i: usize| {
+                    let first = (i.max(1) - 1) * count;
+                    input(on.inputs[i.min(1)], first + part.start..first + part.end).into()
+                };
+                (std::array::from_fn(nth), output(on.output, part.clone()).into())
+            };
+            work(inputs, output);
+        })
+    }))
 }
 
 /// The driver's own copy, reading and writing `bytes` in all.

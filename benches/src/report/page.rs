@@ -19,7 +19,7 @@ A table leaves out the columns that none of its cases has.
 
 | Column | Meaning |
 |---|---|
-| Of the limit | The share of the hardware's measured limit, of memory or of arithmetic, that we reach |
+| Of the limit | The share of the hardware's limit, of memory or of arithmetic, that we reach |
 | First call | Our time to plan and to make the first call on a GPU, with an empty kernel cache |
 | Planning | Our time to plan on the CPU, which the time of a call leaves out |
 | Not counted | Libraries that do other work, and so have no part in the ratio |

@@ -178,7 +178,7 @@ impl<V: Element> Case<V> {
         operands: Operands<T, T>,
         error: impl Fn(Matrices<T>) -> Result<f64> + 'static,
         work: Work,
-        ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
+        mut ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
         peers: Peers,
     ) -> Result<Contest> {
         let (arena, n, batch) = (self.arena.clone(), self.n, self.batch);
@@ -186,7 +186,12 @@ impl<V: Element> Case<V> {
             let results = self.results.borrow();
             (address(&results.0), address(&results.1))
         };
-        // The check owns the case, and so keeps the results' arrays for the peers.
+        // The peers have only the addresses of the results, so our entrant keeps them alive.
+        let results = self.results.clone();
+        let ours = move |on: &mut Operands<T, T>| {
+            let _kept = &results;
+            ours(on)
+        };
         let check = Check::new((16 + 2 * n) as f64 * T::EPSILON, move |output, order| {
             error(Matrices { order, ..self.downloaded(output)? })
         });

@@ -29,7 +29,8 @@ pub(super) fn complex_to_real(values: Vec<Complex64>, lengths: &[usize]) -> Vec<
             None => Complex64::ZERO,
         })
     });
-    dft(one_sided.collect(), lengths, FftDirection::Inverse)
+    let analytic = dft(one_sided.collect(), lengths, FftDirection::Inverse);
+    analytic.into_iter().map(|value| value.re.into()).collect()
 }
 
 pub(super) fn convolve(

@@ -23,8 +23,19 @@ pub(crate) fn gemm<T: Real>(arena: &Arena, shape: GemmShape, prefetch: i32) -> R
                 // The next product, which may lie past the end, is only prefetched.
                 unsafe { kernel(b, a, c, next_b, next_a, next_c) };
             }
+            clear_upper_halves();
         })
     }))
+}
+
+/// The kernels return without a `vzeroupper`, and the next SSE instruction would stall for 100 ns.
+#[inline]
+fn clear_upper_halves() {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        // SAFETY: the processor has AVX.
+        unsafe { std::arch::x86_64::_mm256_zeroupper() };
+    }
 }
 
 /// A row-major `a b` is a column-major `b a`.

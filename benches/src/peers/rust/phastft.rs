@@ -19,9 +19,11 @@ type Plan<T> = Box<dyn Fn(&[T], &mut [T], &mut [T], &Options) + Send + Sync>;
 /// Keeps the two parts out of each other's sets of the cache.
 const GAP: usize = 16;
 
-pub(crate) fn can_transform(shape: &FftShape, kind: Transform) -> bool {
-    let is_forward =
-        matches!(kind, Transform::Forward | Transform::ForwardInPlace | Transform::RealToComplex);
+/// Its real transforms take their twiddles from a recurrence, which in `f64` loses too many digits
+/// to pass the check.
+pub(crate) fn can_transform<T: Real>(shape: &FftShape, kind: Transform) -> bool {
+    let is_forward = matches!(kind, Transform::Forward | Transform::ForwardInPlace)
+        || kind == Transform::RealToComplex && size_of::<T>() == 4;
     is_forward && matches!(shape.lengths[..], [len] if len >= 4 && len.is_power_of_two())
 }
 
@@ -41,7 +43,7 @@ pub(crate) fn transform<T: Real>(arena: &Arena, shape: &FftShape, kind: Transfor
         }};
     }
     match size_of::<T>() {
-        _ if !can_transform(shape, kind) => bail!("it has no such transform"),
+        _ if !can_transform::<T>(shape, kind) => bail!("it has no such transform"),
         4 => plan! {
             f32, PlannerDit32, fft_f32_dit_with_planner_and_opts, PlannerR2c32,
             r2c_fft_f32_with_planner_and_opts
