@@ -6,7 +6,7 @@
 use warpmath_device::Result;
 
 use super::{Job, LinearSystem, ONE, WorkspaceSpec, ZERO};
-use crate::engine::{Factorisation, Matrices, Triangular, Update};
+use crate::engine::{Factorisation, Matrices, Strides, Triangular, Update};
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
 use crate::plan::Rescaling;
 
@@ -26,8 +26,6 @@ struct StiffFactors {
     /// The QR factorisation of `[I; C B⁻¹]`.
     qr: Matrices,
     tau: Matrices,
-    /// The row interchanges that bring `B` to the top.
-    pivots: Matrices,
 }
 
 impl Job<'_> {
@@ -91,7 +89,7 @@ impl Job<'_> {
                 words(n),
                 words(1),
             ],
-            [words(1), matrix([m, b.columns()]), matrix([n, b.columns()])],
+            [words(1), words(b.columns()), matrix([m, b.columns()]), matrix([n, b.columns()])],
             |job, a, status, [reduced, qr, tau, pivots, rows, columns, verdict]| {
                 // Pivoting seeks out the largest rounding error, so `B` alone can hide a low rank.
                 job.equilibrate(RowsAndColumns, tall(a), qr, Some(rows), columns)?;
@@ -100,50 +98,68 @@ impl Job<'_> {
 
                 job.equilibrate(Columns, tall(a), qr, None, columns)?;
                 job.getrf(qr, pivots, verdict)?;
-                job.reduce_rows(tall(a), StiffFactors { reduced, qr, tau, pivots }, verdict, status)
+                job.copy(tall(a), qr)?;
+                job.laswp(false, 0, qr, pivots)?;
+                job.scale_as_a_whole(qr, reduced, rows)?;
+                job.reduce_rows(StiffFactors { reduced, qr, tau }, verdict, status)
             },
-            |job, b, x, [reduced, qr, tau, pivots, ..], [status, z, y]| {
-                let [basis, others] = reduced.split_rows(n);
+            |job, b, x, [reduced, qr, tau, pivots, exponents, ..], [status, shifts, z, y]| {
+                let ([basis, others], scaled_b) = (reduced.split_rows(n), z.with_rows(0..b.rows()));
+                job.equilibrate(RightSides, b, scaled_b, None, shifts)?;
                 // The entries that belong to `B` never pass through QR, where the errors of the
                 // heavy ones would reach the light ones. Nor are they multiplied by `C B⁻¹`, whose
                 // tiny entries have no correct digits.
                 if is_wide {
-                    let [top, bottom] = x.split_rows(n);
-                    job.solve(LinearSystem { a: basis.adjoint(), b, x: y, status })?;
-                    job.copy(y, top)?;
+                    let ([top, bottom], a) = (x.split_rows(n), basis.adjoint());
+                    job.solve(LinearSystem { a, b: scaled_b, x: top, status })?;
                     job.least_norm(qr, tau, x)?;
-                    job.copy(b, y)?;
-                    job.gemm(-ONE, others.adjoint(), bottom, ONE, y)?;
-                    job.solve(LinearSystem { a: basis.adjoint(), b: y, x: top, status })?;
-                    return job.laswp(true, 0, x, pivots);
+                    job.gemm(-ONE, others.adjoint(), bottom, ONE, scaled_b)?;
+                    job.solve(LinearSystem { a, b: scaled_b, x: top, status })?;
+                    job.laswp(true, 0, x, pivots)?;
+                } else {
+                    let [top, bottom] = z.split_rows(n);
+                    job.laswp(false, 0, z, pivots)?;
+                    job.solve(LinearSystem { a: basis, b: top, x: y, status })?;
+                    job.gemm(-ONE, others, y, ONE, bottom)?;
+                    job.copy(top, y)?;
+                    job.fill(top, ZERO)?;
+                    job.least_squares(qr, tau, z)?;
+                    job.update(Update::Axpy, ONE, Some(top), y)?;
+                    job.solve(LinearSystem { a: basis, b: y, x, status })?;
                 }
-                let [top, bottom] = z.split_rows(n);
-                job.copy(b, z)?;
-                job.laswp(false, 0, z, pivots)?;
-                job.solve(LinearSystem { a: basis, b: top, x: y, status })?;
-                job.gemm(-ONE, others, y, ONE, bottom)?;
-                job.copy(top, y)?;
-                job.fill(top, ZERO)?;
-                job.least_squares(qr, tau, z)?;
-                job.update(Update::Axpy, ONE, Some(top), y)?;
-                job.solve(LinearSystem { a: basis, b: y, x, status })
+                job.rescale(Rescaling::Solution, x, Some(exponents.with_rows(0..x.rows())), shifts)
             },
         )
     }
 
-    /// Fills in the factors of `a`, given their pivots, and adds any failure to `status`. `verdict`
-    /// is a workspace for the status of each step.
+    /// Copies one workspace to another, times one power of two that keeps the residuals in range.
+    /// Each of the `exponents` becomes that of the matrix.
+    fn scale_as_a_whole(
+        &mut self,
+        from: Matrices,
+        to: Matrices,
+        exponents: Matrices,
+    ) -> Result<()> {
+        let [from, to] = [from, to].map(|whole| {
+            assert_eq!(whole.strides(), Strides::row_major(whole.columns()));
+            // SAFETY: the rows follow each other, so this column has the same entries.
+            unsafe { whole.with_layout([whole.entries(), 1], Strides::row_major(1)) }
+        });
+        let [first, others] = exponents.split_rows(1);
+        self.equilibrate(RightSides, from, to, None, first)?;
+        self.copy(first.repeated(others.rows()).words_as_floats(), others.words_as_floats())
+    }
+
+    /// Fills in the other factors from `reduced`, and adds any failure to `status`. `verdict` is a
+    /// workspace for the status of each step.
     fn reduce_rows(
         &mut self,
-        a: Matrices,
-        StiffFactors { reduced, qr, tau, pivots }: StiffFactors,
+        StiffFactors { reduced, qr, tau }: StiffFactors,
         verdict: Matrices,
         status: Matrices,
     ) -> Result<()> {
-        self.copy(a, reduced)?;
-        self.laswp(false, 0, reduced, pivots)?;
         let ([basis, others], [top, bottom]) =
-            (reduced.split_rows(a.columns()), qr.split_rows(a.columns()));
+            (reduced.split_rows(qr.columns()), qr.split_rows(qr.columns()));
 
         // The error of `C B⁻¹` is relative to the terms of its sums. They are huge, and cancel, if
         // a heavy row of `C` depends on those of `B`, and then `[I; C diag(B⁻¹ 1)]` has a low rank.

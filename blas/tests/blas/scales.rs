@@ -189,6 +189,25 @@ fn a_heavy_row_is_a_constraint() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_subnormal_stiff_problem_keeps_its_digits() -> Result<()> {
+    let heavy = 2f64.powi(80);
+    let tiny = |value: f64| value * 2f64.powi(-1000) * 2f64.powi(-70);
+    // The heavy row says that x + y = 0, and the light ones then want x = 9 / 57.
+    let tall = array![[heavy, heavy], [3.0, -1.0], [1.0, 5.0], [2.0, 7.0]];
+    // The difference of the two equations is light, and gives the last three unknowns.
+    let (wide, least_norm) = (tall.t().to_owned(), [-8.0 / 57.0, 8.0 / 57.0, 10.0 / 57.0]);
+    for dev in &devices() {
+        let (a, b) = (dev.upload(&tall.mapv(tiny))?, dev.upload(&[0.0, 1.0, 0.0, -1.0].map(tiny))?);
+        let x = lstsq(dev, &a, &b)?.to_vec()?;
+        assert!([x[0], -x[1]].iter().all(|x| (x - 9.0 / 57.0).abs() < 1e-15), "{x:?}");
+        let (a, b) = (dev.upload(&wide.mapv(tiny))?, dev.upload(&[1.0, 3.0].map(tiny))?);
+        let x = lstsq(dev, &a, &b)?.to_vec()?;
+        assert!(x[1..].iter().zip(least_norm).all(|(x, y)| (x - y).abs() < 1e-15), "{x:?}");
+    }
+    Ok(())
+}
+
 /// One heavy row fixes one unknown, so that scaling its column hides the weight.
 fn penalised_fits<T: BlasScalar>(bench: &mut Bench) {
     let shape @ [m, n] = [2 * bench.n + 1, bench.n];

@@ -146,6 +146,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                             }
                         )*};
                     }
+                    const { assert!(N <= 8) };
                     steps!(0 1 2 3 4 5 6 7);
                 }
             },
