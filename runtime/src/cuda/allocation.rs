@@ -154,11 +154,13 @@ impl Allocation {
     /// Listing it any sooner would let a thread that writes another part of the same array record
     /// its end before it is queued.
     pub(super) fn after_use(&self, stream: &Stream, access: Access) {
+        // No work can touch an allocation of no bytes.
         if self.address == DANGLING {
             return;
         }
         let mut pending = self.pending.lock();
-        // The same use again needs no new entry, if the old one's end is yet to be recorded.
+        // The same use again needs no new entry, if the old one's end is yet to be recorded. A
+        // write must still drop the other entries, which it now stands for.
         let is_open = |earlier: &Use| {
             earlier.access == access && earlier.stream.id() == stream.id() && earlier.end.is_none()
         };
