@@ -77,8 +77,16 @@ impl JsonLines {
     /// Keeps what the file already holds.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let open = |path: &Path| {
-            let file = File::options().create(true).append(true).open(path);
-            file.with_context(|| path.display().to_string())
+            let open = || {
+                let mut file = File::options().create(true).append(true).open(path)?;
+                // An editor may have left the last line without its end.
+                if path.is_file() && std::fs::read(path)?.last().is_some_and(|&last| last != b'\n')
+                {
+                    file.write_all(b"\n")?;
+                }
+                anyhow::Ok(file)
+            };
+            open().with_context(|| path.display().to_string())
         };
         path.map(open).transpose().map(Self)
     }

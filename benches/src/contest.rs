@@ -18,7 +18,7 @@ use self::field::{Field, Ours, Timed};
 pub(crate) use self::sample::{Sample, on_host};
 use crate::Arena;
 use crate::ceiling::Work;
-use crate::peers::{Label, Missing, Order, Peer, Refused};
+use crate::peers::{Label, Missing, Order, PEERS, Peer, Refused};
 
 /// The arrays of one call. Every entrant gets the same ones.
 pub(crate) struct Operands<I, O> {
@@ -150,6 +150,7 @@ impl<I: Element, O: Value> Entries<I, O> {
     ) -> Result<bool> {
         let (arena, label) = (&self.field.arena, label.into());
         let name = label.name;
+        assert!(PEERS.contains(&name), "{name} is not among the peers");
         if !arena.rivals.include(name) {
             return Ok(false);
         }
@@ -244,7 +245,22 @@ impl Contest {
 
     /// How long `calls` calls of an entrant take. With `warm_up`, one more comes before them.
     pub fn time(&mut self, entrant: usize, calls: u64, warm_up: bool) -> Result<Duration> {
-        self.field.time(entrant, calls, warm_up)
+        /// A turn that another thread runs.
+        struct Lent<'a>(&'a mut dyn Timed, Result<Duration>);
+        // SAFETY: the thread that owns the field waits for the turn, and no entrant is tied to a
+        // thread.
+        unsafe impl Send for Lent<'_> {}
+
+        let Some(setting) = self.entrants[entrant].label.setting else {
+            return self.field.time(entrant, calls, warm_up);
+        };
+        let mut turn = Lent(&mut *self.field, Ok(Duration::ZERO));
+        setting(&self.arena, &mut || {
+            // This captures the whole wrapper, and not its fields.
+            let turn = &mut turn;
+            turn.1 = turn.0.time(entrant, calls, warm_up);
+        });
+        turn.1
     }
 }
 

@@ -27,5 +27,6 @@ pub use measure::measure;
 pub use measure::results::{Duel, Measurement, SweepResult};
 pub use measure::spinning::shorten_spinning;
 pub use measure::sweep::Sweep;
+pub use peers::PEERS;
 pub use report::{Ratios, write_report};
 pub use runtime::report_runtime;

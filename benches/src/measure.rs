@@ -21,7 +21,8 @@ const SMALL_SECONDS: f64 = 3e-4;
 /// Prepares a case, and takes each entrant's best round.
 pub fn measure(arena: &Arena, case: &str) -> Result<Measurement> {
     let mut result = race(case, prepare(arena, case)?, Schedule::of(arena))?;
-    if arena.is_threaded() && result.seconds < SMALL_SECONDS && !result.peers.is_empty() {
+    let least = result.best_peer().map(|(_, seconds)| seconds.min(result.seconds));
+    if arena.is_threaded() && least.is_some_and(|seconds| seconds < SMALL_SECONDS) {
         let serial = Arena::new(arena.device.clone(), Some(1))?.with_rivals(arena.rivals.clone());
         let schedule = Schedule { rounds: Schedule::of(arena).rounds, ..Schedule::of(&serial) };
         let mut serial = race(case, prepare(&serial, case)?, schedule)?;

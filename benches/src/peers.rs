@@ -28,6 +28,32 @@ use threads::Threads;
 pub(crate) use versions::{caveat, version};
 use warpmath::Real;
 
+/// The name of every peer.
+pub const PEERS: [&str; 22] = [
+    "copy",
+    "csr",
+    "cublas",
+    "cufft",
+    "curand",
+    "curand_mt",
+    "cusolver",
+    "cusparse",
+    "cusparse_sell",
+    "faer",
+    "fftw",
+    "half",
+    "libxsmm",
+    "loop",
+    "mkl",
+    "mkl_sfmt",
+    "ndarray",
+    "openblas",
+    "phastft",
+    "rand",
+    "rustfft",
+    "sprs",
+];
+
 /// Does a case's work once.
 ///
 /// It trusts that the addresses are those of operands of the sizes that it was planned for, on the

@@ -84,6 +84,12 @@ fn runs(results: Vec<Measurement>) -> Result<Vec<Run>> {
     for result in results {
         let is_listed = LIBRARIES.iter().any(|library| result.case.starts_with(library.prefix));
         ensure!(is_listed, "the report has no section for {}", result.case);
+        ensure!(
+            result.command.split(' ').all(|word| word != "--alone" && word != "--peer"),
+            "{} was last timed with `{}`; expected a run with all its peers",
+            result.case,
+            result.command
+        );
         let title = title(&result.device, result.threads);
         let Some(run) = runs.iter_mut().find(|run| run.title == title) else {
             runs.push(Run { title, results: vec![result] });
@@ -148,6 +154,7 @@ mod tests {
             ("oops".into(), "line 2"),
             (line(json!({"case": "fft/c2c/f64/9/1", "hardware": "B"})), "mixes"),
             (line(json!({"case": "new/1"})), "no section"),
+            (line(json!({"command": "compare --alone fft"})), "all its peers"),
         ] {
             let failure = report(&[line(json!({})), second]).unwrap_err();
             assert!(format!("{failure:#}").contains(cause), "{failure:#}");

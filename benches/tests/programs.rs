@@ -35,6 +35,9 @@ fn the_options_choose_the_peers() -> Result<()> {
     assert_eq!(peers("--peer rustfft")?, ["rustfft"]);
     assert!(peers("--alone")?.is_empty());
     assert!(peers("--peer cufft").is_err_and(|cause| cause.to_string().contains("cufft")));
+    let before = fs::read(folder.path().join("results"))?;
+    assert!(peers("--peer mkll").is_err_and(|cause| cause.to_string().contains("mkl_sfmt")));
+    assert_eq!(fs::read(folder.path().join("results"))?, before);
     Ok(())
 }
 
@@ -43,7 +46,7 @@ fn cases_and_sweeps_share_a_file_that_serves_the_report_and_later_runs() -> Resu
     let folder = tempfile::tempdir()?;
     let earlier = r#"{"case": "fft/c2c/f64/8/1", "device": "cpu", "hardware": "A", "threads": 1,
         "seconds": 1e-20, "peers": {}, "floor_seconds": 0, "error": 0}"#;
-    fs::write(folder.path().join("results"), earlier.replace('\n', "") + "\n")?;
+    fs::write(folder.path().join("results"), earlier.replace('\n', ""))?;
     let sweep = "--device cpu --threads 1 --lengths 64..66 --megabytes 1 --peer rustfft";
     run(folder.path(), SWEEP, &format!("{sweep} --json results"))?;
     run(folder.path(), COMPARE, "--report results .")?;

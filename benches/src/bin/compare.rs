@@ -7,8 +7,8 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use warpmath_benches::{
-    Arena, ArenaOptions, Baseline, JsonLines, Measurement, Rivals, duration, expand, first_call,
-    first_calls, measure, shorten_spinning, write_report,
+    Arena, ArenaOptions, Baseline, JsonLines, Measurement, PEERS, Rivals, duration, expand,
+    first_call, first_calls, measure, shorten_spinning, write_report,
 };
 
 /// Times warpmath beside its peers. The ratio is the best peer's time over ours.
@@ -17,7 +17,7 @@ struct Options {
     #[command(flatten)]
     arena: ArenaOptions,
     /// Times only these peers, such as mkl or fftw,rustfft [default: all]
-    #[arg(long = "peer", value_name = "NAME", value_delimiter = ',')]
+    #[arg(long = "peer", value_name = "NAME", value_delimiter = ',', value_parser = PEERS)]
     peers: Vec<String>,
     /// Times only warpmath, whose output is still checked
     #[arg(long, conflicts_with = "peers")]

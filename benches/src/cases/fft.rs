@@ -9,13 +9,15 @@ use std::time::Duration;
 use ::rustfft::FftNum;
 use anyhow::{Result, bail, ensure};
 use warpmath::fft::{Convolution, Fft, Norm, RealFft, Trig, TrigFft};
-use warpmath::{Array, Complex, Complex64, Device, Real, Scalar};
+use warpmath::{Array, Complex, Complex64, Cpu, Device, Real, Scalar};
 use warpmath_runtime::{ElementType, widen};
 
 use self::digest::digest;
 use crate::ceiling::Work;
 use crate::contest::{Check, Entries, Operands, Sample, Value, relative_error};
-use crate::peers::{FftShape, Peer, Transform, cufft, fftw, mkl, multiply, phastft, rustfft};
+use crate::peers::{
+    FftShape, Order, Peer, Transform, cufft, fftw, mkl, multiply, phastft, rustfft,
+};
 use crate::{Arena, Contest};
 
 /// Plans one call of a peer.
@@ -67,7 +69,10 @@ impl Case<'_> {
         let signal = self.arena.random_complex::<T>(1, &shape)?;
         let check = self.expected(&signal, 1.0, reference::forward)?;
         let work = Work { footprint: bytes(&signal), ..self.work::<T>(2 * bytes(&signal), 1.0) };
-        let originals = vec![dev.upload(&signal)?];
+        let mut originals = vec![dev.upload(&signal)?];
+        if self.arena.cuda_stream().is_none() {
+            originals.push(reordered(&signal, Order::ColumnMajor)?);
+        }
         let operands = Operands { inputs: Vec::new(), output: signal };
         let mut entries = Entries::in_place(self.arena, operands, originals, check, work, ours)?;
         entries.allow_repeating(self.lifetime::<T>());
@@ -173,8 +178,12 @@ impl Case<'_> {
             Ok(reference(input, &self.shape.lengths))
         })?;
         let tolerance = self.tolerance::<O::Real>() * transforms.max(1.0).sqrt();
-        Ok(Check::new(tolerance, move |output, _| {
-            relative_error(&digest(sample, output)?, &expected)
+        Ok(Check::new(tolerance, move |output, order| {
+            let got = match order {
+                Order::RowMajor => digest(sample, output)?,
+                Order::ColumnMajor => digest(sample, &reordered(output, Order::RowMajor)?)?,
+            };
+            relative_error(&got, &expected)
         }))
     }
 
@@ -195,20 +204,21 @@ impl Case<'_> {
         for (name, plan) in self.peers::<T>(kind) {
             entries.peer(name, |arena| plan(arena, self.shape, kind))?;
         }
+        if self.arena.cuda_stream().is_none() && phastft::can_transform::<T>(self.shape, kind) {
+            let label = phastft::label(self.arena, self.shape.batch);
+            entries.peer_in_order(label, Order::ColumnMajor, |arena| {
+                phastft::transform::<T>(arena, self.shape, kind)
+            })?;
+        }
         Ok(entries.close())
     }
 
     fn peers<T: Real + FftNum>(&self, kind: Transform) -> Vec<(&'static str, Planner)> {
         let (on_cpu, is_dft) = (self.arena.cuda_stream().is_none(), kind != Transform::Dct2);
-        let all: [(_, Planner, _); 5] = [
+        let all: [(_, Planner, _); 4] = [
             ("cufft", cufft::transform::<T>, !on_cpu),
             ("fftw", fftw::transform::<T>, on_cpu),
             ("rustfft", rustfft::transform::<T>, on_cpu && is_dft && self.axes.len() == 1),
-            (
-                "phastft",
-                phastft::transform::<T>,
-                on_cpu && phastft::can_transform::<T>(self.shape, kind),
-            ),
             ("mkl", mkl::transform::<T>, on_cpu && is_dft),
         ];
         all.into_iter().filter_map(|(name, plan, enters)| enters.then_some((name, plan))).collect()
@@ -233,6 +243,23 @@ impl Case<'_> {
         let exponents = -widen(T::min_positive_value()).re.log2();
         (exponents / (2.0 * self.shape.points() as f64).log2()) as u64 - 1
     }
+}
+
+/// Takes each complex signal for a matrix with a column for either part, and stores it in `order`
+/// if it was in the other. The signals are on the CPU.
+fn reordered<T: Scalar>(signals: &Array<T>, order: Order) -> Result<Array<T>> {
+    let (from, mut to) = (signals.host()?, Cpu::new().zeros::<T>(signals.shape())?);
+    let points = from.len() / signals.shape()[0];
+    let from: &[T::Real] = bytemuck::cast_slice(from);
+    for (at, part) in bytemuck::cast_slice_mut(to.host_mut()?).iter_mut().enumerate() {
+        let own = at % (2 * points);
+        let source = match order {
+            Order::RowMajor => own % 2 * points + own / 2,
+            Order::ColumnMajor => own % points * 2 + own / points,
+        };
+        *part = from[at - own + source];
+    }
+    Ok(to)
 }
 
 fn bytes<T: Scalar>(array: &Array<T>) -> usize {

@@ -34,7 +34,7 @@ pub(super) fn contest<T: Entry + ComplexField>(arena: &Arena, shape: GemmShape) 
         entries.peer(vendor.name(), |arena| fortran::gemm::<T>(vendor, arena, shape))?;
     }
     entries.peer(("mkl", "strided batch"), |arena| mkl::batch::gemm::<T>(arena, shape))?;
-    entries.peer("faer", |arena| faer::gemm::<T>(arena, shape))?;
+    entries.peer(faer::label(arena, shape.batch), |arena| faer::gemm::<T>(arena, shape))?;
     if m * n * k <= MAX_GENERATED {
         entries.peer(("mkl", "generated kernel"), |arena| {
             mkl::batch::generated_gemm::<T>(arena, shape)

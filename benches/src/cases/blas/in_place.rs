@@ -220,7 +220,7 @@ impl<V: Element> Case<V> {
                 })?;
             }
             if ElementType::of::<T>() == ElementType::F64 {
-                enter("faer".into(), &peers.faer)?;
+                enter(faer::label(&arena, batch), &peers.faer)?;
             }
             for &(way, plan) in peers.mkl_batched.iter().filter(|_| batch > 1) {
                 enter(("mkl", way).into(), &plan)?;

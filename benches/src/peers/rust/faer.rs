@@ -18,7 +18,15 @@ use warpmath::Scalar;
 
 use super::{input, output};
 use crate::Arena;
-use crate::peers::{Addresses, GemmShape, Order, Peer, Squares, Threads};
+use crate::peers::{Addresses, GemmShape, Label, Order, Peer, Squares, Threads};
+
+/// As in faer's own benchmarks, its threads spin from one call to the next.
+pub(crate) fn label(arena: &Arena, batch: usize) -> Label {
+    Label::threaded("faer", arena, batch, |arena, turn| {
+        let threads = arena.threads;
+        arena.install(|| spindle::with_lock(threads, turn));
+    })
+}
 
 /// A row-major `a b` is a column-major `b a`, which is the order that faer prefers.
 pub(crate) fn gemm<T: Scalar + ComplexField>(arena: &Arena, shape: GemmShape) -> Result<Peer> {
@@ -169,8 +177,7 @@ fn over_batch(
     Ok(Box::new(move |on| {
         let items =
             || (0..batch).for_each(|index| item(on, index, par, MemStack::new(&mut buffer)));
-        // As in faer's own benchmarks, its threads spin from one parallel step to the next.
-        arena.install(|| spindle::with_lock(par.degree(), items));
+        arena.install(items);
         Ok(())
     }))
 }

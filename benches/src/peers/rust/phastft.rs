@@ -1,23 +1,24 @@
 //! PhastFT, for one axis whose length is a power of two.
 //!
-//! It keeps the real and the imaginary parts in separate arrays. Its own interleaved functions
-//! allocate those in each call, so here the parts go through scratch instead.
+//! It keeps the real and the imaginary parts in separate arrays, and is timed in that layout: the
+//! output has each signal's real parts and then its imaginary ones. It has no complex transform out
+//! of place, so it copies the input first, and takes the parts apart on the way.
 
 use anyhow::{Result, bail};
 use phastft::options::Options;
 use phastft::planner::{Direction, PlannerDit32, PlannerDit64, PlannerR2c32, PlannerR2c64};
 use warpmath::{Complex, Real};
-use warpmath_simt::Shared;
 
 use super::{input, output};
 use crate::Arena;
-use crate::peers::{Addresses, FftShape, Peer, Threads, Transform};
+use crate::peers::{Addresses, FftShape, Label, Peer, Threads, Transform};
 
 /// Transforms a real signal into the two parts, or the parts in place.
 type Plan<T> = Box<dyn Fn(&[T], &mut [T], &mut [T], &Options) + Send + Sync>;
 
-/// Keeps the two parts out of each other's sets of the cache.
-const GAP: usize = 16;
+pub(crate) fn label(arena: &Arena, batch: usize) -> Label {
+    Label::threaded("phastft", arena, batch, |arena, turn| arena.install(turn))
+}
 
 /// Its real transforms take their twiddles from a recurrence, which in `f64` loses too many digits
 /// to pass the check.
@@ -69,36 +70,32 @@ fn over_batch<T: Real>(
         (options.multithreaded_bit_reversal, options.smallest_parallel_chunk_size) =
             (false, usize::MAX);
     }
-    let stride = bins.next_multiple_of(GAP) + GAP;
-    let line = move |on: Addresses, index: usize, scratch: &mut Shared| {
-        let (re, im) = scratch.values::<T>().split_at_mut(stride);
-        let (re, im, points) = (&mut re[..bins], &mut im[..bins], index * len..(index + 1) * len);
+    let line = move |on: Addresses, index: usize| {
+        // SAFETY: the output has this line, which no other thread uses.
+        let parts = unsafe { output::<T>(on.output, 2 * index * bins..2 * (index + 1) * bins) };
+        let ((re, im), points) = (parts.split_at_mut(bins), index * len..(index + 1) * len);
         if is_real {
             // SAFETY: the input has this line of real values.
-            plan(unsafe { input(on.inputs[0], points) }, re, im, &options);
-        } else {
-            // SAFETY: the source has this line, which no other thread writes.
-            let signal = unsafe { input::<Complex<T>>(kind.source(on), points) };
+            return plan(unsafe { input(on.inputs[0], points) }, re, im, &options);
+        }
+        if kind == Transform::Forward {
+            // SAFETY: the input has this line of complex values.
+            let signal = unsafe { input::<Complex<T>>(on.inputs[0], points) };
             for ((re, im), point) in re.iter_mut().zip(&mut *im).zip(signal) {
                 (*re, *im) = (point.re, point.im);
             }
-            plan(&[], re, im, &options);
         }
-        // SAFETY: the output has this line, which nothing else is using by now.
-        let spectrum = unsafe { output(on.output, index * bins..(index + 1) * bins) };
-        for ((bin, re), im) in spectrum.iter_mut().zip(re).zip(im) {
-            *bin = Complex::new(*re, *im);
-        }
+        plan(&[], re, im, &options);
     };
     if shares_batch {
-        let mut threads = Threads::with_scratch::<T>(arena, 2 * stride)?;
+        let mut threads = Threads::new(arena)?;
         return Ok(Box::new(move |on| {
-            threads.split(batch, |scratch, lines| lines.for_each(|index| line(on, index, scratch)))
+            threads.split(batch, |(), lines| lines.for_each(|index| line(on, index)))
         }));
     }
-    let (arena, mut scratch) = (arena.clone(), Shared::lease(2 * stride * size_of::<T>())?);
+    let arena = arena.clone();
     Ok(Box::new(move |on| {
-        arena.install(|| (0..batch).for_each(|index| line(on, index, &mut scratch)));
+        arena.install(|| (0..batch).for_each(|index| line(on, index)));
         Ok(())
     }))
 }
