@@ -21,11 +21,14 @@ fn tall(a: Matrices) -> Matrices {
 
 /// What [`Job::lstsq_stiff`] makes of a matrix, which has the rows `B` and `C`.
 struct StiffFactors {
-    /// `[B; C]`
+    /// `[B; C]`, and then `[B; C B⁻¹]`.
     reduced: Matrices,
     /// The QR factorisation of `[I; C B⁻¹]`.
     qr: Matrices,
     tau: Matrices,
+    /// `Bᵀ`, with each row of `B` divided by 2 to the power of its weight.
+    unweighted: Matrices,
+    weights: Matrices,
 }
 
 impl Job<'_> {
@@ -75,7 +78,7 @@ impl Job<'_> {
     /// and leaves the rows `C`. In the unknowns `y = B x` the matrix is `[I; C B⁻¹]`, which is well
     /// conditioned, and the weights are left to solves with `B`, which can be equilibrated.
     pub fn lstsq_stiff(&mut self, system @ LinearSystem { a, b, .. }: LinearSystem) -> Result<()> {
-        let (is_wide, [m, n]) = (is_wide(&a), tall(a).shape());
+        let (is_wide, [m, n], k) = (is_wide(&a), tall(a).shape(), b.columns());
         let (matrix, words) =
             (|shape| WorkspaceSpec::new(a.element(), shape), WorkspaceSpec::words);
         self.factorise_and_solve(
@@ -83,14 +86,15 @@ impl Job<'_> {
             [
                 matrix([m, n]),
                 matrix([m, n]),
+                matrix([n, n]),
                 matrix([n, 1]),
                 words(n),
                 words(m),
                 words(n),
                 words(1),
             ],
-            [words(1), words(b.columns()), matrix([m, b.columns()]), matrix([n, b.columns()])],
-            |job, a, status, [reduced, qr, tau, pivots, rows, columns, verdict]| {
+            [words(1), words(k), matrix([m, k]), matrix([n, k])],
+            |job, a, status, [reduced, qr, unweighted, tau, pivots, rows, columns, verdict]| {
                 // Pivoting seeks out the largest rounding error, so `B` alone can hide a low rank.
                 job.equilibrate(RowsAndColumns, tall(a), qr, Some(rows), columns)?;
                 job.geqrf(qr, tau)?;
@@ -101,38 +105,41 @@ impl Job<'_> {
                 job.copy(tall(a), qr)?;
                 job.laswp(false, 0, qr, pivots)?;
                 job.scale_as_a_whole(qr, reduced, rows)?;
-                job.reduce_rows(StiffFactors { reduced, qr, tau }, verdict, status)
+                let factors = StiffFactors { reduced, qr, tau, unweighted, weights: columns };
+                job.reduce_rows(factors, verdict, status)
             },
-            |job, b, x, [reduced, qr, tau, pivots, exponents, ..], [status, shifts, z, y]| {
-                let ([basis, others], scaled_b) = (reduced.split_rows(n), z.with_rows(0..b.rows()));
+            |job, b, x, factors, [status, shifts, z, y]| {
+                let [reduced, qr, unweighted, tau, pivots, exponents, weights, _] = factors;
+                let ([basis, multipliers], scaled_b) =
+                    (reduced.split_rows(n), z.with_rows(0..b.rows()));
                 job.equilibrate(RightSides, b, scaled_b, None, shifts)?;
                 // The entries that belong to `B` never pass through QR, where the errors of the
-                // heavy ones would reach the light ones. Nor are they multiplied by `C B⁻¹`, whose
-                // tiny entries have no correct digits.
+                // heavy ones would reach the light ones.
                 if is_wide {
-                    let ([top, bottom], a) = (x.split_rows(n), basis.adjoint());
-                    job.solve(LinearSystem { a, b: scaled_b, x: top, status })?;
+                    let [top, bottom] = x.split_rows(n);
+                    job.solve(LinearSystem { a: basis.adjoint(), b: scaled_b, x: y, status })?;
+                    job.copy(y, top)?;
                     job.least_norm(qr, tau, x)?;
-                    job.gemm(-ONE, others.adjoint(), bottom, ONE, scaled_b)?;
-                    job.solve(LinearSystem { a, b: scaled_b, x: top, status })?;
+                    job.copy(y, top)?;
+                    job.gemm(-ONE, multipliers.adjoint(), bottom, ONE, top)?;
                     job.laswp(true, 0, x, pivots)?;
                 } else {
                     let [top, bottom] = z.split_rows(n);
                     job.laswp(false, 0, z, pivots)?;
-                    job.solve(LinearSystem { a: basis, b: top, x: y, status })?;
-                    job.gemm(-ONE, others, y, ONE, bottom)?;
                     job.copy(top, y)?;
+                    job.gemm(-ONE, multipliers, y, ONE, bottom)?;
                     job.fill(top, ZERO)?;
                     job.least_squares(qr, tau, z)?;
                     job.update(Update::Axpy, ONE, Some(top), y)?;
-                    job.solve(LinearSystem { a: basis, b: y, x, status })?;
+                    job.rescale(Rescaling::Inverse, y.transposed(), None, weights)?;
+                    job.solve(LinearSystem { a: unweighted.transposed(), b: y, x, status })?;
                 }
                 job.rescale(Rescaling::Solution, x, Some(exponents.with_rows(0..x.rows())), shifts)
             },
         )
     }
 
-    /// Copies one workspace to another, times one power of two that keeps the residuals in range.
+    /// Copies one workspace to another, times one power of two that keeps it in the normal range.
     /// Each of the `exponents` becomes that of the matrix.
     fn scale_as_a_whole(
         &mut self,
@@ -154,7 +161,7 @@ impl Job<'_> {
     /// workspace for the status of each step.
     fn reduce_rows(
         &mut self,
-        StiffFactors { reduced, qr, tau }: StiffFactors,
+        StiffFactors { reduced, qr, tau, unweighted, weights }: StiffFactors,
         verdict: Matrices,
         status: Matrices,
     ) -> Result<()> {
@@ -175,9 +182,13 @@ impl Job<'_> {
         self.find_singular(Factorisation::Qr, qr, verdict)?;
         self.add_status(verdict, status)?;
 
-        // `C B⁻¹` is the transpose of `B⁻ᵀ Cᵀ`.
-        let [a, b, x] = [basis, others, bottom].map(Matrices::transposed);
-        self.solve(LinearSystem { a, b, x, status: verdict })?;
+        // `C B⁻¹` is the transpose of `B⁻ᵀ Cᵀ`. The weights come off `B` first, or one huge entry
+        // could pass for a large column, and the tiny multipliers of its row would lose their digits.
+        self.equilibrate(Columns, basis.transposed(), unweighted, None, weights)?;
+        let [b, x] = [others, bottom].map(Matrices::transposed);
+        self.solve(LinearSystem { a: unweighted, b, x, status: verdict })?;
+        self.rescale(Rescaling::Inverse, bottom, None, weights)?;
+        self.copy(bottom, others)?;
         self.identity(top)?;
         self.geqrf(qr, tau)
     }
