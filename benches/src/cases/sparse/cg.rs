@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 use warpmath::sparse::{Csr, Jacobi, Matrix, Solver};
 use warpmath::{Device, ErrorKind, Real};
@@ -12,7 +12,7 @@ use warpmath_runtime::ElementType;
 use super::Entry;
 use super::product::storage;
 use crate::ceiling::Work;
-use crate::contest::{Entries, Expected, Operands};
+use crate::contest::{Check, Entries, Expected, Operands, on_host};
 use crate::peers::{self, PlainCsr, SlicedEll, cg, cublas, cusparse, mkl};
 use crate::{Arena, Contest, matrices};
 
@@ -44,7 +44,15 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     })?;
 
     let reciprocals: Vec<_> = csr.diagonal()?.into_par_iter().map(T::recip).collect();
-    let expected = arena.reference(|| Ok(reference(&csr, &b.to_vec()?, &reciprocals)))?;
+    let (csr, host_b) = (Rc::new(csr), b.to_vec()?);
+    let (expected, residual) = arena.reference(|| Ok(reference(&csr, &host_b, &reciprocals)))?;
+    let (iterate, matrix, weights) = (Check::from(expected), csr.clone(), reciprocals.clone());
+    // A few steps' length could hide one wrong unknown, but its residual cannot be hidden.
+    let check = Check::new(iterate.tolerance, move |x, order| {
+        let own = residual_norm(&matrix, &host_b, &weights, &on_host(x)?);
+        ensure!(own <= residual, "its residual is {own:.1e}; expected at most {residual:.1e}");
+        (iterate.error)(x, order)
+    });
     let operands = Operands { inputs: vec![b, dev.upload(&reciprocals)?], output: x };
     let ours = move |Operands { inputs, output }: &mut Operands<T, T>| {
         dev.copy(&zeros, output)?;
@@ -62,7 +70,7 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
         tensor_cores: false,
     };
 
-    let mut entries = Entries::new(arena, operands, expected, work, (ours, planning))?;
+    let mut entries = Entries::new(arena, operands, check, work, (ours, planning))?;
     let plain = Rc::new(PlainCsr::upload(&arena.device, &csr)?);
     if arena.cuda_stream().is_some() {
         for (way, algorithm) in cusparse::SPMV_ALGORITHMS {
@@ -108,18 +116,30 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     Ok(entries.close().with_note(note))
 }
 
-/// The last iterate of a loop in `f64`, which shares no code with the peers'.
+/// The norm of `b - a x` in which each row counts with the reciprocal of its diagonal.
+fn residual_norm<T: Real + Entry>(csr: &Csr<T>, b: &[T], reciprocals: &[T], x: &[T]) -> f64 {
+    let (columns, values, wide) = (csr.columns(), csr.values(), |value: T| value.exact().re);
+    let rows = (csr.row_starts().par_windows(2), b, reciprocals).into_par_iter();
+    let squares = rows.map(|(ends, &b, &d)| {
+        let terms = (ends[0]..ends[1]).map(|at| wide(values[at]) * wide(x[columns[at] as usize]));
+        (wide(b) - terms.sum::<f64>()).powi(2) * wide(d)
+    });
+    squares.sum::<f64>().sqrt()
+}
+
+/// The last iterate of a loop in `f64`, which shares no code with the peers', and the limit on a
+/// [`residual_norm`].
 ///
 /// Once its directions lose their orthogonality, rounding sets one run of the method ahead of
 /// another by a few steps, so the tolerance includes the length of the last few.
-fn reference<T: Real + Entry>(csr: &Csr<T>, b: &[T], reciprocals: &[T]) -> Expected<T> {
+fn reference<T: Real + Entry>(csr: &Csr<T>, b: &[T], reciprocals: &[T]) -> (Expected<T>, f64) {
     const LAST_STEPS: usize = 5;
     let (columns, values, wide) = (csr.columns(), csr.values(), |value: T| value.exact().re);
     let norm = |vector: &[f64]| vector.par_iter().map(|part| part * part).sum::<f64>().sqrt();
     let mut r: Vec<_> = b.par_iter().map(|&b| wide(b)).collect();
     let [mut x, mut p, mut q] = [(); 3].map(|()| vec![0.0; r.len()]);
     let mut rho: f64 = (&r, reciprocals).into_par_iter().map(|(r, &d)| r * r * wide(d)).sum();
-    let (mut beta, mut last_steps) = (0.0, 0.0);
+    let (mut beta, mut last_steps, mut residual) = (0.0, 0.0, 0f64);
     for remaining in (0..ITERATIONS).rev() {
         let directions = (&mut p, &r, reciprocals).into_par_iter();
         directions.for_each(|(p, r, &d)| *p = wide(d) * r + beta * *p);
@@ -139,8 +159,11 @@ fn reference<T: Real + Entry>(csr: &Csr<T>, b: &[T], reciprocals: &[T]) -> Expec
         (beta, rho) = (next / rho, next);
         if remaining < LAST_STEPS {
             last_steps += alpha * norm(&p);
+            residual = residual.max(rho.sqrt());
         }
     }
     let tolerance = T::EPSILON.sqrt() + last_steps / norm(&x);
-    Expected { values: x.into_par_iter().map(T::of).collect(), tolerance }
+    let size: f64 = (&x, reciprocals).into_par_iter().map(|(x, &d)| x * x / wide(d)).sum();
+    let residual = 4.0 * residual + ITERATIONS as f64 * T::EPSILON * size.sqrt();
+    (Expected { values: x.into_par_iter().map(T::of).collect(), tolerance }, residual)
 }
