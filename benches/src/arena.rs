@@ -15,7 +15,7 @@ pub enum Rivals {
     /// Every peer of the case.
     #[default]
     All,
-    /// Those with these names. If there is no name, warpmath is timed alone.
+    /// Only the named peers. With an empty list, warpmath is timed alone.
     Only(Vec<String>),
 }
 
@@ -67,7 +67,7 @@ impl Arena {
         })
     }
 
-    /// The same arena, which only these peers may enter.
+    /// Returns this arena with its contests limited to `rivals`.
     pub fn with_rivals(self, rivals: Rivals) -> Self {
         Self { rivals, ..self }
     }

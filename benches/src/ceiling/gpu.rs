@@ -50,7 +50,7 @@ impl Limits {
 
     pub fn floor_seconds(&self, work: Work) -> f64 {
         // One read and one write of each byte must reach memory, since calls rotate over copies.
-        // Of the traffic beyond that, the chip can serve the part that fits in it.
+        // Further passes over the data reach memory only for the share that does not fit the chip.
         let (bytes, footprint) = (work.bytes as f64, work.footprint as f64);
         let missed = (1.0 - self.bytes_on_chip / footprint).max(0.0);
         let traffic = if bytes > 2.0 * footprint { footprint.max(missed * bytes) } else { bytes };

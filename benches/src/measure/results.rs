@@ -118,7 +118,7 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    /// Of a case or a sweep that the file has twice, the later line counts.
+    /// Reads a results file. If it lists a case or a sweep twice, the later line counts.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
             let (text, mut results) = (std::fs::read_to_string(path)?, Self::default());

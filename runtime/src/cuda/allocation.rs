@@ -159,8 +159,8 @@ impl Allocation {
             return;
         }
         let mut pending = self.pending.lock();
-        // The same use again needs no new entry, if the old one's end is yet to be recorded. A
-        // write must still drop the other entries, which it now stands for.
+        // An entry of this stream and access also covers the new work, unless its end is already
+        // recorded. A write can reuse only a lone entry, since it must drop the others.
         let is_open = |earlier: &Use| {
             earlier.access == access && earlier.stream.id() == stream.id() && earlier.end.is_none()
         };
