@@ -1,6 +1,7 @@
 //! The CPU's engine, which is an [`Executor`]. It picks each kernel's instance for the task's type.
 
 mod compact;
+mod complete_pivoting;
 mod entries;
 mod equilibrate;
 mod gemm;
@@ -19,8 +20,9 @@ use warpmath_runtime::{ElementType, for_scalar};
 use warpmath_simt::{Executor, Global, Shared};
 
 use crate::engine::{
-    ApplyTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask, Items, Matrix,
-    ReduceTask, RescaleTask, SingularTask, SolveTask, SwapTask, UpdateTask, WithWorkspace,
+    ApplyTask, CompletePivotingTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask,
+    Items, Matrix, ReduceTask, RescaleTask, SingularTask, SolveTask, SwapTask, UpdateTask,
+    WithWorkspace,
 };
 use crate::plan::cpu::tuning::CPU_LIMITS;
 use crate::plan::cpu::{cpu_panel_columns, cpu_split_k, takes_fused_solve};
@@ -73,6 +75,10 @@ impl Engine for Executor<'_> {
     fn factor(&mut self, task: &FactorTask) -> Result<()> {
         let element = task.a.element();
         Ok(for_scalar!(element, T, COMPLEX => compact::factor::run::<T, COMPLEX>(self, task))?)
+    }
+
+    fn complete_pivoting(&mut self, task: &CompletePivotingTask) -> Result<()> {
+        Ok(for_scalar!(task.a.element(), S => complete_pivoting::run::<S>(self, task))?)
     }
 
     fn apply(&mut self, task: &ApplyTask) -> Result<()> {

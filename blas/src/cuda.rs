@@ -19,8 +19,9 @@ use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawView
 use warpmath_simt::Global;
 
 use crate::engine::{
-    ApplyTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask, Items, Matrix,
-    ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask, UpdateTask, WithWorkspace,
+    ApplyTask, CompletePivotingTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask,
+    Items, Matrix, ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask, UpdateTask,
+    WithWorkspace,
 };
 use crate::plan::cuda::tuning::gpu_limits;
 use crate::plan::cuda::{GpuSpec, PanelPlan, SingularPlan, TiledPlan};
@@ -143,6 +144,10 @@ impl Engine for Gpu<'_> {
 
     fn factor(&mut self, task: &FactorTask) -> Result<()> {
         factor::launch(self, task)
+    }
+
+    fn complete_pivoting(&mut self, task: &CompletePivotingTask) -> Result<()> {
+        factor::launch_complete_pivoting(self, task)
     }
 
     fn apply(&mut self, task: &ApplyTask) -> Result<()> {

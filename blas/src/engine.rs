@@ -47,6 +47,8 @@ pub(crate) trait Engine {
     /// Takes a panel of at most [`panel_columns`](Self::panel_columns).
     fn factor(&mut self, task: &FactorTask) -> Result<()>;
 
+    fn complete_pivoting(&mut self, task: &CompletePivotingTask) -> Result<()>;
+
     /// Takes at most [`Limits::applied_rows`].
     fn apply(&mut self, task: &ApplyTask) -> Result<()>;
 

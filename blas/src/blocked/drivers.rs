@@ -12,7 +12,7 @@ use crate::plan::Equilibration::{RightSides, RowsAndColumns};
 use crate::plan::Rescaling;
 
 /// The most matrices in the two workspaces of [`Job::factorise_and_solve`].
-const MAX_SPECS: usize = 12;
+const MAX_SPECS: usize = 9;
 
 /// `a x = b`. Only `x` and `status` are written, and `status` becomes 0 unless `a` is singular.
 #[derive(Clone, Copy)]

@@ -4,9 +4,10 @@
 //! norm.
 
 use warpmath_device::Result;
+use warpmath_runtime::ElementType;
 
 use super::{Job, LinearSystem, ONE, WorkspaceSpec, ZERO};
-use crate::engine::{Factorisation, Matrices, Strides, Triangular, Update};
+use crate::engine::{CompletePivotingTask, Factorisation, Matrices, Strides, Triangular, Update};
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
 use crate::plan::Rescaling;
 
@@ -17,18 +18,6 @@ fn is_wide(a: &Matrices) -> bool {
 /// The matrix, or its adjoint if it is wide.
 fn tall(a: Matrices) -> Matrices {
     if is_wide(&a) { a.adjoint() } else { a }
-}
-
-/// What [`Job::lstsq_stiff`] makes of a matrix, which has the rows `B` and `C`.
-struct StiffFactors {
-    /// `[B; C]`, and then `[B; C B⁻¹]`.
-    reduced: Matrices,
-    /// The QR factorisation of `[I; C B⁻¹]`.
-    qr: Matrices,
-    tau: Matrices,
-    /// `Bᵀ`, with each row of `B` divided by 2 to the power of its weight.
-    unweighted: Matrices,
-    weights: Matrices,
 }
 
 impl Job<'_> {
@@ -74,65 +63,59 @@ impl Job<'_> {
     /// [`lstsq`](Self::lstsq) for a stiff problem: one whose rows differ so much in size that the
     /// rounding errors of QR in the heavy ones would swamp the light ones.
     ///
-    /// This is a form of the method of Peters and Wilkinson. Partial pivoting picks `n` rows `B`,
-    /// and leaves the rows `C`. In the unknowns `y = B x` the matrix is `[I; C B⁻¹]`, which is well
-    /// conditioned, and the weights are left to solves with `B`, which can be equilibrated.
+    /// This is the method of Peters and Wilkinson. Complete pivoting gives `P A Q = L U`, in which
+    /// `L` is well conditioned and `U` has the weights. So QR solves the problem with `L` alone.
     pub fn lstsq_stiff(&mut self, system @ LinearSystem { a, b, .. }: LinearSystem) -> Result<()> {
         let (is_wide, [m, n], k) = (is_wide(&a), tall(a).shape(), b.columns());
         let (matrix, words) =
             (|shape| WorkspaceSpec::new(a.element(), shape), WorkspaceSpec::words);
+        let pivots = WorkspaceSpec::new(ElementType::U32, [n, 2]);
         self.factorise_and_solve(
             system,
-            [
-                matrix([m, n]),
-                matrix([m, n]),
-                matrix([n, n]),
-                matrix([n, 1]),
-                words(n),
-                words(m),
-                words(n),
-                words(1),
-            ],
-            [words(1), words(k), matrix([m, k]), matrix([n, k])],
-            |job, a, status, [reduced, qr, unweighted, tau, pivots, rows, columns, verdict]| {
-                // Pivoting seeks out the largest rounding error, so `B` alone can hide a low rank.
+            [matrix([m, n]), matrix([m, n]), matrix([n, 1]), pivots, words(m), words(n)],
+            [words(k), matrix([m, k]), matrix([n, k])],
+            |job, a, status, [lu, qr, tau, pivots, rows, columns]| {
+                // Pivoting seeks out the largest rounding error, so it alone can hide a low rank.
                 job.equilibrate(RowsAndColumns, tall(a), qr, Some(rows), columns)?;
                 job.geqrf(qr, tau)?;
                 job.find_singular(Factorisation::Qr, qr, status)?;
 
-                job.equilibrate(Columns, tall(a), qr, None, columns)?;
-                job.getrf(qr, pivots, verdict)?;
                 job.copy(tall(a), qr)?;
-                job.laswp(false, 0, qr, pivots)?;
-                job.scale_as_a_whole(qr, reduced, rows)?;
-                let factors = StiffFactors { reduced, qr, tau, unweighted, weights: columns };
-                job.reduce_rows(factors, verdict, status)
+                job.scale_as_a_whole(qr, lu, rows)?;
+                let task = &CompletePivotingTask::new(&job.batch, &lu, &pivots, &qr, &status);
+                job.engine.complete_pivoting(task)?;
+                let [top, bottom] = qr.split_rows(n);
+                job.unit_lower_triangle(lu.with_rows(0..n), top)?;
+                job.copy(lu.with_rows(n..m), bottom)?;
+                job.geqrf(qr, tau)
             },
-            |job, b, x, factors, [status, shifts, z, y]| {
-                let [reduced, qr, unweighted, tau, pivots, exponents, weights, _] = factors;
-                let ([basis, multipliers], scaled_b) =
-                    (reduced.split_rows(n), z.with_rows(0..b.rows()));
-                job.equilibrate(RightSides, b, scaled_b, None, shifts)?;
-                // The entries that belong to `B` never pass through QR, where the errors of the
+            |job, b, x, [lu, qr, tau, pivots, exponents, _], [shifts, z, y]| {
+                let ([square, multipliers], [p, q]) = (lu.split_rows(n), pivots.split_columns(1));
+                // The entries of the pivots' rows never pass through QR, where the errors of the
                 // heavy ones would reach the light ones.
                 if is_wide {
                     let [top, bottom] = x.split_rows(n);
-                    job.solve(LinearSystem { a: basis.adjoint(), b: scaled_b, x: y, status })?;
+                    job.equilibrate(RightSides, b, y, None, shifts)?;
+                    job.laswp(false, 0, y, q)?;
+                    job.trsm(Triangular::LOWER, square.adjoint(), y)?;
                     job.copy(y, top)?;
                     job.least_norm(qr, tau, x)?;
                     job.copy(y, top)?;
                     job.gemm(-ONE, multipliers.adjoint(), bottom, ONE, top)?;
-                    job.laswp(true, 0, x, pivots)?;
+                    job.trsm(Triangular::UNIT_LOWER.transposed(), square.adjoint(), top)?;
+                    job.laswp(true, 0, x, p)?;
                 } else {
                     let [top, bottom] = z.split_rows(n);
-                    job.laswp(false, 0, z, pivots)?;
-                    job.copy(top, y)?;
-                    job.gemm(-ONE, multipliers, y, ONE, bottom)?;
+                    job.equilibrate(RightSides, b, z, None, shifts)?;
+                    job.laswp(false, 0, z, p)?;
+                    job.copy(top, x)?;
+                    job.trsm(Triangular::UNIT_LOWER, square, x)?;
+                    job.gemm(-ONE, multipliers, x, ONE, bottom)?;
                     job.fill(top, ZERO)?;
                     job.least_squares(qr, tau, z)?;
-                    job.update(Update::Axpy, ONE, Some(top), y)?;
-                    job.rescale(Rescaling::Inverse, y.transposed(), None, weights)?;
-                    job.solve(LinearSystem { a: unweighted.transposed(), b: y, x, status })?;
+                    job.update(Update::Axpy, ONE, Some(top), x)?;
+                    job.trsm(Triangular::UPPER, square, x)?;
+                    job.laswp(true, 0, x, q)?;
                 }
                 job.rescale(Rescaling::Solution, x, Some(exponents.with_rows(0..x.rows())), shifts)
             },
@@ -155,47 +138,6 @@ impl Job<'_> {
         let [first, others] = exponents.split_rows(1);
         self.equilibrate(RightSides, from, to, None, first)?;
         self.copy(first.repeated(others.rows()).words_as_floats(), others.words_as_floats())
-    }
-
-    /// Fills in the other factors from `reduced`, and adds any failure to `status`. `verdict` is a
-    /// workspace for the status of each step.
-    fn reduce_rows(
-        &mut self,
-        StiffFactors { reduced, qr, tau, unweighted, weights }: StiffFactors,
-        verdict: Matrices,
-        status: Matrices,
-    ) -> Result<()> {
-        let ([basis, others], [top, bottom]) =
-            (reduced.split_rows(qr.columns()), qr.split_rows(qr.columns()));
-
-        // The error of `C B⁻¹` is relative to the terms of its sums. They are huge, and cancel, if
-        // a heavy row of `C` depends on those of `B`, and then `[I; C diag(B⁻¹ 1)]` has a low rank.
-        let ones = top.with_columns(0..1);
-        self.fill(ones, ONE)?;
-        self.solve(LinearSystem { a: basis, b: ones, x: tau, status: verdict })?;
-        self.add_status(verdict, status)?;
-        self.fill(top, ZERO)?;
-        self.copy(tau, top.diagonal())?;
-        self.gemm(ONE, others, top, ZERO, bottom)?;
-        self.identity(top)?;
-        self.geqrf(qr, tau)?;
-        self.find_singular(Factorisation::Qr, qr, verdict)?;
-        self.add_status(verdict, status)?;
-
-        // `C B⁻¹` is the transpose of `B⁻ᵀ Cᵀ`. The weights come off `B` first, or one huge entry
-        // could pass for a large column, and the tiny multipliers of its row would lose their digits.
-        self.equilibrate(Columns, basis.transposed(), unweighted, None, weights)?;
-        let [b, x] = [others, bottom].map(Matrices::transposed);
-        self.solve(LinearSystem { a: unweighted, b, x, status: verdict })?;
-        self.rescale(Rescaling::Inverse, bottom, None, weights)?;
-        self.copy(bottom, others)?;
-        self.identity(top)?;
-        self.geqrf(qr, tau)
-    }
-
-    /// `to += from`. Small words add up as the subnormal floats with the same bits do.
-    fn add_status(&mut self, from: Matrices, to: Matrices) -> Result<()> {
-        self.update(Update::Axpy, ONE, Some(from.words_as_floats()), to.words_as_floats())
     }
 
     /// Solves `(Q R)ᴴ x = b`, given `b` in the first rows of `x`.

@@ -88,13 +88,7 @@ impl Job<'_> {
         self.in_slabs(b, [v, tau], specs, |job, b, [v, tau], [top, gram, w]| {
             // `R` is stored where `V` has its ones and zeros, so the top of `V` is made anew.
             let [stored_top, bottom] = v.split_rows(count);
-            job.identity(top)?;
-            job.apply(
-                &[Step::Trmm(Triangular::UNIT_LOWER)],
-                ONE,
-                &ApplyOperands::plain(stored_top),
-                top,
-            )?;
+            job.unit_lower_triangle(stored_top, top)?;
             // to = Vᴴ [upper; lower]
             let project = |job: &mut Job, [upper, lower]: [Matrices; 2], to| {
                 job.gemm(ONE, top.adjoint(), upper, ZERO, to)?;

@@ -81,6 +81,12 @@ impl Job<'_> {
         self.apply(&[Step::Trsm(form)], ONE, &ApplyOperands::plain(a), b)
     }
 
+    /// Writes the strictly lower triangle of `from` to `to`, with ones and zeros above it.
+    pub(super) fn unit_lower_triangle(&mut self, from: Matrices, to: Matrices) -> Result<()> {
+        self.identity(to)?;
+        self.apply(&[Step::Trmm(Triangular::UNIT_LOWER)], ONE, &ApplyOperands::plain(from), to)
+    }
+
     /// Solves with a triangle, or multiplies by it, as two smaller triangles and a product.
     fn by_halves(
         &mut self,

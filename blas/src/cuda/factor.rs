@@ -11,12 +11,15 @@ use warpmath_runtime::cuda::{
 use super::Gpu;
 use super::arguments::{Blend, TaskArguments, gpu_task};
 use super::kernel::{BlasKernel, SAFE_RANGE, STAGING, Signature, TASK, UNROLLED};
-use crate::engine::{ApplyTask, Diag, FactorTask, Factorisation, Step, SwapTask, Triangular};
-use crate::plan::cuda::tuning::{COLUMN_THREADS, SWAP_THREADS};
+use crate::engine::{
+    ApplyTask, CompletePivotingTask, Diag, FactorTask, Factorisation, Step, SwapTask, Triangular,
+};
+use crate::plan::cuda::tuning::{COLUMN_THREADS, MAX_ENTRIES_OF_WARP, SWAP_THREADS};
 use crate::plan::cuda::{ApplyPlan, PanelPlan, Uplo};
 use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
 
 gpu_task!(FactorTask, 3: A = a, PIVOTS = pivots, TAU = tau, STATUS = status);
+gpu_task!(CompletePivotingTask, 4: A = a, PIVOTS = pivots, TERMS = terms, STATUS = status);
 gpu_task!(ApplyTask<'_>, 4: TO = to, A = a, PIVOTS = pivots, TAU = tau, FROM = from);
 gpu_task!(SwapTask, 2: B = b, PIVOTS = pivots);
 
@@ -44,6 +47,13 @@ pub(super) struct FactorArguments {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
+pub(super) struct CompletePivotingArguments {
+    task: TaskArguments<4>,
+    tolerance: f64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct ApplyArguments {
     task: TaskArguments<4>,
     blend: Blend,
@@ -57,6 +67,7 @@ pub(super) struct SwapArguments {
 }
 
 cuda_struct!(FactorArguments { task, first_row });
+cuda_struct!(CompletePivotingArguments { task, tolerance });
 cuda_struct!(ApplyArguments { task, blend });
 cuda_struct!(SwapArguments { task, first_row });
 
@@ -70,6 +81,14 @@ pub(super) fn launch(gpu: &Gpu, task: &FactorTask) -> Result<()> {
     let plan = PanelPlan::new(task);
     // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(plan, signature, count.div_ceil(plan.group), arguments) }
+}
+
+pub(super) fn launch_complete_pivoting(gpu: &Gpu, task: &CompletePivotingTask) -> Result<()> {
+    let arguments =
+        &CompletePivotingArguments { task: TaskArguments::of(task), tolerance: task.tolerance };
+    let kernel = CompletePivoting::of(task);
+    // SAFETY: the plan, grid and arguments are all made from this one task.
+    unsafe { gpu.launch(kernel, Signature::of_entries(task), task.batch.count(), arguments) }
 }
 
 pub(super) fn launch_apply(gpu: &Gpu, task: &ApplyTask) -> Result<()> {
@@ -162,6 +181,40 @@ impl BlasKernel for LongColumn {
     /// Each warp has two slots of 32 bytes for the team's reductions.
     fn shared_bytes(&self) -> usize {
         2 * COLUMN_THREADS / WARP * 32
+    }
+}
+
+/// The kernel for LU with complete pivoting, with so many threads for each matrix.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct CompletePivoting(usize);
+
+impl CompletePivoting {
+    pub fn of(task: &CompletePivotingTask) -> Self {
+        Self(if task.a.entries() <= MAX_ENTRIES_OF_WARP { WARP } else { COLUMN_THREADS })
+    }
+}
+
+impl BlasKernel for CompletePivoting {
+    type Task = CompletePivotingTask;
+    type Arguments = CompletePivotingArguments;
+    const SOURCES: &[Source] =
+        &[SCALAR, REDUCE, SAFE_RANGE, TASK, source!("factor/complete_pivoting.cu")];
+
+    fn name(&self, scalar: &str) -> String {
+        format!("getc2_{scalar}")
+    }
+
+    fn parameters(&self, _: ElementType, parameters: Parameters) -> Parameters {
+        parameters
+    }
+
+    fn threads(&self) -> usize {
+        self.0
+    }
+
+    /// Each warp has two slots of 32 bytes for the block's reductions.
+    fn shared_bytes(&self) -> usize {
+        2 * self.0 / WARP * 32
     }
 }
 

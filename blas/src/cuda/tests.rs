@@ -9,7 +9,7 @@ use warpmath_runtime::cuda::compile_for_every_architecture;
 use warpmath_simt::Global;
 
 use super::arguments::GpuTask;
-use super::factor::{LongColumn, SwapRows};
+use super::factor::{CompletePivoting, LongColumn, SwapRows};
 use super::gemm::WithUnit;
 use super::kernel::{BlasKernel, Signature, Specialised};
 use super::scaling::Substituting;
@@ -154,6 +154,11 @@ fn kernels_compile() -> Result<()> {
     }
     let batch = &Batch::new(&[9]);
     let (words, status) = (|len| dense(batch, U32, [len, 1]), &dense(batch, U32, [1, 1]));
+    for (element, rows) in [(F64, 5), (ComplexF32, 5000)] {
+        let (a, pivots) = (&dense(batch, element, [rows, 3]), &dense(batch, U32, [3, 2]));
+        let task = &CompletePivotingTask::new(batch, a, pivots, a, status);
+        compile(CompletePivoting::of(task), task)?;
+    }
     let lu = &ApplyOperands { a: dense(batch, F64, [4, 4]), pivots: Some(words(4)), tau: None };
     let (steps, b) = (
         &[Step::Laswp { backwards: false }, Step::Trsm(Triangular::UPPER)],

@@ -19,7 +19,7 @@ use super::batch::Motion;
 use super::{Batch, Matrices, Matrix, Strides};
 
 pub(crate) use apply::{ApplyOperands, ApplyTask, Diag, Step, SwapTask, Triangular};
-pub(crate) use factor::{FactorTask, Factorisation, SolveTask};
+pub(crate) use factor::{CompletePivotingTask, FactorTask, Factorisation, SolveTask};
 pub(crate) use gemm::{Gemm, GemmTask, Symmetry};
 pub(crate) use reduce::{Counter, ReduceTask, Reduction};
 pub(crate) use scaling::{EquilibrateTask, RescaleTask, ScaledLu, SingularTask, SubstituteTask};

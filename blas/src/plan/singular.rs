@@ -53,3 +53,9 @@ pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usi
             _ => 3.0 * n.sqrt().sqrt(),
         }
 }
+
+/// The rounding error of an entry in an elimination with complete pivoting, as a multiple of its
+/// largest term. It leaves a margin for the errors of the multipliers.
+pub(crate) fn term_tolerance(real_bytes: usize) -> f64 {
+    8.0 * epsilon(real_bytes)
+}

@@ -258,6 +258,52 @@ fn one_huge_entry_leaves_the_other_unknowns_their_digits() {
     at_each_order(in_every_type!(fits_with_a_huge_entry));
 }
 
+/// Two rows are heavy in one entry each, a third everywhere, and a fourth is heavier still in one.
+#[test]
+fn heavy_rows_of_several_kinds_leave_the_light_unknowns_their_digits() -> Result<()> {
+    for (dev, exponent) in devices().iter().flat_map(|dev| [(dev, 60), (dev, 200)]) {
+        let h = 2f64.powi(exponent);
+        // The heavy rows want x + y + z = 0 and x = 2 y, so the solution starts with
+        // t [2, 1, -3]. The light rows decide t.
+        let a = array![
+            [1.0, 0.0, 1.0, 0.5],
+            [0.0, 3.0, 0.0, 0.3 * h],
+            [h, h, h, 0.7 * h],
+            [0.9 * h, 0.1 * h, 0.3 * h, h * h],
+            [1.0, 1.0, 2.0, 0.7 * h],
+            [h, -2.0 * h, 0.0, 0.2 * h],
+            [0.0, 0.0, 1.0, 1.0],
+        ];
+        let b = [2.0, 1.0, 0.0, 0.0, 2.0, 0.0, 4.0];
+        // The fourth row makes w = -t / h, which adds -0.3 t and -0.7 t to the second and fifth.
+        let (along, light_b) = ([-1.0, 2.7, -3.7, -3.0], [2.0, 1.0, 2.0, 4.0]);
+        let dot = |other: [f64; 4]| along.iter().zip(other).map(|(x, y)| x * y).sum::<f64>();
+        let t = dot(light_b) / dot(along);
+        let x = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
+        let got = [x[0] / 2.0, x[1], x[2] / -3.0, -h * x[3]];
+        assert!(got.iter().all(|got| (got - t).abs() < 1e-14), "{x:?}, {t}");
+    }
+    Ok(())
+}
+
+/// The dense row fills the two sparse ones in, and then they cancel.
+#[test]
+fn heavy_rows_that_swamp_each_other_are_refused() -> Result<()> {
+    let h = 1e40;
+    let a = array![
+        [1.0, 2.0, 0.5],
+        [0.3, 0.7 * h, 1.0],
+        [0.9 * h, 2.0 * h, 0.6 * h],
+        [1.0, 0.4 * h, -0.2],
+        [-1.0, 0.1, 1.0]
+    ];
+    for dev in &devices() {
+        let outcome = lstsq(dev, &dev.upload(&a)?, &dev.upload(&[1.0, 2.0, 3.0, -1.0, 0.5])?);
+        assert_error(outcome, ErrorKind::Singular, &["singular"]);
+    }
+    Ok(())
+}
+
 /// Elimination loses every digit on the first matrix, which is Wilkinson's with two more rows.
 #[test]
 fn a_stiff_problem_leaves_its_neighbours_alone() -> Result<()> {

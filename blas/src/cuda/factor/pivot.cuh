@@ -1,5 +1,5 @@
-// What LU and QR do with one column: the pivot search and the division of partial pivoting, and the
-// Householder reflection of LAPACK's larfg.
+// What LU and QR do with one column: the pivot search of partial pivoting, and the Householder
+// reflection of LAPACK's larfg.
 
 struct Arguments {
     Task task;
@@ -54,19 +54,6 @@ struct Candidate {
                            })
             .row;
     }
-};
-
-// Divides by a value that is at least as large, however tiny or huge. Dividing by zero gives zero.
-struct Divisor {
-    Real scale;
-    Scalar inverse;
-
-    static INLINE Divisor of(Scalar value) {
-        const Real scale = safe_scale(l1_norm(value));
-        return {scale, l1_norm(value) == 0 ? scalar(0) : safe_reciprocal(value * scale)};
-    }
-
-    INLINE Scalar operator()(Scalar value) const { return value * scale * inverse; }
 };
 
 // The reflection that clears a column below its head.

@@ -3,7 +3,8 @@
 use warpmath_runtime::LoopNest;
 
 use super::{Slot, loops_over};
-use crate::engine::{Batch, Matrices};
+use crate::engine::{Batch, Matrices, Strides};
+use crate::plan::singular::term_tolerance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Factorisation {
@@ -74,6 +75,47 @@ impl FactorTask {
             status: None,
             first_row: 0,
             batch: loops_over(batch, [Some(a), Some(tau), None]),
+        }
+    }
+}
+
+/// `P A Q = L U` in place, with complete pivoting, for a tall or square `a`.
+///
+/// A matrix is singular if the largest entry of a trailing matrix is no larger than the rounding
+/// error of the largest term that has gone into any of its entries.
+#[derive(Debug)]
+pub(crate) struct CompletePivotingTask {
+    /// A dense row-major matrix, as all the operands are.
+    pub a: Slot<0>,
+    /// For each step, the row and the column that it exchanged with its own.
+    pub pivots: Slot<1>,
+    /// A workspace like `a`, for the size of the largest term of each entry.
+    pub terms: Slot<2>,
+    /// It becomes 1 for a singular matrix, and otherwise stays as it is.
+    pub status: Slot<3>,
+    /// The rounding error of a term, as a fraction of it.
+    pub tolerance: f64,
+    pub batch: LoopNest<4>,
+}
+
+impl CompletePivotingTask {
+    pub fn new(
+        batch: &Batch,
+        a: &Matrices,
+        pivots: &Matrices,
+        terms: &Matrices,
+        status: &Matrices,
+    ) -> Self {
+        let is_dense = |all: &Matrices| all.strides() == Strides::row_major(all.columns());
+        assert!([a, pivots, terms].into_iter().all(is_dense) && a.rows() >= a.columns());
+        assert!(terms.bytes() == a.bytes() && pivots.shape() == [a.columns(), 2]);
+        Self {
+            a: Slot::of(a),
+            pivots: Slot::of(pivots),
+            terms: Slot::of(terms),
+            status: Slot::of(status),
+            tolerance: term_tolerance(a.element().real().size()),
+            batch: loops_over(batch, [Some(a), Some(pivots), Some(terms), Some(status)]),
         }
     }
 }

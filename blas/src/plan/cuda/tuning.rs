@@ -135,6 +135,8 @@ pub(crate) const MAX_PANEL_TEAM: usize = 512;
 pub(crate) const PANEL_THREADS: usize = 64;
 /// The threads that share a column that is too long for a panel: as many as a block can have.
 pub(crate) const COLUMN_THREADS: usize = 1024;
+/// With complete pivoting, a matrix of up to so many entries gets one warp, and not a whole block.
+pub(crate) const MAX_ENTRIES_OF_WARP: usize = 2048;
 /// The most right-hand sides of one matrix in a block of the `apply` kernel.
 pub(crate) const APPLY_COLUMNS: usize = 64;
 /// The most right-hand sides of all matrices in such a block, each of which has a thread.

@@ -1,0 +1,83 @@
+// The right-looking LU factorisation with complete pivoting, as in LAPACK's getc2. A block takes one
+// dense row-major matrix, and each step searches the entries that it updates.
+
+struct Arguments {
+    Task task;
+    f64 tolerance;
+};
+
+// What a search of the trailing matrix has found.
+struct Search {
+    // The first largest entry, and its index in the whole matrix.
+    Real largest = 0;
+    u64 place = 0;
+    Real largest_term = 0;
+
+    // A NaN is never the largest, since no two threads would agree on it.
+    static INLINE Search of(Scalar value, u64 place, Real term) {
+        return {l1_norm(value) > 0 ? l1_norm(value) : 0, place, term > 0 ? term : 0};
+    }
+
+    static INLINE Search join(Search a, Search b) {
+        const bool takes_b = b.largest > a.largest || (b.largest == a.largest && b.place < a.place);
+        return {takes_b ? b.largest : a.largest, takes_b ? b.place : a.place,
+                larger(a.largest_term, b.largest_term)};
+    }
+};
+
+KERNEL(const Arguments args) {
+    const Task& task = args.task;
+    ThreadGroup<THREADS, 32> block{shared_memory<void>()};
+    const u64 m = task.rows(A), n = task.columns(A);
+    Scalar* const a = task.entry<Scalar, A>(blockIdx.x);
+    Real* const terms = reinterpret_cast<Real*>(task.entry<Scalar, TERMS>(blockIdx.x));
+    // Exchanges two rows or two columns, whose `count` entries are `stride` apart.
+    const auto exchange = [&](u64 first, u64 other, u64 count, u64 stride) {
+        for (u64 at = threadIdx.x * stride; at < count * stride; at += THREADS * stride) {
+            const Scalar value = a[first + at];
+            const Real term = terms[first + at];
+            a[first + at] = a[other + at];
+            terms[first + at] = terms[other + at];
+            a[other + at] = value;
+            terms[other + at] = term;
+        }
+        __syncthreads();
+    };
+
+    Search search;
+    for (u64 own = threadIdx.x; own < m * n; own += THREADS) {
+        terms[own] = 0;
+        search = Search::join(search, Search::of(a[own], own, 0));
+    }
+    for (u64 step = 0; step < n; ++step) {
+        search = block.all_reduce(search, [](Search a, Search b) { return Search::join(a, b); });
+        __syncthreads();
+        const u64 row = larger(search.place / n, step), column = larger(search.place % n, step);
+        if (threadIdx.x == 0) {
+            *task.entry<u32, PIVOTS>(blockIdx.x, step, 0) = row;
+            *task.entry<u32, PIVOTS>(blockIdx.x, step, 1) = column;
+            if (search.largest <= args.tolerance * search.largest_term)
+                *task.entry<u32, STATUS>(blockIdx.x) = 1;
+        }
+        exchange(step * n, row * n, n, 1);
+        exchange(step, column, m, n);
+
+        const u64 pivot = step * n + step, height = m - step - 1, width = n - step - 1;
+        const Divisor divide = Divisor::of(a[pivot]);
+        for (u64 i = 1 + threadIdx.x; i <= height; i += THREADS)
+            a[pivot + i * n] = divide(a[pivot + i * n]);
+        __syncthreads();
+
+        search = {};
+        for (u64 entry = threadIdx.x; entry < height * width; entry += THREADS) {
+            const u64 down = (1 + entry / width) * n, above = pivot + 1 + entry % width;
+            const Scalar factor = a[pivot + down];
+            const Scalar value = a[above + down] - factor * a[above];
+            const Real term = larger(terms[above + down],
+                                     l1_norm(factor) * larger(l1_norm(a[above]), terms[above]));
+            a[above + down] = value;
+            terms[above + down] = term;
+            search = Search::join(search, Search::of(value, above + down, term));
+        }
+    }
+}
