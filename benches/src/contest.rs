@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use warpmath::{Array, AsView, Device, Element};
 use warpmath_runtime::RawView;
+use warpmath_simt::trace::Trace;
 
 pub(crate) use self::check::{Check, Expected, Value, relative_error, unwritten};
 use self::field::{Field, Ours, Timed};
@@ -241,6 +242,11 @@ impl Contest {
     /// The name of each entrant.
     pub fn names(&self) -> Vec<&'static str> {
         self.entrants.iter().map(|entrant| entrant.label.name).collect()
+    }
+
+    /// Runs one of our calls a piece at a time, and times each piece.
+    pub(crate) fn trace(&mut self) -> Result<Trace> {
+        self.field.trace()
     }
 
     /// How long `calls` calls of an entrant take. With `warm_up`, one more comes before them.

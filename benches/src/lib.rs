@@ -13,6 +13,7 @@ mod measure;
 mod peers;
 mod report;
 mod runtime;
+mod scaling;
 
 pub use accuracy::{Accuracy, accuracy};
 pub use arena::{Arena, Rivals};
@@ -30,3 +31,4 @@ pub use measure::sweep::Sweep;
 pub use peers::PEERS;
 pub use report::{Ratios, write_report};
 pub use runtime::report_runtime;
+pub use scaling::{Machine, Projection, Step};

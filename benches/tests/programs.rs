@@ -1,4 +1,4 @@
-//! Runs `compare` and `sweep` as a user does. No assertion depends on a time that they measure.
+//! Runs `compare`, `sweep` and `scaling` as a user does. No assertion depends on a time that they measure.
 
 use std::fs;
 use std::path::Path;
@@ -68,5 +68,15 @@ fn a_gpu_case_has_a_first_call_unless_that_is_left_out() -> Result<()> {
     assert!(last_result(folder.path())?["first_call_seconds"].is_f64());
     run(folder.path(), COMPARE, &format!("--no-first-call {arguments}"))?;
     assert!(last_result(folder.path())?["first_call_seconds"].is_null());
+    Ok(())
+}
+
+#[test]
+fn scaling_names_the_launches_of_a_case_and_refuses_an_unknown_one() -> Result<()> {
+    let (folder, scaling) = (tempfile::tempdir()?, env!("CARGO_BIN_EXE_scaling"));
+    let printed = run(folder.path(), scaling, "--threads 16 --steps 9 blas/gemm/f64/200/1")?;
+    assert!(printed.contains("projected") && printed.contains("1 x launch at blas"), "{printed}");
+    let refusal = run(folder.path(), scaling, "blas/nothing").unwrap_err();
+    assert!(refusal.to_string().contains("blas/nothing"), "{refusal}");
     Ok(())
 }

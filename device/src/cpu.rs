@@ -48,7 +48,7 @@ impl HasBackend for Cpu {
 impl Device for Cpu {
     fn info(&self) -> DeviceInfo {
         let level = Level::active().map_or("no usable instruction set", Level::name);
-        let threads = self.0.threads();
+        let threads = self.0.size();
         let plural = if threads == 1 { "" } else { "s" };
         DeviceInfo {
             name: format!("CPU ({level}, {threads} thread{plural})"),

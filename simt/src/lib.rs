@@ -51,5 +51,5 @@ pub use error::Error;
 pub use lanes::{Float, Lane, Lanes, LanesArray, Mask, Masks, Operand};
 pub use memory::{Buffer, CACHE_LINE, Global, Shared, Stores, advise_huge_pages, copy_strided};
 pub use prefetch::{prefetch, prefetch_far};
-pub use threads::{Executor, Grid, Kernel, ThreadPool};
+pub use threads::{Executor, Grid, Kernel, ThreadPool, trace};
 pub use warp::{Level, MAX_LANES, Warp};

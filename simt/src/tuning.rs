@@ -1,22 +1,46 @@
 //! The numbers that trade one cost against another. None of them changes a result.
 
-/// Waking a thread takes tens of microseconds, so each one must get at least this much to do.
-pub(crate) const MIN_CYCLES_PER_THREAD: usize = 100_000;
-/// A claim of blocks is an atomic operation on a contended line, which this much work hides.
-pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 20_000;
-/// A claim takes this fraction of a thread's share of the blocks that are left, so that a slow
-/// thread does not keep the others waiting.
-pub(crate) const CLAIMS_PER_SHARE: usize = 4;
+use std::time::Duration;
+
+/// Less work than this stays on the calling thread. A launch on lingering helpers takes about a
+/// microsecond, and their results must later move to the caller's cache.
+pub(crate) const MIN_CYCLES_TO_SHARE: usize = 20_000;
+/// Each thread that joins a launch must get at least this much to do.
+pub(crate) const MIN_CYCLES_PER_THREAD: usize = 3000;
+/// Waking a thread takes tens of microseconds, so less work wakes none unless it keeps coming.
+pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
+/// A claim of blocks is an atomic operation and a call of the kernel, which this much work hides.
+pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 5000;
+/// The look-ahead of a launch stays on one thread while it takes up to this many times as long as a
+/// thread's share of the grid. A panel gains little from more threads.
+pub(crate) const MAX_LEAD_TO_SHARE: usize = 8;
+
+/// How long an idle helper waits for the next launch before it goes back to its pool.
+pub(crate) const LINGER: Duration = Duration::from_micros(500);
+/// The same if the caller is a thread of that pool. The helper may then be a thread that waits in
+/// the application's `join`, which cannot return while the helper lingers.
+pub(crate) const LINGER_WITHIN_POOL: Duration = Duration::from_micros(25);
+/// After this long even a busy helper goes back to its pool, so that the application's jobs get
+/// their turn.
+pub(crate) const TENURE: Duration = Duration::from_millis(2);
+/// A thread that has waited for this long starts to offer its core to others.
+pub(crate) const SPIN: Duration = Duration::from_micros(10);
+/// A caller that has waited for this long for its helpers starts to sleep.
+pub(crate) const YIELDING: Duration = Duration::from_millis(2);
+/// Each such sleep is short beside the wait so far.
+pub(crate) const SLEEP: Duration = Duration::from_micros(20);
 
 /// An item of `parallel_for` below this size would keep too few threads busy to be worth splitting.
-pub(crate) const MIN_CYCLES_OF_SPLIT_ITEM: usize = 8 * MIN_CYCLES_PER_THREAD;
+pub(crate) const MIN_CYCLES_OF_SPLIT_ITEM: usize = 800_000;
 /// With this many items for each thread, whole items balance the load well enough.
 pub(crate) const BALANCED_ITEMS_PER_THREAD: usize = 4;
 
 /// Idle scratch beyond this size goes back to the system.
 pub(crate) const MAX_IDLE_BYTES: usize = 256 << 20;
-/// Bounds the search for an idle scratch buffer of the right size.
-pub(crate) const MAX_IDLE_BUFFERS: usize = 512;
+/// The idle scratch is kept in so many lists, so that each thread of a large machine has its own.
+pub(crate) const SCRATCH_SHARDS: usize = 64;
+/// Bounds the search of such a list for a buffer of the right size.
+pub(crate) const MAX_IDLE_BUFFERS: usize = 64;
 
 /// A call that moves this much has evicted its first results from the cache by the time it ends,
 /// and so loses nothing by streaming stores.

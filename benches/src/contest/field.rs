@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use warpmath::{Array, Device, Element};
+use warpmath_simt::trace::{Trace, record};
 
 use super::{Operands, address};
 use crate::Arena;
@@ -43,6 +44,9 @@ struct Spares<I> {
 /// A [`Field`] of any types.
 pub(super) trait Timed {
     fn time(&mut self, entrant: usize, calls: u64, warm_up: bool) -> Result<Duration>;
+
+    /// Traces one of our calls.
+    fn trace(&mut self) -> Result<Trace>;
 }
 
 impl<I: Element, O: Element> Timed for Field<I, O> {
@@ -65,6 +69,13 @@ impl<I: Element, O: Element> Timed for Field<I, O> {
             calls -= burst;
         }
         Ok(total)
+    }
+
+    fn trace(&mut self) -> Result<Trace> {
+        self.rewind(0)?;
+        let mut outcome = Ok(());
+        let trace = record(|| outcome = self.run(0, 1));
+        outcome.map(|()| trace)
     }
 }
 

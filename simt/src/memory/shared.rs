@@ -1,16 +1,37 @@
 //! Shared memory: scratch that a thread leases for its blocks.
 //!
-//! One pool serves every thread, so idle scratch is bounded however many threads a program has.
+//! One pool serves every thread, so idle scratch is bounded however many threads a program has. It
+//! is sharded, so that a thread gets back the scratch that is in its cache, and waits for no other.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use super::buffer::has_guard_pages;
-use crate::tuning::{MAX_IDLE_BUFFERS, MAX_IDLE_BYTES};
+use crate::tuning::{MAX_IDLE_BUFFERS, MAX_IDLE_BYTES, SCRATCH_SHARDS};
 use crate::{Buffer, CACHE_LINE, Error};
 
-/// The buffers that nobody leases, with the most recently used last.
-static IDLE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
+/// Buffers that nobody leases, with the most recently used last.
+#[repr(align(128))]
+struct Shard(Mutex<Vec<Buffer>>);
+
+static IDLE: [Shard; SCRATCH_SHARDS] = [const { Shard(Mutex::new(Vec::new())) }; _];
+/// The size of all buffers, leased or idle. Unlike that of the idle ones, it seldom changes.
+static POOLED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static OWN_SHARD: usize = {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        THREADS.fetch_add(1, Relaxed) % SCRATCH_SHARDS
+    };
+}
+
+/// Every shard, from the calling thread's own on.
+fn shards() -> impl DoubleEndedIterator<Item = &'static Mutex<Vec<Buffer>>> + Clone {
+    let own = OWN_SHARD.with(|own| *own);
+    (own..own + SCRATCH_SHARDS).map(|number| &IDLE[number % SCRATCH_SHARDS].0)
+}
 
 /// Scratch memory that starts on a cache line. It holds whatever its last user left there.
 #[derive(Debug)]
@@ -63,23 +84,43 @@ fn take(bytes: usize) -> Result<Buffer, Error> {
         false => bytes.checked_next_power_of_two(),
     };
     let size = size.ok_or(Error::OutOfMemory(bytes))?;
-    let mut idle = IDLE.lock();
-    if let Some(found) = idle.iter().rposition(|buffer| buffer.size() == size) {
-        return Ok(idle.remove(found));
+    for mut idle in shards().map(Mutex::lock) {
+        if let Some(found) = idle.iter().rposition(|buffer| buffer.size() == size) {
+            return Ok(idle.remove(found));
+        }
     }
-    drop(idle);
-    Buffer::zeroed(size)
+    Buffer::zeroed(size).inspect(|_| _ = POOLED_BYTES.fetch_add(size, Relaxed))
 }
 
 fn give_back(buffer: Buffer) {
     if buffer.size() > MAX_IDLE_BYTES {
-        return;
+        return free(buffer);
     }
-    let mut idle = IDLE.lock();
-    idle.push(buffer);
-    while idle.len() > MAX_IDLE_BUFFERS
-        || idle.iter().map(Buffer::size).sum::<usize>() > MAX_IDLE_BYTES
-    {
-        idle.remove(0);
+    let mut own = IDLE[OWN_SHARD.with(|own| *own)].0.lock();
+    own.push(buffer);
+    if own.len() > MAX_IDLE_BUFFERS {
+        free(own.remove(0));
     }
+    drop(own);
+    if POOLED_BYTES.load(Relaxed) > MAX_IDLE_BYTES {
+        trim();
+    }
+}
+
+/// Frees idle buffers until the rest are within the bound. This thread's newest go last.
+#[cold]
+fn trim() {
+    let bytes_in =
+        |shard: &Mutex<Vec<Buffer>>| shard.lock().iter().map(Buffer::size).sum::<usize>();
+    let mut excess = shards().map(bytes_in).sum::<usize>().saturating_sub(MAX_IDLE_BYTES);
+    for mut idle in shards().rev().map(Mutex::lock) {
+        while excess > 0 && !idle.is_empty() {
+            excess = excess.saturating_sub(idle[0].size());
+            free(idle.remove(0));
+        }
+    }
+}
+
+fn free(buffer: Buffer) {
+    POOLED_BYTES.fetch_sub(buffer.size(), Relaxed);
 }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::launch::Blocks;
 use super::unoptimized::warn_if_large;
-use crate::tuning::{BALANCED_ITEMS_PER_THREAD, MIN_CYCLES_OF_SPLIT_ITEM};
+use crate::tuning::{BALANCED_ITEMS_PER_THREAD, MAX_LEAD_TO_SHARE, MIN_CYCLES_OF_SPLIT_ITEM};
 use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool};
 
 /// Runs a range of items with an executor.
@@ -22,6 +23,7 @@ pub enum Executor<'a> {
 impl Executor<'_> {
     /// Runs every block of `grid`, and returns when they are done. On an error none has run.
     #[inline(always)]
+    #[track_caller]
     pub fn launch(&mut self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         match self {
             Self::Parallel(pool) => pool.launch(grid, kernel),
@@ -29,6 +31,48 @@ impl Executor<'_> {
                 shared.reserve(grid.shared_bytes)?;
                 Level::active()?.run(kernel, 0..grid.blocks, shared);
                 Ok(())
+            }
+        }
+    }
+
+    /// Runs every block of `grid` through a closure, as [`ThreadPool::launch_scalar`] does.
+    #[track_caller]
+    pub fn launch_scalar(&mut self, grid: Grid, run: Blocks) -> Result<(), Error> {
+        match self {
+            Self::Parallel(pool) => pool.launch_scalar(grid, run),
+            Self::Serial(shared) => {
+                shared.reserve(grid.shared_bytes)?;
+                run(0..grid.blocks, shared);
+                Ok(())
+            }
+        }
+    }
+
+    /// Runs `lead`, of about `lead_cycles`, and the blocks of `grid`, which must not depend on each
+    /// other. This is the look-ahead of a factorisation.
+    ///
+    /// The calling thread runs `lead` while the others start on the grid. If they would soon be
+    /// left waiting, `lead` gets all the threads instead, and the grid follows.
+    #[track_caller]
+    pub fn launch_beside(
+        &mut self,
+        lead_cycles: usize,
+        lead: &mut dyn FnMut(&mut Executor),
+        grid: Grid,
+        run: Blocks,
+    ) -> Result<(), Error> {
+        let threads = self.threads().min(grid.useful_threads() + 1);
+        match self {
+            Self::Parallel(pool)
+                if threads > 1 && grid.cycles() / threads >= lead_cycles / MAX_LEAD_TO_SHARE =>
+            {
+                pool.share(grid, threads, run, &mut || {
+                    lead(&mut Executor::Serial(&mut { Shared::NONE }));
+                })
+            }
+            _ => {
+                lead(self);
+                self.launch_scalar(grid, run)
             }
         }
     }
@@ -42,6 +86,7 @@ impl Executor<'_> {
     ///
     /// Each item goes to one thread, unless they are so few and so large that it is better to
     /// run them one after another, each on all threads.
+    #[track_caller]
     pub fn parallel_for(&mut self, count: usize, cycles: usize, items: Items) -> Result<(), Error> {
         warn_if_large(count, cycles);
         match self {

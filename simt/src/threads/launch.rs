@@ -1,11 +1,15 @@
-//! Deals the blocks of a grid out to threads.
+//! Grids, and how many threads run one.
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::panic::Location;
 
+use super::shares::Partition;
+use super::trace;
 use super::unoptimized::warn_if_large;
-use crate::tuning::{CLAIMS_PER_SHARE, MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD};
+use crate::tuning::{
+    MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD, MIN_CYCLES_TO_SHARE, MIN_CYCLES_TO_WAKE,
+};
 use crate::{Error, Level, Shared, ThreadPool, Warp};
 
 /// Code for a grid of independent blocks.
@@ -25,7 +29,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `cycles_per_block` is a rough guess, which decides how many threads are worth waking.
+    /// `cycles_per_block` is a rough guess, which decides how many threads are worth using.
     #[inline]
     pub fn new(blocks: usize, cycles_per_block: usize) -> Self {
         Self { blocks, cycles_per_block: cycles_per_block.max(1), shared_bytes: 0 }
@@ -37,15 +41,30 @@ impl Grid {
         Self { shared_bytes: bytes, ..self }
     }
 
+    /// The most threads that are worth using on work of so many `cycles`, however it is cut.
     #[inline]
-    fn useful_threads(self) -> usize {
-        self.blocks.min(self.blocks.saturating_mul(self.cycles_per_block) / MIN_CYCLES_PER_THREAD)
+    pub fn threads_for(cycles: usize) -> usize {
+        if cycles < MIN_CYCLES_TO_SHARE { 1 } else { cycles / MIN_CYCLES_PER_THREAD }
+    }
+
+    #[inline]
+    pub(super) fn cycles(self) -> usize {
+        self.blocks.saturating_mul(self.cycles_per_block)
+    }
+
+    #[inline]
+    pub(super) fn useful_threads(self) -> usize {
+        self.blocks.min(Self::threads_for(self.cycles()))
     }
 }
+
+/// Runs a range of blocks with some scratch.
+pub(super) type Blocks<'a> = &'a (dyn Fn(Range<usize>, &mut Shared) + Sync);
 
 impl ThreadPool {
     /// Runs every block of `grid`, and returns when they are done. On an error none has run.
     #[inline]
+    #[track_caller]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         let level = Level::active()?;
         warn_if_large(grid.blocks, grid.cycles_per_block);
@@ -58,59 +77,54 @@ impl ThreadPool {
 
     /// Runs every block of `grid` through a closure, for work that has no vector code. Unlike a
     /// [`Kernel`], it is not compiled once for each instruction set.
-    pub fn launch_scalar(
-        &self,
-        grid: Grid,
-        run: &(dyn Fn(Range<usize>, &mut Shared) + Sync),
-    ) -> Result<(), Error> {
+    #[track_caller]
+    pub fn launch_scalar(&self, grid: Grid, run: Blocks) -> Result<(), Error> {
         if grid.blocks == 0 {
             return Ok(());
         }
-        let mut own = Shared::lease(grid.shared_bytes)?;
         if grid.useful_threads() <= 1 || self.threads() == 1 {
-            run(0..grid.blocks, &mut own);
+            run(0..grid.blocks, &mut Shared::lease(grid.shared_bytes)?);
             return Ok(());
         }
-        let threads = grid.useful_threads().min(self.threads());
-        let queue = Queue::new(grid, threads);
-        let drain = |shared: &mut Shared| {
-            while let Some(blocks) = queue.claim() {
-                run(blocks, shared);
+        self.share(grid, grid.useful_threads(), run, &mut || {})
+    }
+
+    /// Runs `grid` on up to so many `threads`, of which the caller first runs `lead`.
+    #[track_caller]
+    pub(super) fn share(
+        &self,
+        grid: Grid,
+        threads: usize,
+        run: Blocks,
+        lead: &mut dyn FnMut(),
+    ) -> Result<(), Error> {
+        let (threads, own) = (threads.min(self.threads()), &mut Shared::lease(grid.shared_bytes)?);
+        let least_grain = MIN_CYCLES_PER_CLAIM.div_ceil(grid.cycles_per_block);
+        let partition = Partition::new(grid.blocks, threads, least_grain);
+        if trace::try_launch(Location::caller(), &partition, lead, &mut |blocks| run(blocks, own)) {
+            return Ok(());
+        }
+        self.with_team(threads - 1, &mut |team, recruiter| {
+            if grid.cycles() < MIN_CYCLES_TO_WAKE && !team.is_in_demand() {
+                lead();
+                return run(0..grid.blocks, own);
             }
-        };
-        let help = || {
-            // A helper that gets no scratch leaves the blocks to the others.
-            if let Ok(mut shared) = Shared::lease(grid.shared_bytes) {
-                drain(&mut shared);
-            }
-        };
-        self.with_helpers(threads - 1, &help, || drain(&mut own));
+            let launch = team.next_launch();
+            let (claims, number) = (launch.claims, launch.number);
+            let drain = move |thread: usize, shared: &mut Shared| {
+                claims.drain(number, &partition, thread, |blocks| run(blocks, shared));
+            };
+            let help = move |seat: usize| {
+                // A helper that gets no scratch leaves the blocks to the others.
+                if let Ok(mut shared) = Shared::lease(grid.shared_bytes) {
+                    drain(seat + 1, &mut shared);
+                }
+            };
+            launch.offer(threads - 1, recruiter, &help, &mut || {
+                lead();
+                drain(0, own);
+            });
+        });
         Ok(())
-    }
-}
-
-/// Guided self-scheduling: hands out long runs of blocks at first and short ones at the end, so that
-/// the threads finish together.
-struct Queue {
-    next: AtomicUsize,
-    blocks: usize,
-    threads: usize,
-    shortest: usize,
-}
-
-impl Queue {
-    fn new(grid: Grid, threads: usize) -> Self {
-        let shortest = MIN_CYCLES_PER_CLAIM.div_ceil(grid.cycles_per_block);
-        Self { next: AtomicUsize::new(0), blocks: grid.blocks, threads, shortest }
-    }
-
-    fn claim(&self) -> Option<Range<usize>> {
-        let end_from = |start: usize| {
-            let left = self.blocks - start;
-            start + (left / (CLAIMS_PER_SHARE * self.threads)).max(self.shortest).min(left)
-        };
-        let advance = |start| (start < self.blocks).then(|| end_from(start));
-        let start = self.next.fetch_update(Relaxed, Relaxed, advance).ok()?;
-        Some(start..end_from(start))
     }
 }

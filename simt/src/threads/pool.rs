@@ -1,12 +1,17 @@
 //! The threads that run launches.
 
 use std::error::Error as _;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
+use std::thread::available_parallelism;
 
+use parking_lot::Mutex;
 use rayon::ThreadPoolBuilder;
 
-use super::board::Board;
+use super::handover::MAX_SEATS;
+use super::team::{Recruiter, Team};
 use crate::Error;
+use crate::tuning::{LINGER, LINGER_WITHIN_POOL};
 
 /// The threads that run launches: the caller, and helpers from a rayon pool.
 #[derive(Clone, Debug)]
@@ -17,13 +22,31 @@ pub struct ThreadPool {
 #[derive(Debug)]
 struct OwnPool {
     pool: rayon::ThreadPool,
-    board: Arc<Board>,
+    teams: IdleTeams,
+}
+
+/// The teams that have no launch, with the most recently used last. There are as many in all as
+/// there have been launches at once.
+#[derive(Default)]
+struct IdleTeams(Mutex<Vec<Team>>);
+
+impl std::fmt::Debug for IdleTeams {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("IdleTeams").finish_non_exhaustive()
+    }
 }
 
 thread_local! {
     /// Rayon gives the ambient pool no identity, but a thread's ambient pool never changes.
-    static AMBIENT_BOARD: Arc<Board> = Arc::default();
+    static AMBIENT_TEAMS: IdleTeams = IdleTeams::default();
 }
+
+/// The most threads that can run at once. A first caller that is pinned to one core says nothing
+/// about the threads of a pool, and so sets no limit.
+static CORES: LazyLock<AtomicUsize> = LazyLock::new(|| {
+    let cores = available_parallelism().map_or(1, usize::from);
+    AtomicUsize::new(if cores > 1 { cores } else { usize::MAX })
+});
 
 /// Rayon would start its global pool at the first use, and panic if the system refuses threads.
 /// Only that refusal has a source. The other error says that the application has tried before, and
@@ -47,11 +70,25 @@ impl ThreadPool {
             .thread_name(|index| format!("warpmath-{index}"))
             .build()
             .map_err(|cause| Error::Threads(cause.to_string()))?;
-        Ok(Self { own: Some(Arc::new(OwnPool { pool, board: Arc::default() })) })
+        Ok(Self { own: Some(Arc::new(OwnPool { pool, teams: IdleTeams::default() })) })
     }
 
-    /// The most threads that a launch can use. It is 1 if the global pool could not start.
+    /// Lets every launch use all the threads of its pool, even with fewer cores. Tests and traces
+    /// need that to see how a larger machine divides the work.
+    pub fn allow_oversubscription() {
+        CORES.store(usize::MAX, Relaxed);
+    }
+
+    /// The most threads that a launch can use. More threads than cores would only take turns.
     pub fn threads(&self) -> usize {
+        match self.size() {
+            1 => 1,
+            size => size.min(CORES.load(Relaxed)).min(MAX_SEATS),
+        }
+    }
+
+    /// The number of threads that the pool was given. It is 1 if the global pool could not start.
+    pub fn size(&self) -> usize {
         match &self.own {
             Some(own) => own.pool.current_num_threads(),
             None if rayon::current_thread_index().is_some() || *GLOBAL_POOL_RUNS => {
@@ -71,18 +108,35 @@ impl ThreadPool {
         help: &(dyn Fn() + Sync),
         work: impl FnOnce() -> R,
     ) -> R {
-        let threads = self.threads();
-        let count = count.min(threads - 1);
-        if count == 0 {
-            return work();
+        let (seats, mut work, mut result) = (count.min(self.threads() - 1), Some(work), None);
+        let mut work = || result = work.take().map(|work| work());
+        if seats == 0 {
+            work();
+        } else {
+            self.with_team(seats, &mut |team, recruiter| {
+                team.next_launch().offer(seats, recruiter, &|_| help(), &mut work);
+            });
         }
-        match &self.own {
-            Some(own) => own.board.offer(count, threads, help, &|task| own.pool.spawn(task), work),
-            None => {
-                // A destructor of another thread-local can call after this one is gone.
-                let board = AMBIENT_BOARD.try_with(Arc::clone).unwrap_or_default();
-                board.offer(count, threads, help, &|task| rayon::spawn(task), work)
-            }
+        result.expect("the work has run")
+    }
+
+    /// Lends `launch` a team with at least so many `seats`.
+    pub(super) fn with_team(&self, seats: usize, launch: &mut dyn FnMut(&mut Team, Recruiter)) {
+        let mut with = |IdleTeams(idle): &IdleTeams, recruiter: Recruiter| {
+            let team = idle.lock().pop().filter(|team| team.seats() >= seats);
+            let mut team = team.unwrap_or_else(|| Team::new(seats.max(self.threads() - 1)));
+            launch(&mut team, recruiter);
+            idle.lock().push(team);
+        };
+        if let Some(OwnPool { pool, teams }) = self.own.as_deref() {
+            return with(teams, Recruiter { spawn: &|task| pool.spawn(task), linger: LINGER });
+        }
+        let linger =
+            if rayon::current_thread_index().is_some() { LINGER_WITHIN_POOL } else { LINGER };
+        let recruiter = Recruiter { spawn: &|task| rayon::spawn(task), linger };
+        // A destructor of another thread-local can call after this one is gone.
+        if AMBIENT_TEAMS.try_with(|teams| with(teams, recruiter)).is_err() {
+            with(&IdleTeams::default(), recruiter);
         }
     }
 }

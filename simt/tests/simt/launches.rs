@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
-use warpmath_simt::{Executor, Grid, Kernel, Shared, ThreadPool, Warp};
+use warpmath_simt::{Executor, Grid, Kernel, Shared, ThreadPool, Warp, trace};
 
 /// Counts the visits to each block, and checks that nobody else writes its shared memory.
 struct VisitCounter {
@@ -39,6 +40,7 @@ fn count_visits(pool: &ThreadPool, blocks: usize, cycles: usize) -> HashSet<Thre
 
 #[test]
 fn every_block_runs_once_on_no_more_threads_than_asked() {
+    ThreadPool::allow_oversubscription();
     for threads in [1, 2, 5] {
         let pool = ThreadPool::with_threads(threads).unwrap();
         for blocks in [0, 1, 2, 97, 1000] {
@@ -91,6 +93,7 @@ impl Kernel for Rendezvous {
 
 #[test]
 fn large_work_runs_on_all_threads_at_once() {
+    ThreadPool::allow_oversubscription();
     let check = |pool: &ThreadPool| {
         let [of_blocks, of_items] = [(); 2].map(|()| Rendezvous::default());
         pool.launch(Grid::new(Rendezvous::THREADS, 1 << 20), &of_blocks).unwrap();
@@ -104,4 +107,37 @@ fn large_work_runs_on_all_threads_at_once() {
     check(&ThreadPool::with_threads(Rendezvous::THREADS).unwrap());
     let callers = rayon::ThreadPoolBuilder::new().num_threads(Rendezvous::THREADS).build().unwrap();
     callers.install(|| check(&ThreadPool::ambient()));
+}
+
+/// The launches never pause, so their helper must leave of its own accord.
+#[test]
+fn the_applications_jobs_get_every_thread_while_launches_keep_coming() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let (has_started, is_done) = (AtomicBool::new(false), AtomicBool::new(false));
+    ThreadPool::allow_oversubscription();
+    pool.in_place_scope(|scope| {
+        scope.spawn(|_| {
+            while !is_done.load(Relaxed) {
+                let threads = count_visits(&ThreadPool::ambient(), 12, 1 << 20).len();
+                has_started.fetch_or(threads > 1, Relaxed);
+            }
+        });
+        while !has_started.load(Relaxed) {
+            thread::yield_now();
+        }
+        let both = Barrier::new(2);
+        pool.join(|| both.wait(), || both.wait());
+        is_done.store(true, Relaxed);
+    });
+}
+
+#[test]
+fn a_trace_has_every_block_in_the_share_of_one_thread() {
+    ThreadPool::allow_oversubscription();
+    let (pool, pieces) = (ThreadPool::with_threads(3).unwrap(), Mutex::new(Vec::new()));
+    let run = |blocks, _: &mut Shared| pieces.lock().push((thread::current().id(), blocks));
+    let trace = trace::record(|| pool.launch_scalar(Grid::new(7, 1 << 20), &run).unwrap());
+    let own = thread::current().id();
+    assert_eq!(pieces.into_inner(), Vec::from_iter((0..7).map(|block| (own, block..block + 1))));
+    assert_eq!(Vec::from_iter(trace.launches[0].shares.iter().map(Vec::len)), [3, 2, 2]);
 }

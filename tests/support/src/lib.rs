@@ -32,6 +32,12 @@ pub fn devices() -> Vec<AnyDevice> {
         .collect()
 }
 
+/// A CPU that runs so many `threads` at once, however few cores this machine has.
+pub fn cpu_with_threads(threads: usize) -> Cpu {
+    warpmath_simt::ThreadPool::allow_oversubscription();
+    Cpu::with_threads(threads).unwrap()
+}
+
 /// The GPU of [`devices`].
 pub fn gpu() -> Option<AnyDevice> {
     Some(AnyDevice::auto().unwrap()).filter(|dev| dev.as_cuda().is_some())
