@@ -1,8 +1,10 @@
 //! The recursive blocked algorithms for matrices of any size, which both backends share.
 //!
 //! They cut a matrix in halves until one of an [`Engine`]'s kernels takes it, which leaves most of
-//! the work to products. This file has what they have in common: the [`Job`], its slabs and its
-//! workspace.
+//! the work to products. One large matrix on the CPU is factorised a panel at a time instead, with
+//! look-ahead: one thread factorises the next panel while the others update the trailing matrix.
+//!
+//! This file has what the algorithms have in common: the [`Job`], its slabs and its workspace.
 
 mod cholesky;
 mod drivers;
@@ -185,6 +187,11 @@ impl<'a> Job<'a> {
         let most = self.engine.panel_columns(kind, &a.first(), self.batch.count());
         let cut = || if a.columns() > a.rows() { a.rows() } else { halfway(a.columns(), most) };
         (a.columns() > most).then(cut)
+    }
+
+    /// The width of the panels, if `a` is one matrix that should be factorised with look-ahead.
+    fn look_ahead_columns(&self, kind: Factorisation, a: &Matrices) -> Option<usize> {
+        self.engine.look_ahead_columns(kind, &a.first()).filter(|_| self.batch.count() == 1)
     }
 
     /// Sets matrices of `u32` to zero.

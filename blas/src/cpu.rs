@@ -1,5 +1,6 @@
 //! The CPU's engine, which is an [`Executor`]. It picks each kernel's instance for the task's type.
 
+mod by_rows;
 mod compact;
 mod complete_pivoting;
 mod entries;
@@ -21,13 +22,17 @@ use warpmath_simt::{Executor, Global, Shared};
 
 use crate::engine::{
     ApplyTask, CompletePivotingTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask,
-    Items, Matrix, ReduceTask, RescaleTask, SingularTask, SolveTask, SwapTask, UpdateTask,
-    WithWorkspace,
+    Items, LookAhead, Matrix, ReduceTask, Reduction, RescaleTask, SingularTask, SolveTask, Step,
+    SwapTask, UpdateTask, WithWorkspace,
 };
-use crate::plan::cpu::tuning::CPU_LIMITS;
-use crate::plan::cpu::{cpu_panel_columns, cpu_split_k, takes_fused_solve};
+use crate::plan::cpu::tuning::{CPU_LIMITS, MAX_SOLVED_ROWS};
+use crate::plan::cpu::{
+    PanelLayout, cpu_look_ahead_columns, cpu_panel_columns, cpu_split_k, solves_by_rows,
+    takes_fused_solve,
+};
 use crate::plan::tuning::Limits;
-use gemm::RealGemm;
+pub(crate) use gemm::multiply_lone;
+use gemm::{Lead, RealGemm, update_trailing};
 
 /// [`Engine::gemm`], which a tiny call inlines.
 #[inline(always)]
@@ -35,6 +40,23 @@ pub(crate) fn gemm(executor: &mut Executor, task: &GemmTask) -> Result<()> {
     Ok(match task.scalar().real() {
         ElementType::F64 => RealGemm::<f64>::new(task).run(executor),
         _ => RealGemm::<f32>::new(task).run(executor),
+    }?)
+}
+
+/// Reduces one short vector, and for a dot product `x`, to the entry `out`. All are columns.
+///
+/// # Safety
+/// The operands must be valid as for a [`ReduceTask`], with one length, and contiguous.
+#[inline(always)]
+pub(crate) unsafe fn reduce_lone(
+    kind: Reduction,
+    a: &Matrix,
+    x: &Matrix,
+    out: &Matrix,
+) -> Result<()> {
+    // SAFETY: the caller vouches for the operands, and `T` is the real type of their entries.
+    Ok(unsafe {
+        for_scalar!(a.element(), T, COMPLEX => reduce::run_lone::<T, COMPLEX>(kind, a, x, out))
     }?)
 }
 
@@ -47,12 +69,34 @@ impl Engine for Executor<'_> {
         cpu_panel_columns(kind, a, count)
     }
 
+    fn look_ahead_columns(&self, kind: Factorisation, a: &Matrix) -> Option<usize> {
+        cpu_look_ahead_columns(kind, a)
+    }
+
+    fn applied_rows(&self, step: Step, b: &Matrix, count: usize) -> usize {
+        let is_by_rows = matches!(step, Step::Trsm(_)) && solves_by_rows(b, count);
+        if is_by_rows { MAX_SOLVED_ROWS / b.parts() } else { CPU_LIMITS.applied_rows }
+    }
+
     fn split_k(&self, task: &GemmTask) -> Option<usize> {
         cpu_split_k(task)
     }
 
     fn gemm(&mut self, task: &GemmTask) -> Result<()> {
         gemm(self, task)
+    }
+
+    fn update_trailing(&mut self, task: &GemmTask, look_ahead: Option<LookAhead>) -> Result<()> {
+        let mut outcome = Ok(());
+        let work = &mut |executor: &mut Executor| {
+            outcome = look_ahead.map_or(Ok(()), |look_ahead| (look_ahead.work)(executor));
+        };
+        let lead = look_ahead.map(|LookAhead { corner, cycles, .. }| Lead { corner, cycles, work });
+        match task.scalar().real() {
+            ElementType::F64 => update_trailing(self, &RealGemm::<f64>::new(task), lead),
+            _ => update_trailing(self, &RealGemm::<f32>::new(task), lead),
+        }?;
+        outcome
     }
 
     fn gemm_grouped(&mut self, tasks: &[GemmTask]) -> Result<()> {
@@ -73,8 +117,12 @@ impl Engine for Executor<'_> {
     }
 
     fn factor(&mut self, task: &FactorTask) -> Result<()> {
-        let element = task.a.element();
-        Ok(for_scalar!(element, T, COMPLEX => compact::factor::run::<T, COMPLEX>(self, task))?)
+        let layout = PanelLayout::new(task.kind, &task.a, task.batch.count());
+        Ok(for_scalar!(task.a.element(), T, COMPLEX => match (layout, task.kind) {
+            (PanelLayout::ByRows, Factorisation::Lu) => by_rows::lu::run::<T, COMPLEX>(self, task),
+            (PanelLayout::ByRows, _) => by_rows::cholesky::run::<T>(self, task),
+            _ => compact::factor::run::<T, COMPLEX>(self, task, layout),
+        })?)
     }
 
     fn complete_pivoting(&mut self, task: &CompletePivotingTask) -> Result<()> {
@@ -82,8 +130,11 @@ impl Engine for Executor<'_> {
     }
 
     fn apply(&mut self, task: &ApplyTask) -> Result<()> {
-        let element = task.to.element();
-        Ok(for_scalar!(element, T, COMPLEX => compact::apply::run::<T, COMPLEX>(self, task))?)
+        let is_by_rows = solves_by_rows(&task.to, task.batch.count());
+        Ok(for_scalar!(task.to.element(), T, COMPLEX => match *task.steps {
+            [Step::Trsm(form)] if is_by_rows => by_rows::trsm::run::<T>(self, task, form),
+            _ => compact::apply::run::<T, COMPLEX>(self, task),
+        })?)
     }
 
     fn swap_rows(&mut self, task: &SwapTask) -> Result<()> {

@@ -20,8 +20,8 @@ use warpmath_simt::Global;
 
 use crate::engine::{
     ApplyTask, CompletePivotingTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask,
-    Items, Matrix, ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask, UpdateTask,
-    WithWorkspace,
+    Items, LookAhead, Matrix, ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask,
+    UpdateTask, WithWorkspace,
 };
 use crate::plan::cuda::tuning::gpu_limits;
 use crate::plan::cuda::{GpuSpec, PanelPlan, SingularPlan, TiledPlan};
@@ -128,6 +128,11 @@ impl Engine for Gpu<'_> {
 
     fn gemm(&mut self, task: &GemmTask) -> Result<()> {
         gemm::launch(self, task)
+    }
+
+    fn update_trailing(&mut self, task: &GemmTask, look_ahead: Option<LookAhead>) -> Result<()> {
+        self.gemm(task)?;
+        look_ahead.map_or(Ok(()), |look_ahead| (look_ahead.work)(self))
     }
 
     fn gemm_grouped(&mut self, tasks: &[GemmTask]) -> Result<()> {

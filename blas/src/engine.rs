@@ -4,6 +4,7 @@
 mod batch;
 mod call;
 mod input;
+mod lone;
 mod matrices;
 mod task;
 
@@ -17,6 +18,7 @@ use crate::plan::tuning::Limits;
 pub(crate) use batch::{Batch, Batched, Slabs};
 pub(crate) use call::{ANY, Call, batch_of, common_batch, order};
 pub(crate) use input::Input;
+pub(crate) use lone::Lone;
 pub(crate) use matrices::{Matrices, Matrix, StridedBatch, Strides};
 pub(crate) use task::*;
 
@@ -25,6 +27,16 @@ pub(crate) type Items<'a> = &'a (dyn Fn(&mut dyn Engine, Range<usize>) -> Result
 /// Works with an engine and the start of a workspace.
 pub(crate) type WithWorkspace<'a> = &'a mut dyn FnMut(&mut dyn Engine, Global<u8>) -> Result<()>;
 
+/// Work that needs only a corner of a product, and so can run beside the rest of it.
+#[derive(Clone, Copy)]
+pub(crate) struct LookAhead<'a> {
+    /// The rows and columns at the top left of `c` that it reads and writes.
+    pub corner: [usize; 2],
+    /// A guess at its time on one CPU thread.
+    pub cycles: usize,
+    pub work: &'a (dyn Fn(&mut dyn Engine) -> Result<()> + Sync),
+}
+
 /// A backend. No matrix of a task is empty, except that a sum may have no terms.
 pub(crate) trait Engine {
     fn limits(&self) -> Limits;
@@ -32,10 +44,24 @@ pub(crate) trait Engine {
     /// The most columns that [`factor`](Self::factor) takes in `count` matrices with these rows.
     fn panel_columns(&self, kind: Factorisation, a: &Matrix, count: usize) -> usize;
 
+    /// The width of the panels, if the one matrix `a` should be factorised with look-ahead.
+    fn look_ahead_columns(&self, _: Factorisation, _a: &Matrix) -> Option<usize> {
+        None
+    }
+
+    /// The most rows of `count` matrices like `b` that [`apply`](Self::apply) takes through one step.
+    fn applied_rows(&self, _: Step, _b: &Matrix, _count: usize) -> usize {
+        self.limits().applied_rows
+    }
+
     /// The steps of `k` in each partial product, if `c` alone gives too little work to share out.
     fn split_k(&self, task: &GemmTask) -> Option<usize>;
 
     fn gemm(&mut self, task: &GemmTask) -> Result<()>;
+
+    /// Runs one product whose `k` has at most [`TRAILING_DEPTH`](crate::plan::tuning::TRAILING_DEPTH)
+    /// reals, and any `look_ahead`.
+    fn update_trailing(&mut self, task: &GemmTask, look_ahead: Option<LookAhead>) -> Result<()>;
 
     /// Runs small products of one type and of any sizes.
     fn gemm_grouped(&mut self, tasks: &[GemmTask]) -> Result<()>;
@@ -49,7 +75,7 @@ pub(crate) trait Engine {
 
     fn complete_pivoting(&mut self, task: &CompletePivotingTask) -> Result<()>;
 
-    /// Takes at most [`Limits::applied_rows`].
+    /// Takes at most [`Limits::applied_rows`], or for one step [`applied_rows`](Self::applied_rows).
     fn apply(&mut self, task: &ApplyTask) -> Result<()>;
 
     fn swap_rows(&mut self, task: &SwapTask) -> Result<()>;

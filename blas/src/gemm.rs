@@ -1,13 +1,16 @@
 //! General matrix products: `gemm` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_runtime::{Backend, RawView, RawViewMut, widen};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, widen};
 use warpmath_simt::Executor;
 
 use crate::Operand;
 use crate::blocked::{ONE, ZERO};
-use crate::engine::{ANY, Call, Gemm, GemmTask, Input, batch_of, common_batch};
-use crate::plan::tuning::TINY_SIDE;
+use crate::cpu::multiply_lone;
+use crate::engine::{
+    ANY, Call, Engine, Gemm, GemmTask, Input, Lone, Matrix, batch_of, common_batch,
+};
+use crate::plan::tuning::{LONE_SIDE, TINY_SIDE};
 
 /// `c = alpha a b + beta c`, for `a` of `[.., m, k]`, `b` of `[.., k, n]` and `c` of `[.., m, n]`.
 ///
@@ -53,6 +56,9 @@ fn multiply(
     b: &Input,
     c: &RawViewMut,
 ) -> Result<()> {
+    if let Some(outcome) = lone_product(backend, scalars, a, b, c) {
+        return outcome;
+    }
     if let Backend::Cpu(pool) = backend
         && let Some(task) = &tiny_product(scalars, a, b, c)
     {
@@ -104,6 +110,39 @@ fn product_shape(backend: Backend, a: &Input, b: &Input) -> Result<Vec<usize>> {
         batch_of("matmul", name, &factor.view, &[ANY, ANY]).map(<[usize]>::to_vec)
     };
     Ok([common_batch("matmul", &batch("a", a)?, &batch("b", b)?)?, sides.to_vec()].concat())
+}
+
+/// Runs one small product on the CPU, in any layout. Returns `None` for any other call.
+#[inline(always)]
+fn lone_product(
+    backend: Backend,
+    scalars @ [alpha, beta]: [Complex64; 2],
+    a: &Input,
+    b: &Input,
+    c: &RawViewMut,
+) -> Option<Result<()>> {
+    let (call, c) = Lone::new(backend, c, 2)?;
+    let (a, b) = (call.input(a, 2)?, call.input(b, 2)?);
+    let fits = [a.rows(), b.columns()] == c.shape() && a.columns() == b.rows();
+    let is_small = |side| (2..=LONE_SIDE).contains(&side);
+    if !(fits && is_small(c.rows()) && is_small(c.columns()) && is_small(b.rows()) && alpha != ZERO)
+    {
+        return None;
+    }
+    let [a, b, c] =
+        if c.strides().by_columns() { [b, a, c].map(Matrix::transposed) } else { [a, b, c] };
+    // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
+    Some(unsafe {
+        let is_done = match a.element() {
+            ElementType::F32 => multiply_lone([alpha.re as f32, beta.re as f32], &a, &b, &c),
+            ElementType::F64 => multiply_lone([alpha.re, beta.re], &a, &b, &c),
+            _ => Ok(false),
+        };
+        match is_done {
+            Ok(false) => call.executor().gemm(&GemmTask::lone(scalars, a, b, c)),
+            _ => is_done.map(drop).map_err(Into::into),
+        }
+    })
 }
 
 /// A second route, for speed: whole arrays of small matrices with one batch, for which working out

@@ -4,7 +4,7 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ZERO;
-use crate::engine::{ANY, Call, Input, Update};
+use crate::engine::{ANY, Call, Engine, Input, Lone, Update, UpdateTask};
 
 /// `y = alpha x + y`, for vectors `[.., n]`. With `alpha = 0`, `x` is not read.
 pub fn axpy<T: Scalar>(
@@ -13,12 +13,7 @@ pub fn axpy<T: Scalar>(
     x: &(impl AsView<Elem = T> + ?Sized),
     y: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    add(
-        Call::new("axpy", Backend::of(dev)),
-        widen(alpha),
-        &Input::of(x),
-        &RawViewMut::of(&mut y.as_view_mut()),
-    )
+    add(Backend::of(dev), widen(alpha), &Input::of(x), &RawViewMut::of(&mut y.as_view_mut()))
 }
 
 /// `x = alpha x`, for vectors `[.., n]`. A NaN stays one even if `alpha` is 0.
@@ -27,7 +22,7 @@ pub fn scal<T: Scalar>(
     alpha: T,
     x: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
-    scale(Call::new("scal", Backend::of(dev)), widen(alpha), &RawViewMut::of(&mut x.as_view_mut()))
+    scale(Backend::of(dev), widen(alpha), &RawViewMut::of(&mut x.as_view_mut()))
 }
 
 /// Exchanges the vectors `x` and `y`, which have one shape.
@@ -60,7 +55,16 @@ pub fn rot<T: Scalar>(
     )
 }
 
-fn add<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewMut) -> Result<()> {
+fn add<'a>(backend: Backend<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewMut) -> Result<()> {
+    if let Some((call, y)) = Lone::new(backend, y, 1)
+        && let Some(x) = call.input(x, 1).filter(|x| x.rows() == y.rows() && alpha != ZERO)
+    {
+        // SAFETY: the vectors are the borrowed arguments, and have one length.
+        return call
+            .executor()
+            .update(&unsafe { UpdateTask::lone(Update::Axpy, alpha, Some(x), y) });
+    }
+    let mut call = Call::new("axpy", backend);
     let y = call.output("y", y, &[ANY])?;
     let x = call.input("x", x, &[y.rows()])?;
     if alpha == ZERO {
@@ -69,7 +73,12 @@ fn add<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewMut
     call.run(|job| job.update(Update::Axpy, alpha, Some(x), y))
 }
 
-fn scale<'a>(mut call: Call<'a>, alpha: Complex64, x: &'a RawViewMut) -> Result<()> {
+fn scale<'a>(backend: Backend<'a>, alpha: Complex64, x: &'a RawViewMut) -> Result<()> {
+    if let Some((call, x)) = Lone::new(backend, x, 1) {
+        // SAFETY: the vector is the borrowed argument.
+        return call.executor().update(&unsafe { UpdateTask::lone(Update::Scale, alpha, None, x) });
+    }
+    let mut call = Call::new("scal", backend);
     let x = call.output("x", x, &[ANY])?;
     call.run(|job| job.update(Update::Scale, alpha, None, x))
 }

@@ -3,9 +3,11 @@
 use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
-use crate::blocked::ONE;
-use crate::engine::{ANY, Call, Input, Step, Symmetry, Triangular};
+use crate::blocked::{ONE, ZERO};
+use crate::engine::{ANY, Call, Engine, Input, Lone, ReduceTask, Step, Symmetry, Triangular};
 use crate::level3::{Target, apply_triangular, symmetric_product};
+use crate::plan::cpu::tuning::CPU_LIMITS;
+use crate::plan::tuning::SMALL_GEMV_SIDE;
 use crate::{Diagonal, Operand, Triangle};
 
 /// `y = alpha a x + beta y`, for `a` of `[.., m, n]`, `x` of `[.., n]` and `y` of `[.., m]`.
@@ -18,7 +20,7 @@ pub fn gemv<T: Scalar>(
     y: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     times_vector(
-        Call::new("gemv", Backend::of(dev)),
+        Backend::of(dev),
         [alpha, beta].map(widen),
         &Input::of(a),
         &Input::of(x),
@@ -147,12 +149,22 @@ pub fn trsv<T: Scalar>(
 }
 
 fn times_vector<'a>(
-    mut call: Call<'a>,
+    backend: Backend<'a>,
     [alpha, beta]: [Complex64; 2],
     a: &'a Input,
     x: &'a Input,
     y: &'a RawViewMut,
 ) -> Result<()> {
+    if let Some((call, y)) = Lone::new(backend, y, 1)
+        && let (Some(a), Some(x)) = (call.input(a, 2), call.input(x, 1))
+        && a.shape() == [y.rows(), x.rows()]
+        && (x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE)
+        && alpha != ZERO
+    {
+        // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
+        return call.executor().reduce(&unsafe { ReduceTask::lone_gemv([alpha, beta], a, x, y) });
+    }
+    let mut call = Call::new("gemv", backend);
     let y = call.output("y", y, &[ANY])?;
     let a = call.input("a", a, &[y.rows(), ANY])?;
     let x = call.input("x", x, &[a.columns()])?;

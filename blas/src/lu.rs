@@ -5,7 +5,8 @@ use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
 
 use crate::Operand;
-use crate::engine::{ANY, Call, Input, Reduction, order};
+use crate::engine::{ANY, Call, Engine, FactorTask, Input, Lone, Reduction, order};
+use crate::plan::cpu::tuning::MAX_LONE_LU;
 
 /// Factorises each `[m, n]` matrix of `a` in place as `P L U`, with a unit diagonal in `L`.
 ///
@@ -20,7 +21,7 @@ pub fn getrf<T: Scalar>(
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
     factorise(
-        Call::new("getrf", Backend::of(dev)),
+        Backend::of(dev),
         &RawViewMut::of(&mut a.as_view_mut()),
         &RawViewMut::of(&mut pivots.as_view_mut()),
         &RawViewMut::of(&mut status.as_view_mut()),
@@ -118,11 +119,20 @@ pub fn lu_slogdet<T: Scalar>(
 }
 
 fn factorise<'a>(
-    mut call: Call<'a>,
+    backend: Backend<'a>,
     a: &'a RawViewMut,
     pivots: &'a RawViewMut,
     status: &'a RawViewMut,
 ) -> Result<()> {
+    if let Some((call, a)) = Lone::new(backend, a, 2)
+        && let (Some(pivots), Some(status)) = (call.output(pivots, 1), call.output(status, 0))
+        && pivots.rows() == a.rows().min(a.columns())
+        && a.rows().max(a.columns()) <= MAX_LONE_LU
+    {
+        // SAFETY: the matrices are the borrowed arguments, with a pivot for each step.
+        return call.executor().factor(&unsafe { FactorTask::lone_lu(a, pivots, status) });
+    }
+    let mut call = Call::new("getrf", backend);
     let a = call.output("a", a, &[ANY, ANY])?;
     ensure!(
         u32::try_from(a.rows()).is_ok(),

@@ -3,7 +3,9 @@
 use warpmath_device::{AsView, AsViewMut, Device, Element, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
 
-use crate::engine::{ANY, Call, Input, Reduction};
+use crate::cpu::reduce_lone;
+use crate::engine::{ANY, Call, Input, Lone, Reduction};
+use crate::plan::cpu::tuning::MAX_LONE_LEN;
 
 /// `Σ x y` of two vectors with one axis. Waits for the result.
 pub fn dot<T: Scalar>(
@@ -22,7 +24,8 @@ pub fn dot_into<T: Scalar>(
     out: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     reduce(
-        Call::new("dot_into", Backend::of(dev)),
+        "dot_into",
+        Backend::of(dev),
         Reduction::Dot,
         &Input::of(x),
         Some(&Input::of(y)),
@@ -53,7 +56,8 @@ pub fn dotc_into<T: Scalar>(
     out: &mut (impl AsViewMut<Elem = T> + ?Sized),
 ) -> Result<()> {
     reduce(
-        Call::new("dotc_into", Backend::of(dev)),
+        "dotc_into",
+        Backend::of(dev),
         Reduction::Dot,
         &Input::conjugate_of(x),
         Some(&Input::of(y)),
@@ -75,7 +79,8 @@ pub fn nrm2_into<T: Scalar>(
     out: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
 ) -> Result<()> {
     reduce(
-        Call::new("nrm2_into", Backend::of(dev)),
+        "nrm2_into",
+        Backend::of(dev),
         Reduction::Nrm2,
         &Input::of(x),
         None,
@@ -95,7 +100,8 @@ pub fn asum_into<T: Scalar>(
     out: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
 ) -> Result<()> {
     reduce(
-        Call::new("asum_into", Backend::of(dev)),
+        "asum_into",
+        Backend::of(dev),
         Reduction::Asum,
         &Input::of(x),
         None,
@@ -117,7 +123,8 @@ pub fn iamax_into<T: Scalar>(
     out: &mut (impl AsViewMut<Elem = u64> + ?Sized),
 ) -> Result<()> {
     reduce(
-        Call::new("iamax_into", Backend::of(dev)),
+        "iamax_into",
+        Backend::of(dev),
         Reduction::Iamax,
         &Input::of(x),
         None,
@@ -142,10 +149,32 @@ pub(crate) fn reduce_to_value<T: Element>(
              batch)"
         );
     }
-    backend.fetch_one(routine, |out| reduce(Call::new(routine, backend), reduction, x, y, &out))
+    backend.fetch_one(routine, |out| reduce(routine, backend, reduction, x, y, &out))
 }
 
-fn reduce<'a>(
+fn reduce(
+    routine: &str,
+    backend: Backend,
+    reduction: Reduction,
+    x: &Input,
+    y: Option<&Input>,
+    out: &RawViewMut,
+) -> Result<()> {
+    if let Some((call, out)) = Lone::new(backend, out, 0)
+        && let Some(x) = call.input(x, 1)
+        && let Some(y) = y.map_or(Some(x), |y| call.input(y, 1))
+        && x.rows() == y.rows()
+        && x.rows() <= MAX_LONE_LEN
+        && [x.strides().row, y.strides().row] == [1; 2]
+    {
+        // SAFETY: the vectors are the borrowed arguments, and are contiguous and of one length.
+        return unsafe { reduce_lone(reduction, &x, &y, &out) };
+    }
+    reduce_any(Call::new(routine, backend), reduction, x, y, out)
+}
+
+#[inline(never)]
+fn reduce_any<'a>(
     mut call: Call<'a>,
     reduction: Reduction,
     x: &'a Input,

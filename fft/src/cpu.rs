@@ -104,6 +104,35 @@ impl<T: Float> Engine<T> {
         unsafe { SlabRunner::new(self, call, exceeds_cache, executor) }.run_all(stores)
     }
 
+    /// The axis of the program's only line, if [`run_lone`](Self::run_lone) can take it.
+    pub fn lone_axis(&self, program: &Program) -> Option<usize> {
+        let [Step { axis, weighted: false, .. }] = &program.steps[..] else { return None };
+        let is_wide = program.element(Role::Input).real().size() == size_of::<T>();
+        let is_cached = Stores::for_traffic(program.traffic_bytes) == Stores::Cached;
+        let is_plain = is_wide && is_cached && self.axis(axis.index).unfolded().is_some();
+        (is_plain && axis.lines == 1).then_some(axis.index)
+    }
+
+    /// Runs a program that has a [`lone_axis`](Self::lone_axis), without any analysis of layouts.
+    ///
+    /// # Safety
+    /// `from` and `to` must be dense lines of the program, as [`run`](Self::run) asks of a call's.
+    #[inline(always)]
+    pub unsafe fn run_lone(
+        &self,
+        pool: &ThreadPool,
+        step: &Step,
+        from: *mut T,
+        to: *mut T,
+    ) -> Result<(), Error> {
+        let unfolded = self.axis(step.axis.index).unfolded().expect("a lone axis is not folded");
+        // SAFETY: the caller vouches for both lines.
+        unsafe {
+            let job = Job::new(Lines::dense(from, 0), Lines::dense(to, 0), 1);
+            unfolded.run(&mut Executor::Parallel(pool), &job, step.direction, step.scale)
+        }
+    }
+
     /// The most bytes that a call borrows from the pool of scratch.
     pub fn workspace(&self, pool: &ThreadPool, Call { program, region, .. }: &Call) -> usize {
         let points = if program.steps.len() == 1 { usize::MAX } else { Self::SLAB_POINTS };

@@ -28,6 +28,8 @@ struct SharedPlan {
     /// Indexed by [`Direction`]. A convolution has only one program.
     programs: Vec<Program>,
     engine: Engine,
+    /// The axis of the only line, if the CPU has a short route for it.
+    lone_axis: Option<usize>,
 }
 
 /// The backend's tables and kernels.
@@ -60,7 +62,12 @@ impl Transform {
             (Backend::Cpu(_), _) => Engine::CpuF64(cpu::Engine::new(&programs[0])?),
             (Backend::Cuda(stream), _) => Engine::Cuda(cuda::Engine::new(stream, &programs)?),
         };
-        Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine }) })
+        let lone_axis = match &engine {
+            Engine::CpuF32(engine) => engine.lone_axis(&programs[0]),
+            Engine::CpuF64(engine) => engine.lone_axis(&programs[0]),
+            _ => None,
+        };
+        Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine, lone_axis }) })
     }
 
     pub fn on(&self, stream: AnyDevice) -> Result<Self> {
@@ -116,16 +123,50 @@ impl Transform {
             if direction == Direction::Forward { (signal, spectrum) } else { (spectrum, signal) };
         self.acquire_read(input, from)?;
         self.acquire_write(output, to)?;
-        self.execute(self.call(direction, Operand::of(from), Operand::of(to.view())), &[from], to)
+        self.transform(direction, Some(from), to)
     }
 
     pub fn run_in_place(&self, direction: Direction, data: &mut RawViewMut) -> Result<()> {
         self.acquire_write(("data", self.spectrum_shape()), data)?;
-        self.execute(
-            self.call(direction, Operand::of(data.view()), Operand::of(data.view())),
-            &[],
-            data,
-        )
+        self.transform(direction, None, data)
+    }
+
+    /// Transforms checked arguments, in place if there is no `from`.
+    #[inline(always)]
+    fn transform(
+        &self,
+        direction: Direction,
+        from: Option<&RawView>,
+        to: &RawViewMut,
+    ) -> Result<()> {
+        let input = from.unwrap_or(to.view());
+        if let (Some(axis), Backend::Cpu(pool)) = (self.plan.lone_axis, Backend::of(&self.device))
+            && [input.layout().strides()[axis], to.layout().strides()[axis]] == [1; 2]
+        {
+            let step = &self.plan.programs[direction as usize].steps[0];
+            let (from, to) = (input.origin::<u8>().add(0), to.origin::<u8>().add(0));
+            // SAFETY: the views are acquired and checked, and each is one dense line.
+            return Ok(unsafe {
+                match &self.plan.engine {
+                    Engine::CpuF32(engine) => engine.run_lone(pool, step, from.cast(), to.cast()),
+                    Engine::CpuF64(engine) => engine.run_lone(pool, step, from.cast(), to.cast()),
+                    _ => unreachable!("only the CPU has a lone axis"),
+                }
+            }?);
+        }
+        self.transform_any(direction, from, to)
+    }
+
+    #[inline(never)]
+    fn transform_any(
+        &self,
+        direction: Direction,
+        from: Option<&RawView>,
+        to: &RawViewMut,
+    ) -> Result<()> {
+        let call =
+            self.call(direction, Operand::of(from.unwrap_or(to.view())), Operand::of(to.view()));
+        self.execute(call, from.as_slice(), to)
     }
 
     /// Runs a real transform in place, on lines that are padded to hold their spectra.

@@ -1,5 +1,5 @@
 //! Products of any shape. This file only chooses among the engine's kernels: dot products for a
-//! matrix times a vector, recursion for one triangle of `c`, and split-k for a long sum. The
+//! matrix times a vector, rank-k updates or recursion for one triangle of `c`, and split-k for a long sum. The
 //! products themselves are in `cpu/gemm` and `cuda/gemm`.
 
 use warpmath_device::{Complex64, Result};
@@ -7,8 +7,8 @@ use warpmath_runtime::{ElementType, MAX_RANK};
 
 use super::{Job, ONE, WorkspaceSpec, ZERO, halfway};
 use crate::Triangle;
-use crate::engine::{Gemm, Matrices, ReduceTask, Reduction, Strides};
-use crate::plan::tuning::{FEW_ACCURATE_SUMS, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE};
+use crate::engine::{Gemm, LookAhead, Matrices, ReduceTask, Reduction, Strides};
+use crate::plan::tuning::{FEW_ACCURATE_SUMS, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE, TRAILING_DEPTH};
 
 impl Job<'_> {
     pub fn gemm(
@@ -31,6 +31,9 @@ impl Job<'_> {
         let task = product.task(&self.batch);
         if let Some(mask) = mask {
             let most = self.engine.limits().masked_rows;
+            if m > most && self.batch.count() == 1 && self.engine.split_k(&task).is_none() {
+                return self.multiply_by_updates(product);
+            }
             if m > most {
                 return self.multiply_by_quarters(product, mask.triangle, halfway(m, most));
             }
@@ -57,6 +60,38 @@ impl Job<'_> {
             Some(part) => self.multiply_split_k(product, task.scalar(), part),
             None => self.engine.gemm(&task),
         }
+    }
+
+    /// Runs one product whose `k` has at most [`TRAILING_DEPTH`] reals. `work`, of about so many
+    /// `cycles`, starts once the `corner` at the top left of `c` is final, and may use only that.
+    pub(super) fn multiply_looking_ahead(
+        &mut self,
+        product: Gemm,
+        (corner @ [rows, columns], cycles): ([usize; 2], usize),
+        work: &(dyn Fn(&mut Job) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if product.c.entries() == 0 {
+            return work(self);
+        }
+        let (batch, corner) =
+            (self.batch, if product.is_by_columns() { [columns, rows] } else { corner });
+        let look_ahead =
+            LookAhead { corner, cycles, work: &|engine| work(&mut Job { engine, batch }) };
+        self.engine.update_trailing(&product.canonical().task(&batch), Some(look_ahead))
+    }
+
+    /// Computes one product as a series of rank-k updates.
+    fn multiply_by_updates(&mut self, whole @ Gemm { a, b, .. }: Gemm) -> Result<()> {
+        let k = a.columns();
+        let depth = k.div_ceil((k * a.parts()).div_ceil(TRAILING_DEPTH).max(1)).max(1);
+        for first in (0..k.max(1)).step_by(depth) {
+            let (own, beta) =
+                (first..k.min(first + depth), if first == 0 { whole.beta } else { ONE });
+            let update =
+                Gemm { a: a.with_columns(own.clone()), b: b.with_rows(own), beta, ..whole };
+            self.engine.update_trailing(&update.task(&self.batch), None)?;
+        }
+        Ok(())
     }
 
     /// Computes one `triangle` of `c` as two smaller triangles and the rectangle between them.

@@ -1,12 +1,12 @@
-//! The recursive LU factorisation with partial pivoting (Toledo, 1997; LAPACK's `getrf2`), and what
-//! its factors give.
+//! The LU factorisation with partial pivoting, and what its factors give. It is recursive (Toledo,
+//! 1997; LAPACK's `getrf2`), or right-looking with look-ahead and recursive panels.
 
 use warpmath_device::Result;
 
 use super::{Job, ONE};
 use crate::engine::{
-    ApplyOperands, FactorTask, Factorisation, Matrices, ReduceTask, Reduction, Step, SwapTask,
-    Triangular,
+    ApplyOperands, FactorTask, Factorisation, Gemm, Matrices, ReduceTask, Reduction, Step,
+    SwapTask, Triangular,
 };
 
 impl Job<'_> {
@@ -17,7 +17,10 @@ impl Job<'_> {
         match self.recursion_point(Factorisation::Lu, &a) {
             None => self.engine.factor(&FactorTask::lu(&self.batch, 0, &a, &pivots, &status)),
             Some(_) => self.in_slabs(a, [pivots, status], [], |job, a, [pivots, status], []| {
-                job.lu(0, a, pivots, status)
+                match job.look_ahead_columns(Factorisation::Lu, &a) {
+                    Some(width) => job.lu_looking_ahead(width, a, pivots, status),
+                    None => job.lu(0, a, pivots, status),
+                }
             }),
         }
     }
@@ -64,6 +67,41 @@ impl Job<'_> {
         ))
     }
 
+    fn lu_looking_ahead(
+        &mut self,
+        width: usize,
+        a: Matrices,
+        pivots: Matrices,
+        status: Matrices,
+    ) -> Result<()> {
+        let ([m, n], steps, batch) = (a.shape(), pivots.rows(), self.batch);
+        let columns = |first: usize| first..steps.min(first + width);
+        let factorise = |job: &mut Job, first: usize| match columns(first) {
+            own if own.is_empty() => Ok(()),
+            own => job.lu(first, a.part(first..m, own.clone()), pivots.with_rows(own), status),
+        };
+        factorise(self, 0)?;
+        for own in (0..steps).step_by(width).map(columns) {
+            let trailing = a.part(own.start..m, own.start..n);
+            let update = self.solve_right(own.start, trailing, pivots.with_rows(own.clone()))?;
+            let next = ([m - own.end, columns(own.end).len()], (m - own.end) * width * width / 4);
+            self.multiply_looking_ahead(update, next, &|job| factorise(job, own.end))?;
+        }
+        // No step reads the panels before its own, so their rows are exchanged only now.
+        let (panels, cycles) = ((steps - 1) / width, steps * width);
+        self.engine.parallel_for(panels, cycles, &|engine, mut numbers| {
+            numbers.try_for_each(|number| {
+                let (own, job) = (columns(number * width), &mut Job { engine, batch });
+                job.laswp(
+                    false,
+                    own.end,
+                    a.part(own.end..m, own.clone()),
+                    pivots.with_rows(own.end..steps),
+                )
+            })
+        })
+    }
+
     /// `a` starts at row and column `first_row` of the matrix that `pivots` and `status` refer to.
     fn lu(
         &mut self,
@@ -81,19 +119,24 @@ impl Job<'_> {
                 &status,
             ));
         };
-        let ([left, right], [early, late]) = (a.split_columns(at), pivots.split_rows(at));
-        let [[a11, a12], [a21, a22]] = a.quarters(at);
-        self.lu(first_row, left, early, status)?;
-        self.laswp(false, first_row, right, early)?;
-        // U12 = L11⁻¹ A12
-        self.trsm(Triangular::UNIT_LOWER, a11, a12)?;
+        let ([early, late], [_, [a21, a22]]) = (pivots.split_rows(at), a.quarters(at));
+        self.lu(first_row, a.with_columns(0..at), early, status)?;
+        let update = self.solve_right(first_row, a, early)?;
         if a22.rows() == 0 {
             return Ok(());
         }
-        // The Schur complement: A22 -= L21 U12
-        self.gemm(-ONE, a21, a12, ONE, a22)?;
+        self.multiply(update)?;
         self.lu(first_row + at, a22, late, status)?;
         self.laswp(false, first_row + at, a21, late)
+    }
+
+    /// Exchanges the rows to the right of the panel that has these `pivots`, and finds
+    /// `U12 = L11⁻¹ A12`. Returns the update to the Schur complement, `A22 -= L21 U12`.
+    fn solve_right(&mut self, first_row: usize, a: Matrices, pivots: Matrices) -> Result<Gemm> {
+        let [[a11, a12], [a21, a22]] = a.quarters(pivots.rows());
+        self.laswp(false, first_row, a.split_columns(pivots.rows())[1], pivots)?;
+        self.trsm(Triangular::UNIT_LOWER, a11, a12)?;
+        Ok(Gemm::new(-ONE, a21, a12, ONE, a22))
     }
 
     /// Exchanges the rows of `b` as `pivots` say, which call its first row `first_row`.

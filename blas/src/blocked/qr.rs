@@ -1,4 +1,5 @@
-//! The recursive Householder QR factorisation, and products with its `Q`.
+//! The Householder QR factorisation, and products with its `Q`. It is recursive, or right-looking
+//! with look-ahead and recursive panels.
 //!
 //! Reflections are applied in blocks, in the compact WY form `I - V T Vᴴ` (Schreiber and Van Loan,
 //! 1989). `T` is never formed: its inverse comes from one product, and is applied by a triangular
@@ -20,7 +21,12 @@ impl Job<'_> {
         }
         match self.recursion_point(Factorisation::Qr, &a) {
             None => self.engine.factor(&FactorTask::qr(&self.batch, &a, &tau)),
-            Some(_) => self.in_slabs(a, tau, [], |job, a, tau, []| job.qr(a, tau)),
+            Some(_) => self.in_slabs(a, tau, [], |job, a, tau, []| {
+                match job.look_ahead_columns(Factorisation::Qr, &a) {
+                    Some(width) => job.qr_looking_ahead(width, a, tau),
+                    None => job.qr(a, tau),
+                }
+            }),
         }
     }
 
@@ -46,6 +52,32 @@ impl Job<'_> {
         self.reduce(Reduction::FirstZero, qr.diagonal().transposed(), None, status)
     }
 
+    fn qr_looking_ahead(&mut self, width: usize, a: Matrices, tau: Matrices) -> Result<()> {
+        let ([m, n], steps) = (a.shape(), tau.rows());
+        let columns = |first: usize| first..steps.min(first + width);
+        let factorise = |job: &mut Job, first: usize| match columns(first) {
+            own if own.is_empty() => Ok(()),
+            own => job.qr(a.part(first..m, own.clone()), tau.with_rows(own)),
+        };
+        factorise(self, 0)?;
+        (0..steps).step_by(width).map(columns).filter(|own| own.end < n).try_for_each(|own| {
+            let [v, b] = a.part(own.start..m, own.start..n).split_columns(own.len());
+            let next = ([m - own.end, columns(own.end).len()], (m - own.end) * width * width);
+            self.apply_compact_wy(
+                true,
+                v,
+                tau.with_rows(own.clone()),
+                b,
+                &|job, update, is_first| match is_first {
+                    true => {
+                        job.multiply_looking_ahead(update, next, &|job| factorise(job, own.end))
+                    }
+                    false => job.multiply(update),
+                },
+            )
+        })
+    }
+
     fn qr(&mut self, a: Matrices, tau: Matrices) -> Result<()> {
         let Some(at) = self.recursion_point(Factorisation::Qr, &a) else {
             return self.engine.factor(&FactorTask::qr(&self.batch, &a, &tau));
@@ -69,18 +101,24 @@ impl Job<'_> {
             let start = REFLECTOR_BLOCK * if adjoint { number } else { blocks - 1 - number };
             let (own, rows) = (start..tau.rows().min(start + REFLECTOR_BLOCK), start..b.rows());
             let (v, tau) = (v.part(rows.clone(), own.clone()), tau.with_rows(own));
-            self.apply_compact_wy(adjoint, v, tau, b.with_rows(rows))
+            self.apply_compact_wy(adjoint, v, tau, b.with_rows(rows), &|job, update, _| {
+                job.multiply(update)
+            })
         })
     }
 
     /// Applies a block of reflections in the compact WY form, `I - V T Vᴴ`. The inverse of `T` is
     /// the upper triangle of `Vᴴ V`, with the reciprocals of `tau` on the diagonal.
+    ///
+    /// `finish` runs the last product of each group of columns, which updates the rows below the
+    /// block. It is told whether the group is the first.
     fn apply_compact_wy(
         &mut self,
         adjoint: bool,
         v: Matrices,
         tau: Matrices,
         b: Matrices,
+        finish: &(dyn Fn(&mut Job, Gemm, bool) -> Result<()> + Sync),
     ) -> Result<()> {
         let (count, width) = (v.columns(), b.columns().min(REFLECTED_COLUMNS));
         let specs =
@@ -111,7 +149,7 @@ impl Job<'_> {
                 project(job, [upper, lower], w)?;
                 job.trsm(form, gram, w)?;
                 job.gemm(-ONE, top, w, ONE, upper)?;
-                job.gemm(-ONE, bottom, w, ONE, lower)
+                finish(job, Gemm::new(-ONE, bottom, w, ONE, lower), first == 0)
             })
         })
     }

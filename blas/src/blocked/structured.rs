@@ -7,7 +7,7 @@ use warpmath_device::{Complex64, Result};
 
 use super::{Job, ONE, ZERO, halfway};
 use crate::Triangle;
-use crate::engine::{ApplyOperands, ApplyTask, Matrices, Step, Triangular};
+use crate::engine::{ApplyOperands, ApplyTask, Gemm, Matrices, Step, Symmetry, Triangular};
 use crate::plan::tuning::RIGHT_SIDES_UNIT;
 
 impl Job<'_> {
@@ -23,7 +23,9 @@ impl Job<'_> {
         if alpha == ZERO || b.entries() == 0 {
             return self.fill(b, ZERO);
         }
-        if b.rows() <= limits.applied_rows {
+        let most =
+            if let [step] = *steps { self.applied_rows(step, &b) } else { limits.applied_rows };
+        if b.rows() <= most {
             return self.engine.apply(&ApplyTask::new(
                 &self.batch,
                 steps,
@@ -46,6 +48,10 @@ impl Job<'_> {
                 })
             })
         })
+    }
+
+    fn applied_rows(&self, step: Step, b: &Matrices) -> usize {
+        self.engine.applied_rows(step, &b.first(), self.batch.count())
     }
 
     /// Runs one step of a large matrix. Only a step that comes alone has an `alpha` other than 1.
@@ -83,8 +89,14 @@ impl Job<'_> {
 
     /// Writes the strictly lower triangle of `from` to `to`, with ones and zeros above it.
     pub(super) fn unit_lower_triangle(&mut self, from: Matrices, to: Matrices) -> Result<()> {
-        self.identity(to)?;
-        self.apply(&[Step::Trmm(Triangular::UNIT_LOWER)], ONE, &ApplyOperands::plain(from), to)
+        self.copy(from, to)?;
+        // With no terms and `beta = 0`, a product clears its triangle.
+        let (none, mask) = (
+            from.with_columns(0..0),
+            Some(Symmetry { triangle: Triangle::Upper, hermitian: false }),
+        );
+        self.multiply(Gemm { mask, ..Gemm::new(ZERO, none, none.transposed(), ZERO, to) })?;
+        self.fill(to.diagonal(), ONE)
     }
 
     /// Solves with a triangle, or multiplies by it, as two smaller triangles and a product.
@@ -96,7 +108,7 @@ impl Job<'_> {
         a: Matrices,
         b: Matrices,
     ) -> Result<()> {
-        let most = self.engine.limits().applied_rows;
+        let most = self.applied_rows(step, &b);
         if b.rows() <= most {
             return self.apply(&[step], alpha, &ApplyOperands::plain(a), b);
         }

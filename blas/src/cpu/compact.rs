@@ -19,8 +19,7 @@ mod cholesky;
 pub(super) mod factor;
 mod lu;
 pub(super) mod matrix;
-mod minors;
-
+pub(super) mod minors;
 mod panel;
 mod prefetch;
 mod qr;

@@ -112,12 +112,7 @@ fn exchange<E>(matrix: &mut [E], n: usize, step: usize, [row, column]: [usize; 2
 
 /// Divides by a `pivot` that is at least as large, however tiny or huge. Dividing by zero gives zero.
 fn divisor<S: Scalar>(pivot: S) -> impl Fn(S) -> S {
-    let SafeRange { limit, scale } = SafeRange::of(size_of::<f64>());
-    let scale = match size(pivot) {
-        size if size > limit => scale.recip(),
-        size if size < limit.recip() => scale,
-        _ => 1.0,
-    };
+    let scale = SafeRange::of(size_of::<f64>()).scale_for(size(pivot));
     let inverse = if size(pivot) == 0.0 { Complex64::ZERO } else { (widen(pivot) * scale).inv() };
     move |value| narrow(widen(value) * scale * inverse)
 }

@@ -7,6 +7,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `goto` | The blocking loops of large products |
+//! | `trailing` | Rank-k updates with packing that threads share, for factorisations and triangles |
 //! | `small` | Batches of small products, mostly without packing |
 //! | `pack`, `copy` | Packing, and the copy loops under it |
 //! | `macrokernel` | The loops that cover a block of `c` with tiles |
@@ -20,14 +21,19 @@ mod macrokernel;
 mod microkernel;
 mod pack;
 mod small;
+mod trailing;
 
 use warpmath_device::Result;
-use warpmath_simt::{Error, Executor, Float, Stores};
+use warpmath_simt::{Error, Executor, Float, Grid, Stores};
 
 use super::strided::Strided;
 use crate::engine::{GemmTask, Matrix, StridedBatch};
 use crate::plan::cpu::is_small;
-use macrokernel::Macrokernel;
+use crate::plan::cpu::tuning::MAX_KC;
+pub(super) use macrokernel::Macrokernel;
+pub(super) use pack::{pack_rows, unpack_rows, unpack_triangle};
+pub(crate) use small::multiply_lone;
+pub(super) use trailing::{Lead, update as update_trailing};
 
 /// A [`GemmTask`] as a product of real matrices of `T`.
 pub(super) struct RealGemm<'a, T> {
@@ -54,7 +60,12 @@ impl<'a, T: Float> RealGemm<'a, T> {
 
     #[inline(always)]
     pub fn run(&self, executor: &mut Executor) -> Result<(), Error> {
-        if is_small([self.m, self.n, self.k], size_of::<T>()) {
+        // With one block of `k`, both routes give the same bits, so the threads may decide.
+        let is_shared = || {
+            let useful = Grid::threads_for(cycles([self.m, self.n, self.k], size_of::<T>()));
+            useful > 1 && self.k <= MAX_KC && self.task.batch.count() == 1 && executor.threads() > 1
+        };
+        if is_small([self.m, self.n, self.k], size_of::<T>()) && !is_shared() {
             small::multiply(executor, self)
         } else {
             goto::multiply(executor, self)
@@ -81,11 +92,17 @@ impl<'a, T: Float> RealGemm<'a, T> {
         !(self.is_wide(b) && self.parts == 1 && b.strides().column == 1)
     }
 
-    /// True if the microkernel cannot update `c` where it lies, so that it goes through scratch.
+    /// True if the microkernel can update `c` where it lies, but for any mask.
+    #[inline(always)]
+    fn can_update_c(&self) -> bool {
+        let GemmTask { c, beta, .. } = self.task;
+        self.is_wide(c) && c.strides().column == 1 && beta.im == 0.0
+    }
+
+    /// True if `c` goes through scratch.
     #[inline(always)]
     fn must_stage_c(&self) -> bool {
-        let GemmTask { c, beta, mask, .. } = self.task;
-        !(self.is_wide(c) && c.strides().column == 1 && beta.im == 0.0 && mask.is_none())
+        !self.can_update_c() || self.task.mask.is_some()
     }
 
     /// `a`, `b` and `c` from these offsets on, along the innermost loop of the batch.
@@ -111,4 +128,10 @@ impl<'a, T: Float> RealGemm<'a, T> {
         let Self { m, n, k, alpha, beta, .. } = *self;
         Macrokernel { count: 1, m, n, k, alpha, beta, a, b, b_strip, c, stores: Stores::Cached }
     }
+}
+
+/// A guess at the time of a product of reals of this `size`.
+#[inline(always)]
+fn cycles([m, n, k]: [usize; 3], size: usize) -> usize {
+    (m * n).saturating_mul(k.max(8)) / (64 / size)
 }

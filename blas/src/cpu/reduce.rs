@@ -5,20 +5,59 @@
 //! `f64`.
 
 mod by_columns;
+mod by_entries;
+mod by_rows;
 mod chunk;
 mod partial;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use warpmath_device::Result;
-use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Shared, Warp};
+use warpmath_device::Complex64;
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Level, Shared, Warp};
 
-use crate::engine::ReduceTask;
-use crate::plan::cpu::tuning::{CHUNK, MAX_ADJACENT_ROWS, MAX_SEGMENTS, MIN_SEGMENT, STREAMS};
+use crate::engine::{Matrix, ReduceTask, Reduction};
+use crate::plan::cpu::tuning::{
+    ADJACENT_ROW_UNIT, CHUNK, MAX_ADJACENT_ROWS, MAX_SEGMENTS, STREAMS,
+};
 use by_columns::{SCRATCH_ENTRIES, gemv_by_columns};
-use chunk::ReductionChunk;
-use partial::Partial;
+use by_entries::by_entries;
+use by_rows::gemv_by_rows;
+use chunk::Row;
+use partial::{Partial, blend};
+
+/// Reduces the column `a`, and for a dot product `x`, on the calling thread.
+///
+/// # Safety
+/// The columns must be contiguous and of one length, and `out` must be this thread's.
+#[inline(always)]
+pub(super) unsafe fn run_lone<T: Float, const COMPLEX: bool>(
+    kind: Reduction,
+    a: &Matrix,
+    x: &Matrix,
+    out: &Matrix,
+) -> Result<(), Error> {
+    let row = Row::<T, COMPLEX>::new(&a.transposed(), &x.transposed(), std::ptr::null_mut());
+    Level::active()?.run(&LoneKernel { kind, row, out }, 0..1, &mut Shared::lease(0)?);
+    Ok(())
+}
+
+struct LoneKernel<'a, T, const COMPLEX: bool> {
+    kind: Reduction,
+    row: Row<T, COMPLEX>,
+    out: &'a Matrix,
+}
+
+// SAFETY: it runs only on the thread that made it.
+unsafe impl<T, const COMPLEX: bool> Sync for LoneKernel<'_, T, COMPLEX> {}
+
+impl<T: Float, const COMPLEX: bool> Kernel for LoneKernel<'_, T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
+        // SAFETY: `run_lone` asks this of its caller, and contiguous rows need no scratch.
+        unsafe { self.row.reduce(warp, self.kind).store(self.kind, self.out) }
+    }
+}
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
@@ -29,15 +68,26 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     if rows == 0 {
         return Ok(());
     }
-    let segment =
-        a.columns().div_ceil(MAX_SEGMENTS.div_ceil(rows)).max(MIN_SEGMENT).next_multiple_of(CHUNK);
-    let segments = a.columns().div_ceil(segment).max(1);
-    let shares_x = x.as_ref().is_some_and(|x| x.step(batch) == 0);
-    let (traversal, group) = match a.step(batch) {
-        1 if shares_x && inner.len > 1 => {
-            (Traversal::ByColumns, inner.len.div_ceil(inner.len.div_ceil(MAX_ADJACENT_ROWS)))
+    let (segment, segments) = match a.columns() {
+        ..=CHUNK => (CHUNK, 1),
+        len => {
+            let segment = len.div_ceil(MAX_SEGMENTS.div_ceil(rows)).next_multiple_of(CHUNK);
+            (segment, len.div_ceil(segment))
         }
-        _ if shares_x && a.strides().column == 1 => (Traversal::Streams, STREAMS),
+    };
+    let row_cycles = 8 + segment.min(a.columns()) * a.element().size() / 20;
+    let shares_x = inner.len > 1 && x.as_ref().is_some_and(|x| x.step(batch) == 0);
+    let (traversal, group) = match a.step(batch) {
+        1 if shares_x => {
+            let useful = Grid::threads_for(row_cycles.saturating_mul(rows * segments));
+            let threads =
+                if useful > 1 { useful.min(executor.threads()).div_ceil(segments) } else { 1 };
+            let groups =
+                threads.div_ceil(rows / inner.len).max(inner.len.div_ceil(MAX_ADJACENT_ROWS));
+            let group = inner.len.div_ceil(groups).next_multiple_of(ADJACENT_ROW_UNIT);
+            (Traversal::ByColumns, group.min(inner.len))
+        }
+        _ if shares_x && a.strides().column == 1 => (Traversal::ByRows, STREAMS),
         _ => (Traversal::RowByRow, 1),
     };
 
@@ -60,7 +110,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     } else {
         2 * CHUNK
     };
-    let grid = Grid::new(rows.div_ceil(group) * segments, 20 + group * segment.min(a.columns()));
+    let grid = Grid::new(rows.div_ceil(group) * segments, 20 + group * row_cycles);
     executor.launch(grid.with_shared(scratch * a.element().size()), &kernel)?;
     if segments > 1 {
         let partials = partials.values::<u64>();
@@ -80,7 +130,7 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
 enum Traversal {
     RowByRow,
     /// Several contiguous rows at a time, which share `x`.
-    Streams,
+    ByRows,
     /// A column at a time, since the rows lie side by side and share `x`.
     ByColumns,
 }
@@ -104,80 +154,134 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { task, segments, group, .. } = *self;
-        let ReduceTask { kind: reduction, ref a, ref batch, .. } = *task;
-        let (scratch, steps) = (shared.start().cast::<T>(), batch.inner().strides);
-        for block in blocks {
+        let (ReduceTask { kind, a, x, batch, .. }, scratch) = (task, shared.start().cast::<T>());
+        let whole = Row::<T, COMPLEX>::new(a, x.as_deref().unwrap_or(a), scratch);
+        // Blocks of whole rows go together, unless they need scratch for each row.
+        let span =
+            if segments == 1 && self.traversal != Traversal::ByColumns { blocks.len() } else { 1 };
+        let mut block = blocks.start;
+        while block < blocks.end {
             let (number, segment) =
                 if segments == 1 { (block, 0) } else { (block / segments, block % segments) };
             let columns = segment * self.segment..a.columns().min((segment + 1) * self.segment);
-            let chunk = |offsets: [isize; 4], columns: Range<usize>| {
-                let (first, a) = (columns.start, a.at(offsets).part(0..1, columns));
-                ReductionChunk::<T, W, COMPLEX> { warp, task, offsets, a, first, scratch }
-            };
-            let chunks = |offsets| {
-                let end = columns.end;
-                columns
-                    .clone()
-                    .step_by(CHUNK)
-                    .map(move |first| chunk(offsets, first..end.min(first + CHUNK)))
-            };
-            let (mut row, neutral) = (number * group, Partial::neutral(reduction));
-            for run in batch.runs(row..batch.count().min(row + group)) {
-                let (first, mut offsets) = (row, run.offsets);
-                let mut finish = |partial| {
-                    // SAFETY: `row` and `offsets` advance together through this block's rows.
-                    unsafe { self.finish(partial, row, segment, offsets) };
-                    (row, offsets) = (row + 1, std::array::from_fn(|i| offsets[i] + steps[i]));
+            let mut first = number * group;
+            for run in batch.runs(first..batch.count().min(first + span * group)) {
+                let row_at = |offsets: [isize; 4]| {
+                    let of_x = x.as_ref().map_or(0, |x| *x.pick(&offsets));
+                    whole.part(columns.clone()).moved([*a.pick(&offsets), of_x])
                 };
-                // SAFETY: the rows are this block's, and the scratch was sized for the traversal.
+                let mut output = DotOutput::new(self, first, segment, run.offsets);
+                // SAFETY: the rows are these blocks' own, and the scratch was sized for the traversal.
                 unsafe {
-                    if self.traversal == Traversal::ByColumns {
-                        let all = chunk(run.offsets, columns.clone());
-                        let (a, x) = (all.a, all.x());
-                        warp.codelet(
-                            #[inline(always)]
-                            move || {
-                                gemv_by_columns::<T, W, COMPLEX>(
-                                    warp, a, x, run.len, scratch, finish,
-                                )
-                            },
-                        );
-                    } else if run.len == STREAMS {
-                        let mut sums = [neutral; STREAMS];
-                        for each in chunks(run.offsets) {
-                            sums.iter_mut()
-                                .zip(each.dots(a.step(batch)))
-                                .for_each(|(sum, own)| sum.value += own.value);
+                    match (self.traversal, x) {
+                        (Traversal::ByColumns, Some(x)) => {
+                            let [a, x] = [a.at(run.offsets), x.at(run.offsets)]
+                                .map(|all| all.part(0..1, columns.clone()));
+                            let finish = move |sum| output.push(sum);
+                            warp.codelet(
+                                #[inline(always)]
+                                move || {
+                                    gemv_by_columns::<T, W, COMPLEX>(
+                                        warp, a, x, run.len, scratch, finish,
+                                    )
+                                },
+                            );
                         }
-                        sums.into_iter().for_each(finish);
-                    } else {
-                        for offsets in batch.iterations(first..first + run.len) {
-                            let mut whole = neutral;
-                            for each in chunks(offsets) {
-                                whole = whole.join(each.reduce(), reduction, size_of::<T>());
+                        (Traversal::ByRows, _) => {
+                            let (row, step) = (row_at(run.offsets), a.step(batch));
+                            warp.codelet(
+                                #[inline(always)]
+                                move || {
+                                    gemv_by_rows(warp, row, step, run.len, |sum| output.push(sum))
+                                },
+                            );
+                        }
+                        _ => {
+                            for (row, offsets) in
+                                (first..).zip(batch.iterations(first..first + run.len))
+                            {
+                                let partial = match kind {
+                                    Reduction::Dot
+                                    | Reduction::Nrm2
+                                    | Reduction::Asum
+                                    | Reduction::Iamax => row_at(offsets).reduce(warp, *kind),
+                                    _ => {
+                                        let own = a.at(offsets).part(0..1, columns.clone());
+                                        by_entries(
+                                            task,
+                                            offsets,
+                                            own,
+                                            columns.start,
+                                            size_of::<T>(),
+                                        )
+                                    }
+                                };
+                                match (kind, segments) {
+                                    (Reduction::Dot, _) => output.push(partial.value),
+                                    (_, 1) => partial.write(task, offsets),
+                                    _ => *self.partials.add(row * segments + segment) = partial,
+                                }
                             }
-                            finish(whole);
                         }
                     }
                 }
+                first += run.len;
             }
+            block += span;
         }
     }
 }
 
-impl<T: Float, const COMPLEX: bool> ReduceKernel<'_, T, COMPLEX> {
-    /// Writes the result of a row, or keeps that of one of its segments.
-    ///
-    /// # Safety
-    /// The offsets must be those of `row`, and that segment of it must be this thread's.
+/// Where the dot products of a run of rows go: to `out`, or if they are of one segment, to the
+/// partial results.
+struct DotOutput<T, const COMPLEX: bool> {
+    /// The next entry of `out`, and the distance to the one after it in reals.
+    out: (*mut T, isize),
+    /// The same for the partial results, if there are any.
+    partials: Option<(*mut Partial, usize)>,
+    scalars: [Complex64; 2],
+}
+
+impl<T: Float, const COMPLEX: bool> DotOutput<T, COMPLEX> {
+    /// The output for one `segment` of the rows from `first` on, which has these `offsets`.
     #[inline(always)]
-    unsafe fn finish(&self, partial: Partial, row: usize, segment: usize, offsets: [isize; 4]) {
-        // SAFETY: only one block has this segment of this row.
+    fn new(
+        kernel: &ReduceKernel<T, COMPLEX>,
+        first: usize,
+        segment: usize,
+        offsets: [isize; 4],
+    ) -> Self {
+        let (&ReduceKernel { task, segments, partials, .. }, parts) =
+            (kernel, 1 + isize::from(COMPLEX));
+        let start = task.out.start().cast::<T>().wrapping_offset(task.out.pick(&offsets) * parts);
+        Self {
+            out: (start, task.out.step(&task.batch) * parts),
+            partials: (segments > 1).then(|| (partials.add(first * segments + segment), segments)),
+            scalars: [task.alpha, task.beta],
+        }
+    }
+
+    /// # Safety
+    /// The run must have another row, whose result is this thread's to write.
+    #[inline(always)]
+    unsafe fn push(&mut self, sum: Complex64) {
+        let (at, step) = self.out;
+        // SAFETY: the caller vouches for the row, and a dot product has the type of its factors.
         unsafe {
-            match self.segments {
-                1 => partial.write(self.task, offsets),
-                segments => *self.partials.add(row * segments + segment) = partial,
+            if let Some((partial, step)) = &mut self.partials {
+                **partial = Partial::of(sum, 0);
+                return *partial = partial.wrapping_add(*step);
+            }
+            let old =
+                || Complex64::new((*at).into(), if COMPLEX { (*at.add(1)).into() } else { 0.0 });
+            let scalars =
+                if COMPLEX { self.scalars } else { self.scalars.map(|own| own.re.into()) };
+            let new = blend(scalars, sum, old);
+            *at = T::nearest(new.re);
+            if COMPLEX {
+                *at.add(1) = T::nearest(new.im);
             }
         }
+        self.out.0 = at.wrapping_offset(step);
     }
 }

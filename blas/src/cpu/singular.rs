@@ -13,7 +13,7 @@ use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANE
 use super::compact::matrix::{CompactMatrix, compact_entries, set_batch_offsets};
 use super::entries::read_entry;
 use crate::engine::{Matrix, SingularTask};
-use crate::plan::cpu::is_compact;
+use crate::plan::cpu::PanelLayout;
 use crate::plan::cpu::tuning::MAX_COMPACT_SINGULAR_ORDER;
 use compact::error_ratios;
 
@@ -23,7 +23,8 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
 ) -> Result<(), Error> {
     let (a, count, lanes) = (&task.factors, task.batch.count(), Level::active()?.lanes::<T>());
     let n = a.rows();
-    let (group, entries) = match is_compact(task.kind, a, count) && n <= MAX_COMPACT_SINGULAR_ORDER
+    let (group, entries) = match PanelLayout::new(task.kind, a, count) == PanelLayout::Compact
+        && n <= MAX_COMPACT_SINGULAR_ORDER
     {
         true => (lanes, (compact_entries([n, n]) + 2 * compact_entries([n, 1])) * lanes),
         false => (1, 2 * n.next_multiple_of(lanes)),

@@ -32,6 +32,11 @@ impl<T: Float> Strided<T> {
         Self { origin: self.at(row, column), ..self }
     }
 
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        Self { strides: self.strides.transposed(), ..self }
+    }
+
     /// The matrix `count` places on in the batch.
     #[inline(always)]
     pub fn skip(self, count: usize) -> Self {

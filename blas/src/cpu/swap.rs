@@ -27,12 +27,16 @@ struct SwapKernel<'a, T, const COMPLEX: bool> {
 
 impl<T: Float, const COMPLEX: bool> Kernel for SwapKernel<'_, T, COMPLEX> {
     #[inline(always)]
-    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, _: &mut Shared) {
+    fn run<W: Warp>(&self, _: W, mut blocks: Range<usize>, _: &mut Shared) {
         let SwapTask { b, pivots, batch, .. } = self.task;
         let (across, nan) = (b.columns().div_ceil(SWAPPED_COLUMNS), T::nearest(f64::NAN));
-        for block in blocks {
-            let (offsets, left) = (batch.offsets(block / across), block % across * SWAPPED_COLUMNS);
-            let b = b.at(offsets).with_columns(left..b.columns().min(left + SWAPPED_COLUMNS));
+        while !blocks.is_empty() {
+            // Neighbouring blocks of one matrix go together, in longer runs of memory.
+            let (offsets, first) = (batch.offsets(blocks.start / across), blocks.start % across);
+            let end = across.min(first + blocks.len());
+            blocks.start += end - first;
+            let b = b.at(offsets);
+            let b = b.with_columns(first * SWAPPED_COLUMNS..b.columns().min(end * SWAPPED_COLUMNS));
             let pivots = pivots.at(offsets);
             // SAFETY: the columns are this block's, and an entry is made of so many reals.
             unsafe {

@@ -15,8 +15,8 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     task: &UpdateTask,
 ) -> Result<(), Error> {
     let kernel = UpdateKernel::<T, COMPLEX> { task, real: PhantomData };
-    executor
-        .launch(Grid::new(task.batch.count().div_ceil(UPDATED_ENTRIES), UPDATED_ENTRIES), &kernel)
+    let cycles = UPDATED_ENTRIES * task.y.element().size() / 16;
+    executor.launch(Grid::new(task.batch.count().div_ceil(UPDATED_ENTRIES), cycles), &kernel)
 }
 
 struct UpdateKernel<'a, T, const COMPLEX: bool> {

@@ -2,16 +2,10 @@
 
 pub(crate) mod tuning;
 
-use warpmath_simt::{Float, Lanes, Warp};
+use warpmath_simt::{CACHE_LINE, Float, Lanes, Warp};
 
 use crate::engine::{Factorisation, GemmTask, Matrix};
-use tuning::{
-    BLOCK_UNITS, GENERAL_TILE_REGISTERS, GENERAL_TILE_ROWS, MAX_BLOCK_ROW_BYTES, MAX_BLOCK_ROWS,
-    MAX_COMPACT_ORDER, MAX_K_PARTS, MAX_KC, MAX_LONE_FUSED_SOLVE, MAX_PANEL_BYTES,
-    MAX_PANEL_COLUMNS, MAX_SINGLE_BLOCK_ENTRIES, MAX_TILE_REGISTERS, MAX_TILE_ROWS,
-    MIN_COMPACT_BATCH, MIN_HALVED_SIDE, SMALL_MATRIX_BYTES, SPLIT_K_ENTRIES, SPLIT_K_UNIT,
-    packed_a_bytes,
-};
+use tuning::*;
 
 /// The part of `c` that the microkernel keeps in registers: `MR` by `NR` in BLIS's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +16,22 @@ pub(crate) struct MicroTile {
 }
 
 impl MicroTile {
+    /// The width of the tile that solves with a triangle. With no more, a few right-hand sides fill it.
+    pub const SUBSTITUTION_REGISTERS: usize = 2;
+
+    /// The tile that solves with a triangle.
+    #[inline(always)]
+    pub fn for_substitution<W: Warp>() -> Self {
+        let rows = if W::HAS_FIXED_SIZE_KERNELS { MAX_TILE_ROWS } else { GENERAL_TILE_ROWS };
+        Self { rows, registers: Self::SUBSTITUTION_REGISTERS }
+    }
+
+    /// The tile of large products, whose width divides [`WIDEST_TILE`].
+    #[inline(always)]
+    pub fn largest<T: Float, W: Warp>() -> Self {
+        Self::for_warp::<T, W>(MAX_BLOCK_ROWS, 16 * WIDEST_TILE)
+    }
+
     /// True if the sums, a row of `b` and an entry of `a` fit in `available` registers. The
     /// compiler spills unless one is to spare.
     pub const fn fits(self, available: usize) -> bool {
@@ -90,10 +100,42 @@ pub(crate) fn is_small([m, n, k]: [usize; 3], size: usize) -> bool {
     (m * k).max(k * n).max(m * n) <= SMALL_MATRIX_BYTES / size
 }
 
-/// True if a factorisation gives each matrix a lane. Otherwise it spreads the rows of one matrix
-/// across the lanes.
-pub(crate) fn is_compact(kind: Factorisation, a: &Matrix, count: usize) -> bool {
-    kind == Factorisation::Cholesky || count >= MIN_COMPACT_BATCH && a.rows() <= MAX_COMPACT_ORDER
+/// How a kernel that factorises fills its lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PanelLayout {
+    /// Each lane has a matrix.
+    Compact,
+    /// The lanes run down the columns of one tall panel.
+    Spread,
+    /// The lanes run along the rows of one matrix.
+    ByRows,
+}
+
+impl PanelLayout {
+    /// The layout for `count` matrices with the rows of `a`.
+    #[inline]
+    pub fn new(kind: Factorisation, a: &Matrix, count: usize) -> Self {
+        let (is_batch, rows) = (count >= MIN_COMPACT_BATCH, a.rows());
+        match kind {
+            _ if is_batch && rows <= MAX_COMPACT_ORDER => Self::Compact,
+            Factorisation::Cholesky if rows <= MAX_UNROLLED_CHOLESKY => Self::Compact,
+            Factorisation::Cholesky => Self::ByRows,
+            Factorisation::Lu if rows <= MAX_LONE_LU => Self::ByRows,
+            _ => Self::Spread,
+        }
+    }
+}
+
+/// True if a triangle is solved with the lanes along the rows of `b`, a matrix at a time.
+pub(crate) fn solves_by_rows(b: &Matrix, count: usize) -> bool {
+    let is_compact = count >= MIN_COMPACT_BATCH && b.rows() <= CPU_LIMITS.applied_rows;
+    !is_compact && b.columns() >= MIN_SOLVED_COLUMNS && b.rows() >= MIN_SOLVED_ROWS
+}
+
+/// The distance between rows of so many `reals` of this `size` in scratch. It is an odd number of
+/// cache lines, so that a walk down the rows uses every set of the cache.
+pub(crate) fn padded_pitch(reals: usize, size: usize) -> usize {
+    ((reals * size).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size
 }
 
 /// True if `count` systems with solutions like `x` go through all their steps in one kernel.
@@ -106,10 +148,32 @@ pub(crate) fn takes_fused_solve(x: &Matrix, count: usize) -> bool {
 /// The most columns that the unblocked factorisation takes, in `count` matrices with the rows of
 /// `a`.
 pub(crate) fn cpu_panel_columns(kind: Factorisation, a: &Matrix, count: usize) -> usize {
-    if count >= MIN_COMPACT_BATCH && is_compact(kind, a, count) {
-        return MAX_COMPACT_ORDER;
+    match PanelLayout::new(kind, a, count) {
+        PanelLayout::Compact => MAX_COMPACT_ORDER,
+        PanelLayout::ByRows if kind == Factorisation::Cholesky => MAX_LONE_CHOLESKY / a.parts(),
+        PanelLayout::ByRows => MAX_LONE_LU,
+        PanelLayout::Spread => {
+            (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1)).clamp(1, MAX_PANEL_COLUMNS)
+        }
     }
-    (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1)).clamp(1, MAX_PANEL_COLUMNS)
+}
+
+/// The width of the panels, if one matrix is large enough to gain by look-ahead.
+pub(crate) fn cpu_look_ahead_columns(kind: Factorisation, a: &Matrix) -> Option<usize> {
+    let widths = match kind {
+        Factorisation::Lu => LU_WIDTHS,
+        Factorisation::Cholesky => CHOLESKY_WIDTHS,
+        Factorisation::Qr => QR_WIDTHS,
+    };
+    let order = a.rows().min(a.columns()) * a.parts();
+    widths.iter().rfind(|&&[least, _]| order >= least).map(|&[_, width]| width / a.parts())
+}
+
+/// The most real columns in a strip of a trailing update, for reals of this `size`.
+pub(crate) fn strip_columns([m, n, k]: [usize; 3], size: usize, threads: usize) -> usize {
+    let cached = packed_strip_bytes() / (k.max(MIN_STRIP_DEPTH) * size);
+    let balanced = m.div_ceil(TRAILING_ROWS) * n / (TRAILING_BLOCKS_PER_THREAD * threads);
+    (cached.min(balanced) / WIDEST_TILE).max(1) * WIDEST_TILE
 }
 
 /// The steps of `k` in each partial product, if `c` alone would leave most threads idle.
@@ -132,31 +196,32 @@ pub(crate) struct Blocking {
 }
 
 impl Blocking {
-    /// The blocking for `count` products of reals of this `size`.
-    pub fn new([m, n, k]: [usize; 3], count: usize, size: usize, threads: usize) -> Self {
-        let sides = [m, n];
-        let mut cuts = [m.div_ceil(MAX_BLOCK_ROWS), n.div_ceil(MAX_BLOCK_ROW_BYTES / size)];
+    /// The blocking for `count` products of reals of this `size`, with so many `lanes`.
+    pub fn new(
+        [m, n, k]: [usize; 3],
+        count: usize,
+        [size, lanes]: [usize; 2],
+        threads: usize,
+    ) -> Self {
+        let least = [m.div_ceil(MAX_BLOCK_ROWS), n.div_ceil(MAX_BLOCK_ROW_BYTES / size)];
         // Each block packs its own parts of `a` and `b`, so blocks are cut only to occupy threads.
-        let wanted = if threads.is_power_of_two()
-            && count == 1
-            && m * n < threads * MAX_SINGLE_BLOCK_ENTRIES
-        {
-            threads
-        } else {
-            (2 * threads - 1).div_ceil(count)
+        let has_one_each = threads == 1 || count == 1 && m * n < threads * MAX_SINGLE_BLOCK_ENTRIES;
+        let wanted = (if has_one_each { threads } else { 2 * threads }).div_ceil(count);
+        let blocks = (least[0]..=least[0].max(wanted)).map(|down| {
+            let across = (wanted / down).max(least[1]);
+            let rows = m.div_ceil(down).next_multiple_of(BLOCK_ROW_UNIT);
+            [rows, n.div_ceil(across).next_multiple_of(BLOCK_REGISTER_UNIT * lanes)]
+        });
+        let time = |&[rows, columns]: &[usize; 2]| {
+            let rounds = (count * m.div_ceil(rows) * n.div_ceil(columns)).div_ceil(threads);
+            let (rows, columns) = (rows.min(m), columns.min(n));
+            rounds.saturating_mul(rows * columns + PACKING_COST * (rows + columns))
         };
-        while cuts[0] * cuts[1] < wanted {
-            let longer = usize::from(sides[1] / cuts[1] > sides[0] / cuts[0]);
-            if sides[longer] / cuts[longer] < MIN_HALVED_SIDE {
-                break;
-            }
-            cuts[longer] *= 2;
-        }
-        let block =
-            [0, 1].map(|axis| sides[axis].div_ceil(cuts[axis]).next_multiple_of(BLOCK_UNITS[axis]));
+        // Of equally good ones, the last has the longest rows, and so shares the fewest cache lines.
+        let block = blocks.rev().min_by_key(time).expect("there is a choice");
         // An even `kc` keeps the parts of a complex entry together.
         let kc = k.div_ceil(k.div_ceil(MAX_KC).max(1)).max(1).next_multiple_of(2);
-        let mc = (packed_a_bytes() / (MAX_KC * size) / BLOCK_UNITS[0]).max(1) * BLOCK_UNITS[0];
+        let mc = (packed_a_bytes() / (MAX_KC * size) / MAX_TILE_ROWS).max(1) * MAX_TILE_ROWS;
         Self { block, mc: block[0].min(mc), kc }
     }
 }

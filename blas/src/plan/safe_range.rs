@@ -18,6 +18,16 @@ impl SafeRange {
         Self { limit: power_of_two(limit), scale: power_of_two(scale) }
     }
 
+    /// The power of two that brings `magnitude` into the range.
+    #[inline(always)]
+    pub fn scale_for(self, magnitude: f64) -> f64 {
+        match magnitude {
+            _ if magnitude > self.limit => self.scale.recip(),
+            _ if magnitude < self.limit.recip() => self.scale,
+            _ => 1.0,
+        }
+    }
+
     /// The magnitudes whose reciprocals are normal numbers. Its scale is so mild that a quotient
     /// can be scaled back without an overflow or an underflow on the way.
     #[inline(always)]

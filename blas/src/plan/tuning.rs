@@ -24,6 +24,12 @@ pub(crate) struct Limits {
 /// Up to this side, checking a product's arguments in general takes longer than the product.
 pub(crate) const TINY_SIDE: usize = 32;
 
+/// The same for a batch of one. With no longer `k`, a product is never split along that.
+pub(crate) const LONE_SIDE: usize = 256;
+
+/// The most reals in the sums of one update of a trailing matrix.
+pub(crate) const TRAILING_DEPTH: usize = 256;
+
 /// A matrix with sides up to this is multiplied by a vector as by any other matrix.
 pub(crate) const SMALL_GEMV_SIDE: usize = 32;
 

@@ -51,8 +51,14 @@ impl<T: Float> AxisFft<T> {
     /// The transform, if it is a complex one.
     #[inline(always)]
     pub fn complex(&self) -> Option<&ComplexTransform<T>> {
-        if let (Fourier::Unfolded(Unfolded::Complex(complex)), None) = (&self.fourier, &self.trig) {
-            Some(complex)
+        if let Some(Unfolded::Complex(complex)) = self.unfolded() { Some(complex) } else { None }
+    }
+
+    /// The transform, if it takes dense lines as they are.
+    #[inline(always)]
+    pub fn unfolded(&self) -> Option<&Unfolded<T>> {
+        if let (Fourier::Unfolded(unfolded), None) = (&self.fourier, &self.trig) {
+            Some(unfolded)
         } else {
             None
         }

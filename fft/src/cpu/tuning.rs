@@ -7,10 +7,14 @@ use warpmath_simt::cache::{self, CacheSizes};
 
 // Sharing work among threads.
 
-/// A rough cost of transforming a point, which decides how many threads are worth waking.
+/// A rough cost of transforming a point, which decides how many threads are worth using.
 pub(super) const CYCLES_PER_POINT: usize = 8;
 /// The points that a block of a pointwise kernel takes. It must be a multiple of the lanes.
 pub(super) const POINTWISE_PIECE: usize = 4096;
+/// A rough cost of each of the three launches in which threads share a line, for a KiB of it.
+pub(super) const SHARED_CYCLES_PER_KIB: usize = 170;
+/// The columns in a block of such a line's first pass. They fill whole cache lines and registers.
+pub(super) const SHARED_COLUMNS: usize = 16;
 
 // Blocking for the caches.
 

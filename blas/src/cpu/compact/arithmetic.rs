@@ -69,7 +69,7 @@ pub(super) fn compensated_sum<T: Float, W: Warp, const COMPLEX: bool>(
 
 /// 0 in the first lane, 1 in the second, and so on.
 #[inline(always)]
-pub(super) fn lane_numbers<T: Float, W: Warp>(warp: W) -> Lanes<T, W> {
+pub(in crate::cpu) fn lane_numbers<T: Float, W: Warp>(warp: W) -> Lanes<T, W> {
     Lanes::from_fn(
         warp,
         #[inline(always)]

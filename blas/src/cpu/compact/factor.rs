@@ -14,14 +14,15 @@ use super::matrix::{CompactMatrix, Offsets, compact_entries, set_batch_offsets};
 use super::panel::Panel;
 use super::prefetch::LaterMatrices;
 use crate::engine::{FactorTask, Factorisation, Matrix, Strides};
-use crate::plan::cpu::is_compact;
+use crate::plan::cpu::PanelLayout;
 
 pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
     task: &FactorTask,
+    layout: PanelLayout,
 ) -> Result<(), Error> {
     let (a, count, lanes) = (&task.a, task.batch.count(), Level::active()?.lanes::<T>());
-    let (group, top) = match is_compact(task.kind, a, count) {
+    let (group, top) = match layout == PanelLayout::Compact {
         true => (lanes, a.rows()),
         false => (1, a.diagonal().rows()),
     };

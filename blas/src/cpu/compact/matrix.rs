@@ -70,7 +70,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactMatrix<T, W, COMPLEX> {
 
     #[inline(always)]
     pub fn transposed(self) -> Self {
-        Self { reals: Strided { strides: self.reals.strides.transposed(), ..self.reals }, ..self }
+        Self { reals: self.reals.transposed(), ..self }
     }
 
     /// This matrix, with its `rows` in the opposite order.

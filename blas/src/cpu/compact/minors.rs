@@ -26,9 +26,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         failures: &mut Failures,
     ) {
         let (a, steps) = (self.entries, self.top.min(self.shape[1]));
-        // The diagonal of a Cholesky factor has the roots of the pivots.
-        let limit = whole_limit(size_of::<T>());
-        let fraction = 1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit };
+        let fraction = tiny_fraction(kind, size_of::<T>());
         // SAFETY: the diagonal is in the panel, and the caller vouches for the originals.
         unsafe {
             let tiny = a.get(0, 0).l1_norm() * constant(a.warp, fraction);
@@ -50,6 +48,41 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
             }
         }
     }
+}
+
+/// A pivot is tiny if its entry on the diagonal is below this fraction of the first.
+#[inline(always)]
+fn tiny_fraction(kind: Factorisation, real_bytes: usize) -> f64 {
+    // The diagonal of a Cholesky factor has the roots of the pivots.
+    let limit = whole_limit(real_bytes);
+    1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit }
+}
+
+/// Does the same for the `factors` of one matrix. Returns the new `failure`.
+///
+/// # Safety
+/// `original` must be readable, and `factors` must be this thread's.
+pub(in crate::cpu) unsafe fn confirm_zero_pivot(
+    kind: Factorisation,
+    original: &Matrix,
+    factors: &Matrix,
+    failure: usize,
+) -> usize {
+    let (diagonal, element) = (factors.diagonal(), factors.element());
+    let pivot = |j: usize| diagonal.moved(j as isize * diagonal.strides().row).start();
+    // SAFETY: the pivots are on the diagonal, and the caller vouches for both matrices.
+    unsafe {
+        let size = |j| read_entry(element, pivot(j)).l1_norm();
+        let tiny = size(0) * tiny_fraction(kind, element.real().size());
+        if (1..diagonal.rows().min(EXACT_COLUMNS)).any(|j| size(j) < tiny)
+            && let Some(j) = first_zero_minor(kind, original, 0)
+            && (failure == 0 || j < failure)
+        {
+            pivot(j).write_bytes(0, element.size());
+            return j + 1;
+        }
+    }
+    failure
 }
 
 /// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of

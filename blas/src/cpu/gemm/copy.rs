@@ -26,21 +26,26 @@ impl<T: Float> Strided<T> {
         count: usize,
         [rows, columns]: [usize; 2],
     ) {
+        // The loops below write along rows.
+        let (from, to, [rows, columns]) = match to.strides {
+            Strides { row: 1, column } if column != 1 => {
+                (self.transposed(), to.transposed(), [columns, rows])
+            }
+            _ => (self, to, [rows, columns]),
+        };
         warp.codelet(
             #[inline(always)]
             move || {
                 // Matrices that lie side by side go a few rows at a time, in the order of memory.
-                let band = if count > 1
-                    && self.next.abs() < self.strides.row.abs()
-                    && self.strides.column == 1
-                {
-                    PACKING_BAND
-                } else {
-                    rows.max(1)
-                };
+                let side_by_side =
+                    |all: Self| all.strides.column == 1 && all.next.abs() < all.strides.row.abs();
+                let is_banded = count > 1
+                    && from.strides.column == 1
+                    && (side_by_side(from) || side_by_side(to));
+                let band = if is_banded { PACKING_BAND } else { rows.max(1) };
                 for top in (0..rows).step_by(band) {
                     let (from, to, rows) =
-                        (self.starting_at(top, 0), to.starting_at(top, 0), band.min(rows - top));
+                        (from.starting_at(top, 0), to.starting_at(top, 0), band.min(rows - top));
                     for (from, to) in (0..count).map(|index| (from.skip(index), to.skip(index))) {
                         // SAFETY: the band is part of a matrix that the caller vouches for on both
                         // sides.

@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::prefetch::StridePrefetcher;
-use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Warp};
 
-use super::RealGemm;
 use super::macrokernel::Macrokernel;
 use super::pack::pack_rows;
+use super::{RealGemm, cycles};
 use crate::cpu::strided::Strided;
 use crate::engine::StridedBatch;
-use crate::plan::cpu::tuning::{MAX_TILE_REGISTERS, MIN_PANELS_TO_PACK_A};
+use crate::plan::cpu::tuning::{MIN_PANELS_TO_PACK_A, WIDEST_TILE};
 use crate::plan::cpu::{Blocking, MicroTile};
 
 #[inline(never)]
@@ -25,14 +25,16 @@ pub(super) fn multiply<T: Float>(
     product: &RealGemm<T>,
 ) -> Result<(), Error> {
     let (&RealGemm { m, n, k, .. }, count) = (product, product.task.batch.count());
-    let blocking = Blocking::new([m, n, k], count, size_of::<T>(), executor.threads());
+    let useful = Grid::threads_for(cycles([m, n, k], size_of::<T>()).saturating_mul(count));
+    let (threads, lanes) = (executor.threads().min(useful), Level::active()?.lanes::<T>());
+    let blocking = Blocking::new([m, n, k], count, [size_of::<T>(), lanes], threads);
     let Blocking { block: [rows, columns], mc, kc } = blocking;
     let cuts = [m.div_ceil(rows), n.div_ceil(columns)];
     // The last micro-panel of `b` is as wide as the others, whatever it holds.
-    let packed_b = kc * (columns + MAX_TILE_REGISTERS * MAX_LANES);
+    let packed_b = kc * (columns + WIDEST_TILE);
     let staged_c = if product.must_stage_c() { rows * columns } else { 0 };
     let scratch = packed_b + mc * kc + staged_c;
-    let cycles = (rows.min(m) * columns.min(n)).saturating_mul(k.max(8)) / 8;
+    let cycles = cycles([rows.min(m), columns.min(n), k], size_of::<T>());
     let grid = Grid::new(count * cuts[0] * cuts[1], cycles).with_shared(scratch * size_of::<T>());
     executor.launch(grid, &GotoKernel { product, blocking, cuts, packed_b })
 }
@@ -108,15 +110,8 @@ impl<T: Float> GotoKernel<'_, T> {
             let steps = step / parts..(step + k) / parts;
             let (a, b) = (a.with_columns(steps.clone()), b.with_rows(steps));
             let packed_b = Strided::packed(scratch, [k, width]);
-            let [whole, last] = b.split_columns(panels * width / parts);
-            let panel = whole.column_strips(width / parts);
-            // Pack `b`.
-            // SAFETY: the micro-panels lie in the block, and the scratch has room for `kc` rows of
-            // each.
-            unsafe {
-                product.pack_b(warp, panel, packed_b, panels);
-                product.pack_b(warp, last, packed_b.skip(panels), 1);
-            }
+            // SAFETY: the columns lie in the block, and the scratch has room for `kc` of their rows.
+            unsafe { product.pack_micro_panels(warp, b, packed_b) };
             for row in (0..m).step_by(mc) {
                 let a = a.with_rows(row..m.min(row + mc));
                 let packed_a = Strided::packed(scratch.wrapping_add(self.packed_b), [a.rows(), k]);

@@ -18,7 +18,7 @@ use crate::plan::cpu::tuning::PREFETCH_C_FROM_K;
 ///
 /// `a` has any strides. The rows of `b` and `c` are contiguous. With `beta = 0`, `c` is not read.
 #[derive(Clone, Copy)]
-pub(super) struct Macrokernel<T> {
+pub(in crate::cpu) struct Macrokernel<T> {
     pub count: usize,
     pub m: usize,
     pub n: usize,
@@ -47,9 +47,11 @@ impl<T: Float> Macrokernel<T> {
         prefetcher: &mut StridePrefetcher<2>,
     ) {
         let width = tile.registers * Lanes::<T, W>::COUNT;
-        let (down, across) = (self.m / tile.rows, self.n / width);
-        for strips in [[0, across, width], [across, 1, self.n % width]] {
-            let (edge, left) = (down * tile.rows, self.m % tile.rows);
+        // A division would be a noticeable part of one tile's time.
+        let down = if self.m == tile.rows { 1 } else { self.m / tile.rows };
+        let across = if self.n == width { 1 } else { self.n / width };
+        for strips in [[0, across, width], [across, 1, self.n - across * width]] {
+            let (edge, left) = (down * tile.rows, self.m - down * tile.rows);
             // Without fixed-size kernels, the bottom edge goes a row at a time.
             let bottom = if W::HAS_FIXED_SIZE_KERNELS { [edge, 1, left] } else { [edge, left, 1] };
             for tiles in [[0, down, tile.rows], bottom] {

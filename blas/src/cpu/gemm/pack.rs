@@ -14,6 +14,22 @@ use crate::cpu::strided::Strided;
 use crate::engine::{StridedBatch, Strides, Symmetry};
 
 impl<T: Float> RealGemm<'_, T> {
+    /// Packs columns of `b` as micro-panels like `to`, of which the last may be partly filled.
+    ///
+    /// # Safety
+    /// `from` must be a part of `b`, and `to` have room for it in whole micro-panels.
+    #[inline(always)]
+    pub unsafe fn pack_micro_panels<W: Warp>(&self, warp: W, from: StridedBatch, to: Strided<T>) {
+        let width = to.strides.row as usize / self.parts;
+        let panels = from.columns() / width;
+        let [whole, last] = from.split_columns(panels * width);
+        // SAFETY: the whole micro-panels and the last one make up `from`.
+        unsafe {
+            self.pack_b(warp, whole.column_strips(width), to, panels);
+            self.pack_b(warp, last, to.skip(panels), usize::from(last.columns() > 0));
+        }
+    }
+
     /// Packs micro-panels of `b`, or whole small matrices. A complex row becomes two real ones.
     ///
     /// # Safety
@@ -151,7 +167,7 @@ impl StridedBatch {
 /// # Safety
 /// Both sides must have `count` matrices, and `to` contiguous rows that are this thread's.
 #[inline(always)]
-pub(super) unsafe fn pack_rows<T: Float, W: Warp>(
+pub(in crate::cpu) unsafe fn pack_rows<T: Float, W: Warp>(
     warp: W,
     from: StridedBatch,
     to: Strided<T>,
@@ -172,7 +188,7 @@ pub(super) unsafe fn pack_rows<T: Float, W: Warp>(
 /// # Safety
 /// Both sides must have `count` matrices, `from` contiguous rows, and `to` be this thread's.
 #[inline(always)]
-unsafe fn unpack_rows<T: Float, W: Warp>(
+pub(in crate::cpu) unsafe fn unpack_rows<T: Float, W: Warp>(
     warp: W,
     from: Strided<T>,
     to: StridedBatch,
@@ -193,7 +209,7 @@ unsafe fn unpack_rows<T: Float, W: Warp>(
 ///
 /// # Safety
 /// Both sides must have `count` matrices, `from` contiguous rows, and `to` be this thread's.
-unsafe fn unpack_triangle<T: Float>(
+pub(in crate::cpu) unsafe fn unpack_triangle<T: Float>(
     from: Strided<T>,
     to: StridedBatch,
     Symmetry { triangle, hermitian }: Symmetry,

@@ -4,7 +4,6 @@
 use warpmath_device::Complex64;
 use warpmath_simt::{Float, Lanes, Warp, unroll};
 
-use super::partial::Partial;
 use crate::engine::Matrix;
 use crate::plan::cpu::tuning::COLUMN_CHUNK;
 
@@ -24,7 +23,7 @@ pub(super) unsafe fn gemv_by_columns<T: Float, W: Warp, const COMPLEX: bool>(
     x: Matrix,
     count: usize,
     scratch: *mut T,
-    mut finish: impl FnMut(Partial),
+    mut finish: impl FnMut(Complex64),
 ) {
     let (lanes, parts) = (Lanes::<T, W>::COUNT, 1 + usize::from(COMPLEX));
     let (reals, mut column) = (count * parts, 0);
@@ -78,7 +77,7 @@ pub(super) unsafe fn gemv_by_columns<T: Float, W: Warp, const COMPLEX: bool>(
             } else {
                 Complex64::ZERO
             };
-            finish(Partial::of(sum(0) + turned, 0));
+            finish(sum(0) + turned);
         }
     }
 }

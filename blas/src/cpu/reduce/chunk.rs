@@ -1,6 +1,6 @@
 //! The inner loops of the reductions. Complex entries lie in the lanes as they do in memory.
 
-use std::ops::Add;
+use std::ops::{Add, Range};
 
 use warpmath_device::Complex64;
 use warpmath_simt::complex::{Interleaved, ProductSums};
@@ -8,85 +8,122 @@ use warpmath_simt::{Float, Lanes, Warp, unroll};
 
 use super::partial::Partial;
 use crate::cpu::compact::arithmetic::constant;
-use crate::cpu::entries::{copy_run, read_entry};
+use crate::cpu::entries::copy_run;
 use crate::cpu::interleaved::alternating;
-use crate::engine::{Matrix, ReduceTask, Reduction};
+use crate::engine::{Matrix, Reduction};
 use crate::plan::SafeRange;
 use crate::plan::cpu::tuning::{CHUNK, STREAMS};
 
-/// At most [`CHUNK`] entries of one row of a task.
+/// A row of `a`, or a part of one, and in a dot product the same of `x`.
 ///
-/// It is *valid* if the offsets are those of a row, and `scratch` has room for a chunk of `a` and
-/// one of `x`, unless both are contiguous.
+/// It is *valid* if its entries exist, and `scratch` has room for a chunk of `a` and one of `x`,
+/// unless both are contiguous. A row of at most [`CHUNK`] entries is a chunk.
 #[derive(Clone, Copy)]
-pub(super) struct ReductionChunk<'a, T, W, const COMPLEX: bool> {
-    pub warp: W,
-    pub task: &'a ReduceTask,
-    /// The offsets of the row in the task's batch.
-    pub offsets: [isize; 4],
-    /// The chunk's entries of `a`.
-    pub a: Matrix,
-    /// The column of the row at which the chunk starts.
-    pub first: usize,
-    pub scratch: *mut T,
+pub(super) struct Row<T, const COMPLEX: bool> {
+    /// The first entries of `a` and of `x`. Without an `x`, `a` stands for it.
+    starts: [*mut T; 2],
+    strides: [isize; 2],
+    /// -1 for an operand that stands for its conjugate, and else 1.
+    signs: [f64; 2],
+    /// The column of the whole row at which this part starts.
+    first: usize,
+    len: usize,
+    scratch: *mut T,
 }
 
-impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
+impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
     const PARTS: usize = if COMPLEX { 2 } else { 1 };
 
-    /// The chunk's entries of `x`, in a dot product.
+    /// The first rows of `a` and `x`.
     #[inline(always)]
-    pub fn x(&self) -> Matrix {
-        let x = self.task.x.as_ref().expect("a dot product has an `x`");
-        x.at(self.offsets).part(0..1, self.first..self.first + self.a.columns())
-    }
-
-    /// The chunk's share of the task's reduction.
-    ///
-    /// # Safety
-    /// The chunk must be valid.
-    #[inline(always)]
-    pub unsafe fn reduce(self) -> Partial {
-        // SAFETY: the chunk is valid.
-        unsafe {
-            match self.task.kind {
-                Reduction::Dot => self.dot(),
-                Reduction::Nrm2 => self.warp.codelet(
-                    #[inline(always)]
-                    move || self.squares(),
-                ),
-                Reduction::Asum => self.warp.codelet(
-                    #[inline(always)]
-                    move || self.absolute_sum(),
-                ),
-                Reduction::Iamax => self.warp.codelet(
-                    #[inline(always)]
-                    move || self.largest(),
-                ),
-                _ => by_entries(self.task, self.offsets, self.a, self.first, size_of::<T>()),
-            }
+    pub fn new(a: &Matrix, x: &Matrix, scratch: *mut T) -> Self {
+        Self {
+            starts: [a.start().cast(), x.start().cast()],
+            strides: [a.strides().column, x.strides().column],
+            signs: [a.imaginary_sign(), x.imaginary_sign()],
+            first: 0,
+            len: a.columns(),
+            scratch,
         }
     }
 
-    /// The entries of `row` where they lie if they are contiguous, and else copied to a `half` of
-    /// the scratch.
+    /// The row whose `a` and `x` start so many `entries` further on.
+    #[inline(always)]
+    pub fn moved(self, entries: [isize; 2]) -> Self {
+        let start = |i: usize| self.starts[i].wrapping_offset(entries[i] * Self::PARTS as isize);
+        Self { starts: [start(0), start(1)], ..self }
+    }
+
+    #[inline(always)]
+    pub fn part(self, columns: Range<usize>) -> Self {
+        let start = columns.start as isize;
+        let moved = self.moved([start * self.strides[0], start * self.strides[1]]);
+        Self { first: self.first + columns.start, len: columns.len(), ..moved }
+    }
+
+    #[inline(always)]
+    pub fn chunks(self) -> impl Iterator<Item = Self> {
+        (0..self.len.div_ceil(CHUNK))
+            .map(move |i| self.part(i * CHUNK..self.len.min((i + 1) * CHUNK)))
+    }
+
+    /// Reduces the row to a `Dot`, `Nrm2`, `Asum` or `Iamax`.
     ///
     /// # Safety
-    /// The chunk must be valid, and `row` its entries of `a` or `x`.
+    /// The row must be valid.
     #[inline(always)]
-    unsafe fn dense(self, row: &Matrix, half: usize) -> *mut T {
-        let (start, stride) = (row.start(), row.strides().column);
+    pub unsafe fn reduce<W: Warp>(&self, warp: W, kind: Reduction) -> Partial {
+        macro_rules! by_chunks {
+            ($kind:ident, $method:ident) => {
+                warp.codelet(
+                    #[inline(always)]
+                    move || {
+                        let mut whole = Partial::neutral(Reduction::$kind);
+                        for chunk in self.chunks() {
+                            // SAFETY: the chunk is a part of the row.
+                            let own = unsafe { chunk.$method(warp) };
+                            whole = whole.join(own, Reduction::$kind, size_of::<T>());
+                        }
+                        whole
+                    },
+                )
+            };
+        }
+        match kind {
+            Reduction::Dot => by_chunks!(Dot, dot),
+            Reduction::Nrm2 => by_chunks!(Nrm2, squares),
+            Reduction::Asum => by_chunks!(Asum, absolute_sum),
+            _ => by_chunks!(Iamax, largest),
+        }
+    }
+
+    /// The entries of `a` or `x` where they lie if they are contiguous, and else copied to that
+    /// operand's half of the scratch.
+    ///
+    /// # Safety
+    /// The row must be a valid chunk.
+    #[inline(always)]
+    unsafe fn dense(self, operand: usize) -> *mut T {
+        let (start, stride) = (self.starts[operand], self.strides[operand]);
         if stride == 1 {
-            return start.cast();
+            return start;
         }
+        let dense = self.scratch.wrapping_add(operand * CHUNK * Self::PARTS);
         // SAFETY: each half of the scratch holds a chunk.
+        unsafe { Self::gather(start, stride, dense, self.len) };
+        dense
+    }
+
+    /// # Safety
+    /// Both sides must have `len` entries, and `to` must be this thread's.
+    #[inline(never)]
+    unsafe fn gather(from: *mut T, stride: isize, to: *mut T, len: usize) {
+        // SAFETY: an entry is so many reals.
         unsafe {
-            let dense = self.scratch.add(half * CHUNK * Self::PARTS);
             match COMPLEX {
-                true => copy_run::<[T; 2], true>(start.cast(), stride, dense.cast(), row.columns()),
-                false => copy_run::<T, true>(start.cast(), stride, dense, row.columns()),
+                true => copy_run::<[T; 2], true>(from.cast(), stride, to.cast(), len),
+                false => copy_run::<T, true>(from, stride, to, len),
             }
-            dense
         }
     }
 
@@ -96,21 +133,22 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     /// # Safety
     /// Each of `rows` must have as many entries as the chunk.
     #[inline(always)]
-    unsafe fn fold<const CHAINS: usize, const ROWS: usize, const SUMS: usize>(
+    unsafe fn fold<W: Warp, const CHAINS: usize, const ROWS: usize, const SUMS: usize>(
         self,
+        warp: W,
         rows: [*mut T; ROWS],
         step: impl Fn([Lanes<T, W>; SUMS], [Lanes<T, W>; ROWS]) -> [Lanes<T, W>; SUMS],
         join: impl Fn(Lanes<T, W>, Lanes<T, W>) -> Lanes<T, W>,
     ) -> [Lanes<T, W>; SUMS] {
-        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.a.columns() * Self::PARTS);
-        let (mut chains, mut at) = ([[Lanes::zero(self.warp); SUMS]; CHAINS], 0);
-        let mut values = [Lanes::zero(self.warp); ROWS];
+        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.len * Self::PARTS);
+        let (mut chains, mut at) = ([[Lanes::zero(warp); SUMS]; CHAINS], 0);
+        let mut values = [Lanes::zero(warp); ROWS];
         // SAFETY: the rows have so many reals.
         unsafe {
             while at + CHAINS * lanes <= reals {
                 unroll!(chain in 0..CHAINS => {
                     unroll!(row in 0..ROWS => {
-                        values[row] = Lanes::load(self.warp, rows[row].add(at));
+                        values[row] = Lanes::load(warp, rows[row].add(at));
                     });
                     chains[chain] = step(chains[chain], values);
                     at += lanes;
@@ -119,7 +157,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
             while at < reals {
                 let count = lanes.min(reals - at);
                 unroll!(row in 0..ROWS => {
-                    values[row] = Lanes::load_first(self.warp, rows[row].add(at), count);
+                    values[row] = Lanes::load_first(warp, rows[row].add(at), count);
                 });
                 chains[0] = step(chains[0], values);
                 at += lanes;
@@ -134,33 +172,41 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn dot(self) -> Partial {
+    unsafe fn dot<W: Warp>(self, warp: W) -> Partial {
         // SAFETY: both dense rows have the chunk's entries.
-        self.total(unsafe {
-            self.fold::<4, _, _>(
-                [self.dense(&self.a, 0), self.dense(&self.x(), 1)],
+        let sums = unsafe {
+            self.fold::<W, 4, _, _>(
+                warp,
+                [self.dense(0), self.dense(1)],
                 #[inline(always)]
                 |sums, [a, x]| add_products(sums, a, x),
                 Lanes::add,
             )
-        })
+        };
+        Partial::of(self.total(sums), 0)
     }
 
-    /// The dot products of `x` with [`STREAMS`] contiguous rows, which are `distance` entries
-    /// apart.
+    /// The dot products of `x` with `count` contiguous rows, which are `distance` entries apart.
+    /// The last is repeated to make up [`STREAMS`].
     ///
     /// # Safety
     /// The chunk must be valid, and all those rows must exist.
     #[inline(always)]
-    pub unsafe fn dots(self, distance: isize) -> [Partial; STREAMS] {
-        let mut rows = [self.a.start().cast::<T>(); STREAMS + 1];
+    pub unsafe fn dots<W: Warp>(
+        self,
+        warp: W,
+        distance: isize,
+        count: usize,
+    ) -> [Complex64; STREAMS] {
+        let mut rows = [self.starts[0]; STREAMS + 1];
         unroll!(row in 0..STREAMS => {
-            rows[row] = self.a.moved(row as isize * distance).start().cast();
+            rows[row] = self.moved([row.min(count - 1) as isize * distance, 0]).starts[0];
         });
         // SAFETY: all rows have the chunk's entries.
         let sums: [_; 2 * STREAMS] = unsafe {
-            rows[STREAMS] = self.dense(&self.x(), 1);
-            self.fold::<1, _, _>(
+            rows[STREAMS] = self.dense(1);
+            self.fold::<W, 1, _, _>(
+                warp,
                 rows,
                 #[inline(always)]
                 |mut sums, values| {
@@ -174,7 +220,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
                 Lanes::add,
             )
         };
-        let mut totals = [Partial::neutral(Reduction::Dot); STREAMS];
+        let mut totals = [Complex64::ZERO; STREAMS];
         unroll!(row in 0..STREAMS => {
             totals[row] = self.total([sums[row], sums[STREAMS + row]]);
         });
@@ -183,24 +229,25 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
 
     /// The dot product that the sums of [`add_products`] come to.
     #[inline(always)]
-    fn total(self, [straight, crossed]: [Lanes<T, W>; 2]) -> Partial {
+    fn total<W: Warp>(self, [straight, crossed]: [Lanes<T, W>; 2]) -> Complex64 {
         if !COMPLEX {
-            return Partial::of(straight.sum().into(), 0);
+            return Complex64::new(straight.sum().into(), 0.0);
         }
-        let [a, x] = [self.a.imaginary_sign(), self.task.x.map_or(1.0, |x| x.imaginary_sign())];
-        let re = (straight * alternating(self.warp, [1.0, -a * x])).sum();
-        let im = (crossed * alternating(self.warp, [x, a])).sum();
-        Partial::of(Complex64::new(re.into(), im.into()), 0)
+        let (warp, [a, x]) = (straight.warp(), self.signs);
+        let re = (straight * alternating(warp, [1.0, -a * x])).sum();
+        let im = (crossed * alternating(warp, [x, a])).sum();
+        Complex64::new(re.into(), im.into())
     }
 
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn absolute_sum(self) -> Partial {
+    unsafe fn absolute_sum<W: Warp>(self, warp: W) -> Partial {
         // SAFETY: the dense row has the chunk's entries.
         let [sum] = unsafe {
-            self.fold::<4, _, _>(
-                [self.dense(&self.a, 0)],
+            self.fold::<W, 4, _, _>(
+                warp,
+                [self.dense(0)],
                 #[inline(always)]
                 |[sum], [a]| [sum + a.abs()],
                 Lanes::add,
@@ -215,14 +262,15 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn squares(self) -> Partial {
+    unsafe fn squares<W: Warp>(self, warp: W) -> Partial {
         let SafeRange { limit, scale } = SafeRange::of(size_of::<T>());
         // SAFETY: the dense row has the chunk's entries.
         unsafe {
-            let (a, mut index) = (self.dense(&self.a, 0), 0);
+            let (a, mut index) = (self.dense(0), 0);
             loop {
-                let factor = constant(self.warp, [scale, 1.0, 1.0 / scale][(index + 1) as usize]);
-                let [sum] = self.fold::<4, _, _>(
+                let factor = constant(warp, [scale, 1.0, 1.0 / scale][(index + 1) as usize]);
+                let [sum] = self.fold::<W, 4, _, _>(
+                    warp,
                     [a],
                     #[inline(always)]
                     |[sum], [a]| [(a * factor).mul_add(a * factor, sum)],
@@ -242,12 +290,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn largest(self) -> Partial {
-        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.a.columns() * Self::PARTS);
+    unsafe fn largest<W: Warp>(self, warp: W) -> Partial {
+        let (lanes, reals) = (Lanes::<T, W>::COUNT, self.len * Self::PARTS);
         // SAFETY: the dense row has `reals` parts, and no load passes them.
         unsafe {
-            let a = self.dense(&self.a, 0);
-            let [largest] = self.fold::<4, _, _>(
+            let a = self.dense(0);
+            let [largest] = self.fold::<W, 4, _, _>(
+                warp,
                 [a],
                 #[inline(always)]
                 |[largest], [a]| [largest.max(Self::magnitudes(a))],
@@ -256,17 +305,14 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
             let largest = largest.largest();
             let mut found = None;
             for at in (0..reals).step_by(lanes) {
-                let own = Self::magnitudes(Lanes::load_first(
-                    self.warp,
-                    a.add(at),
-                    lanes.min(reals - at),
-                ));
+                let own =
+                    Self::magnitudes(Lanes::load_first(warp, a.add(at), lanes.min(reals - at)));
                 let index = |lane: u32| (self.first + (at + lane as usize) / Self::PARTS) as i64;
                 let first_nan = own.equals(own).votes().trailing_ones();
                 if (first_nan as usize) < lanes {
                     return Partial::of(f64::NAN, index(first_nan));
                 }
-                let matches = own.equals(Lanes::splat(self.warp, largest)).votes();
+                let matches = own.equals(Lanes::splat(warp, largest)).votes();
                 if matches != 0 && found.is_none() {
                     found = Some(index(matches.trailing_zeros()));
                 }
@@ -276,7 +322,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> ReductionChunk<'_, T, W, COMPLEX> {
     }
 
     #[inline(always)]
-    fn magnitudes(values: Lanes<T, W>) -> Lanes<T, W> {
+    fn magnitudes<W: Warp>(values: Lanes<T, W>) -> Lanes<T, W> {
         if COMPLEX { Interleaved(values).l1_norm() } else { values.abs() }
     }
 }
@@ -290,52 +336,4 @@ fn add_products<T: Float, W: Warp>(
 ) -> [Lanes<T, W>; 2] {
     let sums = ProductSums { straight, crossed }.plus(Interleaved(a), Interleaved(x));
     [sums.straight, sums.crossed]
-}
-
-/// The scalar loop for diagonals and for the partial products of a split `k`, which are never
-/// contiguous.
-///
-/// # Safety
-/// The offsets must be those of a row of the task, and `a` its entries from column `first` on.
-unsafe fn by_entries(
-    task: &ReduceTask,
-    offsets: [isize; 4],
-    a: Matrix,
-    first: usize,
-    real_bytes: usize,
-) -> Partial {
-    let (reduction, neutral) = (task.kind, Partial::neutral(task.kind));
-    let pivots = task.pivots.map(|all| all.at(offsets));
-    let exponents = task.exponents.map(|all| all.at(offsets));
-    let with_entry = |whole: Partial, column: usize| {
-        // SAFETY: the column is one of the chunk's.
-        let value = unsafe { read_entry(a.element(), a.with_columns(column..column + 1).start()) };
-        let entry = match reduction {
-            Reduction::Sum | Reduction::HermitianSum => Partial::of(value, 0),
-            Reduction::FirstZero if value == Complex64::ZERO => {
-                Partial::of(0.0, (first + column) as i64)
-            }
-            Reduction::FirstZero => return whole,
-            _ => {
-                let pivots = pivots.expect("a determinant has pivots");
-                // SAFETY: the pivots, and both rows of exponents, are as long as the row of `a`.
-                let word =
-                    |all: Matrix, row: usize| unsafe { *all.entry::<i32>(row, first + column) };
-                let exponent = exponents.map_or(0, |all| word(all, 0) + word(all, 1));
-                match word(pivots, 0) as u32 as usize {
-                    pivot if pivot >= task.a.columns() => {
-                        Partial::of(Complex64::new(f64::NAN, f64::NAN), 0)
-                    }
-                    pivot if pivot == first + column => Partial::factor(value, exponent.into()),
-                    _ => Partial::factor(-value, exponent.into()),
-                }
-            }
-        };
-        whole.join(entry, reduction, real_bytes)
-    };
-    // Short runs keep the rounding errors of many equal parts from adding up.
-    const RUN: usize = 32;
-    let run = |start: usize| (start..a.columns().min(start + RUN)).fold(neutral, with_entry);
-    let later = (RUN..a.columns()).step_by(RUN).map(run);
-    later.fold(run(0), |whole, run| whole.join(run, reduction, real_bytes))
 }

@@ -7,7 +7,7 @@ use warpmath_device::{Complex32, Complex64, bf16, f16};
 use warpmath_runtime::ElementType;
 
 use crate::cpu::entries::read_entry;
-use crate::engine::{ReduceTask, Reduction};
+use crate::engine::{Matrix, ReduceTask, Reduction};
 use crate::plan::{SafeRange, ldexp, power_of_two};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -101,35 +101,47 @@ impl Partial {
     ///
     /// # Safety
     /// The offsets must be those of a row of the task, which is this thread's.
-    #[inline(always)]
     pub unsafe fn write(self, task: &ReduceTask, offsets: [isize; 4]) {
-        let (Self { value, index }, out) = (self, task.out.at(offsets));
-        let diagonal = || task.diagonal.map(|diagonal| diagonal.at(offsets));
-        let (element, at) = (out.element(), out.start());
+        let (out, diagonal) = (task.out.at(offsets), task.diagonal.map(|own| own.at(offsets)));
+        if diagonal.is_some_and(isize::is_negative) {
+            return;
+        }
         // SAFETY: that entry is this thread's. The output has the type of the result.
         unsafe {
-            let blended = || match task.beta {
-                Complex64::ZERO => times(task.alpha, value),
-                beta => times(task.alpha, value) + times(beta, read_entry(element, at)),
-            };
-            let result = match task.kind {
-                Reduction::Sum | Reduction::HermitianSum
-                    if diagonal().is_some_and(isize::is_negative) =>
-                {
-                    return;
-                }
-                Reduction::HermitianSum if diagonal() == Some(0) => blended().re.into(),
+            let old = || read_entry(out.element(), out.start());
+            let blended = || blend([task.alpha, task.beta], self.value, old);
+            let value = match task.kind {
+                Reduction::HermitianSum if diagonal == Some(0) => blended().re.into(),
                 Reduction::Dot | Reduction::Sum | Reduction::HermitianSum => blended(),
-                Reduction::Asum => value,
-                Reduction::Nrm2 => (value.re.sqrt()
-                    * SafeRange::of(element.size()).scale.powi(index as i32))
-                .into(),
+                _ => self.value,
+            };
+            Self { value, ..self }.store(task.kind, &out);
+        }
+    }
+
+    /// Writes the result that this stands for to the first entry of `out`.
+    ///
+    /// # Safety
+    /// That entry must be this thread's, and have the type of the result.
+    #[inline(always)]
+    pub unsafe fn store(self, reduction: Reduction, out: &Matrix) {
+        let (Self { value, index }, element, at) = (self, out.element(), out.start());
+        // SAFETY: the caller vouches for the entry.
+        unsafe {
+            let result = match reduction {
+                Reduction::Dot | Reduction::Sum | Reduction::HermitianSum | Reduction::Asum => {
+                    value
+                }
+                Reduction::Nrm2 => {
+                    let scale = SafeRange::of(element.size()).scale;
+                    (value.re.sqrt() * [scale.recip(), 1.0, scale][(index + 1) as usize]).into()
+                }
                 Reduction::Iamax => return *at.cast() = index as u64,
                 Reduction::FirstZero => {
                     return *at.cast() = if index == Self::NOWHERE { 0 } else { index as u32 + 1 };
                 }
                 Reduction::Determinant | Reduction::DeterminantSign | Reduction::DeterminantLog => {
-                    self.determinant(task.kind)
+                    self.determinant(reduction)
                 }
             };
             match element {
@@ -143,6 +155,20 @@ impl Partial {
                 _ => *at.cast() = result,
             }
         }
+    }
+}
+
+/// `alpha value + beta old`, where `old` is not read if `beta` is 0.
+#[inline(always)]
+pub(super) fn blend(
+    [alpha, beta]: [Complex64; 2],
+    value: Complex64,
+    old: impl FnOnce() -> Complex64,
+) -> Complex64 {
+    if beta == Complex64::ZERO {
+        times(alpha, value)
+    } else {
+        times(alpha, value) + times(beta, old())
     }
 }
 

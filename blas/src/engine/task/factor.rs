@@ -1,9 +1,9 @@
 //! The tasks of the unblocked factorisations, and of the fused solve of small systems.
 
-use warpmath_runtime::LoopNest;
+use warpmath_runtime::{Loop, LoopNest};
 
 use super::{Slot, loops_over};
-use crate::engine::{Batch, Matrices, Strides};
+use crate::engine::{Batch, Matrices, Matrix, Strides};
 use crate::plan::singular::term_tolerance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +49,23 @@ impl FactorTask {
             status: Some(Slot::of(status)),
             first_row,
             batch: loops_over(batch, [Some(a), Some(pivots), Some(status)]),
+        }
+    }
+
+    /// The task of one whole matrix.
+    ///
+    /// # Safety
+    /// The matrices must be valid as [`Matrices::new`] demands, with a pivot for each step.
+    #[inline(always)]
+    pub unsafe fn lone_lu(a: Matrix, pivots: Matrix, status: Matrix) -> Self {
+        Self {
+            kind: Factorisation::Lu,
+            a: Slot(a),
+            pivots: Some(Slot(pivots)),
+            tau: None,
+            status: Some(Slot(status)),
+            first_row: 0,
+            batch: LoopNest::of_one(Loop::ONCE),
         }
     }
 

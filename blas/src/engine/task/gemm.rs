@@ -36,6 +36,11 @@ impl Gemm {
         Self { alpha, a, b, beta, c, mask: None, is_accurate: false }
     }
 
+    /// True if [`canonical`](Self::canonical) transposes the product.
+    pub fn is_by_columns(&self) -> bool {
+        self.c.rows() > 1 && (self.c.columns() == 1 || self.c.strides().by_columns())
+    }
+
     /// An equal product with the rows of `c` along its memory, and with `k = 0` if `alpha` is 0.
     pub fn canonical(self) -> Self {
         let Self { a, b, c, mask, .. } = self;
@@ -43,7 +48,7 @@ impl Gemm {
             true => (ZERO, a.with_columns(0..0), b.with_rows(0..0)),
             false => (self.alpha, a, b),
         };
-        if c.rows() > 1 && (c.columns() == 1 || c.strides().by_columns()) {
+        if self.is_by_columns() {
             let mask = mask.map(|mask| Symmetry { triangle: mask.triangle.transposed(), ..mask });
             Self { alpha, a: b.transposed(), b: a.transposed(), c: c.transposed(), mask, ..self }
         } else {
@@ -110,6 +115,16 @@ impl GemmTask {
             beta,
             mask: None,
         }
+    }
+
+    /// The task of one product, whose `c` has its rows along its memory.
+    ///
+    /// # Safety
+    /// The matrices must be valid as [`Matrices::new`] demands, and have the shapes of a product.
+    #[inline(always)]
+    pub unsafe fn lone([alpha, beta]: [Complex64; 2], a: Matrix, b: Matrix, c: Matrix) -> Self {
+        let batch = LoopNest::of_one(Loop::ONCE);
+        Self { c: Slot(c), a: Slot(a), b: Slot(b), batch, alpha, beta, mask: None }
     }
 
     /// `[m, n, k]`, where `c` is `m` by `n` and each of its entries is a sum of `k` terms.

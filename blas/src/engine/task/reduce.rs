@@ -1,12 +1,12 @@
 //! The task of the routines that make one number of each row of a matrix.
 
 use warpmath_device::Complex64;
-use warpmath_runtime::{LoopNest, MAX_RANK};
+use warpmath_runtime::{Loop, LoopNest, MAX_RANK};
 
 use super::{Slot, Symmetry};
 use crate::Triangle;
 use crate::engine::batch::Motion;
-use crate::engine::{Batch, Matrices, Strides};
+use crate::engine::{Batch, Matrices, Matrix, Strides};
 
 /// What a row of `a` is reduced to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,6 +104,32 @@ impl ReduceTask {
         assert_eq!(x.is_some(), kind == Reduction::Dot);
         let more = [x, None].map(Motion::of_optional);
         Self { x: x.map(Slot::of), ..Self::with_loops(batch, kind, a, out, more) }
+    }
+
+    /// `y = alpha a x + beta y` for one matrix, where `x` and `y` are columns.
+    ///
+    /// # Safety
+    /// The matrices must be valid as [`Matrices::new`] demands, and have the shapes of a product.
+    #[inline(always)]
+    pub unsafe fn lone_gemv(
+        [alpha, beta]: [Complex64; 2],
+        a: Matrix,
+        x: Matrix,
+        y: Matrix,
+    ) -> Self {
+        let rows = Loop { len: a.rows(), strides: [y.strides().row, a.strides().row, 0, 0] };
+        Self {
+            kind: Reduction::Dot,
+            out: Slot(y),
+            a: Slot(a),
+            x: Some(Slot(x.transposed())),
+            pivots: None,
+            exponents: None,
+            diagonal: None,
+            batch: LoopNest::of_one(rows),
+            alpha,
+            beta,
+        }
     }
 
     /// `kind` is one of the three reductions for determinants.

@@ -3,8 +3,8 @@
 //! The numbers that are marked as fixed decide the order of sums, and so the bits of results. They
 //! must depend neither on the number of threads nor on the caches of the core that happens to ask.
 
-use warpmath_simt::cache;
 use warpmath_simt::cache::CacheSizes;
+use warpmath_simt::{MAX_LANES, cache};
 
 use crate::plan::tuning::Limits;
 
@@ -15,7 +15,7 @@ pub(crate) const CPU_LIMITS: Limits = Limits {
     short_sum: 16,
     // A product already adds its terms in blocks of `kc`.
     long_sum: 64 * MAX_KC,
-    shared_columns: 256,
+    shared_columns: 2048,
     slab_bytes: SLAB_BYTES,
     workspace_bytes: SLAB_BYTES,
 };
@@ -69,13 +69,15 @@ pub(crate) const MAX_KC: usize = 256;
 pub(crate) const MAX_BLOCK_ROWS: usize = 1024;
 /// The most bytes in a row of such a block, which bounds the packed `b` at about 2 MiB.
 pub(crate) const MAX_BLOCK_ROW_BYTES: usize = 8192;
-/// A block is not halved for more threads once a side is this short: it would mostly be packing.
-pub(crate) const MIN_HALVED_SIDE: usize = 128;
 /// Up to this many entries of `c` for each thread, each gets one block. A thread with one larger
 /// block could not pass work on to a faster one.
 pub(crate) const MAX_SINGLE_BLOCK_ENTRIES: usize = 1 << 20;
-/// The rows and columns of a block are multiples of these, which the common tiles divide.
-pub(crate) const BLOCK_UNITS: [usize; 2] = [12, 64];
+/// The rows of a block are a multiple of this, so that no tile has a single row.
+pub(crate) const BLOCK_ROW_UNIT: usize = 2;
+/// The columns of a block are a multiple of so many registers.
+pub(crate) const BLOCK_REGISTER_UNIT: usize = 2;
+/// Packing a real takes about as long as the multiplications for so many entries of `c`.
+pub(crate) const PACKING_COST: usize = 6;
 /// Fewer micro-panels of `b` than this do not pay for packing an `a` that has contiguous rows.
 pub(crate) const MIN_PANELS_TO_PACK_A: usize = 8;
 /// The rows that packing reads together, and prefetches ahead.
@@ -93,8 +95,48 @@ pub(crate) const SPLIT_K_UNIT: usize = 4096;
 /// The most parts of a split `k`, which bounds their workspace. Fixed.
 pub(crate) const MAX_K_PARTS: usize = 64;
 
+// Trailing updates.
+
+/// The rows in a block of a trailing update, which the tiles of every instruction set divide.
+pub(crate) const TRAILING_ROWS: usize = 12;
+/// The reals in a row of the widest tile.
+pub(crate) const WIDEST_TILE: usize = MAX_TILE_REGISTERS * MAX_LANES;
+/// Strips are narrowed until each thread has so many blocks, so that the threads finish together.
+pub(crate) const TRAILING_BLOCKS_PER_THREAD: usize = 16;
+/// A shorter `k` makes a strip no wider, which bounds the scratch for its rows of `c`.
+pub(crate) const MIN_STRIP_DEPTH: usize = 32;
+
+/// The size of a strip of the packed `b`, which stays in the second-level cache.
+pub(crate) fn packed_strip_bytes() -> usize {
+    cache::sizes().l2 / 2
+}
+
 // Factorisations and solves.
 
+/// From each order on, the width of LU's panels, both in reals. A wide panel makes the update more
+/// efficient, and a narrow one keeps many threads from waiting for it. Fixed.
+pub(crate) const LU_WIDTHS: &[[usize; 2]] = &[[256, 64], [3072, 128], [8192, 256]];
+/// The same for Cholesky, whose panel is only the block on the diagonal. Fixed.
+pub(crate) const CHOLESKY_WIDTHS: &[[usize; 2]] =
+    &[[MAX_LONE_CHOLESKY + 1, 64], [768, 128], [4096, 256]];
+/// The same for QR, whose panel is one block reflector. Fixed.
+pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [3072, 64]];
+/// The most reals in a row of one matrix that Cholesky factorises in a single kernel. Its factor
+/// then stays in the second-level cache. Fixed.
+pub(crate) const MAX_LONE_CHOLESKY: usize = 256;
+/// Up to this order, the unrolled Cholesky of the compact layout is faster even with idle lanes. Fixed.
+pub(crate) const MAX_UNROLLED_CHOLESKY: usize = 8;
+/// The most rows and columns of one matrix that LU factorises along its rows. It then stays in the
+/// first-level cache. Fixed.
+pub(crate) const MAX_LONE_LU: usize = 64;
+/// The most rows of a triangle that is solved with the lanes along the rows of `b`. Fixed.
+pub(crate) const MAX_SOLVED_ROWS: usize = 128;
+/// With fewer rows, or fewer right-hand sides, packing takes longer than that solve gains. Fixed.
+pub(crate) const MIN_SOLVED_ROWS: usize = 8;
+/// See [`MIN_SOLVED_ROWS`]. Fixed.
+pub(crate) const MIN_SOLVED_COLUMNS: usize = 6;
+/// That solve takes so much of each row of `b` at a time, which keeps it in the first-level cache.
+pub(crate) const SOLVED_ROW_BYTES: usize = 256;
 /// Fewer matrices than this would leave too many lanes idle in the compact layout. Fixed.
 pub(crate) const MIN_COMPACT_BATCH: usize = 3;
 /// The most rows and columns of a matrix that is factorised in the compact layout. Fixed.
@@ -113,7 +155,7 @@ pub(crate) const MAX_UNCOMPENSATED_ROWS: usize = 64;
 /// gains there.
 pub(crate) const MAX_COMPACT_SINGULAR_ORDER: usize = 32;
 /// The columns in a block of a row exchange, which lets threads share a wide matrix.
-pub(crate) const SWAPPED_COLUMNS: usize = 256;
+pub(crate) const SWAPPED_COLUMNS: usize = 32;
 /// The entries of small matrices that an equilibration copies as one.
 pub(crate) const EQUILIBRATED_RUN: usize = 1024;
 
@@ -130,7 +172,9 @@ pub(crate) const COLUMN_CHUNK: usize = 256;
 pub(crate) const STREAMS: usize = 6;
 /// The most rows in a block, where they lie side by side.
 pub(crate) const MAX_ADJACENT_ROWS: usize = 1024;
+/// Threads share such rows in multiples of this many, which fill whole cache lines.
+pub(crate) const ADJACENT_ROW_UNIT: usize = 16;
 /// A few long rows are cut into segments that threads can share: at most this many in all. Fixed.
-pub(crate) const MAX_SEGMENTS: usize = 4096;
-/// A shorter segment would not pay for its partial result. Fixed.
-pub(crate) const MIN_SEGMENT: usize = 8 * CHUNK;
+pub(crate) const MAX_SEGMENTS: usize = 256;
+/// A vector up to this long is reduced without a grid, since no second thread would gain anything.
+pub(crate) const MAX_LONE_LEN: usize = 16 * CHUNK;

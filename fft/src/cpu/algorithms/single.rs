@@ -4,6 +4,8 @@
 //! transposes each into a row of vectors, at its digit-reversed position. The [Cooley-Tukey
 //! passes](crate::cpu::kernels::cooley_tukey) then combine the rows.
 
+mod shared;
+
 use std::ops::Range;
 
 use warpmath_device::Result;
@@ -116,12 +118,17 @@ impl<T: Float> SingleTransform<T> {
             // SAFETY: these sides have a kernel, and only aligned lines are streamed.
             return unsafe { two_pass::run(executor, job, sides, twiddles, stores) };
         }
+        if self.is_worth_sharing(executor, job.count()) {
+            // SAFETY: it asks the same of the job.
+            return unsafe { self.run_shared(executor, job) };
+        }
         let works_in_output = fills_vectors
             && !job.is_in_place()
             && stores == Stores::Cached
             && (is_aligned || self.reals() <= MAX_UNALIGNED_WORK_REALS);
         let scratch = self.first_pass_reals() + if works_in_output { 0 } else { self.work_reals };
-        let grid = Grid::new(job.count(), 2 * self.reals()).with_shared(scratch * size_of::<T>());
+        let grid = Grid::new(job.count(), self.reals() * size_of::<T>() / 4)
+            .with_shared(scratch * size_of::<T>());
         let fetches_output = stores == Stores::Streaming
             && (!self.passes.can_stream()
                 || (self.reals() * size_of::<T>()).is_multiple_of(ALIASING_BYTES));
@@ -132,46 +139,97 @@ impl<T: Float> SingleTransform<T> {
         )
     }
 
+    /// Where the last pass writes the line at `to`.
+    #[inline(always)]
+    fn output(&self, to: *mut T, job: &Job<T>, stores: Stores) -> PassOutput<T> {
+        let (row_reals, leg_reals) = (2 * self.rows, self.leg_reals);
+        PassOutput { to, row_reals, leg_reals, scale: job.scaling().output, stores }
+    }
+
+    /// Runs the first pass on some `columns` of the line `from`, whose imaginary parts it multiplies
+    /// by `sign`.
+    ///
+    /// # Safety
+    /// `from` must hold a line, `work` must have `work_reals`, and `scratch` those of the first pass,
+    /// all apart. The columns must fill a register, and `warp` must be of the active level.
+    #[inline(always)]
+    unsafe fn run_first_pass<W: Warp>(
+        &self,
+        warp: W,
+        (from, sign): (*mut T, T),
+        columns: Range<usize>,
+        [work, scratch]: [*mut T; 2],
+        later: &mut RangePrefetcher,
+    ) {
+        // SAFETY: each form is the one for this transform's first pass.
+        unsafe {
+            let butterflies = match (&self.first_pass, self.rows, sign == T::ONE) {
+                (Some(first_pass), ..) => {
+                    let first_pass = (first_pass, scratch);
+                    return self.batched_first_pass(
+                        warp,
+                        first_pass,
+                        (from, sign),
+                        columns,
+                        work,
+                        later,
+                    );
+                }
+                (_, 4, true) => Self::butterflies::<W, 4, false>,
+                (_, 4, false) => Self::butterflies::<W, 4, true>,
+                (_, 8, true) => Self::butterflies::<W, 8, false>,
+                (_, 8, false) => Self::butterflies::<W, 8, true>,
+                (.., true) => Self::butterflies::<W, 16, false>,
+                (.., false) => Self::butterflies::<W, 16, true>,
+            };
+            butterflies(self, warp, from, columns, work, later);
+        }
+    }
+
     /// Runs a first pass that is one butterfly, on the conjugate of the line if `SIGNED`.
     ///
     /// # Safety
-    /// `RADIX` must be the number of rows. `from` must hold a line, and `work` must have
-    /// `work_reals` apart from it.
-    #[cfg_attr(not(unoptimized), inline(always))]
+    /// As for [`run_first_pass`](Self::run_first_pass), and `RADIX` must be the number of rows.
     unsafe fn butterflies<W: Warp, const RADIX: usize, const SIGNED: bool>(
         &self,
         warp: W,
         from: *const T,
+        own: Range<usize>,
         work: *mut T,
         later: &mut RangePrefetcher,
     ) {
         if const { !recipe::has_first_butterfly(RADIX, Lanes::<T, W>::COUNT, size_of::<T>()) } {
             unreachable!("the planner has no such first pass");
         } else {
-            let (lanes, columns, mut prefetcher) =
-                (Lanes::<T, W>::COUNT, self.positions.len(), *later);
-            let (positions, conjugating) = (
-                self.positions.as_ptr(),
-                if SIGNED { Some(Interleaved::alternating(warp, T::ONE)) } else { None },
-            );
-            let mut column = 0;
-            while column < columns {
-                prefetcher.fetch(RADIX * W::BYTES / 2);
-                // The last register may overlap the one before it.
-                column = column.min(columns - lanes / 2);
-                // SAFETY: each column has a position, with room for its transform.
-                unsafe {
-                    let row = |i| work.add(*positions.add(column + i) as usize);
-                    first_pass::<T, W, RADIX>(
-                        warp,
-                        (from.add(2 * column), columns),
-                        conjugating,
-                        row,
+            warp.codelet(
+                #[inline(always)]
+                move || {
+                    let (lanes, columns, mut prefetcher) =
+                        (Lanes::<T, W>::COUNT, self.positions.len(), *later);
+                    let (positions, conjugating) = (
+                        self.positions.as_ptr(),
+                        if SIGNED { Some(Interleaved::alternating(warp, T::ONE)) } else { None },
                     );
-                }
-                column += lanes / 2;
-            }
-            *later = prefetcher;
+                    let mut column = own.start;
+                    while column < own.end {
+                        prefetcher.fetch(RADIX * W::BYTES / 2);
+                        // The last register may overlap the one before it.
+                        column = column.min(own.end - lanes / 2);
+                        // SAFETY: each column has a position, with room for its transform.
+                        unsafe {
+                            let row = |i| work.add(*positions.add(column + i) as usize);
+                            first_pass::<T, W, RADIX>(
+                                warp,
+                                (from.add(2 * column), columns),
+                                conjugating,
+                                row,
+                            );
+                        }
+                        column += lanes / 2;
+                    }
+                    *later = prefetcher;
+                },
+            );
         }
     }
 
@@ -222,15 +280,16 @@ impl<T: Float> SingleTransform<T> {
         warp: W,
         (first_pass, scratch): (&BatchedFirstPass<T>, *mut T),
         (from, sign): (*mut T, T),
+        own: Range<usize>,
         work: *mut T,
         prefetcher: &mut RangePrefetcher,
     ) {
         let columns = self.positions.len();
-        for first in (0..columns).step_by(first_pass.columns) {
+        for first in own.clone().step_by(first_pass.columns) {
             let panel = Panel {
                 work: scratch,
                 len: self.rows,
-                lines: first_pass.columns.min(columns - first),
+                lines: first_pass.columns.min(own.end - first),
             };
             let from = Lines::columns(from, columns).skip(first);
             // SAFETY: these columns lie in the line, the scratch holds a panel and its spare
@@ -278,30 +337,17 @@ impl<T: Float> Kernel for SingleKernel<'_, T> {
                 (false, true) => RangePrefetcher::new(to, reals),
                 (false, false) => RangePrefetcher::IDLE,
             };
-            let (row_reals, leg_reals) = (2 * single.rows, single.leg_reals);
             // SAFETY: the line is this block's. The scratch holds the first pass's panel, and then
             // the work area unless that is the output.
             unsafe {
-                match (&single.first_pass, single.rows, sign == T::ONE) {
-                    (Some(first_pass), ..) => single.batched_first_pass(
-                        warp,
-                        (first_pass, scratch),
-                        (from, sign),
-                        work,
-                        prefetcher,
-                    ),
-                    (_, 4, true) => single.butterflies::<W, 4, false>(warp, from, work, prefetcher),
-                    (_, 4, _) => single.butterflies::<W, 4, true>(warp, from, work, prefetcher),
-                    (_, 8, true) => single.butterflies::<W, 8, false>(warp, from, work, prefetcher),
-                    (_, 8, _) => single.butterflies::<W, 8, true>(warp, from, work, prefetcher),
-                    _ if sign == T::ONE => {
-                        single.butterflies::<W, 16, false>(warp, from, work, prefetcher)
-                    }
-                    _ => single.butterflies::<W, 16, true>(warp, from, work, prefetcher),
-                }
-                let output =
-                    PassOutput { to, row_reals, leg_reals, scale: job.scaling().output, stores };
-                single.passes.run_to_output(warp, work, &output, prefetcher);
+                let columns = 0..single.positions.len();
+                single.run_first_pass(warp, (from, sign), columns, [work, scratch], prefetcher);
+                single.passes.run_to_output(
+                    warp,
+                    work,
+                    &single.output(to, job, stores),
+                    prefetcher,
+                );
             }
         }
         stores.finish();

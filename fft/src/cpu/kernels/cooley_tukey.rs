@@ -7,6 +7,7 @@
 //! line: only the twiddles differ. They run depth first, so that most of them find their data in
 //! L1.
 
+use std::ops::Range;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use warpmath_device::Result;
@@ -44,6 +45,16 @@ pub(crate) struct InitialSpan<F> {
     pub vectors: usize,
     /// `point(vector, i)` is the index in such a transform of point `i` of that vector.
     pub point: F,
+}
+
+/// A place between two passes. Threads share those before it by whole transforms, and those after
+/// it by their butterflies.
+#[derive(Clone, Copy)]
+pub(crate) struct Cut {
+    /// The number of passes before it.
+    inner: usize,
+    /// The number of transforms that they make.
+    pub transforms: usize,
 }
 
 /// Where the last pass writes a line that lies across the lanes: interleaved, in rows as long as
@@ -203,10 +214,77 @@ impl<T: Float> Passes<T> {
                 depth_first(warp, others, self.block_bytes, work, vectors, prefetcher);
             }
             if const { W::HAS_FIXED_SIZE_KERNELS } && output.stores == Stores::Streaming {
-                return with_radix!(last.apply::<STREAMED>(warp, work, vectors, output, prefetcher)
+                return with_radix!(last.apply::<STREAMED>(warp, work, vectors, 0..last.span, output, prefetcher)
                     for 4 5 8 else unreachable!());
             }
-            with_radix!(last.apply::<LAST>(warp, work, vectors, output, prefetcher));
+            with_radix!(last.apply::<LAST>(warp, work, vectors, 0..last.span, output, prefetcher));
+        }
+    }
+
+    /// The last cut that gives so many `threads` about equal numbers of transforms.
+    pub fn cut_for(&self, threads: usize) -> Cut {
+        let mut cut = Cut { inner: self.passes.len(), transforms: 1 };
+        loop {
+            let inner = cut.inner - 1;
+            cut = Cut { inner, transforms: cut.transforms * self.passes[inner].radix };
+            if inner == 0 || cut.transforms.is_multiple_of(threads) || cut.transforms >= 4 * threads
+            {
+                return cut;
+            }
+        }
+    }
+
+    /// Runs the passes before `cut`, for some of the `transforms` that they make.
+    ///
+    /// # Safety
+    /// `work` must hold the whole transform's vectors, and `warp` must be of the active level.
+    pub unsafe fn run_before<W: Warp>(
+        &self,
+        warp: W,
+        cut: Cut,
+        work: *mut T,
+        transforms: Range<usize>,
+    ) {
+        let (passes, span) = (&self.passes[..cut.inner], self.passes[cut.inner].span);
+        let work = work.wrapping_add(transforms.start * span * Split::<T, W>::REALS);
+        let idle = &mut { RangePrefetcher::IDLE };
+        // SAFETY: these are whole transforms within the caller's vectors.
+        unsafe { depth_first(warp, passes, self.block_bytes, work, transforms.len() * span, idle) }
+    }
+
+    /// Runs the passes after `cut`, and the last into `output`, for some `rows` of each transform
+    /// before it. A row is the initial span, and has `row_vectors`.
+    ///
+    /// # Safety
+    /// As for [`run_to_output`](Self::run_to_output), without streaming.
+    pub unsafe fn run_after<W: Warp>(
+        &self,
+        warp: W,
+        cut: Cut,
+        work: *mut T,
+        (rows, row_vectors): (Range<usize>, usize),
+        output: &PassOutput<T>,
+    ) {
+        let (span, idle) = (self.passes[cut.inner].span, &mut { RangePrefetcher::IDLE });
+        let vectors = cut.transforms * span;
+        for pass in &self.passes[cut.inner..] {
+            for first in (0..pass.span).step_by(span) {
+                let part = first + rows.start * row_vectors..first + rows.end * row_vectors;
+                let to = output.to.wrapping_add(part.start / row_vectors * output.row_reals);
+                let output = &PassOutput { to, ..*output };
+                // SAFETY: the butterflies of these vectors reach only the same rows of the other
+                // transforms. A single transform's passes all have twiddles.
+                unsafe {
+                    match pass.radix * pass.span == vectors {
+                        true => {
+                            with_radix!(pass.apply::<LAST>(warp, work, vectors, part, output, idle))
+                        }
+                        false => with_radix!(
+                            pass.apply::<TWIDDLED>(warp, work, vectors, part, output, idle)
+                        ),
+                    }
+                }
+            }
         }
     }
 }
@@ -247,6 +325,7 @@ unsafe fn depth_first<T: Float, W: Warp>(
                             warp,
                             work,
                             vectors,
+                            0..pass.span,
                             &PassOutput::NONE,
                             prefetcher
                         ))
@@ -255,6 +334,7 @@ unsafe fn depth_first<T: Float, W: Warp>(
                         warp,
                         work,
                         vectors,
+                        0..pass.span,
                         &PassOutput::NONE,
                         prefetcher
                     )),
@@ -266,7 +346,8 @@ unsafe fn depth_first<T: Float, W: Warp>(
 }
 
 impl<T: Float> Pass<T> {
-    /// Runs this pass on each group of `radix` spans in `work`.
+    /// Runs this pass on each group of `radix` spans in `work`, for one `part` of a span's vectors.
+    /// `output` starts at the row of the first of those.
     ///
     /// # Safety
     /// `work` must hold `vectors` in whole groups, and `warp` must be of the active level. `RADIX`
@@ -278,6 +359,7 @@ impl<T: Float> Pass<T> {
         warp: W,
         work: *mut T,
         vectors: usize,
+        part: Range<usize>,
         output: &PassOutput<T>,
         later: &mut RangePrefetcher,
     ) {
@@ -287,15 +369,19 @@ impl<T: Float> Pass<T> {
                 let (vector, mut prefetcher) = (Split::<T, W>::REALS, *later);
                 let radix = if RADIX == ANY_ODD { self.radix } else { RADIX };
                 let step = vector * if MODE == PLAIN { 1 } else { self.span };
+                let [first, len] =
+                    if MODE == PLAIN { [0, 1] } else { [part.start, part.end - part.start] };
                 let table = self.twiddles.as_ref().map_or(std::ptr::null(), Table::start);
-                let (mut group, end) = (work, work.wrapping_add(vectors * vector));
+                let table = table.wrapping_add(first * (radix - 1) * vector);
+                let (mut group, end) =
+                    (work.wrapping_add(first * vector), work.wrapping_add(vectors * vector));
                 let stores = if MODE == STREAMED { Stores::Streaming } else { Stores::Cached };
                 let output = if MODE >= LAST { *output } else { PassOutput::NONE };
                 let (mut row, mut column, scale) =
                     (output.to, 0, Split::<T, W>::splat(warp, output.scale));
                 loop {
                     let (mut at, mut twiddles, group_end) =
-                        (group, table, group.wrapping_add(step));
+                        (group, table, group.wrapping_add(vector * len));
                     while at < group_end {
                         prefetcher.fetch(RADIX.max(2) * W::BYTES);
                         let to =

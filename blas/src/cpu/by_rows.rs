@@ -1,0 +1,46 @@
+//! The kernels for one matrix that fits the cache, with the lanes along its rows.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `substitution` | A triangular solve on packed micro-panels, which leaves most of its work to the microkernel |
+//! | `trsm` | The kernel that solves with many right-hand sides |
+//! | `cholesky` | The up-looking Cholesky factorisation |
+//! | `lu` | The right-looking LU factorisation |
+
+pub(super) mod cholesky;
+pub(super) mod lu;
+mod substitution;
+pub(super) mod trsm;
+
+use warpmath_simt::Global;
+
+use super::compact::minors::confirm_zero_pivot;
+use crate::engine::{FactorTask, Matrix, Strides};
+
+/// A matrix in scratch with the shape and type of `like`, whose rows are `pitch` reals apart.
+///
+/// # Safety
+/// The scratch must have room for it.
+#[inline(always)]
+unsafe fn in_scratch<T>(scratch: *mut T, like: &Matrix, pitch: usize) -> Matrix {
+    let (origin, strides) = (Global::new(scratch.cast()), Strides::row_major(pitch / like.parts()));
+    // SAFETY: the caller vouches for the room.
+    unsafe { Matrix::new(origin, like.element(), like.shape(), strides, ()) }
+}
+
+/// Writes the status of a factorisation. `failure` is 0, or one more than the first step that failed.
+///
+/// # Safety
+/// The offsets must be those of a matrix of the task that is this thread's, and has not been
+/// overwritten. `factors` must be its factors in scratch.
+#[inline(always)]
+unsafe fn report(task: &FactorTask, offsets: [isize; 3], factors: &Matrix, failure: usize) {
+    let (status, start) = (task.status.expect("it has a status").at(offsets), task.first_row);
+    // SAFETY: the caller vouches for both matrices, and so for the status.
+    unsafe {
+        let failure = confirm_zero_pivot(task.kind, &task.a.at(offsets), factors, failure);
+        if start == 0 || failure != 0 && *status.entry::<u32>(0, 0) == 0 {
+            *status.entry(0, 0) = (start + failure) as u32;
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The right-looking LU factorisation of one small matrix, with partial pivoting.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use warpmath_simt::complex::Interleaved;
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
+
+use super::{in_scratch, report};
+use crate::cpu::compact::arithmetic::{constant, lane_numbers};
+use crate::cpu::gemm::{pack_rows, unpack_rows};
+use crate::cpu::interleaved::alternating;
+use crate::cpu::strided::Strided;
+use crate::engine::{FactorTask, Matrix};
+use crate::plan::SafeRange;
+
+pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
+    executor: &mut Executor,
+    task: &FactorTask,
+) -> Result<(), Error> {
+    let a = &task.a;
+    let reals = a.rows() * (a.columns() * a.parts()).next_multiple_of(MAX_LANES);
+    let grid = Grid::new(task.batch.count(), a.bytes() * (a.columns() + 50) / 100);
+    let kernel = LuKernel::<T, COMPLEX> { task, real: PhantomData };
+    executor.launch(grid.with_shared(reals * size_of::<T>()), &kernel)
+}
+
+/// A block is one matrix.
+struct LuKernel<'a, T, const COMPLEX: bool> {
+    task: &'a FactorTask,
+    real: PhantomData<T>,
+}
+
+impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
+        let (task, lanes) = (self.task, Lanes::<T, W>::COUNT);
+        let ([m, n], pivots) = (task.a.shape(), task.pivots.expect("LU has pivots"));
+        let pitch = (n * task.a.parts()).next_multiple_of(lanes);
+        let reals = Strided::packed(shared.start().cast::<T>(), [m, pitch]);
+        let rows = Rows::<T, W, COMPLEX> { warp, start: reals.origin, pitch, shape: [m, n] };
+        for offsets in task.batch.iterations(blocks) {
+            let a = task.a.at(offsets).every(0);
+            // SAFETY: the matrix is this block's, and the scratch was sized for it.
+            unsafe {
+                // Old scratch could be subnormal, which is slow even in lanes that are not used.
+                (0..m).for_each(|i| Lanes::zero(warp).store(reals.at(i, pitch - lanes)));
+                pack_rows(warp, a, reals, 1);
+                let failure = rows.factorise(&pivots.at(offsets), task.first_row);
+                report(task, offsets, &in_scratch(reals.origin, &task.a, pitch), failure);
+                unpack_rows(warp, reals, a, 1);
+            }
+        }
+    }
+}
+
+/// A matrix in scratch, whose rows are `pitch` reals long. That is a whole number of registers.
+#[derive(Clone, Copy)]
+struct Rows<T, W, const COMPLEX: bool> {
+    warp: W,
+    start: *mut T,
+    pitch: usize,
+    shape: [usize; 2],
+}
+
+/// The first largest entry of a column so far.
+struct PivotSearch {
+    largest: f64,
+    row: usize,
+}
+
+impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
+    const PARTS: usize = if COMPLEX { 2 } else { 1 };
+
+    #[inline(always)]
+    fn row(self, i: usize) -> *mut T {
+        self.start.wrapping_add(i * self.pitch)
+    }
+
+    /// # Safety
+    /// The entry must exist.
+    #[inline(always)]
+    unsafe fn entry(self, i: usize, j: usize) -> [T; 2] {
+        let at = self.row(i).wrapping_add(j * Self::PARTS);
+        // SAFETY: the parts are those of the entry.
+        unsafe { [*at, if COMPLEX { *at.add(1) } else { T::ZERO }] }
+    }
+
+    /// # Safety
+    /// The entry must exist.
+    #[inline(always)]
+    unsafe fn consider(self, search: &mut PivotSearch, i: usize, j: usize) {
+        // SAFETY: the caller vouches for the entry.
+        let [re, im] = unsafe { self.entry(i, j) }.map(|part| Into::<f64>::into(part).abs());
+        let size = if COMPLEX { re + im } else { re };
+        search.row = std::hint::select_unpredictable(size > search.largest, i, search.row);
+        search.largest = if size > search.largest { size } else { search.largest };
+    }
+
+    /// Returns 0, or one more than the first step whose pivot is zero.
+    ///
+    /// # Safety
+    /// The scratch must hold the matrix, and `pivots` must be this thread's, with one for each step.
+    #[inline(always)]
+    unsafe fn factorise(self, pivots: &Matrix, first_row: usize) -> usize {
+        let (Self { warp, shape: [m, n], .. }, lanes) = (self, Lanes::<T, W>::COUNT);
+        let (mut search, mut failure) = (PivotSearch { largest: 0.0, row: 0 }, 0);
+        // SAFETY: every row is below `m`, and every register within `pitch`.
+        unsafe {
+            (0..m).for_each(|i| self.consider(&mut search, i, 0));
+            for j in 0..m.min(n) {
+                *pivots.entry(j, 0) = (first_row + search.row) as u32;
+                let pivot = self.entry(search.row, j);
+                for at in (0..self.pitch / lanes).map(|register| register * lanes) {
+                    let (own, other) = (self.row(j).add(at), self.row(search.row).add(at));
+                    let (old, new) = (Lanes::load(warp, own), Lanes::load(warp, other));
+                    old.store(other);
+                    new.store(own);
+                }
+                let range = SafeRange::of(size_of::<T>());
+                let reciprocal = match range.scale_for(search.largest) {
+                    1.0 => reciprocal::<T, COMPLEX>(pivot),
+                    scale => self.scale_column(j, T::nearest(scale), &mut failure),
+                };
+                search = self.eliminate(j, reciprocal);
+            }
+        }
+        failure
+    }
+
+    /// Scales column `j` below a tiny or huge pivot, and returns what then divides it by the pivot.
+    /// Dividing by zero gives zero, and is noted in `failure`.
+    ///
+    /// # Safety
+    /// The scratch must hold the matrix, and `j` must be a step.
+    #[cold]
+    unsafe fn scale_column(self, j: usize, scale: T, failure: &mut usize) -> [T; 2] {
+        // SAFETY: the entries are in column `j`.
+        let pivot = unsafe {
+            for i in j + 1..self.shape[0] {
+                for part in (0..Self::PARTS).map(|part| self.row(i).add(j * Self::PARTS + part)) {
+                    *part = *part * scale;
+                }
+            }
+            self.entry(j, j)
+        };
+        if pivot != [T::ZERO; 2] {
+            return reciprocal::<T, COMPLEX>(pivot.map(|part| part * scale));
+        }
+        *failure = if *failure == 0 { j + 1 } else { *failure };
+        pivot
+    }
+
+    /// Clears column `j` below the diagonal, and searches the next for its pivot.
+    ///
+    /// # Safety
+    /// The scratch must hold the matrix, and `j` must be a step.
+    #[inline(always)]
+    unsafe fn eliminate(self, j: usize, reciprocal: [T; 2]) -> PivotSearch {
+        let (Self { warp, shape: [m, n], pitch, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
+        let (lane, turn) = (j * Self::PARTS % lanes, alternating(warp, [-1.0, 1.0]));
+        let [is_left, is_done] = [lane, lane + Self::PARTS]
+            .map(|end| lane_numbers(warp).below(constant(warp, end as f64)));
+        let (first, pivot_row) = (j * Self::PARTS - lane, self.row(j));
+        let mut search = PivotSearch { largest: 0.0, row: j + 1 };
+        // SAFETY: every row is below `m`, and every register within `pitch`.
+        unsafe {
+            let head = Lanes::load(warp, pivot_row.add(first));
+            for i in j + 1..m {
+                let [re, im] = self.entry(i, j);
+                let factor = match COMPLEX {
+                    true => {
+                        Interleaved(Lanes::alternating(warp, [re, im]))
+                            .times_fusing_re(reciprocal)
+                            .0
+                    }
+                    false => Lanes::splat(warp, re) * Lanes::splat(warp, reciprocal[0]),
+                };
+                let [re, im] = match COMPLEX {
+                    true => [0, 1].map(|part| -Lanes::splat(warp, factor.as_slice()[part])),
+                    false => [-factor; 2],
+                };
+                let updated = |own: Lanes<T, W>, above: Lanes<T, W>| match COMPLEX {
+                    true => (im * turn).mul_add(above.swap_pairs(), re.mul_add(above, own)),
+                    false => re.mul_add(above, own),
+                };
+                let (row, mut at) = (self.row(i), first + lanes);
+                // A plain read would let the compiler make this a masked store, which is slow on AMD.
+                let old = row.add(first).cast::<Lanes<T, W>>().read_volatile();
+                is_done
+                    .select(is_left.select(old, factor), updated(old, head))
+                    .store(row.add(first));
+                while at < pitch {
+                    let above = Lanes::load(warp, pivot_row.add(at));
+                    updated(Lanes::load(warp, row.add(at)), above).store(row.add(at));
+                    at += lanes;
+                }
+                self.consider(&mut search, i, (j + 1).min(n - 1));
+            }
+        }
+        search
+    }
+}
+
+/// `1 / value`, for a value that is safe to square.
+#[inline(always)]
+fn reciprocal<T: Float, const COMPLEX: bool>(value: [T; 2]) -> [T; 2] {
+    let [re, im]: [f64; 2] = value.map(Into::into);
+    let square = re * re + im * im;
+    if COMPLEX { [re / square, -im / square] } else { [1.0 / re, 0.0] }.map(T::nearest)
+}

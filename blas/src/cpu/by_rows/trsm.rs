@@ -1,0 +1,141 @@
+//! The kernel that solves with one triangle and many right-hand sides. The triangle is packed once
+//! for all threads, and a block is one micro-panel of the columns.
+
+use std::ops::Range;
+
+use warpmath_device::Complex64;
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Lanes, Level, Shared, Warp};
+
+use super::substitution::{MicroPanels, Weight};
+use crate::Triangle;
+use crate::cpu::entries::read_entry;
+use crate::cpu::gemm::{pack_rows, unpack_rows};
+use crate::cpu::interleaved::complex_times;
+use crate::cpu::strided::Strided;
+use crate::engine::{ApplyTask, Diag, Matrix, Triangular};
+use crate::plan::SafeRange;
+use crate::plan::cpu::tuning::{MAX_SOLVED_ROWS, SOLVED_ROW_BYTES};
+use crate::plan::cpu::{MicroTile, padded_pitch};
+
+pub(in crate::cpu) fn run<T: Float>(
+    executor: &mut Executor,
+    task: &ApplyTask,
+    form: Triangular,
+) -> Result<(), Error> {
+    let cycles = task.a.bytes() * task.to.columns() * task.a.parts() / 128;
+    executor.parallel_for(task.batch.count(), cycles, &|executor, numbers| {
+        task.batch.iterations(numbers).try_for_each(|offsets| {
+            solve::<T>(executor, task.a.at(offsets), form, task.alpha, task.to.at(offsets))
+        })
+    })
+}
+
+fn solve<T: Float>(
+    executor: &mut Executor,
+    a: Matrix,
+    Triangular { triangle, diag }: Triangular,
+    alpha: Complex64,
+    b: Matrix,
+) -> Result<(), Error> {
+    let (level, n, parts) = (Level::active()?, a.rows(), a.parts());
+    assert_eq!(a.shape(), [b.rows(); 2]);
+    let pitch = padded_pitch(n * parts, size_of::<T>());
+    let workspace = Shared::lease(n * pitch * size_of::<T>())?;
+    let packed = Global::new(workspace.start().cast::<T>());
+    level.run(&PackKernel { a, packed, pitch }, 0..1, &mut Shared::lease(0)?);
+
+    let weights = &mut [Weight::new(Complex64::ONE, 1.0); MAX_SOLVED_ROWS][..n];
+    for (i, weight) in weights.iter_mut().enumerate().filter(|_| diag != Diag::Unit) {
+        // SAFETY: the entry is on the diagonal of the packed triangle.
+        let pivot = unsafe { read_entry(a.element(), packed.add(i * (pitch + parts)).cast()) };
+        let pivot = if a.is_conjugate() { pivot.conj() } else { pivot };
+        *weight = if diag == Diag::Inverted { Weight::new(pivot, 1.0) } else { reciprocal(pivot) };
+    }
+    let width = MicroTile::SUBSTITUTION_REGISTERS * level.lanes::<T>();
+    let group = (SOLVED_ROW_BYTES / size_of::<T>()).div_ceil(width);
+    let panel_bytes = n * parts * width * size_of::<T>();
+    let grid = Grid::new((b.columns() * parts).div_ceil(width), panel_bytes * (n + 32) / 128);
+    let conjugates = a.is_conjugate();
+    let kernel = TrsmKernel { packed, pitch, triangle, conjugates, weights, alpha, b, group };
+    executor.launch(grid.with_shared(group * panel_bytes), &kernel)
+}
+
+/// A subnormal pivot has no reciprocal, and a huge one an inexact one. A power of two mends both.
+fn reciprocal<T: Float>(pivot: Complex64) -> Weight<T> {
+    let scale = SafeRange::of_divisors(size_of::<T>()).scale_for(pivot.l1_norm());
+    if pivot.im == 0.0 {
+        return Weight::new((pivot.re * scale).recip().into(), scale);
+    }
+    let further = SafeRange::of(size_of::<f64>()).scale_for(pivot.l1_norm() * scale);
+    Weight::new((pivot * scale * further).inv() * further, scale)
+}
+
+/// Copies the whole square of the triangle to rows that are `pitch` reals apart.
+struct PackKernel<T> {
+    a: Matrix,
+    packed: Global<T>,
+    pitch: usize,
+}
+
+impl<T: Float> Kernel for PackKernel<T> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
+        let to = Strided::packed(self.packed.add(0), [0, self.pitch]);
+        // SAFETY: the workspace was sized for these rows.
+        unsafe { pack_rows(warp, self.a.every(0), to, 1) };
+    }
+}
+
+struct TrsmKernel<'a, T> {
+    packed: Global<T>,
+    pitch: usize,
+    triangle: Triangle,
+    conjugates: bool,
+    weights: &'a [Weight<T>],
+    alpha: Complex64,
+    b: Matrix,
+    /// The most micro-panels that are solved together.
+    group: usize,
+}
+
+impl<T: Float> Kernel for TrsmKernel<'_, T> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
+        let Self { triangle, conjugates, weights, alpha, b, group, .. } = *self;
+        let (tile, parts, lanes) =
+            (MicroTile::for_substitution::<W>(), b.parts(), Lanes::<T, W>::COUNT);
+        let (a, width) =
+            (Strided::packed(self.packed.add(0), [0, self.pitch]), tile.registers * lanes);
+        let reals = Strided::packed(shared.start().cast::<T>(), [b.rows() * parts, width]);
+        for first in blocks.clone().step_by(group) {
+            let count = group.min(blocks.end - first);
+            let panels = MicroPanels { warp, reals, count, tile, parts, conjugates };
+            let b = b.with_columns(
+                first * width / parts..b.columns().min((first + count) * width / parts),
+            );
+            let whole = b.columns() * parts / width;
+            let [left, last] = b.every(0).split_columns(whole * width / parts);
+            let pieces =
+                [(left.column_strips(width / parts), 0, whole), (last, whole, count - whole)];
+            // SAFETY: the columns are these blocks' own, and the scratch holds a group of them.
+            unsafe {
+                reals.skip(whole).origin.write_bytes(0, (count - whole) * reals.next as usize);
+                for (columns, skipped, count) in pieces {
+                    pack_rows(warp, columns, panels.rows().skip(skipped), count);
+                }
+                panels.solve(a, triangle, weights);
+                let scaled = if alpha == Complex64::ONE { 0 } else { count * reals.next as usize };
+                for at in (0..scaled / lanes).map(|register| reals.origin.add(register * lanes)) {
+                    match alpha.im == 0.0 {
+                        true => Lanes::load(warp, at) * Lanes::splat(warp, T::nearest(alpha.re)),
+                        false => complex_times(Lanes::load(warp, at), alpha),
+                    }
+                    .store(at);
+                }
+                for (columns, skipped, count) in pieces {
+                    unpack_rows(warp, panels.rows().skip(skipped), columns, count);
+                }
+            }
+        }
+    }
+}
