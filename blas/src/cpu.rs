@@ -31,7 +31,7 @@ use crate::plan::cpu::{
     takes_fused_solve,
 };
 use crate::plan::tuning::Limits;
-pub(crate) use gemm::multiply_lone;
+pub(crate) use gemm::multiply_tiny;
 use gemm::{Lead, RealGemm, update_trailing};
 
 /// [`Engine::gemm`], which a tiny call inlines.

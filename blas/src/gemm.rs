@@ -6,10 +6,11 @@ use warpmath_simt::Executor;
 
 use crate::Operand;
 use crate::blocked::{ONE, ZERO};
-use crate::cpu::multiply_lone;
+use crate::cpu::multiply_tiny;
 use crate::engine::{
     ANY, Call, Engine, Gemm, GemmTask, Input, Lone, Matrix, batch_of, common_batch,
 };
+use crate::plan::cpu::tuning::MAX_TINY_SIDE;
 use crate::plan::tuning::{LONE_SIDE, TINY_SIDE};
 
 /// `c = alpha a b + beta c`, for `a` of `[.., m, k]`, `b` of `[.., k, n]` and `c` of `[.., m, n]`.
@@ -27,7 +28,8 @@ pub fn gemm<A: GemmInput<C>, C: Element>(
     multiply(
         "gemm",
         Backend::of(dev),
-        [widen(alpha), widen(beta)],
+        widen(alpha),
+        widen(beta),
         &Input::of(a),
         &Input::of(b),
         &RawViewMut::of(&mut c.as_view_mut()),
@@ -44,11 +46,37 @@ pub fn matmul<T: GemmInput<T>>(
 ) -> Result<Array<T>> {
     let (backend, a, b) = (Backend::of(dev), &Input::of(a), &Input::of(b));
     let mut c = backend.output("matmul", product_shape(backend, a, b)?)?;
-    multiply("matmul", backend, [ONE, ZERO], a, b, &RawViewMut::of(&mut c.as_view_mut()))?;
+    multiply("matmul", backend, ONE, ZERO, a, b, &RawViewMut::of(&mut c.as_view_mut()))?;
     Ok(c)
 }
 
 fn multiply(
+    routine: &str,
+    backend: Backend,
+    alpha: Complex64,
+    beta: Complex64,
+    a: &Input,
+    b: &Input,
+    c: &RawViewMut,
+) -> Result<()> {
+    if let Some((_, [a, b, c])) = lone_product(backend, alpha, MAX_TINY_SIDE, a, b, c)
+        && c.strides().column == 1
+    {
+        // SAFETY: the matrices are the borrowed arguments, and have the shapes of a tiny product.
+        match a.element() {
+            ElementType::F32 => {
+                return Ok(unsafe { multiply_tiny([alpha.re as f32, beta.re as f32], a, b, c) }?);
+            }
+            ElementType::F64 => return Ok(unsafe { multiply_tiny([alpha.re, beta.re], a, b, c) }?),
+            _ => {}
+        }
+    }
+    multiply_small(routine, backend, [alpha, beta], a, b, c)
+}
+
+/// Takes one of the second routes for small products on the CPU, if any fits.
+#[inline(never)]
+fn multiply_small(
     routine: &str,
     backend: Backend,
     scalars: [Complex64; 2],
@@ -56,8 +84,9 @@ fn multiply(
     b: &Input,
     c: &RawViewMut,
 ) -> Result<()> {
-    if let Some(outcome) = lone_product(backend, scalars, a, b, c) {
-        return outcome;
+    if let Some((call, [a, b, c])) = lone_product(backend, scalars[0], LONE_SIDE, a, b, c) {
+        // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
+        return call.executor().gemm(&unsafe { GemmTask::lone(scalars, a, b, c) });
     }
     if let Backend::Cpu(pool) = backend
         && let Some(task) = &tiny_product(scalars, a, b, c)
@@ -112,36 +141,25 @@ fn product_shape(backend: Backend, a: &Input, b: &Input) -> Result<Vec<usize>> {
     Ok([common_batch("matmul", &batch("a", a)?, &batch("b", b)?)?, sides.to_vec()].concat())
 }
 
-/// Runs one small product on the CPU, in any layout. Returns `None` for any other call.
+/// The matrices of one product on the CPU whose sides are from 2 to `most`, transposed if that puts
+/// the rows of `c` along its memory.
 #[inline(always)]
-fn lone_product(
-    backend: Backend,
-    scalars @ [alpha, beta]: [Complex64; 2],
+fn lone_product<'a>(
+    backend: Backend<'a>,
+    alpha: Complex64,
+    most: usize,
     a: &Input,
     b: &Input,
     c: &RawViewMut,
-) -> Option<Result<()>> {
-    let (call, c) = Lone::new(backend, c, 2)?;
+) -> Option<(Lone<'a>, [Matrix; 3])> {
+    let is_small = |side| (2..=most).contains(&side);
+    let (call, c) =
+        Lone::new(backend, c, 2).filter(|(_, c)| is_small(c.rows()) && is_small(c.columns()))?;
     let (a, b) = (call.input(a, 2)?, call.input(b, 2)?);
-    let fits = [a.rows(), b.columns()] == c.shape() && a.columns() == b.rows();
-    let is_small = |side| (2..=LONE_SIDE).contains(&side);
-    if !(fits && is_small(c.rows()) && is_small(c.columns()) && is_small(b.rows()) && alpha != ZERO)
-    {
-        return None;
-    }
-    let [a, b, c] =
-        if c.strides().by_columns() { [b, a, c].map(Matrix::transposed) } else { [a, b, c] };
-    // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
-    Some(unsafe {
-        let is_done = match a.element() {
-            ElementType::F32 => multiply_lone([alpha.re as f32, beta.re as f32], &a, &b, &c),
-            ElementType::F64 => multiply_lone([alpha.re, beta.re], &a, &b, &c),
-            _ => Ok(false),
-        };
-        match is_done {
-            Ok(false) => call.executor().gemm(&GemmTask::lone(scalars, a, b, c)),
-            _ => is_done.map(drop).map_err(Into::into),
-        }
+    let fits = a.rows() == c.rows() && b.columns() == c.columns() && a.columns() == b.rows();
+    (fits && is_small(b.rows()) && alpha != ZERO).then(|| match c.strides().by_columns() {
+        true => (call, [b.transposed(), a.transposed(), c.transposed()]),
+        false => (call, [a, b, c]),
     })
 }
 

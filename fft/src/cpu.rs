@@ -21,10 +21,11 @@ use warpmath_runtime::Layout;
 use warpmath_simt::{Error, Executor, Float, Global, Level, Shared, Stores, ThreadPool};
 
 use crate::plan::cpu::CpuModel;
-use crate::plan::{Operand, Program, Region, Role, Slabs, Step, try_table};
+use crate::plan::{Direction, Operand, Program, Region, Role, Slabs, Step, try_table};
 use crate::transform::Call;
 use algorithms::complex::ComplexTransform;
 use axis::AxisFft;
+use fourier::Unfolded;
 use job::{CachePolicy, Job, Scaling};
 use layout::lines::Lines;
 use tuning::{CYCLES_PER_POINT, SLAB_BYTES};
@@ -35,13 +36,19 @@ pub(crate) struct Engine<T> {
     axes: Vec<Option<AxisFft<T>>>,
     /// The strides of contiguous arrays, if the first step can take their lines without packing.
     dense_strides: Option<Vec<isize>>,
+    /// The scale and the scaling of each program's first step.
+    scalings: Vec<(f64, Scaling<T>)>,
 }
 
 impl<T: Float> Engine<T> {
     const SLAB_POINTS: usize = SLAB_BYTES / size_of::<[T; 2]>();
 
-    /// Makes the transforms for `program`. They serve the plan's other direction too.
-    pub fn new(program: &Program) -> Result<Self> {
+    /// Makes the transforms for the first of the `programs`. They serve the other direction too.
+    pub fn new(programs: &[Program]) -> Result<Self> {
+        let scaling =
+            |&Step { direction, scale, .. }: &Step| (scale, Scaling::new(direction, scale));
+        let scalings = programs.iter().map(|program| scaling(&program.steps[0])).collect();
+        let program = &programs[0];
         let plan = |index| {
             let step = program.steps.iter().find(|step| step.axis.index == index);
             step.map(|step| AxisFft::new(&step.axis)).transpose()
@@ -51,7 +58,7 @@ impl<T: Float> Engine<T> {
             && program.element(Role::Input).size() == size_of::<[T; 2]>();
         let dense_strides =
             is_dense.then_some(Layout::contiguous("fft", &program.shape)?.strides().to_vec());
-        Ok(Self { axes, dense_strides })
+        Ok(Self { axes, dense_strides, scalings })
     }
 
     #[inline(always)]
@@ -104,16 +111,16 @@ impl<T: Float> Engine<T> {
         unsafe { SlabRunner::new(self, call, exceeds_cache, executor) }.run_all(stores)
     }
 
-    /// The axis of the program's only line, if [`run_lone`](Self::run_lone) can take it.
-    pub fn lone_axis(&self, program: &Program) -> Option<usize> {
-        let [Step { axis, weighted: false, .. }] = &program.steps[..] else { return None };
-        let is_wide = program.element(Role::Input).real().size() == size_of::<T>();
-        let is_cached = Stores::for_traffic(program.traffic_bytes) == Stores::Cached;
-        let is_plain = is_wide && is_cached && self.axis(axis.index).unfolded().is_some();
-        (is_plain && axis.lines == 1).then_some(axis.index)
+    /// True if the program is one line that [`run_lone`](Self::run_lone) can take.
+    pub fn is_lone(&self, program: &Program) -> bool {
+        let [Step { axis, weighted: false, .. }] = &program.steps[..] else { return false };
+        program.element(Role::Input).real().size() == size_of::<T>()
+            && Stores::for_traffic(program.traffic_bytes) == Stores::Cached
+            && self.axis(axis.index).unfolded().is_some()
+            && axis.lines == 1
     }
 
-    /// Runs a program that has a [`lone_axis`](Self::lone_axis), without any analysis of layouts.
+    /// Transforms a line along `axis`, for a program that [`is_lone`](Self::is_lone).
     ///
     /// # Safety
     /// `from` and `to` must be dense lines of the program, as [`run`](Self::run) asks of a call's.
@@ -121,15 +128,21 @@ impl<T: Float> Engine<T> {
     pub unsafe fn run_lone(
         &self,
         pool: &ThreadPool,
-        step: &Step,
+        axis: usize,
+        direction: Direction,
         from: *mut T,
         to: *mut T,
     ) -> Result<(), Error> {
-        let unfolded = self.axis(step.axis.index).unfolded().expect("a lone axis is not folded");
+        let (scale, scaling) = &self.scalings[direction as usize];
         // SAFETY: the caller vouches for both lines.
         unsafe {
-            let job = Job::new(Lines::dense(from, 0), Lines::dense(to, 0), 1);
-            unfolded.run(&mut Executor::Parallel(pool), &job, step.direction, step.scale)
+            match self.axis(axis).unfolded().expect("a lone line is not folded") {
+                Unfolded::Complex(complex) => complex.run_line(pool, from, to, scaling),
+                Unfolded::Real(real) => {
+                    let job = Job::new(Lines::dense(from, 0), Lines::dense(to, 0), 1);
+                    real.run(&mut Executor::Parallel(pool), &job, direction, *scale)
+                }
+            }
         }
     }
 

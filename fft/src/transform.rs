@@ -28,8 +28,43 @@ struct SharedPlan {
     /// Indexed by [`Direction`]. A convolution has only one program.
     programs: Vec<Program>,
     engine: Engine,
-    /// The axis of the only line, if the CPU has a short route for it.
-    lone_axis: Option<usize>,
+    lone: Option<LoneLine>,
+}
+
+/// What a plan of the shape `[n]` or `[1, n]` needs for a short route on the CPU. The general one
+/// would take longer than a short transform.
+struct LoneLine {
+    rank: usize,
+    /// The lengths of the signal and of the spectrum.
+    lens: [usize; 2],
+}
+
+impl LoneLine {
+    fn new(problem: &Problem, programs: &[Program], engine: &Engine) -> Option<Self> {
+        let ([forward, _inverse], &([len] | [1, len])) =
+            (programs.first_chunk()?, &problem.shape[..])
+        else {
+            return None;
+        };
+        let is_lone = match engine {
+            Engine::CpuF32(engine) => engine.is_lone(forward),
+            Engine::CpuF64(engine) => engine.is_lone(forward),
+            _ => false,
+        };
+        let rank = problem.shape.len();
+        (is_lone && forward.steps[0].axis.index == rank - 1)
+            .then(|| Self { rank, lens: [len, forward.shape[rank - 1]] })
+    }
+
+    /// True if `view` is a dense line of `len` with the plan's rank.
+    #[inline(always)]
+    fn fits(&self, view: &RawView, len: usize) -> bool {
+        match (view.layout().shape(), view.layout().strides()) {
+            (&[own], &[1]) => own == len && self.rank == 1,
+            (&[1, own], &[_, 1]) => own == len && self.rank == 2,
+            _ => false,
+        }
+    }
 }
 
 /// The backend's tables and kernels.
@@ -58,16 +93,12 @@ impl Transform {
         }
         let engine = match (Backend::of(&device), programs[0].real()) {
             _ if programs[0].is_empty() => Engine::Idle,
-            (Backend::Cpu(_), ElementType::F32) => Engine::CpuF32(cpu::Engine::new(&programs[0])?),
-            (Backend::Cpu(_), _) => Engine::CpuF64(cpu::Engine::new(&programs[0])?),
+            (Backend::Cpu(_), ElementType::F32) => Engine::CpuF32(cpu::Engine::new(&programs)?),
+            (Backend::Cpu(_), _) => Engine::CpuF64(cpu::Engine::new(&programs)?),
             (Backend::Cuda(stream), _) => Engine::Cuda(cuda::Engine::new(stream, &programs)?),
         };
-        let lone_axis = match &engine {
-            Engine::CpuF32(engine) => engine.lone_axis(&programs[0]),
-            Engine::CpuF64(engine) => engine.lone_axis(&programs[0]),
-            _ => None,
-        };
-        Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine, lone_axis }) })
+        let lone = LoneLine::new(&problem, &programs, &engine);
+        Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine, lone }) })
     }
 
     pub fn on(&self, stream: AnyDevice) -> Result<Self> {
@@ -117,56 +148,61 @@ impl Transform {
     }
 
     pub fn run(&self, direction: Direction, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+        self.run_lone(direction, from, to).unwrap_or_else(|| self.run_any(direction, from, to))
+    }
+
+    #[inline(never)]
+    fn run_any(&self, direction: Direction, from: &RawView, to: &RawViewMut) -> Result<()> {
         let signal = ("signal", &*self.plan.problem.shape);
         let spectrum = ("spectrum", self.spectrum_shape());
         let (input, output) =
             if direction == Direction::Forward { (signal, spectrum) } else { (spectrum, signal) };
         self.acquire_read(input, from)?;
         self.acquire_write(output, to)?;
-        self.transform(direction, Some(from), to)
+        self.execute(self.call(direction, Operand::of(from), Operand::of(to.view())), &[from], to)
     }
 
     pub fn run_in_place(&self, direction: Direction, data: &mut RawViewMut) -> Result<()> {
-        self.acquire_write(("data", self.spectrum_shape()), data)?;
-        self.transform(direction, None, data)
+        self.run_lone(direction, data.view(), data).unwrap_or_else(|| {
+            self.acquire_write(("data", self.spectrum_shape()), data)?;
+            let operand = Operand::of(data.view());
+            self.execute(self.call(direction, operand, operand), &[], data)
+        })
     }
 
-    /// Transforms checked arguments, in place if there is no `from`.
+    /// Takes the short route of a [`LoneLine`]. Returns `None` for arguments that do not fit it.
     #[inline(always)]
-    fn transform(
+    fn run_lone(
         &self,
         direction: Direction,
-        from: Option<&RawView>,
+        from: &RawView,
         to: &RawViewMut,
-    ) -> Result<()> {
-        let input = from.unwrap_or(to.view());
-        if let (Some(axis), Backend::Cpu(pool)) = (self.plan.lone_axis, Backend::of(&self.device))
-            && [input.layout().strides()[axis], to.layout().strides()[axis]] == [1; 2]
-        {
-            let step = &self.plan.programs[direction as usize].steps[0];
-            let (from, to) = (input.origin::<u8>().add(0), to.origin::<u8>().add(0));
-            // SAFETY: the views are acquired and checked, and each is one dense line.
-            return Ok(unsafe {
-                match &self.plan.engine {
-                    Engine::CpuF32(engine) => engine.run_lone(pool, step, from.cast(), to.cast()),
-                    Engine::CpuF64(engine) => engine.run_lone(pool, step, from.cast(), to.cast()),
-                    _ => unreachable!("only the CPU has a lone axis"),
-                }
-            }?);
+    ) -> Option<Result<()>> {
+        let (lone, backend @ Backend::Cpu(pool)) =
+            (self.plan.lone.as_ref()?, Backend::of(&self.device))
+        else {
+            return None;
+        };
+        let way = direction as usize;
+        if !(lone.fits(from, lone.lens[way]) && lone.fits(to.view(), lone.lens[1 - way])) {
+            return None;
         }
-        self.transform_any(direction, from, to)
-    }
-
-    #[inline(never)]
-    fn transform_any(
-        &self,
-        direction: Direction,
-        from: Option<&RawView>,
-        to: &RawViewMut,
-    ) -> Result<()> {
-        let call =
-            self.call(direction, Operand::of(from.unwrap_or(to.view())), Operand::of(to.view()));
-        self.execute(call, from.as_slice(), to)
+        backend.acquire_read("", "", from).and_then(|()| backend.acquire_write("", "", to)).ok()?;
+        let (axis, from, to) =
+            (lone.rank - 1, from.origin::<u8>().add(0), to.origin::<u8>().add(0));
+        // SAFETY: the views are acquired, and each is one dense line of the plan.
+        let outcome = unsafe {
+            match &self.plan.engine {
+                Engine::CpuF32(engine) => {
+                    engine.run_lone(pool, axis, direction, from.cast(), to.cast())
+                }
+                Engine::CpuF64(engine) => {
+                    engine.run_lone(pool, axis, direction, from.cast(), to.cast())
+                }
+                _ => return None,
+            }
+        };
+        Some(outcome.map_err(Into::into))
     }
 
     /// Runs a real transform in place, on lines that are padded to hold their spectra.

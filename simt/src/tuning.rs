@@ -10,7 +10,7 @@ pub(crate) const MIN_CYCLES_PER_THREAD: usize = 3000;
 /// Waking a thread takes tens of microseconds, so less work wakes none unless it keeps coming.
 pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
 /// A claim of blocks is an atomic operation and a call of the kernel, which this much work hides.
-pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 5000;
+pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
 /// The look-ahead of a launch stays on one thread while it takes up to this many times as long as a
 /// thread's share of the grid. A panel gains little from more threads.
 pub(crate) const MAX_LEAD_TO_SHARE: usize = 8;

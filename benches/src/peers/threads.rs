@@ -15,7 +15,7 @@ use crate::Arena;
 
 /// What the scheduler is told of a thread's share, so that it always wakes every thread and cuts a
 /// share into about seven claims. Small cases also run the peers on one thread.
-const CYCLES_PER_THREAD: usize = 100_000;
+const CYCLES_PER_THREAD: usize = 50_000;
 
 /// The arena's threads, each with a `State` such as scratch or a generator.
 pub(super) struct Threads<State = ()> {

@@ -8,7 +8,9 @@ use warpmath_runtime::{ElementType, MAX_RANK};
 use super::{Job, ONE, WorkspaceSpec, ZERO, halfway};
 use crate::Triangle;
 use crate::engine::{Gemm, LookAhead, Matrices, ReduceTask, Reduction, Strides};
-use crate::plan::tuning::{FEW_ACCURATE_SUMS, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE, TRAILING_DEPTH};
+use crate::plan::tuning::{
+    FEW_ACCURATE_SUMS, MIN_SPLIT_DOUBLES, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE, TRAILING_DEPTH,
+};
 
 impl Job<'_> {
     pub fn gemm(
@@ -46,7 +48,9 @@ impl Job<'_> {
             let dots = ReduceTask::new(&self.batch, Reduction::Dot, &rows, Some(&x), &out);
             return self.engine.reduce(&ReduceTask { alpha, beta, ..dots });
         }
-        let long_sum = if m * n <= FEW_ACCURATE_SUMS {
+        let long_sum = if m * n <= FEW_ACCURATE_SUMS
+            && (k >= MIN_SPLIT_DOUBLES || a.element().real() != ElementType::F64)
+        {
             SHORT_ACCURATE_SUM
         } else {
             self.engine.limits().long_sum

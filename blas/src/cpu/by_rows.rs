@@ -2,7 +2,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `substitution` | A triangular solve on packed micro-panels, which leaves most of its work to the microkernel |
+//! | `substitution` | A triangular solve on a packed strip of columns, which leaves most of its work to the microkernel |
 //! | `trsm` | The kernel that solves with many right-hand sides |
 //! | `cholesky` | The up-looking Cholesky factorisation |
 //! | `lu` | The right-looking LU factorisation |
@@ -14,7 +14,6 @@ pub(super) mod trsm;
 
 use warpmath_simt::Global;
 
-use super::compact::minors::confirm_zero_pivot;
 use crate::engine::{FactorTask, Matrix, Strides};
 
 /// A matrix in scratch with the shape and type of `like`, whose rows are `pitch` reals apart.
@@ -31,14 +30,12 @@ unsafe fn in_scratch<T>(scratch: *mut T, like: &Matrix, pitch: usize) -> Matrix 
 /// Writes the status of a factorisation. `failure` is 0, or one more than the first step that failed.
 ///
 /// # Safety
-/// The offsets must be those of a matrix of the task that is this thread's, and has not been
-/// overwritten. `factors` must be its factors in scratch.
+/// The offsets must be those of a matrix of the task that is this thread's.
 #[inline(always)]
-unsafe fn report(task: &FactorTask, offsets: [isize; 3], factors: &Matrix, failure: usize) {
+unsafe fn report(task: &FactorTask, offsets: [isize; 3], failure: usize) {
     let (status, start) = (task.status.expect("it has a status").at(offsets), task.first_row);
-    // SAFETY: the caller vouches for both matrices, and so for the status.
+    // SAFETY: it is the status of the caller's matrix.
     unsafe {
-        let failure = confirm_zero_pivot(task.kind, &task.a.at(offsets), factors, failure);
         if start == 0 || failure != 0 && *status.entry::<u32>(0, 0) == 0 {
             *status.entry(0, 0) = (start + failure) as u32;
         }

@@ -38,8 +38,7 @@ pub(super) unsafe fn run_lone<T: Float, const COMPLEX: bool>(
     out: &Matrix,
 ) -> Result<(), Error> {
     let row = Row::<T, COMPLEX>::new(&a.transposed(), &x.transposed(), std::ptr::null_mut());
-    Level::active()?.run(&LoneKernel { kind, row, out }, 0..1, &mut Shared::lease(0)?);
-    Ok(())
+    Level::run_once(&LoneKernel { kind, row, out })
 }
 
 struct LoneKernel<'a, T, const COMPLEX: bool> {
@@ -55,7 +54,12 @@ impl<T: Float, const COMPLEX: bool> Kernel for LoneKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
         // SAFETY: `run_lone` asks this of its caller, and contiguous rows need no scratch.
-        unsafe { self.row.reduce(warp, self.kind).store(self.kind, self.out) }
+        unsafe {
+            let Partial { value, index } = self.row.reduce(warp, self.kind);
+            // Reading both parts at once, just after they were stored one by one, would stall.
+            Partial::of(if COMPLEX { value } else { value.re.into() }, index)
+                .store(self.kind, self.out);
+        }
     }
 }
 

@@ -16,16 +16,6 @@ pub(crate) struct MicroTile {
 }
 
 impl MicroTile {
-    /// The width of the tile that solves with a triangle. With no more, a few right-hand sides fill it.
-    pub const SUBSTITUTION_REGISTERS: usize = 2;
-
-    /// The tile that solves with a triangle.
-    #[inline(always)]
-    pub fn for_substitution<W: Warp>() -> Self {
-        let rows = if W::HAS_FIXED_SIZE_KERNELS { MAX_TILE_ROWS } else { GENERAL_TILE_ROWS };
-        Self { rows, registers: Self::SUBSTITUTION_REGISTERS }
-    }
-
     /// The tile of large products, whose width divides [`WIDEST_TILE`].
     #[inline(always)]
     pub fn largest<T: Float, W: Warp>() -> Self {

@@ -37,6 +37,8 @@ pub(crate) const SMALL_GEMV_SIDE: usize = 32;
 pub(crate) const FEW_ACCURATE_SUMS: usize = 256;
 /// The terms in each partial product of a split `k`, if there are [`FEW_ACCURATE_SUMS`].
 pub(crate) const SHORT_ACCURATE_SUM: usize = 64;
+/// A shorter sum in `f64` loses too little to be worth such parts.
+pub(crate) const MIN_SPLIT_DOUBLES: usize = 1024;
 
 /// A group of `gemm_grouped` with this many multiplications occupies a device by itself.
 pub(crate) const LARGE_GROUP: usize = 1 << 27;

@@ -72,7 +72,6 @@ impl<T: Float> Unfolded<T> {
     /// # Safety
     /// The job must be made for this transform. Its lines must be dense, unless the transform is
     /// complex and batched.
-    #[inline(always)]
     pub unsafe fn run(
         &self,
         executor: &mut Executor,

@@ -1,5 +1,6 @@
 //! The run-time choice of instruction set.
 
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -42,7 +43,7 @@ macro_rules! with_warp {
 
 impl Level {
     /// The level that `WARPMATH_SIMD` names, or else the best one. Fixed for the whole process.
-    #[inline]
+    #[inline(always)]
     pub fn active() -> Result<Self, Error> {
         static ACTIVE: LazyLock<Result<Level, String>> = LazyLock::new(|| {
             let asked = std::env::var_os("WARPMATH_SIMD").unwrap_or_default();
@@ -110,6 +111,13 @@ impl Level {
             W::zip_lane::<T>(pair)
         }
         with_warp!(self, warp => of::<T, _>(warp, pair))
+    }
+
+    /// Runs a kernel of one block that needs no scratch, on the calling thread at the active level.
+    #[inline(always)]
+    pub fn run_once(kernel: &impl Kernel) -> Result<(), Error> {
+        Self::active()?.run(kernel, 0..1, &mut ManuallyDrop::new(Shared::NONE));
+        Ok(())
     }
 
     /// Runs some blocks of `kernel` on the calling thread.

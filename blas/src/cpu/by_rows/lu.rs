@@ -8,6 +8,7 @@ use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shar
 
 use super::{in_scratch, report};
 use crate::cpu::compact::arithmetic::{constant, lane_numbers};
+use crate::cpu::compact::minors::confirm_zero_pivot;
 use crate::cpu::gemm::{pack_rows, unpack_rows};
 use crate::cpu::interleaved::alternating;
 use crate::cpu::strided::Strided;
@@ -47,7 +48,8 @@ impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
                 (0..m).for_each(|i| Lanes::zero(warp).store(reals.at(i, pitch - lanes)));
                 pack_rows(warp, a, reals, 1);
                 let failure = rows.factorise(&pivots.at(offsets), task.first_row);
-                report(task, offsets, &in_scratch(reals.origin, &task.a, pitch), failure);
+                let factors = &in_scratch(reals.origin, &task.a, pitch);
+                report(task, offsets, confirm_zero_pivot(task.kind, &a.first(), factors, failure));
                 unpack_rows(warp, reals, a, 1);
             }
         }

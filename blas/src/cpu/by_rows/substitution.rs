@@ -1,4 +1,4 @@
-//! Substitution on right-hand sides that are packed as micro-panels, as in BLIS's `gemmtrsm`.
+//! Substitution on a packed strip of right-hand sides, as in BLIS's `gemmtrsm`.
 //!
 //! For each few rows, the microkernel subtracts what the solved rows contribute, and the small
 //! triangle that is left is solved in registers.
@@ -9,12 +9,12 @@ use warpmath_simt::prefetch::StridePrefetcher;
 use warpmath_simt::{Float, Lanes, Stores, Warp, unroll};
 
 use crate::Triangle;
-use crate::cpu::gemm::Macrokernel;
+use crate::cpu::gemm::{Macrokernel, pack_rows};
 use crate::cpu::interleaved::alternating;
 use crate::cpu::strided::Strided;
-use crate::engine::Strides;
+use crate::engine::{StridedBatch, Strides};
 use crate::plan::cpu::MicroTile;
-use crate::plan::cpu::tuning::MAX_TILE_ROWS;
+use crate::plan::cpu::tuning::{MAX_BLOCK_ROWS, MAX_TILE_ROWS};
 
 /// What a row is multiplied by, to divide it by its pivot.
 #[derive(Clone, Copy)]
@@ -31,29 +31,44 @@ impl<T: Float> Weight<T> {
     }
 }
 
-/// `count` micro-panels in scratch, each one tile wide.
+/// Rows in scratch, each a whole number of registers long.
 ///
 /// As in the 1m method, a solved complex row is followed by the row that multiplies the imaginary
 /// parts of the triangle.
 #[derive(Clone, Copy)]
-pub(super) struct MicroPanels<T, W> {
+pub(super) struct Strip<T, W> {
     pub warp: W,
     /// The real rows.
     pub reals: Strided<T>,
-    pub count: usize,
-    pub tile: MicroTile,
     /// The reals in an entry.
     pub parts: usize,
     /// True if the triangle stands for its conjugate.
     pub conjugates: bool,
 }
 
-impl<T: Float, W: Warp> MicroPanels<T, W> {
+impl<T: Float, W: Warp> Strip<T, W> {
     /// The rows of entries, without those that follow complex ones.
     #[inline(always)]
     pub fn rows(self) -> Strided<T> {
         let strides = Strides::row_major(self.reals.strides.row as usize * self.parts);
         Strided { strides, ..self.reals }
+    }
+
+    /// Copies `from` in. Lanes that it leaves over become zero, since old scratch could be subnormal,
+    /// which is slow.
+    ///
+    /// # Safety
+    /// `from` must be readable, and the strip must have room for it.
+    #[inline(always)]
+    pub unsafe fn fill(self, from: StridedBatch) {
+        let width = self.reals.strides.row as usize;
+        // SAFETY: the strip has these rows.
+        unsafe {
+            if from.columns() * self.parts < width {
+                self.reals.origin.write_bytes(0, from.rows() * self.parts * width);
+            }
+            pack_rows(self.warp, from, self.rows(), 1);
+        }
     }
 
     /// Makes the row that follows a complex one from its lanes, with their pairs swapped.
@@ -74,29 +89,31 @@ impl<T: Float, W: Warp> MicroPanels<T, W> {
         [target, rows]: [usize; 2],
         [source, solved]: [usize; 2],
     ) {
+        let n = self.reals.strides.row as usize;
+        let tile = MicroTile::for_warp::<T, W>(MAX_BLOCK_ROWS, n);
         let product = Macrokernel {
-            count: self.count,
+            count: 1,
             m: rows,
-            n: self.reals.strides.row as usize,
+            n,
             k: solved * self.parts,
             alpha: -T::ONE,
             beta: T::ONE,
             a: Strided { next: 0, ..a.starting_at(target, source * self.parts) },
             b: self.reals.starting_at(source * self.parts, 0),
-            b_strip: 0,
+            b_strip: tile.registers * Lanes::<T, W>::COUNT,
             c: self.rows().starting_at(target, 0),
             stores: Stores::Cached,
         };
         if solved > 0 {
             // SAFETY: the caller vouches for the operands.
-            unsafe { product.run(self.warp, self.tile, &mut { StridePrefetcher::IDLE }) };
+            unsafe { product.run(self.warp, tile, &mut { StridePrefetcher::IDLE }) };
         }
     }
 
     /// Solves with a `triangle` of `a`, which has a weight for each of its rows.
     ///
     /// # Safety
-    /// The micro-panels must have as many rows, and `a` must be a real row-major matrix.
+    /// The strip must have as many rows, and `a` must be a real row-major matrix.
     #[inline(always)]
     pub unsafe fn solve(self, a: Strided<T>, triangle: Triangle, weights: &[Weight<T>]) {
         let n = weights.len();
@@ -138,9 +155,8 @@ impl<T: Float, W: Warp> MicroPanels<T, W> {
             move || {
                 let (warp, turn, all) = (self.warp, self.turn(), self.rows());
                 let step = direction * all.strides.row;
-                for column in 0..self.count * self.tile.registers {
-                    let own = all.skip(column >> self.tile.registers.ilog2());
-                    let top = own.at(first, (column & (self.tile.registers - 1)) * Lanes::<T, W>::COUNT);
+                for register in 0..self.reals.strides.row as usize / Lanes::<T, W>::COUNT {
+                    let top = all.at(first, register * Lanes::<T, W>::COUNT);
                     let mut solved = [[turn; 2]; MAX_TILE_ROWS];
                     unroll!(i in 0..MAX_TILE_ROWS => {
                         if i >= rows {
@@ -161,7 +177,11 @@ impl<T: Float, W: Warp> MicroPanels<T, W> {
                             value = match COMPLEX {
                                 true => Interleaved(value).times_fusing_re(factor).0,
                                 false => value * Lanes::splat(warp, factor[0]),
-                            } * Lanes::splat(warp, scale);
+                            };
+                            if scale != T::ONE {
+
+                                value = (value * Lanes::splat(warp, scale)).optimization_barrier();
+                            }
                             value.store(at);
                             solved[i] = [value, value.swap_pairs() * turn];
                             if COMPLEX {

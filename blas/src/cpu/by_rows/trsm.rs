@@ -1,12 +1,12 @@
 //! The kernel that solves with one triangle and many right-hand sides. The triangle is packed once
-//! for all threads, and a block is one micro-panel of the columns.
+//! for all threads, and a block is two registers of the columns.
 
 use std::ops::Range;
 
 use warpmath_device::Complex64;
 use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Lanes, Level, Shared, Warp};
 
-use super::substitution::{MicroPanels, Weight};
+use super::substitution::{Strip, Weight};
 use crate::Triangle;
 use crate::cpu::entries::read_entry;
 use crate::cpu::gemm::{pack_rows, unpack_rows};
@@ -14,8 +14,8 @@ use crate::cpu::interleaved::complex_times;
 use crate::cpu::strided::Strided;
 use crate::engine::{ApplyTask, Diag, Matrix, Triangular};
 use crate::plan::SafeRange;
-use crate::plan::cpu::tuning::{MAX_SOLVED_ROWS, SOLVED_ROW_BYTES};
-use crate::plan::cpu::{MicroTile, padded_pitch};
+use crate::plan::cpu::padded_pitch;
+use crate::plan::cpu::tuning::{BLOCK_REGISTER_UNIT, MAX_SOLVED_ROWS, SOLVED_ROW_BYTES};
 
 pub(in crate::cpu) fn run<T: Float>(
     executor: &mut Executor,
@@ -42,7 +42,7 @@ fn solve<T: Float>(
     let pitch = padded_pitch(n * parts, size_of::<T>());
     let workspace = Shared::lease(n * pitch * size_of::<T>())?;
     let packed = Global::new(workspace.start().cast::<T>());
-    level.run(&PackKernel { a, packed, pitch }, 0..1, &mut Shared::lease(0)?);
+    Level::run_once(&PackKernel { a, packed, pitch })?;
 
     let weights = &mut [Weight::new(Complex64::ONE, 1.0); MAX_SOLVED_ROWS][..n];
     for (i, weight) in weights.iter_mut().enumerate().filter(|_| diag != Diag::Unit) {
@@ -51,13 +51,13 @@ fn solve<T: Float>(
         let pivot = if a.is_conjugate() { pivot.conj() } else { pivot };
         *weight = if diag == Diag::Inverted { Weight::new(pivot, 1.0) } else { reciprocal(pivot) };
     }
-    let width = MicroTile::SUBSTITUTION_REGISTERS * level.lanes::<T>();
+    let width = BLOCK_REGISTER_UNIT * level.lanes::<T>();
     let group = (SOLVED_ROW_BYTES / size_of::<T>()).div_ceil(width);
-    let panel_bytes = n * parts * width * size_of::<T>();
-    let grid = Grid::new((b.columns() * parts).div_ceil(width), panel_bytes * (n + 32) / 128);
+    let block_bytes = n * parts * width * size_of::<T>();
+    let grid = Grid::new((b.columns() * parts).div_ceil(width), block_bytes * (n + 32) / 128);
     let conjugates = a.is_conjugate();
     let kernel = TrsmKernel { packed, pitch, triangle, conjugates, weights, alpha, b, group };
-    executor.launch(grid.with_shared(group * panel_bytes), &kernel)
+    executor.launch(grid.with_shared(group * block_bytes), &kernel)
 }
 
 /// A subnormal pivot has no reciprocal, and a huge one an inexact one. A power of two mends both.
@@ -94,7 +94,7 @@ struct TrsmKernel<'a, T> {
     weights: &'a [Weight<T>],
     alpha: Complex64,
     b: Matrix,
-    /// The most micro-panels that are solved together.
+    /// The most blocks that are solved together.
     group: usize,
 }
 
@@ -102,29 +102,21 @@ impl<T: Float> Kernel for TrsmKernel<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { triangle, conjugates, weights, alpha, b, group, .. } = *self;
-        let (tile, parts, lanes) =
-            (MicroTile::for_substitution::<W>(), b.parts(), Lanes::<T, W>::COUNT);
-        let (a, width) =
-            (Strided::packed(self.packed.add(0), [0, self.pitch]), tile.registers * lanes);
-        let reals = Strided::packed(shared.start().cast::<T>(), [b.rows() * parts, width]);
+        let (a, parts, lanes) =
+            (Strided::packed(self.packed.add(0), [0, self.pitch]), b.parts(), Lanes::<T, W>::COUNT);
+        let columns = BLOCK_REGISTER_UNIT * lanes / parts;
         for first in blocks.clone().step_by(group) {
-            let count = group.min(blocks.end - first);
-            let panels = MicroPanels { warp, reals, count, tile, parts, conjugates };
-            let b = b.with_columns(
-                first * width / parts..b.columns().min((first + count) * width / parts),
+            let b = b.every(0).with_columns(
+                first * columns..b.columns().min(blocks.end.min(first + group) * columns),
             );
-            let whole = b.columns() * parts / width;
-            let [left, last] = b.every(0).split_columns(whole * width / parts);
-            let pieces =
-                [(left.column_strips(width / parts), 0, whole), (last, whole, count - whole)];
+            let width = (b.columns() * parts).next_multiple_of(lanes);
+            let reals = Strided::packed(shared.start().cast::<T>(), [b.rows() * parts, width]);
+            let strip = Strip { warp, reals, parts, conjugates };
             // SAFETY: the columns are these blocks' own, and the scratch holds a group of them.
             unsafe {
-                reals.skip(whole).origin.write_bytes(0, (count - whole) * reals.next as usize);
-                for (columns, skipped, count) in pieces {
-                    pack_rows(warp, columns, panels.rows().skip(skipped), count);
-                }
-                panels.solve(a, triangle, weights);
-                let scaled = if alpha == Complex64::ONE { 0 } else { count * reals.next as usize };
+                strip.fill(b);
+                strip.solve(a, triangle, weights);
+                let scaled = if alpha == Complex64::ONE { 0 } else { reals.next as usize };
                 for at in (0..scaled / lanes).map(|register| reals.origin.add(register * lanes)) {
                     match alpha.im == 0.0 {
                         true => Lanes::load(warp, at) * Lanes::splat(warp, T::nearest(alpha.re)),
@@ -132,9 +124,7 @@ impl<T: Float> Kernel for TrsmKernel<'_, T> {
                     }
                     .store(at);
                 }
-                for (columns, skipped, count) in pieces {
-                    unpack_rows(warp, panels.rows().skip(skipped), columns, count);
-                }
+                unpack_rows(warp, strip.rows(), b, 1);
             }
         }
     }

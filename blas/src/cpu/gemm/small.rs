@@ -6,64 +6,30 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::prefetch::StridePrefetcher;
 use warpmath_simt::{
-    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp,
+    CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Shared, Stores, Warp,
 };
 
+use super::RealGemm;
 use super::macrokernel::Macrokernel;
 use super::pack::pack_rows;
-use super::{RealGemm, cycles};
 use crate::cpu::strided::Strided;
-use crate::engine::{GemmTask, Matrix, StridedBatch};
+use crate::engine::{GemmTask, StridedBatch};
+use crate::plan::cpu::MicroTile;
 use crate::plan::cpu::tuning::{BATCH_LOOKAHEAD_BYTES, STREAMED_GROUP_BYTES, cached_group_bytes};
-use crate::plan::cpu::{MicroTile, is_small};
 
 #[inline]
 pub(super) fn multiply<T: Float>(
     executor: &mut Executor,
     product: &RealGemm<T>,
 ) -> Result<(), Error> {
-    let (batch, bytes) = (&product.task.batch, bytes_of::<T>([product.m, product.n, product.k]));
+    let (batch, bytes) = (&product.task.batch, bytes_of(product));
     let from_memory = Stores::for_traffic(batch.count().saturating_mul(bytes)) == Stores::Streaming;
     let grid = Grid::new(batch.count(), product.m * product.n * product.k / 8 + bytes / 16);
     let packs = product.must_pack_a() || product.must_pack_b() || product.must_stage_c();
     if !from_memory && !packs && batch.depth() == 1 {
-        let [a, b, c] = product.operands_at([0; 3]);
-        let all = product.macrokernel(a.reals(), b.reals(), c.reals(), 0);
-        return executor.launch(grid, &InPlaceKernel(all));
+        return executor.launch(grid, &InPlaceKernel(product));
     }
     multiply_in_groups(executor, grid, product, from_memory)
-}
-
-/// Runs one product of real matrices on the calling thread, if it is small and needs no packing.
-/// Returns false, having done nothing, for any other.
-///
-/// # Safety
-/// The matrices must be valid as for a [`GemmTask`], and have the shapes of a product.
-#[inline(always)]
-pub(crate) unsafe fn multiply_lone<T: Float>(
-    [alpha, beta]: [T; 2],
-    a: &Matrix,
-    b: &Matrix,
-    c: &Matrix,
-) -> Result<bool, Error> {
-    let ([m, n], k) = (c.shape(), a.columns());
-    let is_serial = Grid::threads_for(cycles([m, n, k], size_of::<T>())) == 1;
-    if !(is_serial
-        && is_small([m, n, k], size_of::<T>())
-        && b.strides().column == 1
-        && c.strides().column == 1)
-    {
-        return Ok(false);
-    }
-    let [a, b, c] = [a, b, c].map(|own| Strided {
-        origin: own.start().cast(),
-        strides: own.strides(),
-        next: 0,
-    });
-    let product =
-        Macrokernel { count: 1, m, n, k, alpha, beta, a, b, b_strip: 0, c, stores: Stores::Cached };
-    Level::active()?.run(&InPlaceKernel(product), 0..1, &mut Shared::lease(0)?);
-    Ok(true)
 }
 
 #[inline(never)]
@@ -73,8 +39,7 @@ fn multiply_in_groups<T: Float>(
     product: &RealGemm<T>,
     from_memory: bool,
 ) -> Result<(), Error> {
-    let (bytes, GemmTask { c, batch, .. }) =
-        (bytes_of::<T>([product.m, product.n, product.k]), product.task);
+    let (bytes, GemmTask { c, batch, .. }) = (bytes_of(product), product.task);
     let (packs_a, packs_b, stages_c) =
         (product.must_pack_a(), product.must_pack_b(), product.must_stage_c());
     let streams = from_memory && product.beta == T::ZERO && !stages_c && c.is_dense(batch);
@@ -105,23 +70,23 @@ fn group_of(bytes: usize, group_bytes: usize) -> usize {
 }
 
 /// Evenly spaced products in the cache, whose rows the microkernel can use as they are.
-struct InPlaceKernel<T>(Macrokernel<T>);
+struct InPlaceKernel<'a, T>(&'a RealGemm<'a, T>);
 
-// SAFETY: each product goes to one thread, and nothing writes the factors meanwhile.
-unsafe impl<T> Sync for InPlaceKernel<T> {}
-
-impl<T: Float> Kernel for InPlaceKernel<T> {
+impl<T: Float> Kernel for InPlaceKernel<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, products: Range<usize>, _: &mut Shared) {
-        let (product, lanes) = (&self.0, Lanes::<T, W>::COUNT);
+        let (product, lanes) = (self.0, Lanes::<T, W>::COUNT);
         let tile = MicroTile::for_warp::<T, W>(product.m, product.n);
-        let starting_at = |first: usize, count: usize| Macrokernel {
-            count,
-            a: product.a.skip(first),
-            b: product.b.skip(first),
-            b_strip: tile.registers * lanes,
-            c: product.c.skip(first),
-            ..*product
+        let starting_at = |first: usize, count: usize| {
+            let [a, b, c] = product.operands_at([0; 3]);
+            let all = product.macrokernel(a.reals(), b.reals(), c.reals(), tile.registers * lanes);
+            Macrokernel {
+                count,
+                a: all.a.skip(first),
+                b: all.b.skip(first),
+                c: all.c.skip(first),
+                ..all
+            }
         };
         let all = starting_at(products.start, products.len());
         if all.fits_b_stationary::<W>() {
@@ -134,11 +99,11 @@ impl<T: Float> Kernel for InPlaceKernel<T> {
         }
         // Each kind of tile takes a pass over a group, so with one kind there is no need for
         // groups.
-        let one_kind = products.len() == 1 || tile.divides(product.m, product.n, lanes);
+        let one_kind = tile.divides(product.m, product.n, lanes);
         let group = if one_kind {
             products.len()
         } else {
-            group_of(bytes_of::<T>([product.m, product.n, product.k]), cached_group_bytes())
+            group_of(bytes_of(product), cached_group_bytes())
         };
         let mut first = products.start;
         while first < products.end {
@@ -152,7 +117,7 @@ impl<T: Float> Kernel for InPlaceKernel<T> {
 
 /// The size of the three matrices of one product.
 #[inline]
-fn bytes_of<T>([m, n, k]: [usize; 3]) -> usize {
+fn bytes_of<T>(&RealGemm { m, n, k, .. }: &RealGemm<T>) -> usize {
     (m * k + k * n + m * n) * size_of::<T>()
 }
 

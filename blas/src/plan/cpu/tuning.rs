@@ -46,6 +46,8 @@ pub(crate) const PREFETCH_C_FROM_K: usize = 96;
 pub(crate) const SMALL_MATRIX_BYTES: usize = 48 << 10;
 /// The most rows of a `b` that stays in registers.
 pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
+/// Up to this side, one real product is faster with fixed tiles than with well-chosen ones.
+pub(crate) const MAX_TINY_SIDE: usize = 16;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
 /// How far beyond the current group of small matrices their batch is prefetched.
@@ -115,12 +117,13 @@ pub(crate) fn packed_strip_bytes() -> usize {
 
 /// From each order on, the width of LU's panels, both in reals. A wide panel makes the update more
 /// efficient, and a narrow one keeps many threads from waiting for it. Fixed.
-pub(crate) const LU_WIDTHS: &[[usize; 2]] = &[[256, 64], [3072, 128], [8192, 256]];
+pub(crate) const LU_WIDTHS: &[[usize; 2]] =
+    &[[256, 48], [768, 64], [1792, 96], [3072, 128], [8192, 256]];
 /// The same for Cholesky, whose panel is only the block on the diagonal. Fixed.
 pub(crate) const CHOLESKY_WIDTHS: &[[usize; 2]] =
     &[[MAX_LONE_CHOLESKY + 1, 64], [768, 128], [4096, 256]];
 /// The same for QR, whose panel is one block reflector. Fixed.
-pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [3072, 64]];
+pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [512, 40], [3072, 64]];
 /// The most reals in a row of one matrix that Cholesky factorises in a single kernel. Its factor
 /// then stays in the second-level cache. Fixed.
 pub(crate) const MAX_LONE_CHOLESKY: usize = 256;

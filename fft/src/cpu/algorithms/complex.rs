@@ -1,14 +1,15 @@
 //! The complex transform of one length: builds and runs the algorithm that its [`Recipe`] names.
 
 use warpmath_device::Result;
-use warpmath_simt::{Error, Executor, Float, Shared};
+use warpmath_simt::{Error, Executor, Float, Shared, ThreadPool};
 
 use super::batched::BatchedTransform;
 use super::bluestein::Bluestein;
 use super::four_step::FourStep;
 use super::rader::Rader;
 use super::single::SingleTransform;
-use crate::cpu::job::Job;
+use crate::cpu::job::{Job, Scaling};
+use crate::cpu::layout::lines::Lines;
 use crate::cpu::tuning::CYCLES_PER_POINT;
 use crate::plan::cpu::Recipe;
 
@@ -98,6 +99,50 @@ impl<T: Float> ComplexTransform<T> {
                 Algorithm::Batched(batched) => batched.run(executor, job),
                 _ => self.line_by_line(executor, job),
             }
+        }
+    }
+
+    /// Transforms one line in the cache, by the shortest route that it has.
+    ///
+    /// # Safety
+    /// Both lines must be dense and of this length, and valid as for a [`Job`].
+    #[inline(always)]
+    pub unsafe fn run_line(
+        &self,
+        pool: &ThreadPool,
+        from: *mut T,
+        to: *mut T,
+        scaling: &Scaling<T>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the lines.
+        unsafe {
+            if let Algorithm::Single(single) = &self.algorithm
+                && let Some((two_pass, twiddles)) = single.two_pass()
+            {
+                two_pass.run_line(from, to, twiddles, scaling);
+                return Ok(());
+            }
+            self.run_line_as_job(pool, from, to, scaling)
+        }
+    }
+
+    /// # Safety
+    /// As for [`run_line`](Self::run_line).
+    #[inline(never)]
+    unsafe fn run_line_as_job(
+        &self,
+        pool: &ThreadPool,
+        from: *mut T,
+        to: *mut T,
+        scaling: &Scaling<T>,
+    ) -> Result<(), Error> {
+        let line = |start| Lines::dense(start, 2 * self.len);
+        // SAFETY: the caller vouches for the lines.
+        unsafe {
+            self.run(
+                &mut Executor::Parallel(pool),
+                &Job::new(line(from), line(to), 1).with_scaling(*scaling),
+            )
         }
     }
 

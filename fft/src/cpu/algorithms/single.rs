@@ -20,7 +20,8 @@ use super::batched_passes::BatchedPasses;
 use crate::cpu::job::Job;
 use crate::cpu::kernels::cooley_tukey::{InitialSpan, PassOutput, Passes, digit_reversed};
 use crate::cpu::kernels::first_pass::first_pass;
-use crate::cpu::kernels::two_pass;
+use crate::cpu::kernels::table::Table;
+use crate::cpu::kernels::two_pass::TwoPass;
 use crate::cpu::layout::lines::Lines;
 use crate::cpu::layout::panel::Panel;
 use crate::cpu::tuning::{
@@ -37,8 +38,8 @@ pub(crate) struct SingleTransform<T> {
     /// The first pass, unless it is a single butterfly, which needs no tables.
     first_pass: Option<BatchedFirstPass<T>>,
     passes: Passes<T>,
-    /// True if the line can take the [`two_pass`] kernel.
-    is_two_pass: bool,
+    /// The second route, if the line has only two short passes.
+    two_pass: Option<TwoPass<T>>,
     /// The distance between two outputs of a butterfly of the last pass.
     leg_reals: usize,
     /// The size of a line's vectors, which is more than the line's if they overlap.
@@ -73,9 +74,10 @@ impl<T: Float> SingleTransform<T> {
         Ok(Self {
             rows,
             positions,
-            is_two_pass: first_pass.is_none()
-                && radices.len() == 1
-                && two_pass::has_kernel([rows, columns])?,
+            two_pass: match (&first_pass, radices) {
+                (None, [_]) => TwoPass::new([rows, columns])?,
+                _ => None,
+            },
             first_pass,
             passes: Passes::new(InitialSpan { points: rows, vectors, point }, radices)?,
             leg_reals: 2 * rows * columns / radices[radices.len() - 1],
@@ -86,6 +88,12 @@ impl<T: Float> SingleTransform<T> {
     #[inline(always)]
     fn reals(&self) -> usize {
         2 * self.rows * self.positions.len()
+    }
+
+    /// The second route and its twiddles, if the line has only two short passes.
+    #[inline(always)]
+    pub fn two_pass(&self) -> Option<(&TwoPass<T>, &Table<T>)> {
+        Some((self.two_pass.as_ref()?, self.passes.last_twiddles()))
     }
 
     /// The most scratch that a thread needs.
@@ -109,14 +117,12 @@ impl<T: Float> SingleTransform<T> {
         let is_aligned = misalignment.is_multiple_of(CACHE_LINE);
         let fills_vectors = self.work_reals == self.reals();
         let stores = if is_aligned && fills_vectors { job.cache().stores } else { Stores::Cached };
-        if self.is_two_pass
+        if let Some(two_pass) = &self.two_pass
             && (!job.cache().exceeds_cache
                 || self.reals() * size_of::<T>() <= MAX_UNCACHED_TWO_PASS_BYTES)
         {
-            let (sides, twiddles) =
-                ([self.rows, self.positions.len()], self.passes.last_twiddles());
-            // SAFETY: these sides have a kernel, and only aligned lines are streamed.
-            return unsafe { two_pass::run(executor, job, sides, twiddles, stores) };
+            // SAFETY: the kernel has this length, and only aligned lines are streamed.
+            return unsafe { two_pass.run(executor, job, self.passes.last_twiddles(), stores) };
         }
         if self.is_worth_sharing(executor, job.count()) {
             // SAFETY: it asks the same of the job.
