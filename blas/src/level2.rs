@@ -1,13 +1,14 @@
 //! Level 2: a matrix and vectors. Each is its routine of level 3, with a single column.
 
 use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
-use warpmath_runtime::{Backend, RawViewMut, widen};
+use warpmath_runtime::{Backend, ElementType, RawViewMut, widen};
 
 use crate::blocked::{ONE, ZERO};
+use crate::cpu::multiply_tiny;
 use crate::engine::{ANY, Call, Engine, Input, Lone, ReduceTask, Step, Symmetry, Triangular};
 use crate::level3::{Target, apply_triangular, symmetric_product};
-use crate::plan::cpu::tuning::CPU_LIMITS;
-use crate::plan::tuning::SMALL_GEMV_SIDE;
+use crate::plan::cpu::tuning::{CPU_LIMITS, MAX_TINY_GEMV_BYTES};
+use crate::plan::tuning::{LONE_SIDE, SMALL_GEMV_SIDE};
 use crate::{Diagonal, Operand, Triangle};
 
 /// `y = alpha a x + beta y`, for `a` of `[.., m, n]`, `x` of `[.., n]` and `y` of `[.., m]`.
@@ -21,7 +22,8 @@ pub fn gemv<T: Scalar>(
 ) -> Result<()> {
     times_vector(
         Backend::of(dev),
-        [alpha, beta].map(widen),
+        widen(alpha),
+        widen(beta),
         &Input::of(a),
         &Input::of(x),
         &RawViewMut::of(&mut y.as_view_mut()),
@@ -150,7 +152,8 @@ pub fn trsv<T: Scalar>(
 
 fn times_vector<'a>(
     backend: Backend<'a>,
-    [alpha, beta]: [Complex64; 2],
+    alpha: Complex64,
+    beta: Complex64,
     a: &'a Input,
     x: &'a Input,
     y: &'a RawViewMut,
@@ -158,11 +161,25 @@ fn times_vector<'a>(
     if let Some((call, y)) = Lone::new(backend, y, 1)
         && let (Some(a), Some(x)) = (call.input(a, 2), call.input(x, 1))
         && a.shape() == [y.rows(), x.rows()]
-        && (x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE)
         && alpha != ZERO
     {
+        // With contiguous columns, it is a product whose `a` is one row.
+        let is_row = [a.strides().row, y.strides().row] == [1; 2] && x.rows() <= LONE_SIDE;
+        let (row, b, c) = (x.transposed(), a.transposed(), y.transposed());
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
-        return call.executor().reduce(&unsafe { ReduceTask::lone_gemv([alpha, beta], a, x, y) });
+        unsafe {
+            match a.element() {
+                _ if !is_row || a.bytes() > MAX_TINY_GEMV_BYTES => {}
+                ElementType::F32 => {
+                    return Ok(multiply_tiny([alpha.re as f32, beta.re as f32], row, b, c)?);
+                }
+                ElementType::F64 => return Ok(multiply_tiny([alpha.re, beta.re], row, b, c)?),
+                _ => {}
+            }
+            if x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE {
+                return call.executor().reduce(&ReduceTask::lone_gemv([alpha, beta], a, x, y));
+            }
+        }
     }
     let mut call = Call::new("gemv", backend);
     let y = call.output("y", y, &[ANY])?;

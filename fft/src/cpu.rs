@@ -36,7 +36,7 @@ pub(crate) struct Engine<T> {
     axes: Vec<Option<AxisFft<T>>>,
     /// The strides of contiguous arrays, if the first step can take their lines without packing.
     dense_strides: Option<Vec<isize>>,
-    /// The scale and the scaling of each program's first step.
+    /// The scale of each program's first step, and the scaling of the complex transform in it.
     scalings: Vec<(f64, Scaling<T>)>,
 }
 
@@ -45,15 +45,21 @@ impl<T: Float> Engine<T> {
 
     /// Makes the transforms for the first of the `programs`. They serve the other direction too.
     pub fn new(programs: &[Program]) -> Result<Self> {
-        let scaling =
-            |&Step { direction, scale, .. }: &Step| (scale, Scaling::new(direction, scale));
-        let scalings = programs.iter().map(|program| scaling(&program.steps[0])).collect();
         let program = &programs[0];
         let plan = |index| {
             let step = program.steps.iter().find(|step| step.axis.index == index);
             step.map(|step| AxisFft::new(&step.axis)).transpose()
         };
-        let axes = (0..program.shape.len()).map(plan).collect::<Result<_>>()?;
+        let axes: Vec<Option<AxisFft<T>>> =
+            (0..program.shape.len()).map(plan).collect::<Result<_>>()?;
+        let scaling = |&Step { axis, direction, scale, .. }: &Step| match axes[axis.index]
+            .as_ref()
+            .and_then(AxisFft::unfolded)
+        {
+            Some(Unfolded::Real(real)) => (scale, real.inner_scaling(direction, scale)),
+            _ => (scale, Scaling::new(direction, scale)),
+        };
+        let scalings = programs.iter().map(|program| scaling(&program.steps[0])).collect();
         let is_dense = program.steps[0].axis.stride == 1
             && program.element(Role::Input).size() == size_of::<[T; 2]>();
         let dense_strides =
@@ -133,15 +139,12 @@ impl<T: Float> Engine<T> {
         from: *mut T,
         to: *mut T,
     ) -> Result<(), Error> {
-        let (scale, scaling) = &self.scalings[direction as usize];
+        let scaling = &self.scalings[direction as usize];
         // SAFETY: the caller vouches for both lines.
         unsafe {
             match self.axis(axis).unfolded().expect("a lone line is not folded") {
-                Unfolded::Complex(complex) => complex.run_line(pool, from, to, scaling),
-                Unfolded::Real(real) => {
-                    let job = Job::new(Lines::dense(from, 0), Lines::dense(to, 0), 1);
-                    real.run(&mut Executor::Parallel(pool), &job, direction, *scale)
-                }
+                Unfolded::Complex(complex) => complex.run_line(pool, from, to, &scaling.1),
+                Unfolded::Real(real) => real.run_line(pool, [from, to], direction, scaling),
             }
         }
     }

@@ -38,7 +38,33 @@ pub(super) unsafe fn run_lone<T: Float, const COMPLEX: bool>(
     out: &Matrix,
 ) -> Result<(), Error> {
     let row = Row::<T, COMPLEX>::new(&a.transposed(), &x.transposed(), std::ptr::null_mut());
+    if kind == Reduction::Dot && a.rows() <= CHUNK {
+        return Level::run_once(&ShortDotKernel { row, out: out.start().cast() });
+    }
     Level::run_once(&LoneKernel { kind, row, out })
+}
+
+/// The dot product of one chunk, which is too short to hide any further call.
+struct ShortDotKernel<T, const COMPLEX: bool> {
+    row: Row<T, COMPLEX>,
+    out: *mut T,
+}
+
+// SAFETY: it runs only on the thread that made it.
+unsafe impl<T, const COMPLEX: bool> Sync for ShortDotKernel<T, COMPLEX> {}
+
+impl<T: Float, const COMPLEX: bool> Kernel for ShortDotKernel<T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
+        // SAFETY: `run_lone` asks this of its caller, and contiguous rows need no scratch.
+        unsafe {
+            let Partial { value, .. } = self.row.contiguous().dot(warp);
+            *self.out = T::nearest(value.re);
+            if COMPLEX {
+                *self.out.add(1) = T::nearest(value.im);
+            }
+        }
+    }
 }
 
 struct LoneKernel<'a, T, const COMPLEX: bool> {

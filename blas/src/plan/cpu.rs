@@ -122,6 +122,12 @@ pub(crate) fn solves_by_rows(b: &Matrix, count: usize) -> bool {
     !is_compact && b.columns() >= MIN_SOLVED_COLUMNS && b.rows() >= MIN_SOLVED_ROWS
 }
 
+/// True if the rows of `a` are contiguous, and near enough to use most sets of the caches.
+#[inline]
+pub(crate) fn are_rows_near(a: &Matrix) -> bool {
+    a.strides().column == 1 && a.strides().row.unsigned_abs() * a.element().size() <= MAX_NEAR_PITCH
+}
+
 /// The distance between rows of so many `reals` of this `size` in scratch. It is an odd number of
 /// cache lines, so that a walk down the rows uses every set of the cache.
 pub(crate) fn padded_pitch(reals: usize, size: usize) -> usize {

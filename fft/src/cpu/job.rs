@@ -104,8 +104,8 @@ impl<T: Float> Job<T> {
     }
 
     #[inline(always)]
-    pub fn scaling(&self) -> Scaling<T> {
-        self.scaling
+    pub fn scaling(&self) -> &Scaling<T> {
+        &self.scaling
     }
 
     #[inline(always)]

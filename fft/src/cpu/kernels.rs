@@ -8,7 +8,7 @@ pub(super) mod complex_lanes;
 pub(super) mod cooley_tukey;
 pub(super) mod first_pass;
 pub(super) mod four_step_twiddles;
+pub(super) mod fused;
 mod input;
 pub(super) mod table;
 pub(super) mod tiny;
-pub(super) mod two_pass;

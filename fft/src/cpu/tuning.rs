@@ -15,6 +15,8 @@ pub(super) const POINTWISE_PIECE: usize = 4096;
 pub(super) const SHARED_CYCLES_PER_KIB: usize = 170;
 /// The columns in a block of such a line's first pass. They fill whole cache lines and registers.
 pub(super) const SHARED_COLUMNS: usize = 16;
+/// One real line up to this long is untangled without a grid, and through a buffer on the stack.
+pub(super) const MAX_LONE_REALS: usize = 1024;
 
 // Blocking for the caches.
 
@@ -72,9 +74,9 @@ pub(super) const ROWS_AHEAD: usize = 8;
 /// Lines of a multiple of this size are written in several places that lie whole pages apart.
 /// Streaming stores then take up to twice as long as stores to memory that was prefetched.
 pub(super) const ALIASING_BYTES: usize = 8 << 10;
-/// The longest line that takes the two-pass kernel when it comes from memory. A longer one does
+/// The longest line that takes the fused passes when it comes from memory. A longer one does
 /// better with its prefetches spread over the general passes.
-pub(super) const MAX_UNCACHED_TWO_PASS_BYTES: usize = 1024;
+pub(super) const MAX_UNCACHED_FUSED_BYTES: usize = 1024;
 /// The longest output line, in reals, that the passes work in even if it is unaligned. In a longer
 /// one, accesses that straddle cache lines cost more than an aligned scratch does.
 pub(super) const MAX_UNALIGNED_WORK_REALS: usize = 512;

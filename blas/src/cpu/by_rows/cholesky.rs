@@ -4,6 +4,7 @@
 //! factorises the block that is then left on the diagonal.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Complex64;
@@ -13,15 +14,17 @@ use super::substitution::{Strip, Weight};
 use super::{in_scratch, report};
 use crate::Triangle;
 use crate::cpu::compact::minors::confirm_zero_pivot;
-use crate::cpu::gemm::{unpack_rows, unpack_triangle};
+use crate::cpu::gemm::{pack_rows, unpack_rows, unpack_triangle};
 use crate::cpu::strided::Strided;
 use crate::engine::{FactorTask, Symmetry};
-use crate::plan::cpu::padded_pitch;
 use crate::plan::cpu::tuning::MAX_LONE_CHOLESKY;
+use crate::plan::cpu::{are_rows_near, padded_pitch};
 use crate::plan::singular::EXACT_COLUMNS;
 
 /// The width of the strip.
 const REGISTERS: usize = 4;
+/// The factor of a block on the diagonal, as the strip holds it.
+const UPPER: Symmetry = Symmetry { triangle: Triangle::Upper, hermitian: false };
 
 pub(in crate::cpu) fn run<T: Float>(
     executor: &mut Executor,
@@ -35,7 +38,7 @@ pub(in crate::cpu) fn run<T: Float>(
     executor.launch(grid.with_shared(reals * size_of::<T>()), &kernel)
 }
 
-/// A block is one matrix. The scratch has its factor, and then a strip.
+/// A block is one matrix. The scratch has room for a copy of its factor, and then a strip.
 struct CholeskyKernel<'a, T> {
     task: &'a FactorTask,
     pitch: usize,
@@ -47,19 +50,26 @@ impl<T: Float> Kernel for CholeskyKernel<'_, T> {
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (&Self { task, pitch, .. }, scratch) = (self, shared.start().cast::<T>());
         let (n, parts, width) = (task.a.rows(), task.a.parts(), REGISTERS * Lanes::<T, W>::COUNT);
-        let l = Strided::packed(scratch, [n, pitch]);
-        let reals = Strided::packed(l.skip(1).origin, [n * parts, width]);
+        let reals = Strided::packed(scratch.wrapping_add(n * pitch), [n * parts, width]);
         let strip = Strip { warp, reals, parts, conjugates: true };
         let weights = &mut [Weight::new(Complex64::ONE, 1.0); MAX_LONE_CHOLESKY][..n];
         let steps = (0..n).step_by(width / parts).map(|top| top..n.min(top + width / parts));
         for offsets in task.batch.iterations(blocks) {
             // SAFETY: the matrix is this block's, and the scratch was sized for it.
             unsafe {
-                let (a, mut failure, mut written) = (task.a.at(offsets).every(0), 0, 0);
-                let factor = in_scratch(scratch, &task.a, pitch);
+                let (a, mut failure) = (task.a.at(offsets).every(0), 0);
+                // The exact test needs the first rows as they are now.
+                let mut kept = MaybeUninit::<[[T; 2 * EXACT_COLUMNS]; EXACT_COLUMNS]>::uninit();
+                let (kept, corner) = (kept.as_mut_ptr().cast::<T>(), 0..n.min(EXACT_COLUMNS));
+                let corner = a.part(corner.clone(), corner);
+                pack_rows(warp, corner, Strided::packed(kept, [0, 2 * EXACT_COLUMNS]), 1);
+
+                let is_in_place = are_rows_near(&task.a);
+                let factor =
+                    if is_in_place { a } else { in_scratch(scratch, &task.a, pitch).every(0) };
+                let l = factor.reals::<T>();
                 for own @ Range { start: top, end } in steps.clone() {
-                    let transposed =
-                        |columns| factor.every(0).part(own.clone(), columns).transposed();
+                    let transposed = |columns| factor.part(own.clone(), columns).transposed();
                     strip.fill(a.part(own.clone(), 0..end).transposed());
                     strip.solve(l, Triangle::Lower, &weights[..top]);
                     unpack_rows(warp, strip.rows(), transposed(0..top), 1);
@@ -68,28 +78,21 @@ impl<T: Float> Kernel for CholeskyKernel<'_, T> {
                     let step = factorise_block(strip, top, &mut weights[own.clone()]);
                     failure =
                         if failure == 0 { step.map_or(0, |step| top + step + 1) } else { failure };
-                    unpack_rows(warp, strip.rows().starting_at(top, 0), transposed(own.clone()), 1);
-
-                    // The exact test reads the first rows of `a`, so none is written before it.
-                    if end < n.min(EXACT_COLUMNS) {
-                        continue;
+                    let block = strip.rows().starting_at(top, 0);
+                    unpack_triangle(block, transposed(own.clone()), UPPER, [0; 2], 1);
+                    if !is_in_place {
+                        unpack_rows(warp, l.starting_at(top, 0), a.part(own.clone(), 0..top), 1);
+                        unpack_triangle(
+                            block,
+                            a.part(own.clone(), own).transposed(),
+                            UPPER,
+                            [0; 2],
+                            1,
+                        );
                     }
-                    if written == 0 {
-                        failure = confirm_zero_pivot(task.kind, &a.first(), &factor, failure);
-                    }
-                    let own = std::mem::replace(&mut written, end)..end;
-                    let (left, lower) =
-                        (own.start, Symmetry { triangle: Triangle::Lower, hermitian: false });
-                    unpack_rows(warp, l.starting_at(left, 0), a.part(own.clone(), 0..left), 1);
-                    unpack_triangle(
-                        l.starting_at(left, left * parts),
-                        a.part(own.clone(), own),
-                        lower,
-                        [0; 2],
-                        1,
-                    );
                 }
-                report(task, offsets, failure);
+                let original = &in_scratch(kept, &corner.first(), 2 * EXACT_COLUMNS);
+                report(task, offsets, confirm_zero_pivot(task.kind, original, &a.first(), failure));
             }
         }
     }

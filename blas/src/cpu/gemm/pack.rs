@@ -148,7 +148,7 @@ impl<T: Float> RealGemm<'_, T> {
 impl StridedBatch {
     /// The matrices as real ones, where they lie. That is valid if [`has_reals`](Self::has_reals).
     #[inline(always)]
-    pub(super) fn reals<T>(&self) -> Strided<T> {
+    pub(in crate::cpu) fn reals<T>(&self) -> Strided<T> {
         let (parts, Strides { row, column }) = (self.parts() as isize, self.strides());
         let strides = Strides { row: row * parts, column };
         Strided { origin: self.start().cast(), strides, next: self.steps() * parts }

@@ -1,5 +1,5 @@
 //! A second route for one tiny real product, for speed. Choosing tiles and setting up their loops
-//! would take longer than the product, so this has three tiles in one function. It gives the same
+//! would take longer than the product, so this has four tiles in one function. It gives the same
 //! bits as the general route.
 
 use std::mem::MaybeUninit;
@@ -12,11 +12,14 @@ use crate::cpu::strided::Strided;
 use crate::engine::{Matrix, Strides};
 use crate::plan::cpu::tuning::{GENERAL_TILE_ROWS, MAX_TINY_SIDE};
 
+/// The widest tile of one row. It has enough sums to hide the latency of an FMA.
+const ROW_REGISTERS: usize = 8;
+
 /// `c = alpha a b + beta c`
 ///
 /// # Safety
-/// The matrices must be valid as for a task, be made of `T`, and have the shapes of a product. No
-/// side may exceed [`MAX_TINY_SIDE`], and the rows of `c` must be contiguous.
+/// The matrices must be valid as for a task, be made of `T`, and have the shapes of a product. The
+/// rows of `c` must be contiguous, and so must those of a `b` with a side above [`MAX_TINY_SIDE`].
 #[inline(always)]
 pub(crate) unsafe fn multiply_tiny<T: Float>(
     scalars: [T; 2],
@@ -63,6 +66,15 @@ impl<T: Float> Kernel for TinyKernel<T> {
                 while is_tall && column + 2 * lanes <= n {
                     self.tile::<W, GENERAL_TILE_ROWS, 2, false>(warp, b, [row, column], 2 * lanes);
                     column += 2 * lanes;
+                }
+                while !is_tall && column + ROW_REGISTERS * lanes <= n {
+                    self.tile::<W, 1, ROW_REGISTERS, false>(
+                        warp,
+                        b,
+                        [row, column],
+                        ROW_REGISTERS * lanes,
+                    );
+                    column += ROW_REGISTERS * lanes;
                 }
                 while column < n {
                     let columns = lanes.min(n - column);

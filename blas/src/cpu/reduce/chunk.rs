@@ -54,6 +54,12 @@ impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
         Self { starts: [start(0), start(1)], ..self }
     }
 
+    /// This row, with strides that the compiler knows. Both must be 1.
+    #[inline(always)]
+    pub fn contiguous(self) -> Self {
+        Self { strides: [1; 2], ..self }
+    }
+
     #[inline(always)]
     pub fn part(self, columns: Range<usize>) -> Self {
         let start = columns.start as isize;
@@ -172,7 +178,7 @@ impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn dot<W: Warp>(self, warp: W) -> Partial {
+    pub unsafe fn dot<W: Warp>(self, warp: W) -> Partial {
         // SAFETY: both dense rows have the chunk's entries.
         let sums = unsafe {
             self.fold::<W, 4, _, _>(

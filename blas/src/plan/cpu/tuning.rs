@@ -48,6 +48,8 @@ pub(crate) const SMALL_MATRIX_BYTES: usize = 48 << 10;
 pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
 /// Up to this side, one real product is faster with fixed tiles than with well-chosen ones.
 pub(crate) const MAX_TINY_SIDE: usize = 16;
+/// The same tiles take a vector times a matrix of up to this size, which is in the cache. Fixed.
+pub(crate) const MAX_TINY_GEMV_BYTES: usize = 128 << 10;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
 /// How far beyond the current group of small matrices their batch is prefetched.
@@ -127,6 +129,8 @@ pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [512, 40], [3072, 64]];
 /// The most reals in a row of one matrix that Cholesky factorises in a single kernel. Its factor
 /// then stays in the second-level cache. Fixed.
 pub(crate) const MAX_LONE_CHOLESKY: usize = 256;
+/// Rows that are further apart than so many bytes could all fall into the same sets of a cache.
+pub(crate) const MAX_NEAR_PITCH: usize = 2048;
 /// Up to this order, the unrolled Cholesky of the compact layout is faster even with idle lanes. Fixed.
 pub(crate) const MAX_UNROLLED_CHOLESKY: usize = 8;
 /// The most rows and columns of one matrix that LU factorises along its rows. It then stays in the

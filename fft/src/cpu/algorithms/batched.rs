@@ -92,11 +92,19 @@ impl<T: Float> BatchedTransform<T> {
     ///
     /// # Safety
     /// The job must be made for lines of this length.
+    #[inline(always)]
     pub unsafe fn run(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         if self.is_tiny && job.input().is_packed(self.len()) && job.output().is_packed(self.len()) {
             // SAFETY: the length has a kernel, and both sides are packed.
             return unsafe { tiny::run(executor, job, [self.len(), self.lanes]) };
         }
+        // SAFETY: it asks the same of the job.
+        unsafe { self.run_panels(executor, job) }
+    }
+
+    /// # Safety
+    /// The job must be made for lines of this length.
+    unsafe fn run_panels(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         let adjacent = job.input().distance == 2 || job.output().distance == 2;
         let lines = self.lines(adjacent, job.count());
         let grid = Grid::new(job.count().div_ceil(lines), CYCLES_PER_POINT * lines * self.len());

@@ -117,9 +117,9 @@ impl<T: Float> ComplexTransform<T> {
         // SAFETY: the caller vouches for the lines.
         unsafe {
             if let Algorithm::Single(single) = &self.algorithm
-                && let Some((two_pass, twiddles)) = single.two_pass()
+                && let Some(fused) = single.fused()
             {
-                two_pass.run_line(from, to, twiddles, scaling);
+                fused.run_line(from, to, scaling);
                 return Ok(());
             }
             self.run_line_as_job(pool, from, to, scaling)

@@ -4,17 +4,21 @@
 //! that transform are then untangled into the same points of the real spectrum. A line of odd
 //! length gets imaginary parts of zero, unless it is long enough to be [folded](super::folded).
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::complex::Split;
-use warpmath_simt::{Error, Executor, Float, Lanes, Shared, Stores, Warp};
+use warpmath_simt::{
+    Error, Executor, Float, Kernel, Lanes, Level, Shared, Stores, ThreadPool, Warp,
+};
 
 use super::complex::{ComplexTransform, Footprint};
 use crate::cpu::job::{CachePolicy, Job, Scaling};
 use crate::cpu::kernels::table::Table;
 use crate::cpu::layout::lines::Lines;
 use crate::cpu::pointwise::{PointwiseKernel, each_point, pointwise};
+use crate::cpu::tuning::MAX_LONE_REALS;
 use crate::plan::Direction;
 use crate::plan::cpu::Recipe;
 use crate::plan::roots::Roots;
@@ -25,6 +29,10 @@ pub(crate) struct RealTransform<T> {
     /// `-i exp(-2πi k / len)`, if the length is even.
     twiddles: Option<Table<T>>,
 }
+
+/// Room for the half spectrum of a short line.
+#[repr(align(64))]
+struct StackLine<T>([T; MAX_LONE_REALS + 2]);
 
 impl<T: Float> RealTransform<T> {
     pub fn new(len: usize, complex: &Recipe) -> Result<Self> {
@@ -54,6 +62,51 @@ impl<T: Float> RealTransform<T> {
         Footprint { buffers: buffers + own, scratch }
     }
 
+    /// The scaling of the complex transform inside one that has this `direction` and `scale`.
+    pub fn inner_scaling(&self, direction: Direction, scale: f64) -> Scaling<T> {
+        let is_untangled = self.twiddles.is_some() && direction == Direction::Forward;
+        Scaling::new(direction, if is_untangled { scale / 2.0 } else { scale })
+    }
+
+    /// Transforms one line in the cache, by the shortest route that it has. `inner` is the
+    /// [`inner_scaling`](Self::inner_scaling).
+    ///
+    /// # Safety
+    /// The lines must be a dense real one and its half spectrum, apart, and valid as for a [`Job`].
+    pub unsafe fn run_line(
+        &self,
+        pool: &ThreadPool,
+        [from, to]: [*mut T; 2],
+        direction: Direction,
+        (scale, inner): &(f64, Scaling<T>),
+    ) -> Result<(), Error> {
+        let (half, line) = (self.len / 2, |start| Lines::dense(start, 0));
+        // SAFETY: the caller vouches for the lines, and the buffer holds a half spectrum.
+        unsafe {
+            let Some(twiddles) = self.twiddles.as_ref().filter(|_| self.len <= MAX_LONE_REALS)
+            else {
+                let job = Job::new(line(from), line(to), 1);
+                return self.run(&mut Executor::Parallel(pool), &job, direction, *scale);
+            };
+            let untangle = |from, to| {
+                Level::run_once(&Untangle {
+                    from: line(from),
+                    to: line(to),
+                    half,
+                    twiddles,
+                    direction,
+                })
+            };
+            if direction == Direction::Forward {
+                self.complex.run_line(pool, from, to, inner)?;
+                return untangle(to, to);
+            }
+            let mut buffer = MaybeUninit::<StackLine<T>>::uninit();
+            untangle(from, buffer.as_mut_ptr().cast())?;
+            self.complex.run_line(pool, buffer.as_mut_ptr().cast(), to, inner)
+        }
+    }
+
     /// Runs the job in `direction` and with `scale`, which replace its own scaling.
     ///
     /// # Safety
@@ -69,7 +122,8 @@ impl<T: Float> RealTransform<T> {
         let (count, reals) = (job.count(), self.buffer_reals(direction, job.is_in_place()));
         let (from, to) = (Lines { stride: 2, ..job.input() }, Lines { stride: 2, ..job.output() });
         let buffer = Shared::lease(Lines::<T>::bytes(count, reals))?;
-        let (buffer, scaling) = (Lines::within(&buffer, reals), Scaling::new(direction, scale));
+        let (buffer, scaling) =
+            (Lines::within(&buffer, reals), self.inner_scaling(direction, scale));
         let (half, len) = (self.len / 2, self.len);
         let point = |lines: Lines<T>, line, k| lines.point(line, k).cast::<[T; 2]>();
         // SAFETY: each job below has `count` lines, from the caller's job or in the buffer. A real
@@ -79,7 +133,7 @@ impl<T: Float> RealTransform<T> {
             match (&self.twiddles, direction) {
                 (Some(twiddles), Direction::Forward) => {
                     let packed = Job::new(from, to, count)
-                        .with_scaling(Scaling::new(direction, scale / 2.0))
+                        .with_scaling(scaling)
                         .with_cache(CachePolicy { stores: Stores::Cached, ..job.cache() });
                     self.complex.run(executor, &packed)?;
                     let untangle = Untangle { from: to, to, half, twiddles, direction };
@@ -123,7 +177,7 @@ impl<T: Float> RealTransform<T> {
 }
 
 /// Turns the transform of the packed line into the half spectrum, or back for an inverse. It takes
-/// points `k` and `half - k` together, for `k` up to `half / 2`. Only [`RealTransform::run`] makes
+/// points `k` and `half - k` together, for `k` up to `half / 2`. Only [`RealTransform`] makes
 /// one, on lines of `half + 1` points.
 #[derive(Clone, Copy)]
 struct Untangle<'a, T> {
@@ -132,6 +186,14 @@ struct Untangle<'a, T> {
     half: usize,
     twiddles: &'a Table<T>,
     direction: Direction,
+}
+
+/// As a kernel of its own, it takes the first line.
+impl<T: Float> Kernel for Untangle<'_, T> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
+        PointwiseKernel::run(self, warp, 0, 0..self.half / 2 + 1);
+    }
 }
 
 impl<T: Float> PointwiseKernel for Untangle<'_, T> {

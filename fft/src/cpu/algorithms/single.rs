@@ -20,13 +20,11 @@ use super::batched_passes::BatchedPasses;
 use crate::cpu::job::Job;
 use crate::cpu::kernels::cooley_tukey::{InitialSpan, PassOutput, Passes, digit_reversed};
 use crate::cpu::kernels::first_pass::first_pass;
-use crate::cpu::kernels::table::Table;
-use crate::cpu::kernels::two_pass::TwoPass;
+use crate::cpu::kernels::fused::FusedPasses;
 use crate::cpu::layout::lines::Lines;
 use crate::cpu::layout::panel::Panel;
 use crate::cpu::tuning::{
-    ALIASING_BYTES, LOOKAHEAD_BYTES, MAX_UNALIGNED_WORK_REALS, MAX_UNCACHED_TWO_PASS_BYTES,
-    l1_panel_bytes,
+    ALIASING_BYTES, LOOKAHEAD_BYTES, MAX_UNALIGNED_WORK_REALS, l1_panel_bytes,
 };
 use crate::plan::cpu as recipe;
 
@@ -38,8 +36,8 @@ pub(crate) struct SingleTransform<T> {
     /// The first pass, unless it is a single butterfly, which needs no tables.
     first_pass: Option<BatchedFirstPass<T>>,
     passes: Passes<T>,
-    /// The second route, if the line has only two short passes.
-    two_pass: Option<TwoPass<T>>,
+    /// The second route, if the line is short. It reads the twiddles of `passes`.
+    fused: Option<FusedPasses<T>>,
     /// The distance between two outputs of a butterfly of the last pass.
     leg_reals: usize,
     /// The size of a line's vectors, which is more than the line's if they overlap.
@@ -71,15 +69,18 @@ impl<T: Float> SingleTransform<T> {
             }
         };
         let point = |vector: usize, point| (vector * lanes).min(rows - lanes) + point;
+        let passes = Passes::new(InitialSpan { points: rows, vectors, point }, radices)?;
+        let fused = match first_pass {
+            // SAFETY: the twiddles are on the heap, and are kept beside the result.
+            None => unsafe { FusedPasses::new(rows, &passes.twiddled())? },
+            Some(_) => None,
+        };
         Ok(Self {
             rows,
             positions,
-            two_pass: match (&first_pass, radices) {
-                (None, [_]) => TwoPass::new([rows, columns])?,
-                _ => None,
-            },
             first_pass,
-            passes: Passes::new(InitialSpan { points: rows, vectors, point }, radices)?,
+            passes,
+            fused,
             leg_reals: 2 * rows * columns / radices[radices.len() - 1],
             work_reals: 2 * lanes * vectors * columns,
         })
@@ -90,10 +91,9 @@ impl<T: Float> SingleTransform<T> {
         2 * self.rows * self.positions.len()
     }
 
-    /// The second route and its twiddles, if the line has only two short passes.
     #[inline(always)]
-    pub fn two_pass(&self) -> Option<(&TwoPass<T>, &Table<T>)> {
-        Some((self.two_pass.as_ref()?, self.passes.last_twiddles()))
+    pub fn fused(&self) -> Option<&FusedPasses<T>> {
+        self.fused.as_ref()
     }
 
     /// The most scratch that a thread needs.
@@ -117,12 +117,11 @@ impl<T: Float> SingleTransform<T> {
         let is_aligned = misalignment.is_multiple_of(CACHE_LINE);
         let fills_vectors = self.work_reals == self.reals();
         let stores = if is_aligned && fills_vectors { job.cache().stores } else { Stores::Cached };
-        if let Some(two_pass) = &self.two_pass
-            && (!job.cache().exceeds_cache
-                || self.reals() * size_of::<T>() <= MAX_UNCACHED_TWO_PASS_BYTES)
-        {
+        if let Some(fused) = &self.fused
             // SAFETY: the kernel has this length, and only aligned lines are streamed.
-            return unsafe { two_pass.run(executor, job, self.passes.last_twiddles(), stores) };
+            && let Some(outcome) = unsafe { fused.run(executor, job, stores) }
+        {
+            return outcome;
         }
         if self.is_worth_sharing(executor, job.count()) {
             // SAFETY: it asks the same of the job.

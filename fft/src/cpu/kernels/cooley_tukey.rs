@@ -14,7 +14,7 @@ use warpmath_device::Result;
 use warpmath_runtime::memory;
 use warpmath_simt::complex::Split;
 use warpmath_simt::prefetch::RangePrefetcher;
-use warpmath_simt::{Float, Level, Stores, Warp};
+use warpmath_simt::{Float, Global, Level, Stores, Warp};
 
 use super::butterfly::{ANY_ODD, butterfly, odd_table};
 use super::input::Twiddled;
@@ -161,12 +161,13 @@ impl<T: Float> Passes<T> {
         Self::new(InitialSpan { points, vectors: points, point: |vector, _| vector }, radices)
     }
 
-    #[inline(always)]
-    pub fn last_twiddles(&self) -> &Table<T> {
+    /// The radix and the twiddles of each pass that has any.
+    pub fn twiddled(&self) -> Vec<(usize, Global<T>)> {
+        let start = |table: &Table<T>| Global::new(table.start().cast_mut());
         self.passes
-            .last()
-            .and_then(|pass| pass.twiddles.as_ref())
-            .expect("a single transform has a later pass")
+            .iter()
+            .filter_map(|pass| Some((pass.radix, start(pass.twiddles.as_ref()?))))
+            .collect()
     }
 
     /// True if the last pass can use streaming stores. A slower one gains too little to be worth

@@ -5,6 +5,7 @@
 //! Through a panel, each point would be stored and loaded three times or more, which takes longer
 //! than its arithmetic.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Result;
@@ -17,6 +18,9 @@ use warpmath_simt::{
 use super::butterfly::fixed;
 use crate::cpu::job::{Job, Scaling};
 use crate::cpu::tuning::LOOKAHEAD_BYTES;
+
+/// The most registers in a group.
+const MAX_REGISTERS: usize = 36;
 
 /// The kernel of [`run`], in which each group of lines is a block.
 struct Tiny<'a, T> {
@@ -31,13 +35,13 @@ macro_rules! lengths {
 
         impl<T: Float> Kernel for Tiny<'_, T> {
             #[inline(always)]
-            fn run<W: Warp>(&self, warp: W, groups: Range<usize>, shared: &mut Shared) {
+            fn run<W: Warp>(&self, warp: W, groups: Range<usize>, _: &mut Shared) {
                 if const { W::HAS_FIXED_SIZE_KERNELS } {
                     let transform = match self.len {
                         $($len => transform::<T, W, { $len << $len % 2 }, $first, $second>,)*
                         _ => unreachable!("no other length is launched"),
                     };
-                    self.each_group(warp, groups, shared, transform);
+                    self.each_group(warp, groups, transform);
                 } else {
                     unreachable!("this level takes the general passes");
                 }
@@ -63,15 +67,14 @@ pub(crate) fn has_kernel(len: usize) -> Result<bool> {
 /// # Safety
 /// `len` must [have a kernel](has_kernel), and the job must be made for lines of that length that
 /// are packed on both sides. `lanes` must be those of the active level.
+#[inline(always)]
 pub(crate) unsafe fn run<T: Float>(
     executor: &mut Executor,
     job: &Job<T>,
     [len, lanes]: [usize; 2],
 ) -> Result<(), Error> {
     let lines = group_lines(len, lanes);
-    let spare_bytes =
-        usize::from(!job.count().is_multiple_of(lines)) * lines * len * size_of::<[T; 2]>();
-    let grid = Grid::new(job.count().div_ceil(lines), 4 * lines * len).with_shared(spare_bytes);
+    let grid = Grid::new(job.count().div_ceil(lines), lines * len * size_of::<T>() / 2);
     executor.launch(grid, &Tiny { job, len })
 }
 
@@ -84,11 +87,11 @@ fn group_lines(len: usize, lanes: usize) -> usize {
 
 /// Consecutive whole groups.
 #[derive(Clone, Copy)]
-struct Groups<T> {
+struct Groups<'a, T> {
     from: *const T,
     to: *mut T,
     count: usize,
-    scaling: Scaling<T>,
+    scaling: &'a Scaling<T>,
     stores: Stores,
 }
 
@@ -98,27 +101,38 @@ impl<T: Float> Tiny<'_, T> {
         &self,
         warp: W,
         groups: Range<usize>,
-        shared: &mut Shared,
-        transform: unsafe fn(W, Groups<T>),
+        transform: unsafe fn(W, &Groups<T>),
     ) {
-        let (job, lines) = (*self.job, group_lines(self.len, Lanes::<T, W>::COUNT));
+        let (job, lines) = (self.job, group_lines(self.len, Lanes::<T, W>::COUNT));
         let (from, to, count) = (job.input(), job.output(), job.count());
         let (scaling, stores) = (job.scaling(), job.cache().stores);
         let (first, end) = (groups.start * lines, count.min(groups.end * lines));
         let stores =
             if to.line(0).addr().is_multiple_of(W::BYTES) { stores } else { Stores::Cached };
-        let (count, left) = ((end - first) / lines, (end - first) % lines);
+        let count = (end - first) >> lines.ilog2();
+        let (left, lanes) = (end - first - count * lines, Lanes::<T, W>::COUNT);
         let whole = Groups { from: from.line(first), to: to.line(first), count, scaling, stores };
-        // SAFETY: the lines are these blocks' own, and the scratch holds a group if any are left.
+        // SAFETY: the lines are these blocks' own, and `spare` holds a group.
         unsafe {
-            transform(warp, whole);
+            if count > 0 {
+                transform(warp, &whole);
+            }
             if left > 0 {
-                let (spare, reals) = (shared.start().cast::<T>(), 2 * self.len * left);
-                spare.write_bytes(0, 2 * self.len * lines);
-                spare.copy_from_nonoverlapping(from.line(end - left), reals);
+                // Whole registers go in and out, which the kernel's accesses need not wait for.
+                let mut spare = MaybeUninit::<[Lanes<T, W>; MAX_REGISTERS]>::uninit();
+                let (spare, reals) = (spare.as_mut_ptr().cast::<T>(), 2 * self.len * left);
+                let registers = (0..self.len << (self.len % 2)).map(|register| register * lanes);
+                for at in registers.clone() {
+                    let used = lanes.min(reals.saturating_sub(at));
+                    Lanes::load_first(warp, from.line(end - left).add(at.min(reals - 1)), used)
+                        .store(spare.add(at));
+                }
                 let stores = Stores::Cached;
-                transform(warp, Groups { from: spare, to: spare, count: 1, scaling, stores });
-                spare.copy_to_nonoverlapping(to.line(end - left), reals);
+                transform(warp, &Groups { from: spare, to: spare, count: 1, scaling, stores });
+                for at in registers.take_while(|&at| at < reals) {
+                    Lanes::load(warp, spare.add(at))
+                        .store_first(to.line(end - left).add(at), lanes.min(reals - at));
+                }
             }
         }
         stores.finish();
@@ -138,12 +152,14 @@ unsafe fn transform<
     const SECOND: usize,
 >(
     warp: W,
-    Groups { mut from, mut to, count, scaling, stores }: Groups<T>,
+    groups: &Groups<T>,
 ) {
     warp.codelet(
         #[inline(always)]
         move || {
-            let lanes = Lanes::<T, W>::COUNT;
+            const { assert!(REGISTERS <= MAX_REGISTERS) };
+            let (Groups { mut from, mut to, count, scaling, stores }, lanes) =
+                (*groups, Lanes::<T, W>::COUNT);
             let signs = Lanes::splat(warp, T::ONE).zip(Lanes::splat(warp, scaling.sign))[0];
             let [re_scale, im_scale] = scaling.output;
             let scale = Lanes::splat(warp, re_scale).zip(Lanes::splat(warp, im_scale))[0];
