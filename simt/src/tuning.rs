@@ -15,6 +15,9 @@ pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
 /// thread's share of the grid. A panel gains little from more threads.
 pub(crate) const MAX_LEAD_TO_SHARE: usize = 8;
 
+/// About how much of its caller's stack a launch refers to.
+pub(crate) const LAUNCH_FRAME_BYTES: usize = 1536;
+
 /// How long an idle helper waits for the next launch before it goes back to its pool.
 pub(crate) const LINGER: Duration = Duration::from_micros(500);
 /// The same if the caller is a thread of that pool. The helper may then be a thread that waits in

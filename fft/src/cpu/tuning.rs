@@ -11,10 +11,13 @@ use warpmath_simt::cache::{self, CacheSizes};
 pub(super) const CYCLES_PER_POINT: usize = 8;
 /// The points that a block of a pointwise kernel takes. It must be a multiple of the lanes.
 pub(super) const POINTWISE_PIECE: usize = 4096;
-/// A rough cost of each of the three launches in which threads share a line, for a KiB of it.
+/// A rough cost of a third of the passes of a line that threads share, for a KiB of it.
 pub(super) const SHARED_CYCLES_PER_KIB: usize = 170;
 /// The columns in a block of such a line's first pass. They fill whole cache lines and registers.
 pub(super) const SHARED_COLUMNS: usize = 16;
+/// The last passes of such a line read this many places that lie whole pages apart, if that saves
+/// a launch. More would compete for the sets of the caches.
+pub(super) const MAX_JOINED_TRANSFORMS: usize = 64;
 /// One real line up to this long is untangled without a grid, and through a buffer on the stack.
 pub(super) const MAX_LONE_REALS: usize = 1024;
 

@@ -85,7 +85,7 @@ impl CpuModel {
             && 2 * columns >= self.lanes
         {
             (first_butterfly_cost(rows), FirstPass::Butterfly(rows))
-        } else if rows <= MAX_BATCHED_LEN {
+        } else if rows <= MAX_BATCHED_LEN && len > MAX_UNSPLIT_LEN {
             let (cost, passes) = self.batched_passes(rows);
             let calls = self.calls(FIRST_PASS_CALLS + passes.radices.len() as f64, len);
             let cost = (cost + FIRST_PASS_PANEL_COST) * self.waste(columns) + calls;

@@ -18,7 +18,7 @@ const MAX_GRAINS: usize = u8::MAX as usize;
 /// As in guided self-scheduling, claims are long at first and short at the end, so that the threads
 /// finish together.
 pub fn grains_per_claim(left: usize) -> usize {
-    (left / 3).max(1)
+    if left > 16 { left / 3 } else { left.div_ceil(2) }
 }
 
 /// How the blocks of a launch are cut into shares and grains.

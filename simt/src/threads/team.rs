@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 
 use super::handover::{Handover, Help, Served};
 use super::shares::Claims;
-use crate::tuning::{LINGER, SLEEP, SPIN, TENURE, YIELDING};
+use crate::tuning::{LAUNCH_FRAME_BYTES, LINGER, SLEEP, SPIN, TENURE, YIELDING};
+use crate::{CACHE_LINE, prefetch};
 
 pub(super) type Task = Box<dyn FnOnce() + Send>;
 
@@ -76,6 +77,11 @@ impl Launch<'_> {
     pub fn offer(self, seats: usize, recruiter: Recruiter, help: Help, work: &mut dyn FnMut()) {
         let helpers_panic = Mutex::new(None);
         let help = |seat| {
+            // The launch's closures and arguments are in the caller's frames, just above this one.
+            // Fetching them together saves a chain of cache misses.
+            for offset in (0..LAUNCH_FRAME_BYTES).step_by(CACHE_LINE) {
+                prefetch((&raw const helpers_panic).wrapping_byte_add(offset));
+            }
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| help(seat))) {
                 *helpers_panic.lock() = Some(panic);
             }

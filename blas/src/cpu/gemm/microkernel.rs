@@ -100,7 +100,6 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
         mut k: usize,
         prefetcher: Option<&mut StridePrefetcher<2>>,
     ) {
-        let width = REGISTERS * Lanes::<T, W>::COUNT;
         // SAFETY: the loops take `k` steps in all.
         unsafe {
             if let Some(prefetcher) = prefetcher {
@@ -113,14 +112,17 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
                 prefetcher.next = own.next;
                 return;
             }
-            // Packed operands need no arithmetic on addresses but once in a few steps.
-            if Self::IS_FULL && steps == [1, width as isize] {
+            // Contiguous rows of `a` need no arithmetic on addresses but once in a few steps.
+            if Self::IS_FULL && steps[0] == 1 {
                 while k >= UNROLLED_STEPS {
                     unroll!(i in 0..UNROLLED_STEPS => {
-                        self.step(a.add(i), a_rows, b.add(i * width));
+                        self.step(a.add(i), a_rows, b.offset(i as isize * steps[1]));
                     });
-                    (a, b, k) =
-                        (a.add(UNROLLED_STEPS), b.add(UNROLLED_STEPS * width), k - UNROLLED_STEPS);
+                    (a, b, k) = (
+                        a.add(UNROLLED_STEPS),
+                        b.offset(UNROLLED_STEPS as isize * steps[1]),
+                        k - UNROLLED_STEPS,
+                    );
                 }
             }
             for _ in 0..k {

@@ -44,6 +44,21 @@ pub(crate) struct SingleTransform<T> {
     work_reals: usize,
 }
 
+/// Runs of `len` columns for the first pass, which start at `first` and are `distance` apart.
+#[derive(Clone, Copy)]
+struct Runs {
+    first: usize,
+    len: usize,
+    distance: usize,
+}
+
+impl Runs {
+    #[inline(always)]
+    fn one(columns: Range<usize>) -> Self {
+        Self { first: columns.start, len: columns.len(), distance: usize::MAX / 2 }
+    }
+}
+
 /// A first pass that runs a batched transform on panels of columns.
 struct BatchedFirstPass<T> {
     passes: BatchedPasses<T>,
@@ -156,13 +171,14 @@ impl<T: Float> SingleTransform<T> {
     ///
     /// # Safety
     /// `from` must hold a line, `work` must have `work_reals`, and `scratch` those of the first pass,
-    /// all apart. The columns must fill a register, and `warp` must be of the active level.
+    /// all apart. A run must fill a register, only a butterfly takes several, and
+    /// `warp` must be of the active level.
     #[inline(always)]
     unsafe fn run_first_pass<W: Warp>(
         &self,
         warp: W,
         (from, sign): (*mut T, T),
-        columns: Range<usize>,
+        columns: Runs,
         [work, scratch]: [*mut T; 2],
         later: &mut RangePrefetcher,
     ) {
@@ -170,7 +186,8 @@ impl<T: Float> SingleTransform<T> {
         unsafe {
             let butterflies = match (&self.first_pass, self.rows, sign == T::ONE) {
                 (Some(first_pass), ..) => {
-                    let first_pass = (first_pass, scratch);
+                    let (first_pass, columns) =
+                        ((first_pass, scratch), columns.first..columns.first + columns.len);
                     return self.batched_first_pass(
                         warp,
                         first_pass,
@@ -199,7 +216,7 @@ impl<T: Float> SingleTransform<T> {
         &self,
         warp: W,
         from: *const T,
-        own: Range<usize>,
+        own: Runs,
         work: *mut T,
         later: &mut RangePrefetcher,
     ) {
@@ -215,11 +232,11 @@ impl<T: Float> SingleTransform<T> {
                         self.positions.as_ptr(),
                         if SIGNED { Some(Interleaved::alternating(warp, T::ONE)) } else { None },
                     );
-                    let mut column = own.start;
-                    while column < own.end {
+                    let (mut column, mut end) = (own.first, own.first + own.len);
+                    while end <= columns {
                         prefetcher.fetch(RADIX * W::BYTES / 2);
                         // The last register may overlap the one before it.
-                        column = column.min(own.end - lanes / 2);
+                        column = column.min(end - lanes / 2);
                         // SAFETY: each column has a position, with room for its transform.
                         unsafe {
                             let row = |i| work.add(*positions.add(column + i) as usize);
@@ -231,6 +248,9 @@ impl<T: Float> SingleTransform<T> {
                             );
                         }
                         column += lanes / 2;
+                        if column == end {
+                            (column, end) = (end - own.len + own.distance, end + own.distance);
+                        }
                     }
                     *later = prefetcher;
                 },
@@ -345,7 +365,7 @@ impl<T: Float> Kernel for SingleKernel<'_, T> {
             // SAFETY: the line is this block's. The scratch holds the first pass's panel, and then
             // the work area unless that is the output.
             unsafe {
-                let columns = 0..single.positions.len();
+                let columns = Runs::one(0..single.positions.len());
                 single.run_first_pass(warp, (from, sign), columns, [work, scratch], prefetcher);
                 single.passes.run_to_output(
                     warp,

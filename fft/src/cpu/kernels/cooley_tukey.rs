@@ -222,17 +222,12 @@ impl<T: Float> Passes<T> {
         }
     }
 
-    /// The last cut that gives so many `threads` about equal numbers of transforms.
-    pub fn cut_for(&self, threads: usize) -> Cut {
-        let mut cut = Cut { inner: self.passes.len(), transforms: 1 };
-        loop {
-            let inner = cut.inner - 1;
-            cut = Cut { inner, transforms: cut.transforms * self.passes[inner].radix };
-            if inner == 0 || cut.transforms.is_multiple_of(threads) || cut.transforms >= 4 * threads
-            {
-                return cut;
-            }
-        }
+    /// Every cut, from the last to the first.
+    pub fn cuts(&self) -> impl Iterator<Item = Cut> {
+        self.passes.iter().enumerate().rev().scan(1, |transforms, (inner, pass)| {
+            *transforms *= pass.radix;
+            Some(Cut { inner, transforms: *transforms })
+        })
     }
 
     /// Runs the passes before `cut`, for some of the `transforms` that they make.

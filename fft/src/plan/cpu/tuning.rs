@@ -20,6 +20,8 @@ pub(crate) const MAX_RADIX: usize = 61;
 pub(super) const FOUR_STEP_BYTES: usize = 6 << 20;
 /// The longest line that gets a lane. Longer lines are gathered one by one, even if adjacent.
 pub(super) const MAX_BATCHED_LEN: usize = 1 << 14;
+/// A line up to this long is faster in a lane of its own than through a batched first pass.
+pub(super) const MAX_UNSPLIT_LEN: usize = 24;
 /// The longer side of a four-step FFT may be this many times the square root of the length. With
 /// only small primes, the best split is within the square root of one of them.
 pub(super) const MAX_FOUR_STEP_SKEW: usize = 6;

@@ -1,4 +1,4 @@
-//! Lets threads share one line, in three launches. Every butterfly is the one that a single thread
+//! Lets threads share one line, in two or three launches. Every butterfly is the one that a single thread
 //! would run, so the bits are the same.
 
 use std::ops::Range;
@@ -9,10 +9,10 @@ use warpmath_simt::{
     CACHE_LINE, Error, Executor, Float, Global, Grid, Kernel, Shared, Stores, Warp,
 };
 
-use super::SingleTransform;
+use super::{Runs, SingleTransform};
 use crate::cpu::job::Job;
 use crate::cpu::kernels::cooley_tukey::Cut;
-use crate::cpu::tuning::{SHARED_COLUMNS, SHARED_CYCLES_PER_KIB};
+use crate::cpu::tuning::{MAX_JOINED_TRANSFORMS, SHARED_COLUMNS, SHARED_CYCLES_PER_KIB};
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -20,12 +20,18 @@ enum Stage {
     First,
     /// The passes before the cut. A block is one of the transforms that they make.
     Inner,
+    /// Both of those. A block is as many transforms as a cache line of the input has points for, so
+    /// its data stays with one thread.
+    FirstAndInner,
     /// The passes after the cut. A block is the same row of each of those transforms.
     Outer,
 }
 
 impl<T: Float> SingleTransform<T> {
-    /// A guess at the time of one of the three launches.
+    /// The points in a cache line.
+    const LINE_POINTS: usize = CACHE_LINE / size_of::<[T; 2]>();
+
+    /// A guess at the time of a third of a line's passes.
     #[inline(always)]
     fn stage_cycles(&self) -> usize {
         self.reals() * size_of::<T>() / 1024 * SHARED_CYCLES_PER_KIB
@@ -47,14 +53,31 @@ impl<T: Float> SingleTransform<T> {
         executor: &mut Executor,
         job: &Job<T>,
     ) -> Result<(), Error> {
-        let cycles = self.stage_cycles();
-        let cut = self.passes.cut_for(executor.threads().min(Grid::threads_for(cycles)));
-        let (columns, unit) = (self.positions.len(), self.columns_in_block());
-        let stages = [
-            (Stage::First, (columns / unit).max(1), self.first_pass_reals()),
-            (Stage::Inner, cut.transforms, 0),
-            (Stage::Outer, columns / cut.transforms, 0),
-        ];
+        let (cycles, columns) = (self.stage_cycles(), self.positions.len());
+        let threads = executor.threads().min(Grid::threads_for(cycles));
+        let is_even = |blocks: usize| blocks.is_multiple_of(threads) || blocks >= 4 * threads;
+        let joined =
+            self.passes.cuts().take_while(|cut| cut.transforms <= MAX_JOINED_TRANSFORMS).find(
+                |cut| {
+                    self.first_pass.is_none()
+                        && cut.transforms.is_multiple_of(Self::LINE_POINTS)
+                        && is_even(cut.transforms / Self::LINE_POINTS)
+                },
+            );
+        let cut = (joined.or(self.passes.cuts().find(|cut| is_even(cut.transforms))))
+            .or(self.passes.cuts().last())
+            .expect("a single transform has a later pass");
+        let outer = (Stage::Outer, columns / cut.transforms, cycles);
+        let stages: &[_] = match joined {
+            Some(_) => {
+                &[(Stage::FirstAndInner, cut.transforms / Self::LINE_POINTS, 2 * cycles), outer]
+            }
+            None => &[
+                (Stage::First, (columns / self.columns_in_block()).max(1), cycles),
+                (Stage::Inner, cut.transforms, cycles),
+                outer,
+            ],
+        };
         for job in (0..job.count()).map(|line| job.only_line(line)) {
             let to = job.output().line(0);
             let works_in_output = self.work_reals == self.reals()
@@ -63,9 +86,9 @@ impl<T: Float> SingleTransform<T> {
             let buffer =
                 Shared::lease(if works_in_output { 0 } else { self.work_reals * size_of::<T>() })?;
             let work = Global::new(if works_in_output { to } else { buffer.start().cast() });
-            for (stage, blocks, scratch) in stages {
+            for &(stage, blocks, cycles) in stages {
                 let grid = Grid::new(blocks, cycles.div_ceil(blocks))
-                    .with_shared(scratch * size_of::<T>());
+                    .with_shared(self.first_pass_reals() * size_of::<T>());
                 executor
                     .launch(grid, &StageKernel { single: self, job: &job, work, cut, stage })?;
             }
@@ -91,6 +114,9 @@ impl<T: Float> Kernel for StageKernel<'_, T> {
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { single, job, cut, stage, .. } = *self;
         let (work, columns) = (self.work.add(0), single.positions.len());
+        let (from, areas) =
+            ((job.input().line(0), job.scaling().sign), [work, shared.start().cast()]);
+        let idle = &mut { RangePrefetcher::IDLE };
         // SAFETY: `work` holds the line's vectors. In each stage, no two blocks share any of them.
         unsafe {
             match stage {
@@ -99,16 +125,30 @@ impl<T: Float> Kernel for StageKernel<'_, T> {
                     let unit = single.columns_in_block();
                     let end =
                         if (blocks.end + 1) * unit > columns { columns } else { blocks.end * unit };
-                    let (from, scratch) =
-                        ((job.input().line(0), job.scaling().sign), shared.start().cast());
-                    let idle = &mut { RangePrefetcher::IDLE };
                     single.run_first_pass(
                         warp,
                         from,
-                        blocks.start * unit..end,
-                        [work, scratch],
+                        Runs::one(blocks.start * unit..end),
+                        areas,
                         idle,
                     );
+                }
+                Stage::FirstAndInner => {
+                    // A column belongs to the transform of its remainder by the number of transforms.
+                    let (len, distance) = (SingleTransform::<T>::LINE_POINTS, cut.transforms);
+                    for first in blocks.map(|block| block * len) {
+                        single.run_first_pass(
+                            warp,
+                            from,
+                            Runs { first, len, distance },
+                            areas,
+                            idle,
+                        );
+                        for &position in &single.positions[first..first + len] {
+                            let number = position as usize / (single.work_reals / distance);
+                            single.passes.run_before(warp, cut, work, number..number + 1);
+                        }
+                    }
                 }
                 Stage::Inner => single.passes.run_before(warp, cut, work, blocks),
                 Stage::Outer => {
