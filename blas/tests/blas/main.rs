@@ -14,6 +14,7 @@ mod gpu_paths;
 mod levels;
 mod long_sums;
 mod one_call;
+mod one_matrix;
 mod pivots;
 mod rank;
 mod scales;

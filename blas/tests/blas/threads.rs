@@ -3,7 +3,7 @@
 use warpmath_blas::device::ndarray::ArrayD;
 use warpmath_blas::device::{Cpu, Result};
 use warpmath_blas::*;
-use warpmath_test_support::{random_reals, seeded};
+use warpmath_test_support::{cpu_with_threads, random_reals, seeded};
 
 fn random(shape: &[usize]) -> ArrayD<f32> {
     random_reals(&mut seeded(shape[0] as u64), shape)
@@ -16,20 +16,26 @@ fn dominant(n: usize) -> ArrayD<f32> {
     a
 }
 
-/// Runs `call` on a copy of `output`, with one thread and with three.
+/// Runs `call` on a copy of `output`, with one thread and with several numbers of them.
 #[track_caller]
 fn assert_reproducible(output: &ArrayD<f32>, call: impl Fn(&Cpu, &mut ArrayD<f32>) -> Result<()>) {
-    let [alone, shared] = [1, 3].map(|threads| {
+    let [alone, shared @ ..] = [1, 2, 3, 16].map(|threads| {
         let mut output = output.clone();
-        call(&Cpu::with_threads(threads).unwrap(), &mut output).unwrap();
+        call(&cpu_with_threads(threads), &mut output).unwrap();
         output.mapv(f32::to_bits)
     });
-    assert!(alone == shared, "the bits differ in an output of shape {:?}", output.shape());
+    assert!(
+        shared.iter().all(|bits| *bits == alone),
+        "the bits differ in an output of shape {:?}",
+        output.shape()
+    );
 }
 
 #[test]
 fn products_have_the_same_bits_with_any_threads() {
-    for [m, n, k] in [[400, 400, 400], [8, 8, 50_000], [3000, 3, 200]] {
+    for [m, n, k] in
+        [[400, 400, 400], [8, 8, 50_000], [3000, 3, 200], [100, 90, 101], [97, 99, 110]]
+    {
         let (a, b) = (random(&[m, k]), random(&[k, n]));
         assert_reproducible(&random(&[m, n]), |cpu, c| gemm(cpu, 0.5, &a, &b, 1.0, c));
     }
@@ -39,7 +45,7 @@ fn products_have_the_same_bits_with_any_threads() {
 fn sums_over_vectors_have_the_same_bits_with_any_threads() {
     let x = random(&[1_000_003]);
     assert_reproducible(&ArrayD::zeros(vec![]), |cpu, out| dot_into(cpu, &x, &x, out));
-    for [m, n] in [[800, 801], [5, 100_000]] {
+    for [m, n] in [[800, 801], [5, 100_000], [333, 5000]] {
         let (a, x, y) = (random(&[m, n]), random(&[n]), random(&[m]));
         assert_reproducible(&y, |cpu, y| gemv(cpu, 1.0, &a, &x, 1.0, y));
         assert_reproducible(&x, |cpu, x| gemv(cpu, 1.0, &a.t(), &y, 1.0, x));
@@ -49,13 +55,15 @@ fn sums_over_vectors_have_the_same_bits_with_any_threads() {
 #[test]
 fn factors_have_the_same_bits_with_any_threads() {
     let status = || ArrayD::zeros(vec![]);
-    for [m, n] in [[400, 400], [20_000, 12]] {
+    for [m, n] in [[400, 400], [20_000, 12], [900, 260], [260, 500]] {
         let a = random(&[m, n]);
         assert_reproducible(&a, |cpu, a| getrf(cpu, a, &mut vec![0; n], &mut status()));
         assert_reproducible(&a, |cpu, a| geqrf(cpu, a, &mut vec![0.0; n]));
     }
     let a = dominant(400);
     assert_reproducible(&a, |cpu, a| potrf(cpu, Triangle::Lower, a, &mut status()));
+    let factor = random(&[400, 300]);
+    assert_reproducible(&a, |cpu, c| syrk(cpu, Triangle::Upper, 0.5, &factor, 1.0, c));
     assert_reproducible(&random(&[400, 300]), |cpu, b| {
         trsm(cpu, Side::Left, Triangle::Upper, Diagonal::Stored, 1.0, &a, b)
     });

@@ -3,8 +3,8 @@
 use warpmath_fft::Fft;
 use warpmath_fft::Trig::{Dct2, Dst1};
 use warpmath_fft::device::ndarray::Axis;
-use warpmath_fft::device::{Cpu, Device, Result};
-use warpmath_test_support::{Target, delay, devices};
+use warpmath_fft::device::{Device, Result};
+use warpmath_test_support::{Target, cpu_with_threads, delay, devices};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{F32, F64};
@@ -42,11 +42,19 @@ fn nan_in_one_line_leaves_its_neighbours_alone() -> Result<()> {
 
 #[test]
 fn the_number_of_threads_changes_no_bit() -> Result<()> {
-    let cpus = [Cpu::with_threads(1)?, Cpu::with_threads(2)?, Cpu::with_threads(3)?];
+    let cpus = [1, 2, 3, 16].map(cpu_with_threads);
     for case in [
         case(Complex, F64, &[301, 240]),
         case(Complex, F32, &[17, 4096]),
         case(Complex, F32, &[1 << 18]).in_place(),
+        // Threads share one line of each kind of first pass and cut.
+        case(Complex, F64, &[1 << 14]),
+        case(Complex, F32, &[3, 1 << 15]).inverse().in_place(),
+        case(Complex, F64, &[1, 10_000]).inverse(),
+        case(Complex, F64, &[3 * 3 * 5 * 7 * 11 * 13]),
+        case(Complex, F32, &[5usize.pow(7)]).in_place(),
+        case(Complex, F64, &[37 * 1024]),
+        case(Real, F64, &[3 << 14]),
         case(Complex, F64, &[2, 20_011]),
         case(Real, F32, &[45, 48, 50]).axes(&[0, 1, 2]).inverse(),
         case(Dct2, F64, &[250, 255]).axes(&[0, 1]).strided(1),

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use warpmath_sparse::device::{AnyDevice, Cpu, Device, Result};
 use warpmath_sparse::{Csr, Matrix};
 use warpmath_test_support::Layout::RowMajor;
-use warpmath_test_support::{RngExt, hardware, random_reals, seeded};
+use warpmath_test_support::{RngExt, cpu_with_threads, hardware, random_reals, seeded};
 
 use crate::harness::patterns::{POPULAR, Pattern, mixture};
 use crate::harness::problem::Preconditioner::Diagonal;
@@ -28,7 +28,7 @@ fn products(dev: &AnyDevice, matrix: &Matrix<f32>, seed: u64) -> Result<Vec<u32>
 
 #[track_caller]
 fn assert_any_threads_agree<R: PartialEq>(result: impl Fn(&AnyDevice) -> Result<R>) -> Result<()> {
-    assert!(result(&Cpu::with_threads(1)?.into())? == result(&Cpu::with_threads(4)?.into())?);
+    assert!(result(&Cpu::with_threads(1)?.into())? == result(&cpu_with_threads(4).into())?);
     for gpu in hardware().iter().filter(|dev| dev.as_cuda().is_some()) {
         assert!(result(gpu)? == result(gpu)?);
     }
