@@ -63,12 +63,14 @@ fn multiply(
         && c.strides().column == 1
     {
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a tiny product.
-        match a.element() {
-            ElementType::F32 => {
-                return Ok(unsafe { multiply_tiny([alpha.re as f32, beta.re as f32], a, b, c) }?);
+        unsafe {
+            match a.element() {
+                ElementType::F32 => {
+                    return Ok(multiply_tiny([alpha.re as f32, beta.re as f32], a, b, c)?);
+                }
+                ElementType::F64 => return Ok(multiply_tiny([alpha.re, beta.re], a, b, c)?),
+                _ => {}
             }
-            ElementType::F64 => return Ok(unsafe { multiply_tiny([alpha.re, beta.re], a, b, c) }?),
-            _ => {}
         }
     }
     multiply_small(routine, backend, [alpha, beta], a, b, c)

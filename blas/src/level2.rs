@@ -4,10 +4,10 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, ElementType, RawViewMut, widen};
 
 use crate::blocked::{ONE, ZERO};
-use crate::cpu::multiply_tiny;
+use crate::cpu::{multiply_tiny, suits_one_row};
 use crate::engine::{ANY, Call, Engine, Input, Lone, ReduceTask, Step, Symmetry, Triangular};
 use crate::level3::{Target, apply_triangular, symmetric_product};
-use crate::plan::cpu::tuning::{CPU_LIMITS, MAX_TINY_GEMV_BYTES};
+use crate::plan::cpu::tuning::CPU_LIMITS;
 use crate::plan::tuning::{LONE_SIDE, SMALL_GEMV_SIDE};
 use crate::{Diagonal, Operand, Triangle};
 
@@ -169,7 +169,7 @@ fn times_vector<'a>(
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
         unsafe {
             match a.element() {
-                _ if !is_row || a.bytes() > MAX_TINY_GEMV_BYTES => {}
+                _ if !is_row || !suits_one_row(&b) => {}
                 ElementType::F32 => {
                     return Ok(multiply_tiny([alpha.re as f32, beta.re as f32], row, b, c)?);
                 }

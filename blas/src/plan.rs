@@ -7,5 +7,7 @@ mod scaling;
 pub(crate) mod singular;
 pub(crate) mod tuning;
 
-pub(crate) use safe_range::{SafeRange, epsilon, ldexp, power_of_two};
+pub(crate) use safe_range::{
+    SafeRange, epsilon, ldexp, least_normal, power_of_two, scale_and_inverse,
+};
 pub(crate) use scaling::{Equilibration, Rescaling, Start};

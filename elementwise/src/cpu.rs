@@ -31,7 +31,8 @@ pub(crate) unsafe fn map(pool: &ThreadPool, pass: &Pass) -> Result<()> {
         Stores::Cached => 0,
     };
     let count = pass.space().len();
-    let grid = Grid::new((skipped + count).div_ceil(tiling.len), tiling.cycles_for(tiling.len));
+    let grid = Grid::new((skipped + count).div_ceil(tiling.len), tiling.cycles_for(tiling.len))
+        .with_setup(tuning::SETUP_CYCLES);
     Ok(pool
         .launch(grid.with_shared(tiling.scratch_bytes()), &MapKernel { tiling, skipped, count })?)
 }

@@ -15,7 +15,7 @@ use warpmath_simt::{CACHE_LINE, Global, Grid, Kernel, Shared, Stores, ThreadPool
 use crate::plan::{Fill, RetryStream};
 use samplers::{SampleTile, WORDS_TOGETHER};
 pub(crate) use sobol::SobolPoints;
-use tuning::{CYCLES_PER_REJECTION_WORD, CYCLES_PER_WORD, TILE_WORDS};
+use tuning::{CYCLES_PER_REJECTION_WORD, CYCLES_PER_WORD, SEEK_CYCLES, TILE_WORDS};
 
 /// Room for the words of a tile, two in each `u64`, and for what a source writes around them.
 pub(crate) type WordBuffer = [u64; TILE_WORDS / 2 + philox::SLACK];
@@ -61,7 +61,9 @@ pub(crate) fn fill(pool: &ThreadPool, source: &impl WordSource, fill: &Fill) -> 
         writes_in_place,
         stores: Stores::for_traffic(count * size),
     };
-    Ok(pool.launch(Grid::new(blocks, cycles).with_shared(source.shared_bytes()), &kernel)?)
+    // Each range of blocks seeks its place in the stream, which rewrites a cursor several times.
+    let grid = Grid::new(blocks, cycles).with_setup(SEEK_CYCLES + source.shared_bytes() / 4);
+    Ok(pool.launch(grid.with_shared(source.shared_bytes()), &kernel)?)
 }
 
 struct FillKernel<'a, S> {

@@ -7,10 +7,13 @@ use std::time::Duration;
 pub(crate) const MIN_CYCLES_TO_SHARE: usize = 20_000;
 /// Each thread that joins a launch must get at least this much to do.
 pub(crate) const MIN_CYCLES_PER_THREAD: usize = 3000;
-/// Waking a thread takes tens of microseconds, so less work wakes none unless it keeps coming.
+/// Waking a thread takes tens of microseconds, so none is woken until this much work has come in
+/// launches that follow each other closely.
 pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
 /// A claim of blocks is an atomic operation and a call of the kernel, which this much work hides.
 pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
+/// A claim is at least this many times the work of starting the kernel on it.
+pub(crate) const CLAIM_TO_SETUP: usize = 10;
 /// The look-ahead of a launch stays on one thread while it takes up to this many times as long as a
 /// thread's share of the grid. A panel gains little from more threads.
 pub(crate) const MAX_LEAD_TO_SHARE: usize = 8;
@@ -40,6 +43,8 @@ pub(crate) const BALANCED_ITEMS_PER_THREAD: usize = 4;
 
 /// Idle scratch beyond this size goes back to the system.
 pub(crate) const MAX_IDLE_BYTES: usize = 256 << 20;
+/// Scratch of this size is used for so long that counting it at each lease costs nothing.
+pub(crate) const LARGE_BUFFER_BYTES: usize = 1 << 20;
 /// The idle scratch is kept in so many lists, so that each thread of a large machine has its own.
 pub(crate) const SCRATCH_SHARDS: usize = 64;
 /// Bounds the search of such a list for a buffer of the right size.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::{Array, Result};
-use warpmath_test_support::devices;
+use warpmath_test_support::{cpu_with_threads, devices};
 
 #[global_allocator]
 static ALLOCATOR: warpmath_test_support::Allocator = warpmath_test_support::Allocator;
@@ -84,7 +84,7 @@ fn misaligned_views_and_pinned_arrays_change_nothing() -> Result<()> {
 
 #[test]
 fn routines_run_inside_the_callers_parallel_iterator() -> Result<()> {
-    for dev in devices().into_iter().chain([Cpu::with_threads(3)?.into()]) {
+    for dev in devices().into_iter().chain([cpu_with_threads(3).into()]) {
         // The CPU's batch is large enough that each call is itself spread over threads.
         let batch = if dev.as_cuda().is_some() { 70 } else { 8000 };
         let alone = pipeline(&dev, batch, 0, false)?;

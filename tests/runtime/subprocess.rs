@@ -155,6 +155,7 @@ fn a_damaged_shared_or_unwritable_kernel_cache_does_no_harm() -> Result<()> {
 
 fn log_spans() {
     tracing_subscriber::fmt()
+        .with_ansi(false)
         .with_max_level(tracing::Level::DEBUG)
         .with_span_events(FmtSpan::NEW)
         .init();

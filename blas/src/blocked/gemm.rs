@@ -9,7 +9,8 @@ use super::{Job, ONE, WorkspaceSpec, ZERO, halfway};
 use crate::Triangle;
 use crate::engine::{Gemm, LookAhead, Matrices, ReduceTask, Reduction, Strides};
 use crate::plan::tuning::{
-    FEW_ACCURATE_SUMS, MIN_SPLIT_DOUBLES, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE, TRAILING_DEPTH,
+    FEW_ACCURATE_SUMS, MAX_UPDATED_K, MIN_SPLIT_DOUBLES, SHORT_ACCURATE_SUM, SMALL_GEMV_SIDE,
+    TRAILING_DEPTH,
 };
 
 impl Job<'_> {
@@ -33,7 +34,7 @@ impl Job<'_> {
         let task = product.task(&self.batch);
         if let Some(mask) = mask {
             let most = self.engine.limits().masked_rows;
-            if m > most && self.batch.count() == 1 && self.engine.split_k(&task).is_none() {
+            if m > most && self.batch.count() == 1 && k <= MAX_UPDATED_K {
                 return self.multiply_by_updates(product);
             }
             if m > most {

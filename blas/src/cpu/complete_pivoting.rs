@@ -9,7 +9,7 @@ use warpmath_runtime::{narrow, widen};
 use warpmath_simt::{Error, Executor};
 
 use crate::engine::CompletePivotingTask;
-use crate::plan::SafeRange;
+use crate::plan::{least_normal, scale_and_inverse};
 
 pub(super) fn run<S: Scalar>(
     executor: &mut Executor,
@@ -25,9 +25,10 @@ pub(super) fn run<S: Scalar>(
                     a: from_raw_parts_mut(a.at(offsets).entry(0, 0), entries),
                     terms: from_raw_parts_mut(terms.at(offsets).entry(0, 0), entries),
                     n,
+                    tolerance: *tolerance,
                 };
                 let pivots = from_raw_parts_mut(pivots.at(offsets).entry(0, 0), n);
-                if elimination.is_singular_after_factorising(pivots, *tolerance) {
+                if elimination.is_singular_after_factorising(pivots) {
                     *status.at(offsets).entry(0, 0) = 1u32;
                 }
             }
@@ -41,6 +42,7 @@ struct Elimination<'a, S: Scalar> {
     a: &'a mut [S],
     terms: &'a mut [S::Real],
     n: usize,
+    tolerance: f64,
 }
 
 /// What a search of the trailing matrix has found.
@@ -57,12 +59,12 @@ fn size<S: Scalar>(value: S) -> f64 {
 }
 
 impl<S: Scalar> Elimination<'_, S> {
-    fn is_singular_after_factorising(&mut self, pivots: &mut [[u32; 2]], tolerance: f64) -> bool {
+    fn is_singular_after_factorising(&mut self, pivots: &mut [[u32; 2]]) -> bool {
         self.terms.fill(S::Real::default());
         let (mut search, mut is_singular) = (Search::default(), false);
         self.search_row(&mut search, 0..self.a.len());
         for (step, pivot) in pivots.iter_mut().enumerate() {
-            is_singular |= search.largest <= tolerance * search.largest_term;
+            is_singular |= search.largest <= self.tolerance * search.largest_term;
             let [row, column] = [search.place / self.n, search.place % self.n].map(|i| i.max(step));
             *pivot = [row as u32, column as u32];
             exchange(self.a, self.n, step, [row, column]);
@@ -91,12 +93,14 @@ impl<S: Scalar> Elimination<'_, S> {
         let divide = divisor(self.a[pivot]);
         for first in (pivot + n..self.a.len()).step_by(n) {
             let factor = divide(self.a[first]);
+            let underflows = size(factor) < least_normal(size_of::<S::Real>());
+            let lost = if underflows { size(self.a[first]) / self.tolerance.powi(2) } else { 0.0 };
             self.a[first] = factor;
             for right in 1..n - step {
                 let (above, own) = (pivot + right, first + right);
                 self.a[own] -= factor * self.a[above];
                 let term = size(factor) * size(self.a[above]).max(size(self.terms[above]));
-                self.terms[own] = Real::of(term.max(size(self.terms[own])));
+                self.terms[own] = Real::of(term.max(lost).max(size(self.terms[own])));
             }
             self.search_row(&mut search, first + 1..first + n - step);
         }
@@ -112,7 +116,7 @@ fn exchange<E>(matrix: &mut [E], n: usize, step: usize, [row, column]: [usize; 2
 
 /// Divides by a `pivot` that is at least as large, however tiny or huge. Dividing by zero gives zero.
 fn divisor<S: Scalar>(pivot: S) -> impl Fn(S) -> S {
-    let scale = SafeRange::of(size_of::<f64>()).scale_for(size(pivot));
-    let inverse = if size(pivot) == 0.0 { Complex64::ZERO } else { (widen(pivot) * scale).inv() };
+    let (scale, inverse) = scale_and_inverse(widen(pivot), size_of::<f64>());
+    let inverse = if size(pivot) == 0.0 { Complex64::ZERO } else { inverse };
     move |value| narrow(widen(value) * scale * inverse)
 }

@@ -18,7 +18,7 @@ use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Level, Shared,
 
 use crate::engine::{Matrix, ReduceTask, Reduction};
 use crate::plan::cpu::tuning::{
-    ADJACENT_ROW_UNIT, CHUNK, MAX_ADJACENT_ROWS, MAX_SEGMENTS, STREAMS,
+    ADJACENT_ROW_UNIT, CHUNK, ENTRIES_PER_SEGMENT, MAX_ADJACENT_ROWS, SEGMENTS, STREAMS,
 };
 use by_columns::{SCRATCH_ENTRIES, gemv_by_columns};
 use by_entries::by_entries;
@@ -101,7 +101,9 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     let (segment, segments) = match a.columns() {
         ..=CHUNK => (CHUNK, 1),
         len => {
-            let segment = len.div_ceil(MAX_SEGMENTS.div_ceil(rows)).next_multiple_of(CHUNK);
+            let all =
+                (rows.saturating_mul(len) / ENTRIES_PER_SEGMENT).clamp(SEGMENTS[0], SEGMENTS[1]);
+            let segment = len.div_ceil(all.div_ceil(rows)).next_multiple_of(CHUNK);
             (segment, len.div_ceil(segment))
         }
     };

@@ -16,6 +16,7 @@ use crate::engine::{
 };
 use crate::plan::cuda::tuning::{COLUMN_THREADS, MAX_ENTRIES_OF_WARP, SWAP_THREADS};
 use crate::plan::cuda::{ApplyPlan, PanelPlan, Uplo};
+use crate::plan::least_normal;
 use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
 
 gpu_task!(FactorTask, 3: A = a, PIVOTS = pivots, TAU = tau, STATUS = status);
@@ -50,6 +51,7 @@ pub(super) struct FactorArguments {
 pub(super) struct CompletePivotingArguments {
     task: TaskArguments<4>,
     tolerance: f64,
+    least_normal: f64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -67,7 +69,7 @@ pub(super) struct SwapArguments {
 }
 
 cuda_struct!(FactorArguments { task, first_row });
-cuda_struct!(CompletePivotingArguments { task, tolerance });
+cuda_struct!(CompletePivotingArguments { task, tolerance, least_normal });
 cuda_struct!(ApplyArguments { task, blend });
 cuda_struct!(SwapArguments { task, first_row });
 
@@ -84,8 +86,11 @@ pub(super) fn launch(gpu: &Gpu, task: &FactorTask) -> Result<()> {
 }
 
 pub(super) fn launch_complete_pivoting(gpu: &Gpu, task: &CompletePivotingTask) -> Result<()> {
-    let arguments =
-        &CompletePivotingArguments { task: TaskArguments::of(task), tolerance: task.tolerance };
+    let arguments = &CompletePivotingArguments {
+        task: TaskArguments::of(task),
+        tolerance: task.tolerance,
+        least_normal: least_normal(task.a.element().real().size()),
+    };
     let kernel = CompletePivoting::of(task);
     // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(kernel, Signature::of_entries(task), task.batch.count(), arguments) }

@@ -162,6 +162,9 @@ pub(crate) fn cpu_look_ahead_columns(kind: Factorisation, a: &Matrix) -> Option<
         Factorisation::Qr => QR_WIDTHS,
     };
     let order = a.rows().min(a.columns()) * a.parts();
+    if a.rows() > MAX_LOOK_AHEAD_ASPECT * a.columns() {
+        return None;
+    }
     widths.iter().rfind(|&&[least, _]| order >= least).map(|&[_, width]| width / a.parts())
 }
 

@@ -1,5 +1,7 @@
 //! The magnitudes that arithmetic can take without overflow or underflow, and exact scaling.
 
+use warpmath_device::Complex64;
+
 /// A range of magnitudes, and the factor that brings others into it. Both are powers of two, so
 /// scaling is exact.
 #[derive(Clone, Copy)]
@@ -37,10 +39,26 @@ impl SafeRange {
     }
 }
 
+/// A `scale` and an `inverse`, such that `x scale inverse` is `x / pivot` in the real type of this
+/// size. The scale is a power of two, and is 1 unless the pivot's reciprocal is no normal number.
+pub(crate) fn scale_and_inverse(pivot: Complex64, real_bytes: usize) -> (f64, Complex64) {
+    let scale = SafeRange::of_divisors(real_bytes).scale_for(pivot.l1_norm());
+    if pivot.im == 0.0 {
+        return (scale, (pivot.re * scale).recip().into());
+    }
+    let further = SafeRange::of(size_of::<f64>()).scale_for(pivot.l1_norm() * scale);
+    (scale, (pivot * scale * further).inv() * further)
+}
+
 /// The distance from 1 to the next number of the real type of this size.
 #[inline(always)]
 pub(crate) const fn epsilon(real_bytes: usize) -> f64 {
     if real_bytes == 8 { f64::EPSILON } else { f32::EPSILON as f64 }
+}
+
+/// The least positive normal number of the real type of this size.
+pub(crate) const fn least_normal(real_bytes: usize) -> f64 {
+    if real_bytes == 8 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE as f64 }
 }
 
 /// `2^exponent`, for the exponent of a normal `f64`.

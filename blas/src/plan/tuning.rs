@@ -29,6 +29,9 @@ pub(crate) const LONE_SIDE: usize = 256;
 
 /// The most reals in the sums of one update of a trailing matrix.
 pub(crate) const TRAILING_DEPTH: usize = 256;
+/// A triangle with longer sums is cut into quarters instead, so that those near its diagonal, whose
+/// terms all have one sign, are split and keep their digits.
+pub(crate) const MAX_UPDATED_K: usize = 8191;
 
 /// A matrix with sides up to this is multiplied by a vector as by any other matrix.
 pub(crate) const SMALL_GEMV_SIDE: usize = 32;

@@ -1,8 +1,8 @@
 //! Matrices whose rows, columns or pivots are near the ends of the range.
 
 use warpmath_blas::device::ndarray::{Array2, Axis, array, stack};
-use warpmath_blas::device::{Complex64, Device, ErrorKind, Result};
-use warpmath_blas::{Diagonal, Side, Triangle, det, gels, inv, lstsq, slogdet, solve, trsm};
+use warpmath_blas::device::{AnyDevice, Complex64, Device, ErrorKind, Real, Result};
+use warpmath_blas::{Diagonal, Side, Triangle, det, gels, getrf, inv, lstsq, slogdet, solve, trsm};
 use warpmath_test_support::{assert_error, devices, hardware};
 
 use crate::harness::chosen::*;
@@ -282,6 +282,35 @@ fn heavy_rows_of_several_kinds_leave_the_light_unknowns_their_digits() -> Result
         let x = lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()?;
         let got = [x[0] / 2.0, x[1], x[2] / -3.0, -h * x[3]];
         assert!(got.iter().all(|got| (got - t).abs() < 1e-14), "{x:?}, {t}");
+    }
+    Ok(())
+}
+
+/// The multipliers are `light / heavy`. In the last two problems they underflow.
+#[test]
+fn rows_at_both_ends_of_the_range_are_solved_or_refused() -> Result<()> {
+    fn fit<T: Real>(dev: &AnyDevice, [heavy, light]: [f64; 2]) -> Result<Vec<T>> {
+        let a = array![[heavy, heavy], [light, 2.0 * light], [2.0 * light, light]].mapv(T::of);
+        let b = [2.0 * heavy, 3.0 * light, 3.0 * light].map(T::of);
+        lstsq(dev, &dev.upload(&a)?, &dev.upload(&b)?)?.to_vec()
+    }
+    for dev in &devices() {
+        assert!(fit::<f64>(dev, [1e125, 1e-120])?.iter().all(|x| (x - 1.0).abs() < 1e-14));
+        assert!(fit::<f32>(dev, [1e15, 1e-19])?.iter().all(|x| (x - 1.0).abs() < 1e-5));
+        assert_error(fit::<f64>(dev, [1e160, 1e-160]), ErrorKind::Singular, &["singular"]);
+        assert_error(fit::<f32>(dev, [1e25, 1e-25]), ErrorKind::Singular, &["singular"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_pivot_leaves_a_small_multiplier_its_digits() -> Result<()> {
+    for (dev, count) in devices().iter().flat_map(|dev| [(dev, 1), (dev, 5)]) {
+        let one = array![[1e15f32, 1e15], [1e-19, 2e-19]];
+        let mut a = dev.upload(&one.broadcast([count, 2, 2]).unwrap())?;
+        getrf(dev, &mut a, &mut dev.zeros([count, 2])?, &mut dev.zeros(count)?)?;
+        let lu = a.to_vec()?;
+        assert!((lu[2] / 1e-34 - 1.0).abs() < 1e-6 && (lu[3] / 1e-19 - 1.0).abs() < 1e-6, "{lu:?}");
     }
     Ok(())
 }

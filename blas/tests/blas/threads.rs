@@ -57,8 +57,8 @@ fn factors_have_the_same_bits_with_any_threads() {
     let status = || ArrayD::zeros(vec![]);
     for [m, n] in [[400, 400], [20_000, 12], [900, 260], [260, 500]] {
         let a = random(&[m, n]);
-        assert_reproducible(&a, |cpu, a| getrf(cpu, a, &mut vec![0; n], &mut status()));
-        assert_reproducible(&a, |cpu, a| geqrf(cpu, a, &mut vec![0.0; n]));
+        assert_reproducible(&a, |cpu, a| getrf(cpu, a, &mut vec![0; n.min(m)], &mut status()));
+        assert_reproducible(&a, |cpu, a| geqrf(cpu, a, &mut vec![0.0; n.min(m)]));
     }
     let a = dominant(400);
     assert_reproducible(&a, |cpu, a| potrf(cpu, Triangle::Lower, a, &mut status()));

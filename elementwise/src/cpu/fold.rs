@@ -17,7 +17,7 @@ use super::interpreter::{PARTIAL_REDUCTION, RegisterAllocation};
 use super::scratch::Scratch;
 use super::tiling::Tiling;
 use super::tuning::{
-    CHUNK_ACROSS, CHUNK_ALONG, CYCLES_PER_FOLD_BLOCK, GROUP, MAX_TILE, MIN_LEN_ALONG,
+    CHUNK_ACROSS, CHUNK_ALONG, CYCLES_PER_FOLD_BLOCK, GROUP, MAX_TILE, MIN_LEN_ALONG, SETUP_CYCLES,
 };
 use super::worker::Worker;
 use crate::plan::{Chunking, Fold, FoldOutput, IterationSpace, Pass};
@@ -67,7 +67,7 @@ pub(crate) unsafe fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result
         tiling.cycles_for(width.min(lines) * fold.chunking.chunk.min(len)) + CYCLES_PER_FOLD_BLOCK,
     );
     let check = fold.check.map(RegisterAllocation::new);
-    let grid = grid.with_shared(
+    let grid = grid.with_setup(SETUP_CYCLES).with_shared(
         tiling.scratch_bytes()
             + StateStack::scratch_bytes(&combine, tiling.len)
             + check.as_ref().map_or(0, |check| check.scratch_bytes(tiling.len)),

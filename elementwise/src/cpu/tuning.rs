@@ -31,7 +31,9 @@ pub(super) const CHUNK_ALONG: usize = 1 << 15;
 pub(super) const CHUNK_ACROSS: usize = 1 << 10;
 
 /// The steps, or bytes moved, that take about one cycle. The runtime decides from this estimate how
-/// many threads to wake.
+/// many threads to use.
 pub(super) const WORK_PER_CYCLE: usize = 8;
+/// A rough cost of making a thread's interpreter, which allocates, for each range of blocks.
+pub(super) const SETUP_CYCLES: usize = 2000;
 /// A rough cost of starting and finishing a block of a fold.
 pub(super) const CYCLES_PER_FOLD_BLOCK: usize = 200;

@@ -2,11 +2,12 @@
 
 use warpmath_elementwise::device::ndarray::{ArrayD, Axis};
 use warpmath_elementwise::device::{
-    AnyDevice, AsView, Complex64, Cpu, Device, Element, ErrorKind, Result, f16,
+    AnyDevice, AsView, Complex64, Device, Element, ErrorKind, Result, f16,
 };
 use warpmath_elementwise::{Reduce, argmax, argmin, cumsum, index, max, min, reduce, sum};
 use warpmath_test_support::{
-    Layout, Placed, Random, RngExt, Target, assert_error, devices, random_reals, seeded,
+    Layout, Placed, Random, RngExt, Target, assert_error, cpu_with_threads, devices, random_reals,
+    seeded,
 };
 
 use crate::same_bits_or_nan;
@@ -223,7 +224,7 @@ fn the_bits_do_not_depend_on_the_threads() -> Result<()> {
     let values = random_reals::<f32>(&mut seeded(2), &[1500, 700]);
     let results = |threads| -> Result<_> {
         let (cpu, mut columns, mut running) =
-            (Cpu::with_threads(threads)?, vec![0.0; 700], vec![0.0; values.len()]);
+            (cpu_with_threads(threads), vec![0.0; 700], vec![0.0; values.len()]);
         reduce(&cpu, Reduce::Sum, &[0], &values, &mut columns, |x| x)?;
         cumsum(&cpu, 0, values.as_slice().unwrap(), &mut running, |x| x)?;
         Ok((sum(&cpu, &values, |x| x)?, columns, running))

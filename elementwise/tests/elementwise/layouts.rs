@@ -3,7 +3,9 @@
 use warpmath_elementwise::device::ndarray::{ArrayD, Dimension, s};
 use warpmath_elementwise::device::{AsView, Complex32, Cpu, Device, Result};
 use warpmath_elementwise::{Expr, index, map, sum, update};
-use warpmath_test_support::{Placed, RngExt, Target, devices, random_reals, real_gpu, seeded};
+use warpmath_test_support::{
+    Placed, RngExt, Target, cpu_with_threads, devices, random_reals, real_gpu, seeded,
+};
 
 #[test]
 fn any_layouts_broadcast_to_several_outputs() -> Result<()> {
@@ -70,7 +72,7 @@ fn many_scalars_and_many_live_values() -> Result<()> {
 
 #[test]
 fn arrays_beyond_the_cache_at_odd_addresses() -> Result<()> {
-    let (cpu, count) = (Cpu::with_threads(3)?, 1_700_001);
+    let (cpu, count) = (cpu_with_threads(3), 1_700_001);
     let values = Vec::from_iter(0..count as u32);
     let (mut wide, mut narrow) = (cpu.zeros::<u64>(count + 3)?, vec![0u32; count]);
     map(&cpu, &values, (&mut wide.slice_mut(s![3..])?, &mut narrow), |x| {

@@ -13,6 +13,8 @@ pub(super) const CYCLES_PER_POINT: usize = 8;
 pub(super) const POINTWISE_PIECE: usize = 4096;
 /// A rough cost of a third of the passes of a line that threads share, for a KiB of it.
 pub(super) const SHARED_CYCLES_PER_KIB: usize = 170;
+/// A rough cost of one more launch on such a line, and of moving its data between the threads.
+pub(super) const STAGE_CYCLES: usize = 10_000;
 /// The columns in a block of such a line's first pass. They fill whole cache lines and registers.
 pub(super) const SHARED_COLUMNS: usize = 16;
 /// The last passes of such a line read this many places that lie whole pages apart, if that saves

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use warpmath_fft::device::{Complex32, Cpu, Device, Result, f16};
 use warpmath_fft::{Convolution, Fft, RealFft, Trig, TrigFft};
 use warpmath_simt::cache;
-use warpmath_test_support::{devices, hardware, real_gpu};
+use warpmath_test_support::{cpu_with_threads, devices, hardware, real_gpu};
 
 const _: () = {
     const fn is_shareable<Plan: Clone + Debug + Send + Sync>() {}
@@ -133,7 +133,7 @@ fn every_kind_of_long_smooth_line_needs_about_one_copy() -> Result<()> {
 
 #[test]
 fn the_workspace_of_the_cpu_does_not_grow_with_the_batch() -> Result<()> {
-    let cpu = &Cpu::with_threads(3)?;
+    let cpu = &cpu_with_threads(3);
     for len in [60, 1009, 2879, 1 << 18] {
         let workspaces = |batch: usize| -> Result<_> {
             Ok([

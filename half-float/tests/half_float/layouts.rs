@@ -5,7 +5,9 @@ use warpmath_half_float::device::{
     AnyDevice, Complex, ConvertsTo, Cpu, Device, Element, ErrorKind, Result, bf16, f16,
 };
 use warpmath_half_float::{convert, download_as, loss, upload_as};
-use warpmath_test_support::{Placed, Random, RngExt, Target, assert_error, devices, gpu, seeded};
+use warpmath_test_support::{
+    Placed, Random, RngExt, Target, assert_error, cpu_with_threads, devices, gpu, seeded,
+};
 
 use crate::Float;
 
@@ -53,7 +55,7 @@ fn any_layout_converts_and_transfers() -> Result<()> {
 #[test]
 fn arrays_beyond_the_cache_at_an_odd_address() -> Result<()> {
     fn through<T: Float>(wide: &[f32]) -> Result<()> {
-        let cpu = Cpu::with_threads(3)?;
+        let cpu = cpu_with_threads(3);
         let mut narrow = cpu.zeros::<T>(wide.len() + 1)?;
         convert(&cpu, wide, &mut narrow.slice_mut(s![1..])?)?;
         assert!(download_as::<f32>(&cpu, &narrow.slice(s![1..])?)? == wide);

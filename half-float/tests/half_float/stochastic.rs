@@ -1,9 +1,9 @@
 //! Stochastic rounding, against the mapping in the manual.
 
 use warpmath_half_float::device::ndarray::ArrayD;
-use warpmath_half_float::device::{Complex, Cpu, Device, Result, bf16, f16};
+use warpmath_half_float::device::{Complex, Device, Result, bf16, f16};
 use warpmath_half_float::{Conversion, Rounding};
-use warpmath_test_support::{Layout, Placed, RngExt, devices, seeded};
+use warpmath_test_support::{Layout, Placed, RngExt, cpu_with_threads, devices, seeded};
 
 use crate::Float;
 
@@ -55,9 +55,8 @@ fn the_mean_is_the_value_and_seeds_are_unrelated() -> Result<()> {
     const COUNT: usize = 1 << 18;
     let rises = |seed, share: f32| -> Result<Vec<bool>> {
         let values = vec![1.0 + share * f16::EPSILON.to_f32(); COUNT];
-        let rounded = Conversion::new()
-            .stochastic(seed)
-            .download_as::<f16>(&Cpu::with_threads(3)?, &values)?;
+        let rounded =
+            Conversion::new().stochastic(seed).download_as::<f16>(&cpu_with_threads(3), &values)?;
         Ok(rounded.iter().map(|&x| x > f16::ONE).collect())
     };
     let is_near = |count: usize, share: f32| {

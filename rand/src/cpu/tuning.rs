@@ -15,5 +15,7 @@ pub(super) const REJECTION_REGISTERS: usize = 2;
 
 /// A rough cost of a word, from which the runtime decides how many threads to wake.
 pub(super) const CYCLES_PER_WORD: usize = 2;
+/// A rough cost of seeking with a generator whose state is a few words.
+pub(super) const SEEK_CYCLES: usize = 1000;
 /// A rough cost of a word that goes to a rejection sampler.
 pub(super) const CYCLES_PER_REJECTION_WORD: usize = 8;

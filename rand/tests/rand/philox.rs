@@ -1,9 +1,11 @@
 //! Fills on every backend, against a scalar Philox that the published vectors pin.
 
 use warpmath_rand::device::ndarray::ArrayD;
-use warpmath_rand::device::{AnyDevice, Cpu, Device, Element, ErrorKind, Result};
+use warpmath_rand::device::{AnyDevice, Device, Element, ErrorKind, Result};
 use warpmath_rand::{Bits, Distribution, Philox, Uniform};
-use warpmath_test_support::{Placed, RngExt, assert_error, data_folder, devices, gpu, seeded};
+use warpmath_test_support::{
+    Placed, RngExt, assert_error, cpu_with_threads, data_folder, devices, gpu, seeded,
+};
 
 fn philox(counter: u128, key: u64) -> [u32; 4] {
     let mut x = [0, 32, 64, 96].map(|shift| (counter >> shift) as u32);
@@ -142,7 +144,7 @@ fn a_fill_crosses_every_carry_of_the_counter() {
 #[test]
 fn a_fill_beyond_the_cache_is_the_same_on_several_threads() -> Result<()> {
     let (start, mut values) = (Start { seed: 9, stream: 2, position: 0 }, vec![0u64; 3_300_000]);
-    start.generator().fill(&Cpu::with_threads(3)?, &Bits, &mut values[1..])?;
+    start.generator().fill(&cpu_with_threads(3), &Bits, &mut values[1..])?;
     assert!(values[1..].iter().enumerate().all(|(i, &value)| value == start.double_word(i)));
     Ok(())
 }

@@ -3,7 +3,9 @@
 use warpmath_rand::device::ndarray::{ArrayD, s};
 use warpmath_rand::device::{AnyDevice, AsView, Cpu, Device, Element, Result};
 use warpmath_rand::{Bernoulli, Distribution};
-use warpmath_test_support::{Placed, Target, devices, gpu, real_gpu, same_bits, seeded};
+use warpmath_test_support::{
+    Placed, Target, cpu_with_threads, devices, gpu, real_gpu, same_bits, seeded,
+};
 
 use crate::catalogue::{DIMENSIONS, Generator, Visitor, hash, visit_all};
 
@@ -69,7 +71,7 @@ fn the_bits_are_those_of_the_cpu_on_a_gpu() -> Result<()> {
 #[test]
 fn long_fills_agree_between_devices() -> Result<()> {
     let emulator = gpu().filter(|dev| Target::of(dev) == Target::Emulator);
-    compare_with_the_cpu(emulator.unwrap_or(Cpu::with_threads(3)?.into()))
+    compare_with_the_cpu(emulator.unwrap_or(cpu_with_threads(3).into()))
 }
 
 fn compare_with_the_cpu(dev: AnyDevice) -> Result<()> {
@@ -111,7 +113,7 @@ fn odd_pieces_in_any_layout_make_up_one_fill() -> Result<()> {
             if skips(dev, turn, 13) || Target::of(dev) == Target::Gpu && !turn.is_multiple_of(4) {
                 return;
             }
-            let whole = generator.clone().draw(&Cpu::with_threads(3).unwrap().into(), &from, 9000);
+            let whole = generator.clone().draw(&cpu_with_threads(3).into(), &from, 9000);
             let mut pieces = Vec::new();
             for rows in [1, 0, 1202, 7797] {
                 let zeros = ArrayD::default([rows, DIMENSIONS].as_slice());

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use super::buffer::has_guard_pages;
-use crate::tuning::{MAX_IDLE_BUFFERS, MAX_IDLE_BYTES, SCRATCH_SHARDS};
+use crate::tuning::{LARGE_BUFFER_BYTES, MAX_IDLE_BUFFERS, MAX_IDLE_BYTES, SCRATCH_SHARDS};
 use crate::{Buffer, CACHE_LINE, Error};
 
 /// Buffers that nobody leases, with the most recently used last.
@@ -17,7 +17,8 @@ use crate::{Buffer, CACHE_LINE, Error};
 struct Shard(Mutex<Vec<Buffer>>);
 
 static IDLE: [Shard; SCRATCH_SHARDS] = [const { Shard(Mutex::new(Vec::new())) }; _];
-/// The size of all buffers, leased or idle. Unlike that of the idle ones, it seldom changes.
+/// The size of the idle buffers, and of the small leased ones. Unlike that of the idle ones alone,
+/// it seldom changes, so threads do not contend for it.
 static POOLED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -86,15 +87,25 @@ fn take(bytes: usize) -> Result<Buffer, Error> {
     let size = size.ok_or(Error::OutOfMemory(bytes))?;
     for mut idle in shards().map(Mutex::lock) {
         if let Some(found) = idle.iter().rposition(|buffer| buffer.size() == size) {
+            if size >= LARGE_BUFFER_BYTES {
+                POOLED_BYTES.fetch_sub(size, Relaxed);
+            }
             return Ok(idle.remove(found));
         }
     }
-    Buffer::zeroed(size).inspect(|_| _ = POOLED_BYTES.fetch_add(size, Relaxed))
+    let buffer = Buffer::zeroed(size)?;
+    if size < LARGE_BUFFER_BYTES {
+        POOLED_BYTES.fetch_add(size, Relaxed);
+    }
+    Ok(buffer)
 }
 
 fn give_back(buffer: Buffer) {
     if buffer.size() > MAX_IDLE_BYTES {
-        return free(buffer);
+        return;
+    }
+    if buffer.size() >= LARGE_BUFFER_BYTES {
+        POOLED_BYTES.fetch_add(buffer.size(), Relaxed);
     }
     let mut own = IDLE[OWN_SHARD.with(|own| *own)].0.lock();
     own.push(buffer);

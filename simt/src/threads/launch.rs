@@ -8,7 +8,7 @@ use super::shares::Partition;
 use super::trace;
 use super::unoptimized::warn_if_large;
 use crate::tuning::{
-    MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD, MIN_CYCLES_TO_SHARE, MIN_CYCLES_TO_WAKE,
+    CLAIM_TO_SETUP, MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD, MIN_CYCLES_TO_SHARE,
 };
 use crate::{Error, Level, Shared, ThreadPool, Warp};
 
@@ -25,6 +25,7 @@ pub trait Kernel: Sync {
 pub struct Grid {
     pub(crate) blocks: usize,
     cycles_per_block: usize,
+    setup_cycles: usize,
     pub(crate) shared_bytes: usize,
 }
 
@@ -32,13 +33,20 @@ impl Grid {
     /// `cycles_per_block` is a rough guess, which decides how many threads are worth using.
     #[inline]
     pub fn new(blocks: usize, cycles_per_block: usize) -> Self {
-        Self { blocks, cycles_per_block: cycles_per_block.max(1), shared_bytes: 0 }
+        Self { blocks, cycles_per_block: cycles_per_block.max(1), setup_cycles: 0, shared_bytes: 0 }
     }
 
     /// Gives each block at least `bytes` of [`Shared`] memory.
     #[inline]
     pub fn with_shared(self, bytes: usize) -> Self {
         Self { shared_bytes: bytes, ..self }
+    }
+
+    /// Says that the kernel takes about so many `cycles` to start on each range of blocks, so that
+    /// the ranges are made long enough to hide that.
+    #[inline]
+    pub fn with_setup(self, cycles: usize) -> Self {
+        Self { setup_cycles: cycles, ..self }
     }
 
     /// The most threads that are worth using on work of so many `cycles`, however it is cut.
@@ -54,7 +62,8 @@ impl Grid {
 
     #[inline]
     pub(super) fn useful_threads(self) -> usize {
-        self.blocks.min(Self::threads_for(self.cycles()))
+        let hiding_setup = self.cycles().checked_div(2 * CLAIM_TO_SETUP * self.setup_cycles);
+        self.blocks.min(Self::threads_for(self.cycles())).min(hiding_setup.unwrap_or(usize::MAX))
     }
 }
 
@@ -67,8 +76,8 @@ impl ThreadPool {
     #[track_caller]
     pub fn launch(&self, grid: Grid, kernel: &impl Kernel) -> Result<(), Error> {
         let level = Level::active()?;
-        warn_if_large(grid.blocks, grid.cycles_per_block);
         if grid.shared_bytes == 0 && grid.blocks > 0 && grid.useful_threads() <= 1 {
+            warn_if_large(grid.blocks, grid.cycles_per_block);
             level.run(kernel, 0..grid.blocks, &mut ManuallyDrop::new(Shared::NONE));
             return Ok(());
         }
@@ -79,6 +88,7 @@ impl ThreadPool {
     /// [`Kernel`], it is not compiled once for each instruction set.
     #[track_caller]
     pub fn launch_scalar(&self, grid: Grid, run: Blocks) -> Result<(), Error> {
+        warn_if_large(grid.blocks, grid.cycles_per_block);
         if grid.blocks == 0 {
             return Ok(());
         }
@@ -99,13 +109,14 @@ impl ThreadPool {
         lead: &mut dyn FnMut(),
     ) -> Result<(), Error> {
         let (threads, own) = (threads.min(self.threads()), &mut Shared::lease(grid.shared_bytes)?);
-        let least_grain = MIN_CYCLES_PER_CLAIM.div_ceil(grid.cycles_per_block);
+        let least_cycles = MIN_CYCLES_PER_CLAIM.max(CLAIM_TO_SETUP * grid.setup_cycles);
+        let least_grain = least_cycles.div_ceil(grid.cycles_per_block);
         let partition = Partition::new(grid.blocks, threads, least_grain);
         if trace::try_launch(Location::caller(), &partition, lead, &mut |blocks| run(blocks, own)) {
             return Ok(());
         }
         self.with_team(threads - 1, &mut |team, recruiter| {
-            if grid.cycles() < MIN_CYCLES_TO_WAKE && !team.is_in_demand() {
+            if !team.is_worth_calling(grid.cycles()) {
                 lead();
                 return run(0..grid.blocks, own);
             }

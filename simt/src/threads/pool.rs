@@ -1,7 +1,8 @@
 //! The threads that run launches.
 
 use std::error::Error as _;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::thread::available_parallelism;
 
@@ -22,6 +23,8 @@ pub struct ThreadPool {
 #[derive(Debug)]
 struct OwnPool {
     pool: rayon::ThreadPool,
+    /// The cores that its threads may run on, which they inherit from the one that made it.
+    cores: usize,
     teams: IdleTeams,
 }
 
@@ -41,21 +44,26 @@ thread_local! {
     static AMBIENT_TEAMS: IdleTeams = IdleTeams::default();
 }
 
-/// The most threads that can run at once. A first caller that is pinned to one core says nothing
-/// about the threads of a pool, and so sets no limit.
-static CORES: LazyLock<AtomicUsize> = LazyLock::new(|| {
-    let cores = available_parallelism().map_or(1, usize::from);
-    AtomicUsize::new(if cores > 1 { cores } else { usize::MAX })
-});
+static ALLOWS_OVERSUBSCRIPTION: AtomicBool = AtomicBool::new(false);
 
-/// Rayon would start its global pool at the first use, and panic if the system refuses threads.
-/// Only that refusal has a source. The other error says that the application has tried before, and
-/// only rayon's panic tells whether that attempt failed.
-static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
-    ThreadPoolBuilder::new().build_global().err().is_none_or(|cause| {
-        cause.source().is_none() && std::panic::catch_unwind(rayon::current_num_threads).is_ok()
-    })
-});
+fn cores() -> usize {
+    available_parallelism().map_or(usize::MAX, usize::from)
+}
+
+/// The most threads of the global pool that can run at once. It is 0 if the pool could not start.
+///
+/// Rayon would start that pool at the first use, and panic if the system refuses threads. Only that
+/// refusal has a source. The other error says that the application has tried before, and only
+/// rayon's panic tells whether that attempt failed. The application may have pinned its threads to
+/// any cores, so they are not limited.
+static GLOBAL_CORES: LazyLock<usize> =
+    LazyLock::new(|| match ThreadPoolBuilder::new().build_global() {
+        Ok(()) => cores(),
+        Err(cause) if cause.source().is_none() => {
+            catch_unwind(rayon::current_num_threads).unwrap_or(0)
+        }
+        Err(_) => 0,
+    });
 
 impl ThreadPool {
     /// Uses the rayon pool of whoever launches, which is the global one by default.
@@ -70,28 +78,33 @@ impl ThreadPool {
             .thread_name(|index| format!("warpmath-{index}"))
             .build()
             .map_err(|cause| Error::Threads(cause.to_string()))?;
-        Ok(Self { own: Some(Arc::new(OwnPool { pool, teams: IdleTeams::default() })) })
+        Ok(Self {
+            own: Some(Arc::new(OwnPool { pool, cores: cores(), teams: IdleTeams::default() })),
+        })
     }
 
     /// Lets every launch use all the threads of its pool, even with fewer cores. Tests and traces
     /// need that to see how a larger machine divides the work.
     pub fn allow_oversubscription() {
-        CORES.store(usize::MAX, Relaxed);
+        ALLOWS_OVERSUBSCRIPTION.store(true, Relaxed);
     }
 
     /// The most threads that a launch can use. More threads than cores would only take turns.
     pub fn threads(&self) -> usize {
-        match self.size() {
-            1 => 1,
-            size => size.min(CORES.load(Relaxed)).min(MAX_SEATS),
-        }
+        let cores = match &self.own {
+            _ if ALLOWS_OVERSUBSCRIPTION.load(Relaxed) => usize::MAX,
+            Some(own) => own.cores,
+            None if rayon::current_thread_index().is_some() => usize::MAX,
+            None => *GLOBAL_CORES,
+        };
+        self.size().min(cores).clamp(1, MAX_SEATS)
     }
 
     /// The number of threads that the pool was given. It is 1 if the global pool could not start.
     pub fn size(&self) -> usize {
         match &self.own {
             Some(own) => own.pool.current_num_threads(),
-            None if rayon::current_thread_index().is_some() || *GLOBAL_POOL_RUNS => {
+            None if rayon::current_thread_index().is_some() || *GLOBAL_CORES > 0 => {
                 rayon::current_num_threads()
             }
             None => 1,
@@ -128,7 +141,7 @@ impl ThreadPool {
             launch(&mut team, recruiter);
             idle.lock().push(team);
         };
-        if let Some(OwnPool { pool, teams }) = self.own.as_deref() {
+        if let Some(OwnPool { pool, teams, .. }) = self.own.as_deref() {
             return with(teams, Recruiter { spawn: &|task| pool.spawn(task), linger: LINGER });
         }
         let linger =

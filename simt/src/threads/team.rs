@@ -12,7 +12,9 @@ use parking_lot::Mutex;
 
 use super::handover::{Handover, Help, Served};
 use super::shares::Claims;
-use crate::tuning::{LAUNCH_FRAME_BYTES, LINGER, SLEEP, SPIN, TENURE, YIELDING};
+use crate::tuning::{
+    LAUNCH_FRAME_BYTES, LINGER, MIN_CYCLES_TO_WAKE, SLEEP, SPIN, TENURE, YIELDING,
+};
 use crate::{CACHE_LINE, prefetch};
 
 pub(super) type Task = Box<dyn FnOnce() + Send>;
@@ -31,8 +33,8 @@ pub(super) struct Team {
     handover: Arc<Handover>,
     claims: Claims,
     launches: u64,
-    /// The start of the last launch that found no helpers.
-    last_cold_launch: Option<Instant>,
+    /// The start of the last launch that found no helpers, and the cycles of such launches in a row.
+    unaided: Option<(Instant, usize)>,
 }
 
 thread_local! {
@@ -43,18 +45,20 @@ thread_local! {
 impl Team {
     pub fn new(seats: usize) -> Self {
         let (handover, claims) = (Arc::new(Handover::new(seats)), Claims::new(seats + 1));
-        Self { handover, claims, launches: 0, last_cold_launch: None }
+        Self { handover, claims, launches: 0, unaided: None }
     }
 
     pub fn seats(&self) -> usize {
         self.handover.seats()
     }
 
-    /// True if helpers are lingering, or would be if the last launch had woken them.
-    pub fn is_in_demand(&mut self) -> bool {
+    /// True if helpers are lingering, or if a launch of so many `cycles` should wake them.
+    pub fn is_worth_calling(&mut self, cycles: usize) -> bool {
         self.handover.is_taken(0) || {
             let now = Instant::now();
-            self.last_cold_launch.replace(now).is_some_and(|last| now - last < LINGER)
+            let earlier =
+                self.unaided.filter(|&(last, _)| now - last < LINGER).map_or(0, |(_, all)| all);
+            self.unaided.insert((now, earlier.saturating_add(cycles))).1 >= MIN_CYCLES_TO_WAKE
         }
     }
 

@@ -88,7 +88,7 @@ impl<'a> Packer<'a> {
         let (origin, count) = (memory.view_mut().origin::<u8>(), self.parts.len());
         Executor::Parallel(pool).parallel_for(
             count,
-            self.bytes / count.max(1),
+            self.bytes / 8 / count.max(1),
             &|_, numbers| {
                 for &(start, part) in &self.parts[numbers] {
                     // SAFETY: `add` gave each part its own bytes of the memory.

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use warpmath_device::Complex64;
 use warpmath_simt::complex::Interleaved;
 use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
 
@@ -13,7 +14,7 @@ use crate::cpu::gemm::{pack_rows, unpack_rows};
 use crate::cpu::interleaved::alternating;
 use crate::cpu::strided::Strided;
 use crate::engine::{FactorTask, Matrix};
-use crate::plan::SafeRange;
+use crate::plan::{SafeRange, scale_and_inverse};
 
 pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
@@ -119,10 +120,9 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
                     old.store(other);
                     new.store(own);
                 }
-                let range = SafeRange::of(size_of::<T>());
-                let reciprocal = match range.scale_for(search.largest) {
+                let reciprocal = match SafeRange::of(size_of::<T>()).scale_for(search.largest) {
                     1.0 => reciprocal::<T, COMPLEX>(pivot),
-                    scale => self.scale_column(j, T::nearest(scale), &mut failure),
+                    _ => self.scale_column(j, &mut failure),
                 };
                 search = self.eliminate(j, reciprocal);
             }
@@ -136,21 +136,23 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
     /// # Safety
     /// The scratch must hold the matrix, and `j` must be a step.
     #[cold]
-    unsafe fn scale_column(self, j: usize, scale: T, failure: &mut usize) -> [T; 2] {
-        // SAFETY: the entries are in column `j`.
-        let pivot = unsafe {
-            for i in j + 1..self.shape[0] {
-                for part in (0..Self::PARTS).map(|part| self.row(i).add(j * Self::PARTS + part)) {
-                    *part = *part * scale;
-                }
-            }
-            self.entry(j, j)
-        };
-        if pivot != [T::ZERO; 2] {
-            return reciprocal::<T, COMPLEX>(pivot.map(|part| part * scale));
+    unsafe fn scale_column(self, j: usize, failure: &mut usize) -> [T; 2] {
+        // SAFETY: the pivot is on the diagonal.
+        let [re, im] = unsafe { self.entry(j, j) }.map(Into::into);
+        if [re, im] == [0.0; 2] {
+            *failure = if *failure == 0 { j + 1 } else { *failure };
+            return [T::ZERO; 2];
         }
-        *failure = if *failure == 0 { j + 1 } else { *failure };
-        pivot
+        let (scale, inverse) = scale_and_inverse(Complex64::new(re, im), size_of::<T>());
+        for i in j + 1..self.shape[0] {
+            for part in
+                (0..Self::PARTS).map(|part| self.row(i).wrapping_add(j * Self::PARTS + part))
+            {
+                // SAFETY: it is a part of an entry in column `j`.
+                unsafe { *part = *part * T::nearest(scale) };
+            }
+        }
+        [inverse.re, inverse.im].map(T::nearest)
     }
 
     /// Clears column `j` below the diagonal, and searches the next for its pivot.

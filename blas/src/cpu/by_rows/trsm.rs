@@ -13,9 +13,9 @@ use crate::cpu::gemm::{pack_rows, unpack_rows};
 use crate::cpu::interleaved::complex_times;
 use crate::cpu::strided::Strided;
 use crate::engine::{ApplyTask, Diag, Matrix, Triangular};
-use crate::plan::SafeRange;
 use crate::plan::cpu::padded_pitch;
 use crate::plan::cpu::tuning::{BLOCK_REGISTER_UNIT, MAX_SOLVED_ROWS, SOLVED_ROW_BYTES};
+use crate::plan::scale_and_inverse;
 
 pub(in crate::cpu) fn run<T: Float>(
     executor: &mut Executor,
@@ -49,7 +49,11 @@ fn solve<T: Float>(
         // SAFETY: the entry is on the diagonal of the packed triangle.
         let pivot = unsafe { read_entry(a.element(), packed.add(i * (pitch + parts)).cast()) };
         let pivot = if a.is_conjugate() { pivot.conj() } else { pivot };
-        *weight = if diag == Diag::Inverted { Weight::new(pivot, 1.0) } else { reciprocal(pivot) };
+        let (scale, factor) = match diag {
+            Diag::Inverted => (1.0, pivot),
+            _ => scale_and_inverse(pivot, size_of::<T>()),
+        };
+        *weight = Weight::new(factor, scale);
     }
     let width = BLOCK_REGISTER_UNIT * level.lanes::<T>();
     let group = (SOLVED_ROW_BYTES / size_of::<T>()).div_ceil(width);
@@ -58,16 +62,6 @@ fn solve<T: Float>(
     let conjugates = a.is_conjugate();
     let kernel = TrsmKernel { packed, pitch, triangle, conjugates, weights, alpha, b, group };
     executor.launch(grid.with_shared(group * block_bytes), &kernel)
-}
-
-/// A subnormal pivot has no reciprocal, and a huge one an inexact one. A power of two mends both.
-fn reciprocal<T: Float>(pivot: Complex64) -> Weight<T> {
-    let scale = SafeRange::of_divisors(size_of::<T>()).scale_for(pivot.l1_norm());
-    if pivot.im == 0.0 {
-        return Weight::new((pivot.re * scale).recip().into(), scale);
-    }
-    let further = SafeRange::of(size_of::<f64>()).scale_for(pivot.l1_norm() * scale);
-    Weight::new((pivot * scale * further).inv() * further, scale)
 }
 
 /// Copies the whole square of the triangle to rows that are `pitch` reals apart.

@@ -9,7 +9,7 @@ use warpmath_device::{Complex64, Result};
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp};
 
-use super::arithmetic::{constant, constant_number, only_lane, reciprocal, scale_into};
+use super::arithmetic::{constant, constant_number, only_lane, pivot_scale, reciprocal};
 use super::matrix::{CompactMatrix, Offsets, compact_entries, set_batch_offsets, set_offsets};
 use super::panel::Panel;
 use crate::Triangle;
@@ -315,13 +315,6 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactColumns<T, W, COMPLEX> {
             x.copy::<false>(to, offsets);
         }
     }
-}
-
-/// A subnormal pivot has no reciprocal, and a huge one an inexact one. This power of two mends
-/// both.
-#[inline(always)]
-fn pivot_scale<T: Float, W: Warp, const COMPLEX: bool>(pivot: Split<T, W, COMPLEX>) -> Lanes<T, W> {
-    scale_into(SafeRange::of_divisors(size_of::<T>()), pivot.l1_norm())
 }
 
 /// True if any pivot has a [`pivot_scale`] other than 1.

@@ -15,7 +15,7 @@ pub(in crate::cpu) fn constant<T: Float, W: Warp>(warp: W, value: f64) -> Lanes<
 
 /// The power of two that brings each magnitude into `range`.
 #[inline(always)]
-pub(super) fn scale_into<T: Float, W: Warp>(
+fn scale_into<T: Float, W: Warp>(
     SafeRange { limit, scale }: SafeRange,
     magnitude: Lanes<T, W>,
 ) -> Lanes<T, W> {
@@ -102,4 +102,13 @@ pub(in crate::cpu) fn reciprocal<T: Float, W: Warp, const COMPLEX: bool>(
     }
     let scale = safe_scale(value.l1_norm());
     value.scaled(scale).unscaled_reciprocal().scaled(scale)
+}
+
+/// A subnormal pivot has no reciprocal, and a huge one an inexact one. This power of two mends
+/// both.
+#[inline(always)]
+pub(super) fn pivot_scale<T: Float, W: Warp, const COMPLEX: bool>(
+    pivot: Split<T, W, COMPLEX>,
+) -> Lanes<T, W> {
+    scale_into(SafeRange::of_divisors(size_of::<T>()), pivot.l1_norm())
 }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
-use super::arithmetic::{is_safe, only_lane, safe_scale};
+use super::arithmetic::{is_safe, only_lane, pivot_scale, reciprocal};
 use super::matrix::Offsets;
 use super::panel::{Failures, Panel, by_row_length, note_failures};
 use crate::engine::Matrix;
@@ -97,13 +97,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         if is_safe(pivot.l1_norm()) {
             return pivot.unscaled_reciprocal();
         }
-        let (scale, is_zero) = (safe_scale(pivot.l1_norm()), pivot.l1_norm().equals(zero));
+        let (scale, is_zero) = (pivot_scale(pivot), pivot.l1_norm().equals(zero));
         note_failures(failures, is_zero.votes(), j);
         for i in first_row..self.shape[0] {
             // SAFETY: `i` is a row of the panel.
             unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
         }
-        Split::select(is_zero, Split::real(zero), pivot.scaled(scale).unscaled_reciprocal())
+        Split::select(is_zero, Split::real(zero), reciprocal(pivot.scaled(scale)))
     }
 
     /// Factorises in place, and notes zero pivots in `failures`.

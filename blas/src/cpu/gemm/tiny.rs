@@ -10,7 +10,9 @@ use warpmath_simt::{Error, Float, Kernel, Lanes, Level, Shared, Stores, Warp};
 use super::microkernel::Microkernel;
 use crate::cpu::strided::Strided;
 use crate::engine::{Matrix, Strides};
-use crate::plan::cpu::tuning::{GENERAL_TILE_ROWS, MAX_TINY_SIDE};
+use crate::plan::cpu::tuning::{
+    GENERAL_TILE_ROWS, MAX_NARROW_STEPS, MAX_TINY_GEMV_BYTES, MAX_TINY_SIDE,
+};
 
 /// The widest tile of one row. It has enough sums to hide the latency of an FMA.
 const ROW_REGISTERS: usize = 8;
@@ -32,6 +34,16 @@ pub(crate) unsafe fn multiply_tiny<T: Float>(
     let sizes = [c.rows(), c.columns(), a.columns()];
     let kernel = TinyKernel { sizes, scalars, a: reals(a), b: reals(b), c: reals(c) };
     Level::run_once(&kernel)
+}
+
+/// True if the tiles suit one row times `b`, which has contiguous rows. What the widest leaves over
+/// goes a register at a time, and waits for each FMA.
+#[inline(always)]
+pub(crate) fn suits_one_row(b: &Matrix) -> bool {
+    let register = Level::active().map_or(1, Level::lanes::<u8>);
+    let left = (b.columns() * b.element().size()) & (ROW_REGISTERS * register - 1);
+    b.bytes() <= MAX_TINY_GEMV_BYTES
+        && (left <= register || left * b.rows() <= MAX_NARROW_STEPS * register)
 }
 
 struct TinyKernel<T> {

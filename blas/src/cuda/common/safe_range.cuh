@@ -30,24 +30,24 @@ INLINE Scalar reciprocal(Scalar value) {
     return safe_reciprocal(value * scale) * scale;
 }
 
+// The power of two that gives a value a reciprocal which is a normal number.
+INLINE Real divisor_scale(Scalar value) {
+    constexpr Real LIMIT = DIVISOR_RANGE[0], SCALE = DIVISOR_RANGE[1];
+    return l1_norm(value) > LIMIT ? 1 / SCALE : l1_norm(value) < 1 / LIMIT ? SCALE : 1;
+}
+
 // Divides by a value that is at least as large, however tiny or huge. Dividing by zero gives zero.
 struct Divisor {
     Real scale;
     Scalar inverse;
 
     static INLINE Divisor of(Scalar value) {
-        const Real scale = safe_scale(l1_norm(value));
-        return {scale, l1_norm(value) == 0 ? scalar(0) : safe_reciprocal(value * scale)};
+        const Real scale = divisor_scale(value);
+        return {scale, l1_norm(value) == 0 ? scalar(0) : reciprocal(value * scale)};
     }
 
     INLINE Scalar operator()(Scalar value) const { return value * scale * inverse; }
 };
-
-// The power of two that gives a value a reciprocal which is a normal number.
-INLINE Real divisor_scale(Scalar value) {
-    constexpr Real LIMIT = DIVISOR_RANGE[0], SCALE = DIVISOR_RANGE[1];
-    return l1_norm(value) > LIMIT ? 1 / SCALE : l1_norm(value) < 1 / LIMIT ? SCALE : 1;
-}
 
 // 2^exponent, for the exponent of a normal f64.
 INLINE f64 power_of_two(i64 exponent) {

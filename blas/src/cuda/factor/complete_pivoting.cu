@@ -1,9 +1,9 @@
-// The right-looking LU factorisation with complete pivoting, as in LAPACK's getc2. A block takes one
-// dense row-major matrix, and each step searches the entries that it updates.
+// The right-looking LU factorisation with complete pivoting, as in LAPACK's getc2. A block takes
+// one dense row-major matrix, and each step searches the entries that it updates.
 
 struct Arguments {
     Task task;
-    f64 tolerance;
+    f64 tolerance, least_normal;
 };
 
 // What a search of the trailing matrix has found.
@@ -64,8 +64,12 @@ KERNEL(const Arguments args) {
 
         const u64 pivot = step * n + step, height = m - step - 1, width = n - step - 1;
         const Divisor divide = Divisor::of(a[pivot]);
-        for (u64 i = 1 + threadIdx.x; i <= height; i += THREADS)
-            a[pivot + i * n] = divide(a[pivot + i * n]);
+        for (u64 own = pivot + (1 + threadIdx.x) * n; own < m * n; own += THREADS * n) {
+            const Real lost = l1_norm(a[own]) / args.tolerance / args.tolerance;
+            a[own] = divide(a[own]);
+            // The multiplier's own term is of no more use, so it passes this on to its row.
+            terms[own] = l1_norm(a[own]) < args.least_normal ? lost : 0;
+        }
         __syncthreads();
 
         search = {};
@@ -73,7 +77,7 @@ KERNEL(const Arguments args) {
             const u64 down = (1 + entry / width) * n, above = pivot + 1 + entry % width;
             const Scalar factor = a[pivot + down];
             const Scalar value = a[above + down] - factor * a[above];
-            const Real term = larger(terms[above + down],
+            const Real term = larger(larger(terms[above + down], terms[pivot + down]),
                                      l1_norm(factor) * larger(l1_norm(a[above]), terms[above]));
             a[above + down] = value;
             terms[above + down] = term;

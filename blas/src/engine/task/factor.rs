@@ -99,7 +99,8 @@ impl FactorTask {
 /// `P A Q = L U` in place, with complete pivoting, for a tall or square `a`.
 ///
 /// A matrix is singular if the largest entry of a trailing matrix is no larger than the rounding
-/// error of the largest term that has gone into any of its entries.
+/// error of the largest term that has gone into any of its entries. An entry whose multiplier
+/// underflows is lost, and counts as so large a term that it must be negligible beside every pivot.
 #[derive(Debug)]
 pub(crate) struct CompletePivotingTask {
     /// A dense row-major matrix, as all the operands are.

@@ -50,6 +50,8 @@ pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
 pub(crate) const MAX_TINY_SIDE: usize = 16;
 /// The same tiles take a vector times a matrix of up to this size, which is in the cache. Fixed.
 pub(crate) const MAX_TINY_GEMV_BYTES: usize = 128 << 10;
+/// Up to so many steps of its narrow tiles, that is still faster than the general `gemv`. Fixed.
+pub(crate) const MAX_NARROW_STEPS: usize = 128;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
 /// How far beyond the current group of small matrices their batch is prefetched.
@@ -126,6 +128,8 @@ pub(crate) const CHOLESKY_WIDTHS: &[[usize; 2]] =
     &[[MAX_LONE_CHOLESKY + 1, 64], [768, 128], [4096, 256]];
 /// The same for QR, whose panel is one block reflector. Fixed.
 pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [512, 40], [3072, 64]];
+/// A matrix with more rows for each column is nearly all panel, and stays with the recursion. Fixed.
+pub(crate) const MAX_LOOK_AHEAD_ASPECT: usize = 8;
 /// The most reals in a row of one matrix that Cholesky factorises in a single kernel. Its factor
 /// then stays in the second-level cache. Fixed.
 pub(crate) const MAX_LONE_CHOLESKY: usize = 256;
@@ -181,7 +185,10 @@ pub(crate) const STREAMS: usize = 6;
 pub(crate) const MAX_ADJACENT_ROWS: usize = 1024;
 /// Threads share such rows in multiples of this many, which fill whole cache lines.
 pub(crate) const ADJACENT_ROW_UNIT: usize = 16;
-/// A few long rows are cut into segments that threads can share: at most this many in all. Fixed.
-pub(crate) const MAX_SEGMENTS: usize = 256;
+/// A few long rows are cut into segments that threads can share. One thread joins their results, so
+/// there is only one for so many entries. Fixed.
+pub(crate) const ENTRIES_PER_SEGMENT: usize = 16 * CHUNK;
+/// But if the rows have so many chunks, their segments are between these numbers in all. Fixed.
+pub(crate) const SEGMENTS: [usize; 2] = [256, 16_384];
 /// A vector up to this long is reduced without a grid, since no second thread would gain anything.
 pub(crate) const MAX_LONE_LEN: usize = 16 * CHUNK;

@@ -52,7 +52,7 @@ pub(crate) struct InitialSpan<F> {
 #[derive(Clone, Copy)]
 pub(crate) struct Cut {
     /// The number of passes before it.
-    inner: usize,
+    pub inner: usize,
     /// The number of transforms that they make.
     pub transforms: usize,
 }

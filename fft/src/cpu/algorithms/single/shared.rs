@@ -12,7 +12,9 @@ use warpmath_simt::{
 use super::{Runs, SingleTransform};
 use crate::cpu::job::Job;
 use crate::cpu::kernels::cooley_tukey::Cut;
-use crate::cpu::tuning::{MAX_JOINED_TRANSFORMS, SHARED_COLUMNS, SHARED_CYCLES_PER_KIB};
+use crate::cpu::tuning::{
+    MAX_JOINED_TRANSFORMS, SHARED_COLUMNS, SHARED_CYCLES_PER_KIB, STAGE_CYCLES,
+};
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -27,6 +29,9 @@ enum Stage {
     Outer,
 }
 
+/// A cut, and the launches that go with it: each has a stage, its blocks if any, and its cycles.
+type Stages = (Cut, [(Stage, usize, usize); 3]);
+
 impl<T: Float> SingleTransform<T> {
     /// The points in a cache line.
     const LINE_POINTS: usize = CACHE_LINE / size_of::<[T; 2]>();
@@ -40,7 +45,8 @@ impl<T: Float> SingleTransform<T> {
     /// True if so many `lines` would leave most threads idle, and are long enough to share.
     #[inline(always)]
     pub(super) fn is_worth_sharing(&self, executor: &Executor, lines: usize) -> bool {
-        Grid::threads_for(self.stage_cycles()) > 1 && 2 * lines <= executor.threads()
+        let useful = Grid::threads_for(self.stage_cycles());
+        2 * lines <= useful && 2 * lines <= executor.threads()
     }
 
     /// Runs the job a line at a time.
@@ -53,31 +59,16 @@ impl<T: Float> SingleTransform<T> {
         executor: &mut Executor,
         job: &Job<T>,
     ) -> Result<(), Error> {
-        let (cycles, columns) = (self.stage_cycles(), self.positions.len());
-        let threads = executor.threads().min(Grid::threads_for(cycles));
-        let is_even = |blocks: usize| blocks.is_multiple_of(threads) || blocks >= 4 * threads;
-        let joined =
-            self.passes.cuts().take_while(|cut| cut.transforms <= MAX_JOINED_TRANSFORMS).find(
-                |cut| {
-                    self.first_pass.is_none()
-                        && cut.transforms.is_multiple_of(Self::LINE_POINTS)
-                        && is_even(cut.transforms / Self::LINE_POINTS)
-                },
-            );
-        let cut = (joined.or(self.passes.cuts().find(|cut| is_even(cut.transforms))))
-            .or(self.passes.cuts().last())
-            .expect("a single transform has a later pass");
-        let outer = (Stage::Outer, columns / cut.transforms, cycles);
-        let stages: &[_] = match joined {
-            Some(_) => {
-                &[(Stage::FirstAndInner, cut.transforms / Self::LINE_POINTS, 2 * cycles), outer]
-            }
-            None => &[
-                (Stage::First, (columns / self.columns_in_block()).max(1), cycles),
-                (Stage::Inner, cut.transforms, cycles),
-                outer,
-            ],
+        let threads = executor.threads().min(Grid::threads_for(self.stage_cycles()));
+        let time = |stages: &Stages| {
+            let of_stage = |&(_, blocks, cycles): &(_, usize, usize)| match blocks {
+                0 => 0,
+                _ => STAGE_CYCLES + cycles.div_ceil(blocks) * blocks.div_ceil(threads),
+            };
+            stages.1.iter().map(of_stage).sum::<usize>()
         };
+        let choices = self.passes.cuts().flat_map(|cut| self.stages(cut)).flatten();
+        let (cut, stages) = choices.min_by_key(time).expect("a single transform has a later pass");
         for job in (0..job.count()).map(|line| job.only_line(line)) {
             let to = job.output().line(0);
             let works_in_output = self.work_reals == self.reals()
@@ -86,14 +77,33 @@ impl<T: Float> SingleTransform<T> {
             let buffer =
                 Shared::lease(if works_in_output { 0 } else { self.work_reals * size_of::<T>() })?;
             let work = Global::new(if works_in_output { to } else { buffer.start().cast() });
-            for &(stage, blocks, cycles) in stages {
-                let grid = Grid::new(blocks, cycles.div_ceil(blocks))
+            for (stage, blocks, cycles) in stages.into_iter().filter(|stage| stage.1 > 0) {
+                // The data is with all the threads already, so even a short stage goes to all.
+                let grid = Grid::new(blocks, cycles.max(self.stage_cycles()).div_ceil(blocks))
                     .with_shared(self.first_pass_reals() * size_of::<T>());
                 executor
                     .launch(grid, &StageKernel { single: self, job: &job, work, cut, stage })?;
             }
         }
         Ok(())
+    }
+
+    /// The launches for `cut`: with the first pass apart, and if it can be, joined to those after it.
+    fn stages(&self, cut: Cut) -> [Option<Stages>; 2] {
+        let (columns, transforms) = (self.positions.len(), cut.transforms);
+        let per_pass = 3 * self.stage_cycles() / (1 + self.passes.cuts().count());
+        let (before, all) = (per_pass * cut.inner, 3 * self.stage_cycles());
+        let outer = (Stage::Outer, columns / transforms, all - per_pass - before);
+        let apart = [
+            (Stage::First, (columns / self.columns_in_block()).max(1), per_pass),
+            (Stage::Inner, if cut.inner > 0 { transforms } else { 0 }, before),
+            outer,
+        ];
+        let can_join = self.first_pass.is_none()
+            && transforms.is_multiple_of(Self::LINE_POINTS)
+            && transforms <= MAX_JOINED_TRANSFORMS;
+        let both = (Stage::FirstAndInner, transforms / Self::LINE_POINTS, per_pass + before);
+        [Some((cut, apart)), can_join.then_some((cut, [both, (Stage::Inner, 0, 0), outer]))]
     }
 
     fn columns_in_block(&self) -> usize {
