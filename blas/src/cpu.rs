@@ -109,7 +109,7 @@ impl Engine for Executor<'_> {
     }
 
     fn update(&mut self, task: &UpdateTask) -> Result<()> {
-        Ok(for_scalar!(task.y.element(), T, COMPLEX => update::run::<T, COMPLEX>(self, task))?)
+        Ok(for_scalar!(task.y.element(), T, _COMPLEX => update::run::<T>(self, task))?)
     }
 
     fn reduce(&mut self, task: &ReduceTask) -> Result<()> {

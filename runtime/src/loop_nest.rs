@@ -45,10 +45,14 @@ impl<const N: usize> Loop<N> {
     }
 
     #[inline(always)]
-    fn advance(&self, offsets: [isize; N], steps: usize) -> [isize; N] {
-        std::array::from_fn(|i| {
-            offsets[i].wrapping_add(self.strides[i].wrapping_mul(steps as isize))
-        })
+    fn advance(&self, mut offsets: [isize; N], steps: usize) -> [isize; N] {
+        let mut i = 0;
+        // Every kernel inlines this, and an iterator here would add to the time of each build.
+        while i < N {
+            offsets[i] = offsets[i].wrapping_add(self.strides[i].wrapping_mul(steps as isize));
+            i += 1;
+        }
+        offsets
     }
 }
 
@@ -172,7 +176,17 @@ impl<const N: usize> LoopNest<N> {
 
     /// Where each operand is in iteration `index`.
     #[inline(always)]
-    pub fn offsets(&self, mut index: usize) -> [isize; N] {
+    pub fn offsets(&self, index: usize) -> [isize; N] {
+        if self.outer.is_empty() {
+            self.inner.advance([0; N], index)
+        } else {
+            self.nested_offsets(index)
+        }
+    }
+
+    /// Its divisions take longer than a call, and a loop in every kernel would lengthen the build.
+    #[inline(never)]
+    fn nested_offsets(&self, mut index: usize) -> [isize; N] {
         let (mut offsets, mut current) = ([0; N], &self.inner);
         for next in &self.outer {
             (offsets, index) = (current.advance(offsets, index % current.len), index / current.len);

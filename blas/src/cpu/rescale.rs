@@ -1,10 +1,7 @@
 //! The kernel that scales results back after an equilibration, as a [`Rescaling`] says.
 
-use std::marker::PhantomData;
-use std::ops::Range;
-
 use warpmath_device::Result;
-use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid};
 
 use super::entries::{are_zero, scale_entry};
 use crate::engine::{Matrix, RescaleTask};
@@ -15,19 +12,8 @@ pub(super) fn run<T: Float, const COMPLEX: bool>(
     task: &RescaleTask,
 ) -> Result<(), Error> {
     let grid = Grid::new(task.batch.count(), 5 + (task.x.rows() + task.x.columns()) / 8);
-    executor.launch(grid, &RescaleKernel::<T, COMPLEX> { task, real: PhantomData })
-}
-
-/// The rescaling kernel. Each block of the grid takes one matrix.
-struct RescaleKernel<'a, T, const COMPLEX: bool> {
-    task: &'a RescaleTask,
-    real: PhantomData<T>,
-}
-
-impl<T: Float, const COMPLEX: bool> Kernel for RescaleKernel<'_, T, COMPLEX> {
-    #[inline(always)]
-    fn run<W: Warp>(&self, _: W, blocks: Range<usize>, _: &mut Shared) {
-        let RescaleTask { kind, x, row_exponents, column_exponents, batch } = self.task;
+    executor.launch_scalar(grid, &|blocks, _| {
+        let RescaleTask { kind, x, row_exponents, column_exponents, batch } = task;
         let exponents = |all: &Matrix, offset: isize| {
             // SAFETY: exponents are contiguous, and nothing writes them meanwhile.
             unsafe {
@@ -46,10 +32,10 @@ impl<T: Float, const COMPLEX: bool> Kernel for RescaleKernel<'_, T, COMPLEX> {
                 unsafe { rescale::<T, COMPLEX>(*kind, &x.at(offsets), rows, columns) };
             }
         }
-    }
+    })
 }
 
-/// Scales one matrix. It is rare, and not vector code, so all instruction sets share one copy.
+/// Scales one matrix, which is rare.
 ///
 /// # Safety
 /// `x` must be this thread's to write, and have a column for each of `columns`.

@@ -10,27 +10,27 @@ use super::interleaved::{alternating, complex_times};
 use crate::engine::{Update, UpdateTask};
 use crate::plan::cpu::tuning::UPDATED_ENTRIES;
 
-pub(super) fn run<T: Float, const COMPLEX: bool>(
-    executor: &mut Executor,
-    task: &UpdateTask,
-) -> Result<(), Error> {
-    let kernel = UpdateKernel::<T, COMPLEX> { task, real: PhantomData };
+pub(super) fn run<T: Float>(executor: &mut Executor, task: &UpdateTask) -> Result<(), Error> {
+    let kernel = UpdateKernel::<T> { task, real: PhantomData };
     let cycles = UPDATED_ENTRIES * task.y.element().size() / 16;
     executor.launch(Grid::new(task.batch.count().div_ceil(UPDATED_ENTRIES), cycles), &kernel)
 }
 
-struct UpdateKernel<'a, T, const COMPLEX: bool> {
+struct UpdateKernel<'a, T> {
     task: &'a UpdateTask,
     real: PhantomData<T>,
 }
 
-impl<T: Float, const COMPLEX: bool> Kernel for UpdateKernel<'_, T, COMPLEX> {
+impl<T: Float> Kernel for UpdateKernel<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, _: &mut Shared) {
         let UpdateTask { kind, ref x, alpha, cosine, ref batch, .. } = *self.task;
         let entries =
             blocks.start * UPDATED_ENTRIES..batch.count().min(blocks.end * UPDATED_ENTRIES);
-        let value = alternating(warp, [alpha.re, if COMPLEX { alpha.im } else { alpha.re }]);
+        let value = alternating(
+            warp,
+            [alpha.re, if self.task.y.parts() == 2 { alpha.im } else { alpha.re }],
+        );
         let sign = alternating(warp, [1.0, x.map_or(1.0, |x| x.imaginary_sign())]);
         let cosine = Lanes::splat(warp, T::nearest(cosine));
         macro_rules! each {
@@ -68,10 +68,10 @@ impl<T: Float, const COMPLEX: bool> Kernel for UpdateKernel<'_, T, COMPLEX> {
     }
 }
 
-impl<T: Float, const COMPLEX: bool> UpdateKernel<'_, T, COMPLEX> {
+impl<T: Float> UpdateKernel<'_, T> {
     #[inline(always)]
     fn scaled<W: Warp>(values: Lanes<T, W>, factor: Complex64) -> Lanes<T, W> {
-        if COMPLEX && factor.im != 0.0 {
+        if factor.im != 0.0 {
             complex_times(values, factor)
         } else {
             values * Lanes::splat(values.warp(), T::nearest(factor.re))
@@ -87,21 +87,21 @@ impl<T: Float, const COMPLEX: bool> UpdateKernel<'_, T, COMPLEX> {
         entries: Range<usize>,
         new: impl Fn(Lanes<T, W>, Lanes<T, W>) -> (Lanes<T, W>, Option<Lanes<T, W>>),
     ) {
-        let (UpdateTask { y, x, batch, .. }, parts) = (self.task, 1 + usize::from(COMPLEX));
+        let (UpdateTask { y, x, batch, .. }, parts) = (self.task, self.task.y.parts());
         let x = x.as_ref().filter(|_| HAS_X);
         assert_eq!(x.is_some(), HAS_X);
         let strides = [y.step(batch), x.map_or(1, |x| x.step(batch))];
-        let whole = Lanes::<T, W>::COUNT / parts;
+        let lanes = Lanes::<T, W>::COUNT;
         for run in batch.runs(entries) {
             let first_y = y.at(run.offsets).start().cast::<T>();
             let first_x = x.map_or(std::ptr::null_mut(), |x| x.at(run.offsets).start().cast::<T>());
             macro_rules! change {
-                ($entry:expr, $strides:expr, $count:expr) => {
+                ($real:expr, $strides:expr, $reals:expr) => {
                     // SAFETY: these entries are in the run, which is this block's.
                     unsafe {
-                        let y = first_y.offset(($entry * parts) as isize * $strides[0]);
-                        let x = first_x.wrapping_offset(($entry * parts) as isize * $strides[1]);
-                        let reals = $count * parts;
+                        let y = first_y.offset($real as isize * $strides[0]);
+                        let x = first_x.wrapping_offset($real as isize * $strides[1]);
+                        let reals = $reals;
                         let old_x = if HAS_X {
                             Lanes::load_first(warp, x, reals)
                         } else {
@@ -115,12 +115,12 @@ impl<T: Float, const COMPLEX: bool> UpdateKernel<'_, T, COMPLEX> {
                     }
                 };
             }
-            let registers = if strides == [1; 2] { run.len / whole } else { 0 };
+            let registers = if strides == [1; 2] { run.len * parts / lanes } else { 0 };
             for register in 0..registers {
-                change!(register * whole, [1; 2], whole);
+                change!((register * lanes), [1; 2], lanes);
             }
-            for entry in registers * whole..run.len {
-                change!(entry, strides, 1);
+            for entry in (registers * lanes) >> (parts - 1)..run.len {
+                change!((entry * parts), strides, parts);
             }
         }
     }

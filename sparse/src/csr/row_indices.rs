@@ -1,7 +1,5 @@
 //! The row index of each triplet, run-length encoded while the rows ascend.
 
-use std::iter::repeat_n;
-
 use warpmath_device::Result;
 use warpmath_runtime::memory::{push, reserve, reserve_exact, zeros};
 
@@ -44,8 +42,15 @@ impl RowIndices {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        let ordered = self.runs.iter().flat_map(|&(row, len)| repeat_n(row, len));
-        ordered.chain(self.rest.iter().copied())
+        // Adapters would give each user of this several copies of its loop to compile.
+        let (mut runs, mut rest, mut run) = (self.runs.iter(), self.rest.iter(), (0, 0));
+        std::iter::from_fn(move || {
+            if run.1 == 0 {
+                run = runs.next().copied().or_else(|| Some((*rest.next()?, 1)))?;
+            }
+            run.1 -= 1;
+            Some(run.0)
+        })
     }
 
     pub fn are_ordered(&self) -> bool {

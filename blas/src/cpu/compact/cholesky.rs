@@ -38,9 +38,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                         if !is_safe(square) {
                             // A power of two, which changes no rounding.
                             let factor = *scale.insert(safe_scale(square).sqrt());
-                            for i in j + 1..N {
-                                a.set(i, j, a.get(i, j).scaled(factor));
-                            }
+                            Self { entries: a, ..self }.scale_column([j + 1, j], factor);
                             square = square * factor * factor;
                         }
                         let reciprocal = constant(a.warp, 1.0) / square;

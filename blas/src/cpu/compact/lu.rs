@@ -93,16 +93,14 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         [first_row, j]: [usize; 2],
         failures: &mut Failures,
     ) -> Split<T, W, COMPLEX> {
-        let (a, zero) = (self.entries, Lanes::zero(self.entries.warp));
+        let zero = Lanes::zero(self.entries.warp);
         if is_safe(pivot.l1_norm()) {
             return pivot.unscaled_reciprocal();
         }
         let (scale, is_zero) = (pivot_scale(pivot), pivot.l1_norm().equals(zero));
         note_failures(failures, is_zero.votes(), j);
-        for i in first_row..self.shape[0] {
-            // SAFETY: `i` is a row of the panel.
-            unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
-        }
+        // SAFETY: the caller vouches for the column.
+        unsafe { self.scale_column([first_row, j], scale) };
         Split::select(is_zero, Split::real(zero), reciprocal(pivot.scaled(scale)))
     }
 

@@ -192,10 +192,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactMatrix<T, W, COMPLEX> {
             unsafe {
                 let theirs = self.gather(others, column);
                 unroll!(lane in 0..Lanes::<T, W>::COUNT => {
-                    unroll!(part in 0..Self::PARTS => {
+                    for part in 0..Self::PARTS {
                         let at = |row| self.reals.at(row, column).add(part * lanes + lane);
                         *at(others[lane]) = *at(row);
-                    });
+                    }
                 });
                 self.set(row, column, theirs);
             }

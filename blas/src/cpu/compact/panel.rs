@@ -1,6 +1,6 @@
 //! A panel: the matrices in scratch that an unblocked factorisation works on.
 
-use warpmath_simt::{Float, MAX_LANES, Warp};
+use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 
 use super::matrix::CompactMatrix;
 
@@ -34,10 +34,30 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     pub fn is_spread(self) -> bool {
         self.top < self.shape[0]
     }
+
+    /// Multiplies column `j` by `scale`, from `first_row` on. Only extreme pivots need that, so all
+    /// kernels share one copy.
+    ///
+    /// # Safety
+    /// The panel must be valid, and have that column.
+    #[cold]
+    #[inline(always)]
+    pub unsafe fn scale_column(self, [first_row, j]: [usize; 2], scale: Lanes<T, W>) {
+        let Self { entries: a, shape: [rows, _], .. } = self;
+        a.warp.codelet(
+            #[inline(always)]
+            move || {
+                for i in first_row..rows {
+                    // SAFETY: `i` is a row of the panel.
+                    unsafe { a.set(i, j, a.get(i, j).scaled(scale)) };
+                }
+            },
+        );
+    }
 }
 
 /// Calls the method `$short` for the number of columns of a panel that is not spread, if whole rows
-/// fit the registers and the instruction set has fixed-size kernels, and else `$long`.
+/// fit the registers, as complex ones do only up to 4, and the instruction set has fixed-size kernels, and else `$long`.
 macro_rules! by_row_length {
     ($panel:ident, $short:ident or $long:path, $($arguments:expr),*) => {
         if const { W::HAS_FIXED_SIZE_KERNELS } {
@@ -45,10 +65,10 @@ macro_rules! by_row_length {
                 2 => $panel.$short::<2>($($arguments),*),
                 3 => $panel.$short::<3>($($arguments),*),
                 4 => $panel.$short::<4>($($arguments),*),
-                5 => $panel.$short::<5>($($arguments),*),
-                6 => $panel.$short::<6>($($arguments),*),
-                7 => $panel.$short::<7>($($arguments),*),
-                8 => $panel.$short::<8>($($arguments),*),
+                5 if const { !COMPLEX } => $panel.$short::<5>($($arguments),*),
+                6 if const { !COMPLEX } => $panel.$short::<6>($($arguments),*),
+                7 if const { !COMPLEX } => $panel.$short::<7>($($arguments),*),
+                8 if const { !COMPLEX } => $panel.$short::<8>($($arguments),*),
                 _ => $long($panel, $($arguments),*),
             }
         } else {

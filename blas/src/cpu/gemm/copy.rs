@@ -112,16 +112,14 @@ impl<T: Float> Strided<T> {
                     }
                 }
             }
-            self.starting_at(whole_rows, 0).copy_entries(
-                to.starting_at(whole_rows, 0),
-                rows - whole_rows,
-                whole_columns,
-            );
-            self.starting_at(0, whole_columns).copy_entries(
-                to.starting_at(0, whole_columns),
-                rows,
-                columns - whole_columns,
-            );
+            if whole_rows < rows {
+                let to = to.starting_at(whole_rows, 0);
+                self.starting_at(whole_rows, 0).copy_entries(to, rows - whole_rows, whole_columns);
+            }
+            if whole_columns < columns {
+                let to = to.starting_at(0, whole_columns);
+                self.starting_at(0, whole_columns).copy_entries(to, rows, columns - whole_columns);
+            }
         }
     }
 
@@ -129,7 +127,7 @@ impl<T: Float> Strided<T> {
     ///
     /// # Safety
     /// The entries must be readable here and writable in `to`.
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn copy_entries(self, to: Self, rows: usize, columns: usize) {
         for column in 0..columns {
             for row in 0..rows {

@@ -7,6 +7,9 @@ use warpmath_simt::{Float, Lanes, Warp, unroll};
 use crate::engine::Matrix;
 use crate::plan::cpu::tuning::COLUMN_CHUNK;
 
+/// The columns that are added up before their sum goes to memory.
+const TOGETHER: usize = 8;
+
 /// The entries of scratch for each row: for each part of `x`, a total in `f64` and a running sum.
 pub(super) const SCRATCH_ENTRIES: usize = 6;
 
@@ -36,33 +39,40 @@ pub(super) unsafe fn gemv_by_columns<T: Float, W: Warp, const COMPLEX: bool>(
         let totals = std::slice::from_raw_parts_mut(scratch.cast::<f64>(), reals * parts);
         let sums = scratch.cast::<f64>().add(reals * parts).cast::<T>();
         totals.fill(0.0);
-        macro_rules! at_a_time {
-            ($columns:literal, $end:expr) => {
-                for _ in 0..($end - column) / $columns {
-                    for part in 0..parts {
-                        let mut factors = [Lanes::zero(warp); $columns];
-                        unroll!(i in 0..$columns => {
-                            factors[i] = Lanes::splat(warp, *entry(&x, column + i).add(part));
-                        });
-                        for at in (0..reals).step_by(lanes) {
-                            let (own, used) = (sums.add(part * reals + at), lanes.min(reals - at));
-                            let mut sum = Lanes::zero(warp);
-                            unroll!(i in 0..$columns => {
-                                let from = entry(&a, column + i).add(at);
-                                sum = Lanes::load_first(warp, from, used).mul_add(factors[i], sum);
-                            });
-                            (sum + Lanes::load_first(warp, own, used)).store_first(own, used);
-                        }
-                    }
-                    column += $columns;
-                }
-            };
-        }
         while column < a.columns() {
             let end = a.columns().min(column + COLUMN_CHUNK);
             sums.write_bytes(0, totals.len());
-            at_a_time!(8, end);
-            at_a_time!(1, end);
+            while column < end {
+                let count = TOGETHER.min(end - column);
+                for part in 0..parts {
+                    let factor = |i: usize| Lanes::splat(warp, *entry(&x, column + i).add(part));
+                    let (sums, mut at) = (sums.add(part * reals), 0);
+                    if count == TOGETHER {
+                        let mut factors = [Lanes::zero(warp); TOGETHER];
+                        unroll!(i in 0..TOGETHER => { factors[i] = factor(i) });
+                        while at + lanes <= reals {
+                            let mut sum = Lanes::zero(warp);
+                            unroll!(i in 0..TOGETHER => {
+                                sum = Lanes::load(warp, entry(&a, column + i).add(at)).mul_add(factors[i], sum);
+                            });
+                            (sum + Lanes::load(warp, sums.add(at))).store(sums.add(at));
+                            at += lanes;
+                        }
+                    }
+                    // The last rows and the last columns go through the same sums, in a plain loop.
+                    while at < reals {
+                        let (mut sum, used) = (Lanes::zero(warp), lanes.min(reals - at));
+                        for i in 0..count {
+                            sum = Lanes::load_first(warp, entry(&a, column + i).add(at), used)
+                                .mul_add(factor(i), sum);
+                        }
+                        (sum + Lanes::load_first(warp, sums.add(at), used))
+                            .store_first(sums.add(at), used);
+                        at += lanes;
+                    }
+                }
+                column += count;
+            }
             for (i, total) in totals.iter_mut().enumerate() {
                 *total += (*sums.add(i)).into();
             }

@@ -153,9 +153,9 @@ impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
         unsafe {
             while at + CHAINS * lanes <= reals {
                 unroll!(chain in 0..CHAINS => {
-                    unroll!(row in 0..ROWS => {
+                    for row in 0..ROWS {
                         values[row] = Lanes::load(warp, rows[row].add(at));
-                    });
+                    }
                     chains[chain] = step(chains[chain], values);
                     at += lanes;
                 });

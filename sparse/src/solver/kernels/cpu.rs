@@ -129,12 +129,9 @@ impl<S: Number> BlockKernel<S> {
                         at += lanes;
                     }
                 }
-                while at + lanes <= end {
-                    self.step::<W, KERNEL>(warp, at, lanes, &mut sums);
+                while at < end {
+                    self.step::<W, KERNEL>(warp, at, lanes.min(end - at), &mut sums);
                     at += lanes;
-                }
-                if at < end {
-                    self.step::<W, KERNEL>(warp, at, end - at, &mut sums);
                 }
                 if const { VectorKernel::ALL[KERNEL].has_sums() } {
                     *self.sums.add(block) = [sums[0].total(true).sum(), sums[1].total(true).sum()];
