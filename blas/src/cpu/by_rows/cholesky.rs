@@ -74,7 +74,13 @@ impl<T: Float> Kernel for CholeskyKernel<'_, T> {
                     strip.solve(l, Triangle::Lower, &weights[..top]);
                     unpack_rows(warp, strip.rows(), transposed(0..top), 1);
 
-                    strip.subtract(l, [top, own.len()], [0, top]);
+                    // The lower left quarter of the block on the diagonal is not needed.
+                    let half = own.len().min(width / parts / 2);
+                    for (first, rows, skipped) in
+                        [(top, half, 0), (top + half, own.len() - half, width / 2)]
+                    {
+                        strip.subtract(l, [first, rows], [0, top], skipped);
+                    }
                     let step = factorise_block(strip, top, &mut weights[own.clone()]);
                     failure =
                         if failure == 0 { step.map_or(0, |step| top + step + 1) } else { failure };

@@ -14,7 +14,7 @@ use crate::cpu::interleaved::alternating;
 use crate::cpu::strided::Strided;
 use crate::engine::{StridedBatch, Strides};
 use crate::plan::cpu::MicroTile;
-use crate::plan::cpu::tuning::{MAX_BLOCK_ROWS, MAX_TILE_ROWS};
+use crate::plan::cpu::tuning::MAX_TILE_ROWS;
 
 /// What a row is multiplied by, to divide it by its pivot.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ impl<T: Float, W: Warp> Strip<T, W> {
     }
 
     /// Subtracts from `rows` rows at `target` the product of their rows of `a` with the `solved`
-    /// rows at `source`.
+    /// rows at `source`. The first `skipped` reals of each row are left alone.
     ///
     /// # Safety
     /// All those rows must exist, and `a` must have those entries.
@@ -88,9 +88,10 @@ impl<T: Float, W: Warp> Strip<T, W> {
         a: Strided<T>,
         [target, rows]: [usize; 2],
         [source, solved]: [usize; 2],
+        skipped: usize,
     ) {
-        let n = self.reals.strides.row as usize;
-        let tile = MicroTile::for_warp::<T, W>(MAX_BLOCK_ROWS, n);
+        let n = self.reals.strides.row as usize - skipped;
+        let tile = MicroTile::for_warp::<T, W>(rows, n);
         let product = Macrokernel {
             count: 1,
             m: rows,
@@ -99,12 +100,12 @@ impl<T: Float, W: Warp> Strip<T, W> {
             alpha: -T::ONE,
             beta: T::ONE,
             a: Strided { next: 0, ..a.starting_at(target, source * self.parts) },
-            b: self.reals.starting_at(source * self.parts, 0),
+            b: self.reals.starting_at(source * self.parts, skipped),
             b_strip: tile.registers * Lanes::<T, W>::COUNT,
-            c: self.rows().starting_at(target, 0),
+            c: self.rows().starting_at(target, skipped),
             stores: Stores::Cached,
         };
-        if solved > 0 {
+        if solved > 0 && rows > 0 {
             // SAFETY: the caller vouches for the operands.
             unsafe { product.run(self.warp, tile, &mut { StridePrefetcher::IDLE }) };
         }
@@ -116,7 +117,7 @@ impl<T: Float, W: Warp> Strip<T, W> {
     /// The strip must have as many rows, and `a` must be a real row-major matrix.
     #[inline(always)]
     pub unsafe fn solve(self, a: Strided<T>, triangle: Triangle, weights: &[Weight<T>]) {
-        let n = weights.len();
+        let (n, scales) = (weights.len(), weights.iter().any(|weight| weight.scale != T::ONE));
         for solved in (0..n).step_by(MAX_TILE_ROWS) {
             let rows = MAX_TILE_ROWS.min(n - solved);
             let (target, source, first, direction) = match triangle {
@@ -126,10 +127,10 @@ impl<T: Float, W: Warp> Strip<T, W> {
             let strides =
                 Strides { row: direction * a.strides.row, column: direction * self.parts as isize };
             let corner = Strided { strides, ..a.starting_at(first, first * self.parts) };
-            let weights = weights.as_ptr().wrapping_add(first);
+            let weights = (weights.as_ptr().wrapping_add(first), scales);
             // SAFETY: the `rows` from `first` on, in this direction, are rows of the triangle.
             unsafe {
-                self.subtract(a, [target, rows], [source, solved]);
+                self.subtract(a, [target, rows], [source, solved], 0);
                 match self.parts {
                     1 => self.solve_corner::<false>(corner, weights, [first, rows], direction),
                     _ => self.solve_corner::<true>(corner, weights, [first, rows], direction),
@@ -139,6 +140,7 @@ impl<T: Float, W: Warp> Strip<T, W> {
     }
 
     /// Solves so many `rows`, from `first` on in `direction`, with the lower triangle of `corner`.
+    /// The scales of the weights are ignored unless `scales` is true.
     ///
     /// # Safety
     /// Those rows must exist, and so must their weights and their entries of `corner`.
@@ -146,7 +148,7 @@ impl<T: Float, W: Warp> Strip<T, W> {
     unsafe fn solve_corner<const COMPLEX: bool>(
         self,
         corner: Strided<T>,
-        weights: *const Weight<T>,
+        (weights, scales): (*const Weight<T>, bool),
         [first, rows]: [usize; 2],
         direction: isize,
     ) {
@@ -178,8 +180,8 @@ impl<T: Float, W: Warp> Strip<T, W> {
                                 true => Interleaved(value).times_fusing_re(factor).0,
                                 false => value * Lanes::splat(warp, factor[0]),
                             };
-                            if scale != T::ONE {
-
+                            if scales {
+                                // The barrier keeps this a branch, and so off the chain of each row.
                                 value = (value * Lanes::splat(warp, scale)).optimization_barrier();
                             }
                             value.store(at);

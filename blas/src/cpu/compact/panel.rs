@@ -57,7 +57,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
 }
 
 /// Calls the method `$short` for the number of columns of a panel that is not spread, if whole rows
-/// fit the registers, as complex ones do only up to 4, and the instruction set has fixed-size kernels, and else `$long`.
+/// fit the registers, as complex ones do only up to 6, and the instruction set has fixed-size kernels, and else `$long`.
 macro_rules! by_row_length {
     ($panel:ident, $short:ident or $long:path, $($arguments:expr),*) => {
         if const { W::HAS_FIXED_SIZE_KERNELS } {
@@ -65,8 +65,8 @@ macro_rules! by_row_length {
                 2 => $panel.$short::<2>($($arguments),*),
                 3 => $panel.$short::<3>($($arguments),*),
                 4 => $panel.$short::<4>($($arguments),*),
-                5 if const { !COMPLEX } => $panel.$short::<5>($($arguments),*),
-                6 if const { !COMPLEX } => $panel.$short::<6>($($arguments),*),
+                5 => $panel.$short::<5>($($arguments),*),
+                6 => $panel.$short::<6>($($arguments),*),
                 7 if const { !COMPLEX } => $panel.$short::<7>($($arguments),*),
                 8 if const { !COMPLEX } => $panel.$short::<8>($($arguments),*),
                 _ => $long($panel, $($arguments),*),
