@@ -7,7 +7,7 @@ use crate::plan::Direction;
 
 /// The factors around a forward transform that give it a direction and a scale. The inverse is the
 /// forward transform between two conjugations, of which the second also scales.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Scaling<T> {
     /// Multiplies the imaginary part of each input.
     pub sign: T,

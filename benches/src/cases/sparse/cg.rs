@@ -73,28 +73,17 @@ pub(super) fn contest<T: Real + Entry>(arena: &Arena, matrix: &str) -> Result<Co
     let mut entries = Entries::new(arena, operands, check, work, (ours, planning))?;
     let plain = Rc::new(PlainCsr::upload(&arena.device, &csr)?);
     if arena.cuda_stream().is_some() {
+        let with_cublas = |arena: &Arena, spmv| {
+            cg::jacobi::<T>(arena, rows, ITERATIONS, spmv, cublas::Level1::<T>::new(arena, rows)?)
+        };
         for (way, algorithm) in cusparse::SPMV_ALGORITHMS {
             entries.peer(("cusparse", way), |arena| {
-                let spmv = cusparse::spmv(arena, plain.clone(), algorithm)?;
-                cg::jacobi::<T>(
-                    arena,
-                    rows,
-                    ITERATIONS,
-                    spmv,
-                    cublas::Level1::<T>::new(arena, rows)?,
-                )
+                with_cublas(arena, cusparse::spmv(arena, plain.clone(), algorithm)?)
             })?;
         }
         for height in cusparse::SLICE_HEIGHTS {
             entries.peer(("cusparse_sell", format!("slices of {height}")), |arena| {
-                let spmv = cusparse::sliced_spmv(arena, &SlicedEll::new(&csr, height)?)?;
-                cg::jacobi::<T>(
-                    arena,
-                    rows,
-                    ITERATIONS,
-                    spmv,
-                    cublas::Level1::<T>::new(arena, rows)?,
-                )
+                with_cublas(arena, cusparse::sliced_spmv(arena, &SlicedEll::new(&csr, height)?)?)
             })?;
         }
     } else {

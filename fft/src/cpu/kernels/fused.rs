@@ -189,6 +189,8 @@ unsafe fn transform<
             let mut work = MaybeUninit::<[[[Lanes<T, W>; ROWS]; MIDDLE]; LAST]>::uninit();
             let work = work.as_mut_ptr().cast::<T>();
             let stores = if UNCACHED { stores } else { Stores::Cached };
+            // Multiplying by 1 would take a tenth of the time, unless the lines come from memory.
+            let is_unscaled = !UNCACHED && *scaling == Scaling::NONE;
             for _ in 0..count {
                 if UNCACHED {
                     let line_bytes = ROWS * columns * size_of::<[T; 2]>();
@@ -202,12 +204,11 @@ unsafe fn transform<
                     for column in (0..2 * columns / lanes).map(|register| register * lanes / 2) {
                         let place = |column: usize| column % LAST * MIDDLE + column / LAST;
                         let row = |i| work.add(2 * ROWS * place(column + i));
-                        first_pass::<T, W, ROWS>(
-                            warp,
-                            (from.add(2 * column), columns),
-                            Some(signs),
-                            row,
-                        );
+                        let top = (from.add(2 * column), columns);
+                        match is_unscaled {
+                            true => first_pass::<T, W, ROWS>(warp, top, None, row),
+                            false => first_pass::<T, W, ROWS>(warp, top, Some(signs), row),
+                        }
                     }
                     if const { MIDDLE > 1 } {
                         for butterfly in 0..LAST * ROWS / lanes {
@@ -223,17 +224,19 @@ unsafe fn transform<
                             );
                         }
                     }
-                    for vector in 0..ROWS * MIDDLE / lanes {
-                        let (at, step) = (vector * reals, 2 * ROWS * MIDDLE);
-                        twiddled_butterfly::<T, W, LAST>(
+                    let ends = (work.cast_const(), to);
+                    match is_unscaled {
+                        true => {
+                            last_pass::<T, W, LAST>(warp, ROWS * MIDDLE, ends, late, None, stores)
+                        }
+                        false => last_pass::<T, W, LAST>(
                             warp,
-                            (work.add(at), step),
-                            late.add(vector * (LAST - 1) * reals),
-                            #[inline(always)]
-                            |k, value| {
-                                value.scaled_by_parts(scale).write(to.add(at + step * k), stores)
-                            },
-                        );
+                            ROWS * MIDDLE,
+                            ends,
+                            late,
+                            Some(scale),
+                            stores,
+                        ),
                     }
                 }
                 (from, to) = (from.wrapping_offset(distances[0]), to.wrapping_offset(distances[1]));
@@ -241,6 +244,38 @@ unsafe fn transform<
             stores.finish();
         },
     );
+}
+
+/// Combines `RADIX` transforms of `span` points in `work` into the line at `to`, times any `scale`.
+///
+/// # Safety
+/// Both must have `RADIX * span` points, and `twiddles` must be those of this pass.
+#[inline(always)]
+unsafe fn last_pass<T: Float, W: Warp, const RADIX: usize>(
+    warp: W,
+    span: usize,
+    (work, to): (*const T, *mut T),
+    twiddles: *const T,
+    scale: Option<Split<T, W>>,
+    stores: Stores,
+) {
+    let (reals, step) = (Split::<T, W>::REALS, 2 * span);
+    for at in (0..span / Lanes::<T, W>::COUNT).map(|vector| vector * reals) {
+        // SAFETY: the vector is within the span, and has `RADIX - 1` twiddles.
+        unsafe {
+            twiddled_butterfly::<T, W, RADIX>(
+                warp,
+                (work.add(at), step),
+                twiddles.add(at * (RADIX - 1)),
+                #[inline(always)]
+                |k, value| {
+                    let value =
+                        if let Some(scale) = scale { value.scaled_by_parts(scale) } else { value };
+                    value.write(to.add(at + step * k), stores)
+                },
+            );
+        }
+    }
 }
 
 /// Combines `RADIX` vectors that are `step` reals apart, all but the first times one of the `factors`.
