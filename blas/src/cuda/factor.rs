@@ -265,6 +265,10 @@ impl BlasKernel for ApplyPlan {
             .flag("IS_Q_ADJOINT", steps.contains(&Step::Ormqr { adjoint: true }))
     }
 
+    fn min_blocks(&self) -> usize {
+        self.min_blocks
+    }
+
     fn threads(&self) -> usize {
         self.threads
     }

@@ -3,7 +3,10 @@
 
 use warpmath_runtime::cuda::WARP;
 
-use super::tuning::{APPLY_COLUMNS, APPLY_THREADS, STAGED_BYTES, STAGED_BYTES_PER_THREAD};
+use super::tuning::{
+    APPLY_COLUMNS, APPLY_THREADS, MAX_SHORT_COLUMN_BYTES, RESIDENT_APPLY_THREADS, STAGED_BYTES,
+    STAGED_BYTES_PER_THREAD,
+};
 use super::{Uplo, aligned_group, group_width, staged_entries};
 use crate::engine::{ApplyTask, Step};
 
@@ -19,6 +22,8 @@ pub(crate) struct ApplyPlan {
     /// The matrices in a block.
     pub group: usize,
     pub threads: usize,
+    /// The blocks that must fit a multiprocessor, which limits the registers of a thread.
+    pub min_blocks: usize,
     /// For each operand's slot, the entries in one access, or 0 if it is not dense.
     pub widths: [usize; 4],
     pub shared_bytes: usize,
@@ -44,16 +49,18 @@ impl ApplyPlan {
             [Step::Laswp { .. }, ..] | [.., Step::Laswp { .. }] => Uplo::Whole,
             _ => Uplo::Lower,
         };
+        let threads =
+            (group * columns).max(group * bytes / STAGED_BYTES_PER_THREAD).next_multiple_of(WARP);
+        let is_short = a.rows() * size <= MAX_SHORT_COLUMN_BYTES;
+        let resident = if is_short { RESIDENT_APPLY_THREADS } else { 0 };
         Self {
             steps: [0, 1, 2].map(|number| steps.get(number).copied()),
             shape: a.shape(),
             uplo,
             columns,
             group,
-
-            threads: (group * columns)
-                .max(group * bytes / STAGED_BYTES_PER_THREAD)
-                .next_multiple_of(WARP),
+            threads,
+            min_blocks: (resident / threads).max(1),
             widths,
             shared_bytes: group * bytes,
         }

@@ -141,7 +141,12 @@ pub(crate) const MAX_ENTRIES_OF_WARP: usize = 2048;
 pub(crate) const APPLY_COLUMNS: usize = 64;
 /// The most right-hand sides of all matrices in such a block, each of which has a thread.
 pub(crate) const APPLY_THREADS: usize = 128;
-/// Such a block has a thread for so many staged bytes, even if some only help to move them.
+/// So many threads of that kernel must fit a multiprocessor. Without a limit, the compiler spends
+/// registers on early loads, and too few blocks overlap.
+pub(crate) const RESIDENT_APPLY_THREADS: usize = 384;
+/// A column of more bytes than this needs all the registers that a thread can have.
+pub(crate) const MAX_SHORT_COLUMN_BYTES: usize = 256;
+/// A block of that kernel has a thread for so many staged bytes, even if some only help to move them.
 pub(crate) const STAGED_BYTES_PER_THREAD: usize = 512;
 /// The threads in a block of a row exchange. Small blocks spread a few columns over the GPU.
 pub(crate) const SWAP_THREADS: usize = 64;
