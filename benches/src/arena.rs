@@ -1,6 +1,7 @@
 //! The device and the threads that all entrants share.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -47,10 +48,10 @@ pub struct Arena {
 impl Arena {
     /// On the CPU every entrant gets `threads`, or else all that there are.
     pub fn new(device: AnyDevice, threads: Option<usize>) -> Result<Self> {
-        ensure!(
-            std::env::var_os("OMP_PROC_BIND").is_none(),
-            "unset OMP_PROC_BIND: with it a peer would pin our threads too"
-        );
+        // It is read once, since LIBXSMM sets it for a moment when another arena's peer starts.
+        static BINDS: LazyLock<bool> =
+            LazyLock::new(|| std::env::var_os("OMP_PROC_BIND").is_some());
+        ensure!(!*BINDS, "unset OMP_PROC_BIND: with it a peer would pin our threads too");
         let threads =
             threads.map_or_else(|| std::thread::available_parallelism().map(usize::from), Ok)?;
         let device =
