@@ -1,7 +1,7 @@
 //! General matrix products: `gemm` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, widen};
+use warpmath_runtime::{Backend, RawView, RawViewMut, widen};
 use warpmath_simt::Executor;
 
 use crate::Operand;
@@ -61,17 +61,10 @@ fn multiply(
 ) -> Result<()> {
     if let Some((_, [a, b, c])) = lone_product(backend, alpha, MAX_TINY_SIDE, a, b, c)
         && c.strides().column == 1
-    {
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a tiny product.
-        unsafe {
-            match a.element() {
-                ElementType::F32 => {
-                    return Ok(multiply_tiny([alpha.re as f32, beta.re as f32], a, b, c)?);
-                }
-                ElementType::F64 => return Ok(multiply_tiny([alpha.re, beta.re], a, b, c)?),
-                _ => {}
-            }
-        }
+        && let Some(outcome) = unsafe { multiply_tiny([alpha, beta], a, b, c) }
+    {
+        return Ok(outcome?);
     }
     multiply_small(routine, backend, [alpha, beta], a, b, c)
 }

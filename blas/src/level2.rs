@@ -1,7 +1,7 @@
 //! Level 2: a matrix and vectors. Each is its routine of level 3, with a single column.
 
 use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
-use warpmath_runtime::{Backend, ElementType, RawViewMut, widen};
+use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::{ONE, ZERO};
 use crate::cpu::{multiply_tiny, suits_one_row};
@@ -168,13 +168,11 @@ fn times_vector<'a>(
         let (row, b, c) = (x.transposed(), a.transposed(), y.transposed());
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
         unsafe {
-            match a.element() {
-                _ if !is_row || !suits_one_row(&b) => {}
-                ElementType::F32 => {
-                    return Ok(multiply_tiny([alpha.re as f32, beta.re as f32], row, b, c)?);
-                }
-                ElementType::F64 => return Ok(multiply_tiny([alpha.re, beta.re], row, b, c)?),
-                _ => {}
+            if is_row
+                && suits_one_row(&b)
+                && let Some(outcome) = multiply_tiny([alpha, beta], row, b, c)
+            {
+                return Ok(outcome?);
             }
             if x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE {
                 return call.executor().reduce(&ReduceTask::lone_gemv([alpha, beta], a, x, y));

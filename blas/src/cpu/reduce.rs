@@ -269,7 +269,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
 struct DotOutput<T, const COMPLEX: bool> {
     /// The next entry of `out`, and the distance to the one after it in reals.
     out: (*mut T, isize),
-    /// The same for the partial results, if there are any.
+    /// The next partial result and the distance to the one after it, if a row has several segments.
     partials: Option<(*mut Partial, usize)>,
     scalars: [Complex64; 2],
 }

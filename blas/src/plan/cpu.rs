@@ -216,7 +216,7 @@ impl Blocking {
             let (rows, columns) = (rows.min(m), columns.min(n));
             rounds.saturating_mul(rows * columns + PACKING_COST * (rows + columns))
         };
-        // Of equally good ones, the last has the longest rows, and so shares the fewest cache lines.
+        // Of equally fast block shapes, the last is the widest, and so shares the fewest cache lines.
         let block = blocks.rev().min_by_key(time).expect("there is a choice");
         // An even `kc` keeps the parts of a complex entry together.
         let kc = k.div_ceil(k.div_ceil(MAX_KC).max(1)).max(1).next_multiple_of(2);

@@ -24,7 +24,8 @@ pub(crate) struct Limits {
 /// Up to this side, checking a product's arguments in general takes longer than the product.
 pub(crate) const TINY_SIDE: usize = 32;
 
-/// The same for a batch of one. With no longer `k`, a product is never split along that.
+/// Up to this side, one product on the CPU skips the general checks. Its `k` is then too short for
+/// split-k, which only the general route has.
 pub(crate) const LONE_SIDE: usize = 256;
 
 /// The most reals in the sums of one update of a trailing matrix.

@@ -143,7 +143,7 @@ impl<T: Float, W: Warp> Strip<T, W> {
     /// The scales of the weights are ignored unless `scales` is true.
     ///
     /// # Safety
-    /// Those rows must exist, and so must their weights and their entries of `corner`.
+    /// The strip must have `rows` rows from `first` on, each with a weight and a row of `corner`.
     #[inline(always)]
     unsafe fn solve_corner<const COMPLEX: bool>(
         self,

@@ -5,6 +5,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use warpmath_device::Complex64;
+use warpmath_runtime::ElementType;
 use warpmath_simt::{Error, Float, Kernel, Lanes, Level, Shared, Stores, Warp};
 
 use super::microkernel::Microkernel;
@@ -17,13 +19,32 @@ use crate::plan::cpu::tuning::{
 /// The widest tile of one row. It has enough sums to hide the latency of an FMA.
 const ROW_REGISTERS: usize = 8;
 
-/// `c = alpha a b + beta c`
+/// `c = alpha a b + beta c`. Returns `None`, having done nothing, unless the entries are `f32` or `f64`.
 ///
 /// # Safety
-/// The matrices must be valid as for a task, be made of `T`, and have the shapes of a product. The
+/// The matrices must be valid as for a task, have one type, and have the shapes of a product. The
 /// rows of `c` must be contiguous, and so must those of a `b` with a side above [`MAX_TINY_SIDE`].
 #[inline(always)]
-pub(crate) unsafe fn multiply_tiny<T: Float>(
+pub(crate) unsafe fn multiply_tiny(
+    [alpha, beta]: [Complex64; 2],
+    a: Matrix,
+    b: Matrix,
+    c: Matrix,
+) -> Option<Result<(), Error>> {
+    // SAFETY: the caller vouches for the matrices, and the reals are their entries.
+    unsafe {
+        match a.element() {
+            ElementType::F32 => Some(multiply([alpha.re as f32, beta.re as f32], a, b, c)),
+            ElementType::F64 => Some(multiply([alpha.re, beta.re], a, b, c)),
+            _ => None,
+        }
+    }
+}
+
+/// # Safety
+/// As for [`multiply_tiny`], and the matrices must be made of `T`.
+#[inline(always)]
+unsafe fn multiply<T: Float>(
     scalars: [T; 2],
     a: Matrix,
     b: Matrix,

@@ -48,9 +48,10 @@ pub(crate) const SMALL_MATRIX_BYTES: usize = 48 << 10;
 pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
 /// Up to this side, one real product is faster with fixed tiles than with well-chosen ones.
 pub(crate) const MAX_TINY_SIDE: usize = 16;
-/// The same tiles take a vector times a matrix of up to this size, which is in the cache. Fixed.
+/// The tiny product's fixed tiles also take a `gemv` whose matrix has up to this size, and so is in
+/// the cache. Fixed.
 pub(crate) const MAX_TINY_GEMV_BYTES: usize = 128 << 10;
-/// Up to so many steps of its narrow tiles, that is still faster than the general `gemv`. Fixed.
+/// Such a `gemv` beats the general one while its one-register tiles take at most so many steps. Fixed.
 pub(crate) const MAX_NARROW_STEPS: usize = 128;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
@@ -123,10 +124,11 @@ pub(crate) fn packed_strip_bytes() -> usize {
 /// efficient, and a narrow one keeps many threads from waiting for it. Fixed.
 pub(crate) const LU_WIDTHS: &[[usize; 2]] =
     &[[256, 48], [768, 64], [1792, 96], [3072, 128], [8192, 256]];
-/// The same for Cholesky, whose panel is only the block on the diagonal. Fixed.
+/// From each order on, the width of Cholesky's panels, both in reals. A panel is only the block on
+/// the diagonal. Fixed.
 pub(crate) const CHOLESKY_WIDTHS: &[[usize; 2]] =
     &[[MAX_LONE_CHOLESKY + 1, 64], [768, 128], [4096, 256]];
-/// The same for QR, whose panel is one block reflector. Fixed.
+/// From each order on, the width of QR's panels, both in reals. A panel is one block reflector. Fixed.
 pub(crate) const QR_WIDTHS: &[[usize; 2]] = &[[128, 32], [512, 40], [3072, 64]];
 /// A matrix with more rows for each column is nearly all panel, and stays with the recursion. Fixed.
 pub(crate) const MAX_LOOK_AHEAD_ASPECT: usize = 8;

@@ -281,7 +281,7 @@ unsafe fn last_pass<T: Float, W: Warp, const RADIX: usize>(
 /// Combines `RADIX` vectors that are `step` reals apart, all but the first times one of the `factors`.
 ///
 /// # Safety
-/// Those vectors and factors must exist.
+/// There must be `RADIX` vectors from `first` on, and `RADIX - 1` at `factors`.
 #[inline(always)]
 unsafe fn twiddled_butterfly<T: Float, W: Warp, const RADIX: usize>(
     warp: W,
