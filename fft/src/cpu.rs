@@ -14,10 +14,11 @@ mod pointwise;
 mod spectrum_product;
 mod tuning;
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::{Complex64, Result};
-use warpmath_runtime::Layout;
+use warpmath_runtime::{Layout, RawView};
 use warpmath_simt::{Error, Executor, Float, Global, Level, Shared, Stores, ThreadPool};
 
 use crate::plan::cpu::CpuModel;
@@ -27,8 +28,9 @@ use algorithms::complex::ComplexTransform;
 use axis::AxisFft;
 use fourier::Unfolded;
 use job::{CachePolicy, Job, Scaling};
-use layout::lines::Lines;
-use tuning::{CYCLES_PER_POINT, SLAB_BYTES};
+use layout::lines::{Lines, StackLine};
+use layout::pack::StridedLines;
+use tuning::{CYCLES_PER_POINT, MAX_LONE_REALS, SLAB_BYTES};
 
 /// The transforms and tables of one plan, with arithmetic in `T`.
 pub(crate) struct Engine<T> {
@@ -147,6 +149,46 @@ impl<T: Float> Engine<T> {
                 Unfolded::Real(real) => real.run_line(pool, [from, to], direction, scaling),
             }
         }
+    }
+
+    /// [`run_lone`](Self::run_lone) for an input and an output with any stride, through the stack.
+    /// Returns `None`, having done nothing, if they are too long for that.
+    ///
+    /// # Safety
+    /// The views must be lines of the program, as [`run`](Self::run) asks of a call's.
+    pub unsafe fn run_lone_strided(
+        &self,
+        pool: &ThreadPool,
+        direction: Direction,
+        views: [&RawView; 2],
+    ) -> Option<Result<(), Error>> {
+        let axis = self.axes.len() - 1;
+        let [from, to] = views.map(|view| StridedLines {
+            start: view.origin(),
+            element: view.element(),
+            distance: 0,
+            stride: view.layout().strides()[axis],
+            len: view.shape()[axis],
+        });
+        if [from, to].iter().any(|line| line.len * line.parts() > MAX_LONE_REALS) {
+            return None;
+        }
+        let mut buffers = [const { MaybeUninit::<StackLine<T>>::uninit() }; 2];
+        let [input, output] = buffers.each_mut().map(|buffer| buffer.as_mut_ptr().cast::<T>());
+        let dense = |line: StridedLines, buffer| {
+            if line.stride == 1 { line.lines().line(0) } else { buffer }
+        };
+        // SAFETY: the caller vouches for the lines, and each buffer holds one.
+        Some(unsafe {
+            if from.stride != 1 {
+                from.copy_run::<T, true>(0..from.len, input);
+            }
+            self.run_lone(pool, axis, direction, dense(from, input), dense(to, output)).map(|()| {
+                if to.stride != 1 {
+                    to.copy_run::<T, false>(0..to.len, output);
+                }
+            })
+        })
     }
 
     /// The most bytes that a call borrows from the pool of scratch.
@@ -268,7 +310,9 @@ impl<'a, 'executor, T: Float> SlabRunner<'a, 'executor, T> {
 
 /// The cost model for the active SIMD level, with arithmetic in `T`.
 fn model<T: Float>() -> Result<CpuModel> {
-    Ok(CpuModel { lanes: Level::active()?.lanes::<T>(), real_bytes: size_of::<T>() })
+    let level = Level::active()?;
+    let has_fixed_size_kernels = level.has_fixed_size_kernels();
+    Ok(CpuModel { lanes: level.lanes::<T>(), real_bytes: size_of::<T>(), has_fixed_size_kernels })
 }
 
 /// The forward transform of `values`. Both backends make Rader's and Bluestein's weights with it.

@@ -10,7 +10,7 @@ use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_runtime::{
     Backend, ElementType, Layout, MAX_RANK, Purpose, RawArray, RawView, RawViewMut, ensure,
 };
-use warpmath_simt::Global;
+use warpmath_simt::{Global, ThreadPool};
 
 use crate::plan::{Direction, Family, Operand, Problem, Program, Region, Role};
 use crate::{cpu, cuda};
@@ -56,13 +56,13 @@ impl LoneLine {
             .then(|| Self { rank, lens: [len, forward.shape[rank - 1]] })
     }
 
-    /// True if `view` is a dense line of `len` with the plan's rank.
+    /// The stride of `view`, if it is a line of `len` with the plan's rank.
     #[inline(always)]
-    fn fits(&self, view: &RawView, len: usize) -> bool {
+    fn stride(&self, view: &RawView, len: usize) -> Option<isize> {
         match (view.layout().shape(), view.layout().strides()) {
-            (&[own], &[1]) => own == len && self.rank == 1,
-            (&[1, own], &[_, 1]) => own == len && self.rank == 2,
-            _ => false,
+            (&[own], &[stride]) if own == len && self.rank == 1 => Some(stride),
+            (&[1, own], &[_, stride]) if own == len && self.rank == 2 => Some(stride),
+            _ => None,
         }
     }
 }
@@ -184,10 +184,12 @@ impl Transform {
             return None;
         };
         let way = direction as usize;
-        if !(lone.fits(from, lone.lens[way]) && lone.fits(to.view(), lone.lens[1 - way])) {
-            return None;
-        }
+        let strides =
+            [lone.stride(from, lone.lens[way])?, lone.stride(to.view(), lone.lens[1 - way])?];
         backend.acquire_read("", "", from).and_then(|()| backend.acquire_write("", "", to)).ok()?;
+        if strides != [1; 2] {
+            return self.run_lone_strided(pool, direction, [from, to.view()]);
+        }
         let (axis, from, to) =
             (lone.rank - 1, from.origin::<u8>().add(0), to.origin::<u8>().add(0));
         // SAFETY: the views are acquired, and each is one dense line of the plan.
@@ -203,6 +205,25 @@ impl Transform {
             }
         };
         Some(outcome.map_err(Into::into))
+    }
+
+    /// The rest of [`run_lone`](Self::run_lone), for acquired lines of which one has a stride.
+    #[inline(never)]
+    fn run_lone_strided(
+        &self,
+        pool: &ThreadPool,
+        direction: Direction,
+        lines: [&RawView; 2],
+    ) -> Option<Result<()>> {
+        // SAFETY: the views are acquired, and each is one line of the plan.
+        let outcome = unsafe {
+            match &self.plan.engine {
+                Engine::CpuF32(engine) => engine.run_lone_strided(pool, direction, lines),
+                Engine::CpuF64(engine) => engine.run_lone_strided(pool, direction, lines),
+                _ => None,
+            }
+        };
+        outcome.map(|outcome| Ok(outcome?))
     }
 
     /// Runs a real transform in place, on lines that are padded to hold their spectra.

@@ -10,6 +10,7 @@ pub(super) mod complex;
 mod correlation;
 pub(super) mod folded;
 mod four_step;
+mod interleaved;
 mod rader;
 pub(super) mod real;
 mod single;

@@ -20,7 +20,7 @@ pub(super) const SHARED_COLUMNS: usize = 16;
 /// The last passes of such a line read this many places that lie whole pages apart, if that saves
 /// a launch. More would compete for the sets of the caches.
 pub(super) const MAX_JOINED_TRANSFORMS: usize = 64;
-/// One real line up to this long is untangled without a grid, and through a buffer on the stack.
+/// One line of up to so many reals is untangled or gathered without a grid, in a buffer on the stack.
 pub(super) const MAX_LONE_REALS: usize = 1024;
 
 // Blocking for the caches.
@@ -96,3 +96,6 @@ pub(super) const TRANSPOSE_BLOCK: usize = 16;
 /// The complex columns, or the rows, of a folded line that a thread transforms at a time. They fill
 /// the widest register.
 pub(super) const FOLDED_BAND: usize = 16;
+/// So few points are untangled one at a time. They were just stored that way, and a wide load of them
+/// would stall.
+pub(super) const MAX_UNTANGLED_BY_POINTS: usize = 8;

@@ -4,12 +4,13 @@
 //! The model knows neither the threads nor the core that it runs on, so neither can change a
 //! result's bits.
 
+mod interleaved;
 mod recipe;
 mod tuning;
 
 pub(crate) use recipe::{BatchedRecipe, FirstPass, Leaf, Recipe};
-pub(crate) use tuning::MAX_RADIX;
 use tuning::*;
+pub(crate) use tuning::{MAX_INTERLEAVED_LEN, MAX_RADIX, MAX_UNROLLED_INTERLEAVED};
 
 use super::numbers::{divisors, gcd, largest_prime_factor, prime_factors};
 use super::{bluestein, cheapest};
@@ -20,6 +21,8 @@ pub(crate) struct CpuModel {
     /// The reals in a register.
     pub lanes: usize,
     pub real_bytes: usize,
+    /// True if the level has the kernels of a [`Recipe::Interleaved`].
+    pub has_fixed_size_kernels: bool,
 }
 
 impl CpuModel {
@@ -65,6 +68,9 @@ impl CpuModel {
     fn direct(self, len: usize, lines: usize) -> Option<(f64, Recipe)> {
         if 2 * len * self.real_bytes >= FOUR_STEP_BYTES {
             return self.four_step(len);
+        }
+        if let Some(interleaved) = self.interleaved(len, lines) {
+            return Some(interleaved);
         }
         let batched = (len <= MAX_BATCHED_LEN).then(|| self.batched(len, lines));
         let rows = divisors(len).into_iter().filter(|&rows| rows >= self.lanes && rows < len);
@@ -205,12 +211,12 @@ fn radices(len: usize) -> Option<Vec<usize>> {
 mod tests {
     use super::*;
 
-    const AVX2: CpuModel = CpuModel { lanes: 4, real_bytes: 8 };
+    const AVX2: CpuModel = CpuModel { lanes: 4, real_bytes: 8, has_fixed_size_kernels: true };
 
     #[test]
     fn every_length_has_a_recipe_of_that_length() {
         for lanes in [2, 16] {
-            let model = CpuModel { lanes, real_bytes: 4 };
+            let model = CpuModel { lanes, real_bytes: 4, has_fixed_size_kernels: lanes > 2 };
             for len in (1..300).chain([
                 4093,
                 65537,
@@ -228,6 +234,7 @@ mod tests {
     #[test]
     fn each_kind_of_length_gets_its_algorithm() {
         assert_eq!(AVX2.recipe(1000, 1).to_string(), "8 x 5 x 5 x 5");
+        assert_eq!(AVX2.recipe(24, 1).to_string(), "12 x 2, interleaved");
         assert_eq!(AVX2.recipe(7, 1000).to_string(), "7, a line in each lane");
         assert!(matches!(AVX2.recipe(1 << 20, 1), Recipe::FourStep(_)));
         assert!(matches!(AVX2.recipe(1009, 1), Recipe::Rader(_)));

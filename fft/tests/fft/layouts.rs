@@ -96,3 +96,21 @@ fn cosine_and_sine_transforms_take_any_axes_norm_and_layout() {
 fn convolutions_take_any_axes_norm_and_layout() {
     check_random(&[Kind::ComplexConvolution, Kind::RealConvolution], 4000);
 }
+
+/// On the CPU these take routes of their own, by the length and by the strides.
+#[test]
+fn one_line_or_a_few_take_any_norm_and_layout() {
+    let lens = (1..=52).chain([60, 68, 100, 255, 378, 486, 511, 512, 513, 1022, 1024, 1026]);
+    let mut cases = vec![];
+    for (seed, len) in (0..).zip(lens) {
+        for (kind, precision) in
+            [Kind::Complex, Kind::Real].into_iter().flat_map(|kind| [(kind, F32), (kind, F64)])
+        {
+            let shape = &[[1, len], [1, len], [3, len]][seed as usize % 3][seed as usize % 2..];
+            let plain = case(kind, precision, shape).norm(Norm::Ortho);
+            cases.extend(Case { layout: Layout::Strided { seed }, ..plain.clone() }.both_ways());
+            cases.extend(Case { in_place: true, ..plain }.both_ways());
+        }
+    }
+    check_on(&hardware()[0], &cases);
+}

@@ -10,10 +10,55 @@ use crate::{Float, Lanes, Mask, Warp};
 pub struct Interleaved<T: Float, W: Warp>(pub Lanes<T, W>);
 
 impl<T: Float, W: Warp> Interleaved<T, W> {
+    /// The numbers in a register.
+    pub const COUNT: usize = Lanes::<T, W>::COUNT / 2;
+
     /// `value` in the lanes of the real parts, and `-value` in those of the imaginary parts.
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn alternating(warp: W, value: T) -> Lanes<T, W> {
         Lanes::alternating(warp, [value, -value])
+    }
+
+    /// Reads one number into every pair of lanes.
+    ///
+    /// # Safety
+    /// `from` must be valid for reading two values.
+    #[cfg_attr(not(unoptimized), inline(always))]
+    pub unsafe fn broadcast(warp: W, from: *const T) -> Self {
+        // SAFETY: both branches read just the two values, as one load.
+        unsafe {
+            if size_of::<T>() == 4 {
+                return Self(Lanes::splat(warp, from.cast::<f64>().read_unaligned()).cast_bits());
+            }
+            let parts = from.cast::<[T; 2]>().read();
+            operation!(warp, Self(Lanes::from_fn(warp, |lane| parts[lane % 2])))
+        }
+    }
+
+    /// The numbers in the opposite order.
+    #[cfg_attr(not(unoptimized), inline(always))]
+    pub fn reverse(self) -> Self {
+        operation!(self.0.warp(), Self(self.0.reverse().swap_pairs()))
+    }
+
+    /// Transposes the square made of the first [`COUNT`](Self::COUNT) rows, which is at most 4.
+    #[cfg_attr(not(unoptimized), inline(always))]
+    pub fn transpose(rows: &mut [Lanes<T, W>; 4]) {
+        if size_of::<T>() == 4 {
+            let mut pairs = [rows[0].cast_bits::<f64>(); 4];
+            (1..Self::COUNT).for_each(|row| pairs[row] = rows[row].cast_bits());
+            Lanes::transpose(&mut pairs);
+            (0..Self::COUNT).for_each(|row| rows[row] = pairs[row].cast_bits());
+        } else if Self::COUNT > 1 {
+            assert_eq!(Self::COUNT, 2);
+            [rows[0], rows[1]] = rows[0].interleave_pairs(rows[1]);
+        }
+    }
+
+    /// Multiplies by numbers that are given as `[re, re]` in one register and `[-im, im]` in another.
+    #[cfg_attr(not(unoptimized), inline(always))]
+    pub fn times_expanded(self, [re, im]: [Lanes<T, W>; 2]) -> Self {
+        operation!(self.0.warp(), Self(self.0.swap_pairs().mul_add(im, self.0 * re)))
     }
 
     /// Multiplies by `re + im i`. The products with `re` are rounded, and those with `im` fused.

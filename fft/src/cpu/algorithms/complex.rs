@@ -6,6 +6,7 @@ use warpmath_simt::{Error, Executor, Float, Shared, ThreadPool};
 use super::batched::BatchedTransform;
 use super::bluestein::Bluestein;
 use super::four_step::FourStep;
+use super::interleaved::InterleavedTransform;
 use super::rader::Rader;
 use super::single::SingleTransform;
 use crate::cpu::job::{Job, Scaling};
@@ -21,6 +22,7 @@ pub(crate) struct ComplexTransform<T> {
 enum Algorithm<T> {
     Batched(BatchedTransform<T>),
     Single(SingleTransform<T>),
+    Interleaved(InterleavedTransform<T>),
     FourStep(Box<FourStep<T>>),
     Rader(Box<Rader<T>>),
     Bluestein(Box<Bluestein<T>>),
@@ -42,6 +44,9 @@ impl<T: Float> ComplexTransform<T> {
             Recipe::Batched(passes) => Algorithm::Batched(BatchedTransform::new(passes)?),
             Recipe::Single { first_pass, radices } => {
                 Algorithm::Single(SingleTransform::new(first_pass, radices)?)
+            }
+            Recipe::Interleaved(radices) => {
+                Algorithm::Interleaved(InterleavedTransform::new(radices)?)
             }
             Recipe::FourStep(sides) => Algorithm::FourStep(Box::new(FourStep::new(sides)?)),
             Recipe::Rader(inner) => Algorithm::Rader(Box::new(Rader::new(inner)?)),
@@ -67,6 +72,7 @@ impl<T: Float> ComplexTransform<T> {
         match &self.algorithm {
             Algorithm::Batched(batched) => alone(batched.scratch_bytes(true, count)),
             Algorithm::Single(single) => alone(single.scratch_bytes()),
+            Algorithm::Interleaved(_) => alone(0),
             Algorithm::FourStep(four_step) => Footprint {
                 buffers: self.line_buffer_bytes(in_place),
                 scratch: four_step.scratch_bytes(),
@@ -97,6 +103,13 @@ impl<T: Float> ComplexTransform<T> {
             match &self.algorithm {
                 Algorithm::Single(single) => single.run(executor, job),
                 Algorithm::Batched(batched) => batched.run(executor, job),
+                Algorithm::Interleaved(interleaved) => {
+                    for line in 0..job.count() {
+                        let (from, to) = (job.input().line(line), job.output().line(line));
+                        interleaved.run_line(from, to, job.scaling());
+                    }
+                    Ok(())
+                }
                 _ => self.line_by_line(executor, job),
             }
         }
@@ -116,13 +129,16 @@ impl<T: Float> ComplexTransform<T> {
     ) -> Result<(), Error> {
         // SAFETY: the caller vouches for the lines.
         unsafe {
-            if let Algorithm::Single(single) = &self.algorithm
+            if let Algorithm::Interleaved(interleaved) = &self.algorithm {
+                interleaved.run_line(from, to, scaling);
+            } else if let Algorithm::Single(single) = &self.algorithm
                 && let Some(fused) = single.fused()
             {
                 fused.run_line(from, to, scaling);
-                return Ok(());
+            } else {
+                return self.run_line_as_job(pool, from, to, scaling);
             }
-            self.run_line_as_job(pool, from, to, scaling)
+            Ok(())
         }
     }
 

@@ -4,18 +4,17 @@
 //! that transform are then untangled into the same points of the real spectrum. A line of odd
 //! length gets imaginary parts of zero, unless it is long enough to be [folded](super::folded).
 
-use std::mem::MaybeUninit;
+mod lone;
+
 use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_simt::complex::Split;
-use warpmath_simt::{
-    Error, Executor, Float, Kernel, Lanes, Level, Shared, Stores, ThreadPool, Warp,
-};
+use warpmath_simt::{Buffer, Error, Executor, Float, Lanes, Shared, Stores, Warp};
 
 use super::complex::{ComplexTransform, Footprint};
 use crate::cpu::job::{CachePolicy, Job, Scaling};
-use crate::cpu::kernels::table::Table;
+use crate::cpu::kernels::table::{Table, expanded};
 use crate::cpu::layout::lines::Lines;
 use crate::cpu::pointwise::{PointwiseKernel, each_point, pointwise};
 use crate::cpu::tuning::MAX_LONE_REALS;
@@ -28,17 +27,23 @@ pub(crate) struct RealTransform<T> {
     len: usize,
     /// `-i exp(-2πi k / len)`, if the length is even.
     twiddles: Option<Table<T>>,
+    /// The same for a [`lone`] line, if it is short.
+    lone_twiddles: Option<Buffer>,
 }
-
-/// Room for the half spectrum of a short line.
-#[repr(align(64))]
-struct StackLine<T>([T; MAX_LONE_REALS + 2]);
 
 impl<T: Float> RealTransform<T> {
     pub fn new(len: usize, complex: &Recipe) -> Result<Self> {
-        let twiddles = |roots: Roots| Table::of_points(len / 4 + 1, |k| roots.at(2 * k + len / 2));
-        let twiddles = len.is_multiple_of(2).then(|| twiddles(Roots::new(2 * len)?)).transpose()?;
-        Ok(Self { complex: ComplexTransform::new(complex)?, len, twiddles })
+        let (complex, mut twiddles, mut lone_twiddles) =
+            (ComplexTransform::new(complex)?, None, None);
+        if len.is_multiple_of(2) {
+            let roots = Roots::new(2 * len)?;
+            let twiddle = |k| roots.at(2 * k + len / 2);
+            twiddles = Some(Table::of_points(len / 4 + 1, twiddle)?);
+            if len <= MAX_LONE_REALS {
+                lone_twiddles = Some(expanded::<T>(1, len / 2, |_, k| twiddle(k + 1))?);
+            }
+        }
+        Ok(Self { complex, len, twiddles, lone_twiddles })
     }
 
     /// The reals of a half spectrum.
@@ -66,45 +71,6 @@ impl<T: Float> RealTransform<T> {
     pub fn inner_scaling(&self, direction: Direction, scale: f64) -> Scaling<T> {
         let is_untangled = self.twiddles.is_some() && direction == Direction::Forward;
         Scaling::new(direction, if is_untangled { scale / 2.0 } else { scale })
-    }
-
-    /// Transforms one line in the cache, by the shortest route that it has. `inner` is the
-    /// [`inner_scaling`](Self::inner_scaling).
-    ///
-    /// # Safety
-    /// The lines must be a dense real one and its half spectrum, apart, and valid as for a [`Job`].
-    pub unsafe fn run_line(
-        &self,
-        pool: &ThreadPool,
-        [from, to]: [*mut T; 2],
-        direction: Direction,
-        (scale, inner): &(f64, Scaling<T>),
-    ) -> Result<(), Error> {
-        let (half, line) = (self.len / 2, |start| Lines::dense(start, 0));
-        // SAFETY: the caller vouches for the lines, and the buffer holds a half spectrum.
-        unsafe {
-            let Some(twiddles) = self.twiddles.as_ref().filter(|_| self.len <= MAX_LONE_REALS)
-            else {
-                let job = Job::new(line(from), line(to), 1);
-                return self.run(&mut Executor::Parallel(pool), &job, direction, *scale);
-            };
-            let untangle = |from, to| {
-                Level::run_once(&Untangle {
-                    from: line(from),
-                    to: line(to),
-                    half,
-                    twiddles,
-                    direction,
-                })
-            };
-            if direction == Direction::Forward {
-                self.complex.run_line(pool, from, to, inner)?;
-                return untangle(to, to);
-            }
-            let mut buffer = MaybeUninit::<StackLine<T>>::uninit();
-            untangle(from, buffer.as_mut_ptr().cast())?;
-            self.complex.run_line(pool, buffer.as_mut_ptr().cast(), to, inner)
-        }
     }
 
     /// Runs the job in `direction` and with `scale`, which replace its own scaling.
@@ -186,14 +152,6 @@ struct Untangle<'a, T> {
     half: usize,
     twiddles: &'a Table<T>,
     direction: Direction,
-}
-
-/// As a kernel of its own, it takes the first line.
-impl<T: Float> Kernel for Untangle<'_, T> {
-    #[inline(always)]
-    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
-        PointwiseKernel::run(self, warp, 0, 0..self.half / 2 + 1);
-    }
 }
 
 impl<T: Float> PointwiseKernel for Untangle<'_, T> {

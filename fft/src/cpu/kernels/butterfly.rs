@@ -251,20 +251,20 @@ pub(crate) fn odd_table<T: Float>(radix: usize) -> Vec<[T; 4]> {
 /// The general butterfly: the method of [`prime`] in loops, for any odd radix up to [`MAX_RADIX`].
 /// Two outputs at a time keep eight independent sums in flight.
 #[inline(always)]
-fn any_odd<T: Float, W: Warp>(
+pub(crate) fn any_odd<I: Input>(
     radix: usize,
-    table: &[[T; 4]],
-    input: impl Fn(usize) -> Twiddled<T, W>,
-    mut output: impl FnMut(usize, Split<T, W>),
+    table: &[[<I::Value as ComplexLanes>::Real; 4]],
+    input: impl Fn(usize) -> I,
+    mut output: impl FnMut(usize, I::Value),
 ) {
     let (first, half) = (input(0).value(), radix / 2);
-    let mut pairs = [const { MaybeUninit::<[Split<T, W>; 2]>::uninit() }; MAX_RADIX / 2];
+    let mut pairs = [const { MaybeUninit::<[I::Value; 2]>::uninit() }; MAX_RADIX / 2];
     let mut total = first;
     for (j, slot) in pairs[..half].iter_mut().enumerate() {
         total = total.plus(slot.write(pair(&input, j + 1, radix - 1 - j))[0]);
     }
     output(0, total);
-    let (zero, mut k) = (Split::<T, W>::splat(first.re.warp(), [T::ZERO; 2]), 1);
+    let (zero, mut k) = (first.zero(), 1);
     while k <= half {
         let ([mut even, mut next_even], [mut odd, mut next_odd]) = ([first; 2], [zero; 2]);
         for (pair, factors) in pairs.iter().zip(&table[k / 2 * half..][..half]) {

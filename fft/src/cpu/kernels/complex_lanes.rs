@@ -12,11 +12,20 @@ use super::table::nearest;
 /// The operations of a butterfly. Those that give both signs need only one register for their
 /// constant.
 pub(crate) trait ComplexLanes: Copy {
+    type Real: Float;
+
+    /// Zero, in the same lanes.
+    fn zero(self) -> Self;
     /// See [`Lanes::optimization_barrier`].
     fn optimization_barrier(self) -> Self;
     fn plus(self, other: Self) -> Self;
     /// `self + factor * other`.
-    fn plus_times(self, factor: f64, other: Self) -> Self;
+    fn plus_scaled(self, factor: Self::Real, other: Self) -> Self;
+    /// [`plus_scaled`](Self::plus_scaled) for a constant.
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn plus_times(self, factor: f64, other: Self) -> Self {
+        self.plus_scaled(Self::Real::nearest(factor), other)
+    }
     fn times_root(self, root: Complex64) -> Self;
     /// `self ± other`.
     fn plus_minus(self, other: Self) -> [Self; 2];
@@ -39,6 +48,13 @@ fn plus_minus_product<T: Float, W: Warp>(
 }
 
 impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
+    type Real = T;
+
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn zero(self) -> Self {
+        Self(Lanes::zero(self.0.warp()))
+    }
+
     /// Does nothing: interleaved values take half as many registers, and so are not spilled.
     #[cfg_attr(not(unoptimized), inline(always))]
     fn optimization_barrier(self) -> Self {
@@ -51,8 +67,8 @@ impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn plus_times(self, factor: f64, other: Self) -> Self {
-        Self(other.0.mul_add(Lanes::splat(self.0.warp(), T::nearest(factor)), self.0))
+    fn plus_scaled(self, factor: T, other: Self) -> Self {
+        Self(other.0.mul_add(Lanes::splat(self.0.warp(), factor), self.0))
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
@@ -90,6 +106,13 @@ impl<T: Float, W: Warp> ComplexLanes for Interleaved<T, W> {
 }
 
 impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
+    type Real = T;
+
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn zero(self) -> Self {
+        Self::splat(self.re.warp(), [T::ZERO; 2])
+    }
+
     #[cfg_attr(not(unoptimized), inline(always))]
     fn optimization_barrier(self) -> Self {
         Split::optimization_barrier(self)
@@ -101,8 +124,8 @@ impl<T: Float, W: Warp> ComplexLanes for Split<T, W> {
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]
-    fn plus_times(self, factor: f64, other: Self) -> Self {
-        self.plus_scaled(T::nearest(factor), other)
+    fn plus_scaled(self, factor: T, other: Self) -> Self {
+        Split::plus_scaled(self, factor, other)
     }
 
     #[cfg_attr(not(unoptimized), inline(always))]

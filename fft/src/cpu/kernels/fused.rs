@@ -148,7 +148,7 @@ impl<T: Float> Kernel for Choice<T> {
             )*};
         }
         radices!(4 x 1 x 2, 4 x 1 x 4, 8 x 1 x 4, 8 x 1 x 8, 16 x 1 x 4, 16 x 1 x 8);
-        radices!(8 x 4 x 4, 8 x 8 x 4, 16 x 4 x 4);
+        radices!(8 x 4 x 4, 8 x 8 x 4, 16 x 4 x 4, 8 x 8 x 8);
     }
 }
 
@@ -182,7 +182,7 @@ unsafe fn transform<
                 *lines;
             let (lanes, reals, columns) =
                 (Lanes::<T, W>::COUNT, Split::<T, W>::REALS, MIDDLE * LAST);
-            let signs = Lanes::splat(warp, T::ONE).zip(Lanes::splat(warp, scaling.sign))[0];
+            let signs = Lanes::alternating(warp, [T::ONE, scaling.sign]);
             let (scale, [early, late]) =
                 (Split::splat(warp, scaling.output), twiddles.map(|own| own.add(0)));
             // A register for each point is more than enough, and aligned.

@@ -68,6 +68,25 @@ impl<T: Float> Table<T> {
     }
 }
 
+/// A table of `len` entries for [`Interleaved::times_expanded`], whose registers hold `count` points.
+/// `value` takes the numbers of an entry and of a point in it.
+///
+/// [`Interleaved::times_expanded`]: warpmath_simt::complex::Interleaved::times_expanded
+pub(crate) fn expanded<T: Float>(
+    len: usize,
+    count: usize,
+    value: impl Fn(usize, usize) -> Complex64,
+) -> Result<Buffer> {
+    let mut buffer = Buffer::zeroed(len * count * size_of::<[T; 4]>())?;
+    for (entry, pairs) in buffer.values_mut::<[T; 2]>().chunks_exact_mut(2 * count).enumerate() {
+        for point in 0..count {
+            let [re, im] = nearest::<T>(value(entry, point));
+            (pairs[point], pairs[count + point]) = ([re, re], [-im, im]);
+        }
+    }
+    Ok(buffer)
+}
+
 /// Rounds `value` to a real and an imaginary part in `T`.
 #[inline(always)]
 pub(crate) fn nearest<T: Float>(value: Complex64) -> [T; 2] {

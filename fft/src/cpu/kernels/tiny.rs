@@ -9,13 +9,12 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Result;
-use warpmath_simt::complex::Interleaved;
 use warpmath_simt::{
     CACHE_LINE, Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Stores, Warp, prefetch,
     unroll,
 };
 
-use super::butterfly::fixed;
+use super::good_thomas::good_thomas;
 use crate::cpu::job::{Job, Scaling};
 use crate::cpu::tuning::LOOKAHEAD_BYTES;
 
@@ -160,9 +159,8 @@ unsafe fn transform<
             const { assert!(REGISTERS <= MAX_REGISTERS) };
             let (Groups { mut from, mut to, count, scaling, stores }, lanes) =
                 (*groups, Lanes::<T, W>::COUNT);
-            let signs = Lanes::splat(warp, T::ONE).zip(Lanes::splat(warp, scaling.sign))[0];
-            let [re_scale, im_scale] = scaling.output;
-            let scale = Lanes::splat(warp, re_scale).zip(Lanes::splat(warp, im_scale))[0];
+            let signs = Lanes::alternating(warp, [T::ONE, scaling.sign]);
+            let scale = Lanes::alternating(warp, scaling.output);
             for _ in 0..count {
                 for line in 0..(REGISTERS * W::BYTES).div_ceil(CACHE_LINE) {
                     prefetch(from.wrapping_byte_add(LOOKAHEAD_BYTES + line * CACHE_LINE));
@@ -218,44 +216,4 @@ fn unshuffled<T: Float, W: Warp, const N: usize>(points: [Lanes<T, W>; N]) -> [L
         [next[i], next[N / 2 + i]] = points[2 * i].deinterleave_pairs(points[2 * i + 1]);
     }
     next
-}
-
-/// The Good-Thomas prime-factor algorithm on the first `FIRST * SECOND` registers. By the Chinese
-/// remainder theorem, output `k` of the second transform of row `j` is the point whose index is `j`
-/// modulo `FIRST` and `k` modulo `SECOND`.
-#[inline(always)]
-fn good_thomas<T: Float, W: Warp, const FIRST: usize, const SECOND: usize>(
-    points: &mut [Lanes<T, W>],
-) {
-    let (len, mut rows) = (FIRST * SECOND, [[Interleaved(points[0]); SECOND]; FIRST]);
-    unroll!(column in 0..SECOND => {
-        fixed::<_, FIRST>(
-            #[inline(always)]
-            |leg| Interleaved(points[(leg * SECOND + column * FIRST) % len]),
-            #[inline(always)]
-            |j, value| rows[j][column] = value,
-        );
-    });
-    let units = const { [unit(SECOND, FIRST), unit(FIRST, SECOND)] };
-    unroll!(j in 0..FIRST => {
-        if const { SECOND == 1 } {
-            points[j] = rows[j][0].0;
-        } else {
-            fixed::<_, SECOND>(
-                #[inline(always)]
-                |leg| rows[j][leg],
-                #[inline(always)]
-                |k, value| points[(j * units[0] + k * units[1]) % len] = value.0,
-            );
-        }
-    });
-}
-
-/// The least multiple of `factor` that is 1 modulo `modulus`.
-const fn unit(factor: usize, modulus: usize) -> usize {
-    let mut multiple = factor;
-    while multiple % modulus != 1 % modulus {
-        multiple += factor;
-    }
-    multiple
 }

@@ -2,6 +2,12 @@
 
 use warpmath_simt::{CACHE_LINE, Global, Shared};
 
+use crate::cpu::tuning::MAX_LONE_REALS;
+
+/// Room on the stack for one short line.
+#[repr(align(64))]
+pub(crate) struct StackLine<T>([T; MAX_LONE_REALS]);
+
 /// Evenly spaced lines of real or complex points. This is only address arithmetic: a
 /// [`Job`](crate::cpu::job::Job) is what says that the lines exist.
 #[derive(Clone, Copy)]

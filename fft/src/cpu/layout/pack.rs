@@ -83,13 +83,13 @@ impl StridedLines {
                 return to.copy_from_nonoverlapping(from, reals);
             }
             for (i, j) in points.enumerate() {
-                for part in 0..parts {
-                    let dense = dense.add(i * parts + part);
-                    if is_half {
-                        convert_f16::<T, PACK>(halves.point(0, j).add(part), dense);
-                    } else {
-                        copy_element::<T, 1, PACK>(lines.point(0, j).add(part), dense);
-                    }
+                let dense = dense.add(i * parts);
+                match (is_half, parts) {
+                    (false, 1) => copy_element::<T, 1, PACK>(lines.point(0, j), dense),
+                    (false, _) => copy_element::<T, 2, PACK>(lines.point(0, j), dense),
+                    _ => (0..parts).for_each(|part| {
+                        convert_f16::<T, PACK>(halves.point(0, j).add(part), dense.add(part))
+                    }),
                 }
             }
         }

@@ -12,6 +12,8 @@ pub(crate) enum Recipe {
     /// Cooley-Tukey with SIMD within one transform. The first pass transforms the columns of the
     /// line, seen as a matrix, and passes of these `radices` combine its results.
     Single { first_pass: FirstPass, radices: Vec<usize> },
+    /// Cooley-Tukey with these radices for a few short lines, whose points stay interleaved.
+    Interleaved(Vec<usize>),
     /// The four-step FFT, with the recipes for its two sets of column transforms.
     FourStep([BatchedRecipe; 2]),
     /// Rader's algorithm, with the recipe for its correlation.
@@ -52,6 +54,7 @@ impl Recipe {
             Self::Single { first_pass, radices } => {
                 first_pass.len() * radices.iter().product::<usize>()
             }
+            Self::Interleaved(radices) => radices.iter().product(),
             Self::FourStep([first, second]) => first.len() * second.len(),
             Self::Rader(inner) => inner.len() + 1,
             Self::Bluestein { len, .. } => *len,
@@ -92,6 +95,7 @@ impl fmt::Display for Recipe {
             Self::Single { first_pass: FirstPass::Batched(batched), radices } => {
                 write!(f, "({batched}) x {}", product_text(radices))
             }
+            Self::Interleaved(radices) => write!(f, "{}, interleaved", product_text(radices)),
             Self::FourStep([first, second]) => write!(f, "four-step ({first}) x ({second})"),
             Self::Rader(inner) => write!(f, "Rader by {inner}"),
             Self::Bluestein { padded, .. } => write!(f, "Bluestein by {padded}"),

@@ -22,6 +22,14 @@ pub(super) const FOUR_STEP_BYTES: usize = 6 << 20;
 pub(super) const MAX_BATCHED_LEN: usize = 1 << 14;
 /// A line up to this long is faster in a lane of its own than through a batched first pass.
 pub(super) const MAX_UNSPLIT_LEN: usize = 24;
+/// The longest line whose points can stay interleaved. It sizes their work area on the stack.
+pub(crate) const MAX_INTERLEAVED_LEN: usize = 512;
+/// Such lines use registers of at most this size, since wider ones would mostly be part empty.
+pub(super) const INTERLEAVED_REGISTER_BYTES: usize = 32;
+/// The largest unrolled radix of such a line that has several passes.
+pub(super) const MAX_INTERLEAVED_RADIX: usize = 13;
+/// The longest such line that is one unrolled butterfly.
+pub(crate) const MAX_UNROLLED_INTERLEAVED: usize = 15;
 /// The longer side of a four-step FFT may be this many times the square root of the length. With
 /// only small primes, the best split is within the square root of one of them.
 pub(super) const MAX_FOUR_STEP_SKEW: usize = 6;
@@ -43,6 +51,15 @@ pub(super) const PANEL_COST: f64 = 7.5;
 pub(super) const FIRST_PASS_PANEL_COST: f64 = 5.5;
 /// The calls of a batched first pass, besides one for each radix.
 pub(super) const FIRST_PASS_CALLS: f64 = 3.0;
+
+/// The cycles that an interleaved pass takes besides its butterflies.
+pub(super) const INTERLEAVED_CALL_COST: f64 = 25.0;
+/// Loading and storing a point that has a register to itself, in cycles.
+pub(super) const POINT_COST: f64 = 0.5;
+/// Transposing a register of the first interleaved pass, in cycles.
+pub(super) const INTERLEAVED_TRANSPOSE_COST: f64 = 1.0;
+/// Twiddling a register of a later interleaved pass, in cycles.
+pub(super) const INTERLEAVED_TWIDDLE_COST: f64 = 1.0;
 
 /// The four-step FFT's twiddles, and its two trips through memory.
 pub(super) const FOUR_STEP_COST: f64 = 40.0;
@@ -85,4 +102,17 @@ pub(super) fn pass_cost(radix: usize) -> f64 {
 /// ones, so even a wide butterfly spills nothing.
 pub(super) fn first_butterfly_cost(radix: usize) -> f64 {
     1.3 * f64::from(radix.ilog2()) + 1.6
+}
+
+/// An interleaved butterfly, in cycles for each of its registers.
+pub(super) fn interleaved_butterfly_cost(radix: usize) -> f64 {
+    match radix {
+        2 | 3 => 1.0,
+        4 => 1.1,
+        5 | 6 => 1.4,
+        8 => 1.5,
+        7 | 9 | 10 | 12 => 2.0,
+        ..=MAX_UNROLLED_INTERLEAVED => 2.8,
+        _ => 2.0 + 0.3 * radix as f64,
+    }
 }
