@@ -3,11 +3,13 @@
 mod gemm;
 mod gemv;
 mod in_place;
+mod level1;
 mod residual;
+mod triangles;
 
 use anyhow::{Result, bail};
 use faer::traits::ComplexField;
-use warpmath::{Array, AsView, Complex64, Element, Scalar, View, f16};
+use warpmath::{Array, AsView, Complex32, Complex64, Element, Scalar, View, f16};
 use warpmath_runtime::ElementType;
 
 use super::entry::Entry;
@@ -27,9 +29,10 @@ pub(super) fn contest(
     match (element, gemm_shape(routine, lengths, batch)?) {
         ("f32", _) => typed::<f32>(arena, routine, lengths, batch),
         ("f64", _) => typed::<f64>(arena, routine, lengths, batch),
+        ("c64", _) => typed::<Complex32>(arena, routine, lengths, batch),
         ("c128", _) => typed::<Complex64>(arena, routine, lengths, batch),
         ("f16", Some(shape)) => gemm::half(arena, shape),
-        _ => bail!("the type is {element:?}; expected f32, f64, c128, or for gemm f16"),
+        _ => bail!("the type is {element:?}; expected f32, f64, c64, c128, or for gemm f16"),
     }
 }
 
@@ -42,20 +45,24 @@ fn typed<T: Entry + ComplexField>(
     if let Some(shape) = gemm_shape(routine, lengths, batch)? {
         return gemm::contest::<T>(arena, shape);
     }
-    let n = size(lengths)?;
+    let shape @ [_, n] = sides(routine, lengths)?;
     match routine {
         "gemv" | "gemv_t" => {
             let transposed = routine == "gemv_t";
             gemv::gemv::<T>(arena, GemvShape { sizes: [n, n], transposed, batch })
         }
         "dot" => gemv::dot::<T>(arena, GemvShape { sizes: [1, n], transposed: false, batch }),
-        "getrf" => in_place::getrf::<T>(arena, n, batch),
+        "axpy" => level1::axpy::<T>(arena, n, batch),
+        "nrm2" => level1::nrm2::<T>(arena, n, batch),
+        "getrf" => in_place::getrf::<T>(arena, shape, batch),
         "potrf" => in_place::potrf::<T>(arena, n, batch),
-        "geqrf" => in_place::geqrf::<T>(arena, n, batch),
+        "geqrf" => in_place::geqrf::<T>(arena, shape, batch),
         "trsm" => in_place::trsm::<T>(arena, n, batch),
+        "trmm" => triangles::trmm::<T>(arena, n, batch),
+        "syrk" => triangles::syrk::<T>(arena, n, batch),
         _ => bail!(
             "the routine is {routine:?}; expected gemm, gemm_nt, gemm_tn, gemm_tt, gemv, gemv_t, \
-             dot, trsm, getrf, potrf or geqrf"
+             dot, axpy, nrm2, trsm, trmm, syrk, getrf, potrf or geqrf"
         ),
     }
 }
@@ -64,7 +71,8 @@ fn typed<T: Entry + ComplexField>(
 pub(super) fn first_operand([routine, element, lengths]: [&str; 3]) -> Result<(usize, Vec<usize>)> {
     let lengths = match gemm_shape(routine, lengths, 1)? {
         Some(GemmShape { sizes: [m, _, k], .. }) => vec![m, k],
-        None => vec![size(lengths)?; if routine == "dot" { 1 } else { 2 }],
+        None if matches!(routine, "dot" | "axpy" | "nrm2") => vec![size(lengths)?],
+        None => sides(routine, lengths)?.into(),
     };
     let bytes = match element {
         "f16" => size_of::<f16>(),
@@ -73,6 +81,14 @@ pub(super) fn first_operand([routine, element, lengths]: [&str; 3]) -> Result<(u
         _ => size_of::<f64>(),
     };
     Ok((bytes, lengths))
+}
+
+/// The rows and columns of a matrix. Only `getrf` and `geqrf` take a tall one.
+fn sides(routine: &str, lengths: &str) -> Result<[usize; 2]> {
+    match (routine, &sizes(lengths)?[..]) {
+        ("getrf" | "geqrf", &[m, n]) if m >= n => Ok([m, n]),
+        _ => Ok([size(lengths)?; 2]),
+    }
 }
 
 /// If the routine is a form of gemm.

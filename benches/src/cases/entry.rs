@@ -1,13 +1,13 @@
 //! The types of the entries of matrices.
 
 use anyhow::Result;
-use warpmath::{Array, Complex64, Scalar};
+use warpmath::{Array, Complex32, Complex64, Scalar};
 
 use crate::Arena;
 use crate::contest::Value;
 
 /// A type that every routine takes.
-pub(super) trait Entry: Scalar + Value {
+pub(super) trait Entry: Scalar<Real: Value> + Value {
     const EPSILON: f64;
 
     /// Each part from -1 to 1.
@@ -28,5 +28,6 @@ macro_rules! entries {
 entries! {
     f32: f32::EPSILON as f64, random;
     f64: f64::EPSILON, random;
+    Complex32: f32::EPSILON as f64, random_complex;
     Complex64: f64::EPSILON, random_complex;
 }

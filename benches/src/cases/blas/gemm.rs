@@ -122,7 +122,7 @@ fn enter<T: GemmInput<T> + Value>(
 }
 
 /// The reference product, which ndarray computes.
-fn reference<T: Scalar>(
+pub(super) fn reference<T: Scalar>(
     GemmShape { sizes: [m, n, k], transposed, batch }: GemmShape,
     a: &[T],
     b: &[T],

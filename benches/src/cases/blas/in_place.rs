@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use warpmath::blas::{self, Diagonal, Side, Triangle};
 use warpmath::{AnyDevice, Array, Device, Element};
@@ -38,9 +38,9 @@ struct Peers {
 
 const BOTH_ORDERS: &[Order] = &[Order::ColumnMajor, Order::RowMajor];
 
-pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
-    let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
-    let a = T::random(arena, 0, &[batch, n, n])?;
+pub(super) fn getrf<T: Entry>(arena: &Arena, [m, n]: [usize; 2], batch: usize) -> Result<Contest> {
+    let (case, dev) = (Case::<u32>::new(arena, [m, n], batch)?, arena.device.clone());
+    let a = T::random(arena, 0, &[batch, m, n])?;
     let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |lu: Matrices<T>| {
         let (mut pivots, statuses) = checked.take_results()?;
@@ -54,7 +54,7 @@ pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
         let (pivots, statuses) = &mut *results.borrow_mut();
         blas::getrf(&dev, &mut on.output, pivots, statuses)
     };
-    let mut work = work::<T>(2 * batch * n * n, case.cubes() / 3.0);
+    let mut work = work::<T>(2 * batch * m * n, case.cubes() / 3.0);
     work.bytes += batch * (n + 1) * size_of::<u32>();
     let peers = Peers {
         orders: &[Order::ColumnMajor],
@@ -68,7 +68,7 @@ pub(super) fn getrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
 }
 
 pub(super) fn potrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
-    let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
+    let (case, dev) = (Case::<u32>::new(arena, [n, n], batch)?, arena.device.clone());
     let a = positive_definite::<T>(arena, n, batch)?;
     let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |l| residual::cholesky(&original, &l, &checked.take_results()?.1);
@@ -90,15 +90,15 @@ pub(super) fn potrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
     case.contest(Operands { inputs: Vec::new(), output: a }, error, work, ours, peers)
 }
 
-pub(super) fn geqrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
-    let (case, dev) = (Case::<T>::new(arena, n, batch)?, arena.device.clone());
-    let a = T::random(arena, 0, &[batch, n, n])?;
+pub(super) fn geqrf<T: Entry>(arena: &Arena, [m, n]: [usize; 2], batch: usize) -> Result<Contest> {
+    let (case, dev) = (Case::<T>::new(arena, [m, n], batch)?, arena.device.clone());
+    let a = T::random(arena, 0, &[batch, m, n])?;
     let (original, results, checked) = (case.downloaded(&a)?, case.results.clone(), case.clone());
     let error = move |qr| residual::qr(&original, &qr, &checked.take_results()?.0);
     let ours = move |on: &mut Operands<T, T>| {
         blas::geqrf(&dev, &mut on.output, &mut results.borrow_mut().0)
     };
-    let work = work::<T>(batch * n * (2 * n + 1), case.cubes() * 2.0 / 3.0);
+    let work = work::<T>(batch * n * (2 * m + 1), case.cubes() * 2.0 / 3.0);
     let peers = Peers {
         orders: &[Order::ColumnMajor],
         fortran: fortran::geqrf::<T>,
@@ -112,7 +112,7 @@ pub(super) fn geqrf<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<C
 
 /// From the left, with a lower triangle that has its own diagonal, and `n` right-hand sides.
 pub(super) fn trsm<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Contest> {
-    let (case, dev) = (Case::<u32>::new(arena, n, batch)?, arena.device.clone());
+    let (case, dev) = (Case::<u32>::new(arena, [n, n], batch)?, arena.device.clone());
     let (a, b) = (positive_definite::<T>(arena, n, batch)?, T::random(arena, 1, &[batch, n, n])?);
     let (triangles, original) = (case.downloaded(&a)?, case.downloaded(&b)?);
     let error = move |x| residual::solution(&original, &triangles, &x);
@@ -144,6 +144,7 @@ pub(super) fn trsm<T: Entry>(arena: &Arena, n: usize, batch: usize) -> Result<Co
 #[derive(Clone)]
 struct Case<V> {
     arena: Arena,
+    m: usize,
     n: usize,
     batch: usize,
     /// A vector and a status for each matrix, which every entrant writes to.
@@ -151,17 +152,20 @@ struct Case<V> {
 }
 
 impl<V: Element> Case<V> {
-    fn new(arena: &Arena, n: usize, batch: usize) -> Result<Self> {
+    fn new(arena: &Arena, [m, n]: [usize; 2], batch: usize) -> Result<Self> {
+        ensure!(m == n || arena.cuda_stream().is_none(), "only the CPU has cases of tall matrices");
         let results = (arena.device.zeros([batch, n])?, arena.device.full(batch, u32::MAX)?);
-        Ok(Self { arena: arena.clone(), n, batch, results: Rc::new(results.into()) })
+        Ok(Self { arena: arena.clone(), m, n, batch, results: Rc::new(results.into()) })
     }
 
+    /// The order cubed for each matrix, or what takes its place in the work on a tall one.
     fn cubes(&self) -> f64 {
-        self.batch as f64 * (self.n as f64).powi(3)
+        let [m, n] = [self.m, self.n].map(|side| side as f64);
+        self.batch as f64 * n * n * (3.0 * m - n) / 2.0
     }
 
     fn downloaded<T: Element>(&self, matrices: &Array<T>) -> Result<Matrices<T>> {
-        Ok(Matrices { entries: matrices.to_vec()?, n: self.n, order: Order::RowMajor })
+        Ok(Matrices { entries: matrices.to_vec()?, m: self.m, n: self.n, order: Order::RowMajor })
     }
 
     /// The vectors and statuses. They are then spoilt, so that no entrant inherits them.
@@ -181,7 +185,7 @@ impl<V: Element> Case<V> {
         mut ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
         peers: Peers,
     ) -> Result<Contest> {
-        let (arena, n, batch) = (self.arena.clone(), self.n, self.batch);
+        let (arena, m, n, batch) = (self.arena.clone(), self.m, self.n, self.batch);
         let (vectors, statuses) = {
             let results = self.results.borrow();
             (address(&results.0), address(&results.1))
@@ -192,7 +196,7 @@ impl<V: Element> Case<V> {
             let _kept = &results;
             ours(on)
         };
-        let check = Check::new((16 + 2 * n) as f64 * T::EPSILON, move |output, order| {
+        let check = Check::new((16 + m + n) as f64 * T::EPSILON, move |output, order| {
             error(Matrices { order, ..self.downloaded(output)? })
         });
         // What is overwritten is both read and written.
@@ -201,7 +205,7 @@ impl<V: Element> Case<V> {
         let mut entries =
             Entries::in_place(&arena, operands, originals, check, work, (ours, Duration::ZERO))?;
         for &order in peers.orders {
-            let squares = Squares { n, batch, order, vectors, statuses };
+            let squares = Squares { m, n, batch, order, vectors, statuses };
             let mut enter = |label: Label, plan: &dyn Fn(&Arena, Squares) -> Result<Peer>| {
                 entries.peer_in_order(label, order, |arena| plan(arena, squares))
             };
@@ -219,6 +223,9 @@ impl<V: Element> Case<V> {
                     (peers.fortran)(vendor, arena, squares)
                 })?;
             }
+            if m > n {
+                continue;
+            }
             if ElementType::of::<T>() == ElementType::F64 {
                 enter(faer::label(&arena, batch), &peers.faer)?;
             }
@@ -230,7 +237,10 @@ impl<V: Element> Case<V> {
     }
 }
 
-fn in_both_orders<T: Element>(dev: &AnyDevice, matrices: &Array<T>) -> Result<[Array<T>; 2]> {
+pub(super) fn in_both_orders<T: Element>(
+    dev: &AnyDevice,
+    matrices: &Array<T>,
+) -> Result<[Array<T>; 2]> {
     Ok([dev.upload(matrices)?, dev.upload(&matrices.matrix_transpose())?])
 }
 

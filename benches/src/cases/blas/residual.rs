@@ -12,18 +12,22 @@ use crate::peers::Order;
 
 type Vector = Vec<Complex64>;
 
-/// A batch of square matrices on the host.
+/// A batch of square or tall matrices on the host.
 pub(super) struct Matrices<T> {
     pub entries: Vec<T>,
+    pub m: usize,
     pub n: usize,
     pub order: Order,
 }
 
 impl<T: Scalar> Matrices<T> {
     fn at(&self, matrix: usize, row: usize, column: usize) -> Complex64 {
-        let (line, place) =
-            if self.order == Order::RowMajor { (row, column) } else { (column, row) };
-        widen(self.entries[(matrix * self.n + line) * self.n + place])
+        let place = if self.order == Order::RowMajor {
+            row * self.n + column
+        } else {
+            column * self.m + row
+        };
+        widen(self.entries[matrix * self.m * self.n + place])
     }
 
     /// `x` times the part of a matrix where `keep` holds for the row and the column.
@@ -32,7 +36,7 @@ impl<T: Scalar> Matrices<T> {
             let columns = (0..self.n).filter(|column| keep(&row, column));
             columns.map(|column| self.at(matrix, row, column) * x[column]).sum()
         };
-        (0..self.n).map(sum).collect()
+        (0..self.m).map(sum).collect()
     }
 
     /// The largest error among these matrices, each relative to its norm. `rebuilt` multiplies a
@@ -46,7 +50,7 @@ impl<T: Scalar> Matrices<T> {
             let error = if difference == 0.0 { 0.0 } else { (difference / size).sqrt() };
             Ok(if error.is_nan() { f64::INFINITY } else { error })
         };
-        let errors = self.entries.par_chunks(self.n * self.n).enumerate().map(error);
+        let errors = self.entries.par_chunks(self.m * self.n).enumerate().map(error);
         errors.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))
     }
 }
@@ -66,20 +70,20 @@ pub(super) fn lu<T: Scalar>(
 ) -> Result<f64> {
     // A complex pivot is the largest in |re| + |im|, which can be √2 times the modulus.
     let limit = 1.000_01 * (size_of::<T>() / size_of::<T::Real>()) as f64;
-    let n = a.n;
+    let (m, n) = (a.m, a.n);
     a.worst(|matrix, x| {
         let zero = (0..n).position(|i| lu.at(matrix, i, i) == Complex64::ZERO);
         let status = statuses[matrix];
         ensure!(status as usize == zero.map_or(0, |i| i + 1), "a status is {status}");
         ensure!(
-            !(0..n).any(|i| (0..i).any(|j| lu.at(matrix, i, j).norm_sqr() > limit)),
+            !(0..m).any(|i| (0..i.min(n)).any(|j| lu.at(matrix, i, j).norm_sqr() > limit)),
             "a pivot is not the largest of its column"
         );
         let ux = lu.times(matrix, UPPER, x);
         let mut y: Vector =
             lu.times(matrix, BELOW, &ux).iter().zip(ux).map(|(a, b)| a + b).collect();
         for (row, &pivot) in pivots[matrix * n..][..n].iter().enumerate().rev() {
-            ensure!((row..n).contains(&(pivot as usize)), "pivot {row} is {pivot}");
+            ensure!((row..m).contains(&(pivot as usize)), "pivot {row} is {pivot}");
             y.swap(row, pivot as usize);
         }
         Ok(y)
@@ -105,8 +109,8 @@ pub(super) fn qr<T: Scalar>(a: &Matrices<T>, qr: &Matrices<T>, tau: &[T]) -> Res
         let mut y = qr.times(matrix, UPPER, x);
         for j in (0..a.n).rev() {
             let v = |i| if i == j { Complex64::ONE } else { qr.at(matrix, i, j) };
-            let along: Complex64 = (j..a.n).map(|i| v(i).conj() * y[i]).sum();
-            (j..a.n).for_each(|i| y[i] -= widen(tau[matrix * a.n + j]) * along * v(i));
+            let along: Complex64 = (j..a.m).map(|i| v(i).conj() * y[i]).sum();
+            (j..a.m).for_each(|i| y[i] -= widen(tau[matrix * a.n + j]) * along * v(i));
         }
         Ok(y)
     })
@@ -126,7 +130,7 @@ mod tests {
     use super::*;
 
     fn matrix(entries: [f64; 4]) -> Matrices<f64> {
-        Matrices { entries: entries.into(), n: 2, order: Order::RowMajor }
+        Matrices { entries: entries.into(), m: 2, n: 2, order: Order::RowMajor }
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod lapack;
 use anyhow::Result;
 use warpmath_simt::Shared;
 
-pub(crate) use self::blas::{dot, gemm, gemv, trsm};
+pub(crate) use self::blas::{axpy, dot, gemm, gemv, nrm2, syrk, trmm, trsm};
 pub(crate) use self::lapack::{geqrf, getrf, potrf};
 use crate::Arena;
 use crate::peers::foreign::{Library, function};
@@ -22,6 +22,11 @@ pub(crate) enum Vendor {
 
 impl Vendor {
     pub const ALL: [Self; 2] = [Self::OpenBlas, Self::Mkl];
+
+    /// The vendors that can enter a contest in `arena`, which are none on a GPU.
+    pub fn on(arena: &Arena) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|_| arena.cuda_stream().is_none())
+    }
 
     pub fn name(self) -> &'static str {
         match self {

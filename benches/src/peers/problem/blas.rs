@@ -91,9 +91,11 @@ pub(crate) enum Order {
 ///
 /// To a column-major library a row-major matrix is its transpose, so `potrf` and `trsm` take either
 /// order, by choosing the triangle and the side. `getrf` and `geqrf` take only their own. The
-/// inputs of `trsm` are its triangles in each order.
+/// inputs of `trsm`, `trmm` and `syrk` are their `a` in each order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Squares {
+    /// The rows. They are `n`, except for the tall matrices that LAPACK's `getrf` and `geqrf` also take.
+    pub m: usize,
     pub n: usize,
     pub batch: usize,
     pub order: Order,
@@ -112,7 +114,7 @@ impl Squares {
     /// The address of matrix number `index` in the batch at `origin`.
     #[inline]
     pub(in crate::peers) fn matrix<T>(self, origin: usize, index: usize) -> usize {
-        origin + index * self.n * self.n * size_of::<T>()
+        origin + index * self.m * self.n * size_of::<T>()
     }
 
     #[inline]
@@ -125,7 +127,7 @@ impl Squares {
         self.statuses + index * size_of::<i32>()
     }
 
-    pub(in crate::peers) fn triangles(self, on: Addresses) -> usize {
+    pub(in crate::peers) fn input(self, on: Addresses) -> usize {
         on.inputs[self.order as usize]
     }
 

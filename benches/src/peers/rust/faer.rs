@@ -114,9 +114,8 @@ pub(crate) fn trsm(arena: &Arena, squares: Squares) -> Result<Peer> {
         |_| StackReq::EMPTY,
         move |b, on, index, par, _| {
             // SAFETY: the inputs hold a triangle of order `n` for each matrix.
-            let a = unsafe {
-                input::<f64>(squares.matrix::<f64>(squares.triangles(on), index), 0..n * n)
-            };
+            let a =
+                unsafe { input::<f64>(squares.matrix::<f64>(squares.input(on), index), 0..n * n) };
             solve_lower_triangular_in_place(
                 view(a, [n, n], squares.order == Order::RowMajor),
                 b,

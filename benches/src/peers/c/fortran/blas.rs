@@ -7,7 +7,7 @@ use super::{Loop, Vendor};
 use crate::Arena;
 use crate::peers::foreign::function;
 use crate::peers::transposition;
-use crate::peers::{GemmShape, GemvShape, Peer, Squares, is_complex, letter};
+use crate::peers::{GemmShape, GemvShape, Order, Peer, Squares, is_complex, letter};
 
 /// A row-major `a b` is a column-major `b a`.
 pub(crate) fn gemm<T: Scalar>(vendor: Vendor, arena: &Arena, shape: GemmShape) -> Result<Peer> {
@@ -71,20 +71,90 @@ pub(crate) fn dot<T: Scalar>(vendor: Vendor, arena: &Arena, shape: GemvShape) ->
     }
 }
 
+pub(crate) fn axpy<T: Scalar>(
+    vendor: Vendor,
+    arena: &Arena,
+    alpha: T,
+    [batch, n]: [usize; 2],
+) -> Result<Peer> {
+    let (each, name) = (Loop::open(vendor, arena, batch)?, format!("{}axpy_", letter::<T>()));
+    // SAFETY: this is the BLAS's signature. Both vectors of an item have `n` elements, and no other
+    // item has its `y`.
+    unsafe {
+        let axpy = function!(each.library, name, fn(&i32, &T, usize, &i32, usize, &i32));
+        each.over(move |on, index| {
+            let offset = index * n * size_of::<T>();
+            axpy(&(n as i32), &alpha, on.inputs[0] + offset, &1, on.output + offset, &1);
+        })
+    }
+}
+
+/// It goes through CBLAS, as [`dot`] does.
+pub(crate) fn nrm2<T: Scalar>(
+    vendor: Vendor,
+    arena: &Arena,
+    [batch, n]: [usize; 2],
+) -> Result<Peer> {
+    let each = Loop::open(vendor, arena, batch)?;
+    let name = match is_complex::<T>() {
+        true => format!("cblas_{}{}nrm2", letter::<T::Real>(), letter::<T>()),
+        false => format!("cblas_{}nrm2", letter::<T>()),
+    };
+    // SAFETY: this is the signature in cblas.h. An item has `n` elements, and one of the output to
+    // itself.
+    unsafe {
+        let nrm2 = function!(each.library, name, fn(i32, usize, i32) -> T::Real);
+        each.over(move |on, index| {
+            let norm = nrm2(n as i32, on.inputs[0] + index * n * size_of::<T>(), 1);
+            (on.output as *mut T::Real).add(index).write(norm);
+        })
+    }
+}
+
+pub(crate) fn syrk<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    let each = Loop::open(vendor, arena, squares.batch)?;
+    let (n, [_, triangle]) = (squares.n as i32, squares.side_and_triangle());
+    let (op, one, zero) = (transposition(squares.order == Order::RowMajor), T::one(), T::zero());
+    // SAFETY: this is the BLAS's signature. Both matrices of an item are `n` by `n`, and no other
+    // item has its `c`.
+    unsafe {
+        let syrk = function! {
+            each.library, format!("{}syrk_", letter::<T>()),
+            fn(&u8, &u8, &i32, &i32, &T, usize, &i32, &T, usize, &i32)
+        };
+        each.over(move |on, index| {
+            let [a, c] = [squares.input(on), on.output].map(|all| squares.matrix::<T>(all, index));
+            syrk(&triangle, &op, &n, &n, &one, a, &n, &zero, c, &n);
+        })
+    }
+}
+
+pub(crate) fn trmm<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    triangular::<T>("trmm", vendor, arena, squares)
+}
+
 pub(crate) fn trsm<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
+    triangular::<T>("trsm", vendor, arena, squares)
+}
+
+fn triangular<T: Scalar>(
+    routine: &str,
+    vendor: Vendor,
+    arena: &Arena,
+    squares: Squares,
+) -> Result<Peer> {
     let each = Loop::open(vendor, arena, squares.batch)?;
     let (n, [side, triangle], one) = (squares.n as i32, squares.side_and_triangle(), T::one());
     // SAFETY: this is the BLAS's signature. Both matrices of an item are `n` by `n`, and no other
     // item has its `b`.
     unsafe {
-        let trsm = function! {
-            each.library, format!("{}trsm_", letter::<T>()),
+        let apply = function! {
+            each.library, format!("{}{routine}_", letter::<T>()),
             fn(&u8, &u8, &u8, &u8, &i32, &i32, &T, usize, &i32, usize, &i32)
         };
         each.over(move |on, index| {
-            let [a, b] =
-                [squares.triangles(on), on.output].map(|all| squares.matrix::<T>(all, index));
-            trsm(&side, &triangle, &b'N', &b'N', &n, &n, &one, a, &n, b, &n);
+            let [a, b] = [squares.input(on), on.output].map(|all| squares.matrix::<T>(all, index));
+            apply(&side, &triangle, &b'N', &b'N', &n, &n, &one, a, &n, b, &n);
         })
     }
 }

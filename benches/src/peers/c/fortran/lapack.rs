@@ -11,13 +11,13 @@ use crate::peers::{Peer, Squares, letter};
 
 pub(crate) fn getrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
     let (each, n) = (Loop::open(vendor, arena, squares.batch)?, squares.n as i32);
-    let name = format!("{}getrf_", letter::<T>());
+    let (name, m) = (format!("{}getrf_", letter::<T>()), squares.m as i32);
     // SAFETY: this is LAPACK's signature, and each item has its own matrix, `n` pivots and status.
     unsafe {
         let getrf = function!(each.library, name, fn(&i32, &i32, usize, &i32, usize, usize));
         each.over(move |on, index| {
             let a = squares.matrix::<T>(on.output, index);
-            getrf(&n, &n, a, &n, squares.vector::<i32>(index), squares.status(index));
+            getrf(&m, &n, a, &m, squares.vector::<i32>(index), squares.status(index));
         })
     }
 }
@@ -40,7 +40,7 @@ pub(crate) fn potrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) 
 pub(crate) fn geqrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) -> Result<Peer> {
     const QUERY: i32 = -1;
     let (each, n) = (Loop::open(vendor, arena, squares.batch)?, squares.n as i32);
-    let name = format!("{}geqrf_", letter::<T>());
+    let (name, m) = (format!("{}geqrf_", letter::<T>()), squares.m as i32);
     // SAFETY: this is LAPACK's signature. A query writes only one element of workspace and the
     // status, and a later call has its own matrix, `tau` and `len` elements of workspace.
     unsafe {
@@ -48,12 +48,12 @@ pub(crate) fn geqrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) 
             function!(each.library, name, fn(&i32, &i32, usize, &i32, usize, usize, &i32, usize));
         let (mut wanted, mut status) = (T::zero(), 0i32);
         let (answer, info) = (&raw mut wanted as usize, &raw mut status as usize);
-        geqrf(&n, &n, answer, &n, answer, answer, &QUERY, info);
+        geqrf(&m, &n, answer, &m, answer, answer, &QUERY, info);
         check(&name, status)?;
         let len = (widen(wanted).re as usize).max(squares.n);
         each.with_workspace(len * size_of::<T>(), move |on, work, index| {
             let (a, tau) = (squares.matrix::<T>(on.output, index), squares.vector::<T>(index));
-            geqrf(&n, &n, a, &n, tau, work, &(len as i32), squares.status(index));
+            geqrf(&m, &n, a, &m, tau, work, &(len as i32), squares.status(index));
         })
     }
 }

@@ -132,7 +132,7 @@ pub(crate) fn trsm<T: Scalar>(arena: &Arena, squares: Squares) -> Result<Peer> {
             fn(&u8, &u8, &u8, &u8, &i32, &i32, &T, usize, &i32, &i32, usize, &i32, &i32, &i32)
         };
         Ok(Box::new(move |on| {
-            let (a, b) = (squares.triangles(on), on.output);
+            let (a, b) = (squares.input(on), on.output);
             trsm(&side, &triangle, &b'N', &b'N', &n, &n, &one, a, &n, &next, b, &n, &next, &batch);
             Ok(())
         }))

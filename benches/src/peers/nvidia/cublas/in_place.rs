@@ -58,7 +58,7 @@ pub(crate) fn trsm<T: Scalar>(arena: &Arena, squares: Squares) -> Result<Peer> {
             fn(usize, i32, i32, i32, i32, i32, i32, &Factor<T>, usize, i32, usize, i32, i32) -> i32
         };
         Ok(Box::new(move |on| {
-            let (a, b) = (matrices.to(squares.triangles(on))?, matrices.to(on.output)?);
+            let (a, b) = (matrices.to(squares.input(on))?, matrices.to(on.output)?);
             let handle = context.get();
             check(&name, trsm(handle, side, fill, OP_N, NON_UNIT, n, n, &one, a, n, b, n, batch))
         }))
@@ -78,7 +78,7 @@ pub(crate) fn trsm_one_by_one<T: Scalar>(arena: &Arena, squares: Squares) -> Res
             let handle = context.get();
             (0..squares.batch).try_for_each(|index| {
                 let [a, b] =
-                    [squares.triangles(on), on.output].map(|all| squares.matrix::<T>(all, index));
+                    [squares.input(on), on.output].map(|all| squares.matrix::<T>(all, index));
                 check(&name, trsm(handle, side, fill, OP_N, NON_UNIT, n, n, &one, a, n, b, n))
             })
         }))
