@@ -9,6 +9,7 @@ mod gemm;
 mod interleaved;
 mod reduce;
 mod rescale;
+pub(crate) mod short;
 mod singular;
 mod strided;
 mod swap;
@@ -31,8 +32,8 @@ use crate::plan::cpu::{
     takes_fused_solve,
 };
 use crate::plan::tuning::Limits;
+pub(crate) use gemm::multiply_tiny;
 use gemm::{Lead, RealGemm, update_trailing};
-pub(crate) use gemm::{multiply_tiny, suits_one_row};
 
 /// [`Engine::gemm`], which a tiny call inlines.
 #[inline(always)]
@@ -46,9 +47,10 @@ pub(crate) fn gemm(executor: &mut Executor, task: &GemmTask) -> Result<()> {
 /// Reduces one short vector, and for a dot product `x`, to the entry `out`. All are columns.
 ///
 /// # Safety
-/// The operands must be valid as for a [`ReduceTask`], with one length, and contiguous.
+/// The operands must be valid as for a [`ReduceTask`], with one length. They must be contiguous,
+/// or if it `GATHERS` have at most [`MAX_GATHERED_LEN`](crate::plan::cpu::tuning::MAX_GATHERED_LEN) entries.
 #[inline(always)]
-pub(crate) unsafe fn reduce_lone(
+pub(crate) unsafe fn reduce_lone<const GATHERS: bool>(
     kind: Reduction,
     a: &Matrix,
     x: &Matrix,
@@ -56,7 +58,7 @@ pub(crate) unsafe fn reduce_lone(
 ) -> Result<()> {
     // SAFETY: the caller vouches for the operands, and `T` is the real type of their entries.
     Ok(unsafe {
-        for_scalar!(a.element(), T, COMPLEX => reduce::run_lone::<T, COMPLEX>(kind, a, x, out))
+        for_scalar!(a.element(), T, COMPLEX => reduce::run_lone::<T, COMPLEX, GATHERS>(kind, a, x, out))
     }?)
 }
 
@@ -74,7 +76,7 @@ impl Engine for Executor<'_> {
     }
 
     fn applied_rows(&self, step: Step, b: &Matrix, count: usize) -> usize {
-        let is_by_rows = matches!(step, Step::Trsm(_)) && solves_by_rows(b, count);
+        let is_by_rows = matches!(step, Step::Trsm(_) | Step::Trmm(_)) && solves_by_rows(b, count);
         if is_by_rows { MAX_SOLVED_ROWS / b.parts() } else { CPU_LIMITS.applied_rows }
     }
 
@@ -121,7 +123,10 @@ impl Engine for Executor<'_> {
         Ok(for_scalar!(task.a.element(), T, COMPLEX => match (layout, task.kind) {
             (PanelLayout::ByRows, Factorisation::Lu) => by_rows::lu::run::<T, COMPLEX>(self, task),
             (PanelLayout::ByRows, _) => by_rows::cholesky::run::<T>(self, task),
-            _ => compact::factor::run::<T, COMPLEX>(self, task, layout),
+            (PanelLayout::Spread, _) if task.a.rows() > task.a.columns() => {
+                compact::spread::run::<T, COMPLEX>(self, task)
+            }
+            _ => compact::factor::run::<T, COMPLEX>(self, task),
         })?)
     }
 
@@ -132,7 +137,8 @@ impl Engine for Executor<'_> {
     fn apply(&mut self, task: &ApplyTask) -> Result<()> {
         let is_by_rows = solves_by_rows(&task.to, task.batch.count());
         Ok(for_scalar!(task.to.element(), T, COMPLEX => match *task.steps {
-            [Step::Trsm(form)] if is_by_rows => by_rows::trsm::run::<T>(self, task, form),
+            [Step::Trsm(form)] if is_by_rows => by_rows::triangular::run::<T>(self, task, (form, true)),
+            [Step::Trmm(form)] if is_by_rows => by_rows::triangular::run::<T>(self, task, (form, false)),
             _ => compact::apply::run::<T, COMPLEX>(self, task),
         })?)
     }

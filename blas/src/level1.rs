@@ -4,7 +4,9 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::ZERO;
+use crate::cpu::short;
 use crate::engine::{ANY, Call, Engine, Input, Lone, Update, UpdateTask};
+use crate::plan::cpu::tuning::MAX_SHORT_BYTES;
 
 /// `y = alpha x + y`, for vectors `[.., n]`. With `alpha = 0`, `x` is not read.
 pub fn axpy<T: Scalar>(
@@ -60,11 +62,23 @@ fn add<'a>(backend: Backend<'a>, alpha: Complex64, x: &'a Input, y: &'a RawViewM
         && let Some(x) = call.input(x, 1).filter(|x| x.rows() == y.rows() && alpha != ZERO)
     {
         // SAFETY: the vectors are the borrowed arguments, and have one length.
-        return call
-            .executor()
-            .update(&unsafe { UpdateTask::lone(Update::Axpy, alpha, Some(x), y) });
+        return unsafe {
+            match y.bytes() <= MAX_SHORT_BYTES {
+                true => Ok(short::axpy(alpha, x, y)?),
+                false => call.executor().update(&UpdateTask::lone(Update::Axpy, alpha, Some(x), y)),
+            }
+        };
     }
-    let mut call = Call::new("axpy", backend);
+    add_any(Call::new("axpy", backend), alpha, x, y)
+}
+
+#[inline(never)]
+fn add_any<'a>(
+    mut call: Call<'a>,
+    alpha: Complex64,
+    x: &'a Input,
+    y: &'a RawViewMut,
+) -> Result<()> {
     let y = call.output("y", y, &[ANY])?;
     let x = call.input("x", x, &[y.rows()])?;
     if alpha == ZERO {

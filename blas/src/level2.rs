@@ -4,11 +4,13 @@ use warpmath_device::{AsView, AsViewMut, Complex64, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, widen};
 
 use crate::blocked::{ONE, ZERO};
-use crate::cpu::{multiply_tiny, suits_one_row};
-use crate::engine::{ANY, Call, Engine, Input, Lone, ReduceTask, Step, Symmetry, Triangular};
+use crate::cpu::short;
+use crate::engine::{
+    ANY, Call, Engine, Input, Lone, Matrix, ReduceTask, Step, Symmetry, Triangular,
+};
 use crate::level3::{Target, apply_triangular, symmetric_product};
 use crate::plan::cpu::tuning::CPU_LIMITS;
-use crate::plan::tuning::{LONE_SIDE, SMALL_GEMV_SIDE};
+use crate::plan::tuning::SMALL_GEMV_SIDE;
 use crate::{Diagonal, Operand, Triangle};
 
 /// `y = alpha a x + beta y`, for `a` of `[.., m, n]`, `x` of `[.., n]` and `y` of `[.., m]`.
@@ -158,26 +160,42 @@ fn times_vector<'a>(
     x: &'a Input,
     y: &'a RawViewMut,
 ) -> Result<()> {
-    if let Some((call, y)) = Lone::new(backend, y, 1)
-        && let (Some(a), Some(x)) = (call.input(a, 2), call.input(x, 1))
-        && a.shape() == [y.rows(), x.rows()]
-        && alpha != ZERO
-    {
-        // With contiguous columns, it is a product whose `a` is one row.
-        let is_row = [a.strides().row, y.strides().row] == [1; 2] && x.rows() <= LONE_SIDE;
-        let (row, b, c) = (x.transposed(), a.transposed(), y.transposed());
+    if let Some((_, [a, x, y])) = lone_gemv(backend, alpha, a, x, y)
         // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
-        unsafe {
-            if is_row
-                && suits_one_row(&b)
-                && let Some(outcome) = multiply_tiny([alpha, beta], row, b, c)
-            {
-                return Ok(outcome?);
-            }
-            if x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE {
-                return call.executor().reduce(&ReduceTask::lone_gemv([alpha, beta], a, x, y));
-            }
-        }
+        && let Some(outcome) = unsafe { short::gemv([alpha, beta], a, x, y) }
+    {
+        return Ok(outcome?);
+    }
+    times_any_vector(backend, [alpha, beta], a, x, y)
+}
+
+/// The operands of one product on the CPU.
+#[inline(always)]
+fn lone_gemv<'a>(
+    backend: Backend<'a>,
+    alpha: Complex64,
+    a: &Input,
+    x: &Input,
+    y: &RawViewMut,
+) -> Option<(Lone<'a>, [Matrix; 3])> {
+    let (call, y) = Lone::new(backend, y, 1)?;
+    let (a, x) = (call.input(a, 2)?, call.input(x, 1)?);
+    (a.shape() == [y.rows(), x.rows()] && alpha != ZERO).then_some((call, [a, x, y]))
+}
+
+#[inline(never)]
+fn times_any_vector<'a>(
+    backend: Backend<'a>,
+    [alpha, beta]: [Complex64; 2],
+    a: &'a Input,
+    x: &'a Input,
+    y: &'a RawViewMut,
+) -> Result<()> {
+    if let Some((call, [a, x, y])) = lone_gemv(backend, alpha, a, x, y)
+        && (x.rows() > CPU_LIMITS.short_sum || y.rows() <= SMALL_GEMV_SIDE)
+    {
+        // SAFETY: the matrices are the borrowed arguments, and have the shapes of a product.
+        return call.executor().reduce(&unsafe { ReduceTask::lone_gemv([alpha, beta], a, x, y) });
     }
     let mut call = Call::new("gemv", backend);
     let y = call.output("y", y, &[ANY])?;

@@ -4,8 +4,8 @@ use warpmath_device::{AsView, AsViewMut, Device, Element, Result, Scalar};
 use warpmath_runtime::{Backend, RawViewMut, ensure};
 
 use crate::cpu::reduce_lone;
-use crate::engine::{ANY, Call, Input, Lone, Reduction};
-use crate::plan::cpu::tuning::MAX_LONE_LEN;
+use crate::engine::{ANY, Call, Input, Lone, Matrix, Reduction};
+use crate::plan::cpu::tuning::{MAX_GATHERED_LEN, MAX_LONE_LEN};
 
 /// `Σ x y` of two vectors with one axis. Waits for the result.
 pub fn dot<T: Scalar>(
@@ -140,6 +140,23 @@ pub(crate) fn reduce_to_value<T: Element>(
     x: &Input,
     y: Option<&Input>,
 ) -> Result<T> {
+    let mut value = T::default();
+    if let Some((call, out)) = Lone::of_value(backend, &mut value)
+        && let Some(outcome) = try_lone::<false>(call, reduction, x, y, &out)
+    {
+        return outcome.map(|()| value);
+    }
+    reduce_any_to_value(routine, backend, reduction, x, y)
+}
+
+#[inline(never)]
+fn reduce_any_to_value<T: Element>(
+    routine: &str,
+    backend: Backend,
+    reduction: Reduction,
+    x: &Input,
+    y: Option<&Input>,
+) -> Result<T> {
     for (name, vector) in [("x", x)].into_iter().chain(y.map(|y| ("y", y))) {
         let shape = vector.view.shape();
         ensure!(
@@ -149,7 +166,7 @@ pub(crate) fn reduce_to_value<T: Element>(
              batch)"
         );
     }
-    backend.fetch_one(routine, |out| reduce(routine, backend, reduction, x, y, &out))
+    backend.fetch_one(routine, |out| reduce_any(routine, backend, reduction, x, y, &out))
 }
 
 fn reduce(
@@ -161,26 +178,48 @@ fn reduce(
     out: &RawViewMut,
 ) -> Result<()> {
     if let Some((call, out)) = Lone::new(backend, out, 0)
-        && let Some(x) = call.input(x, 1)
-        && let Some(y) = y.map_or(Some(x), |y| call.input(y, 1))
-        && x.rows() == y.rows()
-        && x.rows() <= MAX_LONE_LEN
-        && [x.strides().row, y.strides().row] == [1; 2]
+        && let Some(outcome) = try_lone::<false>(call, reduction, x, y, &out)
     {
-        // SAFETY: the vectors are the borrowed arguments, and are contiguous and of one length.
-        return unsafe { reduce_lone(reduction, &x, &y, &out) };
+        return outcome;
     }
-    reduce_any(Call::new(routine, backend), reduction, x, y, out)
+    reduce_any(routine, backend, reduction, x, y, out)
+}
+
+/// Takes the second route for one short vector, if the arguments fit it. Only the form that `GATHERS`
+/// takes strides, since that would slow the other.
+#[inline(always)]
+fn try_lone<const GATHERS: bool>(
+    call: Lone,
+    reduction: Reduction,
+    x: &Input,
+    y: Option<&Input>,
+    out: &Matrix,
+) -> Option<Result<()>> {
+    let x = call.input(x, 1)?;
+    let y = y.map_or(Some(x), |y| call.input(y, 1)).filter(|y| y.rows() == x.rows())?;
+    let fits = match GATHERS {
+        true => x.rows() <= MAX_GATHERED_LEN,
+        false => x.rows() <= MAX_LONE_LEN && [x.strides().row, y.strides().row] == [1; 2],
+    };
+    // SAFETY: the vectors are the borrowed arguments, with one length and strides that the form takes.
+    fits.then(|| unsafe { reduce_lone::<GATHERS>(reduction, &x, &y, out) })
 }
 
 #[inline(never)]
 fn reduce_any<'a>(
-    mut call: Call<'a>,
+    routine: &'a str,
+    backend: Backend<'a>,
     reduction: Reduction,
     x: &'a Input,
     y: Option<&'a Input>,
     out: &'a RawViewMut,
 ) -> Result<()> {
+    if let Some((call, out)) = Lone::new(backend, out, 0)
+        && let Some(outcome) = try_lone::<true>(call, reduction, x, y, &out)
+    {
+        return outcome;
+    }
+    let mut call = Call::new(routine, backend);
     let out = call.output("out", out, &[])?;
     let x = call.input("x", x, &[ANY])?;
     let y = match y {

@@ -14,9 +14,9 @@ pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
 pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
 /// A claim is at least this many times the work of starting the kernel on it.
 pub(crate) const CLAIM_TO_SETUP: usize = 10;
-/// The look-ahead of a launch stays on one thread while it takes up to this many times as long as a
-/// thread's share of the grid. A panel gains little from more threads.
-pub(crate) const MAX_LEAD_TO_SHARE: usize = 8;
+/// The look-ahead of a launch is a series of short steps. On many threads, it gains about one thread's
+/// speed for each so many cycles of its work.
+pub(crate) const LEAD_CYCLES_PER_SPEED_UP: f64 = 12e6;
 
 /// About how much of its caller's stack a launch refers to.
 pub(crate) const LAUNCH_FRAME_BYTES: usize = 1536;

@@ -2,15 +2,15 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `substitution` | A triangular solve on a packed strip of columns, which leaves most of its work to the microkernel |
-//! | `trsm` | The kernel that solves with many right-hand sides |
+//! | `substitution` | A triangular solve or product on a packed strip of columns, which leaves most of its work to the microkernel |
+//! | `triangular` | The kernel of `trsm` and `trmm` with many columns |
 //! | `cholesky` | The up-looking Cholesky factorisation |
 //! | `lu` | The right-looking LU factorisation |
 
 pub(super) mod cholesky;
 pub(super) mod lu;
 mod substitution;
-pub(super) mod trsm;
+pub(super) mod triangular;
 
 use warpmath_simt::Global;
 
@@ -33,11 +33,7 @@ unsafe fn in_scratch<T>(scratch: *mut T, like: &Matrix, pitch: usize) -> Matrix 
 /// The offsets must be those of a matrix of the task that is this thread's.
 #[inline(always)]
 unsafe fn report(task: &FactorTask, offsets: [isize; 3], failure: usize) {
-    let (status, start) = (task.status.expect("it has a status").at(offsets), task.first_row);
+    let status = task.status.expect("it has a status").at(offsets).entry(0, 0);
     // SAFETY: it is the status of the caller's matrix.
-    unsafe {
-        if start == 0 || failure != 0 && *status.entry::<u32>(0, 0) == 0 {
-            *status.entry(0, 0) = (start + failure) as u32;
-        }
-    }
+    unsafe { super::compact::factor::report(status, task.first_row, failure as u32) };
 }

@@ -8,6 +8,7 @@
 //! | `arithmetic` | Scaling, reciprocals and compensated sums in the lanes |
 //! | `factor`, `panel` | The kernel that factorises, and the panel that it works on |
 //! | `lu`, `cholesky`, `qr` | The unblocked factorisations |
+//! | `spread` | LU and QR of one tall panel, whose rows are spread across the lanes and the threads |
 //! | `minors` | The exact test of tiny pivots |
 //! | `apply` | The kernel that applies a small matrix to columns |
 //! | `solve` | A second route for `solve` and `inv`, in one kernel |
@@ -24,3 +25,4 @@ mod panel;
 mod prefetch;
 mod qr;
 pub(super) mod solve;
+pub(super) mod spread;

@@ -34,7 +34,7 @@ use crate::plan::cpu::is_small;
 use crate::plan::cpu::tuning::MAX_KC;
 pub(super) use macrokernel::Macrokernel;
 pub(super) use pack::{pack_rows, unpack_rows, unpack_triangle};
-pub(crate) use tiny::{multiply_tiny, suits_one_row};
+pub(crate) use tiny::multiply_tiny;
 pub(super) use trailing::{Lead, update as update_trailing};
 
 /// A [`GemmTask`] as a product of real matrices of `T`.

@@ -8,86 +8,25 @@ mod by_columns;
 mod by_entries;
 mod by_rows;
 mod chunk;
+mod lone;
 mod partial;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpmath_device::Complex64;
-use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Level, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Shared, Warp};
 
-use crate::engine::{Matrix, ReduceTask, Reduction};
+use crate::engine::{ReduceTask, Reduction};
 use crate::plan::cpu::tuning::{
     ADJACENT_ROW_UNIT, CHUNK, ENTRIES_PER_SEGMENT, MAX_ADJACENT_ROWS, SEGMENTS, STREAMS,
 };
 use by_columns::{SCRATCH_ENTRIES, gemv_by_columns};
-use by_entries::by_entries;
+use by_entries::{by_entries, sum};
 use by_rows::gemv_by_rows;
 use chunk::Row;
+pub(super) use lone::run_lone;
 use partial::{Partial, blend};
-
-/// Reduces the column `a`, and for a dot product `x`, on the calling thread.
-///
-/// # Safety
-/// The columns must be contiguous and of one length, and `out` must be this thread's.
-#[inline(always)]
-pub(super) unsafe fn run_lone<T: Float, const COMPLEX: bool>(
-    kind: Reduction,
-    a: &Matrix,
-    x: &Matrix,
-    out: &Matrix,
-) -> Result<(), Error> {
-    let row = Row::<T, COMPLEX>::new(&a.transposed(), &x.transposed(), std::ptr::null_mut());
-    if kind == Reduction::Dot && a.rows() <= CHUNK {
-        return Level::run_once(&ShortDotKernel { row, out: out.start().cast() });
-    }
-    Level::run_once(&LoneKernel { kind, row, out })
-}
-
-/// The dot product of one chunk, which is too short to hide any further call.
-struct ShortDotKernel<T, const COMPLEX: bool> {
-    row: Row<T, COMPLEX>,
-    out: *mut T,
-}
-
-// SAFETY: it runs only on the thread that made it.
-unsafe impl<T, const COMPLEX: bool> Sync for ShortDotKernel<T, COMPLEX> {}
-
-impl<T: Float, const COMPLEX: bool> Kernel for ShortDotKernel<T, COMPLEX> {
-    #[inline(always)]
-    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
-        // SAFETY: `run_lone` asks this of its caller, and contiguous rows need no scratch.
-        unsafe {
-            let Partial { value, .. } = self.row.contiguous().dot(warp);
-            *self.out = T::nearest(value.re);
-            if COMPLEX {
-                *self.out.add(1) = T::nearest(value.im);
-            }
-        }
-    }
-}
-
-struct LoneKernel<'a, T, const COMPLEX: bool> {
-    kind: Reduction,
-    row: Row<T, COMPLEX>,
-    out: &'a Matrix,
-}
-
-// SAFETY: it runs only on the thread that made it.
-unsafe impl<T, const COMPLEX: bool> Sync for LoneKernel<'_, T, COMPLEX> {}
-
-impl<T: Float, const COMPLEX: bool> Kernel for LoneKernel<'_, T, COMPLEX> {
-    #[inline(always)]
-    fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
-        // SAFETY: `run_lone` asks this of its caller, and contiguous rows need no scratch.
-        unsafe {
-            let Partial { value, index } = self.row.reduce(warp, self.kind);
-            // Reading both parts at once, just after they were stored one by one, would stall.
-            Partial::of(if COMPLEX { value } else { value.re.into() }, index)
-                .store(self.kind, self.out);
-        }
-    }
-}
 
 pub(super) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
@@ -237,6 +176,9 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
                                     | Reduction::Nrm2
                                     | Reduction::Asum
                                     | Reduction::Iamax => row_at(offsets).reduce(warp, *kind),
+                                    Reduction::Sum | Reduction::HermitianSum => {
+                                        sum::<T, COMPLEX>(a.at(offsets).part(0..1, columns.clone()))
+                                    }
                                     _ => {
                                         let own = a.at(offsets).part(0..1, columns.clone());
                                         by_entries(

@@ -115,12 +115,16 @@ impl<T: Float> UpdateKernel<'_, T> {
                     }
                 };
             }
-            let registers = if strides == [1; 2] { run.len * parts / lanes } else { 0 };
+            let (reals, is_contiguous) = (run.len * parts, strides == [1; 2]);
+            let registers = if is_contiguous { reals / lanes } else { 0 };
             for register in 0..registers {
                 change!((register * lanes), [1; 2], lanes);
             }
-            for entry in (registers * lanes) >> (parts - 1)..run.len {
-                change!((entry * parts), strides, parts);
+            let piece = if is_contiguous { (reals % lanes).max(1) } else { parts };
+            let mut real = registers * lanes;
+            while real < reals {
+                change!(real, strides, piece);
+                real += piece;
             }
         }
     }

@@ -3,8 +3,9 @@
 //!
 //! It refuses whatever is wrong or unusual, and leaves the error to [`Call`](super::Call).
 
-use warpmath_runtime::{Backend, RawView, RawViewMut};
-use warpmath_simt::{Executor, ThreadPool};
+use warpmath_device::Element;
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
+use warpmath_simt::{Executor, Global, ThreadPool};
 
 use super::{Input, Matrix, Strides};
 
@@ -25,6 +26,16 @@ impl<'a> Lone<'a> {
         let Backend::Cpu(pool) = backend else { return None };
         let lone = Self { pool, rank: view.layout().rank().checked_sub(axes)? };
         Some((lone, lone.output(view, axes)?))
+    }
+
+    /// A call with no batch, whose output is `value`.
+    #[inline(always)]
+    pub fn of_value<T: Element>(backend: Backend<'a>, value: &mut T) -> Option<(Self, Matrix)> {
+        let Backend::Cpu(pool) = backend else { return None };
+        let (origin, strides) = (Global::new((&raw mut *value).cast()), Strides::row_major(1));
+        // SAFETY: the one entry is `value`.
+        let matrix = unsafe { Matrix::new(origin, ElementType::of::<T>(), [1, 1], strides, ()) };
+        Some((Self { pool, rank: 0 }, matrix))
     }
 
     #[inline(always)]

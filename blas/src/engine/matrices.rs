@@ -120,6 +120,7 @@ impl<Steps: Copy> Matrices<Steps> {
         self.rows() * self.columns()
     }
 
+    #[inline(always)]
     pub fn bytes(&self) -> usize {
         self.entries().saturating_mul(self.element.size())
     }

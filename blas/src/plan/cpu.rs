@@ -148,9 +148,7 @@ pub(crate) fn cpu_panel_columns(kind: Factorisation, a: &Matrix, count: usize) -
         PanelLayout::Compact => MAX_COMPACT_ORDER,
         PanelLayout::ByRows if kind == Factorisation::Cholesky => MAX_LONE_CHOLESKY / a.parts(),
         PanelLayout::ByRows => MAX_LONE_LU,
-        PanelLayout::Spread => {
-            (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1)).clamp(1, MAX_PANEL_COLUMNS)
-        }
+        PanelLayout::Spread => MAX_PANEL_COLUMNS,
     }
 }
 

@@ -36,8 +36,9 @@ fn small_products_of_every_shape_match_their_definition() {
     for (turn, (m, n)) in (1..=18).flat_map(|m| (1..=19).map(move |n| (m, n))).enumerate() {
         let (options, sizes) = (options[turn / 4 % 9], [m, n, 1 + turn % 17]);
         cases.extend(in_turn(every_type!(gemm)[turn % 4].case(&[], sizes).with(options), turn));
-        let gemv = every_type!(gemv)[turn % 4].case(&[], [8 * m + turn % 7 - 7, 4 * n - 3, 0]);
-        cases.extend(in_turn(gemv.with(options), turn));
+        for sizes in [[8 * m + turn % 7 - 7, 4 * n - 3, 0], [m, n, 0]] {
+            cases.extend(in_turn(every_type!(gemv)[turn % 4].case(&[], sizes).with(options), turn));
+        }
     }
     check_on_cpu(cases);
 }
@@ -57,14 +58,12 @@ fn small_matrices_of_every_order_are_factored() {
 }
 
 #[test]
-fn triangles_are_solved_along_the_rows_with_every_option() {
+fn triangles_are_solved_and_multiplied_along_the_rows_with_every_option() {
     let options = Options::all(&[FormOfA, Side, Triangle, Diagonal]).into_iter().enumerate();
     check_on_cpu(options.flat_map(|(turn, options)| {
         let sizes = [[8, 6, 0], [13, 37, 0], [64, 9, 0], [128, 75, 0], [150, 33, 0]][turn % 5];
-        every_type!(trsm)
-            .map(|trsm| in_turn(trsm.case(&[], sizes).with(options), turn))
-            .into_iter()
-            .flatten()
+        let routines = every_type!(trsm).into_iter().chain(every_type!(trmm));
+        routines.flat_map(move |routine| in_turn(routine.case(&[], sizes).with(options), turn))
     }));
 }
 
@@ -79,6 +78,16 @@ fn rank_k_updates_of_one_triangle_take_each_layout() {
                 let sizes = [[49, 300, 0], [133, 5, 0], [70, 0, 0], [200, 40, 0]][turn % 4];
                 routine.case(&[], sizes).with(options).laid_out(layout)
             })
+    }));
+}
+
+/// The panels have one segment or several, of which the last is whole or ragged.
+#[test]
+fn tall_panels_are_factored_in_segments() {
+    let shapes = [[17, 16, 0], [300, 1, 0], [1560, 16, 0], [3217, 5, 0], [7001, 19, 0]];
+    check_on_cpu(shapes.into_iter().enumerate().flat_map(|(turn, sizes)| {
+        let routines = every_type!(getrf).into_iter().chain(every_type!(geqrf));
+        routines.flat_map(move |routine| in_turn(routine.case(&[], sizes), 2 * turn))
     }));
 }
 

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use super::launch::Blocks;
 use super::unoptimized::warn_if_large;
-use crate::tuning::{BALANCED_ITEMS_PER_THREAD, MAX_LEAD_TO_SHARE, MIN_CYCLES_OF_SPLIT_ITEM};
+use crate::tuning::{
+    BALANCED_ITEMS_PER_THREAD, LEAD_CYCLES_PER_SPEED_UP, MIN_CYCLES_OF_SPLIT_ITEM,
+};
 use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool};
 
 /// Runs a range of items with an executor.
@@ -51,8 +53,8 @@ impl Executor<'_> {
     /// Runs `lead`, of about `lead_cycles`, and the blocks of `grid`, which must not depend on each
     /// other. This is the look-ahead of a factorisation.
     ///
-    /// The calling thread runs `lead` while the others start on the grid. If they would soon be
-    /// left waiting, `lead` gets all the threads instead, and the grid follows.
+    /// The calling thread runs `lead` while the others start on the grid. If their help would
+    /// save more time than the grid takes, `lead` gets all the threads instead, and the grid follows.
     #[track_caller]
     pub fn launch_beside(
         &mut self,
@@ -62,10 +64,11 @@ impl Executor<'_> {
         run: Blocks,
     ) -> Result<(), Error> {
         let threads = self.threads().min(grid.useful_threads() + 1);
+        // On all threads, the lead would be `1 + lead_cycles / LEAD_CYCLES_PER_SPEED_UP` times as fast.
+        let saved = lead_cycles as f64
+            * (lead_cycles as f64 / (lead_cycles as f64 + LEAD_CYCLES_PER_SPEED_UP));
         match self {
-            Self::Parallel(pool)
-                if threads > 1 && grid.cycles() / threads >= lead_cycles / MAX_LEAD_TO_SHARE =>
-            {
+            Self::Parallel(pool) if threads > 1 && (grid.cycles() / threads) as f64 >= saved => {
                 pool.share(grid, threads, run, &mut || {
                     lead(&mut Executor::Serial(&mut { Shared::NONE }));
                 })

@@ -1,11 +1,12 @@
 //! The right-looking LU factorisation of one small matrix, with partial pivoting.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use warpmath_device::Complex64;
 use warpmath_simt::complex::Interleaved;
-use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, MAX_LANES, Shared, Warp};
+use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Warp};
 
 use super::{in_scratch, report};
 use crate::cpu::compact::arithmetic::{constant, lane_numbers};
@@ -13,7 +14,7 @@ use crate::cpu::compact::minors::confirm_zero_pivot;
 use crate::cpu::gemm::{pack_rows, unpack_rows};
 use crate::cpu::interleaved::alternating;
 use crate::cpu::strided::Strided;
-use crate::engine::{FactorTask, Matrix};
+use crate::engine::{FactorTask, Matrix, StridedBatch};
 use crate::plan::{SafeRange, scale_and_inverse};
 
 pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
@@ -21,11 +22,17 @@ pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
     task: &FactorTask,
 ) -> Result<(), Error> {
     let a = &task.a;
-    let reals = a.rows() * (a.columns() * a.parts()).next_multiple_of(MAX_LANES);
+    let pitch = (a.columns() * a.parts()).next_multiple_of(Level::active()?.lanes::<T>());
+    let bytes = a.rows() * pitch * size_of::<T>();
     let grid = Grid::new(task.batch.count(), a.bytes() * (a.columns() + 50) / 100);
     let kernel = LuKernel::<T, COMPLEX> { task, real: PhantomData };
-    executor.launch(grid.with_shared(reals * size_of::<T>()), &kernel)
+    executor
+        .launch(grid.with_shared(if bytes > size_of::<StackRoom>() { bytes } else { 0 }), &kernel)
 }
+
+/// Scratch for a matrix that is factorised in less time than it takes to borrow some.
+#[repr(align(64))]
+struct StackRoom(#[allow(dead_code, reason = "it is used through a pointer")] [u8; 2048]);
 
 /// A block is one matrix.
 struct LuKernel<'a, T, const COMPLEX: bool> {
@@ -39,19 +46,19 @@ impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
         let (task, lanes) = (self.task, Lanes::<T, W>::COUNT);
         let ([m, n], pivots) = (task.a.shape(), task.pivots.expect("LU has pivots"));
         let pitch = (n * task.a.parts()).next_multiple_of(lanes);
-        let reals = Strided::packed(shared.start().cast::<T>(), [m, pitch]);
-        let rows = Rows::<T, W, COMPLEX> { warp, start: reals.origin, pitch, shape: [m, n] };
+        let mut room = MaybeUninit::<StackRoom>::uninit();
+        let fits = m * pitch * size_of::<T>() <= size_of::<StackRoom>();
+        let scratch = if fits { room.as_mut_ptr().cast() } else { shared.start().cast::<T>() };
+        let rows = Rows::<T, W, COMPLEX> { warp, start: scratch, pitch, shape: [m, n] };
         for offsets in task.batch.iterations(blocks) {
             let a = task.a.at(offsets).every(0);
             // SAFETY: the matrix is this block's, and the scratch was sized for it.
             unsafe {
-                // Old scratch could be subnormal, which is slow even in lanes that are not used.
-                (0..m).for_each(|i| Lanes::zero(warp).store(reals.at(i, pitch - lanes)));
-                pack_rows(warp, a, reals, 1);
+                rows.copy::<true>(a);
                 let failure = rows.factorise(&pivots.at(offsets), task.first_row);
-                let factors = &in_scratch(reals.origin, &task.a, pitch);
+                let factors = &in_scratch(scratch, &task.a, pitch);
                 report(task, offsets, confirm_zero_pivot(task.kind, &a.first(), factors, failure));
-                unpack_rows(warp, reals, a, 1);
+                rows.copy::<false>(a);
             }
         }
     }
@@ -78,6 +85,39 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
     #[inline(always)]
     fn row(self, i: usize) -> *mut T {
         self.start.wrapping_add(i * self.pitch)
+    }
+
+    /// Copies `a` here if `IN`, and else back. Lanes beyond its rows become zero, since old scratch
+    /// could be subnormal, which is slow.
+    ///
+    /// # Safety
+    /// `a` must be a matrix of this shape that is this thread's, and the scratch must have room.
+    #[inline(always)]
+    unsafe fn copy<const IN: bool>(self, a: StridedBatch) {
+        let (Self { warp, shape: [m, n], pitch, .. }, lanes) = (self, Lanes::<T, W>::COUNT);
+        let (own, stored) = (Strided::packed(self.start, [m, pitch]), a.reals::<T>());
+        // SAFETY: both sides have these rows, and accesses to `a` are masked to its columns.
+        unsafe {
+            if a.strides().column != 1 && IN {
+                (0..m).for_each(|i| Lanes::zero(warp).store(own.at(i, pitch - lanes)));
+                return pack_rows(warp, a, own, 1);
+            } else if a.strides().column != 1 {
+                return unpack_rows(warp, own, a, 1);
+            }
+            for at in (0..pitch / lanes).map(|register| register * lanes) {
+                let used = lanes.min(n * Self::PARTS - at);
+                for i in 0..m {
+                    match IN {
+                        true => {
+                            Lanes::load_first(warp, stored.at(i, at), used).store(own.at(i, at))
+                        }
+                        false => {
+                            Lanes::load(warp, own.at(i, at)).store_first(stored.at(i, at), used)
+                        }
+                    }
+                }
+            }
+        }
     }
 
     /// # Safety

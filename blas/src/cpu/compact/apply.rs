@@ -276,8 +276,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactColumns<T, W, COMPLEX> {
     unsafe fn reflect(self, adjoint: bool, tau: CompactMatrix<T, W, COMPLEX>, count: usize) {
         let Self { a, x, shape: [rows, columns], .. } = self;
         for j in (0..count).map(|j| if adjoint { j } else { count - 1 - j }) {
-            let below =
-                Panel { entries: x.starting_at(j, 0), shape: [rows - j, columns], top: rows - j };
+            let below = Panel { entries: x.starting_at(j, 0), shape: [rows - j, columns] };
             // SAFETY: `j` is below `count`, and the panel ends where `x` does.
             unsafe {
                 let tau = if adjoint { tau.get(j, 0).conjugate() } else { tau.get(j, 0) };

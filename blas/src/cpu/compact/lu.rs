@@ -1,12 +1,12 @@
 //! The unblocked LU factorisations of a [`Panel`], with partial pivoting: right-looking for rows
 //! that fit the registers, and Crout's for all others.
 
-use std::cmp::Reverse;
+use std::ops::Range;
 
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
-use super::arithmetic::{is_safe, only_lane, pivot_scale, reciprocal};
+use super::arithmetic::{is_safe, pivot_scale, reciprocal};
 use super::matrix::Offsets;
 use super::panel::{Failures, Panel, by_row_length, note_failures};
 use crate::engine::Matrix;
@@ -28,7 +28,7 @@ impl Pivots<'_> {
     /// # Safety
     /// Each lane's pivots must have that step, and be this thread's.
     #[inline(always)]
-    unsafe fn write(self, step: usize, rows: &[usize]) {
+    pub unsafe fn write(self, step: usize, rows: &[usize]) {
         let first = self.matrix.entry::<u32>(step, 0);
         for (&offset, &row) in self.offsets.iter().zip(rows) {
             // SAFETY: the caller vouches for the step.
@@ -39,8 +39,8 @@ impl Pivots<'_> {
 
 /// The first largest entry of a column so far, in each lane.
 #[derive(Clone, Copy)]
-struct PivotSearch<T: Float, W: Warp> {
-    largest: Lanes<T, W>,
+pub(super) struct PivotSearch<T: Float, W: Warp> {
+    pub largest: Lanes<T, W>,
     /// The [`tag`] of its row.
     place: Lanes<T, W>,
 }
@@ -55,20 +55,26 @@ fn tag<T: Float, W: Warp>(warp: W, row: usize) -> Lanes<T, W> {
 impl<T: Float, W: Warp> PivotSearch<T, W> {
     /// A search that stays at `row` unless it meets a number other than 0.
     #[inline(always)]
-    fn starting_at(warp: W, row: usize) -> Self {
+    pub fn starting_at(warp: W, row: usize) -> Self {
         Self { largest: Lanes::zero(warp), place: tag(warp, row) }
     }
 
     #[inline(always)]
-    fn consider(&mut self, row: usize, magnitude: Lanes<T, W>) {
-        let is_larger = self.largest.below(magnitude);
-        self.largest = is_larger.select(magnitude, self.largest);
-        self.place = is_larger.select(tag(magnitude.warp(), row), self.place);
+    pub fn consider(&mut self, row: usize, magnitude: Lanes<T, W>) {
+        self.join(Self { largest: magnitude, place: tag(magnitude.warp(), row) });
+    }
+
+    /// Takes in a search of later rows.
+    #[inline(always)]
+    pub fn join(&mut self, later: Self) {
+        let is_larger = self.largest.below(later.largest);
+        self.largest = is_larger.select(later.largest, self.largest);
+        self.place = is_larger.select(later.place, self.place);
     }
 
     /// The row that each lane has found.
     #[inline(always)]
-    fn places(self) -> [usize; MAX_LANES] {
+    pub fn places(self) -> [usize; MAX_LANES] {
         let (words, mut places) = (self.place.cast_bits::<u32>(), [0; MAX_LANES]);
         unroll!(lane in 0..Lanes::<T, W>::COUNT => {
             places[lane] = (words.as_slice()[lane * size_of::<T>() / 4] - FIRST_TAG) as usize;
@@ -87,7 +93,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// # Safety
     /// The panel must be valid, and have column `j`.
     #[inline(always)]
-    unsafe fn reciprocal(
+    pub unsafe fn reciprocal(
         self,
         pivot: Split<T, W, COMPLEX>,
         [first_row, j]: [usize; 2],
@@ -111,18 +117,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     #[inline(always)]
     pub unsafe fn lu(self, pivots: Pivots, failures: &mut Failures) {
         // SAFETY: each form gets a valid panel of the kind that it takes.
-        unsafe {
-            if self.is_spread() {
-                return self.lu_crout::<true>(pivots, failures);
-            }
-            by_row_length!(self, lu_right_looking or Self::lu_crout::<false>, pivots, failures)
-        }
+        unsafe { by_row_length!(self, lu_right_looking or Self::lu_crout, pivots, failures) }
     }
 
     /// Each step passes over the rows twice: to pick out the pivot's row, and to update the others.
     ///
     /// # Safety
-    /// The panel and `pivots` must be fit for [`lu`](Self::lu), with `N` columns and not spread.
+    /// The panel and `pivots` must be fit for [`lu`](Self::lu), with `N` columns.
     #[inline(always)]
     unsafe fn lu_right_looking<const N: usize>(self, pivots: Pivots, failures: &mut Failures) {
         let Self { entries, shape: [rows, _], .. } = self;
@@ -155,7 +156,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// those of the next step.
     ///
     /// # Safety
-    /// The panel must be valid, with `N` columns and more than `J` rows, and not spread.
+    /// The panel must be valid, with `N` columns and more than `J` rows.
     #[inline(always)]
     unsafe fn eliminate<const N: usize, const J: usize>(
         self,
@@ -205,89 +206,87 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// Each step finishes a column and a row, from sums that stay in registers.
     ///
     /// # Safety
-    /// The panel and `pivots` must be fit for [`lu`](Self::lu), and spread only if `SPREAD`.
+    /// The panel and `pivots` must be fit for [`lu`](Self::lu).
     #[inline(always)]
-    unsafe fn lu_crout<const SPREAD: bool>(self, pivots: Pivots, failures: &mut Failures) {
-        let Self { entries, shape: [rows, columns], top } = self;
+    unsafe fn lu_crout(self, pivots: Pivots, failures: &mut Failures) {
+        let Self { entries, shape: [rows, columns] } = self;
         entries.warp.codelet(
             #[inline(always)]
             move || {
-                let a = if SPREAD { entries } else { entries.by_rows() };
-                for j in 0..top.min(columns) {
-                    let (below, right) = (a.starting_at(j, 0), a.transposed().starting_at(j, 0));
-                    let mut search = PivotSearch::starting_at(a.warp, j);
+                let a = entries.by_rows();
+                let panel = Self { entries: a, ..self };
+                for j in 0..rows.min(columns) {
                     // SAFETY: every index is within the panel's shape. Every pivot is a row of the
                     // panel.
                     unsafe {
-                        below.dots::<false>(
-                            [rows - j, j],
-                            right,
-                            #[inline(always)]
-                            |i, sum| {
-                                let value = below.get(i, j) - sum;
-                                below.set(i, j, value);
-                                search.consider(j + i, value.l1_norm());
-                            },
-                        );
-                        let pivot = if SPREAD {
-                            pivots.write(j, &[self.exchange_across_lanes(j, search)]);
-                            a.get(j, j)
-                        } else {
-                            let places = &search.places();
-                            let pivot = a.gather(places, j);
-                            a.swap_rows(j, places, columns);
-                            pivots.write(j, &places[..Lanes::<T, W>::COUNT]);
-                            pivot
-                        };
+                        let places = &panel.update_column(j, j..rows).places();
+                        let pivot = a.gather(places, j);
+                        a.swap_rows(j, places, columns);
+                        pivots.write(j, &places[..Lanes::<T, W>::COUNT]);
                         let reciprocal = self.reciprocal(pivot, [j + 1, j], failures);
-                        for i in j + 1..rows {
-                            a.set(i, j, a.get(i, j) * reciprocal);
-                        }
-                        right.starting_at(1, 0).dots::<false>(
-                            [columns - j - 1, j],
-                            below,
-                            #[inline(always)]
-                            |i, sum| {
-                                a.set(j, j + 1 + i, a.get(j, j + 1 + i) - sum);
-                            },
-                        );
+                        panel.multiply_column(j, j + 1..rows, reciprocal);
+                        panel.update_row(j);
                     }
                 }
             },
         );
     }
 
-    /// Brings the best pivot of all lanes to row `j`. Returns its row in the matrix.
+    /// Subtracts from some `rows` of column `j` what the earlier columns contribute, and searches them.
     ///
     /// # Safety
-    /// The panel must be valid and spread, and `search` must have seen only its rows.
+    /// The panel must be valid, and have those entries.
     #[inline(always)]
-    unsafe fn exchange_across_lanes(self, j: usize, search: PivotSearch<T, W>) -> usize {
-        let (Self { entries: a, top, .. }, lanes, places) =
-            (self, Lanes::<T, W>::COUNT, search.places());
-        let row = |lane: usize| {
-            if places[lane] < top {
-                places[lane]
-            } else {
-                top + (places[lane] - top) * lanes + lane
-            }
-        };
-        let rank = |lane: usize| (search.largest.as_slice()[lane], Reverse(row(lane)));
-        let best =
-            (1..lanes).fold(0, |best, lane| if rank(lane) > rank(best) { lane } else { best });
-        let own = only_lane(a.warp, best);
-        for column in 0..self.shape[1] {
-            // SAFETY: `j` and the places are rows of the panel.
-            unsafe {
-                let (old, other) = (a.get(j, column), a.get_to_blend(places[best], column));
-                a.set(
-                    places[best],
-                    column,
-                    if row(best) < top { old } else { Split::select(own, old, other) },
-                );
-                a.set(j, column, other.broadcast(best));
-            }
+    pub unsafe fn update_column(self, j: usize, rows: Range<usize>) -> PivotSearch<T, W> {
+        let (a, first) = (self.entries, rows.start);
+        let (below, right) = (a.starting_at(first, 0), a.transposed().starting_at(j, 0));
+        let mut search = PivotSearch::starting_at(a.warp, first);
+        // SAFETY: the sums run over the first `j` entries of these rows and of column `j`.
+        unsafe {
+            below.dots::<false>(
+                [rows.len(), j],
+                right,
+                #[inline(always)]
+                |i, sum| {
+                    let value = below.get(i, j) - sum;
+                    below.set(i, j, value);
+                    search.consider(first + i, value.l1_norm());
+                },
+            );
         }
-        row(best)
+        search
+    }
+
+    /// Subtracts from row `j`, to the right of the diagonal, what the earlier rows contribute.
+    ///
+    /// # Safety
+    /// The panel must be valid, and `j` must be a step.
+    #[inline(always)]
+    pub unsafe fn update_row(self, j: usize) {
+        let a = self.entries;
+        // SAFETY: the sums run over the first `j` entries of row `j` and of the later columns.
+        unsafe {
+            a.transposed().starting_at(j + 1, 0).dots::<false>(
+                [self.shape[1] - j - 1, j],
+                a.starting_at(j, 0),
+                #[inline(always)]
+                |i, sum| a.set(j, j + 1 + i, a.get(j, j + 1 + i) - sum),
+            );
+        }
+    }
+
+    /// # Safety
+    /// The panel must be valid, and have those entries.
+    #[inline(always)]
+    pub unsafe fn multiply_column(
+        self,
+        j: usize,
+        rows: Range<usize>,
+        factor: Split<T, W, COMPLEX>,
+    ) {
+        for i in rows {
+            // SAFETY: the caller vouches for the entry.
+            unsafe { self.entries.set(i, j, self.entries.get(i, j) * factor) };
+        }
     }
 }

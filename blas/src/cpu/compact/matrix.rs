@@ -22,6 +22,9 @@ pub(in crate::cpu) struct CompactMatrix<T, W, const COMPLEX: bool> {
     reals: Strided<T>,
 }
 
+// SAFETY: it is only an address and a layout, and each access through it is unsafe.
+unsafe impl<T, W: Warp, const COMPLEX: bool> Sync for CompactMatrix<T, W, COMPLEX> {}
+
 /// The entries of scratch that a matrix of `shape` takes, by rows or by columns.
 pub(in crate::cpu) fn compact_entries([rows, columns]: [usize; 2]) -> usize {
     pitch(rows) * pitch(columns)
@@ -61,6 +64,18 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactMatrix<T, W, COMPLEX> {
     pub fn by_rows(self) -> Self {
         let strides = Strides { column: Self::ENTRY as isize, ..self.reals.strides };
         Self { reals: Strided { strides, ..self.reals }, ..self }
+    }
+
+    /// This matrix, with a row stride that the compiler knows. It must lie by columns.
+    #[inline(always)]
+    pub fn by_columns(self) -> Self {
+        self.transposed().by_rows().transposed()
+    }
+
+    /// Where a row starts.
+    #[inline(always)]
+    pub fn address(self, row: usize) -> *mut T {
+        self.reals.at(row, 0)
     }
 
     #[inline(always)]

@@ -25,7 +25,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         offsets: &Offsets,
         failures: &mut Failures,
     ) {
-        let (a, steps) = (self.entries, self.top.min(self.shape[1]));
+        let (a, steps) = (self.entries, self.shape[0].min(self.shape[1]));
         let fraction = tiny_fraction(kind, size_of::<T>());
         // SAFETY: the diagonal is in the panel, and the caller vouches for the originals.
         unsafe {
@@ -62,6 +62,7 @@ fn tiny_fraction(kind: Factorisation, real_bytes: usize) -> f64 {
 ///
 /// # Safety
 /// `original` must be readable, and `factors` must be this thread's.
+#[inline(always)]
 pub(in crate::cpu) unsafe fn confirm_zero_pivot(
     kind: Factorisation,
     original: &Matrix,

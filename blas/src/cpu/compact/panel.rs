@@ -4,16 +4,11 @@ use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 
 use super::matrix::CompactMatrix;
 
-/// If `top` is all of its rows, there is a matrix in each lane. Otherwise it is *spread*: there is
-/// one tall matrix, whose first `top` rows, with the diagonal, are the same in every lane, while
-/// each later entry holds as many of its rows as there are lanes.
-///
-/// A panel is *valid* if `entries` has this shape, and lies by rows unless it is spread.
+/// A matrix in each lane. It is *valid* if `entries` has this shape, and to be factorised must lie by rows.
 #[derive(Clone, Copy)]
 pub(super) struct Panel<T, W, const COMPLEX: bool> {
     pub entries: CompactMatrix<T, W, COMPLEX>,
     pub shape: [usize; 2],
-    pub top: usize,
 }
 
 /// For each lane, 0 or one more than the first step that failed.
@@ -30,11 +25,6 @@ pub(super) fn note_failures(failures: &mut Failures, mut lanes: u32, step: usize
 }
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
-    #[inline(always)]
-    pub fn is_spread(self) -> bool {
-        self.top < self.shape[0]
-    }
-
     /// Multiplies column `j` by `scale`, from `first_row` on. Only extreme pivots need that, so all
     /// kernels share one copy.
     ///
@@ -56,7 +46,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     }
 }
 
-/// Calls the method `$short` for the number of columns of a panel that is not spread, if whole rows
+/// Calls the method `$short` for the number of columns of a panel, if whole rows
 /// fit the registers, as complex ones do only up to 6, and the instruction set has fixed-size kernels, and else `$long`.
 macro_rules! by_row_length {
     ($panel:ident, $short:ident or $long:path, $($arguments:expr),*) => {

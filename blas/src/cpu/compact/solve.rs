@@ -90,7 +90,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for SolveKernel<'_, T, COMPLEX> {
                     return self.gave_up.store(true, Relaxed);
                 }
                 later.prefetch_half(0);
-                Panel { entries: factors, shape: [n, n], top: n }.lu(pivots, &mut [0; MAX_LANES]);
+                Panel { entries: factors, shape: [n, n] }.lu(pivots, &mut [0; MAX_LANES]);
                 let ratios = error_ratios(Factorisation::Lu, n, [factors, vector, squares]);
                 let regular = ratios.below(constant(warp, 1.0 / tolerance)).votes();
                 for (lane, &offset) in of_a[..end - first].iter().enumerate() {

@@ -42,6 +42,12 @@ impl<T: Float, W: Warp, const ROWS: usize, const REGISTERS: usize, const RAGGED:
         Self { sums: [[Lanes::zero(warp); REGISTERS]; ROWS], last }
     }
 
+    /// One row of the tile, as a tile of its own.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Microkernel<T, W, 1, REGISTERS, RAGGED> {
+        Microkernel { sums: [self.sums[row]], last: self.last }
+    }
+
     /// The first column of a register. A ragged one overlaps the one before, if there is one.
     #[inline(always)]
     fn column(&self, index: usize) -> usize {

@@ -1,13 +1,37 @@
 //! The reductions that take an entry at a time.
 
 use warpmath_device::Complex64;
+use warpmath_simt::Float;
 
 use super::partial::Partial;
 use crate::cpu::entries::read_entry;
 use crate::engine::{Matrix, ReduceTask, Reduction};
 
-/// The scalar loop for diagonals and for the partial products of a split `k`, which are never
-/// contiguous.
+/// Short runs keep the rounding errors of many equal terms from adding up.
+const RUN: usize = 32;
+
+/// The sum of the row `a`, which has one entry of each partial product of a split `k`.
+///
+/// # Safety
+/// The row must be readable, and made of `T`.
+pub(super) unsafe fn sum<T: Float, const COMPLEX: bool>(a: Matrix) -> Partial {
+    let term = |column: usize| {
+        // SAFETY: the column is one of the row's.
+        unsafe {
+            match COMPLEX {
+                true => {
+                    let [re, im] = *a.entry::<[T; 2]>(0, column);
+                    Complex64::new(re.into(), im.into())
+                }
+                false => Complex64::new((*a.entry::<T>(0, column)).into(), 0.0),
+            }
+        }
+    };
+    let run = |start: usize| (start..a.columns().min(start + RUN)).map(term).sum::<Complex64>();
+    Partial::of((0..a.columns()).step_by(RUN).map(run).sum::<Complex64>(), 0)
+}
+
+/// The scalar loop for diagonals, which are never contiguous.
 ///
 /// # Safety
 /// The offsets must be those of a row of the task, and `a` its entries from column `first` on.
@@ -25,7 +49,6 @@ pub(super) unsafe fn by_entries(
         // SAFETY: the column is one of the chunk's.
         let value = unsafe { read_entry(a.element(), a.with_columns(column..column + 1).start()) };
         let entry = match reduction {
-            Reduction::Sum | Reduction::HermitianSum => Partial::of(value, 0),
             Reduction::FirstZero if value == Complex64::ZERO => {
                 Partial::of(0.0, (first + column) as i64)
             }
@@ -47,8 +70,6 @@ pub(super) unsafe fn by_entries(
         };
         whole.join(entry, reduction, real_bytes)
     };
-    // Short runs keep the rounding errors of many equal parts from adding up.
-    const RUN: usize = 32;
     let run = |start: usize| (start..a.columns().min(start + RUN)).fold(neutral, with_entry);
     let later = (RUN..a.columns()).step_by(RUN).map(run);
     later.fold(run(0), |whole, run| whole.join(run, reduction, real_bytes))

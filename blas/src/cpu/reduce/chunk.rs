@@ -60,6 +60,24 @@ impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
         Self { strides: [1; 2], ..self }
     }
 
+    /// This row, with `a` copied to the first of the `rooms`, and `x` to any second, if they are strided.
+    ///
+    /// # Safety
+    /// The entries must exist, and each room must hold an operand.
+    #[inline(always)]
+    pub unsafe fn gathered(mut self, rooms: &[*mut T]) -> Self {
+        for (operand, &room) in rooms.iter().enumerate() {
+            if self.strides[operand] != 1 {
+                // SAFETY: both sides have the row's entries.
+                unsafe {
+                    Self::gather(self.starts[operand], self.strides[operand], room, self.len)
+                };
+                self.starts[operand] = room;
+            }
+        }
+        self.contiguous()
+    }
+
     #[inline(always)]
     pub fn part(self, columns: Range<usize>) -> Self {
         let start = columns.start as isize;
@@ -268,26 +286,32 @@ impl<T: Float, const COMPLEX: bool> Row<T, COMPLEX> {
     /// # Safety
     /// The chunk must be valid.
     #[inline(always)]
-    unsafe fn squares<W: Warp>(self, warp: W) -> Partial {
+    pub unsafe fn squares<W: Warp>(self, warp: W) -> Partial {
         let SafeRange { limit, scale } = SafeRange::of(size_of::<T>());
         // SAFETY: the dense row has the chunk's entries.
         unsafe {
-            let (a, mut index) = (self.dense(0), 0);
-            loop {
-                let factor = constant(warp, [scale, 1.0, 1.0 / scale][(index + 1) as usize]);
-                let [sum] = self.fold::<W, 4, _, _>(
-                    warp,
-                    [a],
-                    #[inline(always)]
-                    |[sum], [a]| [(a * factor).mul_add(a * factor, sum)],
-                    Lanes::add,
-                );
-                match sum.sum().into() {
-                    sum if index == 0 && sum > limit * limit => index = 1,
-                    sum if index == 0 && sum < 1.0 / (limit * limit) => index = -1,
-                    sum => return Partial::of(sum, index),
-                }
-            }
+            let a = self.dense(0);
+            let [sum] = self.fold::<W, 4, _, _>(
+                warp,
+                [a],
+                #[inline(always)]
+                |[sum], [a]| [a.mul_add(a, sum)],
+                Lanes::add,
+            );
+            let (factor, index) = match sum.sum().into() {
+                sum if sum > limit * limit => (1.0 / scale, 1),
+                sum if sum < 1.0 / (limit * limit) => (scale, -1),
+                sum => return Partial::of(sum, 0),
+            };
+            let factor = constant(warp, factor);
+            let [sum] = self.fold::<W, 2, _, _>(
+                warp,
+                [a],
+                #[inline(always)]
+                |[sum], [a]| [(a * factor).mul_add(a * factor, sum)],
+                Lanes::add,
+            );
+            Partial::of(sum.sum().into(), index)
         }
     }
 

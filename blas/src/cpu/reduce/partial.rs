@@ -85,6 +85,17 @@ impl Partial {
         Self::factor(value, self.index + later.index)
     }
 
+    /// The norm that this sum of squares stands for, in the real type of this size.
+    #[inline(always)]
+    pub fn norm(self, real_bytes: usize) -> f64 {
+        let scale = SafeRange::of(real_bytes).scale;
+        match self.index {
+            0 => self.value.re.sqrt(),
+            1 => self.value.re.sqrt() * scale,
+            _ => self.value.re.sqrt() / scale,
+        }
+    }
+
     /// The determinant that this stands for, or its sign or logarithm.
     #[inline(never)]
     fn determinant(self, reduction: Reduction) -> Complex64 {
@@ -132,10 +143,7 @@ impl Partial {
                 Reduction::Dot | Reduction::Sum | Reduction::HermitianSum | Reduction::Asum => {
                     value
                 }
-                Reduction::Nrm2 => {
-                    let scale = SafeRange::of(element.size()).scale;
-                    (value.re.sqrt() * [scale.recip(), 1.0, scale][(index + 1) as usize]).into()
-                }
+                Reduction::Nrm2 => self.norm(element.size()).into(),
                 Reduction::Iamax => return *at.cast() = index as u64,
                 Reduction::FirstZero => {
                     return *at.cast() = if index == Self::NOWHERE { 0 } else { index as u32 + 1 };

@@ -46,13 +46,8 @@ pub(crate) const PREFETCH_C_FROM_K: usize = 96;
 pub(crate) const SMALL_MATRIX_BYTES: usize = 48 << 10;
 /// The most rows of a `b` that stays in registers.
 pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
-/// Up to this side, one real product is faster with fixed tiles than with well-chosen ones.
+/// Up to this side, one product is faster with fixed tiles than with well-chosen ones.
 pub(crate) const MAX_TINY_SIDE: usize = 16;
-/// The tiny product's fixed tiles also take a `gemv` whose matrix has up to this size, and so is in
-/// the cache. Fixed.
-pub(crate) const MAX_TINY_GEMV_BYTES: usize = 128 << 10;
-/// Such a `gemv` beats the general one while its one-register tiles take at most so many steps. Fixed.
-pub(crate) const MAX_NARROW_STEPS: usize = 128;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
 /// How far beyond the current group of small matrices their batch is prefetched.
@@ -158,8 +153,10 @@ pub(crate) const MAX_COMPACT_ORDER: usize = 64;
 pub(crate) const MAX_LONE_FUSED_SOLVE: [usize; 2] = [16, 4];
 /// The most columns of a panel whose rows are spread across the lanes. Fixed.
 pub(crate) const MAX_PANEL_COLUMNS: usize = 16;
-/// A larger panel would be read from memory for each column, by one thread. Fixed.
-pub(crate) const MAX_PANEL_BYTES: usize = CacheSizes::DEFAULT.l3 / 2;
+/// Threads share such a panel in segments of at least so many rows in each lane. Fixed.
+pub(crate) const MIN_SEGMENT_ROWS: usize = 96;
+/// The most segments of a panel, whose results one thread joins for each column. Fixed.
+pub(crate) const MAX_PANEL_SEGMENTS: usize = 64;
 /// The most right-hand sides in a lane of the `apply` kernel.
 pub(crate) const MAX_APPLIED_COLUMNS: usize = 16;
 /// The most rows of a lane that a running sum adds accurately enough in a reflection. Fixed.
@@ -194,3 +191,8 @@ pub(crate) const ENTRIES_PER_SEGMENT: usize = 16 * CHUNK;
 pub(crate) const SEGMENTS: [usize; 2] = [256, 16_384];
 /// A vector up to this long is reduced without a grid, since no second thread would gain anything.
 pub(crate) const MAX_LONE_LEN: usize = 16 * CHUNK;
+/// A strided one up to this long is gathered on the stack.
+pub(crate) const MAX_GATHERED_LEN: usize = 256;
+/// One `axpy` or `gemv` whose operand has up to this size is in the cache, and too short for a second
+/// thread. Fixed.
+pub(crate) const MAX_SHORT_BYTES: usize = 128 << 10;

@@ -1,5 +1,5 @@
-//! The kernel that solves with one triangle and many right-hand sides. The triangle is packed once
-//! for all threads, and a block is two registers of the columns.
+//! The kernel of `trsm` and `trmm` with one triangle and many columns. The triangle is packed once for
+//! all threads, and a block is two registers of the columns.
 
 use std::ops::Range;
 
@@ -17,23 +17,30 @@ use crate::plan::cpu::padded_pitch;
 use crate::plan::cpu::tuning::{BLOCK_REGISTER_UNIT, MAX_SOLVED_ROWS, SOLVED_ROW_BYTES};
 use crate::plan::scale_and_inverse;
 
+/// Solves with the triangle if `solves`, and else multiplies by it.
 pub(in crate::cpu) fn run<T: Float>(
     executor: &mut Executor,
     task: &ApplyTask,
-    form: Triangular,
+    (form, solves): (Triangular, bool),
 ) -> Result<(), Error> {
     let cycles = task.a.bytes() * task.to.columns() * task.a.parts() / 128;
     executor.parallel_for(task.batch.count(), cycles, &|executor, numbers| {
         task.batch.iterations(numbers).try_for_each(|offsets| {
-            solve::<T>(executor, task.a.at(offsets), form, task.alpha, task.to.at(offsets))
+            apply::<T>(
+                executor,
+                task.a.at(offsets),
+                (form, solves),
+                task.alpha,
+                task.to.at(offsets),
+            )
         })
     })
 }
 
-fn solve<T: Float>(
+fn apply<T: Float>(
     executor: &mut Executor,
     a: Matrix,
-    Triangular { triangle, diag }: Triangular,
+    (Triangular { triangle, diag }, solves): (Triangular, bool),
     alpha: Complex64,
     b: Matrix,
 ) -> Result<(), Error> {
@@ -50,8 +57,8 @@ fn solve<T: Float>(
         let pivot = unsafe { read_entry(a.element(), packed.add(i * (pitch + parts)).cast()) };
         let pivot = if a.is_conjugate() { pivot.conj() } else { pivot };
         let (scale, factor) = match diag {
-            Diag::Inverted => (1.0, pivot),
-            _ => scale_and_inverse(pivot, size_of::<T>()),
+            Diag::Stored if solves => scale_and_inverse(pivot, size_of::<T>()),
+            _ => (1.0, pivot),
         };
         *weight = Weight::new(factor, scale);
     }
@@ -60,7 +67,8 @@ fn solve<T: Float>(
     let block_bytes = n * parts * width * size_of::<T>();
     let grid = Grid::new((b.columns() * parts).div_ceil(width), block_bytes * (n + 32) / 128);
     let conjugates = a.is_conjugate();
-    let kernel = TrsmKernel { packed, pitch, triangle, conjugates, weights, alpha, b, group };
+    let kernel =
+        TriangularKernel { packed, pitch, triangle, solves, conjugates, weights, alpha, b, group };
     executor.launch(grid.with_shared(group * block_bytes), &kernel)
 }
 
@@ -80,19 +88,20 @@ impl<T: Float> Kernel for PackKernel<T> {
     }
 }
 
-struct TrsmKernel<'a, T> {
+struct TriangularKernel<'a, T> {
     packed: Global<T>,
     pitch: usize,
     triangle: Triangle,
+    solves: bool,
     conjugates: bool,
     weights: &'a [Weight<T>],
     alpha: Complex64,
     b: Matrix,
-    /// The most blocks that are solved together.
+    /// The most blocks that are worked on together.
     group: usize,
 }
 
-impl<T: Float> Kernel for TrsmKernel<'_, T> {
+impl<T: Float> Kernel for TriangularKernel<'_, T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let Self { triangle, conjugates, weights, alpha, b, group, .. } = *self;
@@ -109,7 +118,10 @@ impl<T: Float> Kernel for TrsmKernel<'_, T> {
             // SAFETY: the columns are these blocks' own, and the scratch holds a group of them.
             unsafe {
                 strip.fill(b);
-                strip.solve(a, triangle, weights);
+                match self.solves {
+                    true => strip.solve(a, triangle, weights),
+                    false => strip.multiply(a, triangle, weights),
+                }
                 let scaled = if alpha == Complex64::ONE { 0 } else { reals.next as usize };
                 for at in (0..scaled / lanes).map(|register| reals.origin.add(register * lanes)) {
                     match alpha.im == 0.0 {
