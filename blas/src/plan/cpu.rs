@@ -116,7 +116,7 @@ impl PanelLayout {
     }
 }
 
-/// True if a triangle is solved with the lanes along the rows of `b`, a matrix at a time.
+/// True if `trsm` and `trmm` work with the lanes along the rows of `b`, a matrix at a time.
 pub(crate) fn solves_by_rows(b: &Matrix, count: usize) -> bool {
     let is_compact = count >= MIN_COMPACT_BATCH && b.rows() <= CPU_LIMITS.applied_rows;
     !is_compact && b.columns() >= MIN_SOLVED_COLUMNS && b.rows() >= MIN_SOLVED_ROWS
@@ -148,7 +148,8 @@ pub(crate) fn cpu_panel_columns(kind: Factorisation, a: &Matrix, count: usize) -
         PanelLayout::Compact => MAX_COMPACT_ORDER,
         PanelLayout::ByRows if kind == Factorisation::Cholesky => MAX_LONE_CHOLESKY / a.parts(),
         PanelLayout::ByRows => MAX_LONE_LU,
-        PanelLayout::Spread => MAX_PANEL_COLUMNS,
+        PanelLayout::Spread => (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1))
+            .clamp(MAX_PANEL_COLUMNS / 2, MAX_PANEL_COLUMNS),
     }
 }
 

@@ -91,6 +91,13 @@ fn tall_panels_are_factored_in_segments() {
     }));
 }
 
+#[test]
+fn tall_panels_with_vanishing_dot_products_are_factored() {
+    check_on_cpu([[40, 7, 0], [3217, 12, 0]].into_iter().flat_map(|sizes| {
+        every_type!(nearly_orthogonal_geqrf).map(|routine| routine.case(&[], sizes))
+    }));
+}
+
 /// The last panel is whole, ragged or a single column, and is followed by rows, columns or nothing.
 #[test]
 fn large_matrices_are_factored_with_look_ahead() {

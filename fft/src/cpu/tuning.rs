@@ -96,6 +96,6 @@ pub(super) const TRANSPOSE_BLOCK: usize = 16;
 /// The complex columns, or the rows, of a folded line that a thread transforms at a time. They fill
 /// the widest register.
 pub(super) const FOLDED_BAND: usize = 16;
-/// So few points are untangled one at a time. They were just stored that way, and a wide load of them
-/// would stall.
+/// One real line of up to so many complex points is untangled a point at a time. They were just
+/// stored that way, and a wide load of them would stall.
 pub(super) const MAX_UNTANGLED_BY_POINTS: usize = 8;

@@ -196,9 +196,10 @@ impl<V: Element> Case<V> {
             let _kept = &results;
             ours(on)
         };
-        let check = Check::new((16 + m + n) as f64 * T::EPSILON, move |output, order| {
-            error(Matrices { order, ..self.downloaded(output)? })
-        });
+        let check =
+            Check::new((16 + 2 * n + (m - n).isqrt()) as f64 * T::EPSILON, move |output, order| {
+                error(Matrices { order, ..self.downloaded(output)? })
+            });
         // What is overwritten is both read and written.
         let work = Work { footprint: work.bytes / 2, ..work };
         let originals = in_both_orders(&arena.device, &operands.output)?.into();

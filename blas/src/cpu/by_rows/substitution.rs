@@ -43,8 +43,8 @@ impl<T: Float> Weight<T> {
 
 /// Rows in scratch, each a whole number of registers long.
 ///
-/// As in the 1m method, a solved complex row is followed by the row that multiplies the imaginary
-/// parts of the triangle.
+/// As in the 1m method, a complex row that the microkernel reads is followed by the row that
+/// multiplies the imaginary parts of the triangle.
 #[derive(Clone, Copy)]
 pub(super) struct Strip<T, W> {
     pub warp: W,
@@ -268,7 +268,7 @@ struct Corner<T> {
     direction: isize,
     /// The top one of its rows, and their number.
     target: [usize; 2],
-    /// The same for the rows that come before it.
+    /// The top one of the rows that come before it, and their number.
     source: [usize; 2],
 }
 

@@ -275,6 +275,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
         }
     }
 
+    /// Multiplies some `rows` of column `j` by `factor`.
+    ///
     /// # Safety
     /// The panel must be valid, and have those entries.
     #[inline(always)]

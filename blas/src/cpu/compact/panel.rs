@@ -4,7 +4,8 @@ use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 
 use super::matrix::CompactMatrix;
 
-/// A matrix in each lane. It is *valid* if `entries` has this shape, and to be factorised must lie by rows.
+/// A matrix in each lane, or the rows of one that is [spread](super::spread) across them. It is *valid*
+/// if `entries` has this shape. Its `lu`, `cholesky` and `qr` also need it to lie by rows.
 #[derive(Clone, Copy)]
 pub(super) struct Panel<T, W, const COMPLEX: bool> {
     pub entries: CompactMatrix<T, W, COMPLEX>,

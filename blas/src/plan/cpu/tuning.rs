@@ -137,13 +137,13 @@ pub(crate) const MAX_UNROLLED_CHOLESKY: usize = 8;
 /// The most rows and columns of one matrix that LU factorises along its rows. It then stays in the
 /// first-level cache. Fixed.
 pub(crate) const MAX_LONE_LU: usize = 64;
-/// The most rows of a triangle that is solved with the lanes along the rows of `b`. Fixed.
+/// The most rows of a triangle that `trsm` and `trmm` apply with the lanes along the rows of `b`. Fixed.
 pub(crate) const MAX_SOLVED_ROWS: usize = 128;
-/// With fewer rows, or fewer right-hand sides, packing takes longer than that solve gains. Fixed.
+/// With fewer rows, packing a triangle takes longer than the lanes along the rows gain. Fixed.
 pub(crate) const MIN_SOLVED_ROWS: usize = 8;
-/// See [`MIN_SOLVED_ROWS`]. Fixed.
+/// With fewer columns in `b`, packing a triangle takes longer than the lanes along the rows gain. Fixed.
 pub(crate) const MIN_SOLVED_COLUMNS: usize = 6;
-/// That solve takes so much of each row of `b` at a time, which keeps it in the first-level cache.
+/// A packed triangle is applied to so much of each row of `b` at a time, which stays in the first-level cache.
 pub(crate) const SOLVED_ROW_BYTES: usize = 256;
 /// Fewer matrices than this would leave too many lanes idle in the compact layout. Fixed.
 pub(crate) const MIN_COMPACT_BATCH: usize = 3;
@@ -153,7 +153,10 @@ pub(crate) const MAX_COMPACT_ORDER: usize = 64;
 pub(crate) const MAX_LONE_FUSED_SOLVE: [usize; 2] = [16, 4];
 /// The most columns of a panel whose rows are spread across the lanes. Fixed.
 pub(crate) const MAX_PANEL_COLUMNS: usize = 16;
-/// Threads share such a panel in segments of at least so many rows in each lane. Fixed.
+/// A spread panel is narrowed towards this size, so that the pool of scratch keeps it between calls.
+/// It keeps half its columns, since narrower panels would read each cache line many times. Fixed.
+pub(crate) const MAX_PANEL_BYTES: usize = 112 << 20;
+/// Threads share a spread panel in segments of at least so many rows in each lane. Fixed.
 pub(crate) const MIN_SEGMENT_ROWS: usize = 96;
 /// The most segments of a panel, whose results one thread joins for each column. Fixed.
 pub(crate) const MAX_PANEL_SEGMENTS: usize = 64;
@@ -191,7 +194,7 @@ pub(crate) const ENTRIES_PER_SEGMENT: usize = 16 * CHUNK;
 pub(crate) const SEGMENTS: [usize; 2] = [256, 16_384];
 /// A vector up to this long is reduced without a grid, since no second thread would gain anything.
 pub(crate) const MAX_LONE_LEN: usize = 16 * CHUNK;
-/// A strided one up to this long is gathered on the stack.
+/// One strided vector up to this long is gathered on the stack, and reduced without a grid.
 pub(crate) const MAX_GATHERED_LEN: usize = 256;
 /// One `axpy` or `gemv` whose operand has up to this size is in the cache, and too short for a second
 /// thread. Fixed.

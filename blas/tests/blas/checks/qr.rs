@@ -34,20 +34,34 @@ fn assert_reflected(eps: f64, got: &Matrix, [qr, tau]: [&Matrix; 2], is_adjoint:
 }
 
 pub fn geqrf<T: BlasScalar>(trial: &mut Trial) {
-    scaled_geqrf::<T>(trial, 1.0);
+    scaled_geqrf::<T>(trial, 1.0, &|_, _, z| z);
 }
 
 /// Factorises entries whose squares overflow, and entries whose squares vanish.
 pub fn badly_scaled_geqrf<T: BlasScalar>(trial: &mut Trial) {
     let scale = if T::EPS == f64::EPSILON { 1e200 } else { 1e25 };
-    scaled_geqrf::<T>(trial, scale);
-    scaled_geqrf::<T>(trial, 1.0 / scale);
+    scaled_geqrf::<T>(trial, scale, &|_, _, z| z);
+    scaled_geqrf::<T>(trial, 1.0 / scale, &|_, _, z| z);
 }
 
-fn scaled_geqrf<T: BlasScalar>(trial: &mut Trial, scale: f64) {
+/// Factorises columns whose dot products are zero, and columns whose dot products underflow.
+pub fn nearly_orthogonal_geqrf<T: BlasScalar>(trial: &mut Trial) {
+    let (n, tiny) = (trial.sizes[1], if T::EPS == f64::EPSILON { 1e-130 } else { 1e-28 });
+    scaled_geqrf::<T>(trial, 1.0, &|i, j, z| if i % n == j { z } else { ZERO });
+    scaled_geqrf::<T>(trial, 1.0, &|_, j, z| if j % 3 == 1 { ZERO } else { z });
+    scaled_geqrf::<T>(trial, 1.0, &|_, j, z| z * [1e-14, tiny, 1.0][j % 3]);
+}
+
+/// `entry` makes each entry of its row, its column and a random number.
+fn scaled_geqrf<T: BlasScalar>(
+    trial: &mut Trial,
+    scale: f64,
+    entry: &dyn Fn(usize, usize, Complex64) -> Complex64,
+) {
     let ([m, n, _], eps) = (trial.sizes, eps_for::<T>(trial.sizes[0]));
-    let mut a =
-        trial.updated::<T>(&[m, n], &|random, shape| general(random, shape).scaled(scale.into()));
+    let mut a = trial.updated::<T>(&[m, n], &|random, shape| {
+        general(random, shape).map(entry).scaled(scale.into())
+    });
     let mut tau = trial.output(&[m.min(n)]);
     blas::geqrf(trial.dev, &mut a, &mut tau).unwrap();
     for (i, (qr, tau)) in a.after().iter().zip(&tau.after()).enumerate() {

@@ -27,7 +27,7 @@ pub(crate) struct RealTransform<T> {
     len: usize,
     /// `-i exp(-2πi k / len)`, if the length is even.
     twiddles: Option<Table<T>>,
-    /// The same for a [`lone`] line, if it is short.
+    /// The twiddles in the layout of the [`lone`] route, if the length is even and short.
     lone_twiddles: Option<Buffer>,
 }
 

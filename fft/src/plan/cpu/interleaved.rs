@@ -8,7 +8,7 @@ use crate::plan::numbers::largest_prime_factor;
 impl CpuModel {
     /// The cheapest [`Recipe::Interleaved`], if the lines are few and short and there is one.
     pub(super) fn interleaved(self, len: usize, lines: usize) -> Option<(f64, Recipe)> {
-        // Such a power of two fills split vectors, which need fewer shuffles.
+        // A power of two with this many points is faster in split vectors, which need fewer shuffles.
         let fills_vectors = len.is_power_of_two() && len >= 8 * self.lanes;
         let is_small = lines < self.lanes && len <= MAX_INTERLEAVED_LEN;
         if !self.has_fixed_size_kernels || !is_small || fills_vectors {

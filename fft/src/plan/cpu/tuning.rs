@@ -24,11 +24,11 @@ pub(super) const MAX_BATCHED_LEN: usize = 1 << 14;
 pub(super) const MAX_UNSPLIT_LEN: usize = 24;
 /// The longest line whose points can stay interleaved. It sizes their work area on the stack.
 pub(crate) const MAX_INTERLEAVED_LEN: usize = 512;
-/// Such lines use registers of at most this size, since wider ones would mostly be part empty.
+/// Interleaved lines use registers of at most this size, since wider ones would mostly be part empty.
 pub(super) const INTERLEAVED_REGISTER_BYTES: usize = 32;
-/// The largest unrolled radix of such a line that has several passes.
+/// The largest unrolled radix of an interleaved line that has several passes.
 pub(super) const MAX_INTERLEAVED_RADIX: usize = 13;
-/// The longest such line that is one unrolled butterfly.
+/// The longest interleaved line that is one unrolled butterfly.
 pub(crate) const MAX_UNROLLED_INTERLEAVED: usize = 15;
 /// The longer side of a four-step FFT may be this many times the square root of the length. With
 /// only small primes, the best split is within the square root of one of them.

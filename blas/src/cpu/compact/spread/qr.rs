@@ -63,7 +63,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Spread<'_, '_, T, W, COMPLEX> {
                         .for_each(|segment| rest = rest + partials.get(segment, column));
                     *sum = *sum + rest.all_sum();
                 }
-                let reflection = match are_safe(a.get(j, j), &sums[j..top]) {
+                let reflection = match self.are_safe(j, &sums) {
                     true => Householder::new(a.get(j, j), [zero.re, sums[j].re, one]),
                     false => self.scaled_reflection(j, &mut sums),
                 };
@@ -80,6 +80,48 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Spread<'_, '_, T, W, COMPLEX> {
                 }
             }
         }
+    }
+
+    /// True if entry `j` of the diagonal can be squared, and if no term of the `sums` of that step can
+    /// have overflowed, or have lost anything that matters by underflowing.
+    ///
+    /// # Safety
+    /// The panel must be valid, and have column `j`.
+    #[inline(always)]
+    unsafe fn are_safe(self, j: usize, sums: &Row<T, W, COMPLEX>) -> bool {
+        let (Panel { entries: a, shape: [_, top] }, partials) = (self.panel, self.partials);
+        let SafeRange { limit, .. } = SafeRange::of(size_of::<T>());
+        let size = |value: Split<T, W, COMPLEX>| Into::<f64>::into(value.l1_norm().as_slice()[0]);
+        let (least, mut has_small) = (1.0 / (limit * limit), false);
+        // SAFETY: every index is within the panel's shape, and each segment has its own rows.
+        unsafe {
+            let mut are_finite = size(a.get(j, j)) < limit;
+            for &sum in &sums[j..top] {
+                are_finite &= size(sum) < limit * limit;
+                has_small |= size(sum) < least;
+            }
+            if !are_finite || !has_small || size(sums[j]) < least {
+                return are_finite && !has_small;
+            }
+            // Orthogonal columns have small sums too, so the sizes of the entries decide.
+            self.each_segment(&|segment, rows| {
+                largest(a, rows, j + 1..top, partials.starting_at(segment, 0))
+            });
+            for (column, &sum) in (j + 1..).zip(&sums[j + 1..top]) {
+                let mut own = Lanes::zero(a.warp);
+                for segment in 0..self.segments.count {
+                    own = own.max(partials.get(segment, column).re);
+                }
+                for i in j + 1..top {
+                    own = own.max(a.get(i, column).l1_norm());
+                }
+                let own: f64 = own.largest().into();
+                if size(sum) < least && own > 0.0 && own * size(sums[j]).sqrt() < least {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     /// Makes reflection `j` of any magnitudes. It turns the column into `v` itself, so its factor is
@@ -140,20 +182,29 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Spread<'_, '_, T, W, COMPLEX> {
     }
 }
 
-/// True if `head` can be squared, and if no term of the `sums` can have overflowed, or have lost a
-/// digit of its sum by underflowing.
-#[inline(always)]
-fn are_safe<T: Float, W: Warp, const COMPLEX: bool>(
-    head: Split<T, W, COMPLEX>,
-    sums: &[Split<T, W, COMPLEX>],
-) -> bool {
-    let (warp, SafeRange { limit, .. }) = (head.re.warp(), SafeRange::of(size_of::<T>()));
-    let (least, most) = (constant(warp, 1.0 / (limit * limit)), constant(warp, limit * limit));
-    let mut lanes = head.l1_norm().below(constant(warp, limit)).votes();
-    for sum in sums {
-        lanes &= least.below(sum.l1_norm()).votes() & sum.l1_norm().below(most).votes();
-    }
-    lanes != 0
+/// Writes each lane's largest magnitude in some `rows` of each of the `columns` to the first row of `to`.
+///
+/// # Safety
+/// The entries must exist, and that row of `to` must be this thread's.
+unsafe fn largest<T: Float, W: Warp, const COMPLEX: bool>(
+    a: CompactMatrix<T, W, COMPLEX>,
+    rows: Range<usize>,
+    columns: Range<usize>,
+    to: CompactMatrix<T, W, COMPLEX>,
+) {
+    a.warp.codelet(
+        #[inline(always)]
+        // SAFETY: the caller vouches for the entries.
+        move || unsafe {
+            for column in columns {
+                let mut own = Lanes::zero(a.warp);
+                for i in rows.clone() {
+                    own = own.max(a.get(i, column).l1_norm());
+                }
+                to.set(0, column, Split::real(own));
+            }
+        },
+    );
 }
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Sweep<T, W, COMPLEX> {
