@@ -196,13 +196,17 @@ fn try_lone<const GATHERS: bool>(
     out: &Matrix,
 ) -> Option<Result<()>> {
     let x = call.input(x, 1)?;
-    let y = y.map_or(Some(x), |y| call.input(y, 1)).filter(|y| y.rows() == x.rows())?;
+    // A closure here would not be inlined.
+    let y = if let Some(y) = y { call.input(y, 1)? } else { x };
     let fits = match GATHERS {
         true => x.rows() <= MAX_GATHERED_LEN,
         false => x.rows() <= MAX_LONE_LEN && [x.strides().row, y.strides().row] == [1; 2],
     };
+    if !fits || y.rows() != x.rows() {
+        return None;
+    }
     // SAFETY: the vectors are the borrowed arguments, with one length and strides that the form takes.
-    fits.then(|| unsafe { reduce_lone::<GATHERS>(reduction, &x, &y, out) })
+    Some(unsafe { reduce_lone::<GATHERS>(reduction, &x, &y, out) })
 }
 
 #[inline(never)]

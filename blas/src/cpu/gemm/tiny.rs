@@ -1,5 +1,5 @@
 //! A second route for one tiny product, for speed. Choosing tiles and setting up their loops would
-//! take longer than the product, so this has two tiles in one function, and packs on the stack. It
+//! take longer than the product, so this has three tiles in one function, and packs on the stack. It
 //! gives the same bits as the general route.
 
 use std::marker::PhantomData;
@@ -163,7 +163,7 @@ unsafe impl<T> Sync for TinyKernel<T> {}
 impl<T: Float> Kernel for TinyKernel<T> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, _: Range<usize>, _: &mut Shared) {
-        let ([_, n, k], mut b) = (self.sizes, self.b);
+        let ([m, n, k], mut b) = (self.sizes, self.b);
         let mut packed = MaybeUninit::<[T; MAX_TINY_SIDE * MAX_TINY_SIDE]>::uninit();
         // SAFETY: `packed` has room for `b`.
         unsafe {
@@ -175,12 +175,41 @@ impl<T: Float> Kernel for TinyKernel<T> {
                 };
                 self.b.copy_to(warp, b, 1, [k, n]);
             }
-            self.run_tiles(warp, b);
+            match m % GENERAL_TILE_ROWS == 0 && n % (2 * Lanes::<T, W>::COUNT) == 0 {
+                true => self.run_whole_tiles(warp, b),
+                false => self.run_tiles(warp, b),
+            }
         }
     }
 }
 
 impl<T: Float> TinyKernel<T> {
+    /// Spares a product that has no edges the arithmetic on them, which takes a sixth of the time.
+    ///
+    /// # Safety
+    /// As for [`run_tiles`](Self::run_tiles), and tiles of two registers must divide `c`.
+    #[inline(always)]
+    unsafe fn run_whole_tiles<W: Warp>(&self, warp: W, b: Strided<T>) {
+        let &Self { a, c, scalars: [alpha, beta], sizes: [m, n, k], .. } = self;
+        let (width, steps) = (2 * Lanes::<T, W>::COUNT, [a.strides.column, b.strides.row]);
+        let a_rows = std::array::from_fn(|i| i as isize * a.strides.row);
+        let [mut row, mut column] = [0; 2];
+        while row < m {
+            let mut tile = Microkernel::<T, W, GENERAL_TILE_ROWS, 2, false>::new(warp, width);
+            // SAFETY: the tile lies inside `c`.
+            unsafe {
+                tile.accumulate([a.at(row, 0), b.at(0, column)], a_rows, steps, k, None);
+                tile.blend(alpha, beta, c.at(row, column), c.strides.row);
+                tile.store(c.at(row, column), c.strides.row, Stores::Cached);
+            }
+            [row, column] = if column + width < n {
+                [row, column + width]
+            } else {
+                [row + GENERAL_TILE_ROWS, 0]
+            };
+        }
+    }
+
     /// # Safety
     /// The matrices must be valid, and `b` must be the kernel's, with contiguous rows.
     #[inline(always)]
