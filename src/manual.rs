@@ -18,6 +18,7 @@ pages! {
     blas: "../docs/blas.md",
     debug_builds: "../docs/debug-builds.md",
     devices: "../docs/devices.md",
+    recordings: "../docs/recordings.md",
     elementwise: "../docs/elementwise.md",
     fft: "../docs/fft.md",
     gpu_setup: "../docs/gpu-setup.md",

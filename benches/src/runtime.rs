@@ -7,7 +7,7 @@ use warpmath::ndarray::Array2;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::sparse::{Csr, Matrix};
-use warpmath::{Cuda, Waiting};
+use warpmath::{Array, Cuda, Recording, Waiting};
 
 use crate::contest::address;
 use crate::peers::driver::Driver;
@@ -20,6 +20,7 @@ pub fn report_runtime(dev: &AnyDevice) -> Result<()> {
     let Some(cuda) = dev.as_cuda() else { return cpu_calls(dev) };
     let driver = Driver::open(cuda)?;
     gpu_calls(cuda, &driver)?;
+    small_steps(cuda)?;
     transfers(cuda, &driver)?;
     pipeline(cuda)?;
     waiting(cuda)
@@ -28,7 +29,7 @@ pub fn report_runtime(dev: &AnyDevice) -> Result<()> {
 type Call = Box<dyn FnMut() -> warpmath::Result<()>>;
 
 /// A call of each routine on `units` of its smallest piece of work.
-fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 7]> {
+fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 8]> {
     fn on(
         dev: &AnyDevice,
         mut call: impl FnMut(&AnyDevice) -> warpmath::Result<()> + 'static,
@@ -49,6 +50,7 @@ fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 7]> {
         (Philox::new(0), Uniform::new(0.0, 1.0)?, dev.zeros::<f64>(6 * len)?);
     let (wide, mut narrow) = (dev.full(len, 0.5f32)?, dev.zeros::<f16>(len)?);
     let (from, mut to) = (dev.full(len, 1u32)?, dev.zeros(len)?);
+    let (step, mut state) = (dev.full(len, 0.5)?, dev.zeros::<f64>(len)?);
     Ok([
         ("fft of 32", Box::new(move || plan.forward(&signal, &mut spectrum))),
         ("gemm of 4 x 4", on(dev, move |dev| blas::gemm(dev, 1.0, &a, &a, 0.0, &mut c))),
@@ -56,6 +58,10 @@ fn calls(dev: &AnyDevice, units: usize) -> Result<[(&'static str, Call); 7]> {
         ("fill of 192", on(dev, move |dev| generator.fill(dev, &uniform, &mut draws))),
         ("convert of 32", on(dev, move |dev| half_float::convert(dev, &wide, &mut narrow))),
         ("copy of 32", on(dev, move |dev| dev.copy(&from, &mut to))),
+        (
+            "update of 32",
+            on(dev, move |dev| elementwise::update(dev, &step, &mut state, |dx, x| x + dx * 0.5)),
+        ),
         other_call(dev, units)?,
     ])
 }
@@ -125,6 +131,44 @@ fn gpu_calls(cuda: &Cuda, driver: &Driver) -> Result<()> {
 fn wall_seconds(streams: &[Cuda], mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     let drain = || streams.iter().try_for_each(Cuda::synchronize);
     host_seconds(5, 1, || work().and_then(|()| Ok(drain()?)), drain)
+}
+
+/// The wall time of work that is bound by launches and waits.
+fn small_steps(cuda: &Cuda) -> Result<()> {
+    const STEPS: u32 = 500;
+    const SIDE: usize = 128;
+    let report = |name: &str, step: &mut dyn FnMut() -> warpmath::Result<()>| -> Result<()> {
+        let steps = || Ok((0..STEPS).try_for_each(|_| step())?);
+        let seconds = wall_seconds(std::slice::from_ref(cuda), steps)?;
+        println!("{name:<32} {:5.2} µs", 1e6 * seconds / f64::from(STEPS));
+        Ok(())
+    };
+    let values = cuda.full(1_000_000, 0.5)?;
+    report("sum of 10^6, with its wait", &mut || elementwise::sum(cuda, &values, |x| x).map(drop))?;
+
+    let plan = fft::RealFft::<f64>::all_axes(cuda, [SIDE, SIDE])?;
+    let (field, half) = ([SIDE, SIDE], [SIDE, SIDE / 2 + 1]);
+    let mut state = (cuda.full(field, 1.0)?, cuda.zeros(half)?, cuda.zeros(field)?, 1e-3);
+    let step = |(u, spectrum, change, dt): &mut (Array<f64>, Array<Complex64>, Array<f64>, f64)| {
+        plan.forward(u, spectrum)?;
+        elementwise::update(cuda, (), &mut *spectrum, |(), z| z * -0.5)?;
+        plan.inverse(spectrum, change)?;
+        blas::axpy(
+            cuda,
+            *dt,
+            &change.as_view().reshape(SIDE * SIDE)?,
+            &mut u.as_view_mut().reshape(SIDE * SIDE)?,
+        )
+    };
+    report("spectral step, as plain calls", &mut || step(&mut state))?;
+    let mut recording = Recording::new(cuda, state, step);
+    report("spectral step, replayed", &mut || recording.replay())?;
+    let mut recording = recording.fixed();
+    report("spectral step, replayed as fixed", &mut || recording.replay())?;
+    report("spectral step, with a new scalar", &mut || {
+        recording.state_mut().3 *= 0.999;
+        recording.replay()
+    })
 }
 
 fn transfers(cuda: &Cuda, driver: &Driver) -> Result<()> {

@@ -5,14 +5,16 @@ mod listing;
 mod tuning;
 
 use warpmath_device::Result;
-use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, VECTOR_MATH, WARP, source};
+use warpmath_runtime::cuda::{
+    GridScratch, Kernel, Parameters, REDUCE, Source, Stream, VECTOR_MATH, WARP, source,
+};
 
 use crate::plan::{Chunking, Fold, FoldOutput, Monoid, Pass, Store};
 use crate::program::Program;
-use arguments::{ArgumentLayout, ArgumentList, Arguments};
+use arguments::{ArgumentLayout, ArgumentList, Arguments, Header};
 use tuning::{
-    BUSY_THREADS, BYTES_IN_FLIGHT, MAX_ITEMS, MAX_PER_LANE, MAX_UNROLLED_COST, MIN_CHUNK,
-    SHORT_LINE_ITEMS,
+    BUSY_THREADS, BYTES_IN_FLIGHT, FOLD_THREADS, JOINED_PER_THREAD, MAX_ITEMS, MAX_PER_LANE,
+    MAX_UNROLLED_COST, MIN_CHUNK, SHORT_LINE_ITEMS,
 };
 
 /// The points that a thread takes at a time: a power of two.
@@ -34,6 +36,19 @@ pub(crate) fn chunking(pass: &Pass) -> Chunking {
     Chunking { chunk: (lanes * per_lane.clamp(items, MAX_PER_LANE)).max(MIN_CHUNK), lanes }
 }
 
+/// True if one launch can reduce `pass` to a [`FoldOutput::GrandTotal`].
+pub(crate) fn can_join(pass: &Pass, fold: &Fold) -> bool {
+    let blocks = fold.chunks.div_ceil(FOLD_THREADS / WARP);
+    pass.space().lines() == 1
+        && fold.chunking.lanes == WARP
+        && blocks <= FOLD_THREADS * JOINED_PER_THREAD
+        && blocks * state_bytes(pass.program()) <= GridScratch::PARTIAL_BYTES
+}
+
+fn state_bytes(program: &Program) -> usize {
+    program.result_types().count() * size_of::<u64>()
+}
+
 /// # Safety
 /// No two points of `pass` may share an element of an output.
 pub(crate) unsafe fn map(stream: &Stream, pass: &Pass) -> Result<()> {
@@ -41,13 +56,13 @@ pub(crate) unsafe fn map(stream: &Stream, pass: &Pass) -> Result<()> {
     let kernel = MapKernel(Specialization::new(pass, words.layout));
     let blocks = pass.space().len().div_ceil(kernel.threads() * items(pass.program()));
     // SAFETY: the kernel was made from this pass, and visits each of its points once.
-    unsafe { words.launch(stream, &kernel, blocks, Arguments::new(pass.space(), None)) }
+    unsafe { words.launch(stream, &kernel, blocks, Header::new(pass.space(), None)) }
 }
 
 /// # Safety
 /// `fold` must have been planned for `pass` with [`chunking`]. The operands of its totals and
 /// carries must have an element for each chunk of each line, no two stored results may share an
-/// element, and with a check the last operand must be its flag.
+/// element, and with a check the last operand must be its flag. A grand total needs [`can_join`].
 pub(crate) unsafe fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<()> {
     let words = ArgumentList::new(pass);
     let (monoid, output) = (fold.monoid.clone(), fold.output.clone());
@@ -56,8 +71,13 @@ pub(crate) unsafe fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<(
         FoldKernel { body: Specialization::new(pass, words.layout), monoid, output, check };
     let blocks =
         (pass.space().lines() * fold.chunks).div_ceil(kernel.threads() / fold.chunking.lanes);
+    let mut header = Header::new(pass.space(), Some(fold));
+    if fold.output == FoldOutput::GrandTotal {
+        GridScratch { counters: header.counter, partials: header.partials } =
+            stream.grid_scratch()?;
+    }
     // SAFETY: the kernel was made from this pass and fold, and visits their points and chunks.
-    unsafe { words.launch(stream, &kernel, blocks, Arguments::new(pass.space(), Some(fold))) }
+    unsafe { words.launch(stream, &kernel, blocks, header) }
 }
 
 /// What every kernel is specialised to.
@@ -80,7 +100,6 @@ impl Specialization {
         let sizes = Vec::from_iter(self.program.result_types().map(|ty| ty.size()));
         let items = items(&self.program);
         (self.layout.parameters().vector_math())
-            .layout::<Arguments>("Arguments")
             .calls("EACH_ITEM", [listing::each_of(items)])
             .calls("EXPRESSION", listing::steps(&self.program))
             .calls("STORES", self.stores.iter().map(listing::store))
@@ -92,7 +111,7 @@ impl Specialization {
 
 macro_rules! sources {
     ($($file:literal),*) => {
-        &[VECTOR_MATH $(, source!(concat!("cuda/", $file)))*]
+        &[VECTOR_MATH, REDUCE $(, source!(concat!("cuda/", $file)))*]
     };
 }
 
@@ -111,6 +130,10 @@ impl Kernel for MapKernel {
     fn parameters(&self) -> Parameters {
         self.0.parameters()
     }
+
+    fn argument_bytes(&self) -> usize {
+        self.0.layout.argument_bytes()
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -121,13 +144,32 @@ struct FoldKernel {
     check: Option<Program>,
 }
 
+impl FoldKernel {
+    fn scans(&self) -> bool {
+        !matches!(self.output, FoldOutput::Totals | FoldOutput::GrandTotal)
+    }
+}
+
 impl Kernel for FoldKernel {
     type Arguments = Arguments;
     const SOURCES: &[Source] = sources!("arguments.cuh", "steps.cuh", "program.cuh", "fold.cu");
     const CONTRACTS: bool = false;
 
     fn name(&self) -> String {
-        if self.output == FoldOutput::Totals { "reduce" } else { "scan" }.into()
+        if self.scans() { "scan" } else { "reduce" }.into()
+    }
+
+    fn argument_bytes(&self) -> usize {
+        self.body.layout.argument_bytes()
+    }
+
+    fn threads(&self) -> usize {
+        FOLD_THREADS
+    }
+
+    fn shared_bytes(&self) -> usize {
+        let joins = self.output == FoldOutput::GrandTotal;
+        if joins { (FOLD_THREADS / WARP + 1) * state_bytes(&self.body.program) } else { 0 }
     }
 
     fn parameters(&self) -> Parameters {
@@ -142,7 +184,9 @@ impl Kernel for FoldKernel {
         (self.body.parameters())
             .calls("COMBINE", listing::steps(&self.monoid.combine))
             .words("IDENTITY", &self.monoid.identity)
-            .flag("SCANS", self.output != FoldOutput::Totals)
+            .flag("SCANS", self.scans())
+            .flag("JOINS", self.output == FoldOutput::GrandTotal)
+            .int("JOINED_PER_THREAD", JOINED_PER_THREAD)
             .flag("STORES_PREFIXES", matches!(self.output, FoldOutput::Prefixes { .. }))
             .flag("HAS_CARRIES", !carries.is_empty())
             .int("FIRST_CARRY", carries.start)
@@ -191,7 +235,7 @@ mod tests {
 
         assert!(body.program.result_types().eq([F32; 2]));
         let clamped = FoldOutput::Prefixes { carries: 2..4, chunk_totals: 0..2 };
-        for output in [FoldOutput::Totals, FoldOutput::LastPrefixes, clamped] {
+        for output in [FoldOutput::GrandTotal, FoldOutput::LastPrefixes, clamped] {
             let monoid = Monoid::new("test", ReduceOp::Sum, &body.program)?;
             let body = body.clone();
             compile_for_every_architecture(&FoldKernel { body, monoid, output, check: None })?;

@@ -37,7 +37,12 @@ impl Engine {
     pub fn new(stream: &Stream, programs: &[Program]) -> Result<Self> {
         let (properties, real) = (stream.properties(), programs[0].real());
         let value = real.complex().expect("the arithmetic is in floats");
-        let model = GpuModel { shared_bytes: properties.shared_bytes, value_bytes: value.size() };
+        let points: usize = programs[0].shape.iter().product();
+        let model = GpuModel {
+            shared_bytes: properties.shared_bytes,
+            value_bytes: value.size(),
+            fair_share: points / properties.multiprocessors,
+        };
         let stages = |program: &Program| {
             let recipes = model.stages(&program.steps).into_iter();
             recipes.map(|recipe| Stage::new(program, recipe)).collect()
@@ -61,7 +66,8 @@ impl Engine {
                 })
             })?;
         }
-        compile(stream, &kernels)?;
+        kernels.iter().skip(1).for_each(|kernel| kernel.start_preparing(stream));
+        kernels.iter().try_for_each(|kernel| kernel.prepare(stream))?;
         Ok(engine)
     }
 
@@ -175,20 +181,4 @@ impl Engine {
             })
         })
     }
-}
-
-/// Compiles `kernels` at once, each but the first on a thread of its own. The caller also takes
-/// those whose threads cannot start.
-fn compile(stream: &Stream, kernels: &[BoundLaunch]) -> Result<()> {
-    std::thread::scope(|scope| {
-        let (mut own, mut threads) = (Vec::from_iter(kernels.first()), Vec::new());
-        for kernel in kernels.iter().skip(1) {
-            match std::thread::Builder::new().spawn_scoped(scope, || kernel.prepare(stream)) {
-                Ok(thread) => threads.push(thread),
-                Err(_) => own.push(kernel),
-            }
-        }
-        own.into_iter().try_for_each(|kernel| kernel.prepare(stream))?;
-        threads.into_iter().try_for_each(|thread| thread.join().expect("compiling does not panic"))
-    })
 }

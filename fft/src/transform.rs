@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use warpmath_device::{AnyDevice, Device, Result};
+use warpmath_runtime::cuda::unrecorded;
 use warpmath_runtime::{
     Backend, ElementType, Layout, MAX_RANK, Purpose, RawArray, RawView, RawViewMut, ensure,
 };
@@ -95,7 +96,9 @@ impl Transform {
             _ if programs[0].is_empty() => Engine::Idle,
             (Backend::Cpu(_), ElementType::F32) => Engine::CpuF32(cpu::Engine::new(&programs)?),
             (Backend::Cpu(_), _) => Engine::CpuF64(cpu::Engine::new(&programs)?),
-            (Backend::Cuda(stream), _) => Engine::Cuda(cuda::Engine::new(stream, &programs)?),
+            (Backend::Cuda(stream), _) => {
+                Engine::Cuda(unrecorded(|| cuda::Engine::new(stream, &programs))?)
+            }
         };
         let lone = LoneLine::new(&problem, &programs, &engine);
         Ok(Self { device, plan: Arc::new(SharedPlan { problem, programs, engine, lone }) })

@@ -68,7 +68,7 @@ impl<'a> Backend<'a> {
                 Ok(())
             }
             (Self::Cpu(_), MemorySpace::Cuda(allocation)) if allocation.is_pinned() => {
-                allocation.wait_on_host(access)
+                allocation.wait_on_host(routine, access)
             }
             _ => Err(self.refusal(routine, argument, view)),
         }
@@ -126,24 +126,6 @@ impl<'a> Backend<'a> {
         self.array(routine, shape, Purpose::Output)
     }
 
-    /// Lets `compute` write a result on this backend, and brings it to `to` in host memory. The CPU
-    /// writes `to` itself, and a GPU a workspace that is then downloaded.
-    #[inline]
-    pub fn compute_to_host(
-        self,
-        routine: &str,
-        to: &mut RawViewMut,
-        compute: impl FnOnce(RawViewMut) -> Result<()>,
-    ) -> Result<()> {
-        if let Self::Cpu(_) = self {
-            return compute(to.reborrow());
-        }
-        let mut result =
-            RawArray::new(routine, self, to.element(), to.shape(), Purpose::Workspace)?;
-        compute(result.view_mut())?;
-        self.copy(routine, &result.view(), to)
-    }
-
     /// Returns the one value that `compute` writes on this backend, through a view with no axes.
     #[inline]
     pub fn fetch_one<T: Element>(
@@ -152,12 +134,16 @@ impl<'a> Backend<'a> {
         compute: impl FnOnce(RawViewMut) -> Result<()>,
     ) -> Result<T> {
         let mut value = T::default();
-        let (origin, element) = ((&raw mut value).cast(), ElementType::of::<T>());
+        let element = ElementType::of::<T>();
+        if let Self::Cuda(stream) = self {
+            stream.fetch(routine, element, bytemuck::bytes_of_mut(&mut value), compute)?;
+            return Ok(value);
+        }
+        let origin = (&raw mut value).cast();
         // SAFETY: the view's one element is `value`, which nothing else uses until the view ends.
-        let mut view = unsafe {
+        compute(unsafe {
             RawViewMut::new(RawView::new(origin, Layout::SCALAR, element, MemorySpace::Host))
-        };
-        self.compute_to_host(routine, &mut view, compute)?;
+        })?;
         Ok(value)
     }
 }

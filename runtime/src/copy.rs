@@ -5,7 +5,9 @@ mod cuda;
 mod plan;
 mod tuning;
 
-use crate::cuda::Stream;
+pub(crate) use cuda::zero;
+
+use crate::cuda::{Stream, forbid_wait, is_recording, unrecorded};
 use crate::raw::MemorySpace;
 use crate::{Backend, LoopNest, Purpose, RawArray, RawView, RawViewMut, Result};
 
@@ -62,9 +64,11 @@ fn is_on_host(view: &RawView) -> bool {
 /// Each element crosses the bus once; the GPU repeats and scatters them.
 fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let distinct = from.without_repeats();
-    if distinct.shape() != to.shape() || !to.layout().is_contiguous() {
-        let packed =
-            RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)?;
+    // A recording cannot keep the host's memory, so its graph copies from a snapshot on the GPU.
+    if distinct.shape() != to.shape() || !to.layout().is_contiguous() || is_recording() {
+        let packed = unrecorded(|| {
+            RawArray::copy_of(routine, Backend::Cuda(stream), &distinct, Purpose::Workspace)
+        })?;
         return copy(routine, Backend::Cuda(stream), &packed.view(), to);
     }
     let (nest, size) = (LoopNest::row_major([to.layout(), from.layout()]), from.element().size());
@@ -76,6 +80,7 @@ fn upload(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -
 }
 
 fn download(routine: &str, stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
+    forbid_wait(routine)?;
     if !from.layout().is_contiguous() {
         let distinct = from.without_repeats();
         let packed =

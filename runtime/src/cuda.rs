@@ -1,28 +1,36 @@
 //! The CUDA runtime: streams, memory and kernels over a driver, which is NVIDIA's or the emulator.
 
 mod allocation;
+mod capture;
 #[cfg(feature = "cuda-unversioned")]
 mod disk_cache;
 mod driver;
 #[cfg(feature = "emulator")]
 mod emulator;
 mod gpu;
+mod graph;
 mod interop;
 mod kernel;
+mod memory;
 #[cfg(feature = "cuda-unversioned")]
 mod nvidia;
 #[cfg(not(feature = "cuda-unversioned"))]
 #[path = "cuda/no_nvidia.rs"]
 mod nvidia;
+mod sequence;
 mod staging;
 mod stream;
 mod tuning;
 
-pub(crate) use allocation::{Access, Allocation};
+pub(crate) use allocation::Allocation;
+pub use capture::{compiling_in_parallel, unrecorded};
+pub(crate) use capture::{forbid_wait, is_recording};
 pub use driver::Properties;
+pub use graph::Graph;
 pub use interop::{RawForeign, RawLoan};
+pub(crate) use memory::Access;
 pub use nvidia::{count as gpu_count, properties as gpu_properties};
-pub use stream::{GpuEvent, Stream};
+pub use stream::{GpuEvent, GridScratch, Stream};
 
 pub use crate::{__cuda_enum as cuda_enum, __cuda_struct as cuda_struct, __source as source};
 pub use kernel::{

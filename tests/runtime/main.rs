@@ -1,5 +1,6 @@
 //! Tests of what the libraries share, through the facade: memory, threads and the environment.
 
+mod recordings;
 mod subprocess;
 mod threads;
 

@@ -183,6 +183,7 @@ impl<const UNIT: usize> BlasKernel for WithUnit<UNIT> {
             .ints("WARPS", &shape.warps)
             .int("STEPS", shape.steps)
             .int("STAGES", shape.stages)
+            .int("AHEAD", self.0.ahead)
             .ints("WIDTHS", &widths)
             .ints("PITCHES", &pitches)
             .flag("GROUPED", grouped)

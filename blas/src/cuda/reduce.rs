@@ -1,11 +1,11 @@
-//! Launches `reduce/reduce.cu`, which reduces rows. Long ones take a second launch, which joins
-//! their segments.
+//! Launches `reduce/reduce.cu`, which reduces rows. The segments of a long row are joined by its last
+//! block, or if a block has several rows, by a second launch.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_runtime::ElementType;
 use warpmath_runtime::cuda::{
-    Parameters, REDUCE, SCALAR, Source, WARP, cuda_enum, cuda_struct, source,
+    GridScratch, Parameters, REDUCE, SCALAR, Source, WARP, cuda_enum, cuda_struct, source,
 };
 
 use super::Gpu;
@@ -40,9 +40,11 @@ pub(super) struct ReduceArguments {
     segments: usize,
     /// The address of a `Partial` for each segment, if a row has several.
     partials: u64,
+    /// The address of a counter for each row, or 0 if a second launch joins the segments.
+    counters: u64,
 }
 
-cuda_struct!(ReduceArguments { task, blend, segment_len, segments, partials });
+cuda_struct!(ReduceArguments { task, blend, segment_len, segments, partials, counters });
 
 pub(super) fn launch(gpu: &Gpu, task: &ReduceTask) -> Result<()> {
     let (plan, signature) = (ReducePlan::new(task), Signature::of_entries(task));
@@ -55,13 +57,23 @@ pub(super) fn launch(gpu: &Gpu, task: &ReduceTask) -> Result<()> {
         segment_len,
         segments,
         partials: 0,
+        counters: 0,
     };
     if segments == 1 {
         // SAFETY: the plan, grid and arguments are all made from this one task.
         // One segment needs no workspace.
         return unsafe { gpu.launch(plan, signature, plan.blocks(task), &arguments) };
     }
-    gpu.with_bytes(task.batch.count() * segments * ReducePlan::PARTIAL_BYTES, |gpu, start| {
+    let (rows, bytes) =
+        (task.batch.count(), task.batch.count() * segments * ReducePlan::PARTIAL_BYTES);
+    if plan.has_one_row() && rows <= GridScratch::COUNTERS && bytes <= GridScratch::PARTIAL_BYTES {
+        let GridScratch { counters, partials } = gpu.stream.grid_scratch()?;
+        let arguments = &ReduceArguments { partials, counters, ..arguments };
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        // The scratch has room for each row and segment.
+        return unsafe { gpu.launch(plan, signature, rows * segments, arguments) };
+    }
+    gpu.with_bytes(bytes, |gpu, start| {
         let (arguments, finishing) =
             (&ReduceArguments { partials: address(start), ..arguments }, plan.finishing(segments));
         // SAFETY: the plan, grid and arguments are all made from this one task.
@@ -109,6 +121,7 @@ impl BlasKernel for ReducePlan {
     }
 
     fn shared_bytes(&self) -> usize {
-        Self::PARTIAL_BYTES * if self.across { REDUCE_THREADS } else { 2 * REDUCE_THREADS / WARP }
+        Self::PARTIAL_BYTES
+            * if self.across { REDUCE_THREADS } else { 2 * REDUCE_THREADS / WARP + 1 }
     }
 }

@@ -1,6 +1,7 @@
 //! Checks the arguments of a call, and hands them to the backend's engine.
 
 use warpmath_device::Result;
+use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::{
     Backend, MAX_RANK, RawView, RawViewMut, broadcasts_to, common_shape, ensure, error,
 };
@@ -91,7 +92,7 @@ impl<'a> Call<'a> {
                 // SAFETY: the matrices that this call handed out lie in these views, which the
                 // stream has acquired.
                 let gpu = &mut unsafe { Gpu::new(routine, stream, inputs, outputs) };
-                work(&mut Job::new(gpu, batch))
+                compiling_in_parallel(|| work(&mut Job::new(gpu, batch)))
             }
         }
     }

@@ -4,11 +4,11 @@ use warpmath_blas::device::{Complex32, Complex64, bf16, f16};
 use warpmath_test_support::Layout::{
     BatchInnermost, ColumnMajor, Offset, PaddedRows, Reversed, Stepped,
 };
-use warpmath_test_support::{Target, devices};
+use warpmath_test_support::{Target, devices, real_gpu};
 
 use crate::checks::*;
 use crate::harness::Form::{Adjoint, Plain, Transposed};
-use crate::harness::{Case, case, check_on};
+use crate::harness::{Case, case, check_on, every_type};
 
 fn check_everywhere(cases: &[Case]) {
     devices().iter().for_each(|dev| check_on(dev, cases));
@@ -55,6 +55,7 @@ fn general_products_take_each_regime() {
         case(&gemm::<f64>, &[], [3, 3, 5000]),
         case(&mixed_gemm::<f16, f32>, &[], [64, 40, 32]),
         case(&mixed_gemm::<bf16, bf16>, &[], [33, 17, 31]).forms(Plain, Transposed),
+        case(&mixed_gemm::<f16, f16>, &[2], [70, 72, 24]),
         case(&gemm_grouped::<f32>, &[], [5, 1, 40]),
     ]);
 }
@@ -101,6 +102,8 @@ fn lu_is_small_and_blocked() {
         case(&getrf::<f32>, &[37], [4; 3]),
         case(&getrf::<Complex64>, &[2], [17, 12, 0]).laid_out(ColumnMajor),
         case(&getrf::<f64>, &[], [70; 3]),
+        case(&getrf::<f32>, &[], [13, 7, 0]).laid_out(ColumnMajor),
+        case(&getrs::<f64>, &[], [13, 3, 0]).forms(Transposed, Plain),
         case(&getrs::<Complex32>, &[3], [7, 3, 0]).forms(Adjoint, Plain),
         case(&getri::<f32>, &[3], [4; 3]),
         case(&lu_det::<Complex64>, &[3], [5; 3]),
@@ -108,6 +111,34 @@ fn lu_is_small_and_blocked() {
         case(&solve::<f32>, &[3], [4, 9, 0]),
         case(&solve::<Complex64>, &[3], [9, 3, 0]).laid_out(Stepped),
     ]);
+}
+
+/// A large `c` with a short `k` takes a pipeline with fewer stages.
+#[test]
+#[ignore = "needs a GPU"]
+fn short_products_are_streamed_on_a_gpu() {
+    let cases = [
+        case(&gemm::<f64>, &[], [131_077, 32, 29]),
+        case(&gemm::<f32>, &[], [2050, 2049, 5]),
+        case(&gemm::<Complex64>, &[1025], [64, 64, 9]),
+        case(&mixed_gemm::<f16, f16>, &[275], [128, 120, 72]),
+    ];
+    check_on(&real_gpu(), &cases);
+}
+
+/// One matrix takes kernels that are padded to powers of two.
+#[test]
+#[ignore = "needs a GPU"]
+fn one_matrix_of_any_order_is_solved_on_a_gpu() {
+    let mut cases = vec![];
+    for n in (1..=70).chain([100, 129, 300]) {
+        let routines =
+            [every_type!(getrf), every_type!(getrs), every_type!(solve), every_type!(trmm)];
+        let [lu, others @ ..] = routines.map(|types| types[n % 4]);
+        cases.extend([[n, n, 0], [n, 1 + n * 7 % 66, 0]].map(|sizes| lu.case(&[], sizes)));
+        cases.extend(others.map(|routine| routine.case(&[], [n, 1 + n * n % 3 * n, 0])));
+    }
+    check_on(&real_gpu(), &cases);
 }
 
 #[test]

@@ -8,6 +8,8 @@
 //! | `MOCK_GPUS` | The architecture of each GPU, such as `61,86` | `90` |
 //! | `MOCK_CUDA` | The driver's version | `13000` |
 //! | `MOCK_POOLS` | Whether the GPUs claim to have memory pools | `1` |
+//! | `MOCK_MEMORY` | The size of a GPU's memory, in MiB | `64` |
+//! | `MOCK_FILL` | The byte that new memory is filled with | `255` |
 //! | `MOCK_FAIL` | A function that fails and its code, such as `cuInit=803` | None |
 
 use std::cell::Cell;
@@ -15,7 +17,6 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::sync::Mutex;
 
-const MEMORY_BYTES: usize = 64 << 20;
 const POOL: usize = 0x9001;
 
 /// A stream, and how many of its operations lie before the point.
@@ -59,6 +60,10 @@ fn setting(name: &str, default: &str) -> String {
     std::env::var(name).unwrap_or(default.into())
 }
 
+fn memory_bytes() -> usize {
+    setting("MOCK_MEMORY", "64").parse::<usize>().unwrap() << 20
+}
+
 fn gpus() -> Vec<i32> {
     setting("MOCK_GPUS", "90").split_terminator(',').map(|each| each.parse().unwrap()).collect()
 }
@@ -71,8 +76,8 @@ impl Machine {
     fn allocate(&mut self, bytes: usize, is_pinned: bool) -> Result<u64, u32> {
         let on_gpu = self.blocks.values().filter(|block| !block.is_pinned);
         let used: usize = on_gpu.map(|block| block.bytes.len()).sum();
-        require(is_pinned || used + bytes <= MEMORY_BYTES, 2)?;
-        let mut bytes = vec![0xff; bytes];
+        require(is_pinned || used + bytes <= memory_bytes(), 2)?;
+        let mut bytes = vec![setting("MOCK_FILL", "255").parse().unwrap(); bytes];
         let address = bytes.as_mut_ptr() as u64;
         self.blocks.insert(address, Block { bytes, is_pinned });
         Ok(address)
@@ -181,7 +186,7 @@ export! {
         unsafe { name.copy_from(text.as_ptr(), text.len().min(len as usize)) };
     }
     fn cuDeviceTotalMem_v2(bytes: &mut usize, _device: i32) {
-        *bytes = MEMORY_BYTES;
+        *bytes = memory_bytes();
     }
     fn cuDeviceGetAttribute(value: &mut i32, attribute: u32, device: i32) {
         let architecture = gpus()[device as usize];
@@ -190,6 +195,7 @@ export! {
             75 => architecture / 10,
             76 => architecture % 10,
             97 if architecture < 80 => 64 << 10,
+            97 if architecture == 90 => 227 << 10,
             97 => 99 << 10,
             115 => setting("MOCK_POOLS", "1").parse().unwrap(),
             _ => return Err(1),
@@ -315,7 +321,7 @@ export! {
         *pool = POOL;
     }
     fn cuMemPoolSetAttribute(pool: usize, attribute: u32, value: &u64) {
-        require((pool, attribute, *value) == (POOL, 4, MEMORY_BYTES as u64 / 8), 1)?;
+        require((pool, attribute, *value) == (POOL, 4, memory_bytes() as u64 / 8), 1)?;
     }
     fn cuMemPoolTrimTo(pool: usize, _kept_bytes: usize) {
         require(pool == POOL, 1)?;

@@ -119,6 +119,7 @@ impl Kernel for FoldKernel<'_> {
             // SAFETY: no other block has this chunk of these lines.
             unsafe {
                 match self.fold.output {
+                    FoldOutput::GrandTotal => unreachable!("only a GPU joins chunks"),
                     FoldOutput::Totals => self.reduce(worker, states, &block),
                     FoldOutput::LastPrefixes => self.last_prefixes(worker, states, &block),
                     FoldOutput::Prefixes { .. } => {

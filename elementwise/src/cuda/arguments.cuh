@@ -1,7 +1,7 @@
 // What changes from call to call, laid out as in arguments.rs.
 //
 // Parameters: the number of SCALARS; the LINE_LOOPS along a line, and the BATCH_LOOPS over the
-// lines; whether the list of words SPILLS, having more than INLINE_WORDS; the HEAD_WORDS before
+// lines; whether the list of words SPILLS, or has INLINE_WORDS; the HEAD_WORDS before
 // an operand's strides; Index.
 
 constexpr int LOOPS = LINE_LOOPS + BATCH_LOOPS;
@@ -11,9 +11,14 @@ struct Point {
     Index steps[LOOPS];
 };
 
-struct Arguments {
+struct Header {
     u64 lines, len, chunk, chunks, group_bits;
     const u64* spilled;
+    u32* counter;
+    void* partials;
+};
+
+struct Arguments : Header {
     u64 words[INLINE_WORDS];
 
     INLINE u64 word(int index) const {

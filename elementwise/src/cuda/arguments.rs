@@ -15,6 +15,14 @@ const HEAD_WORDS: usize = 3;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Arguments {
+    header: Header,
+    /// A kernel takes only those that it uses.
+    words: [u64; INLINE_WORDS],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Header {
     lines: usize,
     len: usize,
     chunk: usize,
@@ -23,11 +31,13 @@ pub(super) struct Arguments {
     group_bits: usize,
     /// The address of the words, if they are too many for `words`.
     spilled: u64,
-    words: [u64; INLINE_WORDS],
+    /// The addresses of the scratch in which the blocks join a grand total.
+    pub counter: u64,
+    pub partials: u64,
 }
-cuda_struct!(Arguments { lines, len, chunk, chunks, group_bits, spilled, words });
+cuda_struct!(Header { lines, len, chunk, chunks, group_bits, spilled, counter, partials });
 
-impl Arguments {
+impl Header {
     pub fn new(space: &IterationSpace, fold: Option<&Fold>) -> Self {
         let [chunk, chunks, lanes] =
             fold.map_or([1; 3], |fold| [fold.chunking.chunk, fold.chunks, fold.chunking.lanes]);
@@ -46,9 +56,22 @@ pub(super) struct ArgumentLayout {
 }
 
 impl ArgumentLayout {
-    fn spills(self) -> bool {
+    fn words(self) -> usize {
         let loops = self.depths[0] + self.depths[1];
-        self.scalars + loops + self.operands * (HEAD_WORDS + loops) > INLINE_WORDS
+        self.scalars + loops + self.operands * (HEAD_WORDS + loops)
+    }
+
+    fn spills(self) -> bool {
+        self.words() > INLINE_WORDS
+    }
+
+    /// The words in a kernel's arguments. C++ has no empty arrays.
+    fn inline_words(self) -> usize {
+        if self.spills() { 1 } else { self.words() }
+    }
+
+    pub fn argument_bytes(self) -> usize {
+        size_of::<Header>() + self.inline_words() * size_of::<u64>()
     }
 
     pub fn parameters(self) -> Parameters {
@@ -57,7 +80,8 @@ impl ArgumentLayout {
             .int("LINE_LOOPS", self.depths[0])
             .int("BATCH_LOOPS", self.depths[1])
             .int("HEAD_WORDS", HEAD_WORDS)
-            .int("INLINE_WORDS", INLINE_WORDS)
+            .layout::<Header>("Header")
+            .int("INLINE_WORDS", self.inline_words())
             .flag("SPILLS", self.spills())
     }
 }
@@ -100,7 +124,8 @@ impl<'a> ArgumentList<'a> {
         let [line_axes, batch_axes] =
             [&pass.space().line_axes, &pass.space().batch_axes].map(|axes| loops(pass, axes));
         let loops = || line_axes.iter().chain(&batch_axes);
-        let mut words = pass.scalars().to_vec();
+        let mut words = Vec::with_capacity(INLINE_WORDS);
+        words.extend(pass.scalars());
         words.extend(loops().map(|each| each.len as u64));
         for operand in pass.operands() {
             let (last, stride) = operand.table().unwrap_or((0, operand.chunk_stride));
@@ -119,15 +144,16 @@ impl<'a> ArgumentList<'a> {
     }
 
     /// # Safety
-    /// `kernel` must have been made from this pass and its layout. With `blocks` and `arguments` it
+    /// `kernel` must have been made from this pass and its layout. With `blocks` and `header` it
     /// must reach only elements of the pass's operands, and store only to its outputs.
     pub unsafe fn launch(
         &self,
         stream: &Stream,
         kernel: &impl Kernel<Arguments = Arguments>,
         blocks: usize,
-        mut arguments: Arguments,
+        header: Header,
     ) -> Result<()> {
+        let mut arguments = Arguments { header, words: [0; INLINE_WORDS] };
         let (routine, backend, operands) =
             (self.pass.routine(), self.pass.backend(), self.pass.operands());
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
@@ -136,7 +162,7 @@ impl<'a> ArgumentList<'a> {
             let on_host = self.words.as_view();
             array = RawArray::copy_of(routine, backend, RawView::of(&on_host), Purpose::Workspace)?;
             spilled = array.view();
-            arguments.spilled = spilled.address();
+            arguments.header.spilled = spilled.address();
             inputs.push(&spilled);
         } else {
             arguments.words[..self.words.len()].copy_from_slice(&self.words);

@@ -3,6 +3,7 @@
 // Parameters:
 // - COMBINE, the list of calls that combines two states, and its IDENTITY.
 // - Whether it SCANS, and then whether it STORES_PREFIXES or only the last one.
+// - Whether it JOINS the chunks of its one line, with up to JOINED_PER_THREAD blocks for a thread.
 // - Whether it HAS_CARRIES and HAS_CHUNK_TOTALS, and the operands FIRST_CARRY and
 //   FIRST_CHUNK_TOTAL.
 // - LEVELS, the most partial results of a lane's pairwise summation.
@@ -77,9 +78,27 @@ struct LaneGroup {
     }
 };
 
+template <int COUNT>
+INLINE State combine_pairwise(State (&values)[COUNT]) {
+#pragma unroll
+    for (int apart = 1; apart < COUNT; apart *= 2) {
+#pragma unroll
+        for (int item = 0; item < COUNT; item += 2 * apart)
+            values[item] = combine(values[item], values[item + apart]);
+    }
+    return values[0];
+}
+
+INLINE State combine_lanes(State total, int lanes) {
+#pragma unroll 1
+    for (int apart = 1; apart < lanes; apart *= 2)
+        total = combine(total, from_lane(total, threadIdx.x ^ apart));
+    return total;
+}
+
 // Pairwise summation of a round's items, then of the rounds, and then of the lanes. `pending` holds
 // a partial result for each set bit of the number of rounds so far.
-INLINE void reduce(const Arguments& args, const LaneGroup& group) {
+INLINE State chunk_total(const Arguments& args, const LaneGroup& group) {
     State pending[LEVELS]{};
     int rounds = 0;
 #pragma unroll 1
@@ -87,12 +106,7 @@ INLINE void reduce(const Arguments& args, const LaneGroup& group) {
         Point points[ITEMS];
         State values[ITEMS];
         group.fetch(args, first, points, values);
-#pragma unroll
-        for (int apart = 1; apart < ITEMS; apart *= 2) {
-#pragma unroll
-            for (int item = 0; item < ITEMS; item += 2 * apart)
-                values[item] = combine(values[item], values[item + apart]);
-        }
+        combine_pairwise(values);
         const int carries = __ffs(++rounds) - 1;
 #pragma unroll
         for (int level = 0; level < LEVELS; ++level) {
@@ -105,10 +119,45 @@ INLINE void reduce(const Arguments& args, const LaneGroup& group) {
     for (int level = 0; level < LEVELS; ++level) {
         if (rounds >> level & 1) total = combine(pending[level], total);
     }
-    for (int apart = 1; apart < group.size; apart *= 2)
-        total = combine(total, from_lane(total, threadIdx.x ^ apart));
-    if (group.lane == 0 && !group.is_spare) {
-        store(args, group.line, group.chunk, total);
+    return combine_lanes(total, group.size);
+}
+
+// Combines the totals of the block's warps.
+INLINE State block_total(State of_warp) {
+    State* const slots = shared_memory<State>();
+    if (threadIdx.x % WARP == 0) slots[threadIdx.x / WARP] = of_warp;
+    __syncthreads();
+    return combine_lanes(slots[threadIdx.x % (THREADS / WARP)], THREADS / WARP);
+}
+
+// Replaces each warp's `total` with that of the grid, in the one block for which it returns true.
+INLINE bool join_blocks(const Arguments& args, State& total) {
+    const u32 blocks = ceil_div(u32(args.chunks), THREADS / WARP);
+    State* const partials = static_cast<State*>(args.partials);
+    total = block_total(total);
+    if (blocks == 1) return true;
+    if (threadIdx.x == 0) partials[blockIdx.x] = total;
+    bool& verdict = *reinterpret_cast<bool*>(shared_memory<State>() + THREADS / WARP);
+    if (!is_last_block(args.counter, blocks, verdict)) return false;
+    State own[JOINED_PER_THREAD];
+#pragma unroll
+    for (int i = 0; i < JOINED_PER_THREAD; ++i) {
+        const u32 block = threadIdx.x + i * THREADS;
+        own[i] = block < blocks ? partials[block] : identity();
+    }
+    total = block_total(combine_lanes(combine_pairwise(own), WARP));
+    return true;
+}
+
+INLINE void reduce(const Arguments& args, const LaneGroup& group) {
+    State total = chunk_total(args, group);
+    bool stores = group.lane == 0 && !group.is_spare;
+    if constexpr (JOINS) {
+        if (group.is_spare) total = identity();
+        stores = join_blocks(args, total) && threadIdx.x == 0;
+    }
+    if (stores) {
+        store(args, group.line, JOINS ? 0 : group.chunk, total);
         check(args, total, total);
     }
 }

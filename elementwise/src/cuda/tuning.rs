@@ -16,6 +16,10 @@ pub(super) const MAX_PER_LANE: usize = 128;
 pub(super) const MIN_CHUNK: usize = 64;
 /// Enough threads to fill a GPU. A lane gets more points only once there are this many.
 pub(super) const BUSY_THREADS: usize = 1 << 18;
+/// The threads in a block of a reduction or a scan.
+pub(super) const FOLD_THREADS: usize = 256;
+/// The totals of blocks that each thread of the last block adds. A longer line takes two launches.
+pub(super) const JOINED_PER_THREAD: usize = 8;
 
 /// The longest list of words that goes in a kernel's arguments. A longer one goes through memory,
 /// since every launch pays for the size of its arguments.

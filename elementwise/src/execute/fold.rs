@@ -33,6 +33,10 @@ pub(super) unsafe fn reduce(
         // SAFETY: each line is one chunk, so each total has an output element of its own.
         return unsafe { launch(pass, fold, check) };
     }
+    if matches!(pass.backend(), Backend::Cuda(_)) && cuda::can_join(pass, &fold) {
+        // SAFETY: the one total has the one output element, and the GPU can join the chunks.
+        return unsafe { launch(pass, Fold { output: FoldOutput::GrandTotal, ..fold }, check) };
+    }
     let reduce_totals = |totals: Pass, _: Pass| {
         let outputs =
             Vec::from_iter(pass.stores().iter().map(|store| pass.operands()[store.operand]));

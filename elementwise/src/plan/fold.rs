@@ -31,6 +31,8 @@ pub(crate) struct Fold<'a> {
 pub(crate) enum FoldOutput {
     /// The total of each chunk, by pairwise summation.
     Totals,
+    /// The total of all the chunks of one line, which a GPU's blocks join among themselves.
+    GrandTotal,
     /// The total of each chunk, with exactly the bits that a scan from zero ends with.
     LastPrefixes,
     /// The total up to each point. Each range has an operand for each word of a state, or none.

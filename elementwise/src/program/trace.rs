@@ -16,6 +16,8 @@ use crate::program::{Op, Program, Step, StepId};
 
 /// The most that the steps of a closure may [cost](Op::cost).
 const MAX_COST: usize = 10_000;
+/// A recording starts with room for so many steps, since growing is much of a short call.
+const USUAL_STEPS: usize = 14;
 /// No recording has this number.
 const NO_TRACE: u64 = 0;
 
@@ -119,8 +121,10 @@ pub(crate) fn trace(
 ) -> Result<Trace> {
     static NEXT_NUMBER: AtomicU64 = AtomicU64::new(NO_TRACE + 1);
     let number = NEXT_NUMBER.fetch_add(1, Relaxed);
-    let _outer =
-        Suspended(CURRENT.replace(Some(Recording { number, arrays, ..Recording::default() })));
+    let steps = Vec::with_capacity(USUAL_STEPS);
+    let known = FxHashMap::with_capacity_and_hasher(USUAL_STEPS, Default::default());
+    let recording = Recording { number, arrays, steps, known, ..Recording::default() };
+    let _outer = Suspended(CURRENT.replace(Some(recording)));
     let results = body();
     let mut recording = CURRENT.take().expect("inner recordings have put this one back");
     recording.check(&results);

@@ -194,6 +194,10 @@ impl BoundLaunch<'_> {
         with_kernel!(self, kernel => stream.prepare(kernel))
     }
 
+    pub fn start_preparing(&self, stream: &Stream) {
+        with_kernel!(self, kernel => stream.start_preparing(kernel))
+    }
+
     /// Enqueues the kernel on `stream`.
     ///
     /// # Safety
@@ -241,8 +245,11 @@ mod tests {
             let problem =
                 Problem::new(family, element, shape, &crate::plan::axes::all(shape), Norm::Ortho)?;
             let program = Program::new(&problem, Direction::Forward);
-            let model =
-                recipe::GpuModel { shared_bytes: 64 << 10, value_bytes: 2 * program.real().size() };
+            let model = recipe::GpuModel {
+                shared_bytes: 64 << 10,
+                value_bytes: 2 * program.real().size(),
+                fair_share: usize::MAX,
+            };
             for stage in model.stages(&program.steps) {
                 let stage = Stage::new(&program, stage);
                 Call::dry_run(&program, |call| stage.bind(&call.region)).try_for_each(

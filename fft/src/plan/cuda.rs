@@ -26,6 +26,8 @@ pub(crate) struct GpuModel {
     pub shared_bytes: usize,
     /// The size of a complex number in the type of the arithmetic.
     pub value_bytes: usize,
+    /// The points of the whole problem for each multiprocessor. A block with more leaves some idle.
+    pub fair_share: usize,
 }
 
 /// A stage: one step or two fused ones, and the kernels that do them.
@@ -118,7 +120,8 @@ impl GpuModel {
         let across = axes.map(|axis| Coalescing::of(&axis).is_across());
         let (items, lines) = if axes[0] == axes[1] {
             (self.lines(axes[0].complex_len(), Coalescing::of(&axes[0]))?.1, [1, 1])
-        } else if across == [true; 2] {
+        } else if across == [true; 2] || rows * handed > self.fair_share.max(MAX_LONE_PLANE_POINTS)
+        {
             return None;
         } else {
             ((MIN_PLANE_POINTS / rows / handed).max(1), [rows, handed])
@@ -145,7 +148,8 @@ impl GpuModel {
         };
         let Coalescing::Across { neighbours, segment_bytes } = coalescing else {
             let (_, algorithm) = Algorithm::new(len, self.most_points())?;
-            let most = occupying(dense_tile_threads(algorithm.points()), &algorithm);
+            let most = occupying(dense_tile_threads(algorithm.points()), &algorithm)
+                .min(self.fair_lines(&algorithm));
             let cost = |lines: usize| {
                 algorithm.waste(lines) - FULL_TILE_BONUS * lines as f64 / most as f64
             };
@@ -159,7 +163,15 @@ impl GpuModel {
         let paired = (self.shared_bytes * 7 / 16 / self.value_bytes / algorithm.points())
             .min(segment(WIDE_SEGMENT_BYTES));
         let lines = alone.max(paired).max(occupying(STRIDED_TILE_THREADS, &algorithm));
+        let lines = lines.min(self.fair_lines(&algorithm).max(segment(SECTOR_BYTES)));
         Some((algorithm, 1 << lines.ilog2()))
+    }
+
+    /// The most lines of a block that leave none of the multiprocessors idle, or that fill a warp. It
+    /// is a power of two, so that problems of all sizes share a few kernels.
+    fn fair_lines(self, algorithm: &Algorithm) -> usize {
+        let points = self.fair_share.max(WARP * algorithm.radices[0]);
+        (points / algorithm.points()).min(MAX_TILE_BYTES).next_power_of_two()
     }
 
     /// The most points of a tile. An eighth of the shared memory is left for padding and for the
@@ -211,7 +223,8 @@ mod tests {
     use crate::plan::{Direction, Family, Problem, Program};
     use crate::{Norm, Trig};
 
-    const H100: GpuModel = GpuModel { shared_bytes: 227 << 10, value_bytes: 16 };
+    const H100: GpuModel =
+        GpuModel { shared_bytes: 227 << 10, value_bytes: 16, fair_share: usize::MAX };
 
     fn blocks(model: GpuModel, shape: &[usize], axes: &[isize]) -> Vec<Block> {
         let problem =
@@ -272,7 +285,11 @@ mod tests {
         ]);
         for (len, kib) in lens.zip([64, 99, 227].into_iter().cycle()) {
             for (value_bytes, stride) in [(8, 1), (16, 1), (8, 50), (16, 3)] {
-                let model = GpuModel { shared_bytes: kib << 10, value_bytes };
+                let model = GpuModel {
+                    shared_bytes: kib << 10,
+                    value_bytes,
+                    fair_share: len * stride / 132,
+                };
                 for block in blocks(model, &[len, stride], &[0]) {
                     let fits =
                         block.shared_bytes <= kib << 10 && block.threads * block.min_blocks <= 1024;

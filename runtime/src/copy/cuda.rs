@@ -4,14 +4,18 @@ use bytemuck::{Pod, Zeroable};
 
 use super::plan::CopyPlan;
 use super::tuning::{GPU_ELEMENTS_PER_THREAD, GPU_TILE_SIDE};
-use crate::cuda::{Kernel, Parameters, Source, Stream, cuda_struct, source};
-use crate::{Loop, Loops, RawView, RawViewMut, Result};
+use crate::cuda::{
+    Kernel, Parameters, Source, Stream, VECTOR_BYTES, cuda_struct, is_recording, source,
+};
+use crate::{Loop, Loops, RawArray, RawView, RawViewMut, Result};
 
-/// Copies between two views of one shape.
+/// Copies between two views of one shape. In a recording that is always a kernel.
 pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Result<()> {
     let size = from.element().size();
     match CopyPlan::new(from.layout(), to.layout()) {
-        CopyPlan::Runs(nest) if nest.advances_by(0, 1) && nest.advances_by(1, 1) => {
+        CopyPlan::Runs(nest)
+            if nest.advances_by(0, 1) && nest.advances_by(1, 1) && !is_recording() =>
+        {
             stream.copy_contiguous(from, to)
         }
         CopyPlan::Runs(nest) => {
@@ -38,6 +42,43 @@ pub(super) fn copy(stream: &Stream, from: &RawView, to: &mut RawViewMut) -> Resu
                 stream.launch(&kernel, planes.tiles(GPU_TILE_SIDE)[2], &arguments, &[from], &[to])
             }
         }
+    }
+}
+
+/// Zeroes an array that is not empty.
+pub(crate) fn zero(stream: &Stream, array: &mut RawArray) -> Result<()> {
+    let to = &mut array.view_mut();
+    if !is_recording() {
+        return stream.zero(to);
+    }
+    let bytes = to.layout().count() * to.element().size();
+    let blocks = bytes.div_ceil(Zero.threads() * VECTOR_BYTES);
+    // SAFETY: the kernel writes these bytes of the array, whose start is aligned for vectors.
+    unsafe { stream.launch(&Zero, blocks, &ZeroArguments { to: to.address(), bytes }, &[], &[to]) }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Zero;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ZeroArguments {
+    to: u64,
+    bytes: usize,
+}
+
+cuda_struct!(ZeroArguments { to, bytes });
+
+impl Kernel for Zero {
+    type Arguments = ZeroArguments;
+    const SOURCES: &[Source] = &[source!("zero.cu")];
+
+    fn name(&self) -> String {
+        "zero".into()
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters::new().layout::<ZeroArguments>("Arguments")
     }
 }
 
@@ -128,6 +169,6 @@ mod tests {
             compile_for_every_architecture(&CopyRuns { size, depth, index_bits })?;
             compile_for_every_architecture(&CopyTiles { size, depth })?;
         }
-        Ok(())
+        compile_for_every_architecture(&Zero)
     }
 }

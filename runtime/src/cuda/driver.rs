@@ -44,6 +44,14 @@ pub(crate) struct FunctionHandle {
     pub function: usize,
 }
 
+#[derive(Debug)]
+pub(crate) struct GraphHandle {
+    pub graph: usize,
+    pub executable: usize,
+    /// One for each launch.
+    pub nodes: Vec<usize>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LaunchConfig<'a> {
     pub function: FunctionHandle,
@@ -83,7 +91,7 @@ pub(crate) trait Driver: Send + Sync {
     fn allocate(&self, stream: StreamHandle, bytes: usize) -> Result<u64>;
     /// # Safety
     /// Every use of the memory must be ordered before this point of `stream`.
-    unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()>;
+    unsafe fn free(&self, stream: StreamHandle, address: u64, bytes: usize) -> Result<()>;
     fn allocate_pinned(&self, bytes: usize) -> Result<u64>;
     /// # Safety
     /// Every use of the memory must have ended.
@@ -102,4 +110,14 @@ pub(crate) trait Driver: Send + Sync {
     /// # Safety
     /// All memory that the kernel touches must be the stream's to use until it has run.
     unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()>;
+
+    /// A graph in which each launch follows the one before it.
+    fn create_graph(&self, launches: &[LaunchConfig]) -> Result<GraphHandle>;
+    /// Replaces one launch, in the replays that are queued from now on.
+    fn update_graph(&self, graph: &GraphHandle, node: usize, launch: LaunchConfig) -> Result<()>;
+    /// Destroys a graph. The replays that are already queued still run.
+    fn destroy_graph(&self, graph: &GraphHandle) -> Result<()>;
+    /// # Safety
+    /// All memory that its kernels touch must be the stream's to use until they have run.
+    unsafe fn launch_graph(&self, stream: StreamHandle, graph: &GraphHandle) -> Result<()>;
 }

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 
 use super::Waiting;
 use super::driver::{
-    Driver, EventHandle, FunctionHandle, LaunchConfig, Program, Properties, StreamHandle,
+    Driver, EventHandle, FunctionHandle, GraphHandle, LaunchConfig, Program, Properties,
+    StreamHandle,
 };
 use crate::{Result, ensure};
 use scheduler::{MEMORY_BYTES, Operation, Point, Scheduler};
@@ -40,7 +41,12 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
         memory_bytes: MEMORY_BYTES,
         shared_bytes: MAX_SHARED_BYTES as usize,
     };
-    Ok(Box::new(Emulator { gpu: ordinal, properties, kernel_names: Mutex::default() }))
+    Ok(Box::new(Emulator {
+        gpu: ordinal,
+        properties,
+        kernel_names: Mutex::default(),
+        graphs: Mutex::default(),
+    }))
 }
 
 struct Emulator {
@@ -48,6 +54,27 @@ struct Emulator {
     properties: Properties,
     /// The name of each kernel, by the handle of its module.
     kernel_names: Mutex<Vec<String>>,
+    /// The launches of each graph, by its handle.
+    graphs: Mutex<Vec<Vec<Operation>>>,
+}
+
+impl Emulator {
+    fn operation(&self, launch: LaunchConfig) -> Result<Operation> {
+        let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
+        let name = self.kernel_names.lock()[function.module].clone();
+        let fits = (1..=i32::MAX as u32).contains(&blocks)
+            && (1..=MAX_THREADS).contains(&threads)
+            && shared_bytes <= MAX_SHARED_BYTES
+            && arguments.len() <= MAX_ARGUMENT_BYTES;
+        ensure!(
+            fits,
+            Backend,
+            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and \
+             {shared_bytes} shared bytes"
+        );
+        let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
+        Ok(Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments })
+    }
 }
 
 fn point(event: EventHandle) -> Point {
@@ -106,7 +133,7 @@ impl Driver for Emulator {
         SCHEDULER.lock().allocate(self.gpu, bytes)
     }
 
-    unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
+    unsafe fn free(&self, stream: StreamHandle, address: u64, _: usize) -> Result<()> {
         SCHEDULER.lock().enqueue(stream.0, Operation::Free(address))
     }
 
@@ -138,22 +165,31 @@ impl Driver for Emulator {
     }
 
     unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()> {
-        let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
-        let name = self.kernel_names.lock()[function.module].clone();
-        let fits = (1..=i32::MAX as u32).contains(&blocks)
-            && (1..=MAX_THREADS).contains(&threads)
-            && shared_bytes <= MAX_SHARED_BYTES
-            && arguments.len() <= MAX_ARGUMENT_BYTES;
-        ensure!(
-            fits,
-            Backend,
-            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and \
-             {shared_bytes} shared bytes"
-        );
-        let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
-        SCHEDULER.lock().enqueue(
-            stream.0,
-            Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments },
-        )
+        let operation = self.operation(launch)?;
+        SCHEDULER.lock().enqueue(stream.0, operation)
+    }
+
+    fn create_graph(&self, launches: &[LaunchConfig]) -> Result<GraphHandle> {
+        let operations = launches.iter().map(|&launch| self.operation(launch));
+        let (operations, mut graphs) = (operations.collect::<Result<_>>()?, self.graphs.lock());
+        let graph = graphs.len();
+        graphs.push(operations);
+        Ok(GraphHandle { graph, executable: graph, nodes: (0..launches.len()).collect() })
+    }
+
+    fn update_graph(&self, graph: &GraphHandle, node: usize, launch: LaunchConfig) -> Result<()> {
+        self.graphs.lock()[graph.executable][node] = self.operation(launch)?;
+        Ok(())
+    }
+
+    fn destroy_graph(&self, graph: &GraphHandle) -> Result<()> {
+        self.graphs.lock()[graph.graph] = Vec::new();
+        Ok(())
+    }
+
+    unsafe fn launch_graph(&self, stream: StreamHandle, graph: &GraphHandle) -> Result<()> {
+        let operations = self.graphs.lock()[graph.executable].clone();
+        let mut scheduler = SCHEDULER.lock();
+        operations.into_iter().try_for_each(|operation| scheduler.enqueue(stream.0, operation))
     }
 }

@@ -27,7 +27,13 @@ impl<'a> RawLoan<'a> {
 
     fn new(routine: &str, stream: &'a Stream, view: RawView<'a>, access: Access) -> Result<Self> {
         Backend::Cuda(stream).acquire(routine, "view", &view, access)?;
-        view.allocation().expect("it was acquired").before_use(stream, access)?;
+        ensure!(
+            !super::is_recording(),
+            InvalidArgument,
+            "{routine}: a recording cannot replay the work of other CUDA code; expected only \
+             warpmath's calls"
+        );
+        view.allocation().expect("it was acquired").0.before_use(stream, access)?;
         Ok(Self { stream, view, access })
     }
 
@@ -40,7 +46,7 @@ impl<'a> RawLoan<'a> {
 impl Drop for RawLoan<'_> {
     fn drop(&mut self) {
         if let Some(memory) = self.view.allocation() {
-            memory.after_use(self.stream, self.access);
+            memory.0.after_use(self.stream, self.access);
         }
     }
 }

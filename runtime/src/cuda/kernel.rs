@@ -1,6 +1,7 @@
 //! Kernels: CUDA C++ sources, specialised by compile-time parameters.
 
 mod cache;
+mod function;
 mod parameters;
 mod shared_types;
 
@@ -9,7 +10,8 @@ use std::hash::Hash;
 use super::driver::Program;
 use super::{nvidia, source};
 use crate::Result;
-pub(super) use cache::{Function, KernelCache};
+pub(super) use cache::KernelCache;
+pub(super) use function::Function;
 pub use parameters::{Call, Parameters};
 pub use shared_types::{CudaEnum, CudaLayout, LayoutChecks};
 
@@ -55,6 +57,12 @@ pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
     /// The constants and types that the sources leave open.
     fn parameters(&self) -> Parameters;
 
+    /// The size of `struct Arguments`, which may leave out the end of a last array. Every launch pays
+    /// for these bytes.
+    fn argument_bytes(&self) -> usize {
+        size_of::<Self::Arguments>()
+    }
+
     /// The size of a block: `THREADS` in the sources.
     fn threads(&self) -> usize {
         256
@@ -99,7 +107,7 @@ fn program<K: Kernel>(kernel: &K) -> Program {
     let entry = format!("warpmath_{}", kernel.name());
     let parameters =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
-    let text = translation_unit(&entry, parameters, K::SOURCES, size_of::<K::Arguments>());
+    let text = translation_unit(&entry, parameters, K::SOURCES, kernel.argument_bytes());
     Program { entry, text, contracts: K::CONTRACTS, shared_bytes: kernel.shared_bytes() }
 }
 

@@ -3,6 +3,7 @@
 mod api;
 mod block_cache;
 mod context;
+mod graph;
 mod nvrtc;
 mod pool;
 mod system;
@@ -14,7 +15,8 @@ use std::time::Duration;
 use super::Waiting;
 use super::disk_cache::DiskCache;
 use super::driver::{
-    Driver, EventHandle, FunctionHandle, LaunchConfig, Program, Properties, StreamHandle,
+    Driver, EventHandle, FunctionHandle, GraphHandle, LaunchConfig, Program, Properties,
+    StreamHandle,
 };
 use super::tuning::IDLE_MEMORY_DIVISOR;
 use crate::{Error, ErrorKind, Result, ensure, error};
@@ -111,6 +113,7 @@ impl Driver for Nvidia {
     }
 
     fn destroy_stream(&self, stream: StreamHandle) -> Result<()> {
+        self.pool.forget(&self.context, stream)?;
         cu!(self.context, cuStreamDestroy_v2(stream.0))
     }
 
@@ -168,9 +171,9 @@ impl Driver for Nvidia {
         }
     }
 
-    unsafe fn free(&self, stream: StreamHandle, address: u64) -> Result<()> {
+    unsafe fn free(&self, stream: StreamHandle, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller has ordered every use before this point of `stream`.
-        unsafe { self.pool.free(&self.context, stream, address) }
+        unsafe { self.pool.free(&self.context, stream, address, bytes) }
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
@@ -229,6 +232,22 @@ impl Driver for Nvidia {
             )
         )
     }
+
+    fn create_graph(&self, launches: &[LaunchConfig]) -> Result<GraphHandle> {
+        graph::create(&self.context, launches)
+    }
+
+    fn update_graph(&self, graph: &GraphHandle, node: usize, launch: LaunchConfig) -> Result<()> {
+        graph::update(&self.context, graph, node, launch)
+    }
+
+    fn destroy_graph(&self, graph: &GraphHandle) -> Result<()> {
+        graph::destroy(&self.context, graph)
+    }
+
+    unsafe fn launch_graph(&self, stream: StreamHandle, graph: &GraphHandle) -> Result<()> {
+        cu!(self.context, cuGraphLaunch(graph.executable, stream.0))
+    }
 }
 
 #[cfg(test)]
@@ -261,7 +280,7 @@ mod tests {
                     LaunchConfig { function, blocks: 1, threads: 1, shared_bytes: 0, arguments };
                 gpu.launch(stream, launch)?;
                 gpu.copy(stream, address, pinned, 16)?;
-                gpu.free(stream, address)?;
+                gpu.free(stream, address, bytes)?;
                 gpu.synchronize(stream)?;
                 values.read()[3]
             };

@@ -11,12 +11,15 @@ use std::sync::{LazyLock, OnceLock};
 use parking_lot::Mutex;
 use warpmath_simt::{Grid, ThreadPool};
 
+use super::allocation::Allocation;
 use super::gpu::Gpu;
+use super::memory::{Kind, Memory};
 use super::stream::{GpuEvent, Stream};
 use super::tuning::{
     MAX_SLOTS, MAX_SMALL_SLOTS, MAX_STAGING_THREADS, SLOT_BYTES, SMALL_SLOT_BYTES,
 };
-use crate::{RawView, RawViewMut, Result};
+use crate::raw::MemorySpace;
+use crate::{ElementType, Layout, RawView, RawViewMut, Result};
 
 /// The threads that fill and drain slots. They are not the caller's pool, whose threads may all be
 /// busy. If they cannot start, the caller moves the chunks with whatever help its pool can give.
@@ -99,7 +102,7 @@ impl SlotPool {
 
 impl Slot {
     fn wait(&mut self) -> Result<()> {
-        self.busy_until.take().map_or(Ok(()), |end| end.wait())
+        self.busy_until.take().map_or(Ok(()), |end| end.wait_on_host())
     }
 
     /// The first `len` bytes, once the GPU has finished with them.
@@ -167,6 +170,29 @@ impl Stream {
                 unpack(elements, slot.bytes(bytes)?);
                 Ok(())
             })
+        })
+    }
+
+    /// Waits for the one `element` that `compute` writes, whose bytes go to `value`. It is written
+    /// straight to a slot, which saves a copy.
+    pub(crate) fn fetch(
+        &self,
+        routine: &str,
+        element: ElementType,
+        value: &mut [u8],
+        compute: impl FnOnce(RawViewMut) -> Result<()>,
+    ) -> Result<()> {
+        super::forbid_wait(routine)?;
+        self.gpu().staging.0[0].with_slot(self, |slot| {
+            let memory = Allocation(Memory::borrowed(self, Kind::Slot, slot.address));
+            let space = MemorySpace::Cuda(&memory);
+            // SAFETY: the slot is this call's, is mapped to the GPU, and has room for any element.
+            let outcome = compute(unsafe {
+                RawViewMut::new(RawView::new(memory.start(), Layout::SCALAR, element, space))
+            });
+            self.synchronize().and(outcome)?;
+            value.copy_from_slice(slot.bytes(value.len())?);
+            Ok(())
         })
     }
 

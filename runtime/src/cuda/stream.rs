@@ -4,11 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::Waiting;
-use super::allocation::Access;
-use super::driver::{Driver, EventHandle, LaunchConfig, Properties, StreamHandle};
+use super::capture::{Capture, forbid_wait, interrupt};
+use super::driver::{Driver, EventHandle, Properties, StreamHandle};
 use super::gpu::{DriverKind, Gpu};
 use super::kernel::{Function, Kernel};
+use super::memory::{Access, Memory};
+use super::sequence::Launch;
 use crate::{RawView, RawViewMut, Result, error};
 
 /// An in-order queue of work on one GPU. Clones share it.
@@ -24,6 +28,26 @@ struct Queue {
     handle: StreamHandle,
     /// Unlike a handle, never given out twice.
     id: u64,
+    /// Made when it is first needed.
+    scratch: Mutex<Option<GridScratch>>,
+}
+
+/// The addresses of the memory in which the blocks of one kernel join their results. The kernels of
+/// a stream run one after another, so they all share it.
+#[derive(Clone, Copy, Debug)]
+pub struct GridScratch {
+    /// So many [`COUNTERS`](Self::COUNTERS) for `is_last_block`. A kernel finds and leaves them zero.
+    pub counters: u64,
+    /// So many [`PARTIAL_BYTES`](Self::PARTIAL_BYTES) with arbitrary contents.
+    pub partials: u64,
+}
+
+impl GridScratch {
+    /// The number of `u32` at [`counters`](Self::counters).
+    pub const COUNTERS: usize = 4096;
+    /// The number of bytes at [`partials`](Self::partials).
+    pub const PARTIAL_BYTES: usize = 192 << 10;
+    const BYTES: usize = Self::COUNTERS * size_of::<u32>() + Self::PARTIAL_BYTES;
 }
 
 impl Stream {
@@ -41,7 +65,12 @@ impl Stream {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let handle = gpu.call(|driver| driver.create_stream())?;
         Ok(Self {
-            queue: Arc::new(Queue { gpu, handle, id: NEXT_ID.fetch_add(1, Relaxed) }),
+            queue: Arc::new(Queue {
+                gpu,
+                handle,
+                id: NEXT_ID.fetch_add(1, Relaxed),
+                scratch: Mutex::default(),
+            }),
             waiting,
         })
     }
@@ -91,10 +120,11 @@ impl Stream {
 
     /// Waits for the work queued so far.
     pub fn synchronize(&self) -> Result<()> {
+        interrupt("synchronize")?;
         match self.waiting {
             Waiting::Spin => self.call(|driver, stream| driver.synchronize(stream)),
             // Only an event can sleep without changing the flags of the application's context.
-            Waiting::Sleep => self.record()?.wait(),
+            Waiting::Sleep => self.record()?.wait_on_host(),
         }
     }
 
@@ -104,6 +134,7 @@ impl Stream {
 
     /// Records an event that also keeps its time.
     pub fn record_timed(&self) -> Result<GpuEvent> {
+        interrupt("record")?;
         self.record_event(true)
     }
 
@@ -120,6 +151,11 @@ impl Stream {
 
     /// Makes later work on this stream wait for `event`.
     pub fn wait_for(&self, event: &GpuEvent) -> Result<()> {
+        interrupt("wait_for")?;
+        self.follow(event)
+    }
+
+    pub(super) fn follow(&self, event: &GpuEvent) -> Result<()> {
         self.call(|driver, stream| driver.wait_for(stream, event.handle))
     }
 
@@ -131,11 +167,7 @@ impl Stream {
         outputs: &[&RawViewMut],
         enqueue: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
-        let writes = outputs.iter().map(|view| (view.view().allocation(), Access::Write));
-        let uses = reads
-            .chain(writes)
-            .map(|(memory, access)| (memory.expect("views were acquired"), access));
+        let uses = uses(inputs, outputs);
         uses.clone().try_for_each(|(memory, access)| memory.before_use(self, access))?;
         let enqueued = enqueue();
         // Also after a failure, since a part of the work may be queued.
@@ -154,16 +186,49 @@ impl Stream {
         })
     }
 
+    /// Zeroes a contiguous view.
+    pub(crate) fn zero(&self, to: &mut RawViewMut) -> Result<()> {
+        let (address, bytes) = (to.address(), to.layout().count() * to.element().size());
+        self.ordered(&[], &[to], &mut || {
+            // SAFETY: the range is the view, which `ordered` reserves for this stream.
+            self.call(|driver, stream| unsafe { driver.zero(stream, address, bytes) })
+        })
+    }
+
+    /// The scratch for the kernels that the calling thread launches on this stream. In a recording it is
+    /// that of the recording's stream, where they will run.
+    pub fn grid_scratch(&self) -> Result<GridScratch> {
+        let capture = Capture::of(self)?;
+        let stream = capture.as_ref().map_or(self, |capture| &capture.stream);
+        let mut scratch = stream.queue.scratch.lock();
+        if let Some(scratch) = *scratch {
+            return Ok(scratch);
+        }
+        let bytes = GridScratch::COUNTERS * size_of::<u32>();
+        stream.call(|driver, stream| {
+            let counters = driver.allocate(stream, GridScratch::BYTES)?;
+            // SAFETY: the memory is new, and only this stream ever uses it.
+            unsafe { driver.zero(stream, counters, bytes) }?;
+            Ok(*scratch.insert(GridScratch { counters, partials: counters + bytes as u64 }))
+        })
+    }
+
+    /// Starts to compile `kernel` on another thread.
+    pub fn start_preparing(&self, kernel: &impl Kernel) {
+        self.gpu().kernels.get(self.gpu(), kernel).load_in_background();
+    }
+
     /// Compiles `kernel` now, so that its first launch does not have to.
     pub fn prepare(&self, kernel: &impl Kernel) -> Result<()> {
-        self.gpu().kernels.get(self.gpu(), kernel).map(drop)
+        self.gpu().kernels.get(self.gpu(), kernel).handle().map(drop)
     }
 
     /// Queues `blocks` blocks of `kernel`.
     ///
     /// # Safety
     /// With these `arguments` the kernel must read only `inputs` and `outputs`, and write only
-    /// `outputs`. This stream's backend must have acquired all of them.
+    /// `outputs`, apart from the [`grid_scratch`](Self::grid_scratch).
+    /// This stream's backend must have acquired all of them.
     pub unsafe fn launch<K: Kernel>(
         &self,
         kernel: &K,
@@ -175,11 +240,18 @@ impl Stream {
         if blocks == 0 {
             return Ok(());
         }
-        let function = self.gpu().kernels.get(self.gpu(), kernel)?;
+        let function = self.gpu().kernels.get(self.gpu(), kernel);
         let block = [kernel.threads(), kernel.shared_bytes()];
         // SAFETY: the caller vouches for what the kernel does with these arguments.
         unsafe {
-            self.enqueue(&function, blocks, block, bytemuck::bytes_of(arguments), inputs, outputs)
+            self.enqueue(
+                function,
+                blocks,
+                block,
+                &bytemuck::bytes_of(arguments)[..kernel.argument_bytes()],
+                inputs,
+                outputs,
+            )
         }
     }
 
@@ -189,7 +261,7 @@ impl Stream {
     /// The function and its `arguments` must be fit for that launch.
     unsafe fn enqueue(
         &self,
-        function: &Function,
+        function: Arc<Function>,
         blocks: usize,
         [threads, shared_bytes]: [usize; 2],
         arguments: &[u8],
@@ -200,13 +272,17 @@ impl Stream {
         let blocks = i32::try_from(blocks)
             .map_err(|_| error!(TooLarge, "{name}: {blocks} blocks exceed a grid"))?;
         let _span = tracing::debug_span!("launch", kernel = name, blocks).entered();
-        let launch = LaunchConfig {
-            function: function.handle(),
+        let capture = Capture::of_launch(self, function.is_loaded())?;
+        let launch = Launch {
+            function,
             blocks: blocks.cast_unsigned(),
             threads: threads as u32,
             shared_bytes: shared_bytes as u32,
-            arguments,
         };
+        if let Some(capture) = capture {
+            return capture.push(launch, arguments, uses(inputs, outputs));
+        }
+        let launch = launch.config(arguments)?;
         self.ordered(inputs, outputs, &mut || {
             // SAFETY: the kernel touches only the views, which `ordered` reserves for this stream.
             self.call(|driver, stream| unsafe { driver.launch(stream, launch) })
@@ -214,9 +290,24 @@ impl Stream {
     }
 }
 
+fn uses<'a>(
+    inputs: &'a [&RawView],
+    outputs: &'a [&RawViewMut],
+) -> impl Iterator<Item = (&'a Arc<Memory>, Access)> + Clone {
+    let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
+    let writes = outputs.iter().map(|view| (view.view().allocation(), Access::Write));
+    reads.chain(writes).map(|(owner, access)| (&owner.expect("views were acquired").0, access))
+}
+
 impl Drop for Queue {
     fn drop(&mut self) {
         // Only a lost GPU fails here, and it has nothing left to free.
+        if let Some(scratch) = *self.scratch.get_mut() {
+            // SAFETY: only this stream has used it.
+            let _ = self.gpu.call(|driver| unsafe {
+                driver.free(self.handle, scratch.counters, GridScratch::BYTES)
+            });
+        }
         let _ = self.gpu.call(|driver| driver.destroy_stream(self.handle));
     }
 }
@@ -240,6 +331,11 @@ impl GpuEvent {
 
     /// Waits until the stream has reached this point.
     pub fn wait(&self) -> Result<()> {
+        forbid_wait("wait")?;
+        self.wait_on_host()
+    }
+
+    pub(super) fn wait_on_host(&self) -> Result<()> {
         self.gpu.call(|driver| driver.wait_on_host(self.handle))
     }
 

@@ -59,13 +59,14 @@ impl RawArray {
             (Backend::Cuda(stream), Purpose::Pinned) => {
                 Allocation::pinned(stream, bytes).map(Storage::Cuda)
             }
-            (Backend::Cuda(stream), Purpose::Zeros) => {
-                Allocation::zeroed(stream, bytes).map(Storage::Cuda)
-            }
             (Backend::Cuda(stream), _) => Allocation::new(stream, bytes).map(Storage::Cuda),
         };
         let storage = storage.map_err(|cause| cause.context(format_args!("{routine}: ")))?;
-        Ok(Self { storage, layout, element })
+        let mut array = Self { storage, layout, element };
+        if let (Backend::Cuda(stream), Purpose::Zeros, 1..) = (backend, purpose, bytes) {
+            crate::copy::zero(stream, &mut array)?;
+        }
+        Ok(array)
     }
 
     /// A contiguous copy of `from` on `backend`. Errors name `routine`.
@@ -158,7 +159,7 @@ impl RawArray {
                      (`to_vec` downloads)"
                 ));
             }
-            allocation.wait_on_host(access)?;
+            allocation.wait_on_host(routine, access)?;
         }
         Ok(std::ptr::slice_from_raw_parts_mut(self.view().origin().add(0), self.layout.count()))
     }

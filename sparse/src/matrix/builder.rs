@@ -29,16 +29,23 @@ pub struct MatrixBuilder<'a, T> {
     /// The type of each part of a stored value.
     part: ElementType,
     is_plain: bool,
+    is_large: bool,
 }
 
 impl<'a, T: Scalar> MatrixBuilder<'a, T> {
     pub(super) fn new(csr: &'a Csr<T>) -> Self {
-        Self { csr, part: ElementType::of::<T::Real>(), is_plain: false }
+        Self { csr, part: ElementType::of::<T::Real>(), is_plain: false, is_large: false }
     }
 
     /// Skips the analysis, and keeps every row as CSR. That pays for a few products only.
     pub fn plain_csr(self) -> Self {
         Self { is_plain: true, ..self }
+    }
+
+    /// Chooses the formats that a GPU has for large matrices, so that tests can afford them.
+    #[doc(hidden)]
+    pub fn as_if_large(self) -> Self {
+        Self { is_large: true, ..self }
     }
 
     /// Rounds the values, or both parts of complex ones, to `f32` or `f16`. The arithmetic stays
@@ -53,7 +60,7 @@ impl<'a, T: Scalar> MatrixBuilder<'a, T> {
 
     /// Makes the matrix on `dev`.
     pub fn build(self, dev: &impl Device) -> Result<Matrix<T>> {
-        let (Self { csr, part, is_plain }, scalar) = (self, ElementType::of::<T>());
+        let (Self { csr, part, is_plain, is_large }, scalar) = (self, ElementType::of::<T>());
         ensure!(
             part != ElementType::Bf16 && part.size() <= scalar.real().size(),
             InvalidArgument,
@@ -62,7 +69,7 @@ impl<'a, T: Scalar> MatrixBuilder<'a, T> {
         );
         let stored = part.complex().filter(|_| scalar != scalar.real()).unwrap_or(part);
         let (values, options) =
-            (csr.values().as_view(), StorageOptions { scalar, stored, is_plain });
+            (csr.values().as_view(), StorageOptions { scalar, stored, is_plain, is_large });
         let raw = RawMatrix::new(dev.to_any(), &csr.pattern, RawView::of(&values), options)?;
         Ok(Matrix { raw, scalar: PhantomData })
     }

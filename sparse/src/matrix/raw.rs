@@ -3,6 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use warpmath_device::{AnyDevice, Complex64, Result};
+use warpmath_runtime::cuda::unrecorded;
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 
 use crate::common::arguments::Signature;
@@ -103,7 +104,7 @@ impl RawMatrix {
         if let Some(copy) = self.transposed.get() {
             return Ok(copy);
         }
-        let copy = self.stored.transposed(routine, Backend::of(&self.device))?;
+        let copy = unrecorded(|| self.stored.transposed(routine, Backend::of(&self.device)))?;
         Ok(self.transposed.get_or_init(|| Box::new(copy)))
     }
 

@@ -2,6 +2,7 @@
 //! residual `b - A x`, and it decides when a solve has succeeded or failed.
 
 use warpmath_device::Result;
+use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::{Backend, ErrorExt, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
@@ -84,8 +85,11 @@ impl Settings {
                 );
                 collective.start(&settings, problem.callback.is_some())?;
             }
+            let is_collective = problem.collective.is_some();
             let mut runner = Runner::new(problem, scalars, limit, Precision::of(b.element()));
-            Ok(Self { method, ..self }.run_cycles(&mut runner, vectors, gmres, b, x))
+            let mut run = || Self { method, ..self }.run_cycles(&mut runner, vectors, gmres, b, x);
+            // An operator's error must reach the other processes, so it cannot be deferred.
+            Ok(if is_collective { run() } else { compiling_in_parallel(run) })
         })?
     }
 

@@ -61,12 +61,14 @@ impl Gmres {
             else {
                 unreachable!()
             };
+            runner.begin_step(step)?;
             // v_j = w / |w|; w = A M v_j
             if !extend_basis(runner, [w, scratch], basis, norm)? {
-                return Ok(Ending::Rescaled);
+                return runner.end_step().map(|()| Ending::Rescaled);
             }
             // h_ij = <v_i, w>; w -= h_ij v_i, for each i <= j; h_(j+1)j = |w|
             orthogonalise(runner, w, basis, next_id)?;
+            runner.end_step()?;
             norm = next_id + step as ScalarId + 1;
             next_id = norm + 1;
 

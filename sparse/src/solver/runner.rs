@@ -4,6 +4,7 @@
 use std::ops::ControlFlow;
 
 use warpmath_device::{AnyDevice, Complex64, Result};
+use warpmath_runtime::cuda::Graph;
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use super::Report;
@@ -12,7 +13,9 @@ use super::cycles::ROUTINE;
 use super::kernels::chain::{FIRST_FREE, REACHED, RESIDUAL, ScalarId, StoppingCriterion, UNUSED};
 use super::kernels::{FusedVectorOp, VectorKernel};
 use super::scaling::{Magnitude, Units};
-use super::tuning::{ITERATIONS_PER_WASTED, MAX_FETCH_INTERVAL, MIN_FETCH_INTERVAL};
+use super::tuning::{
+    ITERATIONS_PER_WASTED, MAX_FETCH_INTERVAL, MAX_GRAPHS, MIN_FETCH_INTERVAL, MIN_GRAPH_ITERATIONS,
+};
 use super::workspace::Scalars;
 use crate::common::precision::Precision;
 
@@ -72,8 +75,11 @@ pub(super) struct Runner<'a, 'scalars> {
     scalars: &'scalars mut Scalars,
     /// The number of the last operation that was queued.
     queued: f64,
-    /// The number of the operation that must have run for the next one to run.
-    after: f64,
+    /// True if the next operation runs even if the chain has halted.
+    resumes: bool,
+    /// A graph for each kind of step, and the one that is being captured.
+    graphs: Vec<Graph>,
+    open_graph: Option<usize>,
     /// The iterations that the host has seen complete.
     pub iterations: usize,
     /// The last operation of each iteration that has been queued since, and the number of those.
@@ -99,7 +105,9 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
             problem,
             scalars,
             queued: 0.0,
-            after: 0.0,
+            resumes: true,
+            graphs: Vec::new(),
+            open_graph: None,
             iterations: 0,
             unseen: [0.0; MAX_FETCH_INTERVAL],
             unseen_len: 0,
@@ -182,7 +190,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
 
     /// Lets the next operation run even if the chain has halted.
     pub fn resume(&mut self) -> &mut Self {
-        self.after = 0.0;
+        self.resumes = true;
         self
     }
 
@@ -195,8 +203,8 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         inputs: &[&RawView],
     ) -> Result<()> {
         self.queued += 1.0;
-        op.link.number = self.queued;
-        op.link.after = std::mem::replace(&mut self.after, self.queued);
+        let number = self.queued;
+        op.link.resumes_at = if std::mem::take(&mut self.resumes) { number } else { 0.0 };
         let backend = Backend::of(self.problem.device);
         for vector in outputs {
             assert!(self.scalars.fits(vector.view()));
@@ -222,7 +230,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         self.scalars.revise(self.problem.device, sums[0].max(sums[1]) + 1, |scalars| {
             let totals = collective.sum(sums.map(|id| scalars[id]))?;
             // An operation that has halted leaves earlier totals in its scalars.
-            if scalars[REACHED as usize].re == op.link.number {
+            if scalars[REACHED as usize].re == number {
                 [scalars[sums[0]], scalars[sums[1]]] = totals;
             }
             Ok(())
@@ -257,6 +265,22 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     /// True if iterations are queued ahead: on a GPU, unless each sum passes through the host.
     fn runs_ahead(&self) -> bool {
         self.scalars.is_remote() && self.problem.collective.is_none()
+    }
+
+    /// Lets a GPU take what is queued from here to [`end_step`](Self::end_step) as one graph. Steps of
+    /// one `kind` should have the same launches.
+    pub fn begin_step(&mut self, kind: usize) -> Result<()> {
+        let Backend::Cuda(stream) = Backend::of(self.problem.device) else { return Ok(()) };
+        if !self.runs_ahead() || self.iterations < MIN_GRAPH_ITERATIONS || kind >= MAX_GRAPHS {
+            return Ok(());
+        }
+        self.graphs.resize_with(self.graphs.len().max(kind + 1), || Graph::new(stream));
+        self.open_graph = Some(kind);
+        self.graphs[kind].begin()
+    }
+
+    pub fn end_step(&mut self) -> Result<()> {
+        self.open_graph.take().map_or(Ok(()), |kind| self.graphs[kind].end())
     }
 
     /// Waits for the first `count` scalars.
@@ -304,12 +328,16 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     ///
     /// A GPU's answer is left for [`poll`](Self::poll), so that it has work while the host waits.
     pub fn end_iteration(&mut self) -> Result<Option<Ending>> {
+        self.end_step()?;
         self.unseen[self.unseen_len] = self.queued;
         self.unseen_len += 1;
         let is_last = self.unseen_len == self.iterations_left();
         if is_last || self.unseen_len >= self.fetch_interval() || self.problem.callback.is_some() {
             self.scalars.request(self.problem.device, FIRST_FREE as usize)?;
             self.is_fetch_pending = true;
+        } else {
+            // Two scalars take turns to hold `rho`.
+            self.begin_step((self.iterations + self.unseen_len) % 2)?;
         }
         if is_last || !self.runs_ahead() { self.poll() } else { Ok(None) }
     }

@@ -54,6 +54,13 @@ pub(crate) const MAX_FETCH_INTERVAL: usize = 16;
 /// ones a small share.
 pub(crate) const ITERATIONS_PER_WASTED: usize = 8;
 
+/// A solve makes graphs of its steps after so many iterations, since a shorter one would not repay
+/// them.
+pub(crate) const MIN_GRAPH_ITERATIONS: usize = 32;
+
+/// The most steps in a cycle of GMRES that get a graph. The launches of all of them grow as a square.
+pub(crate) const MAX_GRAPHS: usize = 64;
+
 /// A true residual that meets the tolerance has its rounding measured if it differs from the
 /// estimate by this share of itself.
 pub(crate) const MISMATCH_AT_END: f64 = 1.0 / 16.0;

@@ -1,5 +1,5 @@
 //! The product on a GPU: one launch for each format that the matrix has, and one for the sums of
-//! its long rows.
+//! its long rows. A small matrix times a vector is one launch in all.
 
 pub(super) mod tuning;
 
@@ -12,7 +12,7 @@ use warpmath_runtime::cuda::{
 use warpmath_runtime::{ElementType, ensure};
 
 use crate::common::cuda::WIDE;
-use crate::spmv::plan::csr_adaptive::{LongRow, RowBlock};
+use crate::spmv::plan::csr_adaptive::{LongRow, ROW_BLOCK_ENTRIES, RowBlock, RowBlockSize};
 use crate::spmv::plan::dia::{BAND_ROWS, Band, Diagonal};
 use crate::spmv::plan::sell::{ColumnCoding, SEGMENT, Window};
 use crate::spmv::plan::tuning::GPU_GATHERED_BYTES;
@@ -21,10 +21,12 @@ use crate::spmv::{DeviceMatrix, Product, Scratch};
 use tuning::{
     CSR_MIN_BLOCKS, CSR_ROUND_BYTES, CSR_SHORT_ROW, CSR_THREADS, DIA_ROUND_BYTES, MAX_CSR_ROUND,
     MAX_DIA_ROUND, MAX_LANES, SELL_MIN_BLOCKS, SELL_ROUND, SELL_SPMV_MIN_BLOCKS,
-    SELL_STAGING_MIN_BLOCKS,
+    SELL_STAGING_MIN_BLOCKS, SMALL_MAX_TERMS, SMALL_ROUND,
 };
 
 const OPERANDS: Source = source!("cuda/operands.cuh");
+const DIA: Source = source!("cuda/dia.cuh");
+const ROW_BLOCKS: Source = source!("cuda/row_blocks.cuh");
 /// The default size of a block, which all kernels here but CSR-adaptive have.
 const THREADS: usize = 256;
 
@@ -84,6 +86,24 @@ pub(crate) unsafe fn run(
         diagonals: tables.address(layout.diagonals),
     };
     let blocks = (layout.bands.len * BAND_ROWS * spec.lanes).div_ceil(THREADS);
+    if layout.is_small && spec.is_vector() && layout.row_blocks.len > 0 {
+        let small = SmallArguments {
+            operands,
+            bands: dia.bands,
+            band_count: dia.count,
+            diagonals: dia.diagonals,
+            row_blocks: tables.address(layout.row_blocks),
+            row_block_count: layout.row_blocks.len as u64,
+            csr_rows: tables.address(layout.csr_rows),
+            row_ends: tables.address(layout.row_ends),
+            columns,
+            long_rows: tables.address(layout.long_rows),
+            long_row_count: layout.long_rows.len as u64,
+            counter: if layout.long_rows.len > 0 { stream.grid_scratch()?.counters } else { 0 },
+        };
+        let kernel = SmallKernel { dia: DiaKernel::new(spec, layout), has_bands: blocks > 0 };
+        return launch!(kernel, blocks + layout.row_blocks.len, small);
+    }
     launch!(DiaKernel::new(spec, layout), blocks, dia)?;
 
     let sell = SellArguments {
@@ -148,6 +168,19 @@ arguments!(DiaArguments { bands, count, diagonals });
 arguments!(SellArguments { windows, codes, segments, columns });
 arguments!(CsrAdaptiveArguments { row_blocks, csr_rows, row_ends, columns });
 arguments!(LongRowsArguments { long_rows, count });
+arguments!(SmallArguments {
+    bands,
+    band_count,
+    diagonals,
+    row_blocks,
+    row_block_count,
+    csr_rows,
+    row_ends,
+    columns,
+    long_rows,
+    long_row_count,
+    counter
+});
 arguments!(ScaleYArguments {});
 
 /// What every kernel of a product is compiled for: the parameters of `operands.cuh`.
@@ -207,23 +240,55 @@ impl DiaKernel {
         let longest = (DIA_ROUND_BYTES / spec.entry_bytes()).min(MAX_DIA_ROUND);
         Self { spec, round: mean.div_ceil(mean.div_ceil(longest)) }
     }
+
+    /// Adds the parameters of `dia.cuh`.
+    fn declare(&self, parameters: Parameters) -> Parameters {
+        let parameters = parameters.layout::<Band>("Band").layout::<Diagonal>("Diagonal");
+        parameters.int("BAND_ROWS", BAND_ROWS).int("DIA_ROUND", self.round)
+    }
 }
 
 impl Kernel for DiaKernel {
     type Arguments = DiaArguments;
-    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, source!("cuda/dia.cu")];
+    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, DIA, source!("cuda/dia.cu")];
 
     fn name(&self) -> String {
         self.spec.name("dia")
     }
 
     fn parameters(&self) -> Parameters {
-        self.spec
-            .parameters::<Self::Arguments>()
-            .layout::<Band>("Band")
-            .layout::<Diagonal>("Diagonal")
-            .int("BAND_ROWS", BAND_ROWS)
-            .int("ROUND", self.round)
+        self.declare(self.spec.parameters::<Self::Arguments>())
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct SmallKernel {
+    dia: DiaKernel,
+    has_bands: bool,
+}
+
+impl Kernel for SmallKernel {
+    type Arguments = SmallArguments;
+    const SOURCES: &[Source] =
+        &[SCALAR, REDUCE, WIDE, OPERANDS, DIA, ROW_BLOCKS, source!("cuda/small.cu")];
+
+    fn name(&self) -> String {
+        self.dia.spec.name("small")
+    }
+
+    fn parameters(&self) -> Parameters {
+        const { assert!(RowBlockSize::SMALL.rows <= THREADS) };
+        (self.dia.declare(self.dia.spec.parameters::<Self::Arguments>()))
+            .layout::<RowBlock>("RowBlock")
+            .layout::<LongRow>("LongRow")
+            .flag("HAS_BANDS", self.has_bands)
+            .int("ROW_BLOCK_ENTRIES", ROW_BLOCK_ENTRIES)
+            .int("ROUND", SMALL_ROUND)
+            .int("MAX_TERMS", SMALL_MAX_TERMS)
+    }
+
+    fn shared_bytes(&self) -> usize {
+        (ROW_BLOCK_ENTRIES + 1) * self.dia.spec.scalar.size()
     }
 }
 
@@ -277,7 +342,8 @@ struct CsrAdaptiveKernel(Specialization);
 
 impl Kernel for CsrAdaptiveKernel {
     type Arguments = CsrAdaptiveArguments;
-    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, source!("cuda/csr_adaptive.cu")];
+    const SOURCES: &[Source] =
+        &[SCALAR, REDUCE, WIDE, OPERANDS, ROW_BLOCKS, source!("cuda/csr_adaptive.cu")];
 
     fn name(&self) -> String {
         self.0.name("csr_adaptive")
@@ -306,7 +372,8 @@ struct LongRowsKernel(Specialization);
 
 impl Kernel for LongRowsKernel {
     type Arguments = LongRowsArguments;
-    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, source!("cuda/long_rows.cu")];
+    const SOURCES: &[Source] =
+        &[SCALAR, REDUCE, WIDE, OPERANDS, ROW_BLOCKS, source!("cuda/long_rows.cu")];
 
     fn name(&self) -> String {
         self.0.name("long_rows")
@@ -359,6 +426,7 @@ mod tests {
             compile_for_every_architecture(&LongRowsKernel(spec))?;
             compile_for_every_architecture(&ScaleYKernel(spec))?;
         }
-        Ok(())
+        let dia = DiaKernel { spec: vector, round: 7 };
+        compile_for_every_architecture(&SmallKernel { dia, has_bands: true })
     }
 }

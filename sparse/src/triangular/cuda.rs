@@ -1,4 +1,4 @@
-//! A triangular solve on a GPU: one launch for each stage of the schedule.
+//! A triangular solve on a GPU: one launch for each stage of the schedule, or several for a long one.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
@@ -8,7 +8,7 @@ use warpmath_runtime::cuda::{
 use warpmath_runtime::{ElementType, RawView, RawViewMut};
 
 use super::factors::Factor;
-use super::tuning::{ENTRIES_PER_THREAD, GPU_THREADS, TERMS_PER_RUN};
+use super::tuning::{ENTRIES_PER_THREAD, GPU_THREADS, MAX_GPU_LEVELS, TERMS_PER_RUN};
 use crate::common::cuda::WIDE;
 
 /// # Safety
@@ -27,8 +27,6 @@ pub(crate) unsafe fn run(
         let blocks =
             if stage.is_wide { (stage.rows.len() * lanes).div_ceil(GPU_THREADS) } else { 1 };
         let arguments = Arguments {
-            level_starts: tables.address(factor.level_starts)
-                + (stage.levels.start * size_of::<u32>()) as u64,
             order: tables.address(factor.order),
             starts: tables.address(factor.starts),
             reciprocals: tables.address(factor.reciprocals),
@@ -37,12 +35,20 @@ pub(crate) unsafe fn run(
             values: tables.address(factor.values),
             b: b.address(),
             x: x.address(),
-            levels: stage.levels.len() as u32,
             lanes: lanes as u32,
             threads: blocks * GPU_THREADS,
+            ..Arguments::zeroed()
         };
-        // SAFETY: the factor refers only to its own arrays and to its rows.
-        unsafe { stream.launch(&kernel, blocks, &arguments, &[&tables.view(), b], &[x]) }?;
+        for first in stage.levels.clone().step_by(MAX_GPU_LEVELS) {
+            let arguments = Arguments {
+                level_starts: tables.address(factor.level_starts)
+                    + (first * size_of::<u32>()) as u64,
+                levels: (stage.levels.end - first).min(MAX_GPU_LEVELS) as u32,
+                ..arguments
+            };
+            // SAFETY: the factor refers only to its own arrays and to its rows.
+            unsafe { stream.launch(&kernel, blocks, &arguments, &[&tables.view(), b], &[x]) }?;
+        }
     }
     Ok(())
 }

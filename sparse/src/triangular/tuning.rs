@@ -17,3 +17,7 @@ pub(crate) const GPU_THREADS: usize = 512;
 /// A GPU thread has its loads for this many entries in flight together, so a row gets one thread
 /// for so many.
 pub(crate) const ENTRIES_PER_THREAD: usize = 4;
+
+/// The most levels in one launch. A longer kernel would keep a display's watchdog and other
+/// processes waiting.
+pub(crate) const MAX_GPU_LEVELS: usize = 2048;

@@ -9,7 +9,7 @@ use crate::harness::patterns::{CSR_ADAPTIVE, HYPERSPARSE, MIXTURE, POPULAR, Patt
 use crate::harness::problem::Preconditioner::{Cholesky, Diagonal, Identity, Lu};
 use crate::harness::problem::{METHODS, Problem};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
-use crate::harness::product::Storage::{Analysed, Half, Plain};
+use crate::harness::product::Storage::{Analysed, Half, Plain, Small, SmallHalf};
 use crate::harness::product::Subject;
 use crate::solvers::scales::{check_pivots, check_scales, extreme_scales};
 use crate::solvers::singular::{check_least_residual, check_noisy_pivot, graph};
@@ -37,6 +37,27 @@ fn products_take_each_format() -> Result<()> {
         Subject::<f64>::new(dev, &MIXTURE, Plain)?.check(Vector.update([Offset, Stepped]))?;
         Subject::<f64>::new(dev, &POPULAR, Analysed)?.check(Vector.call())?;
         Subject::<f64>::new(dev, &HYPERSPARSE, Analysed)?.check(Transposed.update([Offset; 2]))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_small_matrix_takes_bands_row_blocks_and_long_rows_at_once() -> Result<()> {
+    let pattern = Pattern::new("small mixture", [1100, 5000], &[], |random, row| match row {
+        ..512 => vec![row, row + 1, row + 9],
+        600 | 601 => (row % 2..4500).collect(),
+        700..720 => scatter(random, 20..300, 0..5000),
+        _ => scatter(random, 0..5, 0..5000),
+    });
+    for dev in &devices() {
+        let subject = Subject::<f64>::new(dev, &pattern, Small)?;
+        subject.check(Vector.call())?;
+        subject.check(Vector.update([Offset; 2]))?;
+        subject.check(Block(3).update([Offset; 2]))?;
+        check_poison::<f64>(dev, &pattern, Small, Vector)?;
+        check_new_values::<f64>(dev, &small(), Small)?;
+        Subject::<Complex32>::new(dev, &pattern, SmallHalf)?
+            .check(Adjoint.update([RowMajor; 2]))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use warpmath_test_support::{RngExt, seeded};
 
 use crate::harness::patterns::{self, DIA, HYPERSPARSE, MIXTURE, POPULAR, Pattern, band};
 use crate::harness::product::Form::{Adjoint, Block, Transposed, Vector};
-use crate::harness::product::Storage::{self, Analysed, Plain};
+use crate::harness::product::Storage::{self, Analysed, Plain, Small};
 use crate::harness::product::{Call, Form, Subject};
 use crate::harness::{Values, each_type};
 
@@ -14,7 +14,7 @@ use crate::harness::{Values, each_type};
 fn every_pattern_multiplies_vectors() {
     each_type!(|dev| {
         for pattern in patterns::all() {
-            for storage in [Analysed, Plain] {
+            for storage in [Small, Analysed, Plain] {
                 let subject = Subject::<T>::new(dev, pattern, storage)?;
                 subject.check(Vector.call())?;
                 subject.check(Vector.update([Offset; 2]))?;

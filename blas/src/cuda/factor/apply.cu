@@ -6,7 +6,8 @@
 //
 // Parameters: the N rows and K columns of a, and its UPLO that is used; the COLUMNS of a block's
 // matrix; for each of the STEP_COUNT steps, its kind (STEPS), and for a triangle its TRIANGLES and
-// DIAGS; IS_HERMITIAN for SYMM, and IS_Q_ADJOINT for ORMQR.
+// DIAGS; IS_HERMITIAN for SYMM, and IS_Q_ADJOINT for ORMQR; whether a smaller square matrix
+// IS_PADDED to N rows.
 
 struct Arguments {
     Task task;
@@ -25,6 +26,7 @@ struct Column {
     u32 matrix;
     // The reciprocals of the diagonal, or tau.
     const Scalar* weights;
+    u32 rows;
     Scalar x[N];
 
     INLINE Scalar a(int row, int column) const { return factors.staged(matrix, row, column); }
@@ -36,6 +38,7 @@ struct Column {
 #pragma unroll
         for (int turn = 0; turn < N; ++turn) {
             const int k = SOLVES == LOWER ? turn : N - 1 - turn;
+            if (IS_PADDED && k >= rows) continue;
             const Scalar weight =
                 conjugate_if<ADJOINT>(SOLVES && DIAG == STORED ? weights[k] : a(k, k));
             const Scalar old = x[k];
@@ -78,16 +81,16 @@ struct Column {
 
 // Exchanges rows in shared memory, since registers cannot be chosen at run time.
 template <bool BACKWARDS, typename Entry>
-INLINE void swap_rows(const u32* pivots, const Entry& entry) {
+INLINE void swap_rows(const u32* pivots, u32 rows, const Entry& entry) {
     bool is_spoiled = false;
-    for (int turn = 0; turn < N; ++turn) {
-        const u32 row = BACKWARDS ? N - 1 - turn : turn, other = smaller<u32>(pivots[row], N - 1);
-        is_spoiled |= pivots[row] >= N;
+    for (u32 turn = 0; turn < rows; ++turn) {
+        const u32 row = BACKWARDS ? rows - 1 - turn : turn, other = smaller(pivots[row], rows - 1);
+        is_spoiled |= pivots[row] >= rows;
         const Scalar old = entry(row);
         entry(row) = entry(other);
         entry(other) = old;
     }
-    for (int row = 0; row < N && is_spoiled; ++row) entry(row) = not_a_number();
+    for (u32 row = 0; row < rows && is_spoiled; ++row) entry(row) = not_a_number();
 }
 
 KERNEL(const Arguments args) {
@@ -96,15 +99,16 @@ KERNEL(const Arguments args) {
     const Index first = Index(blockIdx.x / tiles) * GROUP;
     const i64 left = i64(blockIdx.x % tiles) * COLUMNS;
     const u32 columns = smaller<u64>(COLUMNS, task.columns(TO) - left);
-    const Factors a{task, shared_memory<Scalar>(), first};
-    const SharedMatrices<Scalar, FROM, N, COLUMNS> from{task, a.end(), first, N, columns, left};
-    const SharedMatrices<Scalar, TO, N, COLUMNS> to{task, a.end(), first, N, columns, left};
+    const u32 rows = IS_PADDED ? task.rows(A) : N, steps = IS_PADDED ? rows : K;
+    const Factors a{task, shared_memory<Scalar>(), first, rows, steps};
+    const SharedMatrices<Scalar, FROM, N, COLUMNS> from{task, a.end(), first, rows, columns, left};
+    const SharedMatrices<Scalar, TO, N, COLUMNS> to{task, a.end(), first, rows, columns, left};
     Scalar* const weights = from.end();
     u32* const pivots = reinterpret_cast<u32*>(weights + GROUP * PITCH);
     load_both(a, from);
     __syncthreads();
 
-    for (u32 i = threadIdx.x; i < a.count() * K; i += THREADS) {
+    for (u32 i = threadIdx.x; i < a.count() * steps; i += THREADS) {
         const u32 matrix = i / K, k = i % K, slot = matrix * PITCH + k;
         if (FIRST_STEP == LASWP || LAST_STEP == LASWP)
             pivots[slot] = *task.entry<u32, PIVOTS>(first + matrix, k);
@@ -127,8 +131,8 @@ KERNEL(const Arguments args) {
         return from.staged(matrix, row, threadIdx.x % COLUMNS);
     };
     if (matrix < a.count()) {
-        Column column{a, matrix, weights + matrix * PITCH};
-        if (FIRST_STEP == LASWP) swap_rows<false>(pivots + matrix * PITCH, entry);
+        Column column{a, matrix, weights + matrix * PITCH, rows};
+        if (FIRST_STEP == LASWP) swap_rows<false>(pivots + matrix * PITCH, rows, entry);
 #pragma unroll
         for (int i = 0; i < N; ++i) column.x[i] = entry(i);
         unrolled<STEP_COUNT>([&](auto step) {
@@ -141,7 +145,7 @@ KERNEL(const Arguments args) {
 #pragma unroll
         for (int i = 0; i < N; ++i)
             entry(i) = LAST_STEP == SYMM ? column.symm_row<IS_HERMITIAN>(i) : column.x[i];
-        if (LAST_STEP == LASWP) swap_rows<true>(pivots + matrix * PITCH, entry);
+        if (LAST_STEP == LASWP) swap_rows<true>(pivots + matrix * PITCH, rows, entry);
     }
     __syncthreads();
     to.store<true>(args.blend);

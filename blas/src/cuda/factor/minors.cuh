@@ -17,7 +17,7 @@ INLINE u64 residue(Real part, bool& is_small_and_whole) {
 // numbers. Each row in turn is reduced by those before it.
 INLINE u32 first_zero_minor(const Task& task, Index matrix) {
     const Scalar* const a = task.entry<Scalar, A>(matrix);
-    const u32 n = smaller<u32>(task.rows(A), EXACT);
+    const u32 n = smaller<u32>(smaller(task.rows(A), task.columns(A)), EXACT);
     // The rows of the echelon form are packed. Row j starts at column j, or starts with zero.
     u32 echelon[EXACT * (EXACT + 1) / 2], row[EXACT], missing = 0;
     const auto at = [&](u32 j, u32 k) -> u32& { return echelon[k * (k + 1) / 2 + j]; };
@@ -59,7 +59,8 @@ INLINE u32 first_zero_minor(const Task& task, Index matrix) {
 
 // One more than the first step that failed, or else 0. The pivots are `stride` entries apart.
 INLINE u32 first_failure(const Task& task, Index matrix, const Scalar* pivots, int stride) {
-    const u32 steps = smaller<u32>(task.rows(A), N), exact = first_zero_minor(task, matrix);
+    const u32 steps = smaller(task.rows(A), task.columns(A));
+    const u32 exact = first_zero_minor(task, matrix);
 #pragma unroll 1
     for (u32 j = 0; j < steps; ++j) {
         const Scalar pivot = pivots[j * stride];

@@ -4,7 +4,10 @@
 // Each member has every TEAM-th row. A row that all of them need goes through the matrix's place in
 // shared memory, where it was staged. LU renumbers rows instead of moving them.
 //
-// Parameters: the KIND; the most rows M, and the columns N; TEAM.
+// The steps are unrolled, since registers cannot be chosen at run time. A ROLLED kernel unrolls
+// only those of one run of columns, and then rotates the next run into its registers.
+//
+// Parameters: the KIND; the most rows M; the columns N, or if it is ROLLED the most; TEAM.
 
 constexpr int OWN = ceil_div(M, TEAM), RUN = 16 / sizeof(Scalar), RUNS = ceil_div(N, RUN);
 using Run = Vector<Scalar, RUN>;
@@ -34,56 +37,72 @@ struct Panel {
         team.barrier();
     }
 
-    // Stages the runs of a row from `first` to `end`, in its place.
-    INLINE void put(int r, int first, int end = RUNS) const {
+    // Moves the first run of each row to its end.
+    INLINE void rotate() {
 #pragma unroll
-        for (int run = first; run < RUNS; ++run) {
-            if (run < end) staged(places[r])[run] = own[r][run];
+        for (int r = 0; r < OWN; ++r) {
+            const Run first = own[r][0];
+#pragma unroll
+            for (int run = 0; run < RUNS; ++run)
+                own[r][run] = run + 1 < RUNS ? own[r][run + 1] : first;
         }
     }
 
-    // Takes from each row its factor times the staged row J, right of column J. It is cheaper to
-    // spoil the rows above than to spare them, and nothing needs that part of them any more.
-    template <int J, bool CONJUGATE>
-    INLINE void eliminate(const Scalar (&factors)[OWN]) {
+    // Stages a row in its place, from the run that is `first` in its registers to the run `end`.
+    INLINE void put(int r, int first, int end, int rotations = 0) const {
 #pragma unroll
-        for (int run = (J + 1) / RUN; run < RUNS; ++run) {
-            const Run values = staged(J)[run];
+        for (int run = first; run < RUNS; ++run) {
+            if (run + rotations < end) staged(places[r])[run + rotations] = own[r][run];
+        }
+    }
+
+    // Takes from each row its factor times the step's staged row, right of the step's column, which
+    // is COLUMN of the registers. It is cheaper to spoil the rows above than to spare them, and
+    // nothing needs that part of them any more.
+    template <int COLUMN, bool CONJUGATE>
+    INLINE void eliminate(const Scalar (&factors)[OWN], int rotations = 0) {
+        const Run* const row = staged(COLUMN + rotations * RUN) + rotations;
+#pragma unroll
+        for (int run = (COLUMN + 1) / RUN; run < RUNS; ++run) {
+            if (run + rotations >= RUNS) continue;
+            const Run values = row[run];
 #pragma unroll
             for (int i = 0; i < RUN * OWN; ++i) {
                 const int r = i / RUN, column = run * RUN + i % RUN;
                 const Scalar value = conjugate_if<CONJUGATE>(values.at[i % RUN]);
-                if (column > J && column < N)
+                if (column > COLUMN && column < N)
                     at(r, column) = multiply_add(-factors[r], value, at(r, column));
             }
         }
     }
 
     // Returns the magnitude of the pivot.
-    template <int J>
-    INLINE Real lu_step(u32& pivot_row) {
+    template <int COLUMN>
+    INLINE Real lu_step(int rotations, u32& pivot_row) {
+        const int j = COLUMN + rotations * RUN;
         Candidate best;
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            const Candidate own = places[r] >= J ? Candidate::of(at(r, J), places[r]) : Candidate{};
+            const Candidate own =
+                places[r] >= j ? Candidate::of(at(r, COLUMN), places[r]) : Candidate{};
             best = r == 0 ? own : Candidate::better(best, own);
         }
         const int chosen = pivot_row = best.chosen_by(team);
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            places[r] = places[r] == chosen ? J : places[r] == J ? chosen : places[r];
-            if (places[r] == J) put(r, J / RUN);
+            places[r] = places[r] == chosen ? j : places[r] == j ? chosen : places[r];
+            if (places[r] == j) put(r, COLUMN / RUN, RUNS, rotations);
         }
         team.barrier();
-        const Scalar pivot = staged(J)[J / RUN].at[J % RUN];
+        const Scalar pivot = staged(j)[COLUMN / RUN + rotations].at[COLUMN % RUN];
         const Divisor divide = Divisor::of(pivot);
         Scalar factors[OWN];
 #pragma unroll
         for (int r = 0; r < OWN; ++r) {
-            factors[r] = divide(at(r, J));
-            if (places[r] > J) at(r, J) = factors[r];
+            factors[r] = divide(at(r, COLUMN));
+            if (places[r] > j) at(r, COLUMN) = factors[r];
         }
-        eliminate<J, false>(factors);
+        eliminate<COLUMN, false>(factors, rotations);
         return l1_norm(pivot);
     }
 
@@ -146,7 +165,9 @@ struct Panel {
 KERNEL(const Arguments args) {
     const Task& task = args.task;
     const int rows = Staged::DENSE || KIND == CHOLESKY ? M : task.rows(A);
-    const Staged a{task, shared_memory<Scalar>(), Index(blockIdx.x) * GROUP, u32(rows)};
+    const int columns = ROLLED ? task.columns(A) : N, steps = smaller(rows, columns);
+    const Staged a{task, shared_memory<Scalar>(), Index(blockIdx.x) * GROUP, u32(rows),
+                   u32(columns)};
     typename Staged::Chunks chunks;
     a.fetch(chunks);
     a.stage(chunks);
@@ -160,19 +181,30 @@ KERNEL(const Arguments args) {
     Real tiny = 0;
     bool is_suspect = false;
     Scalar taus[OWN];
-    unrolled<smaller(M, N)>([&](auto step) {
-        constexpr int J = step.VALUE;
-        if (J >= rows) return;
+    const auto take_step = [&](auto column, int rotations) {
+        constexpr int COLUMN = column.VALUE;
+        const int j = COLUMN + rotations * RUN;
+        if (j >= steps) return;
         u32 pivot = 0;
         Scalar tau{};
         Real size = 0;
-        if constexpr (KIND == LU) size = panel.lu_step<J>(pivot);
-        if constexpr (KIND == CHOLESKY) size = panel.cholesky_step<J>();
-        if constexpr (KIND == QR) tau = panel.qr_step<J>();
-        if (J == 0) tiny = size * (1 / WHOLE_LIMIT);
+        if constexpr (KIND == LU) size = panel.lu_step<COLUMN>(rotations, pivot);
+        if constexpr (KIND == CHOLESKY) size = panel.cholesky_step<COLUMN>();
+        if constexpr (KIND == QR) tau = panel.qr_step<COLUMN>();
+        if (j == 0) tiny = size * (1 / WHOLE_LIMIT);
         is_suspect |= !(size > tiny);
-        if (member == J % TEAM) pivots[J / TEAM] = pivot, taus[J / TEAM] = tau;
-    });
+#pragma unroll
+        for (int r = 0; r < OWN; ++r) {
+            if (r == j / TEAM && member == j % TEAM) pivots[r] = pivot, taus[r] = tau;
+        }
+    };
+    if constexpr (ROLLED) {
+#pragma unroll 1
+        for (int rotations = 0; rotations < RUNS; ++rotations, panel.rotate())
+            unrolled<RUN>([&](auto column) { take_step(column, rotations); });
+    } else {
+        unrolled<smaller(M, N)>([&](auto column) { take_step(column, 0); });
+    }
 
     // Every pivot is still where it was staged, and the original matrix is still in global memory.
     const bool exists = number < a.count(), reports = KIND != QR && exists && member == 0;
@@ -186,9 +218,9 @@ KERNEL(const Arguments args) {
     for (int r = 0; r < OWN; ++r) {
         // A pivot's row was staged when it was chosen, from its diagonal on.
         const int place = panel.places[r];
-        if (place >= 0) panel.put(r, 0, KIND == LU && place < N ? place / RUN : RUNS);
+        if (place >= 0) panel.put(r, 0, KIND == LU && place < columns ? place / RUN : RUNS);
         const int step = member + r * TEAM;
-        if (!exists || step >= smaller(rows, N)) continue;
+        if (!exists || step >= steps) continue;
         if (KIND == LU)
             *task.entry<u32, PIVOTS>(a.first + number, step) = args.first_row + pivots[r];
         if (KIND == QR) *task.entry<Scalar, TAU>(a.first + number, step) = taus[r];

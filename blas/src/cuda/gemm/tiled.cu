@@ -4,8 +4,8 @@
 // and while one is multiplied, the next few are on their way into the other STAGES of shared
 // memory.
 //
-// Parameters: STAGES; the UPLO of c, and whether it is HERMITIAN; whether the launch is GROUPED,
-// with products of different sizes.
+// Parameters: STAGES, and the k-tiles that are fetched AHEAD; the UPLO of c, and whether it is
+// HERMITIAN; whether the launch is GROUPED, with products of different sizes.
 
 struct Product {
     Task task;
@@ -26,7 +26,6 @@ struct Arguments {
 
 constexpr int TILE_ROWS = TILE[0], TILE_COLUMNS = TILE[1],
               STAGE_SIZE = KTileOfA::SIZE + KTileOfB::SIZE;
-constexpr int AHEAD = STAGES - (UNIT == WARPGROUPS ? 2 : 1);
 // Tiles are dealt out in bands of so many rows, so that those under way share their k-tiles in L2.
 constexpr u32 BAND = 8;
 
@@ -77,7 +76,7 @@ INLINE void accumulate(Sums& sums, KTileOfA a, KTileOfB b, i64 k) {
 // The tile starts at `corner`, which is `below` rows under the diagonal.
 INLINE void store(const Task& task, const Blend& blend, const Sums& sums, Out* corner, int rows,
                   int columns, i64 below) {
-    constexpr int WIDTH = WIDTHS[C];
+    constexpr int WIDTH = smaller(WIDTHS[C], Sums::RUN);
     using Run = Vector<Out, WIDTH>;
     const i64 column_stride = WIDTH > 1 ? 1 : task.strides(C).column;
 #pragma unroll
@@ -107,6 +106,50 @@ INLINE void store(const Task& task, const Blend& blend, const Sums& sums, Out* c
     }
 }
 
+// Transposes the 4 x 4 words of four neighbouring lanes.
+INLINE void transpose_among_quad(Vector<u32, 4>& words) {
+#pragma unroll
+    for (int bit = 1; bit < 4; bit *= 2) {
+        const bool is_high = lane() & bit;
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            if (i & bit) continue;
+            u32 &low = words.at[i], &high = words.at[i + bit];
+            const u32 received = shuffle_xor(is_high ? low : high, bit);
+            low = is_high ? received : low, high = is_high ? high : received;
+        }
+    }
+}
+
+// Stores 16-bit entries from the fragments of the tensor cores. A thread has pairs, which four
+// lanes exchange so that each has a whole vector.
+template <typename T>
+INLINE void store_exchanged(const Task& task, const Blend& blend, const Sums& sums, T* corner,
+                            int rows, int columns) {
+#pragma unroll
+    for (int i = 0; i < Sums::ROWS; ++i) {
+#pragma unroll
+        for (int j = 0; j < Sums::COLUMNS; j += 8) {
+            const int row = Sums::row(i), column = warp_left() + 4 * j + 8 * (lane() % 4);
+            auto* const place =
+                reinterpret_cast<Vector<u32, 4>*>(corner + row * task.strides(C).row + column);
+            const bool exists = row < rows && column < columns;
+            Vector<u32, 4> words = {};
+            if (blend.reads_output()) {
+                if (exists) words = *place;
+                transpose_among_quad(words);
+            }
+            auto run = bit_cast<Vector<T, 8>>(words);
+#pragma unroll
+            for (int at = 0; at < 8; ++at)
+                store_rounded(&run.at[at], blend(sums.sum(i, j + at), widened(run.at[at])));
+            words = bit_cast<Vector<u32, 4>>(run);
+            transpose_among_quad(words);
+            if (exists) *place = words;
+        }
+    }
+}
+
 // `block` counts from the product's first.
 INLINE void multiply_tile(const Product& product, u32 block) {
     const Task& task = product.task;
@@ -127,8 +170,11 @@ INLINE void multiply_tile(const Product& product, u32 block) {
         {task.entry<In, A>(matrix, top, 0), task.strides(A).row, task.strides(A).column, rows},
         {task.entry<In, B>(matrix, 0, left), task.strides(B).column, task.strides(B).row, columns},
         task.columns(A));
-    store(task, product.blend, sums, task.entry<Out, C>(matrix, top, left), rows, columns,
-          top - left);
+    Out* const corner = task.entry<Out, C>(matrix, top, left);
+    if constexpr (WIDTHS[C] > Sums::RUN)
+        store_exchanged(task, product.blend, sums, corner, rows, columns);
+    else
+        store(task, product.blend, sums, corner, rows, columns, top - left);
 }
 
 KERNEL(const Arguments args) {

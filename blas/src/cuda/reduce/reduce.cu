@@ -1,5 +1,6 @@
 // Reduces rows: dot, gemv, norms, iamax and determinants. A team of threads takes one segment of a
-// row. If a row has several, a second launch that is FINISHING joins their results.
+// row. If a row has several, its last block joins their results, or else a second launch that is
+// FINISHING.
 //
 // Parameters: TEAM; the Second element type, which is that of x or of the pivots; the entries in
 // one access (WIDTH); whether the rows lie side by side, so that the teams' threads do too
@@ -12,6 +13,8 @@ struct Arguments {
     u64 segment_len, segments;
     // The result of each segment, if a row has several.
     Partial* partials;
+    // The blocks of each row that have ended, or null if a second launch joins the segments.
+    u32* counters;
 };
 
 // The slot of the row that is read beside a.
@@ -74,6 +77,14 @@ INLINE Partial reduce_columns(const Task& task, Index row, u32 member, u64 first
     return partial;
 }
 
+// A member's share of the segments of a row.
+INLINE Partial join_segments(const Partial* of_row, u32 segments, u32 member) {
+    Partial partial;
+#pragma unroll 4
+    for (u32 i = member; i < segments; i += TEAM) partial.join(of_row[i]);
+    return partial;
+}
+
 KERNEL(const Arguments args) {
     const Task& task = args.task;
     const u32 member = ACROSS ? threadIdx.x / TEAMS : threadIdx.x % TEAM;
@@ -85,7 +96,7 @@ KERNEL(const Arguments args) {
 
     Partial partial;
     if constexpr (FINISHING) {
-        for (u32 i = member; i < args.segments; i += TEAM) partial.join(of_row[i]);
+        partial = join_segments(of_row, args.segments, member);
     } else {
         partial = reduce_columns(task, row, member, segment * args.segment_len,
                                  smaller(task.columns(A), (segment + 1) * args.segment_len));
@@ -99,10 +110,17 @@ KERNEL(const Arguments args) {
             partial.join(partials[threadIdx.x + other * TEAMS]);
     } else {
         ThreadGroup<TEAM, 32> team{shared_memory<void>()};
-        partial = team.all_reduce(partial, [](Partial a, Partial b) { return a.join(b), a; });
+        const auto joined = [](Partial a, Partial b) { return a.join(b), a; };
+        partial = team.all_reduce(partial, joined);
+        if (TEAMS == 1 && !FINISHING && args.counters) {
+            if (member == 0) of_row[segment] = partial;
+            bool& verdict = shared_memory<bool>()[2 * team.WARPS * 32];
+            if (!is_last_block(args.counters + row, segments, verdict)) return;
+            partial = team.all_reduce(join_segments(of_row, segments, member), joined);
+        }
     }
     if (member != 0 || row != wanted) return;
-    if (segments > 1)
+    if (segments > 1 && !args.counters)
         of_row[segment] = partial;
     else
         partial.write(args.blend, task.entry<Out, OUT>(row), task.offset(DIAGONAL, row));

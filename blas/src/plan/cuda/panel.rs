@@ -21,6 +21,9 @@ pub(crate) struct PanelPlan {
     pub group: usize,
     /// The entries in one access, or 0 if the matrices are not dense.
     pub width: usize,
+    /// True if the columns too are only the most, and the steps are a loop. That kernel compiles
+    /// quickly, and serves one LU of any order.
+    pub is_rolled: bool,
     pub shared_bytes: usize,
 }
 
@@ -49,6 +52,10 @@ impl PanelPlan {
     pub fn new(task: &FactorTask) -> Self {
         let FactorTask { kind, ref a, ref batch, .. } = *task;
         let ([rows, columns], element) = (a.shape(), a.element());
+        if kind == Factorisation::Lu && batch.count() == 1 {
+            let shape = [rows, columns].map(usize::next_power_of_two);
+            return Self { is_rolled: true, ..Self::with_shape(kind, shape, element.size()) };
+        }
         // The panels of one large matrix share a few kernels.
         let is_exact = kind == Factorisation::Cholesky || a.is_dense(batch) && rows <= 2 * WARP;
         let shape = [if is_exact { rows } else { rows.next_power_of_two() }, columns];
@@ -69,6 +76,7 @@ impl PanelPlan {
             team,
             group,
             width: 0,
+            is_rolled: false,
             shared_bytes: staged + if team > WARP { slots } else { 0 },
         }
     }

@@ -3,7 +3,8 @@
 use warpmath_runtime::cuda::WARP;
 
 use super::tuning::{
-    MAX_SERIAL_ROW, MIN_ADJACENT_ROWS, MIN_BLOCK_ROW, MIN_VECTOR_ROW, REDUCE_BLOCKS, REDUCE_THREADS,
+    BUSY_REDUCE_BLOCKS, MAX_SERIAL_ROW, MIN_ADJACENT_ROWS, MIN_BLOCK_ROW, MIN_VECTOR_ROW,
+    REDUCE_BLOCKS, REDUCE_THREADS,
 };
 use super::{GpuSpec, batch_steps, vector_width};
 use crate::engine::{ReduceTask, Reduction};
@@ -56,6 +57,11 @@ impl ReducePlan {
         Self { team, width: 1, across: false, finishing: true, ..self }
     }
 
+    /// True if a block works on one row, whose last block can then join its segments.
+    pub fn has_one_row(&self) -> bool {
+        self.team == REDUCE_THREADS && !self.across
+    }
+
     /// The blocks that take one segment of every row.
     pub fn blocks(&self, task: &ReduceTask) -> usize {
         task.batch.count().div_ceil(REDUCE_THREADS / self.team)
@@ -63,8 +69,12 @@ impl ReducePlan {
 
     /// The columns of a segment, so that a few long rows still fill the GPU.
     pub fn segment(&self, gpu: GpuSpec, task: &ReduceTask) -> usize {
-        let (len, round) = (task.a.columns(), 8 * self.team * self.width);
-        let segments = (REDUCE_BLOCKS * gpu.multiprocessors / self.blocks(task)).max(1);
-        len.div_ceil(segments).max(4 * round).next_multiple_of(round)
+        let (len, round, blocks) =
+            (task.a.columns(), 4 * self.team * self.width, self.blocks(task));
+        let segments = |each: usize| (each * gpu.multiprocessors / blocks).max(1);
+        // Without a second launch to pay for, short segments are worth their blocks.
+        let least =
+            if self.has_one_row() { len / segments(BUSY_REDUCE_BLOCKS) } else { usize::MAX };
+        len.div_ceil(segments(REDUCE_BLOCKS)).max(least.clamp(1, 8 * round)).next_multiple_of(round)
     }
 }

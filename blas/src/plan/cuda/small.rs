@@ -31,7 +31,10 @@ impl SmallPlan {
         let suits_tensor_cores = gpu.has_fast_f64_tensor_cores()
             && task.scalar().real() == ElementType::F64
             && m.min(n) > MAX_SMALL_SIDE_WITH_TENSOR_CORES;
+        // The blocks of one larger matrix have many sizes, and would not repay a kernel for each.
+        let is_block = batch.count() == 1 && !(a.is_dense(batch) && b.is_dense(batch));
         if suits_tensor_cores
+            || is_block
             || m.max(n) > MAX_SMALL_SIDE
             || !(1..=MAX_SMALL_K).contains(&k)
             || staged(a) + staged(b) > STAGED_BYTES

@@ -1,11 +1,12 @@
 //! Plans a product of any size, with one tile of one `c` in each block. The kernel is
 //! `cuda/gemm/tiled.cu`.
 
-use warpmath_runtime::LoopNest;
 use warpmath_runtime::cuda::{VECTOR_BYTES, WARP};
+use warpmath_runtime::{ElementType, LoopNest};
 
 use super::tuning::{
-    GROUPED_LARGE_TILE_SIDE, MIN_K_PART, MIN_K_PARTS, SPLIT_K_BLOCKS, tile_shapes,
+    F64_SPLIT_K_BLOCKS, GROUPED_LARGE_TILE_SIDE, K_PART_CHOICES, K_PART_STEP, MIN_K_PART,
+    MIN_K_PARTS, MIN_STREAMED_ENTRIES, SHALLOW_STEPS, SPLIT_K_BLOCKS, tile_shapes,
 };
 use super::{GpuSpec, batch_steps, vector_width};
 use crate::engine::{GemmTask, Slot, Symmetry};
@@ -44,6 +45,8 @@ pub(crate) struct TileShape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TiledPlan {
     pub shape: TileShape,
+    /// The k-tiles that are fetched ahead of the one that is being multiplied.
+    pub ahead: usize,
     /// For each operand's slot, the entries in one access.
     pub widths: [usize; 3],
     /// For each factor's slot, the distance between its rows in shared memory.
@@ -57,15 +60,32 @@ pub(crate) struct TiledPlan {
 impl TiledPlan {
     /// The plan with the shape that is done soonest, counting whole waves of blocks.
     pub fn new(gpu: GpuSpec, task: &GemmTask) -> Self {
-        let mask = task.mask;
-        let cost = |plan: &Self| {
-            let TileShape { tile: [rows, columns], efficiency, .. } = plan.shape;
-            plan.blocks(task).div_ceil(gpu.multiprocessors) * rows * columns * 100 / efficiency
+        let (mask, [m, n, k]) = (task.mask, task.sizes());
+        let cost = |shape: &&TileShape| {
+            let TileShape { tile: [rows, columns], efficiency, blocks, .. } = **shape;
+            let tiles = task.batch.count() * m.div_ceil(rows) * n.div_ceil(columns);
+            let each = tiles.div_ceil(gpu.multiprocessors);
+            // A multiprocessor with fewer blocks than fit has too few warps to hide their latency.
+            each * rows * columns * 200 * blocks / (efficiency * (blocks + each.min(blocks)))
         };
-        let plans = tile_shapes(gpu, task.a.element()).iter();
-        let plans = plans.filter_map(|&shape| Self::with_shape(gpu, task, shape));
-        let mut plan =
-            Self { mask, ..plans.min_by_key(cost).expect("the smallest shape fits any GPU") };
+        let is_filled = |shape: &&TileShape| {
+            shape.unit != MmaUnit::Doubles || shape.steps * shape.stages <= k.max(SHALLOW_STEPS)
+        };
+        let mut shapes =
+            Vec::from_iter(tile_shapes(gpu, task.a.element()).iter().filter(is_filled));
+        shapes.sort_by_cached_key(cost);
+        let plan = shapes.into_iter().find_map(|&shape| Self::with_shape(gpu, task, shape));
+        let mut plan = Self { mask, ..plan.expect("the smallest shape fits any GPU") };
+        // If all of `k` is fetched at the start, no stage is reused, and more blocks fit.
+        let k_tiles = k.div_ceil(plan.shape.steps).max(1);
+        if k_tiles <= plan.ahead && task.c.entries() * task.batch.count() >= MIN_STREAMED_ENTRIES {
+            plan.shared_bytes = plan.shared_bytes / plan.shape.stages * k_tiles;
+            (plan.shape.stages, plan.ahead) = (k_tiles, k_tiles);
+            // With so little to multiply, more warps hide more of the loads and stores.
+            if plan.shape.unit == MmaUnit::Halves && plan.shape.tile[0] >= 128 {
+                plan.shape.warps[0] *= 2;
+            }
+        }
         if mask.is_some() {
             *task.c.pick_mut(&mut plan.widths) = 1;
         }
@@ -114,8 +134,13 @@ impl TiledPlan {
         (*b.pick_mut(&mut pitches), *b.pick_mut(&mut widths)) =
             lay_out(shape.tile[1], b.strides().by_columns(), width(b, batch));
         if !c.strides().by_columns() {
-            let run = if is_cores { VECTOR_BYTES / task.scalar().size() } else { 2 };
-            *c.pick_mut(&mut widths) = width(c, batch).min(run);
+            let (width, size) = (width(c, batch), c.element().size());
+            *c.pick_mut(&mut widths) = match is_cores {
+                true => width.min(VECTOR_BYTES / task.scalar().size()),
+                // Pairs of 16-bit entries would fill only half of each sector.
+                false if size == 2 && width * size == VECTOR_BYTES => width,
+                false => width.min(2),
+            };
         }
 
         let stages = shape.stages.min(gpu.shared_bytes / stage_bytes);
@@ -126,6 +151,8 @@ impl TiledPlan {
         shape.stages = stages;
         fits.then_some(Self {
             shape,
+            // Warpgroups are still reading one k-tile when the next arrives.
+            ahead: stages.saturating_sub(if shape.unit == MmaUnit::Warpgroups { 2 } else { 1 }),
             widths,
             pitches,
             shared_bytes: stages * stage_bytes,
@@ -148,8 +175,19 @@ impl TiledPlan {
     pub fn split_k(gpu: GpuSpec, task: &GemmTask) -> Option<usize> {
         let [m, n, k] = task.sizes();
         let tiles = task.batch.count() * m.div_ceil(64) * n.div_ceil(64);
-        let parts = (SPLIT_K_BLOCKS * gpu.multiprocessors / tiles).min(k / MIN_K_PART);
-        (parts >= MIN_K_PARTS).then(|| k.div_ceil(parts).next_multiple_of(64))
+        let blocks = if task.scalar().real() == ElementType::F64 {
+            F64_SPLIT_K_BLOCKS
+        } else {
+            SPLIT_K_BLOCKS
+        };
+        let parts = (blocks * gpu.multiprocessors / tiles).min(k / MIN_K_PART);
+        if parts < MIN_K_PARTS {
+            return None;
+        }
+        let least = k.div_ceil(parts).next_multiple_of(K_PART_STEP);
+        // What the parts leave over is a launch of its own, with few blocks.
+        let choices = (least..=least + least / 8).step_by(K_PART_STEP).take(K_PART_CHOICES);
+        choices.min_by_key(|part| k % part + (part - least) / 4)
     }
 }
 

@@ -44,8 +44,18 @@ pub(crate) const GROUPED_LARGE_TILE_SIDE: usize = 48;
 pub(crate) const MIN_K_PART: usize = 256;
 /// Fewer partial products than this do not pay for the launch that sums them.
 pub(crate) const MIN_K_PARTS: usize = 4;
+/// The steps of a partial product are a multiple of this, which keeps its factors aligned.
+pub(crate) const K_PART_STEP: usize = 8;
+/// How many lengths of a partial product are compared. It bounds the search.
+pub(crate) const K_PART_CHOICES: usize = 64;
 /// A long `k` is split until each multiprocessor has so many blocks.
 pub(crate) const SPLIT_K_BLOCKS: usize = 3;
+/// The blocks for each multiprocessor in f64, where two already keep the memory busy.
+pub(crate) const F64_SPLIT_K_BLOCKS: usize = 2;
+/// A pipeline of the f64 tensor cores with more steps than this is only for a `k` that fills it.
+pub(crate) const SHALLOW_STEPS: usize = 48;
+/// From so many entries of `c` on, a short `k` repays a kernel with fewer stages.
+pub(crate) const MIN_STREAMED_ENTRIES: usize = 1 << 22;
 
 const fn shape(
     unit: MmaUnit,
@@ -63,10 +73,15 @@ pub(crate) fn tile_shapes(gpu: GpuSpec, input: ElementType) -> &'static [TileSha
     const F64: &[TileShape] = &[
         shape(Doubles, [128, 64], [2, 2], [16, 3, 2], 90),
         shape(Doubles, [64, 64], [2, 2], [16, 3, 4], 86),
-        shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 55),
+        // These two have twice the warps, for grids that give each multiprocessor few blocks.
+        shape(Doubles, [64, 64], [4, 2], [16, 5, 2], 82),
+        shape(Doubles, [64, 32], [4, 2], [32, 4, 2], 63),
+        shape(Doubles, [128, 32], [4, 1], [16, 3, 3], 66),
+        shape(Doubles, [48, 48], [3, 1], [16, 3, 4], 76),
         shape(Doubles, [128, 16], [4, 1], [16, 3, 3], 45),
         shape(Doubles, [16, 128], [1, 4], [16, 3, 3], 45),
         shape(Doubles, [32, 32], [2, 2], [16, 3, 6], 40),
+        shape(Doubles, [32, 32], [2, 2], [32, 4, 3], 48),
     ];
     const COMPLEX_F64: &[TileShape] = &[
         shape(Doubles, [64, 64], [2, 2], [8, 4, 2], 90),
@@ -100,7 +115,7 @@ pub(crate) fn tile_shapes(gpu: GpuSpec, input: ElementType) -> &'static [TileSha
     ];
     const NARROW: &[TileShape] = &[
         shape(Warpgroups, [128, 256], [8, 1], [64, 4, 1], 65),
-        shape(Halves, [128, 128], [2, 2], [64, 3, 2], 32),
+        shape(Halves, [128, 128], [2, 2], [64, 3, 2], 34),
         shape(Halves, [64, 64], [2, 2], [64, 3, 4], 20),
     ];
     match input {
@@ -148,6 +163,12 @@ pub(crate) const RESIDENT_APPLY_THREADS: usize = 384;
 pub(crate) const MAX_SHORT_COLUMN_BYTES: usize = 256;
 /// A block of that kernel has a thread for so many staged bytes, even if some only help to move them.
 pub(crate) const STAGED_BYTES_PER_THREAD: usize = 512;
+/// One triangle with up to so many right-hand sides is too little work to repay a kernel of its own.
+pub(crate) const MAX_PADDED_COLUMNS: usize = 1 << 13;
+/// Such a triangle is padded to a power of two, and to at least so many rows.
+pub(crate) const MIN_PADDED_ROWS: usize = 8;
+/// The threads of its blocks. Each has only a few entries to move, and so little code.
+pub(crate) const PADDED_APPLY_THREADS: usize = 256;
 /// The threads in a block of a row exchange. Small blocks spread a few columns over the GPU.
 pub(crate) const SWAP_THREADS: usize = 64;
 
@@ -186,3 +207,5 @@ pub(crate) const MIN_VECTOR_ROW: usize = 1024;
 pub(crate) const MIN_BLOCK_ROW: usize = 2048;
 /// A few long rows are cut into segments until each multiprocessor has so many blocks.
 pub(crate) const REDUCE_BLOCKS: usize = 32;
+/// Segments are very short only while each multiprocessor has fewer blocks than this.
+pub(crate) const BUSY_REDUCE_BLOCKS: usize = 4;

@@ -111,6 +111,8 @@ fn block(model: GpuModel, len: usize, across: [bool; 2], correlates: bool) -> Op
 
 /// The cheapest two or more factors that each fit a block, and their cost.
 fn split(model: GpuModel, len: usize) -> Option<(f64, Vec<usize>)> {
+    // A small problem narrows the tiles of every split alike, so that is left out of the choice.
+    let model = GpuModel { fair_share: usize::MAX, ..model };
     let costed = |factor: usize| {
         let (algorithm, lines) = model.lines(factor, ACROSS).filter(|_| factor > 1)?;
         let (cost, _) = Algorithm::new(factor, algorithm.points() + 1)?;

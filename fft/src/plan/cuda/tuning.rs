@@ -83,6 +83,8 @@ pub(super) const FACTOR_CANDIDATES: usize = 4;
 
 /// A block takes enough planes to have this many points, which keeps its threads busy.
 pub(super) const MIN_PLANE_POINTS: usize = 1024;
+/// A few planes with more points than this are done sooner by two launches of many blocks.
+pub(super) const MAX_LONE_PLANE_POINTS: usize = 4096;
 /// A larger tile would not fit the registers while it is handed over to the next step.
 pub(super) const MAX_TILE_BYTES: usize = 160 << 10;
 /// A tile that takes several lines only to occupy its threads stays within this size, so that

@@ -23,6 +23,7 @@ pub(super) struct Point {
     pub operations: usize,
 }
 
+#[derive(Clone)]
 pub(super) enum Operation {
     Wait(Point),
     Free(u64),

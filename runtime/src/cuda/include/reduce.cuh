@@ -41,6 +41,19 @@ INLINE T reduce_warps_in_order(T value, T* slots, const Op& op) {
     return value;
 }
 
+// True in the block that is the last of so many `blocks` to get here, which then sees all that the
+// others wrote before. `counter` must be zero, and is left so. `verdict` is in shared memory.
+INLINE bool is_last_block(u32* counter, u32 blocks, bool& verdict) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        verdict = atomicInc(counter, blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return verdict;
+}
+
 // SIZE neighbouring threads that work together: a part of a warp, or the whole block. SIZE is a
 // power of two. A group of several warps needs `shared` memory of 2 * SLOT_BYTES for each warp.
 template <int SIZE, int SLOT_BYTES>

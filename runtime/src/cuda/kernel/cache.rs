@@ -1,6 +1,6 @@
 //! The kernels that are loaded on one GPU.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -8,36 +8,9 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
-use super::{Kernel, program};
-use crate::Result;
-use crate::cuda::driver::{FunctionHandle, Program};
+use super::{Function, Kernel, program};
 use crate::cuda::gpu::Gpu;
 use crate::cuda::tuning::MAX_LOADED_KERNELS;
-
-/// A loaded kernel.
-pub(in crate::cuda) struct Function {
-    gpu: &'static Gpu,
-    handle: FunctionHandle,
-    name: String,
-    kernel: Box<dyn Any + Send + Sync>,
-}
-
-impl Function {
-    pub(in crate::cuda) fn handle(&self) -> FunctionHandle {
-        self.handle
-    }
-
-    pub(in crate::cuda) fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-impl Drop for Function {
-    fn drop(&mut self) {
-        // Only a lost GPU fails here, and it has nothing left to free.
-        let _ = self.gpu.call(|driver| driver.unload(self.handle));
-    }
-}
 
 /// The most recently used kernels of one GPU, by the hash of their type and value.
 pub(in crate::cuda) struct KernelCache(Mutex<LruCache<u64, Arc<Function>, FxBuildHasher>>);
@@ -47,15 +20,12 @@ impl KernelCache {
         Self(Mutex::new(LruCache::with_hasher(MAX_LOADED_KERNELS, FxBuildHasher)))
     }
 
-    pub(in crate::cuda) fn get<K: Kernel>(
-        &self,
-        gpu: &'static Gpu,
-        kernel: &K,
-    ) -> Result<Arc<Function>> {
+    /// The function of `kernel`, which may not be loaded yet.
+    pub(in crate::cuda) fn get<K: Kernel>(&self, gpu: &'static Gpu, kernel: &K) -> Arc<Function> {
         let key = FxBuildHasher.hash_one((TypeId::of::<K>(), kernel));
         match self.find(key).filter(|function| function.kernel.downcast_ref() == Some(kernel)) {
-            Some(function) => Ok(function),
-            None => self.load(gpu, key, program(kernel), Box::new(kernel.clone())),
+            Some(function) => function,
+            None => self.insert(key, Function::new(gpu, program(kernel), Box::new(kernel.clone()))),
         }
     }
 
@@ -63,18 +33,11 @@ impl KernelCache {
         self.0.lock().get(&key).cloned()
     }
 
-    fn load(
-        &self,
-        gpu: &'static Gpu,
-        key: u64,
-        program: Program,
-        kernel: Box<dyn Any + Send + Sync>,
-    ) -> Result<Arc<Function>> {
-        // Not under the lock: two threads may compile one kernel, but none waits for another's.
-        let handle = gpu.call(|driver| driver.load(&program))?;
-        let function = Arc::new(Function { gpu, handle, name: program.entry, kernel });
+    fn insert(&self, key: u64, function: Function) -> Arc<Function> {
+        let function = Arc::new(function);
+        // Unloading waits, so it comes after the lock.
         let evicted = self.0.lock().push(key, function.clone());
         drop(evicted);
-        Ok(function)
+        function
     }
 }

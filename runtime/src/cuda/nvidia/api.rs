@@ -15,7 +15,7 @@ pub(super) const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcu
 
 /// A `CUdevice`.
 pub(super) type Device = c_int;
-/// An opaque pointer: a context, stream, event, pool, module or function.
+/// An opaque pointer: a context, stream, event, pool, module, function, graph or node.
 pub(super) type Handle = usize;
 /// A `CUresult`.
 pub(super) type Status = c_uint;
@@ -29,6 +29,19 @@ pub(super) struct PoolProperties {
     pub location: Device,
     /// Fields whose meaning depends on the version, and for which zero is the default.
     pub defaults: [u64; 9],
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub(super) struct KernelNode {
+    pub function: Handle,
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub parameters: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+    /// A kernel and a context, which are read only if there is no function.
+    pub unused: [Handle; 2],
 }
 
 /// Declares constants, each with its path in cudarc's bindings, which a test compares it with.
@@ -123,6 +136,7 @@ macro_rules! functions {
                 $(assert_eq!(size($argument), size_of::<$type>(), stringify!($name, $argument));)*
             })*
             assert_eq!(size_of::<PoolProperties>(), size_of::<cudarc::driver::sys::CUmemPoolProps>());
+            assert_eq!(size_of::<KernelNode>(), size_of::<cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS>());
         }
     };
 }
@@ -182,6 +196,20 @@ functions! {
         parameters: *mut *mut c_void,
         extra: *mut *mut c_void
     );
+
+    fn cuGraphCreate(graph: *mut Handle, flags: c_uint);
+    fn cuGraphDestroy(graph: Handle);
+    fn cuGraphAddKernelNode_v2(
+        node: *mut Handle,
+        graph: Handle,
+        dependencies: *const Handle,
+        count: usize,
+        launch: *const KernelNode
+    );
+    fn cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64);
+    fn cuGraphExecDestroy(executable: Handle);
+    fn cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, launch: *const KernelNode);
+    fn cuGraphLaunch(executable: Handle, stream: Handle);
 }
 
 /// What a function of the driver returns.

@@ -16,7 +16,7 @@ struct StoppingCriterion {
 };
 
 struct ChainLink {
-    f64 after, number;
+    f64 resumes_at;
     StoppingCriterion criterion;
     Coefficient coefficients[MAX_COEFFICIENTS];
     u32 sums[2];
@@ -44,25 +44,29 @@ INLINE Wide quotient(const Wide* scalars, const u32 (&pair)[2]) {
 }
 
 // Evaluates the coefficients, and returns true if the operation runs. All threads of the grid
-// agree, although one of them advances REACHED.
+// agree, although one of them writes REACHED: it marks a halt only if all of them halt anyway.
 template <int COUNT>
 INLINE bool begin_operation(const ChainLink& link, Wide* scalars, Scalar* coefficients) {
     const f64 residual = scalars[RESIDUAL].re;
     const Wide rho = scalars[RHO];
-    bool runs = scalars[REACHED].re >= link.after && !(residual <= link.criterion.target) &&
+    const bool resumes = link.resumes_at != 0;
+    bool runs = (resumes || scalars[REACHED].im == 0) && !(residual <= link.criterion.target) &&
                 !(rho.re * rho.re + rho.im * rho.im < link.criterion.rho_noise * residual);
 #pragma unroll
     for (int i = 0; i < COUNT; ++i) {
         const Coefficient& own = link.coefficients[i];
         const Wide first = quotient(scalars, own.quotients[0]);
-        // In a conditional, NVRTC 13.0 does not zero a member that the braces reduce_grid out.
+        // In a conditional, NVRTC 13.0 does not zero a member that the braces leave out.
         const Wide value =
             own.is_root ? Wide{sqrt(first.re), 0} : first * quotient(scalars, own.quotients[1]);
         coefficients[i] = nearest(value * Wide{own.constant.re, own.constant.im});
         runs &= is_finite(real_part(coefficients[i])) && is_finite(imaginary_part(coefficients[i]));
         runs &= !(own.is_pivot && is_zero(value));
     }
-    if (runs && blockIdx.x == 0 && threadIdx.x == 0) scalars[REACHED].re = link.number;
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        if (runs) scalars[REACHED].re = resumes ? link.resumes_at : scalars[REACHED].re + 1;
+        scalars[REACHED].im = runs ? 0 : 1;
+    }
     return runs;
 }
 
@@ -85,16 +89,10 @@ INLINE Sums sum_of_block(Sums sums) {
 // the blocks that have finished. The last block adds them in a fixed order, and resets the counter.
 INLINE void reduce_grid(const ChainLink& link, Wide* scalars, Sums* scratch, u32 blocks,
                         Sums sums) {
-    bool& is_last = *reinterpret_cast<bool*>(shared_memory<Sums>() + WARPS);
+    bool& verdict = *reinterpret_cast<bool*>(shared_memory<Sums>() + WARPS);
     sums = sum_of_block(sums);
-    if (threadIdx.x == 0) {
-        scratch[1 + blockIdx.x] = sums;
-        __threadfence();
-        is_last = atomicInc(reinterpret_cast<u32*>(scratch), blocks - 1) == blocks - 1;
-        __threadfence();
-    }
-    __syncthreads();
-    if (!is_last) return;
+    if (threadIdx.x == 0) scratch[1 + blockIdx.x] = sums;
+    if (!is_last_block(reinterpret_cast<u32*>(scratch), blocks, verdict)) return;
 
     sums = {};
     for (u32 block = threadIdx.x; block < blocks; block += THREADS) {

@@ -15,7 +15,7 @@ use super::{MAX_COEFFICIENTS, MAX_VECTORS};
 /// The index of a scalar, which is a `Complex64`.
 pub(crate) type ScalarId = u32;
 
-/// The number of the last operation that ran.
+/// The number of the last operation that ran, with an imaginary part of 1 if the chain has halted.
 pub(crate) const REACHED: ScalarId = 0;
 /// The squared norm of the residual.
 pub(crate) const RESIDUAL: ScalarId = 1;
@@ -118,10 +118,9 @@ impl StoppingCriterion {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct ChainLink {
-    /// The operation halts unless [`REACHED`] is at least this.
-    pub after: f64,
-    /// The value that the operation gives [`REACHED`] if it runs.
-    pub number: f64,
+    /// The number of an operation that runs even if the chain has halted. It is 0 for any other, which
+    /// counts on from [`REACHED`], so that all iterations have the same launches.
+    pub resumes_at: f64,
     /// The operation halts if this is met, or shows a breakdown.
     pub criterion: StoppingCriterion,
     /// The operation halts if one of these is not finite in the type of the vectors.
@@ -132,7 +131,7 @@ pub(crate) struct ChainLink {
     pub factors: [f64; MAX_VECTORS],
 }
 
-cuda_struct!(ChainLink { after, number, criterion, coefficients, sums, factors });
+cuda_struct!(ChainLink { resumes_at, criterion, coefficients, sums, factors });
 
 impl ChainLink {
     /// The highest scalar that the operation reads or writes.

@@ -52,9 +52,12 @@ unsafe fn launch<S: Number>(
     if let Some(scalars) = &mut scalars {
         coefficients = link.coefficients.map(|coefficient| narrow(coefficient.value(scalars)));
         if halts(link, scalars) || coefficients.iter().any(|&value| !widen(value).is_finite()) {
+            scalars[REACHED as usize].im = 1.0;
             return Ok(());
         }
-        scalars[REACHED as usize] = link.number.into();
+        let next = scalars[REACHED as usize].re + 1.0;
+        scalars[REACHED as usize] =
+            if link.resumes_at == 0.0 { next } else { link.resumes_at }.into();
     }
     let len = vectors[0].layout().count();
     let (blocks, vectors) = (len.div_ceil(CPU_BLOCK), vectors.map(RawView::origin));
@@ -72,7 +75,7 @@ unsafe fn launch<S: Number>(
 }
 
 fn halts(link: &ChainLink, scalars: &[Complex64]) -> bool {
-    scalars[REACHED as usize].re < link.after
+    (link.resumes_at == 0.0 && scalars[REACHED as usize].im != 0.0)
         || link.criterion.is_met(scalars)
         || link.criterion.is_rho_breakdown(scalars)
 }

@@ -8,12 +8,6 @@
 
 constexpr int WARPS = THREADS / WARP;
 
-struct alignas(8) RowBlock {
-    u64 first_slot, first_column;
-    u32 first_row;
-    u16 rows, entries;
-};
-
 struct Arguments {
     Operands operands;
     const RowBlock* row_blocks;

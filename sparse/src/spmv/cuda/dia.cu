@@ -1,17 +1,4 @@
-// The product with DIA. Neighbouring threads have neighbouring rows, so every load is coalesced.
-//
-// Parameters: BAND_ROWS, and the diagonals in a ROUND, whose loads are in flight together.
-
-struct alignas(16) Band {
-    u64 first_diagonal;
-    u32 first_row;
-    u32 diagonals;
-};
-
-struct alignas(8) Diagonal {
-    i32 offset;
-    u32 rows;
-};
+// The bands of DIA, in a launch of their own.
 
 struct Arguments {
     Operands operands;
@@ -21,32 +8,5 @@ struct Arguments {
 };
 
 KERNEL(const Arguments args) {
-    const Operands& operands = args.operands;
-    const u32 number = operands.thread() / (BAND_ROWS * LANES);
-    if (number >= args.count) return;
-    const Band band = args.bands[number];
-    const u32 lane = operands.thread() / LANES % BAND_ROWS, row = band.first_row + lane;
-    if (row >= operands.rows) return;
-    const Diagonal* diagonals = args.diagonals + band.first_diagonal;
-    const Stored* values = operands.values + band.first_diagonal * BAND_ROWS + lane;
-
-    Columns sums = {};
-    for (int left = band.diagonals; left > 0; left -= ROUND) {
-        Stored entries[ROUND];
-        Columns x[ROUND];
-#pragma unroll
-        for (int i = 0; i < ROUND; ++i)
-            entries[i] = i < left ? load_once(values + i * BAND_ROWS) : Stored{};
-#pragma unroll
-        for (int i = 0; i < ROUND; ++i) {
-            const Diagonal diagonal = i < left ? diagonals[i] : Diagonal{};
-            const bool is_entry = diagonal.rows >> lane & 1;
-            x[i] = is_entry ? operands.read(operands.x, row + diagonal.offset) : Columns{};
-        }
-#pragma unroll
-        for (int i = 0; i < ROUND; ++i) operands.accumulate(sums, entries[i], x[i]);
-        diagonals += ROUND;
-        values += ROUND * BAND_ROWS;
-    }
-    operands.finish(row, sums);
+    multiply_bands(args.operands, args.bands, args.count, args.diagonals);
 }

@@ -44,6 +44,12 @@ pub(crate) const CSR_THREADS: usize = 2 * WARP;
 /// The row blocks on a multiprocessor, which caps a thread's registers.
 pub(crate) const CSR_MIN_BLOCKS: usize = 14;
 
+/// The entries in a round of a small matrix, which is all of a thread's in most row blocks.
+pub(crate) const SMALL_ROUND: usize = 4;
+
+/// A row of a small matrix goes to a whole warp if its own threads would each add more terms.
+pub(crate) const SMALL_MAX_TERMS: usize = 24;
+
 /// The blocks on a multiprocessor that scan values for their extremes: enough to keep the memory
 /// busy.
 pub(crate) const EXTREMES_BLOCKS: usize = 4;

@@ -3,6 +3,9 @@
 //! A product is bound by memory bandwidth, so the format that moves the fewest bytes wins. A window
 //! is stored as DIA if that is no larger than CSR. Otherwise its short rows are stored as
 //! SELL-C-sigma, and its long rows as CSR-adaptive.
+//!
+//! A small matrix on a GPU is bound by latency instead. It has only DIA of short rows, and small row
+//! blocks of CSR-adaptive, which one launch multiplies with a few entries for each thread.
 
 use std::ops::Range;
 
@@ -11,11 +14,12 @@ use warpmath_runtime::cuda::WARP;
 use warpmath_runtime::{Backend, ElementType};
 use warpmath_simt::{CACHE_LINE, ThreadPool};
 
+use super::csr_adaptive::RowBlockSize;
 use super::format::{Format, FormatBuilder};
 use super::sell::{MAX_ROW, SEGMENT, SegmentNumbers, SellLimits};
 use super::tuning::{
     BUILDER_SIZE, CPU_GATHERED_BYTES, FEW_ROWS, GPU_GATHERED_BYTES, HYPERSPARSE_ROWS_PER_ENTRY,
-    MAX_ROW_TO_MEAN, MIN_WINDOW_ENTRIES, SHORT_ROW,
+    MAX_ROW_TO_MEAN, MIN_WINDOW_ENTRIES, SHORT_ROW, SMALL_ENTRIES_PER_MULTIPROCESSOR,
 };
 use super::{WINDOW_ROWS, column_order};
 use crate::common::tables::host_of;
@@ -31,6 +35,8 @@ pub(crate) struct StorageOptions {
     pub stored: ElementType,
     /// True to skip the analysis, and store every row as CSR-adaptive.
     pub is_plain: bool,
+    /// True to treat even a small matrix as a large one.
+    pub is_large: bool,
 }
 
 /// Takes the rows of a pattern in order, and chooses the format that suits a backend.
@@ -40,6 +46,8 @@ pub(crate) struct Analysis<'a> {
     shape: [usize; 2],
     options: StorageOptions,
     limits: SellLimits,
+    /// True for a small matrix on a GPU.
+    is_small: bool,
     omits_empty_rows: bool,
     builders: Vec<FormatBuilder>,
 }
@@ -56,7 +64,16 @@ impl<'a> Analysis<'a> {
         let is_gpu = matches!(backend, Backend::Cuda(_));
         let limits = limits(is_gpu, shape[0], entries, options.scalar.size());
         let (pool, builders) = (host_of(backend), Vec::new());
-        Self { routine, pool, shape, options, limits, omits_empty_rows: false, builders }
+        Self {
+            routine,
+            pool,
+            shape,
+            options,
+            limits,
+            is_small: !options.is_large && is_small(backend, shape[0], entries),
+            omits_empty_rows: false,
+            builders,
+        }
     }
 
     /// Like [`new`](Self::new), for the transpose of a stored matrix. That matrix takes no memory
@@ -77,7 +94,7 @@ impl<'a> Analysis<'a> {
     /// Analyses the next rows. `slab` must start at a multiple of [`WINDOW_ROWS`]. No block of the
     /// format will reach beyond it.
     pub fn push(&mut self, slab: &Slab) -> Result<()> {
-        let Self { routine, pool, options, limits, omits_empty_rows, .. } = *self;
+        let Self { routine, pool, options, limits, is_small, omits_empty_rows, .. } = *self;
         let ranges = cut(routine, slab)?;
         let mut builders = collect(routine, ranges.iter().map(|_| Ok(FormatBuilder::default())))?;
         for_each(
@@ -86,9 +103,16 @@ impl<'a> Analysis<'a> {
             builders.iter_mut().zip(ranges),
             4 * BUILDER_SIZE,
             |(own, rows)| {
-                **own =
-                    analyse_rows(routine, slab, rows.clone(), options, limits, omits_empty_rows)
-                        .map(FormatBuilder::shrunk);
+                **own = analyse_rows(
+                    routine,
+                    slab,
+                    rows.clone(),
+                    options,
+                    limits,
+                    is_small,
+                    omits_empty_rows,
+                )
+                .map(FormatBuilder::shrunk);
             },
         )?;
         reserve(routine, &mut self.builders, builders.len())?;
@@ -99,8 +123,17 @@ impl<'a> Analysis<'a> {
 
     /// The format, with its tables on the host.
     pub fn finish(self) -> Result<Format> {
-        let Self { routine, pool, shape, options, limits, omits_empty_rows, mut builders } = self;
-        let column_order = match options.is_plain {
+        let Self {
+            routine,
+            pool,
+            shape,
+            options,
+            limits,
+            is_small,
+            omits_empty_rows,
+            mut builders,
+        } = self;
+        let column_order = match options.is_plain || is_small {
             true => Vec::new(),
             false => column_order::renumber(
                 routine,
@@ -110,7 +143,7 @@ impl<'a> Analysis<'a> {
                 options.scalar.size(),
             )?,
         };
-        Format::assemble(
+        let mut format = Format::assemble(
             routine,
             pool,
             shape,
@@ -118,8 +151,15 @@ impl<'a> Analysis<'a> {
             omits_empty_rows,
             builders,
             &column_order,
-        )
+        )?;
+        format.layout.is_small = is_small;
+        Ok(format)
     }
+}
+
+fn is_small(backend: Backend, rows: usize, entries: usize) -> bool {
+    let Backend::Cuda(stream) = backend else { return false };
+    entries.max(rows) <= SMALL_ENTRIES_PER_MULTIPROCESSOR * stream.properties().multiprocessors
 }
 
 fn limits(is_gpu: bool, rows: usize, entries: usize, size: usize) -> SellLimits {
@@ -156,12 +196,16 @@ fn analyse_rows(
     rows: Range<usize>,
     options: StorageOptions,
     limits: SellLimits,
+    is_small: bool,
     omits_empty_rows: bool,
 ) -> Result<FormatBuilder> {
-    let mut builder = FormatBuilder::default();
+    let (mut builder, size) =
+        (FormatBuilder::default(), if is_small { RowBlockSize::SMALL } else { RowBlockSize::FULL });
     let is_listed = |&row: &usize| !omits_empty_rows || !slab.row(row).is_empty();
     if options.is_plain {
-        return builder.push_csr_adaptive(routine, slab, rows.filter(is_listed)).map(|()| builder);
+        return builder
+            .push_csr_adaptive(routine, slab, size, rows.filter(is_listed))
+            .map(|()| builder);
     }
     let (mut csr_rows, mut segments) = (Vec::new(), SegmentNumbers::default());
     for rows in windows(rows) {
@@ -169,6 +213,13 @@ fn analyse_rows(
         if omits_empty_rows && entries < MIN_WINDOW_ENTRIES {
             let mut listed = rows.filter(is_listed).take(entries);
             listed.try_for_each(|row| push(routine, &mut csr_rows, row))?;
+        } else if is_small {
+            let is_short = entries <= SHORT_ROW * rows.len();
+            if !(is_short
+                && builder.push_dia(routine, slab, rows.clone(), options.stored.size())?)
+            {
+                rows.filter(is_listed).try_for_each(|row| push(routine, &mut csr_rows, row))?;
+            }
         } else if !builder.push_dia(routine, slab, rows.clone(), options.stored.size())? {
             builder.push_sell(routine, slab, rows.clone(), limits, &mut segments)?;
             for row in rows.filter(|&row| slab.row(row).len() > limits.longest_row) {
@@ -176,5 +227,5 @@ fn analyse_rows(
             }
         }
     }
-    builder.push_csr_adaptive(routine, slab, csr_rows.into_iter()).map(|()| builder)
+    builder.push_csr_adaptive(routine, slab, size, csr_rows.into_iter()).map(|()| builder)
 }

@@ -19,6 +19,19 @@ pub(crate) const ROW_BLOCK_ENTRIES: usize = 2048;
 /// The most rows in a row block.
 pub(crate) const ROW_BLOCK_ROWS: usize = 1024;
 
+/// How far a row block is filled. It always takes one row or piece.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RowBlockSize {
+    pub rows: usize,
+    pub entries: usize,
+}
+
+impl RowBlockSize {
+    pub const FULL: Self = Self { rows: ROW_BLOCK_ROWS, entries: ROW_BLOCK_ENTRIES };
+    /// For a small matrix on a GPU, where each row has a thread, and each thread a round of entries.
+    pub const SMALL: Self = Self { rows: 256, entries: 1024 };
+}
+
 /// The rows that one block of threads multiplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -62,6 +75,7 @@ impl FormatBuilder {
         &mut self,
         routine: &str,
         slab: &Slab,
+        size: RowBlockSize,
         rows: impl Iterator<Item = usize> + Clone,
     ) -> Result<()> {
         let entries = rows.clone().map(|row| slab.row(row).len()).sum();
@@ -69,7 +83,7 @@ impl FormatBuilder {
         for row in rows {
             let columns = slab.row(row);
             if columns.len() <= ROW_BLOCK_ENTRIES {
-                self.push_csr_row(routine, row, columns)?;
+                self.push_csr_row(routine, size, row, columns)?;
                 continue;
             }
             let pieces = columns.chunks(ROW_BLOCK_ENTRIES);
@@ -83,17 +97,23 @@ impl FormatBuilder {
                 },
             )?;
             for piece in pieces {
-                self.push_csr_row(routine, slab.shape[0] + self.pieces, piece)?;
+                self.push_csr_row(routine, size, slab.shape[0] + self.pieces, piece)?;
                 self.pieces += 1;
             }
         }
         Ok(())
     }
 
-    fn push_csr_row(&mut self, routine: &str, number: usize, columns: &[u32]) -> Result<()> {
+    fn push_csr_row(
+        &mut self,
+        routine: &str,
+        size: RowBlockSize,
+        number: usize,
+        columns: &[u32],
+    ) -> Result<()> {
         let has_room = |row_block: &mut RowBlock| {
-            usize::from(row_block.rows) < ROW_BLOCK_ROWS
-                && usize::from(row_block.entries) + columns.len() <= ROW_BLOCK_ENTRIES
+            usize::from(row_block.rows) < size.rows
+                && usize::from(row_block.entries) + columns.len() <= size.entries
         };
         let mut row_block = self.row_blocks.pop_if(has_room).unwrap_or(RowBlock {
             first_slot: self.slots as u64,
@@ -123,7 +143,7 @@ mod tests {
     fn a_row_with_half_of_all_entries_is_shared_out() {
         let arrow = test_pattern([5000, 5000], (0..5000).flat_map(|i| [(i, i), (10, i)]));
         let mut builder = FormatBuilder::default();
-        builder.push_csr_adaptive("test", &arrow.slab(), 0..5000).unwrap();
+        builder.push_csr_adaptive("test", &arrow.slab(), RowBlockSize::FULL, 0..5000).unwrap();
         assert_eq!(builder.long_rows, [LongRow { row: 10, first_piece: 0, pieces: 3 }]);
         assert_eq!(builder.csr_rows[9..14], [9, 5000, 5001, 5002, 11]);
         let entries = Vec::from_iter(builder.row_blocks.iter().map(|row_block| row_block.entries));

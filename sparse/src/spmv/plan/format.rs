@@ -29,6 +29,8 @@ pub(crate) struct FormatLayout {
     pub nnz: NnzByFormat,
     /// True if some empty rows are in no block. A product then starts with `y = beta y`.
     pub omits_empty_rows: bool,
+    /// True for a small matrix on a GPU, which has no windows, and a thread for each row of a row block.
+    pub is_small: bool,
 
     // DIA
     pub bands: Table<Band>,
@@ -186,6 +188,7 @@ impl Format {
             slots: offsets.slots + slice_rows,
             nnz: offsets.nnz,
             omits_empty_rows,
+            is_small: false,
             bands: joined!(bands),
             diagonals: joined!(diagonals),
             slice_rows,

@@ -46,3 +46,7 @@ pub(crate) const COLUMNS_PER_POPULAR: usize = 8;
 /// The most diagonals in a band. One warp walks all of them, so a much longer band would hold up
 /// the rest.
 pub(crate) const MAX_DIAGONALS: usize = 512;
+
+/// A matrix with up to so many entries for each multiprocessor is small: its product on a GPU is
+/// bound by latency, and not by bandwidth.
+pub(crate) const SMALL_ENTRIES_PER_MULTIPROCESSOR: usize = 1 << 14;

@@ -20,6 +20,9 @@ pub enum Form {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Storage {
+    /// As users get it, which on a GPU is the form for small matrices. The others are for large ones.
+    Small,
+    SmallHalf,
     Analysed,
     Plain,
     Single,
@@ -31,9 +34,9 @@ impl Storage {
     /// `half` would round an `f64` twice. Scaling keeps every value normal in `f16`.
     fn round(self, value: Complex64) -> Complex64 {
         let part = |part: f64| match self {
-            Self::Analysed | Self::Plain => part,
+            Self::Small | Self::Analysed | Self::Plain => part,
             Self::Single => f64::from(part as f32),
-            Self::Half | Self::PlainHalf => {
+            Self::SmallHalf | Self::Half | Self::PlainHalf => {
                 let step = 2.0_f64.powi(part.abs().log2().floor().max(-99.0) as i32 - 10);
                 (part / step).round_ties_even() * step
             }
@@ -116,9 +119,11 @@ impl<T: Scalar> Subject<T> {
     pub fn new(dev: &AnyDevice, pattern: &Pattern, storage: Storage) -> Result<Self> {
         let entries = pattern.entries(&mut seeded(2), rounded::<T>);
         let csr = entries.csr::<T>();
-        let builder = Matrix::builder(&csr);
+        let builder = Matrix::builder(&csr).as_if_large();
         let matrix = match storage {
-            Storage::Analysed => Matrix::new(dev, &csr),
+            Storage::Small => Matrix::new(dev, &csr),
+            Storage::SmallHalf => Matrix::builder(&csr).stored_as::<f16>().build(dev),
+            Storage::Analysed => builder.build(dev),
             Storage::Plain => builder.plain_csr().build(dev),
             Storage::Single => builder.stored_as::<f32>().build(dev),
             Storage::Half => builder.stored_as::<f16>().build(dev),
@@ -129,6 +134,8 @@ impl<T: Scalar> Subject<T> {
         assert_eq!(matrix.shape(), pattern.shape);
         if matches!(storage, Storage::Plain | Storage::PlainHalf) {
             assert!(nnz == 0 || format.starts_with(CSR_ADAPTIVE) && !format.contains("; "));
+            assert_format(&format, &[], nnz);
+        } else if matches!(storage, Storage::Small | Storage::SmallHalf) {
             assert_format(&format, &[], nnz);
         } else {
             assert_format(&format, pattern.formats, nnz);
