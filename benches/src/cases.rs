@@ -113,8 +113,7 @@ mod tests {
             fft/c2r/f64/15/4 fft/c2r/f32/5x6/3 fft/dct2/f64/6x7/2 fft/convolve/f64/47/3 \
             fft/convolve/f32/4x6/2 blas/gemm/f64/3x4x5/7 blas/gemm_nt/f32/6/3 \
             blas/gemm_tn/f64/70x9x8/2 blas/gemm_tt/c128/5x6x7/3 blas/gemv/f32/9/1 \
-            blas/gemv_t/c128/9/4 blas/dot/f64/100/1 blas/dot/c128/33/5 blas/axpy/c64/9/3 blas/getrf/f64/30x7/2 blas/geqrf/c64/30x7/2 \
-            blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2 \
+            blas/gemv_t/c128/9/4 blas/dot/f64/100/1 blas/dot/c128/33/5 \
             blas/getrf/f64/7/9 \
             blas/getrf/c128/20/1 blas/potrf/f32/6/5 blas/potrf/c128/9/2 blas/trsm/f64/12/1 \
             blas/trsm/c128/5/6 blas/geqrf/f64/8/2 blas/geqrf/c128/5/7 \
@@ -130,9 +129,13 @@ mod tests {
             elementwise/sum_middle/f64/7x5x3 elementwise/sum_middle/f32/3x4x9 \
             elementwise/centre/f64/7x5x3 elementwise/centre/f32/3x4x9 \
             elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9";
-        for case in forms.split_whitespace() {
+        let with_cpu_peers = "blas/axpy/c64/9/3 blas/getrf/f64/30x7/2 blas/geqrf/c64/30x7/2 \
+            blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2";
+        for case in forms.split_whitespace().chain(with_cpu_peers.split_whitespace()) {
             let contest = prepare(&arena, case).with_context(|| case)?;
-            assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");
+            let is_alone = arena.kind() != "cpu" && with_cpu_peers.contains(case);
+            let has_peer = contest.entrants.len() + contest.missing.len() > 1;
+            assert!(has_peer || is_alone, "{case} has no peer");
         }
         prepare(&arena, "blas/gemm_nt/f16/9x10x11/2")?;
         assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());

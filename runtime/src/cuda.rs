@@ -17,6 +17,7 @@ mod nvidia;
 #[cfg(not(feature = "cuda-unversioned"))]
 #[path = "cuda/no_nvidia.rs"]
 mod nvidia;
+mod scratch;
 mod sequence;
 mod staging;
 mod stream;
@@ -30,7 +31,8 @@ pub use graph::Graph;
 pub use interop::{RawForeign, RawLoan};
 pub(crate) use memory::Access;
 pub use nvidia::{count as gpu_count, properties as gpu_properties};
-pub use stream::{GpuEvent, GridScratch, Stream};
+pub use scratch::GridScratch;
+pub use stream::{GpuEvent, Stream};
 
 pub use crate::{__cuda_enum as cuda_enum, __cuda_struct as cuda_struct, __source as source};
 pub use kernel::{

@@ -200,8 +200,9 @@ impl GpuModel {
             .min(resident)
             .min(MAX_RESIDENT_BLOCKS);
         let is_staged = tiles.iter().any(|tile| tile.staged != [false; 2]);
-        let held_points =
-            if is_staged { points.div_ceil(threads).min(MAX_STAGED_POINTS) } else { 2 }.max(radix);
+        let staged = if is_staged { points.div_ceil(threads).min(MAX_STAGED_POINTS) } else { 0 };
+        // Untangling a real transform takes two points at a time.
+        let held_points = staged.max(radix).max(2);
         let handover_pitch = 0;
         (resident > 0).then_some(Block {
             tiles,
@@ -246,6 +247,11 @@ mod tests {
         }
         assert_eq!(blocks(H100, &[9, 64, 64], &[1, 2]).len(), 1);
         assert_eq!(blocks(H100, &[1 << 20], &[0]).len(), 2);
+    }
+
+    #[test]
+    fn a_thread_of_the_smallest_block_can_untangle() {
+        assert_eq!(blocks(GpuModel { fair_share: 0, ..H100 }, &[1], &[0])[0].held_points, 2);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use super::driver::{Driver, EventHandle, Properties, StreamHandle};
 use super::gpu::{DriverKind, Gpu};
 use super::kernel::{Function, Kernel};
 use super::memory::{Access, Memory};
+use super::scratch::GridScratch;
 use super::sequence::Launch;
 use crate::{RawView, RawViewMut, Result, error};
 
@@ -30,24 +31,6 @@ struct Queue {
     id: u64,
     /// Made when it is first needed.
     scratch: Mutex<Option<GridScratch>>,
-}
-
-/// The addresses of the memory in which the blocks of one kernel join their results. The kernels of
-/// a stream run one after another, so they all share it.
-#[derive(Clone, Copy, Debug)]
-pub struct GridScratch {
-    /// So many [`COUNTERS`](Self::COUNTERS) for `is_last_block`. A kernel finds and leaves them zero.
-    pub counters: u64,
-    /// So many [`PARTIAL_BYTES`](Self::PARTIAL_BYTES) with arbitrary contents.
-    pub partials: u64,
-}
-
-impl GridScratch {
-    /// The number of `u32` at [`counters`](Self::counters).
-    pub const COUNTERS: usize = 4096;
-    /// The number of bytes at [`partials`](Self::partials).
-    pub const PARTIAL_BYTES: usize = 192 << 10;
-    const BYTES: usize = Self::COUNTERS * size_of::<u32>() + Self::PARTIAL_BYTES;
 }
 
 impl Stream {
@@ -108,6 +91,10 @@ impl Stream {
     #[inline]
     pub(super) fn id(&self) -> u64 {
         self.queue.id
+    }
+
+    pub(super) fn scratch(&self) -> &Mutex<Option<GridScratch>> {
+        &self.queue.scratch
     }
 
     #[inline]
@@ -192,24 +179,6 @@ impl Stream {
         self.ordered(&[], &[to], &mut || {
             // SAFETY: the range is the view, which `ordered` reserves for this stream.
             self.call(|driver, stream| unsafe { driver.zero(stream, address, bytes) })
-        })
-    }
-
-    /// The scratch for the kernels that the calling thread launches on this stream. In a recording it is
-    /// that of the recording's stream, where they will run.
-    pub fn grid_scratch(&self) -> Result<GridScratch> {
-        let capture = Capture::of(self)?;
-        let stream = capture.as_ref().map_or(self, |capture| &capture.stream);
-        let mut scratch = stream.queue.scratch.lock();
-        if let Some(scratch) = *scratch {
-            return Ok(scratch);
-        }
-        let bytes = GridScratch::COUNTERS * size_of::<u32>();
-        stream.call(|driver, stream| {
-            let counters = driver.allocate(stream, GridScratch::BYTES)?;
-            // SAFETY: the memory is new, and only this stream ever uses it.
-            unsafe { driver.zero(stream, counters, bytes) }?;
-            Ok(*scratch.insert(GridScratch { counters, partials: counters + bytes as u64 }))
         })
     }
 

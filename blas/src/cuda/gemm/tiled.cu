@@ -106,16 +106,18 @@ INLINE void store(const Task& task, const Blend& blend, const Sums& sums, Out* c
     }
 }
 
-// Transposes the 4 x 4 words of four neighbouring lanes.
-INLINE void transpose_among_quad(Vector<u32, 4>& words) {
+// Transposes the 4 x 4 words of four neighbouring lanes. It is a template so that other kernels
+// never compile it, since even unused it changes their code, and slows f32 by a twentieth.
+template <typename Word>
+INLINE void transpose_among_quad(Vector<Word, 4>& words) {
 #pragma unroll
     for (int bit = 1; bit < 4; bit *= 2) {
         const bool is_high = lane() & bit;
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
             if (i & bit) continue;
-            u32 &low = words.at[i], &high = words.at[i + bit];
-            const u32 received = shuffle_xor(is_high ? low : high, bit);
+            Word &low = words.at[i], &high = words.at[i + bit];
+            const Word received = shuffle_xor(is_high ? low : high, bit);
             low = is_high ? received : low, high = is_high ? high : received;
         }
     }
