@@ -16,7 +16,7 @@ use super::scaling::Substituting;
 use crate::Triangle;
 use crate::blocked::{ONE, ZERO};
 use crate::engine::*;
-use crate::plan::cuda::tuning::SMALL_GEMM_THREADS;
+use crate::plan::cuda::tuning::{SMALL_GEMM_THREADS, tile_shapes};
 use crate::plan::cuda::*;
 use crate::plan::{Equilibration, Rescaling};
 
@@ -123,6 +123,28 @@ fn every_panel_fits_a_block() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn every_tile_shape_compiles() -> Result<()> {
+    let mut compiled = HashSet::new();
+    for element in SCALARS.into_iter().chain([F16, Bf16]) {
+        let task = &product(element, [4096; 3], 1);
+        for gpu in [T4, H100] {
+            let shapes = tile_shapes(gpu, element).iter();
+            let plans = shapes.filter_map(|&shape| TiledPlan::with_shape(gpu, task, shape));
+            for plan in plans.filter(|&plan| compiled.insert((element, plan))) {
+                match plan.shape.unit {
+                    MmaUnit::Cores => compile(WithUnit::<0>(plan), task),
+                    MmaUnit::Doubles => compile(WithUnit::<1>(plan), task),
+                    MmaUnit::Halves => compile(WithUnit::<2>(plan), task),
+                    MmaUnit::Warpgroups => compile(WithUnit::<3>(plan), task),
+                }?;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn kernels_compile() -> Result<()> {
     let mask = Some(Symmetry { triangle: Triangle::Upper, hermitian: true });
     let task = &GemmTask { mask, ..product(ComplexF32, [7, 7, 5], 100) };
@@ -130,16 +152,6 @@ fn kernels_compile() -> Result<()> {
     compile(WithUnit::<0>(TiledPlan::in_group(H100, task)), task)?;
     let task = &GemmTask { mask, ..product(ComplexF64, [33; 3], 1) };
     compile(WithUnit::<1>(TiledPlan::new(H100, task)), task)?;
-    for element in [F64, ComplexF64, Bf16] {
-        let task = &product(element, [4096; 3], 1);
-        compile(WithUnit::<0>(TiledPlan::new(T4, task)), task)?;
-    }
-    for element in [F16, Bf16] {
-        let task = &product(element, [64; 3], 1);
-        compile(WithUnit::<2>(TiledPlan::new(H100, task)), task)?;
-    }
-    let task = &product(Bf16, [4096; 3], 1);
-    compile(WithUnit::<3>(TiledPlan::new(H100, task)), task)?;
 
     for (kind, element, shape) in [
         (Factorisation::Lu, F64, [200, 4]),

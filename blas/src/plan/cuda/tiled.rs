@@ -111,7 +111,7 @@ impl TiledPlan {
     }
 
     /// Returns `None` if the GPU cannot run the shape.
-    fn with_shape(gpu: GpuSpec, task: &GemmTask, mut shape: TileShape) -> Option<Self> {
+    pub fn with_shape(gpu: GpuSpec, task: &GemmTask, mut shape: TileShape) -> Option<Self> {
         let (size, is_cores) = (task.a.element().size(), shape.unit == MmaUnit::Cores);
         let (mut widths, mut pitches, mut stage_bytes) = ([1; 3], [0; 3], 0);
         // The pitch and the width of a factor with so many `lines` in a tile.

@@ -27,10 +27,11 @@ INLINE int warp_left() {
     return threadIdx.x / WARP % WARPS_ACROSS * WARP_COLUMNS;
 }
 
-// Sums in the 16 x 8 fragments of the tensor cores.
-template <typename T>
+// Sums in the 16 x 8 fragments of the tensor cores. HEIGHT is a parameter so that NVRTC does not
+// check the array's size for a unit without fragments, whose warps may have fewer rows.
+template <typename T, int HEIGHT = WARP_ROWS>
 struct Fragments {
-    static constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;
+    static constexpr int DOWN = HEIGHT / 16, ACROSS = WARP_COLUMNS / 8;
     static constexpr int ROWS = 2 * DOWN, COLUMNS = 2 * ACROSS, RUN = 2;
     // The real parts, and then any imaginary ones.
     T sums[1 + IS_COMPLEX][DOWN][ACROSS][4] = {};
