@@ -13,9 +13,11 @@ use warpmath_simt::{Grid, Shared, ThreadPool};
 
 use crate::Arena;
 
-/// What the scheduler is told of a thread's share, so that it always wakes every thread and cuts a
-/// share into about seven claims. Small cases also run the peers on one thread.
-const CYCLES_PER_THREAD: usize = 50_000;
+/// What the scheduler is told of a thread's share, so that even a first call wakes every thread.
+/// Small cases also run the peers on one thread.
+const CYCLES_PER_THREAD: usize = 200_000;
+/// What it is told of the cost of a claim, so that it cuts a share into about seven.
+const SETUP_CYCLES: usize = 1000;
 
 /// The arena's threads, each with a `State` such as scratch or a generator.
 pub(super) struct Threads<State = ()> {
@@ -72,7 +74,8 @@ impl<State: Send> Threads<State> {
             work(self.states[0].get_mut().expect("no thread panics"), 0..count);
             return Ok(());
         }
-        let grid = Grid::new(count, (helpers * CYCLES_PER_THREAD).div_ceil(count));
+        let grid = Grid::new(count, (helpers * CYCLES_PER_THREAD).div_ceil(count))
+            .with_setup(SETUP_CYCLES);
         Ok(self.pool.launch_scalar(grid, &|part, _| {
             // A thread comes back to the state that is in its cache.
             let own = rayon::current_thread_index().map_or(0, |index| index + 1);
@@ -88,9 +91,28 @@ impl<State: Send> Threads<State> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Condvar;
+    use std::time::Duration;
+
     use warpmath::Cpu;
 
     use super::*;
+
+    /// A long call comes when the helpers have gone to sleep, and must not be left to one thread.
+    #[test]
+    fn a_first_call_gets_a_second_thread() -> Result<()> {
+        ThreadPool::allow_oversubscription();
+        let mut threads = Threads::new(&Arena::new(Cpu::new().into(), Some(2))?)?;
+        let (started, changed) = (Mutex::new(0), Condvar::new());
+        threads.split(2, |(), _| {
+            let mut started = started.lock().unwrap();
+            *started += 1;
+            changed.notify_all();
+            let patience = Duration::from_secs(60);
+            let outcome = changed.wait_timeout_while(started, patience, |started| *started < 2);
+            assert!(!outcome.unwrap().1.timed_out());
+        })
+    }
 
     #[test]
     fn every_item_is_done_once() -> Result<()> {
