@@ -1,5 +1,5 @@
 //! A second route for one tiny product, for speed. Choosing tiles and setting up their loops would
-//! take longer than the product, so this has three tiles in one function, and packs on the stack. It
+//! take longer than the product, so this has a few tiles in one function, and packs on the stack. It
 //! gives the same bits as the general route.
 
 use std::marker::PhantomData;
@@ -175,9 +175,13 @@ impl<T: Float> Kernel for TinyKernel<T> {
                 };
                 self.b.copy_to(warp, b, 1, [k, n]);
             }
-            match m % GENERAL_TILE_ROWS == 0 && n % (2 * Lanes::<T, W>::COUNT) == 0 {
-                true => self.run_whole_tiles(warp, b),
-                false => self.run_tiles(warp, b),
+            let lanes = Lanes::<T, W>::COUNT;
+            if m % GENERAL_TILE_ROWS == 0 && n % (2 * lanes) == 0 {
+                self.run_whole_tiles::<W, GENERAL_TILE_ROWS, 2>(warp, b);
+            } else if const { W::BYTES == 64 } && m % (2 * GENERAL_TILE_ROWS) == 0 && n == lanes {
+                self.run_whole_tiles::<W, { 2 * GENERAL_TILE_ROWS }, 1>(warp, b);
+            } else {
+                self.run_tiles(warp, b);
             }
         }
     }
@@ -187,26 +191,27 @@ impl<T: Float> TinyKernel<T> {
     /// Spares a product that has no edges the arithmetic on them, which takes a sixth of the time.
     ///
     /// # Safety
-    /// As for [`run_tiles`](Self::run_tiles), and tiles of two registers must divide `c`.
+    /// As for [`run_tiles`](Self::run_tiles), and tiles of so many `ROWS` and `REGISTERS` must divide `c`.
     #[inline(always)]
-    unsafe fn run_whole_tiles<W: Warp>(&self, warp: W, b: Strided<T>) {
+    unsafe fn run_whole_tiles<W: Warp, const ROWS: usize, const REGISTERS: usize>(
+        &self,
+        warp: W,
+        b: Strided<T>,
+    ) {
         let &Self { a, c, scalars: [alpha, beta], sizes: [m, n, k], .. } = self;
-        let (width, steps) = (2 * Lanes::<T, W>::COUNT, [a.strides.column, b.strides.row]);
+        let (width, steps) = (REGISTERS * Lanes::<T, W>::COUNT, [a.strides.column, b.strides.row]);
         let a_rows = std::array::from_fn(|i| i as isize * a.strides.row);
         let [mut row, mut column] = [0; 2];
         while row < m {
-            let mut tile = Microkernel::<T, W, GENERAL_TILE_ROWS, 2, false>::new(warp, width);
+            let mut tile = Microkernel::<T, W, ROWS, REGISTERS, false>::new(warp, width);
             // SAFETY: the tile lies inside `c`.
             unsafe {
                 tile.accumulate([a.at(row, 0), b.at(0, column)], a_rows, steps, k, None);
                 tile.blend(alpha, beta, c.at(row, column), c.strides.row);
                 tile.store(c.at(row, column), c.strides.row, Stores::Cached);
             }
-            [row, column] = if column + width < n {
-                [row, column + width]
-            } else {
-                [row + GENERAL_TILE_ROWS, 0]
-            };
+            [row, column] =
+                if column + width < n { [row, column + width] } else { [row + ROWS, 0] };
         }
     }
 

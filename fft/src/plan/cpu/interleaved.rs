@@ -9,7 +9,9 @@ impl CpuModel {
     /// The cheapest [`Recipe::Interleaved`], if the lines are few and short and there is one.
     pub(super) fn interleaved(self, len: usize, lines: usize) -> Option<(f64, Recipe)> {
         // A power of two with this many points is faster in split vectors, which need fewer shuffles.
-        let fills_vectors = len.is_power_of_two() && len >= 8 * self.lanes;
+        // In f64, even the widest registers have a fused kernel for 32 points.
+        let least_split = if self.real_bytes == 8 { 8 * self.lanes.min(4) } else { 8 * self.lanes };
+        let fills_vectors = len.is_power_of_two() && len >= least_split;
         let is_small = lines < self.lanes && len <= MAX_INTERLEAVED_LEN;
         if !self.has_fixed_size_kernels || !is_small || fills_vectors {
             return None;
