@@ -17,6 +17,9 @@
 
 #[doc(inline)]
 pub use warpmath_device::*;
+#[cfg(feature = "linalg")]
+#[doc(inline)]
+pub use warpmath_linalg as linalg;
 #[doc(inline)]
 pub use {
     warpmath_blas as blas, warpmath_elementwise as elementwise, warpmath_fft as fft,
@@ -27,6 +30,8 @@ pub use {
 ///
 /// It holds no name that `ndarray::prelude` gives another meaning, and neither `Result` nor `rand`.
 pub mod prelude {
+    #[cfg(feature = "linalg")]
+    pub use crate::linalg;
     pub use crate::ndarray::{NewAxis, s};
     pub use crate::{
         AnyDevice, AsView, AsViewMut, Complex32, Complex64, Cpu, Device, Real, Scalar, bf16, f16,

@@ -4,7 +4,8 @@
 //! includes docs/mpi.md.
 
 macro_rules! pages {
-    ($($name:ident: $path:literal,)*) => {$(
+    ($($(#[$condition:meta])? $name:ident: $path:literal,)*) => {$(
+        $(#[$condition])?
         #[doc = include_str!($path)]
         mod $name {}
     )*};
@@ -23,6 +24,8 @@ pages! {
     fft: "../docs/fft.md",
     gpu_setup: "../docs/gpu-setup.md",
     half_float: "../docs/half-float.md",
+    #[cfg(feature = "linalg")]
+    linalg: "../docs/linalg.md",
     matrix_market: "../docs/matrix-market.md",
     measuring: "../docs/measuring.md",
     rand: "../docs/rand.md",

@@ -6,6 +6,7 @@ mod elementwise;
 mod entry;
 mod fft;
 mod half;
+mod linalg;
 mod rand;
 mod sparse;
 
@@ -41,6 +42,9 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["blas", routine, element, lengths, batch] => {
             blas::contest(arena, [routine, element, lengths], size(batch)?)
         }
+        ["linalg", "gtsv", element, n, batch] => {
+            linalg::gtsv(arena, element, [size(batch)?, size(n)?])
+        }
         ["rand", "bits", "u32", count] => rand::bits(arena, size(count)?),
         ["rand", "uniform", "f32", count] => rand::uniform::<f32>(arena, size(count)?),
         ["rand", "uniform", "f64", count] => rand::uniform::<f64>(arena, size(count)?),
@@ -66,7 +70,8 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
              fft/filter/f32|f64/LENGTH/TAPS, blas/ROUTINE/TYPE/SIZE/BATCH, \
-             sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, rand/uniform|normal/f32|f64/COUNT, \
+             linalg/gtsv/TYPE/N/BATCH, sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, \
+             rand/uniform|normal/f32|f64/COUNT, \
              half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT, \
              elementwise/sum_middle|centre|cumsum_middle/f32|f64/AxBxC"
         ),
@@ -128,7 +133,8 @@ mod tests {
             fft/filter/f32/500/130 sparse/spsv/f64/stencil7:5 sparse/spsv/f32/mesh:300 \
             elementwise/sum_middle/f64/7x5x3 elementwise/sum_middle/f32/3x4x9 \
             elementwise/centre/f64/7x5x3 elementwise/centre/f32/3x4x9 \
-            elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9";
+            elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9 \
+            linalg/gtsv/f64/9/11 linalg/gtsv/c64/20/3";
         let with_cpu_peers = "blas/axpy/c64/9/3 blas/getrf/f64/30x7/2 blas/geqrf/c64/30x7/2 \
             blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2";
         for case in forms.split_whitespace().chain(with_cpu_peers.split_whitespace()) {

@@ -23,14 +23,20 @@ struct Library {
     heading: &'static str,
 }
 
-const LIBRARIES: [Library; 6] = [
+const LIBRARIES: [Library; 7] = [
     Library { prefix: "fft/", module: "fft", heading: "The FFT" },
     Library { prefix: "blas/", module: "blas", heading: "The BLAS" },
+    Library { prefix: "linalg/", module: "linalg", heading: "Tridiagonal systems" },
     Library { prefix: "sparse/", module: "sparse", heading: "Sparse matrices" },
     Library { prefix: "rand/", module: "rand", heading: "Random numbers" },
     Library { prefix: "half/", module: "half_float", heading: "Half precision" },
     Library { prefix: "elementwise/", module: "elementwise", heading: "Elementwise expressions" },
 ];
+
+/// The libraries that have any result.
+fn measured(runs: &[Run]) -> impl Iterator<Item = &'static Library> {
+    LIBRARIES.iter().filter(|library| runs.iter().any(|run| run.of(library).next().is_some()))
+}
 
 /// The results of one device and thread count. There is at least one.
 struct Run {

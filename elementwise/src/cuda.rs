@@ -9,6 +9,7 @@ use warpmath_runtime::cuda::{
     GridScratch, Kernel, Parameters, REDUCE, Source, Stream, VECTOR_MATH, WARP, source,
 };
 
+use crate::ShortVec;
 use crate::plan::{Chunking, Fold, FoldOutput, Monoid, Pass, Store};
 use crate::program::Program;
 use arguments::{ArgumentLayout, ArgumentList, Arguments, Header};
@@ -65,7 +66,7 @@ pub(crate) unsafe fn map(stream: &Stream, pass: &Pass) -> Result<()> {
 /// element, and with a check the last operand must be its flag. A grand total needs [`can_join`].
 pub(crate) unsafe fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<()> {
     let words = ArgumentList::new(pass);
-    let (monoid, output) = (fold.monoid.clone(), fold.output.clone());
+    let (monoid, output) = (fold.monoid, fold.output.clone());
     let check = fold.check.cloned();
     let kernel =
         FoldKernel { body: Specialization::new(pass, words.layout), monoid, output, check };
@@ -84,7 +85,7 @@ pub(crate) unsafe fn fold(stream: &Stream, pass: &Pass, fold: &Fold) -> Result<(
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Specialization {
     program: Program,
-    stores: Vec<Store>,
+    stores: ShortVec<Store, 2>,
     layout: ArgumentLayout,
     index_bits: u32,
 }
@@ -93,7 +94,7 @@ impl Specialization {
     fn new(pass: &Pass, layout: ArgumentLayout) -> Self {
         let (program, stores, space) = (pass.program(), pass.stores(), pass.space());
         let index_bits = Parameters::index_bits(space.lines() * space.len().max(1));
-        Self { program: program.clone(), stores: stores.to_vec(), layout, index_bits }
+        Self { program: program.clone(), stores: stores.into(), layout, index_bits }
     }
 
     fn parameters(&self) -> Parameters {
@@ -122,6 +123,7 @@ impl Kernel for MapKernel {
     type Arguments = Arguments;
     const SOURCES: &[Source] = sources!("arguments.cuh", "steps.cuh", "program.cuh", "map.cu");
     const CONTRACTS: bool = false;
+    const STARTS_EARLY: bool = true;
 
     fn name(&self) -> String {
         "map".into()
@@ -139,7 +141,7 @@ impl Kernel for MapKernel {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct FoldKernel {
     body: Specialization,
-    monoid: Monoid,
+    monoid: &'static Monoid,
     output: FoldOutput,
     check: Option<Program>,
 }
@@ -154,6 +156,7 @@ impl Kernel for FoldKernel {
     type Arguments = Arguments;
     const SOURCES: &[Source] = sources!("arguments.cuh", "steps.cuh", "program.cuh", "fold.cu");
     const CONTRACTS: bool = false;
+    const STARTS_EARLY: bool = true;
 
     fn name(&self) -> String {
         if self.scans() { "scan" } else { "reduce" }.into()
@@ -201,6 +204,7 @@ impl Kernel for FoldKernel {
 
 #[cfg(test)]
 mod tests {
+    use smallvec::smallvec;
     use warpmath_device::Complex;
     use warpmath_runtime::ElementType::{ComplexF16, ComplexF64, F32, I8, I64};
     use warpmath_runtime::cuda::compile_for_every_architecture;
@@ -221,14 +225,14 @@ mod tests {
             let x = entry.cast::<f32>().erf().pow(z.sqrt().norm().cast::<f32>()).cast::<u16>();
             (z.exp().ln() * x.cast::<f64>()).value.parts().collect()
         })?;
-        let stores = vec![Store { operand: 2, element: ComplexF16, word: 0 }];
+        let stores = smallvec![Store { operand: 2, element: ComplexF16, word: 0 }];
         let program =
             trace("test", 3, || Value::load(0, ComplexF64).cast(ComplexF16).parts().collect())?;
         let layout = ArgumentLayout { scalars: 1, operands: 4, depths: [2, 1] };
         let body = Specialization { program: program.program, stores, layout, index_bits: 32 };
         compile_for_every_architecture(&MapKernel(body.clone()))?;
 
-        let stores = vec![Store { operand: 2, element: ComplexF64, word: 0 }];
+        let stores = smallvec![Store { operand: 2, element: ComplexF64, word: 0 }];
         let layout = ArgumentLayout { scalars: 500, ..layout };
         let large = Specialization { program: traced.program, stores, layout, index_bits: 64 };
         compile_for_every_architecture(&MapKernel(large))?;
@@ -236,7 +240,7 @@ mod tests {
         assert!(body.program.result_types().eq([F32; 2]));
         let clamped = FoldOutput::Prefixes { carries: 2..4, chunk_totals: 0..2 };
         for output in [FoldOutput::GrandTotal, FoldOutput::LastPrefixes, clamped] {
-            let monoid = Monoid::new("test", ReduceOp::Sum, &body.program)?;
+            let monoid = Monoid::of("test", ReduceOp::Sum, &body.program)?;
             let body = body.clone();
             compile_for_every_architecture(&FoldKernel { body, monoid, output, check: None })?;
         }
@@ -250,8 +254,8 @@ mod tests {
                 (shadowed, FoldOutput::Totals, of_totals),
                 (values, FoldOutput::Prefixes { carries: 2..3, chunk_totals: 0..0 }, of_prefixes),
             ] {
-                let monoid = Monoid::new("test", ReduceOp::Sum, &program)?;
-                let stores = vec![Store { operand: 1, element, word: 0 }];
+                let monoid = Monoid::of("test", ReduceOp::Sum, &program)?;
+                let stores = smallvec![Store { operand: 1, element, word: 0 }];
                 let (body, check) =
                     (Specialization { program, stores, ..body }, overflow.map(|o| o.test));
                 compile_for_every_architecture(&FoldKernel { body, monoid, output, check })?;

@@ -34,3 +34,6 @@ pub use reduce::{Reduce, argmax, argmin, max, min, reduce, sum};
 pub use table::{Lookup, Table, table};
 pub use warpmath_device as device;
 pub use warpmath_device::Rounding;
+
+/// A list that is usually too short to allocate, since allocating would be most of a small call.
+type ShortVec<T, const N: usize = 4> = smallvec::SmallVec<[T; N]>;

@@ -7,8 +7,12 @@
 mod coefficients;
 pub(crate) mod trace;
 
+use std::hash::{Hash, Hasher};
+
 use warpmath_runtime::ElementType;
 use warpmath_simt::math;
+
+use crate::ShortVec;
 
 /// The number of a step, which also names its result.
 pub(crate) type StepId = u16;
@@ -116,13 +120,23 @@ impl Series {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Step {
     pub op: Op,
     /// The type of the result.
     pub ty: ElementType,
     arguments: [StepId; 3],
     arity: u8,
+}
+
+/// Every call hashes each of its steps twice, so the small fields go as one word.
+impl Hash for Step {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.op.hash(state);
+        let pack = |word: u64, &argument: &StepId| word << StepId::BITS | u64::from(argument);
+        state.write_u64(self.arguments.iter().fold(self.ty as u64, pack));
+    }
 }
 
 impl Step {
@@ -146,20 +160,20 @@ impl Step {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
     pub steps: Vec<Step>,
-    pub results: Vec<usize>,
+    pub results: ShortVec<usize>,
 }
 
 impl Program {
     /// Eliminates dead code: keeps only the steps that the results need.
-    pub fn new(mut steps: Vec<Step>, mut results: Vec<usize>) -> Self {
-        let mut is_needed = vec![false; steps.len()];
+    pub fn new(mut steps: Vec<Step>, mut results: ShortVec<usize>) -> Self {
+        let mut is_needed = ShortVec::<_, 32>::from_elem(false, steps.len());
         results.iter().for_each(|&result| is_needed[result] = true);
         for (id, step) in steps.iter().enumerate().rev() {
             if is_needed[id] {
                 step.arguments().for_each(|argument| is_needed[argument] = true);
             }
         }
-        let (mut new_ids, mut kept) = (vec![0; steps.len()], 0);
+        let (mut new_ids, mut kept) = (ShortVec::<_, 32>::from_elem(0, steps.len()), 0);
         for id in (0..steps.len()).filter(|&id| is_needed[id]) {
             let old = steps[id];
             steps[kept] = Step::new(old.op, old.ty, old.arguments().map(|id| new_ids[id]));
@@ -180,8 +194,8 @@ impl Program {
     }
 
     /// The operands that it loads at every point, each once, with their types.
-    pub fn loads(&self) -> Vec<(usize, ElementType)> {
-        let mut loads = Vec::from_iter(self.steps.iter().filter_map(|step| match step.op {
+    pub fn loads(&self) -> ShortVec<(usize, ElementType)> {
+        let mut loads = ShortVec::from_iter(self.steps.iter().filter_map(|step| match step.op {
             Op::Load(part) => Some((part.operand, part.element)),
             _ => None,
         }));

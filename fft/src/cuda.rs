@@ -131,16 +131,23 @@ impl Engine {
 
     /// The size of the four-step FFT's workspace, in points.
     fn four_step_points(&self, call: &Call) -> usize {
-        let mut most = 0;
-        if self.stages[call.program.number].iter().any(|stage| stage.work_points.is_some()) {
-            let measured = self.walk(call, None, &mut |stage, slab| {
-                let lines =
-                    slab.shape.iter().product::<usize>() / slab.shape[stage.steps[0].axis.index];
-                most = most.max(lines * stage.work_points.unwrap_or(0));
-                Ok(())
-            });
-            measured.expect("measuring cannot fail");
+        let points = |stage: &Stage, region: &Region| {
+            let lines =
+                region.shape.iter().product::<usize>() / region.shape[stage.steps[0].axis.index];
+            lines * stage.work_points.unwrap_or(0)
+        };
+        let stages = self.stages[call.program.number].iter();
+        let uncut = stages.map(|stage| points(stage, &call.region)).fold(0, usize::max);
+        // A small call is not cut, and a dry run would be much of its time.
+        if uncut * self.value.size() <= self.slab_bytes.min(MIN_FOUR_STEP_BYTES) {
+            return uncut;
         }
+        let mut most = 0;
+        let measured = self.walk(call, None, &mut |stage, slab| {
+            most = most.max(points(stage, slab));
+            Ok(())
+        });
+        measured.expect("measuring cannot fail");
         most
     }
 

@@ -127,6 +127,7 @@ impl<'a> Backend<'a> {
     }
 
     /// Returns the one value that `compute` writes on this backend, through a view with no axes.
+    /// That write must be its last work, and its only one to the view.
     #[inline]
     pub fn fetch_one<T: Element>(
         self,

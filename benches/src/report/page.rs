@@ -5,7 +5,7 @@ use std::fmt::{Result, Write};
 
 use super::plot::Plot;
 use super::ratios::is_loss;
-use super::{LIBRARIES, Library, Ratios, Run};
+use super::{Library, Ratios, Run, measured};
 use crate::{Duel, Measurement, SweepResult, duration};
 
 const INTRODUCTION: &str = "\
@@ -35,7 +35,7 @@ pub(super) fn page(
     writeln!(page, "\n| Run | Hardware | Versions | Command | Losses | Geometric mean |")?;
     writeln!(page, "|---|---|---|---|--:|--:|")?;
     runs.iter().try_for_each(|run| summary(&mut page, run))?;
-    for library in &LIBRARIES {
+    for library in measured(runs) {
         writeln!(page, "\n## {}", library.heading)?;
         for plot in plots.iter().filter(|plot| plot.prefix.starts_with(library.prefix)) {
             writeln!(page, "\n![{}]({})", plot.title, plot.path())?;

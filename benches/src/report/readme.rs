@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result};
 
-use super::{LIBRARIES, Ratios, Run};
+use super::{Ratios, Run, measured};
 
 const START: &str = "<!-- `compare --report` writes from here -->";
 const END: &str = "<!-- to here -->";
@@ -22,7 +22,7 @@ pub(super) fn with_summary(readme: &str, runs: &[Run]) -> Result<String> {
 fn table(runs: &[Run]) -> Result<String> {
     let titles = Vec::from_iter(runs.iter().map(|run| run.title.as_str())).join(" | ");
     let mut table = format!("| Library | {titles} |\n|---|{}\n", "---|".repeat(runs.len()));
-    for library in &LIBRARIES {
+    for library in measured(runs) {
         write!(table, "| `{}` |", library.module)?;
         for run in runs {
             if let Some(ratios) = Ratios::of(run.of(library).filter_map(|result| result.ratio())) {

@@ -150,6 +150,16 @@ macro_rules! export {
     )*};
 }
 
+#[repr(C)]
+pub struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: usize,
+    attribute: &'static [u32; 18],
+    attribute_count: u32,
+}
+
 fn machine() -> std::sync::MutexGuard<'static, Machine> {
     MACHINE.lock().unwrap()
 }
@@ -296,17 +306,12 @@ export! {
     fn cuFuncSetAttribute(_function: usize, attribute: u32, _value: i32) {
         require(attribute == 8, 1)?;
     }
-    fn cuLaunchKernel(
-        function: usize,
-        blocks: u32, grid_y: u32, grid_z: u32,
-        threads: u32, block_y: u32, block_z: u32,
-        _shared_bytes: u32,
-        stream: usize,
-        parameters: usize,
-        extra: usize
-    ) {
+    fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: usize, extra: usize) {
+        let LaunchConfig { grid, block, stream, attribute, attribute_count, .. } = *config;
         require(function == 1 && (1..=machine().streams.len()).contains(&stream), 400)?;
-        require(blocks > 0 && threads % 32 == 0 && [grid_y, grid_z, block_y, block_z] == [1; 4], 1)?;
+        require(grid[0] > 0 && block[0] % 32 == 0 && grid[1..] == [1; 2] && block[1..] == [1; 2], 1)?;
+        let can_start_early = gpus()[CONTEXT.get() - 1] >= 90 && (attribute[0], attribute[2]) == (6, 1);
+        require(attribute_count <= u32::from(can_start_early), 1)?;
         require(parameters != 0 && extra == 0, 1)?;
     }
 }

@@ -6,6 +6,7 @@ use warpmath_runtime::cuda::{Kernel, Parameters, Stream, cuda_struct};
 use warpmath_runtime::{Purpose, RawArray, RawView};
 
 use super::tuning::INLINE_WORDS;
+use crate::ShortVec;
 use crate::plan::{Fold, IterationSpace, Memory, Pass};
 
 /// The words before an operand's strides: its address, its stride between chunks or in its table,
@@ -90,7 +91,7 @@ impl ArgumentLayout {
 pub(super) struct ArgumentList<'a> {
     pass: &'a Pass<'a>,
     pub layout: ArgumentLayout,
-    words: Vec<u64>,
+    words: ShortVec<u64, 24>,
 }
 
 /// A loop has the strides of its fastest axis.
@@ -101,8 +102,8 @@ struct Loop {
 
 /// The loops over `axes`: at least one, with the fastest first, and with axes merged where all
 /// operands allow it.
-fn loops(pass: &Pass, axes: &[usize]) -> Vec<Loop> {
-    let mut loops: Vec<Loop> = Vec::new();
+fn loops(pass: &Pass, axes: &[usize]) -> ShortVec<Loop> {
+    let mut loops = ShortVec::new();
     for &axis in axes.iter().rev() {
         let continues = |inner: usize, len: usize| {
             let mut strides = pass.operands().iter().map(|operand| operand.strides);
@@ -124,8 +125,8 @@ impl<'a> ArgumentList<'a> {
         let [line_axes, batch_axes] =
             [&pass.space().line_axes, &pass.space().batch_axes].map(|axes| loops(pass, axes));
         let loops = || line_axes.iter().chain(&batch_axes);
-        let mut words = Vec::with_capacity(INLINE_WORDS);
-        words.extend(pass.scalars());
+        let mut words = ShortVec::new();
+        words.extend_from_slice(pass.scalars());
         words.extend(loops().map(|each| each.len as u64));
         for operand in pass.operands() {
             let (last, stride) = operand.table().unwrap_or((0, operand.chunk_stride));
@@ -156,10 +157,10 @@ impl<'a> ArgumentList<'a> {
         let mut arguments = Arguments { header, words: [0; INLINE_WORDS] };
         let (routine, backend, operands) =
             (self.pass.routine(), self.pass.backend(), self.pass.operands());
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         let (array, spilled);
+        let (mut inputs, mut outputs) = (ShortVec::<_>::new(), ShortVec::<_>::new());
         if self.layout.spills() {
-            let on_host = self.words.as_view();
+            let on_host = self.words[..].as_view();
             array = RawArray::copy_of(routine, backend, RawView::of(&on_host), Purpose::Workspace)?;
             spilled = array.view();
             arguments.header.spilled = spilled.address();

@@ -246,6 +246,7 @@ INLINE void scan(const Arguments& args, const LaneGroup& group) {
 }
 
 KERNEL(const Arguments args) {
+    wait_for_previous_kernel();
     if (SCANS)
         scan(args, LaneGroup(args));
     else

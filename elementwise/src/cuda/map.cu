@@ -1,6 +1,7 @@
 // The kernel of a map, which stores the results of every point.
 
 KERNEL(const Arguments args) {
+    wait_for_previous_kernel();
     const Index first = Index(blockIdx.x) * (THREADS * ITEMS) + threadIdx.x, end = Index(args.len);
     if (first >= end) return;
     Point points[ITEMS];

@@ -12,15 +12,15 @@ use super::overflow::guard;
 use crate::lower::{Value, Word};
 use crate::plan::{IterationSpace, Memory, Monoid, Operand, OverflowTest, Pass, ReduceOp, Store};
 use crate::program::trace::{Counter, Trace, count, trace};
-use crate::{Expr, Inputs, Outputs};
+use crate::{Expr, Inputs, Outputs, ShortVec};
 
 /// The views of a call. They are its first operands: the inputs, and then the outputs.
 #[derive(Debug)]
 pub struct CallViews<'a> {
     routine: &'static str,
     backend: Backend<'a>,
-    inputs: Vec<Input<'a>>,
-    outputs: Vec<RawViewMut<'a>>,
+    inputs: ShortVec<Input<'a>, 2>,
+    outputs: ShortVec<RawViewMut<'a>, 1>,
 }
 
 #[derive(Debug)]
@@ -32,13 +32,14 @@ struct Input<'a> {
 /// Hands a closure the operands, one after another.
 #[derive(Debug)]
 pub struct Loader<'a> {
-    call: &'a CallViews<'a>,
+    inputs: &'a [Input<'a>],
+    outputs: &'a [RawViewMut<'a>],
     next: usize,
 }
 
 impl Loader<'_> {
     pub(crate) fn next_operand(&mut self) -> (usize, &RawView<'_>) {
-        let (CallViews { inputs, outputs, .. }, operand) = (self.call, self.next);
+        let Self { inputs, outputs, next: operand } = *self;
         self.next += 1;
         (
             operand,
@@ -81,7 +82,12 @@ type Closure<'f> = Box<dyn FnOnce(&mut Loader) -> Results + 'f>;
 
 impl<'a> CallViews<'a> {
     pub(crate) fn new(routine: &'static str, dev: &'a impl Device) -> Self {
-        Self { routine, backend: Backend::of(dev), inputs: Vec::new(), outputs: Vec::new() }
+        Self {
+            routine,
+            backend: Backend::of(dev),
+            inputs: ShortVec::new(),
+            outputs: ShortVec::new(),
+        }
     }
 
     pub(crate) fn reading(mut self, inputs: impl Inputs + 'a) -> Self {
@@ -111,7 +117,7 @@ impl CallViews<'_> {
     pub(crate) fn map(&self, body: Closure) -> Result<()> {
         let trace = self.trace(body)?;
         let layout = self.outputs[0].layout();
-        let all_axes = Vec::from_iter(0..layout.rank());
+        let all_axes = ShortVec::<_>::from_iter(0..layout.rank());
         // SAFETY: `trace` found that all outputs have this shape, and a mutable view repeats no
         // element.
         unsafe { super::map(&self.pass(&trace, layout.shape(), &all_axes, false)?) }
@@ -121,7 +127,7 @@ impl CallViews<'_> {
         let trace = self.trace(body)?;
         let shape = self.outputs[0].shape();
         let axes = resolve_axes(self.routine, "axis", &[axis], shape)?;
-        let monoid = Monoid::new(self.routine, ReduceOp::Sum, &trace.program)?;
+        let monoid = Monoid::of(self.routine, ReduceOp::Sum, &trace.program)?;
         let (element, len) = (self.outputs[0].element(), shape[axes[0]]);
         // SAFETY: the trace is this call's, and the shape is that of its one output.
         let pass = unsafe { self.pass(&trace, shape, &axes, false) }?;
@@ -129,7 +135,7 @@ impl CallViews<'_> {
         // SAFETY: the monoid and the check are this program's. The output has the pass's shape, and
         // a mutable view repeats no element.
         guard(self.routine, self.backend, overflow, |check| unsafe {
-            fold::scan(&pass, &monoid, check)
+            fold::scan(&pass, monoid, check)
         })
     }
 
@@ -137,16 +143,16 @@ impl CallViews<'_> {
     pub(crate) fn reduce(&self, op: ReduceOp, axes: Option<&[isize]>, body: Closure) -> Result<()> {
         let (routine, mut trace) = (self.routine, self.trace(body)?);
         let shape = self.common_shape()?;
-        let mut axes = match axes {
-            Some(axes) => resolve_axes(routine, "axes", axes, &shape)?,
+        let mut axes: ShortVec<_> = match axes {
+            Some(axes) => resolve_axes(routine, "axes", axes, &shape)?.into(),
             None => (0..shape.len()).collect(),
         };
         axes.sort_unstable();
         let batch_axes = (0..shape.len()).filter(|axis| !axes.contains(axis));
         let (expected, given) =
-            (Vec::from_iter(batch_axes.map(|axis| shape[axis])), self.outputs[0].shape());
+            (ShortVec::<_>::from_iter(batch_axes.map(|axis| shape[axis])), self.outputs[0].shape());
         ensure!(
-            given == expected,
+            *given == *expected,
             Shape,
             "{routine}: `out` has shape {given:?}; expected {expected:?}, which is the inputs' \
              {shape:?} without axes {axes:?}"
@@ -163,13 +169,13 @@ impl CallViews<'_> {
             ReduceOp::Sum => OverflowTest::of_totals(routine, &mut trace.program, element, len)?,
             _ => None,
         };
-        let monoid = Monoid::new(routine, op, &trace.program)?;
+        let monoid = Monoid::of(routine, op, &trace.program)?;
         // SAFETY: the trace is this call's, and the shape of its one output was checked above.
         let pass = unsafe { self.pass(&trace, &shape, &axes, true) }?;
         // SAFETY: the monoid and the check are this program's, and the output has one element for
         // each line.
         guard(routine, self.backend, overflow, |check| unsafe {
-            fold::reduce(&pass, &monoid, check)
+            fold::reduce(&pass, monoid, check)
         })
     }
 
@@ -177,7 +183,7 @@ impl CallViews<'_> {
     fn trace(&self, body: Closure) -> Result<Trace> {
         let Self { routine, backend, inputs, outputs } = self;
         let arrays = inputs.len() + outputs.len();
-        let trace = trace(routine, arrays, || body(&mut Loader { call: self, next: 0 }).0)?;
+        let trace = trace(routine, arrays, || body(&mut Loader { inputs, outputs, next: 0 }).0)?;
         for (place, Input { view, is_table }) in inputs.iter().enumerate() {
             let name = name("inputs", place, inputs.len());
             backend.acquire_read(routine, &name, view)?;
@@ -233,7 +239,7 @@ impl CallViews<'_> {
                 Operand::new(Memory::Input(view), layout.strides().iter().copied().enumerate())
             });
         }
-        let (mut stores, mut word) = (Vec::new(), 0);
+        let (mut stores, mut word) = (ShortVec::new(), 0);
         for view in outputs {
             let axes = (0..MAX_RANK).filter(|axis| !reduces || !line_axes.contains(axis));
             stores.push(Store { operand: operands.len(), element: view.element(), word });

@@ -25,7 +25,7 @@ use crate::{cpu, cuda};
 /// an element of an output.
 pub(super) unsafe fn reduce(
     pass: &Pass,
-    monoid: &Monoid,
+    monoid: &'static Monoid,
     check: Option<OverflowCheck>,
 ) -> Result<()> {
     let fold = plan_fold(pass, monoid, FoldOutput::Totals);
@@ -57,7 +57,7 @@ pub(super) unsafe fn reduce(
 /// two points may share an element of an output.
 pub(super) unsafe fn scan(
     pass: &Pass,
-    monoid: &Monoid,
+    monoid: &'static Monoid,
     check: Option<OverflowCheck>,
 ) -> Result<()> {
     let fold = plan_fold(pass, monoid, FoldOutput::Prefixes { carries: 0..0, chunk_totals: 0..0 });
@@ -85,7 +85,7 @@ pub(super) unsafe fn scan(
     unsafe { with_chunk_totals(pass, Fold { output, ..fold }, sets, scan_chunks) }
 }
 
-fn plan_fold<'m>(pass: &Pass, monoid: &'m Monoid, output: FoldOutput) -> Fold<'m> {
+fn plan_fold<'a>(pass: &Pass, monoid: &'static Monoid, output: FoldOutput) -> Fold<'a> {
     let chunking = match pass.backend() {
         Backend::Cpu(_) => cpu::chunking(pass.space()),
         Backend::Cuda(_) => cuda::chunking(pass),
@@ -108,7 +108,7 @@ unsafe fn launch(pass: &Pass, fold: Fold, check: Option<OverflowCheck>) -> Resul
         let flag = Operand::new(Memory::Output(flag), []);
         // SAFETY: the flag is one acquired `u32`, at offset 0 from every point.
         return unsafe {
-            let flagged = pass.extended(&[flag], pass.stores().to_vec());
+            let flagged = pass.extended(&[flag], pass.stores().into());
             launch(&flagged, Fold { check: Some(program), ..fold }, None)
         };
     }
@@ -154,7 +154,7 @@ unsafe fn with_chunk_totals(
     let operands = Vec::from_iter(views.iter().map(operand));
     let stores = |first: usize| {
         let store = |(word, &element)| Store { operand: first + word, element, word };
-        Vec::from_iter(types.iter().enumerate().map(store))
+        types.iter().enumerate().map(store).collect()
     };
     let by_chunk = Vec::from_iter(operands.iter().map(|&(mut operand)| {
         operand.chunk_stride = std::mem::take(&mut operand.strides[space.line_axes[0]]);
@@ -172,7 +172,7 @@ unsafe fn with_chunk_totals(
         launch(&pass.extended(&by_chunk, stores(pass.operands().len())), fold, None)?;
         let stores = stores(operands.len() - types.len());
         let totals = Pass::new(routine, backend, program, &[], operands, stores, space);
-        (totals, pass.extended(&by_chunk, pass.stores().to_vec()))
+        (totals, pass.extended(&by_chunk, pass.stores().into()))
     };
     next(totals, extended)
 }

@@ -48,7 +48,7 @@ mod tests {
             let (routine, backend) = ("test", Backend::of(&cpu));
             let mut program = trace(routine, 1, || vec![Value::load(0, element).re])?.program;
             let overflow = OverflowTest::of_totals(routine, &mut program, element, 1 << 40)?;
-            let monoid = Monoid::new(routine, ReduceOp::Sum, &program)?;
+            let monoid = Monoid::of(routine, ReduceOp::Sum, &program)?;
             let (input, mut output) = (values.as_view(), total.as_view_mut());
             let (input, output) = (RawView::of(&input), RawViewMut::of(&mut output));
             let operands = vec![
@@ -56,13 +56,13 @@ mod tests {
                 Operand::new(Memory::Output(&output), []),
             ];
             let (stores, space) = (
-                vec![Store { operand: 1, element, word: 0 }],
+                [Store { operand: 1, element, word: 0 }][..].into(),
                 IterationSpace::new(&[3], &[0], None),
             );
             // SAFETY: the one line has the three values, and its total goes to `total`.
             let outcome = guard(routine, backend, overflow, |check| unsafe {
                 let pass = Pass::new(routine, backend, &program, &[], operands, stores, space);
-                reduce(&pass, &monoid, check)
+                reduce(&pass, monoid, check)
             });
             Ok(outcome.is_ok())
         }

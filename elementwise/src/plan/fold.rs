@@ -16,7 +16,7 @@ pub(crate) struct Chunking {
 
 /// What a fold's kernel does with the results of a pass.
 pub(crate) struct Fold<'a> {
-    pub monoid: &'a Monoid,
+    pub monoid: &'static Monoid,
     pub chunking: Chunking,
     /// The number of chunks in each line. An empty line has one.
     pub chunks: usize,

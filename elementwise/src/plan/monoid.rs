@@ -2,16 +2,20 @@
 //!
 //! A state is the partial result of a fold, in one word or two.
 
+use std::hash::{Hash, Hasher};
+use std::sync::{PoisonError, RwLock};
+
 use warpmath_device::Result;
 use warpmath_runtime::ElementType::{self, F32, F64, I32, I64};
 use warpmath_runtime::ensure;
 
+use crate::ShortVec;
 use crate::lower::Word;
 use crate::program::trace::{record, trace};
 use crate::program::{Op, Program};
 
 /// The operator of a fold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ReduceOp {
     Sum,
     Min,
@@ -22,8 +26,10 @@ pub(crate) enum ReduceOp {
     ArgMax,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub(crate) struct Monoid {
+    /// The operator and the types of a state's words, which decide all the rest.
+    key: (ReduceOp, ShortVec<ElementType>),
     /// Takes the words of one state, and then those of the other. A result may overwrite its word
     /// of the first state: its step reads no other word of a state, and no step reads the result.
     pub combine: Program,
@@ -32,9 +38,21 @@ pub(crate) struct Monoid {
 }
 
 impl Monoid {
-    /// The monoid that combines the results of `values`.
-    pub fn new(routine: &str, op: ReduceOp, values: &Program) -> Result<Self> {
-        let types = Vec::from_iter(values.result_types());
+    /// The monoid that combines the results of `values`. There are few, and each is made once.
+    pub fn of(routine: &str, op: ReduceOp, values: &Program) -> Result<&'static Self> {
+        static KNOWN: RwLock<Vec<&Monoid>> = RwLock::new(Vec::new());
+        let key = (op, values.result_types().collect());
+        let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(monoid) = known.iter().find(|monoid| monoid.key == key) {
+            return Ok(monoid);
+        }
+        drop(known);
+        let monoid = &*Box::leak(Box::new(Self::new(routine, op, key.1)?));
+        KNOWN.write().unwrap_or_else(PoisonError::into_inner).push(monoid);
+        Ok(monoid)
+    }
+
+    fn new(routine: &str, op: ReduceOp, types: ShortVec<ElementType>) -> Result<Self> {
         ensure!(
             types.len() == 1 || !matches!(op, ReduceOp::Min | ReduceOp::Max),
             InvalidArgument,
@@ -63,7 +81,7 @@ impl Monoid {
             };
             pairs.map(|(a, b)| takes_first.select(a, b)).collect()
         })?;
-        Ok(Self { combine: combine.program, identity })
+        Ok(Self { key: (op, types), combine: combine.program, identity })
     }
 
     /// True if combining rounds, so that the order of a sum matters.
@@ -75,6 +93,20 @@ impl Monoid {
     pub fn op(&self) -> Option<Op> {
         let op = self.combine.steps[self.combine.results[0]].op;
         matches!(op, Op::Add | Op::Minimum | Op::Maximum).then_some(op)
+    }
+}
+
+impl PartialEq for Monoid {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl Eq for Monoid {}
+
+impl Hash for Monoid {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key.hash(state);
     }
 }
 

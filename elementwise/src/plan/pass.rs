@@ -3,6 +3,7 @@
 use warpmath_runtime::Backend;
 
 use super::{IterationSpace, Operand, Store};
+use crate::ShortVec;
 use crate::program::Program;
 
 /// A program bound to its operands. The backends rely on what [`Pass::new`] requires.
@@ -12,7 +13,7 @@ pub(crate) struct Pass<'a> {
     program: &'a Program,
     scalars: &'a [u64],
     operands: Vec<Operand<'a>>,
-    stores: Vec<Store>,
+    stores: ShortVec<Store, 2>,
     space: IterationSpace,
 }
 
@@ -28,7 +29,7 @@ impl<'a> Pass<'a> {
         program: &'a Program,
         scalars: &'a [u64],
         operands: Vec<Operand<'a>>,
-        stores: Vec<Store>,
+        stores: ShortVec<Store, 2>,
         space: IterationSpace,
     ) -> Self {
         Self { routine, backend, program, scalars, operands, stores, space }
@@ -38,7 +39,7 @@ impl<'a> Pass<'a> {
     ///
     /// # Safety
     /// The added operands and the stores must meet the requirements of [`new`](Self::new).
-    pub unsafe fn extended(&self, more: &[Operand<'a>], stores: Vec<Store>) -> Self {
+    pub unsafe fn extended(&self, more: &[Operand<'a>], stores: ShortVec<Store, 2>) -> Self {
         let operands = [&self.operands, more].concat();
         Self { operands, stores, space: self.space.clone(), ..*self }
     }

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 
 use super::Operand;
 use super::tuning::MIN_LINES_ACROSS;
+use crate::ShortVec;
 
 #[derive(Clone, Debug)]
 pub(crate) struct IterationSpace {
-    pub shape: Vec<usize>,
+    pub shape: ShortVec<usize>,
     /// The axes that number the lines, with the fastest last and without those of length 1.
-    pub batch_axes: Vec<usize>,
+    pub batch_axes: ShortVec<usize>,
     /// The axes along a line, with the fastest last and without those of length 1.
-    pub line_axes: Vec<usize>,
+    pub line_axes: ShortVec<usize>,
     /// True if neighbours in memory belong to one line.
     pub lines_are_innermost: bool,
 }
@@ -20,14 +21,15 @@ pub(crate) struct IterationSpace {
 impl IterationSpace {
     /// Orders the axes as `guide` lies in memory.
     pub fn new(shape: &[usize], line_axes: &[usize], guide: Option<&Operand>) -> Self {
-        let mut axes = Vec::from_iter((0..shape.len()).filter(|&axis| shape[axis] != 1));
+        let mut axes = ShortVec::<_>::from_iter((0..shape.len()).filter(|&axis| shape[axis] != 1));
         if let Some(Operand { strides, .. }) = guide {
             // An axis along which the guide is broadcast is the slowest.
             axes.sort_by_key(|&axis| Reverse(strides[axis].unsigned_abs().wrapping_sub(1)));
         }
         let lines_are_innermost = axes.last().is_none_or(|axis| line_axes.contains(axis));
-        let (line_axes, batch_axes) = axes.iter().partition(|axis| line_axes.contains(axis));
-        Self { shape: shape.to_vec(), batch_axes, line_axes, lines_are_innermost }
+        let (line_axes, batch_axes) =
+            axes.iter().copied().partition(|axis| line_axes.contains(axis));
+        Self { shape: shape.into(), batch_axes, line_axes, lines_are_innermost }
     }
 
     pub fn lines(&self) -> usize {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use warpmath_device::{Error, ErrorKind, Result};
 use warpmath_runtime::ElementType;
 
+use crate::ShortVec;
 use crate::lower::Word;
 use crate::program::{Op, Program, Step, StepId};
 
@@ -29,7 +30,7 @@ thread_local! {
 pub(crate) struct Trace {
     pub program: Program,
     /// The bits of each scalar.
-    pub scalars: Vec<u64>,
+    pub scalars: ShortVec<u64>,
     /// What each operand after the arrays counts.
     pub counters: Vec<Counter>,
 }
@@ -50,7 +51,7 @@ struct Recording {
     /// The number of each distinct step.
     known: FxHashMap<Step, StepId>,
     cost: usize,
-    scalars: Vec<u64>,
+    scalars: ShortVec<u64>,
     counters: Vec<Counter>,
     error: Option<(ErrorKind, String)>,
 }

@@ -1,6 +1,8 @@
 //! The two kernels as the CUDA runtime sees them: their sources, their arguments, and the
 //! compile-time parameters that they are specialised to.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
@@ -20,6 +22,7 @@ pub(super) struct Arguments {
     pub weights: u64,
     pub weight_sign: f64,
     pub items: usize,
+    pub lookahead: usize,
     pub axes: [Loop<3>; 2],
     pub steps: [StepArguments; 2],
     pub tiles: [TileTables; 2],
@@ -37,6 +40,7 @@ cuda_struct!(Arguments {
     weights,
     weight_sign,
     items,
+    lookahead,
     axes,
     steps,
     tiles,
@@ -49,7 +53,6 @@ cuda_struct!(Arguments {
 });
 
 /// The arguments of one step, which `step.cuh` describes.
-
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct StepArguments {
@@ -135,10 +138,38 @@ pub(super) struct Access {
     pub index_bits: u32,
 }
 
+/// A [`KernelSpec`] that is hashed once, and not at each launch.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct HashedSpec {
+    hash: u64,
+    spec: Arc<KernelSpec>,
+}
+
+impl From<KernelSpec> for HashedSpec {
+    fn from(spec: KernelSpec) -> Self {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&spec);
+        Self { hash, spec: spec.into() }
+    }
+}
+
+impl Hash for HashedSpec {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl Deref for HashedSpec {
+    type Target = KernelSpec;
+
+    fn deref(&self) -> &KernelSpec {
+        &self.spec
+    }
+}
+
 /// `block.cu`, or `four_step.cu` if `FOUR_STEP`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct FftKernel<const FOUR_STEP: bool> {
-    pub spec: Arc<KernelSpec>,
+    pub spec: HashedSpec,
     pub access: Access,
 }
 
@@ -189,6 +220,7 @@ impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
         source!("kernels/arguments.cuh"),
         if FOUR_STEP { source!("kernels/four_step.cu") } else { source!("kernels/block.cu") },
     ];
+    const STARTS_EARLY: bool = true;
 
     fn name(&self) -> String {
         let KernelSpec { real, steps, four_step, .. } = &*self.spec;

@@ -1,15 +1,13 @@
 //! The launches of one stage, which is one step of a program or two fused ones: fills in their
 //! arguments and enqueues them.
 
-use std::sync::Arc;
-
 use bytemuck::Zeroable;
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{Parameters, Stream};
 use warpmath_runtime::{LoopNest, RawView, RawViewMut};
 
 use super::kernel::{
-    Access, Arguments, FftKernel, FourStepSpec, KernelSpec, StepArguments, StepSpec,
+    Access, Arguments, FftKernel, FourStepSpec, HashedSpec, KernelSpec, StepArguments, StepSpec,
 };
 use super::tables::Tables;
 use crate::plan::cuda::{self as recipe, Block, FourStep, Kernels};
@@ -25,7 +23,7 @@ pub(super) struct Stage {
 
 /// A kernel launch, as far as the plan fixes it.
 struct Launch {
-    spec: Arc<KernelSpec>,
+    spec: HashedSpec,
     /// The arguments that the plan fixes. The others are zero.
     arguments: Arguments,
     /// How many subsequences each line has in a four-step pass, and otherwise 1.
@@ -76,6 +74,9 @@ impl Stage {
     /// Fills in the arguments that the plan fixes.
     pub fn load_tables(&mut self, stream: &Stream, tables: &mut Tables) -> Result<()> {
         for Launch { spec, arguments, .. } in &mut self.launches {
+            let line_bytes = self.steps[0].lens()[0] * spec.stored[1].size();
+            arguments.lookahead =
+                spec.block.lookahead(line_bytes, stream.properties().multiprocessors);
             for (index, (step, tile)) in self.steps.iter().zip(&spec.block.tiles).enumerate() {
                 let Step { axis, direction, scale, .. } = *step;
                 let gain = match axis.kind {

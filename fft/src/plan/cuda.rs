@@ -61,6 +61,20 @@ pub(crate) struct Block {
     pub min_blocks: usize,
 }
 
+impl Block {
+    /// How many lines of `line_bytes` lie between a block's own and those that it prefetches, or 0.
+    ///
+    /// Blocks load only between spells of arithmetic, which alone leaves the memory idle at times.
+    pub fn lookahead(&self, line_bytes: usize, multiprocessors: usize) -> usize {
+        let blocks = match self.items * line_bytes {
+            _ if line_bytes < MIN_PREFETCHED_BYTES || self.min_blocks == 1 => 0,
+            ..=SMALL_INPUT_BYTES => multiprocessors,
+            _ => multiprocessors / 2,
+        };
+        blocks * self.items
+    }
+}
+
 /// How a block's threads take points, so that their accesses to global memory coalesce.
 #[derive(Clone, Copy)]
 enum Coalescing {

@@ -82,7 +82,10 @@ impl<'a> Slabs<'a> {
     pub fn new(region: &Region<'a>, whole: u8, points: usize) -> Self {
         let mut lens = [1; MAX_RANK];
         lens[..region.shape.len()].copy_from_slice(region.shape);
-        for axis in region.axes_by_stride().filter(|axis| whole >> axis & 1 == 0) {
+        // Most calls are one slab, and the divisions below would be much of their time.
+        let is_cut =
+            |axis: &usize| whole >> axis & 1 == 0 && points < region.shape.iter().product();
+        for axis in region.axes_by_stride().filter(is_cut) {
             let (len, layer) = (lens[axis], lens.iter().product::<usize>() / lens[axis]);
             let stride = region.operand(Role::Output).strides[axis].unsigned_abs();
             let most = (points / layer).max(MIN_NEIGHBOURS.div_ceil(stride.max(1)));

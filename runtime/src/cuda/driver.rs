@@ -29,6 +29,7 @@ pub(crate) struct Program {
     pub entry: String,
     pub text: String,
     pub contracts: bool,
+    pub starts_early: bool,
     pub shared_bytes: usize,
 }
 
@@ -42,6 +43,8 @@ pub(crate) struct EventHandle(pub usize);
 pub(crate) struct FunctionHandle {
     pub module: usize,
     pub function: usize,
+    /// True if its code waits for the kernel before it, so that the stream need not.
+    pub starts_early: bool,
 }
 
 #[derive(Debug)]

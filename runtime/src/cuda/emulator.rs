@@ -157,7 +157,7 @@ impl Driver for Emulator {
         let function = compiler::kernel(program)?;
         let mut names = self.kernel_names.lock();
         names.push(program.entry.clone());
-        Ok(FunctionHandle { module: names.len() - 1, function })
+        Ok(FunctionHandle { module: names.len() - 1, function, starts_early: false })
     }
 
     fn unload(&self, _: FunctionHandle) -> Result<()> {

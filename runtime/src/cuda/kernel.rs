@@ -50,6 +50,10 @@ pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
     /// True if the compiler may contract a product and a sum into an FMA. It must be false where
     /// the bits must equal those of the CPU.
     const CONTRACTS: bool = true;
+    /// True if a GPU may start the kernel while the one before it still runs, which is programmatic
+    /// dependent launch. Every thread must then call `wait_for_previous_kernel()` before it returns, and
+    /// before it touches memory that any kernel writes. `load_constant` counts as coming before it.
+    const STARTS_EARLY: bool = false;
 
     /// An identifier for profilers to show, after `warpmath_`.
     fn name(&self) -> String;
@@ -107,13 +111,16 @@ fn program<K: Kernel>(kernel: &K) -> Program {
     let entry = format!("warpmath_{}", kernel.name());
     let parameters =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
-    let text = translation_unit(&entry, parameters, K::SOURCES, kernel.argument_bytes());
-    Program { entry, text, contracts: K::CONTRACTS, shared_bytes: kernel.shared_bytes() }
+    let text =
+        translation_unit(&entry, K::STARTS_EARLY, parameters, K::SOURCES, kernel.argument_bytes());
+    let shared_bytes = kernel.shared_bytes();
+    Program { entry, text, contracts: K::CONTRACTS, starts_early: K::STARTS_EARLY, shared_bytes }
 }
 
 /// This is not generic, so that it is compiled once for all types of kernel.
 fn translation_unit(
     entry: &str,
+    starts_early: bool,
     Parameters { declarations, checks }: Parameters,
     sources: &[Source],
     argument_bytes: usize,
@@ -121,9 +128,11 @@ fn translation_unit(
     let [headers, sources] = [HEADERS, sources].map(|files| -> String {
         files.iter().map(|Source { file, text }| format!("#line 1 \"{file}\"\n{text}\n")).collect()
     });
+    // Only some GPUs would show this mistake, and only now and then.
+    assert_eq!(sources.contains("wait_for_previous_kernel();"), starts_early, "{entry}");
     format!(
-        "#define KERNEL_NAME {entry}\n{headers}{declarations}{sources}#line 1 \"layouts\"\n\
-         {checks}CHECK_SIZE_OF(Arguments, {argument_bytes});\n"
+        "#define KERNEL_NAME {entry}\n#define STARTS_EARLY {starts_early}\n\
+         {headers}{declarations}{sources}#line 1 \"layouts\"\n{checks}CHECK_SIZE_OF(Arguments, {argument_bytes});\n"
     )
 }
 

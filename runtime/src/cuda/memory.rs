@@ -152,6 +152,11 @@ impl Memory {
         std::ptr::with_exposed_provenance_mut(self.address as usize)
     }
 
+    /// True if it has no bytes, so that no work can touch it.
+    pub fn is_empty(&self) -> bool {
+        self.address == DANGLING
+    }
+
     /// The stream that wrote last.
     pub fn writer(&self) -> Stream {
         let users = self.users.lock();
@@ -245,10 +250,6 @@ impl Memory {
     }
 
     fn list(&self, pending: &mut Vec<Use>, stream: &Stream, access: Access) {
-        // No work can touch an allocation of no bytes.
-        if self.address == DANGLING {
-            return;
-        }
         // An entry of this stream and access also covers the new work, unless its end is already
         // recorded. A write can reuse only a lone entry, since it must drop the others.
         let is_open = |earlier: &Use| {
@@ -306,7 +307,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if self.address != DANGLING {
+        if !self.is_empty() {
             // Memory that cannot be freed safely is leaked.
             let _ = self.free();
         }

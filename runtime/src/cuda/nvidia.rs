@@ -20,7 +20,7 @@ use super::driver::{
 };
 use super::tuning::IDLE_MEMORY_DIVISOR;
 use crate::{Error, ErrorKind, Result, ensure, error};
-use api::Handle;
+use api::{Handle, KernelLaunch, LaunchAttribute};
 use context::{Context, cu};
 use nvrtc::{Nvrtc, Target};
 use pool::Pool;
@@ -28,6 +28,8 @@ use system::System;
 pub use system::{count, properties};
 
 const OLDEST_ARCHITECTURE: u32 = 75;
+/// The first architecture whose code can wait for the kernel before it.
+const DEPENDENT_LAUNCH_ARCHITECTURE: u32 = 90;
 
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     Ok(Box::new(Nvidia::open(ordinal)?))
@@ -204,7 +206,9 @@ impl Driver for Nvidia {
         let function = self
             .find_function(module, program)
             .inspect_err(|_| drop(cu!(self.context, cuModuleUnload(module))))?;
-        Ok(FunctionHandle { module, function })
+        let (Target::Cubin(architecture) | Target::Ptx(architecture)) = self.target;
+        let starts_early = program.starts_early && architecture >= DEPENDENT_LAUNCH_ARCHITECTURE;
+        Ok(FunctionHandle { module, function, starts_early })
     }
 
     fn unload(&self, function: FunctionHandle) -> Result<()> {
@@ -215,21 +219,18 @@ impl Driver for Nvidia {
     unsafe fn launch(&self, stream: StreamHandle, launch: LaunchConfig) -> Result<()> {
         let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
         let mut parameters = [arguments.as_ptr().cast_mut().cast::<c_void>()];
+        let attribute = LaunchAttribute::flag(api::PROGRAMMATIC_SERIALIZATION);
+        let config = KernelLaunch {
+            grid: [blocks, 1, 1],
+            block: [threads, 1, 1],
+            shared_bytes,
+            stream: stream.0,
+            attributes: &attribute,
+            attribute_count: function.starts_early.into(),
+        };
         cu!(
             self.context,
-            cuLaunchKernel(
-                function.function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared_bytes,
-                stream.0,
-                parameters.as_mut_ptr(),
-                null_mut()
-            )
+            cuLaunchKernelEx(&config, function.function, parameters.as_mut_ptr(), null_mut())
         )
     }
 
@@ -265,7 +266,13 @@ mod tests {
         // The product is 1 - 2^-26, so a driver that fuses it with the sum does not give 0.
         let text = r#"extern "C" __global__ void add(float* x) { x[3] += x[0] * x[1] + x[2]; }"#;
         let (entry, text) = ("add".into(), text.into());
-        let function = gpu.load(&Program { entry, text, contracts: false, shared_bytes: 0 })?;
+        let function = gpu.load(&Program {
+            entry,
+            text,
+            contracts: false,
+            starts_early: false,
+            shared_bytes: 0,
+        })?;
         let (stream, pinned) = (gpu.create_stream()?, gpu.allocate_pinned(16)?);
         let values = std::ptr::with_exposed_provenance_mut::<[f32; 4]>(pinned as usize);
         let small = 2f32.powi(-13);

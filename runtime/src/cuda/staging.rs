@@ -6,7 +6,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::{Ordering::Acquire, fence};
 use std::sync::{LazyLock, OnceLock};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use warpmath_simt::{Grid, ThreadPool};
@@ -16,7 +18,7 @@ use super::gpu::Gpu;
 use super::memory::{Kind, Memory};
 use super::stream::{GpuEvent, Stream};
 use super::tuning::{
-    MAX_SLOTS, MAX_SMALL_SLOTS, MAX_STAGING_THREADS, SLOT_BYTES, SMALL_SLOT_BYTES,
+    MAX_POLLING, MAX_SLOTS, MAX_SMALL_SLOTS, MAX_STAGING_THREADS, SLOT_BYTES, SMALL_SLOT_BYTES,
 };
 use crate::raw::MemorySpace;
 use crate::{ElementType, Layout, RawView, RawViewMut, Result};
@@ -28,6 +30,9 @@ static THREADS: LazyLock<ThreadPool> = LazyLock::new(|| {
         std::thread::available_parallelism().map_or(1, usize::from).min(MAX_STAGING_THREADS);
     ThreadPool::with_threads(count).unwrap_or(ThreadPool::ambient())
 });
+
+/// Fills a slot until its value arrives. A value made of these bytes only takes longer to notice.
+const UNWRITTEN: u8 = 0xa7;
 
 /// The slots of one GPU.
 pub(super) struct StagingPools([SlotPool; 2]);
@@ -113,6 +118,26 @@ impl Slot {
         Ok(unsafe { std::slice::from_raw_parts_mut(start, len.min(self.size)) })
     }
 
+    /// Watches for a while, and returns true once each part of the first `element` is written. A
+    /// value shows here some microseconds before the driver learns that its kernel has ended.
+    fn poll(&self, element: ElementType) -> bool {
+        let (start, size) = (self.address as usize, element.real().size());
+        let has_changed = |offset: usize| {
+            let byte = std::ptr::with_exposed_provenance::<u8>(start + offset);
+            // SAFETY: the slot owns this memory. Only a GPU writes it now, a whole part at a time.
+            unsafe { byte.read_volatile() != UNWRITTEN }
+        };
+        let deadline = Instant::now() + MAX_POLLING;
+        while !(0..element.parts()).all(|part| (part * size..(part + 1) * size).any(has_changed)) {
+            if Instant::now() > deadline {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        fence(Acquire);
+        true
+    }
+
     /// Queues a copy that has this slot at one end.
     ///
     /// # Safety
@@ -174,7 +199,7 @@ impl Stream {
     }
 
     /// Waits for the one `element` that `compute` writes, whose bytes go to `value`. It is written
-    /// straight to a slot, which saves a copy.
+    /// straight to a slot, which saves a copy. It must be written once, after all other work.
     pub(crate) fn fetch(
         &self,
         routine: &str,
@@ -184,13 +209,16 @@ impl Stream {
     ) -> Result<()> {
         super::forbid_wait(routine)?;
         self.gpu().staging.0[0].with_slot(self, |slot| {
+            slot.bytes(value.len())?.fill(UNWRITTEN);
             let memory = Allocation(Memory::borrowed(self, Kind::Slot, slot.address));
             let space = MemorySpace::Cuda(&memory);
             // SAFETY: the slot is this call's, is mapped to the GPU, and has room for any element.
             let outcome = compute(unsafe {
                 RawViewMut::new(RawView::new(memory.start(), Layout::SCALAR, element, space))
             });
-            self.synchronize().and(outcome)?;
+            if !(outcome.is_ok() && self.spins() && slot.poll(element)) {
+                self.synchronize().and(outcome)?;
+            }
             value.copy_from_slice(slot.bytes(value.len())?);
             Ok(())
         })

@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Waiting;
+use super::allocation::Allocation;
 use super::capture::{Capture, forbid_wait, interrupt};
 use super::driver::{Driver, EventHandle, Properties, StreamHandle};
 use super::gpu::{DriverKind, Gpu};
@@ -91,6 +92,10 @@ impl Stream {
     #[inline]
     pub(super) fn id(&self) -> u64 {
         self.queue.id
+    }
+
+    pub(super) fn spins(&self) -> bool {
+        self.waiting == Waiting::Spin
     }
 
     pub(super) fn scratch(&self) -> &Mutex<Option<GridScratch>> {
@@ -265,7 +270,10 @@ fn uses<'a>(
 ) -> impl Iterator<Item = (&'a Arc<Memory>, Access)> + Clone {
     let reads = inputs.iter().map(|view| (view.allocation(), Access::Read));
     let writes = outputs.iter().map(|view| (view.view().allocation(), Access::Write));
-    reads.chain(writes).map(|(owner, access)| (&owner.expect("views were acquired").0, access))
+    let memory = |(owner, access): (Option<&'a Allocation>, _)| {
+        (&owner.expect("views were acquired").0, access)
+    };
+    reads.chain(writes).map(memory).filter(|(memory, _)| !memory.is_empty())
 }
 
 impl Drop for Queue {

@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "cuda-unversioned"), allow(dead_code))]
 
 use std::num::NonZero;
+use std::time::Duration;
 
 /// Bounds the GPU memory that the code of loaded kernels takes.
 pub(super) const MAX_LOADED_KERNELS: NonZero<usize> = NonZero::new(1024).unwrap();
@@ -45,3 +46,5 @@ pub(super) const SMALL_SLOT_BYTES: usize = 16 << 10;
 pub(super) const MAX_SMALL_SLOTS: usize = 256;
 /// This many threads fill the slots as fast as the bus drains them.
 pub(super) const MAX_STAGING_THREADS: usize = 12;
+/// The host watches this long for a reduction's value, and then waits for its stream.
+pub(super) const MAX_POLLING: Duration = Duration::from_micros(50);

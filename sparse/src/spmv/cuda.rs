@@ -63,13 +63,14 @@ pub(crate) unsafe fn run(
     let later = Operands { beta, ..operands };
     let (inputs, outputs) =
         ([&tables.view(), &values, job.x, scratch.wide_x], [&*job.y, scratch.pieces]);
+    let inputs = &inputs[..if operands.x == operands.wide_x { 3 } else { 4 }];
     let groups = job.width.div_ceil(spec.lanes * spec.width);
     macro_rules! launch {
         ($kernel:expr, $blocks:expr, $arguments:expr) => {{
             let (kernel, blocks, arguments) = ($kernel, $blocks * groups, $arguments);
             // SAFETY: the format refers only to its own tables and to the rows and columns of the
             // matrix.
-            unsafe { stream.launch(&kernel, blocks, &arguments, &inputs, &outputs) }
+            unsafe { stream.launch(&kernel, blocks, &arguments, inputs, &outputs) }
         }};
     }
     if layout.omits_empty_rows {
@@ -271,6 +272,7 @@ impl Kernel for SmallKernel {
     type Arguments = SmallArguments;
     const SOURCES: &[Source] =
         &[SCALAR, REDUCE, WIDE, OPERANDS, DIA, ROW_BLOCKS, source!("cuda/small.cu")];
+    const STARTS_EARLY: bool = true;
 
     fn name(&self) -> String {
         self.dia.spec.name("small")

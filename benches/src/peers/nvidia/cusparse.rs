@@ -1,4 +1,4 @@
-//! cuSPARSE's generic interface, after its preprocessing.
+//! cuSPARSE's generic interface, after its preprocessing, and its tridiagonal solver.
 
 mod descriptors;
 
@@ -7,8 +7,8 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use warpmath::{Device, Scalar};
 
-use self::descriptors::Sparse;
-use super::{Factor, data_type};
+use self::descriptors::{Sparse, context};
+use super::{Factor, data_type, symbol};
 use crate::Arena;
 use crate::contest::address;
 use crate::peers::foreign::{Library, Owned, call, check, function};
@@ -30,6 +30,30 @@ pub(crate) fn spmv<T: Scalar>(arena: &Arena, csr: Rc<PlainCsr<T>>, algorithm: i3
 pub(crate) fn sliced_spmv<T: Scalar>(arena: &Arena, sliced: &SlicedEll<T>) -> Result<Peer> {
     const SELL_ALG1: i32 = 5;
     vector_product::<T>(arena, Sparse::sliced(arena, sliced)?, SELL_ALG1)
+}
+
+/// The input holds the three diagonals, each of shape `[batch, n]`.
+pub(crate) fn gtsv<T: Scalar>(arena: &Arena, [batch, n]: [usize; 2]) -> Result<Peer> {
+    let (cusparse, name) = (super::open("cusparse")?, symbol::<T>("cusparse", "gtsv2StridedBatch"));
+    let (context, query) = (context(arena, cusparse)?, format!("{name}_bufferSizeExt"));
+    let (sample, step) = (arena.device.zeros::<T>([batch, n])?, batch * n * size_of::<T>());
+    let (any, n, batch, mut bytes) = (address(&sample), n as i32, batch as i32, 0usize);
+    // SAFETY: the signatures are those of cusparse.h, and the buffer has the size that it asked for.
+    unsafe {
+        call!(cusparse, query, context.get(), n, any, any, any, any, batch, n, &raw mut bytes);
+        let buffer = arena.device.zeros::<u8>(bytes.max(1))?;
+        let solve = function! {
+            cusparse, name, fn(usize, i32, usize, usize, usize, usize, i32, i32, usize) -> i32
+        };
+        Ok(Box::new(move |on| {
+            let [lower, diagonal, upper] = [0, 1, 2].map(|i| on.inputs[0] + i * step);
+            let buffer = address(&buffer);
+            check(
+                &name,
+                solve(context.get(), n, lower, diagonal, upper, on.output, batch, n, buffer),
+            )
+        }))
+    }
 }
 
 fn vector_product<T: Scalar>(arena: &Arena, product: Sparse, algorithm: i32) -> Result<Peer> {

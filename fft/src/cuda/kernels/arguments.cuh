@@ -12,6 +12,7 @@ struct Arguments {
     Value* weights;
     f64 weight_sign;  // -1 to conjugate the weights, and else 1.
     u64 items;        // The number of lines, or of planes.
+    u64 lookahead;    // A block prefetches the lines so many after its own, unless this is 0.
     Loop<3> axes[2];  // The axis of each step.
     StepArguments steps[2];
     TileTables tiles[2];

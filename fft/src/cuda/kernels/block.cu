@@ -45,6 +45,11 @@ INLINE void run_steps(const Arguments& args) {
     const auto output = [&](u32 line) {
         return args.line<LAST, TO>(args.to, first + line / COLUMNS, line % COLUMNS);
     };
+    if constexpr (!PLANE && UNIT_STRIDES[FROM]) {
+        const u64 later = first + args.lookahead + threadIdx.x;
+        if (args.lookahead > 0 && threadIdx.x < Tile<0>::LINES && later < args.items)
+            prefetch(args.line<0, FROM>(args.from, later, 0).start, Step<0>::INPUTS);
+    }
     if constexpr (LAST == 0) {
         run_step<0>(args, input, output);
     } else {
@@ -63,5 +68,6 @@ INLINE void run_steps(const Arguments& args) {
 }
 
 KERNEL(const Arguments args) {
+    wait_for_previous_kernel();
     run_steps<STEPS - 1>(args);
 }

@@ -241,5 +241,6 @@ INLINE void run_pass(const Arguments& args, const Lines& tile) {
 }
 
 KERNEL(const Arguments args) {
+    wait_for_previous_kernel();
     run_pass(args, PassTile{args.tiles[0]});
 }

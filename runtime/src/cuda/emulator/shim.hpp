@@ -42,6 +42,10 @@ MATH(floor)
 MATH(log)
 MATH(sqrt)
 
+inline int ilogb(double x) {
+    return __builtin_ilogb(x);
+}
+
 inline float fma(float a, float b, float c) {
     return __builtin_fmaf(a, b, c);
 }

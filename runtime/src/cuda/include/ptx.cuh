@@ -14,6 +14,8 @@ INLINE T* shared_memory() {
 // Reads a value that the kernel never writes and will not need again, sparing the caches.
 template <typename T>
 INLINE T load_once(const T* from) {
+    // The compiler could move a read of constant memory above `wait_for_previous_kernel`.
+    if constexpr (STARTS_EARLY) return *from;
     Bytes<sizeof(T)> value;
     auto& words = value.at;
     if constexpr (sizeof(T) == 2)
@@ -116,6 +118,26 @@ INLINE f32 widen(f16 narrow) {
 }
 
 #endif
+
+// Waits until the stream's earlier work has ended, and lets the next kernel start. Before sm_90 the
+// stream itself does the waiting.
+INLINE void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// Starts to bring `count` values of global memory into L2. It is only a hint, which sm_90 and later
+// take.
+template <typename T>
+INLINE void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] u32 count) {
+#if __CUDA_ARCH__ >= 900
+    const u64 start = (u64(from) + 15) & ~15ull, end = u64(from + count) & ~15ull;
+    if (start < end)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start),
+                     "r"(u32(end - start)));
+#endif
+}
 
 // The largest value of the warp, in every lane.
 INLINE u32 warp_max(u32 value) {

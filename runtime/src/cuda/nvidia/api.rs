@@ -44,6 +44,31 @@ pub(super) struct KernelNode {
     pub unused: [Handle; 2],
 }
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct KernelLaunch {
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub stream: Handle,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: c_uint,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+pub(super) struct LaunchAttribute {
+    id: c_uint,
+    /// A union, whose flags are its first four bytes.
+    value: [u64; 8],
+}
+
+impl LaunchAttribute {
+    pub(super) fn flag(id: c_uint) -> Self {
+        Self { id, value: [1, 0, 0, 0, 0, 0, 0, 0] }
+    }
+}
+
 /// Declares constants, each with its path in cudarc's bindings, which a test compares it with.
 macro_rules! constants {
     ($($name:ident = $value:literal as $($binding:ident)::+;)*) => {
@@ -73,6 +98,8 @@ constants! {
     POOLS_SUPPORTED = 115 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
     DYNAMIC_SHARED_LIMIT = 8
         as CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    PROGRAMMATIC_SERIALIZATION = 6
+        as CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
 
     STREAM_NON_BLOCKING = 1 as CUstream_flags::CU_STREAM_NON_BLOCKING;
     EVENT_BLOCKING_SYNC = 1 as CUevent_flags::CU_EVENT_BLOCKING_SYNC;
@@ -136,6 +163,8 @@ macro_rules! functions {
                 $(assert_eq!(size($argument), size_of::<$type>(), stringify!($name, $argument));)*
             })*
             assert_eq!(size_of::<PoolProperties>(), size_of::<cudarc::driver::sys::CUmemPoolProps>());
+            assert_eq!(size_of::<KernelLaunch>(), size_of::<cudarc::driver::sys::CUlaunchConfig>());
+            assert_eq!(size_of::<LaunchAttribute>(), size_of::<cudarc::driver::sys::CUlaunchAttribute>());
             assert_eq!(size_of::<KernelNode>(), size_of::<cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS>());
         }
     };
@@ -187,12 +216,9 @@ functions! {
     fn cuModuleUnload(module: Handle);
     fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int);
-    fn cuLaunchKernel(
+    fn cuLaunchKernelEx(
+        config: *const KernelLaunch,
         function: Handle,
-        grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
-        block_x: c_uint, block_y: c_uint, block_z: c_uint,
-        shared_bytes: c_uint,
-        stream: Handle,
         parameters: *mut *mut c_void,
         extra: *mut *mut c_void
     );

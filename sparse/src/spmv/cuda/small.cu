@@ -67,6 +67,12 @@ INLINE void multiply_row_block(const Arguments& args, const RowBlock row_block) 
     const u32 begin = exists && row > 0 ? args.row_ends[at - 1] : 0;
     const u32 end = exists ? args.row_ends[at] : 0, number = exists ? args.csr_rows[at] : 0;
 
+    // No kernel writes the tables, so they can be on their way while the last one ends.
+    if (threadIdx.x == 0) {
+        prefetch(args.columns + row_block.first_column, row_block.entries);
+        prefetch(operands.values + row_block.first_slot, row_block.entries);
+    }
+    wait_for_previous_kernel();
     Scalar* const products = shared_memory<Scalar>();
     multiply_entries(args, row_block, products);
     __syncthreads();
@@ -89,8 +95,10 @@ INLINE void multiply_row_block(const Arguments& args, const RowBlock row_block) 
 
 KERNEL(const Arguments args) {
     const u32 band_blocks = HAS_BANDS ? ceil_div(args.band_count * BAND_ROWS, THREADS) : 0;
-    if (HAS_BANDS && blockIdx.x < band_blocks)
+    if (HAS_BANDS && blockIdx.x < band_blocks) {
+        wait_for_previous_kernel();
         return multiply_bands(args.operands, args.bands, args.band_count, args.diagonals);
+    }
     multiply_row_block(args, args.row_blocks[blockIdx.x - band_blocks]);
 
     bool& verdict = *reinterpret_cast<bool*>(shared_memory<Scalar>() + ROW_BLOCK_ENTRIES);

@@ -57,3 +57,36 @@ pub(crate) fn geqrf<T: Scalar>(vendor: Vendor, arena: &Arena, squares: Squares) 
         })
     }
 }
+
+/// The input holds the three diagonals, each of shape `[batch, n]`. LAPACK overwrites them, unless
+/// each call first `copies` its own to the cache.
+pub(crate) fn gtsv<T: Scalar>(
+    vendor: Vendor,
+    arena: &Arena,
+    [batch, n]: [usize; 2],
+    copies: bool,
+) -> Result<Peer> {
+    let (each, name) = (Loop::open(vendor, arena, batch)?, format!("{}gtsv_", letter::<T>()));
+    let (bytes, order) = (n * size_of::<T>(), n as i32);
+    // SAFETY: this is LAPACK's signature. Each item has its own diagonals and right-hand side, and
+    // the workspace has room for three diagonals.
+    unsafe {
+        let gtsv = function!(
+            each.library,
+            name,
+            fn(&i32, &i32, usize, usize, usize, usize, &i32, &mut i32)
+        );
+        each.with_workspace(3 * bytes, move |on, work, index| {
+            let [lower, diagonal, upper] = [0, 1, 2].map(|i| {
+                let (own, copy) = (on.inputs[0] + (i * batch + index) * bytes, work + i * bytes);
+                if !copies {
+                    return own;
+                }
+                std::ptr::copy_nonoverlapping(own as *const u8, copy as *mut u8, bytes);
+                copy
+            });
+            let b = on.output + index * bytes;
+            gtsv(&order, &1, lower + size_of::<T>(), diagonal, upper, b, &order, &mut 0);
+        })
+    }
+}

@@ -15,6 +15,18 @@ use crate::peers::{Block, Order, PlainCsr, SlicedEll};
 const INDEX_32: i32 = 2;
 const ZERO_BASED: i32 = 0;
 
+/// A handle that works on the arena's stream.
+pub(super) fn context(arena: &Arena, cusparse: Library) -> Result<Owned> {
+    let mut context = 0usize;
+    // SAFETY: the signatures are those of cusparse.h, and the stream is the arena's.
+    unsafe {
+        call!(cusparse, "cusparseCreate", &raw mut context);
+        let context = Owned::destroyed_by(context, cusparse, "cusparseDestroy")?;
+        call!(cusparse, "cusparseSetStream", context.get(), arena.cuda_stream().unwrap_or(0));
+        Ok(context)
+    }
+}
+
 /// A matrix and the context that it is used in. The handles are dropped before the arrays.
 pub(super) struct Sparse {
     pub cusparse: Library,
@@ -69,14 +81,7 @@ impl Sparse {
         a: Owned,
         arrays: Box<dyn Any>,
     ) -> Result<Self> {
-        let mut context = 0usize;
-        // SAFETY: the signatures are those of cusparse.h, and the stream is the arena's.
-        unsafe {
-            call!(cusparse, "cusparseCreate", &raw mut context);
-            let context = Owned::destroyed_by(context, cusparse, "cusparseDestroy")?;
-            call!(cusparse, "cusparseSetStream", context.get(), arena.cuda_stream().unwrap_or(0));
-            Ok(Self { cusparse, shape, a, context, _arrays: arrays })
-        }
+        Ok(Self { cusparse, shape, a, context: context(arena, cusparse)?, _arrays: arrays })
     }
 
     /// The context and the matrix.

@@ -1,0 +1,23 @@
+//! Batched linear systems on CPUs and NVIDIA GPUs, under the names of NumPy and SciPy.
+//!
+//! ```
+//! use warpmath_linalg::device::{AnyDevice, Device};
+//!
+//! let dev = AnyDevice::auto()?;
+//! let (off, diagonal) = (dev.full(3, 1.0)?, dev.full(3, 2.0)?);
+//! let b = dev.upload(&[3.0, 4.0, 3.0])?;
+//! let x = warpmath_linalg::solve_tridiagonal(&dev, 0, &off, &diagonal, &off, &b)?;
+//! assert!(x.to_vec()?.iter().all(|x: &f64| (x - 1.0).abs() < 1e-15));
+//! # Ok::<(), warpmath_linalg::device::Error>(())
+//! ```
+//!
+//! The routines whose names begin with `solve` wait, and return a new array or an error. Those with
+//! LAPACK's names work in place, do not wait, and give a status for each system.
+
+mod scalar;
+mod status;
+mod tridiagonal;
+
+pub use tridiagonal::{gtsv, gtsv_periodic, solve_periodic_tridiagonal, solve_tridiagonal};
+pub use warpmath_blas::{det, inv, lstsq, slogdet, solve};
+pub use warpmath_device as device;

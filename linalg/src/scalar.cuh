@@ -1,0 +1,39 @@
+// Arithmetic on one Scalar that neither overflows nor underflows on the way, as in scalar.rs.
+
+INLINE Scalar not_a_number() {
+    return scalar(bit_cast<f32>(0x7fc00000), bit_cast<f32>(0x7fc00000));
+}
+
+// The larger of |re| and |im|, or NaN if either is NaN.
+INLINE Real size_of(Scalar value) {
+    const Real re = fabs(real_part(value)), im = fabs(imaginary_part(value));
+    return IS_COMPLEX && (im > re || im != im) ? im : re;
+}
+
+// 1 / value. The square of a complex value must be in range.
+INLINE Scalar reciprocal(Scalar value) {
+    return IS_COMPLEX ? conjugate(value) * (1 / norm_sqr(value)) : scalar(1 / real_part(value));
+}
+
+// a / b, even if the square of a complex b is out of range.
+INLINE Scalar divide(Scalar a, Scalar b) {
+    if (!IS_COMPLEX) return scalar(real_part(a) / real_part(b));
+    const auto shrunk = [size = size_of(b)](Scalar value) {
+        return scalar(real_part(value) / size, imaginary_part(value) / size);
+    };
+    return shrunk(a) * reciprocal(shrunk(b));
+}
+
+// Multiplies by a power of two, which may be too large or too small to be a number itself.
+struct Scale {
+    Real halves[2];
+
+    // The scale that brings a finite `size` to between 1 and 2. It is 1 for zero.
+    static INLINE Scale normalizing(Real size) {
+        const int exponent = size > 0 ? -ilogb(f64(size)) : 0;
+        const auto power_of_two = [](i64 half) { return Real(bit_cast<f64>((half + 1023) << 52)); };
+        return {{power_of_two(exponent / 2), power_of_two(exponent - exponent / 2)}};
+    }
+
+    INLINE Scalar times(Scalar value) const { return value * halves[0] * halves[1]; }
+};
