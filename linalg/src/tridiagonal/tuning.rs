@@ -9,11 +9,13 @@ use crate::scalar::epsilon;
 pub(super) struct Limits {
     /// A pivot from `1 / range` to `range` has a reciprocal, with room to spare.
     pub range: f64,
-    /// A pivot has cancelled if it is below this share of the terms that it was made of.
-    pub cancellation: f64,
-    /// After such a pivot, the matrix is singular if its inverse, with its rows scaled to 1, can
-    /// magnify a vector by so much.
+    /// A pivot counts as lost if the bound on its relative error is so many rounding errors. The
+    /// matrix is then singular if its inverse, with its rows scaled to 1, can magnify a vector as much.
     pub singular_growth: f64,
+    /// An eliminated right-hand side up to this size is safe from overflow. After a larger one, partial
+    /// pivoting starts again with `b` times `shrink`.
+    pub largest_b: f64,
+    pub shrink: f64,
     /// A periodic system's corners reach the other rows ever more weakly. Below this they are
     /// dropped, before they become subnormal numbers, which are slow.
     pub negligible: f64,
@@ -22,11 +24,13 @@ pub(super) struct Limits {
 impl Limits {
     pub fn of(element: ElementType) -> Self {
         let (epsilon, is_double) = (epsilon(element), element.real() == ElementType::F64);
-        // A complex pivot is squared.
-        let exponent = if is_double { 900 } else { 100 } / element.parts() as u64;
+        let (exponent, headroom) = if is_double { (900, 124) } else { (100, 28) };
+        let power_of_two = |exponent: u64| f64::from_bits((1023 + exponent) << 52);
         Self {
-            range: f64::from_bits((1023 + exponent) << 52),
-            cancellation: epsilon.sqrt(),
+            // A complex pivot is squared.
+            range: power_of_two(exponent / element.parts() as u64),
+            largest_b: power_of_two(exponent),
+            shrink: power_of_two(headroom).recip(),
             singular_growth: 1.0 / (8.0 * epsilon),
             negligible: epsilon * epsilon,
         }

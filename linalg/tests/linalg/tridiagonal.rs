@@ -364,6 +364,81 @@ fn a_singular_system_is_reported_and_spares_its_neighbours() -> Result<()> {
     Ok(())
 }
 
+/// Each row sums to exactly zero, and `flows` gives its two neighbours' entries.
+fn check_conserving<T: Number + Scalar>(
+    dev: &AnyDevice,
+    [count, n]: [usize; 2],
+    is_periodic: bool,
+    flows: impl Fn(usize) -> [f64; 2],
+) -> Result<()> {
+    let mut problem = Problem::<T>::new(0, &[count, n], 1, is_periodic, &[Kind::Dominant]);
+    for (system, i) in (0..count).flat_map(|system| (0..n).map(move |i| (system, i))) {
+        let [lower, upper] = flows(i);
+        let kept = |flow: f64, is_inside: bool| if is_periodic || is_inside { flow } else { 0.0 };
+        let row = [-lower, kept(lower, i > 0) + kept(upper, i + 1 < n), -upper];
+        problem
+            .arrays
+            .iter_mut()
+            .zip(row)
+            .for_each(|(array, entry)| array[[system, i]] = T::real(entry));
+    }
+    let case = (n, is_periodic, flows(1), type_name::<T>(), dev.info().name);
+    assert_eq!(problem.solve_dense(dev)?.1, vec![1; count], "{case:?}");
+    Ok(())
+}
+
+#[test]
+fn the_errors_of_earlier_rows_do_not_hide_a_zero_pivot() -> Result<()> {
+    let random = &mut seeded(9);
+    for dev in devices() {
+        let is_emulated = Target::of(&dev) == Target::Emulator;
+        let lens: &[usize] = if is_emulated { &[4, 30] } else { &[4, 30, 100, 300, 3000, 9001] };
+        for (&n, is_periodic) in lens.iter().flat_map(|n| [(n, false), (n, true)]) {
+            for count in [1, 3] {
+                for convection in [[3.0, 1.0], [1.0, 3.0], [11.0, 10.0]] {
+                    check_conserving::<f64>(&dev, [count, n], is_periodic, |_| convection)?;
+                    check_conserving::<f32>(&dev, [count, n], is_periodic, |_| convection)?;
+                }
+                for _ in 0..20 {
+                    let links =
+                        Vec::from_iter((0..n).map(|_| 1e6f64.powf(random.random()).round()));
+                    let flows = |i: usize| [links[(i + n - 1) % n], links[i]];
+                    check_conserving::<f32>(&dev, [count, n], is_periodic, flows)?;
+                    check_conserving::<f64>(&dev, [count, n], is_periodic, |i| {
+                        flows(i).map(|flow| flow * flow)
+                    })?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_huge_or_tiny_right_hand_side_keeps_its_digits() -> Result<()> {
+    for (dev, count) in devices().iter().flat_map(|dev| [(dev, 1), (dev, 9)]) {
+        let (huge, tiny) = (2f64.powi(1023) * 1.75, 2f64.powi(-1000) * 2f64.powi(-74));
+        let small = 2f64.powi(-850);
+        for ([lower, diagonal, upper], b, expected) in [
+            ([-1.0, 4.0, 1.0], huge, [huge / 17.0 * 3.0, huge / 17.0 * 5.0]),
+            ([-1.0, 1.0, 1.0], huge, [0.0, huge]),
+            ([small, 4.0 * small, small], 7.0 * tiny, [7.0 * tiny / small / 5.0; 2]),
+        ] {
+            let [lower, diagonal, upper] =
+                [lower, diagonal, upper].map(|entry| dev.full(1, entry).unwrap());
+            let x =
+                solve_tridiagonal(dev, 1, &lower, &diagonal, &upper, &dev.full([count, 2], b)?)?
+                    .to_vec()?;
+            let is_close = |(x, y): (&f64, &f64)| (x - y).abs() <= 4.0 * f64::EPSILON * expected[1];
+            assert!(
+                x.iter().zip(expected.iter().cycle()).all(is_close),
+                "{x:?} is not {expected:?}"
+            );
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn an_ill_conditioned_poisson_problem_is_solved() -> Result<()> {
     for dev in hardware() {

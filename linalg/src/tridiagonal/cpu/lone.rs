@@ -1,5 +1,5 @@
 //! The Thomas algorithm without SIMD, for a batch that would leave most lanes empty. It has the
-//! checks of `thomas.rs`, and takes no periodic systems.
+//! checks of `sweep.rs`, and takes no periodic systems.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -8,6 +8,7 @@ use warpmath_runtime::widen;
 use warpmath_simt::{Grid, ThreadPool};
 
 use super::Arrays;
+use crate::scalar::is_complex;
 use crate::tridiagonal::systems::{B, DIAGONAL, LOWER, Status, Systems, UPPER, X};
 use crate::tridiagonal::tuning::{CYCLES_PER_ROW, Limits, MAX_GROWTH};
 
@@ -21,6 +22,8 @@ pub(super) fn solve<T: Scalar>(
     let grid = Grid::new(systems.batch.count(), n.saturating_mul(CYCLES_PER_ROW));
     let grid = grid.with_shared(n.saturating_mul(size_of::<[T; 2]>()));
     let norm = |value: T| widen(value).l1_norm();
+    let modulus =
+        |value: T| if is_complex::<T>() { widen(value).norm_sqr().sqrt() } else { norm(value) };
     let has_pending = AtomicBool::new(false);
     pool.launch_scalar(grid, &|blocks, shared| {
         let rows = &mut shared.values::<[T; 2]>()[..n];
@@ -31,20 +34,22 @@ pub(super) fn solve<T: Scalar>(
                     offsets[operand] + row as isize * systems.rows.strides[operand],
                 )
             };
-            let ([mut upper, mut b], mut is_stable) = ([T::zero(); 2], true);
+            let ([mut upper, mut b], mut error, mut is_stable) = ([T::zero(); 2], 0.0, true);
             for (i, row) in rows.iter_mut().enumerate() {
                 // SAFETY: the row exists in each input.
                 let read = |operand| unsafe { *at(operand, i) };
                 let (lower, diagonal) =
                     (if i > 0 { read(LOWER) } else { T::zero() }, read(DIAGONAL));
                 let (term, size) = (lower * upper, norm(diagonal));
-                let pivot = diagonal - term;
-                is_stable &= (norm(term) < MAX_GROWTH * size)
-                    & (size * limits.cancellation + limits.range.recip() < norm(pivot))
-                    & (norm(pivot) < limits.range);
+                let (pivot, own_b) = (diagonal - term, read(B));
                 let inverse = T::one() / pivot;
+                error = 1.0 + modulus(term * inverse) * (2.0 + error);
                 upper = if i + 1 < n { read(UPPER) * inverse } else { T::zero() };
-                b = (read(B) - lower * b) * inverse;
+                b = own_b * inverse - lower * inverse * b;
+                is_stable &= (norm(term) < MAX_GROWTH * size)
+                    & (error < limits.singular_growth)
+                    & (limits.range.recip()..limits.range).contains(&norm(pivot))
+                    & (norm(b) < limits.largest_b);
                 *row = [upper, b];
             }
             if !is_stable {

@@ -2,8 +2,8 @@
 //!
 //! A periodic system is taken in the order 0, n - 1, 1, n - 2 and so on, which makes it a band with
 //! two diagonals on each side. As in LINPACK's condition estimate, a probe of ±1, with the signs
-//! that make it grow, is solved beside `b`. The matrix is singular if a pivot has cancelled and the
-//! probe grows too much. The probe alone would also refuse a matrix whose columns differ in scale.
+//! that make it grow, is solved beside `b`. The matrix is singular if a pivot is within its running
+//! error bound and the probe grows too much. The probe alone would also refuse a matrix whose columns differ in scale.
 
 use warpmath_device::{Result, Scalar};
 use warpmath_runtime::widen;
@@ -25,7 +25,7 @@ pub(super) fn solve<T: Scalar>(pool: &ThreadPool, systems: &Systems, arrays: Arr
     Ok(pool.launch_scalar(grid, &|blocks, shared| {
         let factors = if n == 0 { &mut [] } else { &mut shared.values::<T>()[..values] };
         for offsets in systems.batch.iterations(blocks) {
-            let system = System { systems, arrays, offsets, limits };
+            let system = System { systems, arrays, offsets, limits, shrink: 1.0 };
             // SAFETY: no other block has this system, and the Thomas algorithm has given it a status.
             unsafe {
                 if n == 0 || *arrays.at::<u32>(STATUS, offsets[STATUS]) == Status::Pending as u32 {
@@ -45,30 +45,35 @@ struct System<'a> {
     arrays: Arrays,
     offsets: [isize; OPERANDS],
     limits: Limits,
+    /// The power of two that `b` is multiplied by.
+    shrink: f64,
 }
 
 /// The entries of a row in the `WIDTH` columns from the current one on.
 #[derive(Clone, Copy)]
 struct Row<T, const WIDTH: usize> {
     entries: [T; WIDTH],
-    /// The sum of the sizes of the terms that made each entry.
-    sizes: [f64; WIDTH],
+    /// A bound on the error of each entry, in rounding errors.
+    errors: [f64; WIDTH],
     b: T,
     probe: T,
 }
 
 impl<T: Scalar, const WIDTH: usize> Row<T, WIDTH> {
     fn zero() -> Self {
-        Self { entries: [T::zero(); WIDTH], sizes: [0.0; WIDTH], b: T::zero(), probe: T::zero() }
+        Self { entries: [T::zero(); WIDTH], errors: [0.0; WIDTH], b: T::zero(), probe: T::zero() }
     }
 
     /// Eliminates the first entry, and moves on to the next column.
     fn minus_multiple_of(&self, pivot: &Self) -> Self {
         let (factor, mut row) = (divide(self.entries[0], pivot.entries[0]), Self::zero());
+        let factor_error =
+            (self.errors[0] + size(factor) * pivot.errors[0]) / size(pivot.entries[0]);
         for i in 1..WIDTH {
-            let term = factor * pivot.entries[i];
-            (row.entries[i - 1], row.sizes[i - 1]) =
-                (self.entries[i] - term, self.sizes[i] + size(term));
+            row.entries[i - 1] = self.entries[i] - factor * pivot.entries[i];
+            row.errors[i - 1] = self.errors[i]
+                + size(factor) * pivot.errors[i]
+                + factor_error * size(pivot.entries[i]);
         }
         Self { b: self.b - factor * pivot.b, probe: self.probe - factor * pivot.probe, ..row }
     }
@@ -126,16 +131,16 @@ impl System<'_> {
             for (index, entry) in terms {
                 let (at, entry) = (self.position(index) - column, scale.times(entry));
                 row.entries[at] += entry;
-                row.sizes[at] += size(entry);
+                row.errors[at] += size(entry);
             }
-            Row { b: scale.times(read(B)), ..row }
+            Row { b: scale.times(read(B) * real(self.shrink)), ..row }
         })
     }
 
     /// Makes `factors` the rows of U, each followed by its `b` and its probe. Returns true if a pivot
-    /// has cancelled, or else the status of a system that has no solution.
+    /// is lost, or else the status of a system that has no solution.
     fn eliminate<T: Scalar, const WIDTH: usize>(&self, factors: &mut [T]) -> Result<bool, Status> {
-        let (mut window, below, mut has_cancelled) =
+        let (mut window, below, mut has_lost_pivot) =
             ([Row::<T, WIDTH>::zero(); 3], WIDTH / 2, false);
         for (position, row) in window[..below].iter_mut().enumerate() {
             *row = self.row(position, 0).ok_or(Status::Solved)?;
@@ -151,7 +156,9 @@ impl System<'_> {
             if pivot.entries[0].is_zero() {
                 return Err(Status::Singular);
             }
-            has_cancelled |= size(pivot.entries[0]) <= self.limits.cancellation * pivot.sizes[0];
+            // The bound may have overflowed to NaN.
+            let is_known = pivot.errors[0] < self.limits.singular_growth * size(pivot.entries[0]);
+            has_lost_pivot |= !is_known;
             pivot.probe += real(1f64.copysign(widen(pivot.probe).re));
             for other in 1..=below {
                 window[other - 1] = window[other].minus_multiple_of(&pivot);
@@ -159,7 +166,7 @@ impl System<'_> {
             factor[..WIDTH].copy_from_slice(&pivot.entries);
             factor[WIDTH..].copy_from_slice(&[pivot.b, pivot.probe]);
         }
-        Ok(has_cancelled)
+        Ok(has_lost_pivot)
     }
 
     /// Solves U for the right-hand side in entry `side` of each row, and passes on each unknown.
@@ -180,11 +187,20 @@ impl System<'_> {
     /// # Safety
     /// Only this thread may work on the system.
     unsafe fn solve<T: Scalar, const WIDTH: usize>(&self, factors: &mut [T]) -> Status {
+        let outcome = self.eliminate::<T, WIDTH>(factors);
+        let is_safe = |row: &[T]| size(row[WIDTH]) < self.limits.largest_b;
+        if outcome.is_ok() && self.shrink == 1.0 && !factors.chunks_exact(WIDTH + 2).all(is_safe) {
+            // SAFETY: it is the same system.
+            return unsafe {
+                Self { shrink: self.limits.shrink, ..*self }.solve::<T, WIDTH>(factors)
+            };
+        }
+        let growth = real::<T>(self.shrink.recip());
         // SAFETY: the unknown exists, and the caller vouches for the system.
-        let write = |position, x| unsafe { *self.at::<T>(X, self.index(position)) = x };
-        let outcome = self.eliminate::<T, WIDTH>(factors).and_then(|has_cancelled| {
+        let write = |position, x: T| unsafe { *self.at::<T>(X, self.index(position)) = x * growth };
+        let outcome = outcome.and_then(|has_lost_pivot| {
             let mut is_regular = true;
-            if has_cancelled {
+            if has_lost_pivot {
                 let check = |_, x| is_regular &= size(x) < self.limits.singular_growth;
                 Self::substitute::<T, WIDTH>(factors, WIDTH + 1, check);
             }

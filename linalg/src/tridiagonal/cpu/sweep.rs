@@ -3,6 +3,9 @@
 //! Elimination turns each row into `x[i] + upper x[i + 1] + corner x[n - 1] = b`, where only a
 //! periodic system has a `corner`. It is stable if no diagonal entry loses much more than its own size
 //! (Higham, 2002, section 9.6). A periodic system must also stay diagonally dominant.
+//!
+//! A running error bound finds the pivots that are lost to rounding. Comparing a pivot with its own row
+//! would not do, since the errors of earlier rows can lift a zero far above that.
 
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, Warp};
@@ -24,6 +27,9 @@ pub(super) struct Sweep<T: Float, W: Warp, const COMPLEX: bool> {
     pub row: Row<Split<T, W, COMPLEX>>,
     /// For a periodic system: the first row, with the later unknowns eliminated up to `row`.
     first: Row<Split<T, W, COMPLEX>>,
+    /// Bounds on the errors of `row` and of `first`, in rounding errors. That of `row` is the relative
+    /// error of its pivot, or in a periodic system the error of the whole row.
+    errors: [Lanes<T, W>; 2],
     /// A bit for each lane that has been stable so far.
     pub stable: u32,
 }
@@ -39,13 +45,19 @@ fn modulus<T: Float, W: Warp, const COMPLEX: bool>(value: Split<T, W, COMPLEX>) 
 }
 
 impl Limits {
-    /// The lanes in which `pivot` is in range, and has not cancelled from terms of this `size`.
+    /// The lanes in which a pivot with this `error` is in range and not lost, and `b` is safe.
     #[inline(always)]
-    fn accept<T: Float, W: Warp>(&self, pivot: Lanes<T, W>, size: Lanes<T, W>) -> u32 {
-        let warp = pivot.warp();
-        let least =
-            size.mul_add(constant(warp, self.cancellation), constant(warp, 1.0 / self.range));
-        least.below(pivot).votes() & pivot.below(constant(warp, self.range)).votes()
+    fn accept<T: Float, W: Warp, const COMPLEX: bool>(
+        &self,
+        pivot: Split<T, W, COMPLEX>,
+        error: Lanes<T, W>,
+        b: Split<T, W, COMPLEX>,
+    ) -> u32 {
+        let (warp, pivot) = (error.warp(), pivot.l1_norm());
+        constant(warp, 1.0 / self.range).below(pivot).votes()
+            & pivot.below(constant(warp, self.range)).votes()
+            & error.below(constant(warp, self.singular_growth)).votes()
+            & b.l1_norm().below(constant(warp, self.largest_b)).votes()
     }
 
     #[inline(always)]
@@ -65,7 +77,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweep<T, W, COMPLEX> {
     pub fn new(warp: W) -> Self {
         let (zero, minus_one) = (Split::real(Lanes::zero(warp)), Split::real(constant(warp, -1.0)));
         let row = Row { upper: zero, b: zero, corner: minus_one };
-        Self { row, first: Row { upper: minus_one, b: zero, corner: zero }, stable: u32::MAX }
+        let first = Row { upper: minus_one, b: zero, corner: zero };
+        Self { row, first, errors: [zero.re; 2], stable: u32::MAX }
     }
 
     #[inline(always)]
@@ -75,15 +88,22 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweep<T, W, COMPLEX> {
         is_periodic: bool,
         [lower, diagonal, upper, b]: [Split<T, W, COMPLEX>; 4],
     ) {
-        let (warp, Self { row, first, stable }) = (b.re.warp(), self);
-        let pivot = (-lower).mul_add(row.upper, diagonal);
-        let (inverse, size) = (pivot.unscaled_reciprocal(), diagonal.l1_norm());
-        *stable &= limits.accept(pivot.l1_norm(), size)
-            & (lower * row.upper).l1_norm().below(size * constant(warp, MAX_GROWTH)).votes();
-        (row.upper, row.b) = (upper * inverse, (-lower).mul_add(row.b, b) * inverse);
+        let (warp, Self { row, first, errors: [error, first_error], stable }) = (b.re.warp(), self);
+        let (term, pivot) = (lower * row.upper, (-lower).mul_add(row.upper, diagonal));
+        let (inverse, one) = (pivot.unscaled_reciprocal(), constant(warp, 1.0));
+        // Dividing the row first keeps the products with `b` from underflow.
+        let multiplier = -(lower * inverse);
+        (row.upper, row.b) = (upper * inverse, multiplier.mul_add(row.b, b * inverse));
+        *error = match is_periodic {
+            true => modulus(multiplier).mul_add(*error, (diagonal * inverse).l1_norm()),
+            false => modulus(term * inverse).mul_add(*error + one + one, one),
+        };
+        *stable &= limits.accept(pivot, *error, row.b)
+            & term.l1_norm().below(diagonal.l1_norm() * constant(warp, MAX_GROWTH)).votes();
         if is_periodic {
-            row.corner = limits.flushed(-(lower * inverse) * row.corner);
+            row.corner = limits.flushed(multiplier * row.corner);
             let factor = -first.upper;
+            *first_error = factor.l1_norm().mul_add(*error, *first_error);
             *first = Row {
                 upper: limits.flushed(factor * row.upper),
                 b: factor.mul_add(row.b, first.b),
@@ -104,12 +124,17 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Sweep<T, W, COMPLEX> {
         limits: &Limits,
         [lower, diagonal, upper, b]: [Split<T, W, COMPLEX>; 4],
     ) -> Split<T, W, COMPLEX> {
-        let Self { row, first, .. } = *self;
+        let Self { row, first, errors: [error, first_error], .. } = *self;
         let pivot =
             diagonal - lower * (row.upper + row.corner) - upper * (first.upper + first.corner);
-        let size = lower.l1_norm() + diagonal.l1_norm() + upper.l1_norm();
-        self.stable &= limits.accept(pivot.l1_norm(), size);
-        (b - lower * row.b - upper * first.b) * pivot.unscaled_reciprocal()
+        let inverse = pivot.unscaled_reciprocal();
+        let (lower, upper) = (lower * inverse, upper * inverse);
+        let error = lower.l1_norm() * error
+            + upper.l1_norm() * first_error
+            + (diagonal * inverse).l1_norm();
+        let last = b * inverse - lower * row.b - upper * first.b;
+        self.stable &= limits.accept(pivot, error, last);
+        last
     }
 }
 

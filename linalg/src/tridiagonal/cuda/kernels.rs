@@ -80,7 +80,7 @@ impl Specialization {
     }
 
     fn parameters(self) -> Parameters {
-        let Limits { range, cancellation, singular_growth, .. } = Limits::of(self.element);
+        let Limits { range, singular_growth, largest_b, shrink, .. } = Limits::of(self.element);
         let operands = [
             ("X", X),
             ("LOWER", LOWER),
@@ -94,7 +94,7 @@ impl Specialization {
             .int("DEPTH", self.depth)
             .scalar(self.element)
             .enumeration::<Status>()
-            .floats("LIMITS", &[range, cancellation, singular_growth])
+            .floats("LIMITS", &[range, singular_growth, largest_b, shrink])
     }
 }
 
@@ -181,10 +181,10 @@ impl Kernel for PartitionKernel {
         RESIDENT_THREADS / self.threads
     }
 
-    /// A thread has two rows or its padded run, and a flag.
+    /// A thread has two rows with their errors or its padded run, and a flag.
     fn shared_bytes(&self) -> usize {
-        const { assert!(MAX_THREAD_ROWS < 9) };
-        self.threads * (9 * self.spec.element.size() + 1)
+        const { assert!(MAX_THREAD_ROWS < 10) };
+        self.threads * (10 * self.spec.element.size() + 1)
     }
 }
 

@@ -6,9 +6,9 @@
 // than a team's rows is cut into chunks: one launch REDUCEs each to two rows, another solves those,
 // and a third SUBSTITUTEs.
 //
-// No row grows while each pivot dominates its own row. A pivot that does not, or that has
-// cancelled, makes the first row's diagonal NaN. That reaches the root, which leaves the system
-// PENDING.
+// No row grows while each pivot dominates its own row. A pivot that does not, or that is within the
+// row's running error bound, makes the first row's diagonal NaN. That reaches the root, which
+// leaves the system PENDING.
 //
 // Parameters: the STAGE; TEAM; the most ROWS of a thread; whether neighbouring threads have
 // neighbouring systems (ACROSS); whether rows are divided by their diagonal first (NORMALIZES);
@@ -30,6 +30,8 @@ struct Arguments {
 struct Row {
     // The entries in the order of the operands LOWER, DIAGONAL, UPPER and B.
     Scalar lower, diagonal, upper, b;
+    // A bound on the error of the row, in rounding errors.
+    Real error = 1;
 
     INLINE Scalar& operator[](int i) {
         return i == 0 ? lower : i == 1 ? diagonal : i == 2 ? upper : b;
@@ -44,8 +46,8 @@ INLINE Real modulus(Scalar value) {
 INLINE bool pivot_on(Row& row) {
     const Scalar inverse = reciprocal(row.diagonal);
     row.lower = row.lower * inverse, row.upper = row.upper * inverse, row.b = row.b * inverse;
-    return l1_norm(row.diagonal) > CANCELLATION &&
-           modulus(row.lower) + modulus(row.upper) < MAX_ROW_SUM;
+    row.error *= modulus(inverse);
+    return row.error < SINGULAR_GROWTH && modulus(row.lower) + modulus(row.upper) < MAX_ROW_SUM;
 }
 
 // Eliminates the rows from 1 to `inner`, which the last of `rows` follows. Each then says
@@ -53,11 +55,11 @@ INLINE bool pivot_on(Row& row) {
 template <int COUNT>
 INLINE void eliminate(Row (&rows)[COUNT], int inner, bool is_stable = true) {
     Row &first = rows[0], &last = rows[COUNT - 1];
-    // The first unknown, as if it were an inner one.
-    Row previous{scalar(-1), {}, {}, {}};
+    Row previous{};
     const auto eliminate_previous = [&](Row& row) {
         row.diagonal = row.diagonal - row.lower * previous.upper;
         row.b = row.b - row.lower * previous.b;
+        row.error += modulus(row.lower) * previous.error;
         row.lower = -row.lower * previous.lower;
     };
 #pragma unroll
@@ -68,6 +70,7 @@ INLINE void eliminate(Row (&rows)[COUNT], int inner, bool is_stable = true) {
         previous = rows[i];
         first.diagonal = first.diagonal - first.upper * previous.lower;
         first.b = first.b - first.upper * previous.b;
+        first.error += modulus(first.upper) * previous.error;
         first.upper = -first.upper * previous.upper;
     }
     if (inner > 0) eliminate_previous(last);
@@ -92,7 +95,11 @@ INLINE bool solve_root(Row& first, Row& last) {
     first.upper = first.upper + first.lower, first.lower = {};
     const bool is_stable = pivot_on(first);
     const Scalar factor = last.lower + last.upper;
-    last = {{}, last.diagonal - factor * first.upper, {}, last.b - factor * first.b};
+    last = {{},
+            last.diagonal - factor * first.upper,
+            {},
+            last.b - factor * first.b,
+            last.error + modulus(factor) * first.error};
     const bool is_regular = pivot_on(last);
     first.b = first.b - first.upper * last.b;
     return is_stable && is_regular;
@@ -124,21 +131,22 @@ struct Run {
 
     // The first and the last row of the member that is `distance` from this one.
     INLINE Scalar& slot(int distance, bool is_last, int entry) const {
-        return shared_memory<Scalar>()[(4 * is_last + entry) * THREADS + threadIdx.x +
+        return shared_memory<Scalar>()[(5 * is_last + entry) * THREADS + threadIdx.x +
                                        distance * STEP];
     }
     INLINE Row get(int distance, bool is_last) const {
         return {slot(distance, is_last, 0), slot(distance, is_last, 1), slot(distance, is_last, 2),
-                slot(distance, is_last, 3)};
+                slot(distance, is_last, 3), real_part(slot(distance, is_last, 4))};
     }
     INLINE void set(int distance, bool is_last, Row row) const {
 #pragma unroll
         for (int entry = 0; entry < 4; ++entry) slot(distance, is_last, entry) = row[entry];
+        slot(distance, is_last, 4) = scalar(row.error);
     }
     INLINE Scalar& unknown(int distance, bool is_last) const { return slot(distance, is_last, 3); }
     INLINE bool& team_is_stable() const {
         return reinterpret_cast<bool*>(shared_memory<Scalar>() +
-                                       9 * THREADS)[threadIdx.x - member * STEP];
+                                       10 * THREADS)[threadIdx.x - member * STEP];
     }
 };
 
@@ -171,7 +179,8 @@ INLINE bool read(const System& system, u64 start, const Run& run, Row (&rows)[RO
         const Scalar inverse = reciprocal(row.diagonal);
         row = {row.lower * inverse, scalar(1), row.upper * inverse, row.b * inverse};
         is_fit &= run.is_spare(i) || (size > 1 / RANGE && size < RANGE &&
-                                      l1_norm(row.lower) + l1_norm(row.upper) < MAX_GROWTH);
+                                      l1_norm(row.lower) + l1_norm(row.upper) < MAX_GROWTH &&
+                                      !(l1_norm(row.b) > LARGEST_B));
     }
     return is_fit;
 }
@@ -238,8 +247,10 @@ KERNEL(const Arguments args) {
             run.team_is_stable() = system.status() == SOLVED;
             ends[0].b = reduced(0, 3), ends[1].b = reduced(1, 3);
         } else if (item == wanted) {
+            // The next launch takes each row's error for 1.
 #pragma unroll
-            for (int i = 0; i < 8; ++i) reduced(i / 4, i % 4) = ends[i / 4][i % 4];
+            for (int i = 0; i < 8; ++i)
+                reduced(i / 4, i % 4) = ends[i / 4][i % 4] * (1 / ends[i / 4].error);
         }
         run.unknown(0, false) = ends[0].b, run.unknown(TEAM - 1, true) = ends[1].b;
     }

@@ -16,18 +16,21 @@ struct Arguments {
 // The entries of a row in the WIDTH columns from the current one on.
 struct Row {
     Scalar entries[WIDTH]{};
-    // The sum of the sizes of the terms that made each entry.
-    Real sizes[WIDTH]{};
+    // A bound on the error of each entry, in rounding errors.
+    Real errors[WIDTH]{};
     Scalar b{}, probe{};
 
     // Eliminates the first entry, and moves on to the next column.
     INLINE Row minus_multiple_of(const Row& pivot) const {
         const Scalar factor = divide(entries[0], pivot.entries[0]);
+        const Real size = size_of(factor);
+        const Real factor_error = (errors[0] + size * pivot.errors[0]) / size_of(pivot.entries[0]);
         Row row;
 #pragma unroll
         for (int i = 1; i < WIDTH; ++i) {
-            const Scalar term = factor * pivot.entries[i];
-            row.entries[i - 1] = entries[i] - term, row.sizes[i - 1] = sizes[i] + size_of(term);
+            row.entries[i - 1] = entries[i] - factor * pivot.entries[i];
+            row.errors[i - 1] =
+                errors[i] + size * pivot.errors[i] + factor_error * size_of(pivot.entries[i]);
         }
         row.b = b - factor * pivot.b, row.probe = probe - factor * pivot.probe;
         return row;
@@ -39,7 +42,9 @@ struct Elimination {
     u64 n;
     Scalar* factors;
     u64 threads;
-    bool is_finite = true, is_singular = false, has_cancelled = false;
+    // The power of two that b is multiplied by.
+    Real shrink = 1;
+    bool is_finite = true, is_safe = true, is_singular = false, has_lost_pivot = false;
 
     INLINE Scalar& factor(u64 position, int i) const {
         return factors[(position * (WIDTH + 2) + i) * threads];
@@ -74,9 +79,9 @@ struct Elimination {
             const int at = i % WIDTH;
             if (position_of(indices[i / WIDTH]) != column + at) continue;
             const Scalar entry = scale.times(terms[i / WIDTH]);
-            row.entries[at] = row.entries[at] + entry, row.sizes[at] += size_of(entry);
+            row.entries[at] = row.entries[at] + entry, row.errors[at] += size_of(entry);
         }
-        row.b = scale.times(system.at(B, index));
+        row.b = scale.times(system.at(B, index) * shrink);
         return row;
     }
 
@@ -96,7 +101,8 @@ struct Elimination {
             }
             const Real size = size_of(pivot.entries[0]);
             is_singular = is_finite && size == 0;
-            has_cancelled |= size <= CANCELLATION * pivot.sizes[0];
+            has_lost_pivot |= !(pivot.errors[0] < SINGULAR_GROWTH * size);
+            is_safe &= size_of(pivot.b) < LARGEST_B;
             pivot.probe = pivot.probe + scalar(real_part(pivot.probe) < 0 ? -1 : 1);
 #pragma unroll
             for (int i = 1; i <= BELOW; ++i) window[i - 1] = window[i].minus_multiple_of(pivot);
@@ -121,13 +127,18 @@ struct Elimination {
     }
 
     INLINE void solve() {
-        eliminate();
-        if (is_finite && !is_singular && has_cancelled)
+#pragma unroll 1
+        for (;; shrink = SHRINK) {
+            eliminate();
+            if (is_safe || shrink != 1) break;
+        }
+        if (is_finite && !is_singular && has_lost_pivot)
             substitute(WIDTH + 1,
                        [&](u64, Scalar x) { is_singular |= !(size_of(x) < SINGULAR_GROWTH); });
         if (is_finite && !is_singular) {
-            substitute(WIDTH,
-                       [&](u64 position, Scalar x) { system.at(X, index_of(position)) = x; });
+            substitute(WIDTH, [&](u64 position, Scalar x) {
+                system.at(X, index_of(position)) = x * (1 / shrink);
+            });
         } else {
             for (u64 index = 0; index < n; ++index) system.at(X, index) = not_a_number();
         }

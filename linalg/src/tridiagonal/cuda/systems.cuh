@@ -2,7 +2,8 @@
 //
 // Parameters: the numbers of the operands; DEPTH, the loops over the batch; the LIMITS.
 
-constexpr Real RANGE = LIMITS[0], CANCELLATION = LIMITS[1], SINGULAR_GROWTH = LIMITS[2];
+constexpr Real RANGE = LIMITS[0], SINGULAR_GROWTH = LIMITS[1], LARGEST_B = LIMITS[2],
+               SHRINK = LIMITS[3];
 
 struct Systems {
     void* origins[OPERANDS];
