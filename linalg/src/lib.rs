@@ -1,4 +1,4 @@
-//! Batched linear systems on CPUs and NVIDIA GPUs, under the names of NumPy and SciPy.
+//! Batched eigenvalues, singular values and linear systems on CPUs and NVIDIA GPUs, under the names of NumPy and SciPy.
 //!
 //! ```
 //! use warpmath_linalg::device::{AnyDevice, Device};
@@ -11,13 +11,20 @@
 //! # Ok::<(), warpmath_linalg::device::Error>(())
 //! ```
 //!
-//! The routines whose names begin with `solve` wait, and return a new array or an error. Those with
-//! LAPACK's names work in place, do not wait, and give a status for each system.
+//! The routines that return new arrays wait for the device. The others write to the caller's arrays, do
+//! not wait, and give a status for each member of the batch.
 
+mod decomposition;
+mod eigh;
+mod rank;
 mod scalar;
 mod status;
+mod svd;
 mod tridiagonal;
 
+pub use eigh::{eigh, eigh_into, eigvalsh, eigvalsh_into};
+pub use rank::{cond, cond_into, matrix_rank, matrix_rank_into, pinv, pinv_into};
+pub use svd::{svd, svd_full, svd_into, svdvals, svdvals_into};
 pub use tridiagonal::{gtsv, gtsv_periodic, solve_periodic_tridiagonal, solve_tridiagonal};
 pub use warpmath_blas::{det, inv, lstsq, slogdet, solve};
 pub use warpmath_device as device;

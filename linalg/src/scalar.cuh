@@ -36,4 +36,5 @@ struct Scale {
     }
 
     INLINE Scalar times(Scalar value) const { return value * halves[0] * halves[1]; }
+    INLINE Real undo(Real value) const { return value / halves[0] / halves[1]; }
 };

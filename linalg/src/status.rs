@@ -5,12 +5,14 @@ use warpmath_runtime::{Backend, ElementType, ErrorExt, Purpose, RawArray, RawVie
 
 /// Lends `work` a status for each member of `batch`, and waits for it.
 ///
-/// If one is not zero, `refusal` makes the error. It gets that status, and words such as
-/// "system [2, 0]" that name the member, or "the system" if there is no batch.
+/// `refusal` makes the error of the first status that is at least `least_failure`. It gets that status,
+/// and words that name the member: "system [2, 0]" for the `noun` "system", or "the system" if there is
+/// no batch.
 pub(crate) fn check_statuses(
     routine: &str,
     backend: Backend,
-    batch: &[usize],
+    (noun, batch): (&str, &[usize]),
+    least_failure: u32,
     work: impl FnOnce(&RawViewMut) -> Result<()>,
     refusal: impl FnOnce(u32, &str) -> Error,
 ) -> Result<()> {
@@ -19,9 +21,11 @@ pub(crate) fn check_statuses(
     work(&statuses.view_mut())?;
     let statuses: Vec<u32> =
         host_vec(routine, batch, |to| backend.copy(routine, &statuses.view(), to))?;
-    let Some(member) = statuses.iter().position(|&status| status != 0) else { return Ok(()) };
+    let Some(member) = statuses.iter().position(|&status| status >= least_failure) else {
+        return Ok(());
+    };
     let along = |axis: usize| member / batch[axis + 1..].iter().product::<usize>() % batch[axis];
     let index = Vec::from_iter((0..batch.len()).map(along));
-    let name = if batch.is_empty() { "the system".into() } else { format!("system {index:?}") };
+    let name = if batch.is_empty() { format!("the {noun}") } else { format!("{noun} {index:?}") };
     Err(refusal(statuses[member], &name).with_index(&index))
 }

@@ -14,7 +14,7 @@ use warpmath_runtime::{
 };
 
 use crate::status::check_statuses;
-use systems::{Call, Systems, without_axis};
+use systems::{Call, Status, Systems, without_axis};
 
 /// Solves `lower[i] x[i - 1] + diagonal[i] x[i] + upper[i] x[i + 1] = b[i]` along `axis`.
 ///
@@ -114,7 +114,8 @@ fn solve(call: &Call, b: &RawView) -> Result<RawArray> {
     check_statuses(
         routine,
         backend,
-        &batch,
+        ("system", &batch),
+        Status::Singular as u32,
         |status| run(call, b, &x.view_mut(), status),
         refusal,
     )?;

@@ -1,6 +1,11 @@
-//! The solvers on every backend, against their residuals and against dense elimination.
+//! The routines on every backend, against their residuals and against independent references.
 
+mod arguments;
+mod eigh;
+mod matrices;
+mod rank;
 mod reference;
+mod svd;
 mod tridiagonal;
 
 #[global_allocator]

@@ -1,6 +1,7 @@
 //! References that owe nothing to the library. All their arithmetic is in complex f64.
 
 use warpmath_linalg::device::Complex64;
+use warpmath_linalg::device::ndarray::Array2;
 
 /// The entries of each row of a matrix, with their columns. Entries in one place add up.
 pub type Rows = Vec<Vec<(usize, Complex64)>>;
@@ -42,4 +43,32 @@ pub fn dense_solve(rows: &Rows, b: &[Complex64]) -> Vec<Complex64> {
         matrix[column] = pivot;
     }
     matrix.iter().map(|row| row[n]).collect()
+}
+
+/// The singular values in descending order, by Hestenes's one-sided Jacobi method.
+pub fn singular_values(a: &Array2<Complex64>) -> Vec<f64> {
+    let a = if a.nrows() < a.ncols() { a.t() } else { a.view() };
+    let mut columns = Vec::from_iter(a.columns().into_iter().map(|column| column.to_vec()));
+    let square = |column: &[Complex64]| column.iter().map(Complex64::norm_sqr).sum::<f64>();
+    let floor = a.iter().map(Complex64::norm_sqr).sum::<f64>() * f64::EPSILON.powi(3);
+    let mut has_rotated = true;
+    while std::mem::take(&mut has_rotated) {
+        for (i, j) in (0..a.ncols()).flat_map(|j| (0..j).map(move |i| (i, j))) {
+            let [x, y] = columns.get_disjoint_mut([i, j]).unwrap();
+            let overlap: Complex64 = x.iter().zip(&*y).map(|(x, y)| x.conj() * y).sum();
+            let [xx, yy] = [square(x), square(y)];
+            if overlap.norm() <= 4.0 * f64::EPSILON * (xx * yy).sqrt() + floor {
+                continue;
+            }
+            let (sine, cosine) = ((2.0 * overlap.norm() / (xx - yy)).atan() / 2.0).sin_cos();
+            let sine = overlap.unscale(overlap.norm()) * sine;
+            for (x, y) in x.iter_mut().zip(y) {
+                (*x, *y) = (*x * cosine + *y * sine.conj(), *y * cosine - *x * sine);
+            }
+            has_rotated = true;
+        }
+    }
+    let mut values = Vec::from_iter(columns.iter().map(|column| square(column).sqrt()));
+    values.sort_by(|a, b| b.total_cmp(a));
+    values
 }

@@ -1,0 +1,185 @@
+//! What the Hermitian eigenproblem and the SVD share, which is nearly all of their work.
+//!
+//! A matrix is scaled, and Householder reflections reduce it to a real tridiagonal or bidiagonal one.
+//! The implicit QR iteration then makes that diagonal, and its rotations make the vectors.
+
+mod cpu;
+mod cuda;
+mod problem;
+mod tuning;
+
+use warpmath_device::Result;
+use warpmath_runtime::{
+    Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, ensure, error,
+};
+
+use crate::scalar::epsilon;
+use crate::status::check_statuses;
+use problem::{LEFT, NUMBERS, Problem, RIGHT, Status, Structure};
+
+/// What a call gives for each matrix.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Goal {
+    Values,
+    /// The values and their vectors.
+    Vectors,
+    /// The values, and a whole basis on each side.
+    FullVectors,
+    Rank,
+    Condition,
+    PseudoInverse,
+}
+
+/// The input of a routine, which the backend has acquired.
+pub(crate) struct Call<'a> {
+    routine: &'static str,
+    backend: Backend<'a>,
+    structure: Structure,
+    goal: Goal,
+    a: &'a RawView<'a>,
+    /// The rows and the columns of each matrix.
+    sizes: [usize; 2],
+    /// The share of the largest singular value that the others must exceed to count.
+    rtol: f64,
+}
+
+/// One of a routine's results.
+struct Output {
+    name: &'static str,
+    operand: usize,
+    element: ElementType,
+    /// The lengths of its axes after those of the batch.
+    sizes: Vec<usize>,
+}
+
+impl<'a> Call<'a> {
+    /// The SVD of `a`.
+    pub fn general(
+        routine: &'static str,
+        backend: Backend<'a>,
+        a: &'a RawView,
+        goal: Goal,
+    ) -> Result<Self> {
+        backend.acquire_read(routine, "a", a)?;
+        let shape = a.shape();
+        let Some(&sizes @ [m, n]) = shape.last_chunk() else {
+            return Err(error!(Shape, "{routine}: `a` has shape {shape:?}; expected matrices"));
+        };
+        ensure!(
+            goal != Goal::Condition || m.min(n) > 0,
+            Shape,
+            "{routine}: `a` has shape {shape:?}; expected matrices that have entries"
+        );
+        let rtol = m.max(n) as f64 * epsilon(a.element());
+        Ok(Self { routine, backend, structure: Structure::General, goal, a, sizes, rtol })
+    }
+
+    /// The eigenproblem of `a`.
+    pub fn hermitian(
+        routine: &'static str,
+        backend: Backend<'a>,
+        a: &'a RawView,
+        goal: Goal,
+    ) -> Result<Self> {
+        let call = Self::general(routine, backend, a, goal)?;
+        ensure!(
+            call.sizes[0] == call.sizes[1],
+            Shape,
+            "{routine}: `a` has shape {:?}; expected square matrices",
+            a.shape()
+        );
+        Ok(Self { structure: Structure::Hermitian, ..call })
+    }
+
+    pub fn with_rtol(self, rtol: Option<f64>) -> Result<Self> {
+        let (routine, rtol) = (self.routine, rtol.unwrap_or(self.rtol));
+        ensure!(rtol >= 0.0, InvalidArgument, "{routine}: `rtol` is {rtol}; expected at least 0");
+        Ok(Self { rtol, ..self })
+    }
+
+    /// Writes the `results`, which are in the order of the routine's arguments.
+    pub fn run(&self, results: &[RawViewMut], status: &RawViewMut) -> Result<()> {
+        let problem = Problem::new(self, results, status)?;
+        match self.backend {
+            _ if problem.batch.count() == 0 => Ok(()),
+            Backend::Cpu(pool) => cpu::decompose(pool, &problem),
+            Backend::Cuda(stream) => cuda::decompose(stream, &problem),
+        }
+    }
+
+    /// Returns the results in new arrays, and waits. `N` must be their number.
+    pub fn results<const N: usize>(&self) -> Result<[RawArray; N]> {
+        Ok(self.run_and_wait()?.try_into().expect("the goal has so many results"))
+    }
+
+    fn run_and_wait(&self) -> Result<Vec<RawArray>> {
+        let Self { routine, backend, .. } = *self;
+        let allocate = |Output { element, sizes, .. }| {
+            RawArray::new(
+                routine,
+                backend,
+                element,
+                &[self.batch(), &sizes].concat(),
+                Purpose::Output,
+            )
+        };
+        let mut results = self.outputs().into_iter().map(allocate).collect::<Result<Vec<_>>>()?;
+        // The other results can be NaN, which tells of the failure and spares the rest of the batch.
+        let least_failure =
+            if self.goal == Goal::Rank { Status::NotFinite } else { Status::NotConverged };
+        let refusal = |status, matrix: &str| match status == Status::NotFinite as u32 {
+            true => error!(
+                InvalidArgument,
+                "{routine}: {matrix} has NaN or infinity; expected finite entries"
+            ),
+            false => {
+                error!(NotConverged, "{routine}: the QR iteration on {matrix} did not converge")
+            }
+        };
+        check_statuses(
+            routine,
+            backend,
+            ("matrix", self.batch()),
+            least_failure as u32,
+            |status| self.run(&Vec::from_iter(results.iter_mut().map(RawArray::view_mut)), status),
+            refusal,
+        )?;
+        Ok(results)
+    }
+
+    fn batch(&self) -> &[usize] {
+        &self.a.shape()[..self.a.shape().len() - 2]
+    }
+
+    /// The results, in the order of the routine's arguments.
+    fn outputs(&self) -> Vec<Output> {
+        let ([m, n], element) = (self.sizes, self.a.element());
+        let output = |name, operand, element, sizes: &[usize]| Output {
+            name,
+            operand,
+            element,
+            sizes: sizes.into(),
+        };
+        let values = |name| output(name, NUMBERS, element.real(), &[m.min(n)]);
+        let [u, vh] = if m < n { [RIGHT, LEFT] } else { [LEFT, RIGHT] };
+        let [u_columns, vh_rows] =
+            if self.goal == Goal::FullVectors { [m, n] } else { [m.min(n); 2] };
+        match (self.structure, self.goal) {
+            (Structure::Hermitian, Goal::Values) => vec![values("values")],
+            (Structure::Hermitian, _) => {
+                vec![values("values"), output("vectors", LEFT, element, &[n, n])]
+            }
+            (_, Goal::Values) => vec![values("s")],
+            (_, Goal::Vectors | Goal::FullVectors) => {
+                vec![
+                    output("u", u, element, &[m, u_columns]),
+                    values("s"),
+                    output("vh", vh, element, &[vh_rows, n]),
+                ]
+            }
+            (_, Goal::Rank) => vec![output("rank", NUMBERS, ElementType::I64, &[])],
+            (_, Goal::Condition) => vec![output("cond", NUMBERS, element.real(), &[])],
+            (_, Goal::PseudoInverse) => vec![output("inverse", LEFT, element, &[n, m])],
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The decompositions on the CPU.
+//!
+//! A batch has one matrix in each SIMD lane. A large or lone matrix is spread: its columns run along the
+//! lanes, and each of its scalars fills a register. The same code serves both.
+
+mod householder;
+mod matrix;
+mod qr_iteration;
+mod results;
+mod scaling;
+mod transfer;
+mod workspace;
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use warpmath_device::Result;
+use warpmath_runtime::for_scalar;
+use warpmath_simt::{Float, Grid, Kernel, Lanes, Level, Shared, ThreadPool, Warp};
+
+use super::problem::{Problem, Structure};
+use super::tuning::{CYCLES_PER_ROTATION, INTERLEAVED_BYTES, Limits, MAX_GROUP_BYTES, MAX_GROUPS};
+use transfer::Transfer;
+use workspace::{Geometry, Workspace};
+
+pub(super) fn decompose(pool: &ThreadPool, problem: &Problem) -> Result<()> {
+    let plan = Plan::new(problem, Level::active()?.lanes::<u8>(), pool.threads());
+    let (limits, grid) = (Limits::of(problem.element()), plan.grid(problem.batch.count()));
+    Ok(for_scalar!(problem.element(), T, COMPLEX => {
+        pool.launch(grid, &Decompose::<T, COMPLEX> { problem, plan, limits, real: PhantomData })
+    })?)
+}
+
+/// A group is the matrices in one register, or one that is spread. A block has several groups.
+#[derive(Clone, Copy)]
+struct Plan {
+    geometry: Geometry,
+    group_bytes: usize,
+    groups: usize,
+}
+
+impl Plan {
+    /// Only the number of groups depends on the `threads`, and it changes no result.
+    fn new(problem: &Problem, register_bytes: usize, threads: usize) -> Self {
+        let (element, count) = (problem.element(), problem.batch.count());
+        let (lanes, parts) = (register_bytes / element.real().size(), element.parts());
+        let [in_lanes, spread] = [false, true].map(|is_spread| {
+            let geometry = Geometry { shape: problem.shape, lanes, parts, is_spread };
+            Self {
+                geometry,
+                group_bytes: geometry.registers().saturating_mul(register_bytes),
+                groups: 1,
+            }
+        });
+        let cycles =
+            |plan: Self| count.div_ceil(plan.geometry.matrices()).saturating_mul(plan.cycles());
+        let fits = in_lanes.group_bytes <= MAX_GROUP_BYTES;
+        let plan = if fits && cycles(in_lanes) <= cycles(spread) { in_lanes } else { spread };
+        let per_thread = count.div_ceil(plan.geometry.matrices()) / threads;
+        Self {
+            groups: (INTERLEAVED_BYTES / plan.group_bytes).min(per_thread).clamp(1, MAX_GROUPS),
+            ..plan
+        }
+    }
+
+    /// A rough count for one group, which has about as many rotations as its square has entries.
+    fn cycles(self) -> usize {
+        let (Geometry { shape, parts, .. }, n) = (self.geometry, self.geometry.shape.columns + 1);
+        let sides = if shape.structure == Structure::General { 2 } else { 1 };
+        let passes = if shape.needs_vectors() { 4 } else { 1 };
+        let updates = self.geometry.height(shape.rows).saturating_mul(passes * parts);
+        (sides * n * n).saturating_mul(updates.saturating_add(CYCLES_PER_ROTATION))
+    }
+
+    fn grid(self, count: usize) -> Grid {
+        let blocks = count.div_ceil(self.groups * self.geometry.matrices());
+        let grid = Grid::new(blocks, self.groups.saturating_mul(self.cycles()));
+        grid.with_shared(self.groups.saturating_mul(self.group_bytes))
+    }
+}
+
+struct Decompose<'a, T, const COMPLEX: bool> {
+    problem: &'a Problem<'a>,
+    plan: Plan,
+    limits: Limits,
+    real: PhantomData<T>,
+}
+
+impl<T: Float, const COMPLEX: bool> Kernel for Decompose<'_, T, COMPLEX> {
+    #[inline(always)]
+    fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
+        let (Plan { geometry, group_bytes, groups }, shape) = (self.plan, self.problem.shape);
+        let memory = Cell::from_mut(shared.values::<T>()).as_slice_of_cells();
+        let workspaces: [Workspace<T, W, COMPLEX>; MAX_GROUPS] = std::array::from_fn(|group| {
+            Workspace::new(warp, geometry, &memory[group % groups * group_bytes / size_of::<T>()..])
+        });
+        let condensed = workspaces.each_ref().map(Workspace::condensed);
+        let (count, matrices) = (self.problem.batch.count(), geometry.matrices());
+        for block in blocks {
+            let first = block * groups * matrices;
+            let groups = groups.min((count - first).div_ceil(matrices));
+            let transfer = |group: usize| {
+                let first = first + group * matrices;
+                Transfer::new(self.problem, first..count.min(first + matrices))
+            };
+            let mut scales = [Lanes::zero(warp); MAX_GROUPS];
+            for group in 0..groups {
+                transfer(group).read(&workspaces[group]);
+                scales[group] = scaling::scale(&workspaces[group], &self.limits);
+                householder::reduce(&workspaces[group], &self.limits);
+            }
+            let stalled = qr_iteration::diagonalize(&condensed[..groups], shape, &self.limits);
+            for group in 0..groups {
+                let workspace = &workspaces[group];
+                results::finish(workspace, self.problem, scales[group]);
+                // SAFETY: no other block has these matrices, and `finish` has set their places.
+                unsafe { transfer(group).write(workspace, scales[group], stalled[group]) };
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Scales the matrices, so that nothing overflows or underflows in the work on them.
+
+use warpmath_simt::{Float, Lanes, Warp};
+
+use super::workspace::Workspace;
+use crate::decomposition::tuning::{Limits, SCALED_SIZE};
+
+/// Scales each matrix by a power of two, and returns the one that its largest entry was at least.
+///
+/// A matrix that is not finite becomes zero, and its scale is NaN.
+#[inline(always)]
+pub(super) fn scale<T: Float, W: Warp, const COMPLEX: bool>(
+    workspace: &Workspace<T, W, COMPLEX>,
+    limits: &Limits,
+) -> Lanes<T, W> {
+    let warp = workspace.warp;
+    warp.codelet(
+        #[inline(always)]
+        || {
+            let (a, columns, zero) =
+                (workspace.left.as_real(), workspace.shape.columns, Lanes::zero(warp));
+            // Zero times an entry is NaN unless that is finite.
+            let (mut largest, mut poison) = (Lanes::splat(warp, T::nearest(limits.least)), zero);
+            for column in (0..columns).map(|j| a.column(j)) {
+                let mut own = zero;
+                for i in 0..column.len() {
+                    (largest, own) =
+                        (largest.max(column.at(i).abs()), column.at(i).mul_add(zero, own));
+                }
+                poison = poison + own;
+            }
+            if workspace.left.entries.is_spread {
+                (largest, poison) =
+                    (Lanes::splat(warp, largest.largest()), Lanes::splat(warp, poison.sum()));
+            }
+            let exponent_bits = Lanes::splat(warp, T::nearest(f64::INFINITY)).cast_bits::<u32>();
+            let power = (largest.cast_bits::<u32>() & exponent_bits).cast_bits::<T>();
+            let (is_finite, shrink) = (poison.equals(zero), Lanes::splat(warp, T::ONE) / power);
+            let size = Lanes::splat(warp, T::nearest(SCALED_SIZE));
+            for column in (0..columns).map(|j| a.column(j)) {
+                for i in 0..column.len() {
+                    column.put(i, is_finite.select(column.at(i) * shrink * size, zero));
+                }
+            }
+            power + poison
+        },
+    )
+}

@@ -1,0 +1,127 @@
+// Householder's reductions to real tridiagonal and bidiagonal form, and their unitary factors.
+//
+// A reflector is H = I - tau v v^H, as in LAPACK. Each function ends in a barrier, unless it says
+// otherwise.
+
+// Replaces x, from `first` to before `end`, by the v of a reflector whose adjoint takes it to
+// `beta` times its first unit vector. Returns tau, and also stores it.
+INLINE Scalar make_reflector(Team& team, Scalar* x, Index first, Index end, Scalar& kept_tau,
+                             Real& beta) {
+    const Scalar alpha = x[first];
+    const Real re = real_part(alpha), im = imaginary_part(alpha);
+    Real below = 0;
+    for_share(first + 1, end, [&](Index i) { below += norm_sqr(x[i]); });
+    const Real rest = team_sum(team, below) + im * im;
+    Scalar tau{}, factor{};
+    Real norm = re;
+    if (rest >= NEGLIGIBLE_SQUARE) {
+        // The sign avoids cancellation in the difference.
+        norm = sqrt(re * re + rest) * (re < 0 ? 1 : -1);
+        const Scalar difference = alpha - scalar(norm);
+        tau = difference * (-1 / norm), factor = reciprocal(difference);
+    }
+    Team::barrier();
+    for_share(first + 1, end, [&](Index i) { x[i] = x[i] * factor; });
+    if (Team::rank() == 0) x[first] = scalar(1), kept_tau = tau, beta = norm;
+    Team::barrier();
+    return tau;
+}
+
+// A -= tau v (v^H A), from row `first` on and in the columns after that one, up to `end`.
+INLINE void reflect(const Matrix& a, Index first, Index end, Scalar tau, const Scalar* v) {
+    for_share(first + 1, end, [&](Index j) {
+        Scalar* const column = a.column(j);
+        Scalar dot{};
+        for (Index i = first; i < a.rows; ++i) dot = multiply_add(conjugate(v[i]), column[i], dot);
+        const Scalar factor = -tau * dot;
+        for (Index i = first; i < a.rows; ++i) column[i] = multiply_add(v[i], factor, column[i]);
+    });
+    Team::barrier();
+}
+
+// Entry `i` of A v, over the columns from `first` to before `end`. It has no barrier.
+INLINE Scalar row_times(const Matrix& a, Index i, Index first, Index end, const Scalar* v) {
+    Scalar sum{};
+    for (Index j = first; j < end; ++j) sum = multiply_add(a.column(j)[i], v[j], sum);
+    return sum;
+}
+
+// A = H^H A H for each reflector in turn. It keeps both triangles, so that a thread has a whole
+// row.
+INLINE void tridiagonalize(Team& team, const Workspace& work) {
+    const Matrix& a = work.left;
+    const Index n = work.n;
+    Scalar* const w = work.product;
+    for (Index first = 1; first < n; ++first) {
+        Scalar* const v = a.column(first - 1);
+        const Scalar tau =
+            make_reflector(team, v, first, n, work.taus[first - 1], work.off_diagonal[first]);
+        // A reflector of one entry only changes its phase.
+        if (first + 1 == n) break;
+        // w = -(p - tau (p^H v) v / 2), where p = tau A v
+        Scalar dot{};
+        for_share(first, n, [&](Index i) {
+            w[i] = -tau * row_times(a, i, first, n, v);
+            dot = multiply_add(conjugate(w[i]), v[i], dot);
+        });
+        const Scalar factor = tau * team_sum(team, dot) * Real(-0.5);
+        for_share(first, n, [&](Index i) { w[i] = multiply_add(v[i], factor, w[i]); });
+        Team::barrier();
+        // A += v w^H + w v^H
+        for_share(first, n, [&](Index i) {
+            const Scalar own_v = v[i], own_w = w[i];
+            for (Index j = first; j < n; ++j) {
+                Scalar& entry = a.column(j)[i];
+                entry = multiply_add(own_w, conjugate(v[j]),
+                                     multiply_add(own_v, conjugate(w[j]), entry));
+            }
+        });
+        Team::barrier();
+    }
+    for_share(0, n, [&](Index i) { work.diagonal[i] = real_part(a.column(i)[i]); });
+    Team::barrier();
+}
+
+// Golub and Kahan's reduction, which clears a column from the left and then a row from the right.
+INLINE void bidiagonalize(Team& team, const Workspace& work) {
+    const Matrix& a = work.left;
+    const Index n = work.n;
+    for (Index k = 0; k < n; ++k) {
+        Scalar tau = make_reflector(team, a.column(k), k, a.rows, work.taus[k], work.diagonal[k]);
+        if (k + 1 == n) break;
+        reflect(a, k, n, conjugate(tau), a.column(k));
+        Scalar* const v = work.right.column(HAS_VECTORS ? k : 0);
+        for_share(k + 1, n, [&](Index j) { v[j] = conjugate(a.column(j)[k]); });
+        Team::barrier();
+        tau = make_reflector(team, v, k + 1, n, work.taus[n + k], work.off_diagonal[k + 1]);
+        // A -= tau (A v) v^H
+        for_share(k + 1, a.rows, [&](Index i) {
+            const Scalar factor = -tau * row_times(a, i, k + 1, n, v);
+            for (Index j = k + 1; j < n; ++j)
+                a.column(j)[i] = multiply_add(factor, conjugate(v[j]), a.column(j)[i]);
+        });
+        Team::barrier();
+    }
+}
+
+// Makes these columns those of the identity.
+INLINE void set_identity(const Matrix& q, Index first, Index end) {
+    for (Index j = first; j < end; ++j)
+        for_share(0, q.rows, [&](Index i) { q.column(j)[i] = scalar(i == j); });
+    Team::barrier();
+}
+
+// Replaces the reflectors in the first columns of q by their product. They start at the rows from
+// `start` to before `end`.
+INLINE void accumulate(const Matrix& q, const Scalar* taus, Index start, Index end) {
+    set_identity(q, end, q.columns);
+    for (Index first = end; first-- > start;) {
+        const Scalar *const v = q.column(first - start), tau = taus[first - start];
+        reflect(q, first, q.columns, tau, v);
+        for_share(0, q.rows, [&](Index i) {
+            q.column(first)[i] = i < first ? Scalar{} : scalar(i == first) - tau * v[i];
+        });
+        Team::barrier();
+    }
+    set_identity(q, 0, smaller(start, q.columns));
+}

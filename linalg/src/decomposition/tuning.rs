@@ -1,0 +1,58 @@
+//! The thresholds of the algorithms, and the sizes that the backends work in.
+
+use warpmath_runtime::ElementType;
+
+use crate::scalar::epsilon;
+
+/// A matrix is scaled so that its largest entry is from this to twice this. Then the squares of its norm
+/// and of a bulge, which may be the cube of epsilon times that norm, are both in the range of f32.
+pub(super) const SCALED_SIZE: f64 = 16_777_216.0;
+/// The iteration gives up after so many sweeps for each value. It takes about two.
+pub(super) const MAX_SWEEPS_PER_VALUE: usize = 30;
+/// The entry that fixes a vector's sign is the first whose square is above this share of the largest
+/// square. Without that margin, rounding would choose among entries of equal size.
+pub(super) const PIVOT_SHARE: f64 = 0.98;
+
+/// The thresholds that depend on the type.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub epsilon: f64,
+    /// The least normal number.
+    pub least: f64,
+    /// Entries whose squares add up to less than this count as zero, since subnormal squares could
+    /// make that sum inexact.
+    pub negligible_square: f64,
+}
+
+impl Limits {
+    pub fn of(element: ElementType) -> Self {
+        let (epsilon, is_double) = (epsilon(element), element.real() == ElementType::F64);
+        let least = if is_double { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+        Self { epsilon, least, negligible_square: least / epsilon }
+    }
+}
+
+// The CPU.
+
+/// The most workspace for a register of matrices, which should stay in L2. Larger matrices are spread
+/// over the lanes.
+pub(super) const MAX_GROUP_BYTES: usize = 1280 << 10;
+/// Each rotation waits for the square root and the quotient of the one before it. So up to this many
+/// registers of matrices iterate in turn, if they fit [`INTERLEAVED_BYTES`].
+pub(super) const MAX_GROUPS: usize = 4;
+pub(super) const INTERLEAVED_BYTES: usize = 128 << 10;
+/// The latency of one rotation of the QR iteration.
+pub(super) const CYCLES_PER_ROTATION: usize = 70;
+
+// The GPU.
+
+/// A matrix gets more threads until each has at most this much shared memory, so that enough of them
+/// are resident.
+pub(super) const THREAD_BYTES: usize = 384;
+pub(super) const MAX_TEAM: usize = 512;
+/// The threads of a block whose teams are each within a warp.
+pub(super) const MIN_THREADS: usize = 64;
+/// Shared memory is rounded up to this, so that similar sizes have one kernel.
+pub(super) const SHARED_GRAIN: usize = 2 << 10;
+/// The most workspace for matrices that do not fit shared memory, unless one needs more.
+pub(super) const MAX_WORKSPACE_BYTES: usize = 128 << 20;

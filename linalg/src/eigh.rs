@@ -1,0 +1,63 @@
+//! Eigenvalues and eigenvectors of symmetric and Hermitian matrices.
+
+use warpmath_device::{Array, AsView, AsViewMut, Device, Result, Scalar};
+use warpmath_runtime::{Backend, IntoTyped, RawView, RawViewMut};
+
+use crate::decomposition::{Call, Goal};
+
+/// Returns the `(values, vectors)` of each Hermitian matrix in `a` of `[.., n, n]`.
+///
+/// It reads only the lower triangle, and of its diagonal only the real parts. The values ascend, and
+/// each column of `vectors` belongs to the value with its index. It waits.
+#[doc(alias("syevd", "heevd"))]
+pub fn eigh<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<(Array<T::Real>, Array<T>)> {
+    let [values, vectors] =
+        Call::hermitian("eigh", Backend::of(dev), RawView::of(&a.as_view()), Goal::Vectors)?
+            .results()?;
+    Ok((values.into_typed(), vectors.into_typed()))
+}
+
+/// Returns only the values of [`eigh`]. It waits.
+pub fn eigvalsh<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<Array<T::Real>> {
+    let [values] =
+        Call::hermitian("eigvalsh", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
+            .results()?;
+    Ok(values.into_typed())
+}
+
+/// Writes the results of [`eigh`], and does not wait.
+///
+/// `status` has the shape of the batch, to which `a` broadcasts. A status is 0, or 1 for a matrix that
+/// has NaN or infinity, or 2 if the iteration did not converge. Such a matrix's results are NaN.
+pub fn eigh_into<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    values: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
+    vectors: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    Call::hermitian("eigh_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Vectors)?.run(
+        &[RawViewMut::of(&mut values.as_view_mut()), RawViewMut::of(&mut vectors.as_view_mut())],
+        &RawViewMut::of(&mut status.as_view_mut()),
+    )
+}
+
+/// Writes only the values, by the rules of [`eigh_into`].
+pub fn eigvalsh_into<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    values: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    Call::hermitian("eigvalsh_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
+        .run(
+            &[RawViewMut::of(&mut values.as_view_mut())],
+            &RawViewMut::of(&mut status.as_view_mut()),
+        )
+}

@@ -1,0 +1,167 @@
+//! Hermitian eigenproblems of every spectrum, order and scale.
+
+use std::any::type_name;
+use std::f64::consts::PI;
+
+use warpmath_linalg::device::ndarray::array;
+use warpmath_linalg::device::{AnyDevice, Complex64, Device, Result};
+use warpmath_linalg::{eigh, eigvalsh};
+use warpmath_test_support::{RngExt, devices, same_bits, seeded};
+
+use crate::matrices::{
+    Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
+    assert_values, for_each_type, orthonormal, patterns, product, ratio, rows, scales, spectra,
+    stacked, unstacked,
+};
+use crate::reference::singular_values;
+
+/// The Hermitian matrix that has the lower triangle of `a`, as `T` stores it.
+fn hermitian<T: Entry>(a: &Matrix) -> Matrix {
+    Matrix::from_shape_fn(a.dim(), |(i, j)| match i.cmp(&j) {
+        std::cmp::Ordering::Less => T::rounded(a[[j, i]].conj()),
+        std::cmp::Ordering::Equal => T::rounded(a[[i, j]].re.into()),
+        std::cmp::Ordering::Greater => T::rounded(a[[i, j]]),
+    })
+}
+
+/// Decomposes a batch, checks all that needs no reference, and returns the values.
+fn checked_values<T: Entry>(dev: &AnyDevice, matrices: &[Matrix]) -> Result<Vec<Vec<f64>>> {
+    // What is not read is NaN.
+    let hide = |a: &Matrix| {
+        Matrix::from_shape_fn(a.dim(), |(i, j)| {
+            let Complex64 { re, im } = a[[i, j]];
+            Complex64::new(if i < j { f64::NAN } else { re }, if i <= j { f64::NAN } else { im })
+        })
+    };
+    let a = dev.upload(&stacked::<T>(&Vec::from_iter(matrices.iter().map(hide))))?;
+    let (values, vectors) = eigh(dev, &a)?;
+    let (values, alone) = (rows(&values)?, rows(&eigvalsh(dev, &a)?)?);
+    for (number, (a, q)) in matrices.iter().zip(unstacked(&vectors)?).enumerate() {
+        let (values, n) = (&values[number], a.nrows());
+        let case = &format!("{} of order {n}, matrix {number}", type_name::<T>());
+        assert!(values.is_sorted(), "{case}: {values:?}");
+        let residual =
+            ratio::<T>(&product(q.view(), values, adjoint(q.view()).view()), &hermitian::<T>(a));
+        assert!(residual <= MAX_RATIO, "{case}: the ratio is {residual}");
+        assert_orthonormal::<T>(&q, case);
+        assert_oriented(q.view(), case);
+        assert_values::<T>(&alone[number], values, n, case);
+    }
+    Ok(values)
+}
+
+#[test]
+fn chosen_spectra_are_found() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let random = &mut seeded(n as u64);
+        let mut spectra = spectra::<T>(random, n);
+        for mut spectrum in spectra.clone() {
+            spectrum
+                .iter_mut()
+                .filter(|_| random.random_bool(0.5))
+                .for_each(|value| *value *= -1.0);
+            spectra.push(spectrum);
+        }
+        let q = orthonormal::<T>(random, [n, n]);
+        let matrices = Vec::from_iter(
+            spectra.iter().map(|values| product(q.view(), values, adjoint(q.view()).view())),
+        );
+        for (got, mut expected) in checked_values::<T>(dev, &matrices)?.iter().zip(spectra) {
+            expected.sort_by(f64::total_cmp);
+            assert_values::<T>(got, &expected, n, type_name::<T>());
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        for n in affordable(dev, &[3, 19], &[1, 2, 4, 5, 8, 16, 33, 64]) {
+            for_each_type!(check(dev, n));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn hard_patterns_agree_with_jacobi_in_a_batch_and_alone() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let matrices = patterns::<T>(&mut seeded(n as u64), [n, n]);
+        let together = checked_values::<T>(dev, &matrices)?;
+        for (a, together) in matrices.chunks(1).zip(together) {
+            let expected = singular_values(&hermitian::<T>(&a[0]));
+            for values in [together, checked_values::<T>(dev, a)?.remove(0)] {
+                let mut sizes = Vec::from_iter(values.iter().map(|value| value.abs()));
+                sizes.sort_by(|a, b| b.total_cmp(a));
+                assert_values::<T>(&sizes, &expected, 4 * n, type_name::<T>());
+            }
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        for n in affordable(dev, &[19], &[1, 2, 3, 7, 8, 9, 17, 32, 41]) {
+            for_each_type!(check(dev, n));
+        }
+    }
+    Ok(())
+}
+
+/// These are too large for the lanes of a CPU and for the shared memory of a GPU.
+#[test]
+fn large_matrices_have_the_spectrum_of_a_string() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let expected =
+            Vec::from_iter((1..=n).map(|k| -2.0 * (k as f64 * PI / (n + 1) as f64).cos()));
+        let string = Matrix::from_shape_fn([n, n], |(i, j)| f64::from(i.abs_diff(j) == 1).into());
+        let q = orthonormal::<T>(&mut seeded(1), [n, n]);
+        let mixed = q.dot(&string).dot(&adjoint(q.view()));
+        for values in checked_values::<T>(dev, &[string, mixed])? {
+            assert_values::<T>(&values, &expected, n, type_name::<T>());
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        check::<Complex64>(dev, 130)?;
+        for n in affordable(dev, &[], &[259]) {
+            for_each_type!(check(dev, n));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_power_of_two_scales_only_the_values() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice) -> Result<()> {
+        let a = &patterns::<T>(&mut seeded(2), [3, 3])[0];
+        let (values, vectors) = eigh(dev, &dev.upload(&stacked::<T>(&vec![a.clone(); 4]))?)?;
+        let scaled = dev.upload(&stacked::<T>(&scales::<T>().map(|scale| a.map(|x| x * scale))))?;
+        let (scaled_values, scaled_vectors) = eigh(dev, &scaled)?;
+        assert!(same_bits(&scaled_vectors.to_vec()?, &vectors.to_vec()?));
+        for ((got, plain), scale) in
+            rows(&scaled_values)?.iter().zip(rows(&values)?).zip(scales::<T>())
+        {
+            assert_eq!(*got, Vec::from_iter(plain.iter().map(|value| value * scale)));
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        for_each_type!(check(dev));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_ends_of_the_range_and_close_values_are_exact() -> Result<()> {
+    for dev in &devices() {
+        let values_of = |a| eigh(dev, &dev.upload(&a)?)?.0.to_vec();
+        assert_eq!(
+            values_of(array![[0.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 0.0]])?,
+            [0.0, 0.0, 1.0]
+        );
+        assert_eq!(values_of(array![[-f64::MAX]])?, [-f64::MAX]);
+        let least = f64::from_bits(1);
+        assert_eq!(values_of(array![[2.0, 1.0], [1.0, 2.0]] * least)?, [least, 3.0 * least]);
+        assert_eq!(values_of(array![[1.0, 1.0], [1.0, 1.0]] * f64::MAX)?[1], f64::INFINITY);
+
+        let close = values_of(array![[1.0, 0.0, 5e-10], [0.0, 2.0, 0.0], [5e-10, 0.0, 1.0]])?;
+        assert_values::<f64>(&close, &[1.0 - 5e-10, 1.0 + 5e-10, 2.0], 0, "close values");
+    }
+    Ok(())
+}

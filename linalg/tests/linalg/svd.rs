@@ -1,0 +1,169 @@
+//! Singular value decompositions of every spectrum, shape and scale.
+
+use std::any::type_name;
+
+use warpmath_linalg::device::ndarray::s;
+use warpmath_linalg::device::{AnyDevice, Complex64, Device, Result};
+use warpmath_linalg::{svd, svd_full, svdvals};
+use warpmath_test_support::{RngExt, Target, devices, hardware, same_bits, seeded};
+
+use crate::matrices::{
+    Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
+    assert_values, for_each_type, orthonormal, patterns, product, ratio, rows, scales, spectra,
+    stacked, unstacked,
+};
+use crate::reference::singular_values;
+
+/// Decomposes a batch, checks all that needs no reference, and returns the values.
+fn checked_values<T: Entry>(
+    dev: &AnyDevice,
+    matrices: &[Matrix],
+    is_full: bool,
+) -> Result<Vec<Vec<f64>>> {
+    let a = dev.upload(&stacked::<T>(matrices))?;
+    let (u, values, vh) = if is_full { svd_full(dev, &a) } else { svd(dev, &a) }?;
+    let (values, alone) = (rows(&values)?, rows(&svdvals(dev, &a)?)?);
+    for (number, ((a, u), vh)) in
+        unstacked(&a)?.iter().zip(unstacked(&u)?).zip(unstacked(&vh)?).enumerate()
+    {
+        let (values, (m, n)) = (&values[number], a.dim());
+        let (case, k) = (&format!("{} of {m} x {n}, matrix {number}", type_name::<T>()), m.min(n));
+        assert_eq!([u.dim(), vh.dim()], if is_full { [(m, m), (n, n)] } else { [(m, k), (k, n)] });
+        assert!(values.is_sorted_by(|a, b| a >= b), "{case}: {values:?}");
+        assert!(values.iter().all(|value| value.is_sign_positive()), "{case}: {values:?}");
+        let residual = ratio::<T>(&product(u.slice(s![.., ..k]), values, vh.slice(s![..k, ..])), a);
+        assert!(residual <= MAX_RATIO, "{case}: the ratio is {residual}");
+        assert_orthonormal::<T>(&u, case);
+        assert_orthonormal::<T>(&adjoint(vh.view()), case);
+        assert_oriented(u.view(), case);
+        assert_oriented(vh.slice(s![k.., ..]).t(), case);
+        assert_values::<T>(&alone[number], values, m.max(n), case);
+    }
+    Ok(values)
+}
+
+fn check_spectra<T: Entry>(
+    dev: &AnyDevice,
+    [m, n]: [usize; 2],
+    is_full: bool,
+    count: usize,
+) -> Result<()> {
+    let (random, k) = (&mut seeded((m * 100 + n) as u64), m.min(n));
+    let spectra = Vec::from_iter(spectra::<T>(random, k).into_iter().rev().take(count));
+    let (u, vh) =
+        (orthonormal::<T>(random, [m, k]), adjoint(orthonormal::<T>(random, [n, k]).view()));
+    let matrices =
+        Vec::from_iter(spectra.iter().map(|values| product(u.view(), values, vh.view())));
+    for (got, mut expected) in checked_values::<T>(dev, &matrices, is_full)?.iter().zip(spectra) {
+        expected.sort_by(|a, b| b.total_cmp(a));
+        assert_values::<T>(got, &expected, m.max(n), type_name::<T>());
+    }
+    Ok(())
+}
+
+#[test]
+fn chosen_spectra_are_found() -> Result<()> {
+    let more =
+        [[1, 1], [2, 2], [3, 3], [1, 9], [9, 1], [8, 8], [50, 3], [4, 37], [33, 33], [48, 64]];
+    for dev in &devices() {
+        for (sizes, is_full) in
+            affordable(dev, &[[3, 2], [11, 19]], &more).into_iter().zip([false, true].repeat(6))
+        {
+            for_each_type!(check_spectra(dev, sizes, is_full, usize::MAX));
+            if Target::of(dev) != Target::Emulator {
+                for_each_type!(check_spectra(dev, sizes, !is_full, usize::MAX));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// These are too large for the lanes of a CPU and for the shared memory of a GPU.
+#[test]
+fn large_matrices_have_their_spectra() -> Result<()> {
+    for dev in &devices() {
+        check_spectra::<Complex64>(dev, [40, 400], false, 2)?;
+        for sizes in affordable(dev, &[], &[[203, 190], [30_000, 3]]) {
+            for_each_type!(check_spectra(dev, sizes, false, 3));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn hard_patterns_agree_with_jacobi_in_a_batch_and_alone() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, sizes @ [m, n]: [usize; 2]) -> Result<()> {
+        let matrices = patterns::<T>(&mut seeded(m as u64), sizes);
+        let together = checked_values::<T>(dev, &matrices, true)?;
+        for (a, together) in matrices.chunks(1).zip(together) {
+            let expected = singular_values(&a[0]);
+            for values in [together, checked_values::<T>(dev, a, true)?.remove(0)] {
+                assert_values::<T>(&values, &expected, 4 * m.max(n), type_name::<T>());
+            }
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        for sizes in
+            affordable(dev, &[[19, 11]], &[[2, 2], [3, 5], [7, 7], [17, 9], [16, 16], [35, 40]])
+        {
+            for_each_type!(check(dev, sizes));
+        }
+    }
+    Ok(())
+}
+
+/// Zeros and entries near the tolerance, in any place, are where a chase can stall.
+#[test]
+fn bidiagonal_matrices_of_any_grading_converge() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let random = &mut seeded(n as u64);
+        let sizes = [0.0, 1.0, 1.0, 0.5 * T::EPS, 2.0 * T::EPS, 5.0 * T::EPS, T::EPS.sqrt(), 1e-30];
+        let mut entry = |(i, j): (usize, usize)| {
+            let size = sizes[random.random_range(0..sizes.len())]
+                * [1.0, -1.0, 0.7][random.random_range(0..3)];
+            Complex64::from(if j == i || j == i + 1 { size } else { 0.0 })
+        };
+        let matrices = Vec::from_iter((0..2000).map(|_| Matrix::from_shape_fn([n, n], &mut entry)));
+        checked_values::<T>(dev, &matrices, false).map(drop)
+    }
+    for dev in &hardware() {
+        for n in [2, 3, 4, 9] {
+            check::<f32>(dev, n)?;
+            check::<f64>(dev, n)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_power_of_two_scales_only_the_values() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice) -> Result<()> {
+        let a = &patterns::<T>(&mut seeded(2), [3, 2])[0];
+        let plain = svd(dev, &dev.upload(&stacked::<T>(&vec![a.clone(); 4]))?)?;
+        let scaled = svd(
+            dev,
+            &dev.upload(&stacked::<T>(&scales::<T>().map(|scale| a.map(|x| x * scale))))?,
+        )?;
+        assert!(same_bits(&scaled.0.to_vec()?, &plain.0.to_vec()?));
+        assert!(same_bits(&scaled.2.to_vec()?, &plain.2.to_vec()?));
+        for ((got, plain), scale) in rows(&scaled.1)?.iter().zip(rows(&plain.1)?).zip(scales::<T>())
+        {
+            assert_eq!(*got, Vec::from_iter(plain.iter().map(|value| value * scale)));
+        }
+        Ok(())
+    }
+    for dev in &devices() {
+        for_each_type!(check(dev));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_of_ones_gets_complete_bases() -> Result<()> {
+    for dev in &devices() {
+        let values = checked_values::<f64>(dev, &[Matrix::ones([3, 5])], true)?;
+        assert_values::<f64>(&values[0], &[15f64.sqrt(), 0.0, 0.0], 0, "ones");
+    }
+    Ok(())
+}
