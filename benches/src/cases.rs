@@ -42,8 +42,8 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["blas", routine, element, lengths, batch] => {
             blas::contest(arena, [routine, element, lengths], size(batch)?)
         }
-        ["linalg", "gtsv", element, n, batch] => {
-            linalg::gtsv(arena, element, [size(batch)?, size(n)?])
+        ["linalg", routine, element, n, batch] => {
+            linalg::contest(arena, [routine, element], size(n)?, size(batch)?)
         }
         ["rand", "bits", "u32", count] => rand::bits(arena, size(count)?),
         ["rand", "uniform", "f32", count] => rand::uniform::<f32>(arena, size(count)?),
@@ -70,7 +70,7 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
              fft/filter/f32|f64/LENGTH/TAPS, blas/ROUTINE/TYPE/SIZE/BATCH, \
-             linalg/gtsv/TYPE/N/BATCH, sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, \
+             linalg/ROUTINE/TYPE/N/BATCH, sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, \
              rand/uniform|normal/f32|f64/COUNT, \
              half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT, \
              elementwise/sum_middle|centre|cumsum_middle/f32|f64/AxBxC"
@@ -136,12 +136,12 @@ mod tests {
             elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9 \
             linalg/gtsv/f64/9/11 linalg/gtsv/c64/20/3";
         let with_cpu_peers = "blas/axpy/c64/9/3 blas/getrf/f64/30x7/2 blas/geqrf/c64/30x7/2 \
-            blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2";
+            blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2 \
+            linalg/eigh/f64/3/11 linalg/eigh/f32/20/1 linalg/svd/f64/4/5 linalg/svd/f32/9/3";
+        let with_cpu_peers = if arena.kind() == "cpu" { with_cpu_peers } else { "" };
         for case in forms.split_whitespace().chain(with_cpu_peers.split_whitespace()) {
             let contest = prepare(&arena, case).with_context(|| case)?;
-            let is_alone = arena.kind() != "cpu" && with_cpu_peers.contains(case);
-            let has_peer = contest.entrants.len() + contest.missing.len() > 1;
-            assert!(has_peer || is_alone, "{case} has no peer");
+            assert!(contest.entrants.len() + contest.missing.len() > 1, "{case} has no peer");
         }
         prepare(&arena, "blas/gemm_nt/f16/9x10x11/2")?;
         assert!(prepare(&arena, "fft/c2c/f64/0/1").is_err());

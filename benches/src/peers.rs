@@ -22,14 +22,15 @@ pub(crate) use problem::blas::{GemmShape, GemvShape, Order, Squares, is_complex}
 use problem::blas::{letter, transposition};
 pub(crate) use problem::elementwise::AlongMiddle;
 pub(crate) use problem::fft::{FftShape, FilterShape, Transform};
+pub(crate) use problem::linalg::{Decompositions, Method};
 pub(crate) use problem::sparse::{Block, PlainCsr, SlicedEll};
-pub(crate) use rust::{csr, faer, loops, phastft, rustfft, sprs};
+pub(crate) use rust::{csr, faer, loops, nalgebra, phastft, rustfft, sprs};
 use threads::Threads;
 pub(crate) use versions::{caveat, version};
 use warpmath::Real;
 
 /// The name of every peer.
-pub const PEERS: [&str; 22] = [
+pub const PEERS: [&str; 23] = [
     "copy",
     "csr",
     "cublas",
@@ -46,6 +47,7 @@ pub const PEERS: [&str; 22] = [
     "loop",
     "mkl",
     "mkl_sfmt",
+    "nalgebra",
     "ndarray",
     "openblas",
     "phastft",

@@ -26,7 +26,7 @@ struct Library {
 const LIBRARIES: [Library; 7] = [
     Library { prefix: "fft/", module: "fft", heading: "The FFT" },
     Library { prefix: "blas/", module: "blas", heading: "The BLAS" },
-    Library { prefix: "linalg/", module: "linalg", heading: "Tridiagonal systems" },
+    Library { prefix: "linalg/", module: "linalg", heading: "Linear algebra" },
     Library { prefix: "sparse/", module: "sparse", heading: "Sparse matrices" },
     Library { prefix: "rand/", module: "rand", heading: "Random numbers" },
     Library { prefix: "half/", module: "half_float", heading: "Half precision" },
@@ -173,10 +173,7 @@ mod tests {
         let timed =
             |seconds: f64| line(json!({"case": format!("fft/{seconds}"), "seconds": seconds}));
         let [_, readme] = report(&[1.0, 8.0, 0.25, 2.0].map(timed))?;
-        assert!(
-            readme.contains("| `fft` | **1.50** (0.25 to 8.00; 4) |\n| `blas` | |"),
-            "{readme}"
-        );
+        assert!(readme.contains("|\n| `fft` | **1.50** (0.25 to 8.00; 4) |\n\n"), "{readme}");
         assert!(readme.contains("from two AMD cores, where MKL is not at its best"));
         assert!(readme.starts_with("A\n") && readme.ends_with("\nZ") && !readme.contains("old"));
         Ok(())

@@ -1,14 +1,16 @@
 //! What the Hermitian eigenproblem and the SVD share, which is nearly all of their work.
 //!
 //! A matrix is scaled, and Householder reflections reduce it to a real tridiagonal or bidiagonal one.
-//! The implicit QR iteration then makes that diagonal, and its rotations make the vectors.
+//! The implicit QR iteration then makes that diagonal, and its rotations make the vectors. A large matrix
+//! on the CPU takes divide and conquer instead.
 
+mod blocked;
 mod cpu;
 mod cuda;
 mod problem;
 mod tuning;
 
-use warpmath_device::Result;
+use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_runtime::{
     Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, ensure, error,
 };
@@ -33,7 +35,7 @@ pub(crate) enum Goal {
 /// The input of a routine, which the backend has acquired.
 pub(crate) struct Call<'a> {
     routine: &'static str,
-    backend: Backend<'a>,
+    dev: AnyDevice,
     structure: Structure,
     goal: Goal,
     a: &'a RawView<'a>,
@@ -56,11 +58,31 @@ impl<'a> Call<'a> {
     /// The SVD of `a`.
     pub fn general(
         routine: &'static str,
-        backend: Backend<'a>,
+        dev: &impl Device,
         a: &'a RawView,
         goal: Goal,
     ) -> Result<Self> {
-        backend.acquire_read(routine, "a", a)?;
+        Self::new(routine, dev.to_any(), Structure::General, a, goal)
+    }
+
+    /// The eigenproblem of `a`.
+    pub fn hermitian(
+        routine: &'static str,
+        dev: &impl Device,
+        a: &'a RawView,
+        goal: Goal,
+    ) -> Result<Self> {
+        Self::new(routine, dev.to_any(), Structure::Hermitian, a, goal)
+    }
+
+    fn new(
+        routine: &'static str,
+        dev: AnyDevice,
+        structure: Structure,
+        a: &'a RawView,
+        goal: Goal,
+    ) -> Result<Self> {
+        Backend::of(&dev).acquire_read(routine, "a", a)?;
         let shape = a.shape();
         let Some(&sizes @ [m, n]) = shape.last_chunk() else {
             return Err(error!(Shape, "{routine}: `a` has shape {shape:?}; expected matrices"));
@@ -70,25 +92,13 @@ impl<'a> Call<'a> {
             Shape,
             "{routine}: `a` has shape {shape:?}; expected matrices that have entries"
         );
-        let rtol = m.max(n) as f64 * epsilon(a.element());
-        Ok(Self { routine, backend, structure: Structure::General, goal, a, sizes, rtol })
-    }
-
-    /// The eigenproblem of `a`.
-    pub fn hermitian(
-        routine: &'static str,
-        backend: Backend<'a>,
-        a: &'a RawView,
-        goal: Goal,
-    ) -> Result<Self> {
-        let call = Self::general(routine, backend, a, goal)?;
         ensure!(
-            call.sizes[0] == call.sizes[1],
+            structure == Structure::General || m == n,
             Shape,
-            "{routine}: `a` has shape {:?}; expected square matrices",
-            a.shape()
+            "{routine}: `a` has shape {shape:?}; expected square matrices"
         );
-        Ok(Self { structure: Structure::Hermitian, ..call })
+        let rtol = m.max(n) as f64 * epsilon(a.element());
+        Ok(Self { routine, dev, structure, goal, a, sizes, rtol })
     }
 
     pub fn with_rtol(self, rtol: Option<f64>) -> Result<Self> {
@@ -100,9 +110,12 @@ impl<'a> Call<'a> {
     /// Writes the `results`, which are in the order of the routine's arguments.
     pub fn run(&self, results: &[RawViewMut], status: &RawViewMut) -> Result<()> {
         let problem = Problem::new(self, results, status)?;
-        match self.backend {
+        match Backend::of(&self.dev) {
             _ if problem.batch.count() == 0 => Ok(()),
-            Backend::Cpu(pool) => cpu::decompose(pool, &problem),
+            Backend::Cpu(pool) => match cpu::Plan::new(pool, &problem)? {
+                Some(plan) => cpu::decompose(pool, &problem, plan),
+                None => blocked::decompose(&self.dev, pool, &problem),
+            },
             Backend::Cuda(stream) => cuda::decompose(stream, &problem),
         }
     }
@@ -113,7 +126,7 @@ impl<'a> Call<'a> {
     }
 
     fn run_and_wait(&self) -> Result<Vec<RawArray>> {
-        let Self { routine, backend, .. } = *self;
+        let (routine, backend) = (self.routine, Backend::of(&self.dev));
         let allocate = |Output { element, sizes, .. }| {
             RawArray::new(
                 routine,

@@ -1,7 +1,7 @@
 //! Eigenvalues and eigenvectors of symmetric and Hermitian matrices.
 
 use warpmath_device::{Array, AsView, AsViewMut, Device, Result, Scalar};
-use warpmath_runtime::{Backend, IntoTyped, RawView, RawViewMut};
+use warpmath_runtime::{IntoTyped, RawView, RawViewMut};
 
 use crate::decomposition::{Call, Goal};
 
@@ -15,8 +15,7 @@ pub fn eigh<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<(Array<T::Real>, Array<T>)> {
     let [values, vectors] =
-        Call::hermitian("eigh", Backend::of(dev), RawView::of(&a.as_view()), Goal::Vectors)?
-            .results()?;
+        Call::hermitian("eigh", dev, RawView::of(&a.as_view()), Goal::Vectors)?.results()?;
     Ok((values.into_typed(), vectors.into_typed()))
 }
 
@@ -26,8 +25,7 @@ pub fn eigvalsh<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T::Real>> {
     let [values] =
-        Call::hermitian("eigvalsh", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
-            .results()?;
+        Call::hermitian("eigvalsh", dev, RawView::of(&a.as_view()), Goal::Values)?.results()?;
     Ok(values.into_typed())
 }
 
@@ -42,7 +40,7 @@ pub fn eigh_into<T: Scalar>(
     vectors: &mut (impl AsViewMut<Elem = T> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::hermitian("eigh_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Vectors)?.run(
+    Call::hermitian("eigh_into", dev, RawView::of(&a.as_view()), Goal::Vectors)?.run(
         &[RawViewMut::of(&mut values.as_view_mut()), RawViewMut::of(&mut vectors.as_view_mut())],
         &RawViewMut::of(&mut status.as_view_mut()),
     )
@@ -55,9 +53,8 @@ pub fn eigvalsh_into<T: Scalar>(
     values: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::hermitian("eigvalsh_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
-        .run(
-            &[RawViewMut::of(&mut values.as_view_mut())],
-            &RawViewMut::of(&mut status.as_view_mut()),
-        )
+    Call::hermitian("eigvalsh_into", dev, RawView::of(&a.as_view()), Goal::Values)?.run(
+        &[RawViewMut::of(&mut values.as_view_mut())],
+        &RawViewMut::of(&mut status.as_view_mut()),
+    )
 }

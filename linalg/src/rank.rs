@@ -1,7 +1,7 @@
 //! What follows from the singular values: the rank, the condition number and the pseudo-inverse.
 
 use warpmath_device::{Array, AsView, AsViewMut, Device, Result, Scalar};
-use warpmath_runtime::{Backend, IntoTyped, RawView, RawViewMut};
+use warpmath_runtime::{IntoTyped, RawView, RawViewMut};
 
 use crate::decomposition::{Call, Goal};
 
@@ -13,8 +13,7 @@ pub fn matrix_rank<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<i64>> {
     let [rank] =
-        Call::general("matrix_rank", Backend::of(dev), RawView::of(&a.as_view()), Goal::Rank)?
-            .results()?;
+        Call::general("matrix_rank", dev, RawView::of(&a.as_view()), Goal::Rank)?.results()?;
     Ok(rank.into_typed())
 }
 
@@ -29,7 +28,7 @@ pub fn matrix_rank_into<T: Scalar>(
     rank: &mut (impl AsViewMut<Elem = i64> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::general("matrix_rank_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Rank)?
+    Call::general("matrix_rank_into", dev, RawView::of(&a.as_view()), Goal::Rank)?
         .with_rtol(rtol)?
         .run(&[RawViewMut::of(&mut rank.as_view_mut())], &RawViewMut::of(&mut status.as_view_mut()))
 }
@@ -40,8 +39,7 @@ pub fn cond<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T::Real>> {
     let [cond] =
-        Call::general("cond", Backend::of(dev), RawView::of(&a.as_view()), Goal::Condition)?
-            .results()?;
+        Call::general("cond", dev, RawView::of(&a.as_view()), Goal::Condition)?.results()?;
     Ok(cond.into_typed())
 }
 
@@ -52,7 +50,7 @@ pub fn cond_into<T: Scalar>(
     cond: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::general("cond_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Condition)?
+    Call::general("cond_into", dev, RawView::of(&a.as_view()), Goal::Condition)?
         .run(&[RawViewMut::of(&mut cond.as_view_mut())], &RawViewMut::of(&mut status.as_view_mut()))
 }
 
@@ -64,8 +62,7 @@ pub fn pinv<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
     let [inverse] =
-        Call::general("pinv", Backend::of(dev), RawView::of(&a.as_view()), Goal::PseudoInverse)?
-            .results()?;
+        Call::general("pinv", dev, RawView::of(&a.as_view()), Goal::PseudoInverse)?.results()?;
     Ok(inverse.into_typed())
 }
 
@@ -78,7 +75,7 @@ pub fn pinv_into<T: Scalar>(
     inverse: &mut (impl AsViewMut<Elem = T> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::general("pinv_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::PseudoInverse)?
+    Call::general("pinv_into", dev, RawView::of(&a.as_view()), Goal::PseudoInverse)?
         .with_rtol(rtol)?
         .run(
             &[RawViewMut::of(&mut inverse.as_view_mut())],

@@ -17,6 +17,10 @@ pub(crate) fn real<T: Scalar>(value: f64) -> T {
     narrow(value.into())
 }
 
+pub(crate) fn conjugate<T: Scalar>(value: T) -> T {
+    if is_complex::<T>() { narrow(widen(value).conj()) } else { value }
+}
+
 pub(crate) fn not_a_number<T: Scalar>() -> T {
     narrow(Complex64::new(f64::NAN, f64::NAN))
 }
@@ -48,5 +52,9 @@ impl<T: Scalar> Scale<T> {
 
     pub fn times(self, value: T) -> T {
         value * self.0[0] * self.0[1]
+    }
+
+    pub fn undo(self, value: f64) -> f64 {
+        value / widen(self.0[0]).re / widen(self.0[1]).re
     }
 }

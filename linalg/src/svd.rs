@@ -1,7 +1,7 @@
 //! The singular value decomposition.
 
 use warpmath_device::{Array, AsView, AsViewMut, Device, Result, Scalar};
-use warpmath_runtime::{Backend, IntoTyped, RawView, RawViewMut};
+use warpmath_runtime::{IntoTyped, RawView, RawViewMut};
 
 use crate::decomposition::{Call, Goal};
 
@@ -18,8 +18,7 @@ pub fn svd<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Factors<T>> {
     let [u, s, vh] =
-        Call::general("svd", Backend::of(dev), RawView::of(&a.as_view()), Goal::Vectors)?
-            .results()?;
+        Call::general("svd", dev, RawView::of(&a.as_view()), Goal::Vectors)?.results()?;
     Ok((u.into_typed(), s.into_typed(), vh.into_typed()))
 }
 
@@ -29,8 +28,7 @@ pub fn svd_full<T: Scalar>(
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Factors<T>> {
     let [u, s, vh] =
-        Call::general("svd_full", Backend::of(dev), RawView::of(&a.as_view()), Goal::FullVectors)?
-            .results()?;
+        Call::general("svd_full", dev, RawView::of(&a.as_view()), Goal::FullVectors)?.results()?;
     Ok((u.into_typed(), s.into_typed(), vh.into_typed()))
 }
 
@@ -39,8 +37,7 @@ pub fn svdvals<T: Scalar>(
     dev: &impl Device,
     a: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T::Real>> {
-    let [s] = Call::general("svdvals", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
-        .results()?;
+    let [s] = Call::general("svdvals", dev, RawView::of(&a.as_view()), Goal::Values)?.results()?;
     Ok(s.into_typed())
 }
 
@@ -62,7 +59,7 @@ pub fn svd_into<T: Scalar>(
     } else {
         Goal::Vectors
     };
-    Call::general("svd_into", Backend::of(dev), RawView::of(&a.as_view()), goal)?.run(
+    Call::general("svd_into", dev, RawView::of(&a.as_view()), goal)?.run(
         &[RawViewMut::of(u), RawViewMut::of(&mut s.as_view_mut()), RawViewMut::of(vh)],
         &RawViewMut::of(&mut status.as_view_mut()),
     )
@@ -75,6 +72,6 @@ pub fn svdvals_into<T: Scalar>(
     s: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
     status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
 ) -> Result<()> {
-    Call::general("svdvals_into", Backend::of(dev), RawView::of(&a.as_view()), Goal::Values)?
+    Call::general("svdvals_into", dev, RawView::of(&a.as_view()), Goal::Values)?
         .run(&[RawViewMut::of(&mut s.as_view_mut())], &RawViewMut::of(&mut status.as_view_mut()))
 }

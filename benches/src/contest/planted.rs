@@ -104,6 +104,11 @@ fn a_wrong_factorisation_fails() -> Result<()> {
 }
 
 #[test]
+fn a_wrong_decomposition_fails() -> Result<()> {
+    each_fault_fails("linalg/eigh/f64/5/9 linalg/svd/f64/5/9", FAULTS, FAULTS)
+}
+
+#[test]
 fn a_wrong_sparse_result_fails() -> Result<()> {
     let cases = "sparse/spmv/f32/mesh:300 sparse/spmm8/f64/stencil7:5 sparse/spsv/f64/stencil7:5 \
         sparse/cg/f64/stencil7:12 sparse/read/f64/stencil7:4";

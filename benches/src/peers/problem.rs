@@ -3,4 +3,5 @@
 pub(super) mod blas;
 pub(super) mod elementwise;
 pub(super) mod fft;
+pub(super) mod linalg;
 pub(super) mod sparse;

@@ -3,6 +3,7 @@
 pub(crate) mod csr;
 pub(crate) mod faer;
 pub(crate) mod loops;
+pub(crate) mod nalgebra;
 pub(crate) mod phastft;
 pub(crate) mod rustfft;
 pub(crate) mod sprs;

@@ -1,6 +1,6 @@
-//! The decompositions on the CPU.
+//! The decompositions of small matrices on the CPU.
 //!
-//! A batch has one matrix in each SIMD lane. A large or lone matrix is spread: its columns run along the
+//! A batch has one matrix in each SIMD lane. A lone matrix is spread: its columns run along the
 //! lanes, and each of its scalars fills a register. The same code serves both.
 
 mod householder;
@@ -20,12 +20,14 @@ use warpmath_runtime::for_scalar;
 use warpmath_simt::{Float, Grid, Kernel, Lanes, Level, Shared, ThreadPool, Warp};
 
 use super::problem::{Problem, Structure};
-use super::tuning::{CYCLES_PER_ROTATION, INTERLEAVED_BYTES, Limits, MAX_GROUP_BYTES, MAX_GROUPS};
+use super::tuning::{
+    CYCLES_PER_ROTATION, INTERLEAVED_BYTES, Limits, MAX_GROUP_BYTES, MAX_GROUPS,
+    MIN_BLOCKED_COLUMNS,
+};
 use transfer::Transfer;
 use workspace::{Geometry, Workspace};
 
-pub(super) fn decompose(pool: &ThreadPool, problem: &Problem) -> Result<()> {
-    let plan = Plan::new(problem, Level::active()?.lanes::<u8>(), pool.threads());
+pub(super) fn decompose(pool: &ThreadPool, problem: &Problem, plan: Plan) -> Result<()> {
     let (limits, grid) = (Limits::of(problem.element()), plan.grid(problem.batch.count()));
     Ok(for_scalar!(problem.element(), T, COMPLEX => {
         pool.launch(grid, &Decompose::<T, COMPLEX> { problem, plan, limits, real: PhantomData })
@@ -34,15 +36,17 @@ pub(super) fn decompose(pool: &ThreadPool, problem: &Problem) -> Result<()> {
 
 /// A group is the matrices in one register, or one that is spread. A block has several groups.
 #[derive(Clone, Copy)]
-struct Plan {
+pub(super) struct Plan {
     geometry: Geometry,
     group_bytes: usize,
     groups: usize,
 }
 
 impl Plan {
-    /// Only the number of groups depends on the `threads`, and it changes no result.
-    fn new(problem: &Problem, register_bytes: usize, threads: usize) -> Self {
+    /// There is none for matrices that the blocked algorithms do sooner. Only the number of groups depends on
+    /// the threads, and it changes no result.
+    pub fn new(pool: &ThreadPool, problem: &Problem) -> Result<Option<Self>> {
+        let (register_bytes, threads) = (Level::active()?.lanes::<u8>(), pool.threads());
         let (element, count) = (problem.element(), problem.batch.count());
         let (lanes, parts) = (register_bytes / element.real().size(), element.parts());
         let [in_lanes, spread] = [false, true].map(|is_spread| {
@@ -57,11 +61,12 @@ impl Plan {
             |plan: Self| count.div_ceil(plan.geometry.matrices()).saturating_mul(plan.cycles());
         let fits = in_lanes.group_bytes <= MAX_GROUP_BYTES;
         let plan = if fits && cycles(in_lanes) <= cycles(spread) { in_lanes } else { spread };
-        let per_thread = count.div_ceil(plan.geometry.matrices()) / threads;
-        Self {
-            groups: (INTERLEAVED_BYTES / plan.group_bytes).min(per_thread).clamp(1, MAX_GROUPS),
-            ..plan
+        if plan.geometry.is_spread && problem.shape.columns >= MIN_BLOCKED_COLUMNS {
+            return Ok(None);
         }
+        let per_thread = count.div_ceil(plan.geometry.matrices()) / threads;
+        let groups = (INTERLEAVED_BYTES / plan.group_bytes).min(per_thread).clamp(1, MAX_GROUPS);
+        Ok(Some(Self { groups, ..plan }))
     }
 
     /// A rough count for one group, which has about as many rotations as its square has entries.

@@ -4,7 +4,7 @@
 //! of a wide one, whose left vectors are then the rows of `vh`.
 
 use warpmath_device::Result;
-use warpmath_runtime::{ElementType, Loop, LoopNest, RawView, RawViewMut, ensure};
+use warpmath_runtime::{Backend, ElementType, Loop, LoopNest, RawView, RawViewMut, ensure};
 
 use super::{Call, Goal, Output};
 
@@ -78,7 +78,8 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     pub fn new(call: &Call<'a>, results: &'a [RawViewMut], status: &'a RawViewMut) -> Result<Self> {
-        let Call { routine, backend, structure, goal, a, sizes: [m, n], rtol } = *call;
+        let Call { routine, structure, goal, a, sizes: [m, n], rtol, .. } = *call;
+        let backend = Backend::of(&call.dev);
         backend.acquire_write(routine, "status", status)?;
         let (batch, mut outputs) = (status.shape(), [status; OPERANDS - 1]);
         for (Output { name, operand, sizes, .. }, view) in call.outputs().into_iter().zip(results) {

@@ -44,6 +44,22 @@ pub(super) const INTERLEAVED_BYTES: usize = 128 << 10;
 /// The latency of one rotation of the QR iteration.
 pub(super) const CYCLES_PER_ROTATION: usize = 70;
 
+// Large matrices on the CPU.
+
+/// A matrix with so many values is blocked, unless it shares its registers with others.
+pub(super) const MIN_BLOCKED_COLUMNS: usize = 40;
+/// A matrix that is so tall is first reduced to a triangle.
+pub(super) const MIN_ROWS_PER_COLUMN_FOR_QR: f64 = 1.6;
+/// The steps of a reduction between two updates of the rest of the matrix.
+pub(super) const PANEL_STEPS: usize = 16;
+/// The strips in which a Hermitian matrix is updated.
+pub(super) const UPDATE_COLUMNS: usize = 128;
+/// A product with a vector is cut into parts for the threads, each of which must then be added up.
+pub(super) const MIN_COLUMNS_PER_PARTIAL_PRODUCT: usize = 64;
+pub(super) const MAX_PARTIAL_PRODUCTS: usize = 32;
+/// The halves of a part with so many rows may go to two threads.
+pub(super) const MIN_SHARED_HALVES: usize = 64;
+
 // The GPU.
 
 /// A matrix gets more threads until each has at most this much shared memory, so that enough of them

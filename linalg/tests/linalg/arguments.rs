@@ -34,7 +34,7 @@ fn any_layout_and_a_broadcast_input_give_the_bits_of_the_plain_call() -> Result<
         let cases = affordable(
             dev,
             &[([2, 3], [3, 2])],
-            &[([2, 19], [2, 5]), ([1, 1], [20, 9]), ([3, 7], [4, 4])],
+            &[([2, 19], [2, 5]), ([1, 1], [20, 9]), ([3, 7], [4, 4]), ([1, 1], [50, 70])],
         );
         for (seed, (batch, [m, n])) in affordable(dev, &[0], &[1, 2, 3])
             .into_iter()

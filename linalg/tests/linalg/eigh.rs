@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 use warpmath_linalg::device::ndarray::array;
 use warpmath_linalg::device::{AnyDevice, Complex64, Device, Result};
 use warpmath_linalg::{eigh, eigvalsh};
-use warpmath_test_support::{RngExt, devices, same_bits, seeded};
+use warpmath_test_support::{RngExt, Target, devices, same_bits, seeded};
 
 use crate::matrices::{
     Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
@@ -66,9 +66,19 @@ fn chosen_spectra_are_found() -> Result<()> {
         let matrices = Vec::from_iter(
             spectra.iter().map(|values| product(q.view(), values, adjoint(q.view()).view())),
         );
-        for (got, mut expected) in checked_values::<T>(dev, &matrices)?.iter().zip(spectra) {
+        let together = checked_values::<T>(dev, &matrices)?;
+        for ((a, together), mut expected) in matrices.chunks(1).zip(together).zip(spectra) {
             expected.sort_by(f64::total_cmp);
-            assert_values::<T>(got, &expected, n, type_name::<T>());
+            assert_values::<T>(&together, &expected, n, type_name::<T>());
+            // The CPU has other routes for one matrix.
+            if Target::of(dev) == Target::Cpu {
+                assert_values::<T>(
+                    &checked_values::<T>(dev, a)?[0],
+                    &expected,
+                    n,
+                    type_name::<T>(),
+                );
+            }
         }
         Ok(())
     }
@@ -96,7 +106,7 @@ fn hard_patterns_agree_with_jacobi_in_a_batch_and_alone() -> Result<()> {
         Ok(())
     }
     for dev in &devices() {
-        for n in affordable(dev, &[19], &[1, 2, 3, 7, 8, 9, 17, 32, 41]) {
+        for n in affordable(dev, &[19], &[1, 2, 3, 7, 8, 9, 17, 32, 41, 67]) {
             for_each_type!(check(dev, n));
         }
     }

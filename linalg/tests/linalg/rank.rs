@@ -5,7 +5,7 @@ use std::any::type_name;
 use warpmath_linalg::device::ndarray::{Array2, arr1, array};
 use warpmath_linalg::device::{AnyDevice, Complex64, Device, Result};
 use warpmath_linalg::{cond, matrix_rank, matrix_rank_into, pinv, pinv_into};
-use warpmath_test_support::{RngExt, devices, hardware, seeded};
+use warpmath_test_support::{Number, RngExt, devices, hardware, seeded};
 
 use crate::matrices::{
     Entry, MAX_RATIO, Matrix, adjoint, affordable, for_each_type, orthonormal, product, ratio,
@@ -58,6 +58,36 @@ fn every_rank_and_scale_gives_the_known_results() -> Result<()> {
             &[[1, 1], [2, 2], [3, 3], [1, 4], [5, 3], [9, 21], [20, 20], [9000, 4]],
         ) {
             for_each_type!(check(dev, sizes));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_matrix_has_its_rank_and_its_pseudo_inverse() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, [m, n]: [usize; 2], rank: usize) -> Result<()> {
+        let random = &mut seeded(m as u64);
+        let (u, v) = (orthonormal::<T>(random, [m, rank]), orthonormal::<T>(random, [n, rank]));
+        let values =
+            |power: i32| Vec::from_iter((0..rank).map(|i| (3.0 + (i % 4) as f64).powi(power)));
+        let a =
+            dev.upload(&stacked::<T>(&[product(u.view(), &values(1), adjoint(v.view()).view())]))?;
+        let expected = product(v.view(), &values(-1), adjoint(u.view()).view());
+        assert_eq!(matrix_rank(dev, &a)?.to_vec()?, [rank as i64]);
+        assert!(ratio::<T>(&unstacked(&pinv(dev, &a)?)?[0], &expected) <= MAX_RATIO);
+        let condition = cond(dev, &a)?.to_vec()?[0].widen().re;
+        assert!(if rank < m.min(n) {
+            condition > 0.1 / T::EPS
+        } else {
+            (condition - 2.0).abs() < 100.0 * T::EPS
+        });
+        Ok(())
+    }
+    for (dev, sizes) in
+        hardware().iter().flat_map(|dev| [[70, 70], [70, 200], [90, 70]].map(|sizes| (dev, sizes)))
+    {
+        for rank in [0, 1, 33, 70] {
+            for_each_type!(check(dev, sizes, rank));
         }
     }
     Ok(())

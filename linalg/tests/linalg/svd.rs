@@ -54,9 +54,15 @@ fn check_spectra<T: Entry>(
         (orthonormal::<T>(random, [m, k]), adjoint(orthonormal::<T>(random, [n, k]).view()));
     let matrices =
         Vec::from_iter(spectra.iter().map(|values| product(u.view(), values, vh.view())));
-    for (got, mut expected) in checked_values::<T>(dev, &matrices, is_full)?.iter().zip(spectra) {
+    let together = checked_values::<T>(dev, &matrices, is_full)?;
+    for ((a, together), mut expected) in matrices.chunks(1).zip(together).zip(spectra) {
         expected.sort_by(|a, b| b.total_cmp(a));
-        assert_values::<T>(got, &expected, m.max(n), type_name::<T>());
+        assert_values::<T>(&together, &expected, m.max(n), type_name::<T>());
+        // The CPU has other routes for one matrix.
+        if Target::of(dev) == Target::Cpu {
+            let alone = checked_values::<T>(dev, a, is_full)?;
+            assert_values::<T>(&alone[0], &expected, m.max(n), type_name::<T>());
+        }
     }
     Ok(())
 }
@@ -104,9 +110,11 @@ fn hard_patterns_agree_with_jacobi_in_a_batch_and_alone() -> Result<()> {
         Ok(())
     }
     for dev in &devices() {
-        for sizes in
-            affordable(dev, &[[19, 11]], &[[2, 2], [3, 5], [7, 7], [17, 9], [16, 16], [35, 40]])
-        {
+        for sizes in affordable(
+            dev,
+            &[[19, 11]],
+            &[[2, 2], [3, 5], [7, 7], [17, 9], [16, 16], [35, 40], [65, 65], [50, 90]],
+        ) {
             for_each_type!(check(dev, sizes));
         }
     }

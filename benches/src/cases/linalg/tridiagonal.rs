@@ -2,30 +2,20 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use warpmath::ndarray::s;
-use warpmath::{AsView, Complex32, Complex64, Device, linalg};
+use warpmath::{AsView, Device, linalg};
 use warpmath_runtime::{ElementType, narrow, widen};
 
-use super::entry::Entry;
+use crate::cases::entry::Entry;
 use crate::ceiling::Work;
 use crate::contest::{Entries, Expected, Operands};
 use crate::peers::cusparse;
 use crate::peers::fortran::{self, Vendor};
 use crate::{Arena, Contest};
 
-pub(super) fn gtsv(arena: &Arena, element: &str, shape: [usize; 2]) -> Result<Contest> {
-    match element {
-        "f32" => typed::<f32>(arena, shape),
-        "f64" => typed::<f64>(arena, shape),
-        "c64" => typed::<Complex32>(arena, shape),
-        "c128" => typed::<Complex64>(arena, shape),
-        _ => bail!("the type is {element:?}; expected f32, f64, c64 or c128"),
-    }
-}
-
 /// The one input holds the three diagonals, and `b` is made from a known solution.
-fn typed<T: Entry>(arena: &Arena, shape @ [batch, n]: [usize; 2]) -> Result<Contest> {
+pub(super) fn contest<T: Entry>(arena: &Arena, shape @ [batch, n]: [usize; 2]) -> Result<Contest> {
     let (dev, len) = (arena.device.clone(), batch * n);
     let mut entries = T::random(arena, 0, &[3 * len])?.to_vec()?;
     let x = T::random(arena, 1, &[len])?.to_vec()?;

@@ -1,12 +1,14 @@
 //! OpenBLAS and MKL, through the symbols that they share: one call for each item of a batch.
 
 mod blas;
+mod decompositions;
 mod lapack;
 
 use anyhow::Result;
 use warpmath_simt::Shared;
 
 pub(crate) use self::blas::{axpy, dot, gemm, gemv, nrm2, syrk, trmm, trsm};
+pub(crate) use self::decompositions::{decompose, drivers};
 pub(crate) use self::lapack::{geqrf, getrf, gtsv, potrf};
 use crate::Arena;
 use crate::peers::foreign::{Library, function};

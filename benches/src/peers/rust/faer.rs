@@ -5,20 +5,24 @@
 use anyhow::Result;
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::lu::partial_pivoting::factor as lu;
 use faer::linalg::matmul::matmul;
 use faer::linalg::qr::no_pivoting::factor as qr;
+use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::linalg::{temp_mat_scratch, temp_mat_zeroed};
 use faer::mat::AsMatMut;
 use faer::reborrow::ReborrowMut;
 use faer::traits::ComplexField;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use warpmath::Scalar;
 
 use super::{input, output};
 use crate::Arena;
-use crate::peers::{Addresses, GemmShape, Label, Order, Peer, Squares, Threads};
+use crate::peers::{
+    Addresses, Decompositions, GemmShape, Label, Method, Order, Peer, Squares, Threads,
+};
 
 /// As in faer's own benchmarks, its threads spin from one call to the next.
 pub(crate) fn label(arena: &Arena, batch: usize) -> Label {
@@ -124,6 +128,36 @@ pub(crate) fn trsm(arena: &Arena, squares: Squares) -> Result<Peer> {
             true
         },
     )
+}
+
+/// It takes each matrix as its transpose, which makes its `u` our `vh`, and its eigenvectors column-major.
+pub(crate) fn decompose(arena: &Arena, problem: Decompositions) -> Result<Peer> {
+    let (Decompositions { method, n, batch }, thin) = (problem, ComputeSvdVectors::Thin);
+    let scratch = |par| match method {
+        Method::Eigh => evd::self_adjoint_evd_scratch::<f64>(
+            n,
+            ComputeEigenvectors::Yes,
+            par,
+            Default::default(),
+        ),
+        Method::Svd => svd::svd_scratch::<f64>(n, n, thin, thin, par, Default::default()),
+    };
+    over_batch(arena, batch, scratch, move |on, index, par, stack| {
+        let [a, u, vh, values] = problem.item::<f64>(on, index);
+        // SAFETY: these are one item's operands, which no other thread has. Only an SVD has both sides.
+        let (a, u, vh, values) = unsafe {
+            let u = (method == Method::Svd).then(|| output::<f64>(u, 0..n * n));
+            (input(a, 0..n * n), u, output(vh, 0..n * n), output(values, 0..n))
+        };
+        let (a, values) =
+            (view(a, [n, n], false), ColMut::from_slice_mut(values).as_diagonal_mut());
+        let left = Some(MatMut::from_column_major_slice_mut(vh, n, n));
+        let has_converged = match u.map(|u| MatMut::from_row_major_slice_mut(u, n, n)) {
+            None => evd::self_adjoint_evd(a, values, left, par, stack, Default::default()).is_ok(),
+            right => svd::svd(a, values, left, right, par, stack, Default::default()).is_ok(),
+        };
+        assert!(has_converged);
+    })
 }
 
 fn view<T>(entries: &[T], [rows, columns]: [usize; 2], is_row_major: bool) -> MatRef<'_, T> {
