@@ -12,7 +12,7 @@ mod tuning;
 
 use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_runtime::{
-    Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, ensure, error,
+    Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, common_shape, ensure, error,
 };
 
 use crate::scalar::epsilon;
@@ -39,6 +39,7 @@ pub(crate) struct Call<'a> {
     structure: Structure,
     goal: Goal,
     a: &'a RawView<'a>,
+    b: Option<&'a RawView<'a>>,
     /// The rows and the columns of each matrix.
     sizes: [usize; 2],
     /// The share of the largest singular value that the others must exceed to count.
@@ -98,7 +99,20 @@ impl<'a> Call<'a> {
             "{routine}: `a` has shape {shape:?}; expected square matrices"
         );
         let rtol = m.max(n) as f64 * epsilon(a.element());
-        Ok(Self { routine, dev, structure, goal, a, sizes, rtol })
+        Ok(Self { routine, dev, structure, goal, a, b: None, sizes, rtol })
+    }
+
+    /// The eigenproblem of `a` and a positive definite `b`.
+    pub fn with_b(self, b: &'a RawView) -> Result<Self> {
+        let Self { routine, sizes: [n, _], .. } = self;
+        Backend::of(&self.dev).acquire_read(routine, "b", b)?;
+        ensure!(
+            b.shape().ends_with(&[n, n]),
+            Shape,
+            "{routine}: `b` has shape {:?}; expected matrices of {n} x {n}, as in `a`",
+            b.shape()
+        );
+        Ok(Self { b: Some(b), ..self })
     }
 
     pub fn with_rtol(self, rtol: Option<f64>) -> Result<Self> {
@@ -127,12 +141,13 @@ impl<'a> Call<'a> {
 
     fn run_and_wait(&self) -> Result<Vec<RawArray>> {
         let (routine, backend) = (self.routine, Backend::of(&self.dev));
+        let batch = common_shape([self.a].into_iter().chain(self.b).map(batch_of));
         let allocate = |Output { element, sizes, .. }| {
             RawArray::new(
                 routine,
                 backend,
                 element,
-                &[self.batch(), &sizes].concat(),
+                &[&batch[..], &sizes].concat(),
                 Purpose::Output,
             )
         };
@@ -140,28 +155,26 @@ impl<'a> Call<'a> {
         // The other results can be NaN, which tells of the failure and spares the rest of the batch.
         let least_failure =
             if self.goal == Goal::Rank { Status::NotFinite } else { Status::NotConverged };
-        let refusal = |status, matrix: &str| match status == Status::NotFinite as u32 {
-            true => error!(
+        let refusal = |status, matrix: &str| match status {
+            _ if status == Status::NotFinite as u32 => error!(
                 InvalidArgument,
                 "{routine}: {matrix} has NaN or infinity; expected finite entries"
             ),
-            false => {
-                error!(NotConverged, "{routine}: the QR iteration on {matrix} did not converge")
-            }
+            _ if status == Status::NotDefinite as u32 => error!(
+                InvalidArgument,
+                "{routine}: for {matrix}, `b` is not positive definite to working precision"
+            ),
+            _ => error!(NotConverged, "{routine}: the QR iteration on {matrix} did not converge"),
         };
         check_statuses(
             routine,
             backend,
-            ("matrix", self.batch()),
+            ("matrix", &batch),
             least_failure as u32,
             |status| self.run(&Vec::from_iter(results.iter_mut().map(RawArray::view_mut)), status),
             refusal,
         )?;
         Ok(results)
-    }
-
-    fn batch(&self) -> &[usize] {
-        &self.a.shape()[..self.a.shape().len() - 2]
     }
 
     /// The results, in the order of the routine's arguments.
@@ -195,4 +208,9 @@ impl<'a> Call<'a> {
             (_, Goal::PseudoInverse) => vec![output("inverse", LEFT, element, &[n, m])],
         }
     }
+}
+
+/// The axes of some `matrices` before their last two.
+fn batch_of<'a>(matrices: &'a RawView) -> &'a [usize] {
+    &matrices.shape()[..matrices.shape().len() - 2]
 }

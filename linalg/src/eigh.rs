@@ -58,3 +58,70 @@ pub fn eigvalsh_into<T: Scalar>(
         &RawViewMut::of(&mut status.as_view_mut()),
     )
 }
+
+/// Solves `a x = λ b x` as [`eigh`] does, for a Hermitian `a` and a positive definite `b`.
+///
+/// The batches broadcast together, and each vector has `xᴴ b x = 1`. It waits, and an `InvalidArgument`
+/// error names the first `b` that is not positive definite.
+#[doc(alias("sygvd", "hegvd"))]
+pub fn eigh_generalized<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    b: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<(Array<T::Real>, Array<T>)> {
+    let (a, b) = (&a.as_view(), &b.as_view());
+    let call = Call::hermitian("eigh_generalized", dev, RawView::of(a), Goal::Vectors)?
+        .with_b(RawView::of(b))?;
+    let [values, vectors] = call.results()?;
+    Ok((values.into_typed(), vectors.into_typed()))
+}
+
+/// Returns only the values of [`eigh_generalized`]. It waits.
+pub fn eigvalsh_generalized<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    b: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<Array<T::Real>> {
+    let (a, b) = (&a.as_view(), &b.as_view());
+    let call = Call::hermitian("eigvalsh_generalized", dev, RawView::of(a), Goal::Values)?
+        .with_b(RawView::of(b))?;
+    let [values] = call.results()?;
+    Ok(values.into_typed())
+}
+
+/// Writes the results of [`eigh_generalized`], by the rules of [`eigh_into`].
+///
+/// A `b` that is not positive definite has the status 3.
+pub fn eigh_generalized_into<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    b: &(impl AsView<Elem = T> + ?Sized),
+    values: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
+    vectors: &mut (impl AsViewMut<Elem = T> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    let (a, b) = (&a.as_view(), &b.as_view());
+    let call = Call::hermitian("eigh_generalized_into", dev, RawView::of(a), Goal::Vectors)?
+        .with_b(RawView::of(b))?;
+    call.run(
+        &[RawViewMut::of(&mut values.as_view_mut()), RawViewMut::of(&mut vectors.as_view_mut())],
+        &RawViewMut::of(&mut status.as_view_mut()),
+    )
+}
+
+/// Writes only the values, by the rules of [`eigh_generalized_into`].
+pub fn eigvalsh_generalized_into<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl AsView<Elem = T> + ?Sized),
+    b: &(impl AsView<Elem = T> + ?Sized),
+    values: &mut (impl AsViewMut<Elem = T::Real> + ?Sized),
+    status: &mut (impl AsViewMut<Elem = u32> + ?Sized),
+) -> Result<()> {
+    let (a, b) = (&a.as_view(), &b.as_view());
+    let call = Call::hermitian("eigvalsh_generalized_into", dev, RawView::of(a), Goal::Values)?
+        .with_b(RawView::of(b))?;
+    call.run(
+        &[RawViewMut::of(&mut values.as_view_mut())],
+        &RawViewMut::of(&mut status.as_view_mut()),
+    )
+}

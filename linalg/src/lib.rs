@@ -22,7 +22,10 @@ mod status;
 mod svd;
 mod tridiagonal;
 
-pub use eigh::{eigh, eigh_into, eigvalsh, eigvalsh_into};
+pub use eigh::{
+    eigh, eigh_generalized, eigh_generalized_into, eigh_into, eigvalsh, eigvalsh_generalized,
+    eigvalsh_generalized_into, eigvalsh_into,
+};
 pub use rank::{cond, cond_into, matrix_rank, matrix_rank_into, pinv, pinv_into};
 pub use svd::{svd, svd_full, svd_into, svdvals, svdvals_into};
 pub use tridiagonal::{gtsv, gtsv_periodic, solve_periodic_tridiagonal, solve_tridiagonal};

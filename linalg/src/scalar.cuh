@@ -24,17 +24,25 @@ INLINE Scalar divide(Scalar a, Scalar b) {
     return shrunk(a) * reciprocal(shrunk(b));
 }
 
+// The exponent of a finite `size`, or 0 for zero.
+INLINE int exponent_of(Real size) {
+    return size > 0 ? ilogb(f64(size)) : 0;
+}
+
 // Multiplies by a power of two, which may be too large or too small to be a number itself.
 struct Scale {
     Real halves[2];
 
-    // The scale that brings a finite `size` to between 1 and 2. It is 1 for zero.
-    static INLINE Scale normalizing(Real size) {
-        const int exponent = size > 0 ? -ilogb(f64(size)) : 0;
+    // An exponent is cut where it would take any number of moderate size out of range.
+    static INLINE Scale of_exponent(int exponent) {
+        constexpr int LIMIT = sizeof(Real) == 8 ? 2044 : 252;
+        exponent = larger(-LIMIT, smaller(exponent, LIMIT));
         const auto power_of_two = [](i64 half) { return Real(bit_cast<f64>((half + 1023) << 52)); };
         return {{power_of_two(exponent / 2), power_of_two(exponent - exponent / 2)}};
     }
 
+    // The scale that brings a finite `size` to between 1 and 2. It is 1 for zero.
+    static INLINE Scale normalizing(Real size) { return of_exponent(-exponent_of(size)); }
+
     INLINE Scalar times(Scalar value) const { return value * halves[0] * halves[1]; }
-    INLINE Real undo(Real value) const { return value / halves[0] / halves[1]; }
 };

@@ -53,8 +53,4 @@ impl<T: Scalar> Scale<T> {
     pub fn times(self, value: T) -> T {
         value * self.0[0] * self.0[1]
     }
-
-    pub fn undo(self, value: f64) -> f64 {
-        value / widen(self.0[0]).re / widen(self.0[1]).re
-    }
 }

@@ -8,19 +8,20 @@ mod dense;
 mod divide_and_conquer;
 mod householder;
 mod products;
+mod scaling;
 mod secular;
 mod transfer;
 
-use warpmath_blas::{Side, adjoint, gemm, geqrf, ormqr};
-use warpmath_device::ndarray::s;
+use warpmath_blas::{Diagonal, Side, Triangle, adjoint, gemm, geqrf, ormqr, potrf, trsm};
+use warpmath_device::ndarray::{arr0, s};
 use warpmath_device::{AnyDevice, Result, Scalar};
 use warpmath_runtime::{for_scalar, widen};
 use warpmath_simt::ThreadPool;
 
 use super::Goal;
-use super::problem::{LEFT, Problem, Status, Structure};
+use super::problem::{A, B, LEFT, Problem, Status, Structure};
 use super::tuning::{MIN_ROWS_PER_COLUMN_FOR_QR, SCALED_SIZE};
-use crate::scalar::{epsilon, real};
+use crate::scalar::{Scale, epsilon, real};
 use dense::{Dense, Threads};
 use householder::Reduction;
 use transfer::Member;
@@ -41,8 +42,24 @@ pub(super) fn decompose(dev: &AnyDevice, pool: &ThreadPool, problem: &Problem) -
 
 fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member) -> Result<()> {
     let shape = problem.shape;
-    let Some((a, scale)) = member.read::<T>()? else { return member.fail::<T>(Status::NotFinite) };
+    let (dev, one) = (threads.dev, T::one());
+    let Standard { a, exponent, cholesky, length } =
+        match standardize::<T>(threads, shape.has_b, member)? {
+            Ok(standard) => standard,
+            Err(status) => return member.fail::<T>(status),
+        };
     let Factors { values, mut left, right } = factorize(threads, problem, a)?;
+    if let Some(l) = cholesky.filter(|_| shape.needs_vectors()) {
+        trsm(
+            dev,
+            Side::Left,
+            Triangle::Upper,
+            Diagonal::Stored,
+            one,
+            &adjoint(&l.view()),
+            &mut left.view_mut(),
+        )?;
+    }
     let mut order = Vec::from_iter(0..shape.columns);
     order.sort_by(|&i, &j| values[i].total_cmp(&values[j]));
     if shape.structure == Structure::General {
@@ -52,8 +69,10 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
     let counts = |value: f64| value > problem.rtol * largest;
     match shape.goal {
         Goal::Values | Goal::Vectors | Goal::FullVectors => {
-            member.write_numbers::<T>(order.iter().map(|&j| scale.undo(values[j] / SCALED_SIZE)));
-            member.write_vectors([&left, &right], &order)?;
+            member.write_numbers::<T>(
+                order.iter().map(|&j| libm::scalbn(values[j] / SCALED_SIZE, exponent)),
+            );
+            member.write_vectors([&left, &right], &order, length)?;
         }
         Goal::Rank => {
             member.write_rank(values.iter().filter(|value| counts(**value)).count() as i64)
@@ -70,18 +89,71 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
             }
             let mut inverse = Dense::new(shape.rows, shape.columns)?;
             gemm(
-                threads.dev,
-                T::one(),
+                dev,
+                one,
                 &left.view(),
                 &adjoint(&right.view()),
                 T::zero(),
                 &mut inverse.view_mut(),
             )?;
+            let scale = Scale::normalizing(libm::scalbn(1.0, exponent));
             member.write_matrix(LEFT, |i, j| scale.times(inverse.column(j)[i]))?;
         }
     }
     member.set_status(Status::Done);
     Ok(())
+}
+
+/// One scaled matrix whose decomposition gives that of the member.
+struct Standard<T> {
+    a: Dense<T>,
+    /// The member's values are those of `a` times `2^exponent / SCALED_SIZE`.
+    exponent: i32,
+    /// For a pair, `a` is `L⁻¹ A L⁻ᴴ`, where this is the `L` of the scaled `B = L Lᴴ`.
+    cholesky: Option<Dense<T>>,
+    /// What the vectors must be multiplied by, to undo the scaling of `B`.
+    length: f64,
+}
+
+/// Reads a member, or returns the status with which it fails.
+fn standardize<T: Scalar>(
+    Threads { dev, pool }: Threads,
+    has_b: bool,
+    member: &Member,
+) -> Result<Result<Standard<T>, Status>> {
+    let mut a = member.read(A)?;
+    let Some(exponent) = scaling::scale(pool, &mut a)? else { return Ok(Err(Status::NotFinite)) };
+    if !has_b {
+        return Ok(Ok(Standard { a, exponent, cholesky: None, length: 1.0 }));
+    }
+    let (mut l, mut status) = (member.read(B)?, arr0(0));
+    let Some(b_exponent) = scaling::scale(pool, &mut l)? else { return Ok(Err(Status::NotFinite)) };
+    potrf(dev, Triangle::Lower, &mut l.view_mut(), &mut status)?;
+    if status[[]] != 0 {
+        return Ok(Err(Status::NotDefinite));
+    }
+    trsm(
+        dev,
+        Side::Left,
+        Triangle::Lower,
+        Diagonal::Stored,
+        T::one(),
+        &l.view(),
+        &mut a.view_mut(),
+    )?;
+    trsm(
+        dev,
+        Side::Right,
+        Triangle::Upper,
+        Diagonal::Stored,
+        T::one(),
+        &adjoint(&l.view()),
+        &mut a.view_mut(),
+    )?;
+    // Only a `B` that is as good as singular makes the transformed matrix overflow.
+    let Some(growth) = scaling::scale(pool, &mut a)? else { return Ok(Err(Status::NotDefinite)) };
+    let length = SCALED_SIZE.sqrt() / libm::scalbn(1.0, b_exponent).sqrt();
+    Ok(Ok(Standard { a, exponent: exponent - b_exponent + growth, cholesky: Some(l), length }))
 }
 
 /// The values in no order, and their vectors. Those that are not needed have no columns.

@@ -3,6 +3,7 @@
 //! A batch has one matrix in each SIMD lane. A lone matrix is spread: its columns run along the
 //! lanes, and each of its scalars fills a register. The same code serves both.
 
+mod definite;
 mod householder;
 mod matrix;
 mod qr_iteration;
@@ -19,12 +20,12 @@ use warpmath_device::Result;
 use warpmath_runtime::for_scalar;
 use warpmath_simt::{Float, Grid, Kernel, Lanes, Level, Shared, ThreadPool, Warp};
 
-use super::problem::{Problem, Structure};
+use super::problem::{A, B, Problem, Structure};
 use super::tuning::{
     CYCLES_PER_ROTATION, INTERLEAVED_BYTES, Limits, MAX_GROUP_BYTES, MAX_GROUPS,
     MIN_BLOCKED_COLUMNS,
 };
-use transfer::Transfer;
+use transfer::{Failures, Transfer};
 use workspace::{Geometry, Workspace};
 
 pub(super) fn decompose(pool: &ThreadPool, problem: &Problem, plan: Plan) -> Result<()> {
@@ -109,19 +110,71 @@ impl<T: Float, const COMPLEX: bool> Kernel for Decompose<'_, T, COMPLEX> {
                 let first = first + group * matrices;
                 Transfer::new(self.problem, first..count.min(first + matrices))
             };
-            let mut scales = [Lanes::zero(warp); MAX_GROUPS];
+            let zero = Lanes::zero(warp);
+            let mut states =
+                [State { scale: zero, pair_scales: [zero; 2], failures: Failures::default() };
+                    MAX_GROUPS];
             for group in 0..groups {
-                transfer(group).read(&workspaces[group]);
-                scales[group] = scaling::scale(&workspaces[group], &self.limits);
-                householder::reduce(&workspaces[group], &self.limits);
+                states[group] = self.reduce(&transfer(group), &workspaces[group]);
             }
             let stalled = qr_iteration::diagonalize(&condensed[..groups], shape, &self.limits);
             for group in 0..groups {
-                let workspace = &workspaces[group];
-                results::finish(workspace, self.problem, scales[group]);
+                let (workspace, State { scale, pair_scales, failures }) =
+                    (&workspaces[group], states[group]);
+                if shape.has_b && shape.needs_vectors() {
+                    definite::substitute(workspace);
+                }
+                results::finish(workspace, self.problem, scale);
+                if shape.has_b {
+                    definite::unscale(workspace, pair_scales, &self.limits);
+                }
                 // SAFETY: no other block has these matrices, and `finish` has set their places.
-                unsafe { transfer(group).write(workspace, scales[group], stalled[group]) };
+                unsafe {
+                    transfer(group)
+                        .write(workspace, Failures { not_converged: stalled[group], ..failures })
+                };
             }
+        }
+    }
+}
+
+/// What a group's results need to know of its reduction.
+#[derive(Clone, Copy)]
+struct State<T: Float, W: Warp> {
+    /// The scale of the matrix that was reduced.
+    scale: Lanes<T, W>,
+    /// The scales of `A` and `B`, if there is a pair.
+    pair_scales: [Lanes<T, W>; 2],
+    failures: Failures,
+}
+
+impl<T: Float, const COMPLEX: bool> Decompose<'_, T, COMPLEX> {
+    /// Reads a group, and does all that comes before the QR iteration.
+    #[inline(always)]
+    fn reduce<W: Warp>(
+        &self,
+        transfer: &Transfer,
+        workspace: &Workspace<T, W, COMPLEX>,
+    ) -> State<T, W> {
+        let (n, limits) = (workspace.shape.columns, &self.limits);
+        transfer.read(A, workspace);
+        let mut scale = scaling::scale(&workspace.left, n, limits);
+        let (mut pair_scales, mut finite, mut not_definite) =
+            ([scale; 2], scale.equals(scale).votes(), 0);
+        if workspace.shape.has_b {
+            transfer.read(B, workspace);
+            pair_scales[B] = scaling::scale(&workspace.cholesky, n, limits);
+            not_definite = definite::standardize(workspace);
+            scale = scaling::scale(&workspace.left, n, limits);
+            finite &= pair_scales[B].equals(pair_scales[B]).votes();
+            // Only a `B` that is as good as singular makes the transformed matrix overflow.
+            not_definite |= !scale.equals(scale).votes();
+        }
+        householder::reduce(workspace, limits);
+        State {
+            scale,
+            pair_scales,
+            failures: Failures { not_finite: !finite, not_definite, not_converged: 0 },
         }
     }
 }

@@ -11,7 +11,7 @@ use warpmath_runtime::{Backend, ElementType, Loops, Purpose, RawArray, RawView};
 
 use super::Goal;
 use super::problem::{
-    A, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Shape, Status, Structure,
+    A, B, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Shape, Status, Structure,
 };
 use super::tuning::{
     Limits, MAX_SWEEPS_PER_VALUE, MAX_TEAM, MAX_WORKSPACE_BYTES, MIN_THREADS, PIVOT_SHARE,
@@ -46,7 +46,7 @@ pub(super) fn decompose(stream: &Stream, problem: &Problem) -> Result<()> {
         let blocks = count.div_ceil(kernel.teams());
         // SAFETY: the kernel touches only the matrices and their results.
         return unsafe {
-            stream.launch(&kernel, blocks, &arguments, &[problem.input], &problem.outputs)
+            stream.launch(&kernel, blocks, &arguments, &problem.inputs, &problem.outputs)
         };
     }
     let slab = (MAX_WORKSPACE_BYTES / element.size() / places.end).clamp(1, count);
@@ -64,7 +64,7 @@ pub(super) fn decompose(stream: &Stream, problem: &Problem) -> Result<()> {
         let (blocks, outputs) =
             (arguments.count.div_ceil(kernel.teams()), [values, left, right, status, workspace]);
         // SAFETY: the kernel touches only the matrices, their results, and a row of workspace for each team.
-        unsafe { stream.launch(&kernel, blocks, &arguments, &[problem.input], &outputs) }?;
+        unsafe { stream.launch(&kernel, blocks, &arguments, &problem.inputs, &outputs) }?;
     }
     Ok(())
 }
@@ -74,6 +74,7 @@ pub(super) fn decompose(stream: &Stream, problem: &Problem) -> Result<()> {
 #[repr(C)]
 struct Places {
     right: usize,
+    cholesky: usize,
     product: usize,
     taus: usize,
     reals: usize,
@@ -86,12 +87,13 @@ impl Places {
         let is_hermitian = shape.structure == Structure::Hermitian;
         let sides = if is_hermitian { 1 } else { 2 };
         let right = (rows | 1).saturating_mul(shape.left_columns());
-        let product = right.saturating_add((n | 1).saturating_mul(shape.right_columns()));
+        let cholesky = right.saturating_add((n | 1).saturating_mul(shape.right_columns()));
+        let product = cholesky.saturating_add(if shape.has_b { right } else { 0 });
         let taus = product.saturating_add(if is_hermitian { n } else { 0 });
         let reals = taus.saturating_add(sides * n);
         let end = reals.saturating_add((2 + 2 * n + 1 + 2 * sides * n).div_ceil(element.parts()));
         // An odd size puts the teams of a warp in different banks.
-        Self { right, product, taus, reals, end: end | 1 }
+        Self { right, cholesky, product, taus, reals, end: end | 1 }
     }
 }
 
@@ -114,7 +116,7 @@ struct Arguments {
     batch: Loops<OPERANDS>,
 }
 
-cuda_struct!(Places { right, product, taus, reals, end });
+cuda_struct!(Places { right, cholesky, product, taus, reals, end });
 cuda_struct!(Arguments {
     origins,
     strides,
@@ -130,7 +132,7 @@ cuda_struct!(Arguments {
     places,
     batch
 });
-cuda_enum!(Status { Done, NotFinite, NotConverged });
+cuda_enum!(Status { Done, NotFinite, NotConverged, NotDefinite });
 cuda_enum!(Goal { Values, Vectors, FullVectors, Rank, Condition, PseudoInverse });
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -139,6 +141,7 @@ struct Decompose {
     structure: Structure,
     goal: Goal,
     needs_vectors: bool,
+    has_b: bool,
     depth: usize,
     team: usize,
     is_in_shared: bool,
@@ -148,7 +151,7 @@ struct Decompose {
 impl Decompose {
     /// `depth` is the number of loops over the batch.
     fn new(shape: Shape, element: ElementType, depth: usize, most_shared: usize) -> Self {
-        let (Shape { structure, goal, .. }, needs_vectors) = (shape, shape.needs_vectors());
+        let (Shape { structure, goal, has_b, .. }, needs_vectors) = (shape, shape.needs_vectors());
         let bytes = Places::of(shape, element).end.saturating_mul(element.size());
         let team = bytes.div_ceil(THREAD_BYTES).min(shape.rows).min(MAX_TEAM).next_power_of_two();
         let kernel = Self {
@@ -156,6 +159,7 @@ impl Decompose {
             structure,
             goal,
             needs_vectors,
+            has_b,
             depth,
             team,
             is_in_shared: false,
@@ -185,6 +189,7 @@ impl Kernel for Decompose {
         REDUCE,
         source!("../scalar.cuh"),
         source!("cuda/workspace.cuh"),
+        source!("cuda/definite.cuh"),
         source!("cuda/householder.cuh"),
         source!("cuda/qr_iteration.cuh"),
         source!("cuda/results.cuh"),
@@ -203,8 +208,14 @@ impl Kernel for Decompose {
 
     fn parameters(&self) -> Parameters {
         let Limits { epsilon, negligible_square, .. } = Limits::of(self.element);
-        let operands =
-            [("A", A), ("NUMBERS", NUMBERS), ("LEFT", LEFT), ("RIGHT", RIGHT), ("STATUS", STATUS)];
+        let operands = [
+            ("A", A),
+            ("B", B),
+            ("NUMBERS", NUMBERS),
+            ("LEFT", LEFT),
+            ("RIGHT", RIGHT),
+            ("STATUS", STATUS),
+        ];
         (operands.into_iter().fold(Parameters::new(), |all, (name, number)| all.int(name, number)))
             .int("OPERANDS", OPERANDS)
             .int("DEPTH", self.depth)
@@ -213,6 +224,7 @@ impl Kernel for Decompose {
             .int("MAX_SWEEPS_PER_VALUE", MAX_SWEEPS_PER_VALUE)
             .flag("IS_HERMITIAN", self.structure == Structure::Hermitian)
             .flag("HAS_VECTORS", self.needs_vectors)
+            .flag("HAS_B", self.has_b)
             .flag("IS_IN_SHARED", self.is_in_shared)
             .index(if self.is_in_shared { 32 } else { 64 })
             .scalar(self.element)
@@ -244,14 +256,14 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn kernels_compile() -> Result<()> {
         for (element, structure, rows, goal) in [
-            (F64, Hermitian, 3, Goal::Vectors),
-            (ComplexF32, Hermitian, 60, Goal::Values),
+            (F64, Hermitian, 3, Goal::Values),
+            (ComplexF32, Hermitian, 60, Goal::Vectors),
             (F32, General, 16, Goal::Rank),
             (F64, General, 2, Goal::Condition),
             (ComplexF32, General, 8, Goal::PseudoInverse),
             (ComplexF64, General, 300, Goal::FullVectors),
         ] {
-            let shape = Shape { structure, goal, rows, columns: rows };
+            let shape = Shape { structure, goal, rows, columns: rows, has_b: rows == 60 };
             compile_for_every_architecture(&Decompose::new(shape, element, 2, 64 << 10))?;
         }
         Ok(())

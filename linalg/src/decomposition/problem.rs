@@ -6,22 +6,24 @@
 use warpmath_device::Result;
 use warpmath_runtime::{Backend, ElementType, Loop, LoopNest, RawView, RawViewMut, ensure};
 
-use super::{Call, Goal, Output};
+use super::{Call, Goal, Output, batch_of};
 
 // The operands.
 pub(super) const A: usize = 0;
+pub(super) const B: usize = 1;
 /// The values, the rank or the condition number.
-pub(super) const NUMBERS: usize = 1;
-pub(super) const LEFT: usize = 2;
-pub(super) const RIGHT: usize = 3;
-pub(super) const STATUS: usize = 4;
-pub(super) const OPERANDS: usize = 5;
+pub(super) const NUMBERS: usize = 2;
+pub(super) const LEFT: usize = 3;
+pub(super) const RIGHT: usize = 4;
+pub(super) const STATUS: usize = 5;
+pub(super) const OPERANDS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
     Done,
     NotFinite,
     NotConverged,
+    NotDefinite,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,6 +41,8 @@ pub(super) struct Shape {
     pub goal: Goal,
     pub rows: usize,
     pub columns: usize,
+    /// True for the eigenproblem of a definite pair.
+    pub has_b: bool,
 }
 
 impl Shape {
@@ -68,9 +72,10 @@ pub(super) struct Problem<'a> {
     /// True for each operand that has the adjoint of what the backend works on.
     pub is_adjoint: [bool; OPERANDS],
     pub rtol: f64,
-    pub input: &'a RawView<'a>,
+    /// `a` stands in for a `b` that is absent.
+    pub inputs: [&'a RawView<'a>; 2],
     /// The operands from [`NUMBERS`] on. The statuses stand in for those that the goal lacks.
-    pub outputs: [&'a RawViewMut<'a>; OPERANDS - 1],
+    pub outputs: [&'a RawViewMut<'a>; OPERANDS - NUMBERS],
     pub batch: LoopNest<OPERANDS>,
     /// For each operand, the strides down a column and from one column to the next.
     pub strides: [[isize; 2]; OPERANDS],
@@ -78,10 +83,10 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     pub fn new(call: &Call<'a>, results: &'a [RawViewMut], status: &'a RawViewMut) -> Result<Self> {
-        let Call { routine, structure, goal, a, sizes: [m, n], rtol, .. } = *call;
+        let Call { routine, structure, goal, a, b, sizes: [m, n], rtol, .. } = *call;
         let backend = Backend::of(&call.dev);
         backend.acquire_write(routine, "status", status)?;
-        let (batch, mut outputs) = (status.shape(), [status; OPERANDS - 1]);
+        let (batch, mut outputs) = (status.shape(), [status; OPERANDS - NUMBERS]);
         for (Output { name, operand, sizes, .. }, view) in call.outputs().into_iter().zip(results) {
             backend.acquire_write(routine, name, view)?;
             ensure!(
@@ -94,15 +99,19 @@ impl<'a> Problem<'a> {
             );
             outputs[operand - NUMBERS] = view;
         }
-        let spread = match call.batch() == batch {
-            true => *a.layout(),
-            false => a.layout().broadcast(routine, "a", &[batch, &[m, n]].concat())?,
+        let inputs = [a, b.unwrap_or(a)];
+        let spread = |name, input: &RawView| match batch_of(input) == batch {
+            true => Ok(*input.layout()),
+            false => input.layout().broadcast(routine, name, &[batch, &[m, n]].concat()),
         };
+        let layouts = [spread("a", inputs[A])?, spread("b", inputs[B])?];
 
         // The values count as a row, and the backends make the adjoint of a pseudo-inverse.
-        let is_adjoint = [m < n, true, (m < n) != (goal == Goal::PseudoInverse), m >= n, false];
+        let is_adjoint =
+            [m < n, false, true, (m < n) != (goal == Goal::PseudoInverse), m >= n, false];
         let stride = |operand: usize, axis: usize| {
-            let layout = if operand == A { &spread } else { outputs[operand - NUMBERS].layout() };
+            let layout =
+                layouts.get(operand).unwrap_or_else(|| outputs[operand - NUMBERS].layout());
             layout.strides().get(axis).copied().unwrap_or(0)
         };
         let strides = std::array::from_fn(|operand| {
@@ -113,17 +122,18 @@ impl<'a> Problem<'a> {
             len: batch[axis],
             strides: std::array::from_fn(|operand| stride(operand, axis)),
         });
-        let shape = Shape { structure, goal, rows: m.max(n), columns: m.min(n) };
-        Ok(Self { routine, shape, is_adjoint, rtol, input: a, outputs, batch, strides })
+        let shape =
+            Shape { structure, goal, rows: m.max(n), columns: m.min(n), has_b: b.is_some() };
+        Ok(Self { routine, shape, is_adjoint, rtol, inputs, outputs, batch, strides })
     }
 
     pub fn element(&self) -> ElementType {
-        self.input.element()
+        self.inputs[A].element()
     }
 
     /// The view of each operand.
     pub fn views(&self) -> [&RawView<'_>; OPERANDS] {
         let [values, left, right, status] = self.outputs.map(RawViewMut::view);
-        [self.input, values, left, right, status]
+        [self.inputs[A], self.inputs[B], values, left, right, status]
     }
 }

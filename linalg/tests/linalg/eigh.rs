@@ -10,30 +10,14 @@ use warpmath_test_support::{RngExt, Target, devices, same_bits, seeded};
 
 use crate::matrices::{
     Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
-    assert_values, for_each_type, orthonormal, patterns, product, ratio, rows, scales, spectra,
-    stacked, unstacked,
+    assert_values, for_each_type, hermitian, lower_triangles, orthonormal, patterns, product,
+    ratio, rows, scales, spectra, stacked, unstacked,
 };
 use crate::reference::singular_values;
 
-/// The Hermitian matrix that has the lower triangle of `a`, as `T` stores it.
-fn hermitian<T: Entry>(a: &Matrix) -> Matrix {
-    Matrix::from_shape_fn(a.dim(), |(i, j)| match i.cmp(&j) {
-        std::cmp::Ordering::Less => T::rounded(a[[j, i]].conj()),
-        std::cmp::Ordering::Equal => T::rounded(a[[i, j]].re.into()),
-        std::cmp::Ordering::Greater => T::rounded(a[[i, j]]),
-    })
-}
-
 /// Decomposes a batch, checks all that needs no reference, and returns the values.
 fn checked_values<T: Entry>(dev: &AnyDevice, matrices: &[Matrix]) -> Result<Vec<Vec<f64>>> {
-    // What is not read is NaN.
-    let hide = |a: &Matrix| {
-        Matrix::from_shape_fn(a.dim(), |(i, j)| {
-            let Complex64 { re, im } = a[[i, j]];
-            Complex64::new(if i < j { f64::NAN } else { re }, if i <= j { f64::NAN } else { im })
-        })
-    };
-    let a = dev.upload(&stacked::<T>(&Vec::from_iter(matrices.iter().map(hide))))?;
+    let a = dev.upload(&lower_triangles::<T>(matrices))?;
     let (values, vectors) = eigh(dev, &a)?;
     let (values, alone) = (rows(&values)?, rows(&eigvalsh(dev, &a)?)?);
     for (number, (a, q)) in matrices.iter().zip(unstacked(&vectors)?).enumerate() {

@@ -1,6 +1,7 @@
 //! The routines on every backend, against their residuals and against independent references.
 
 mod arguments;
+mod definite_pairs;
 mod eigh;
 mod matrices;
 mod rank;

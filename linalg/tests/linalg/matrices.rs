@@ -1,5 +1,7 @@
 //! Dense test matrices, and the measures of their decompositions. All their arithmetic is in complex f64.
 
+use std::cmp::Ordering;
+
 use warpmath_linalg::device::ndarray::{Array1, Array2, Array3, ArrayD, ArrayView2, Axis, stack};
 use warpmath_linalg::device::{AnyDevice, Array, Complex64, Result, Scalar};
 use warpmath_test_support::{Number, Random, RngExt, Target, random_complex};
@@ -104,6 +106,25 @@ pub fn patterns<T: Entry>(random: &mut Random, sizes @ [m, n]: [usize; 2]) -> Ve
 pub fn stacked<T: Entry>(matrices: &[Matrix]) -> Array3<T> {
     let views = Vec::from_iter(matrices.iter().map(|a| a.view()));
     stack(Axis(0), &views).unwrap().map(|entry| T::narrow(*entry))
+}
+
+/// The Hermitian matrix that has the lower triangle of `a`, as `T` stores it.
+pub fn hermitian<T: Entry>(a: &Matrix) -> Matrix {
+    Matrix::from_shape_fn(a.dim(), |(i, j)| match i.cmp(&j) {
+        Ordering::Less => T::rounded(a[[j, i]].conj()),
+        Ordering::Equal => T::rounded(a[[i, j]].re.into()),
+        Ordering::Greater => T::rounded(a[[i, j]]),
+    })
+}
+
+/// Hermitian matrices as one batch, with NaN in all that must not be read.
+pub fn lower_triangles<T: Entry>(matrices: &[Matrix]) -> Array3<T> {
+    let mut batch = stacked::<T>(matrices);
+    for ((_, i, j), entry) in batch.indexed_iter_mut().filter(|((_, i, j), _)| i <= j) {
+        *entry =
+            T::narrow(Complex64::new(if i == j { entry.widen().re } else { f64::NAN }, f64::NAN));
+    }
+    batch
 }
 
 pub fn widened<T: Number>(array: &Array<T>) -> Result<ArrayD<Complex64>> {

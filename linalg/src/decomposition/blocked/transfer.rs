@@ -1,7 +1,6 @@
 //! Moves one matrix from the caller's array to scratch, and its results back.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpmath_device::{Result, Scalar};
 use warpmath_runtime::{narrow, widen};
@@ -13,8 +12,8 @@ use crate::decomposition::Goal;
 use crate::decomposition::problem::{
     A, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Status, Structure,
 };
-use crate::decomposition::tuning::{PIVOT_SHARE, SCALED_SIZE};
-use crate::scalar::{Scale, conjugate, not_a_number, real, size};
+use crate::decomposition::tuning::PIVOT_SHARE;
+use crate::scalar::{conjugate, not_a_number, real};
 
 /// One member of the batch, whose results only this value writes.
 pub(super) struct Member<'a> {
@@ -50,52 +49,35 @@ impl<'a> Member<'a> {
         })?)
     }
 
-    /// The matrix times `SCALED_SIZE` and a scale, and that scale. There is none if it is not finite.
-    pub fn read<T: Scalar>(&self) -> Result<Option<(Dense<T>, Scale<T>)>> {
-        let (Problem { shape, is_adjoint, .. }, at) = (self.problem, self.addresses::<T>(A));
+    /// An input's matrix, or its adjoint if it is wide. A Hermitian one is whole only if it is one of a pair.
+    pub fn read<T: Scalar>(&self, operand: usize) -> Result<Dense<T>> {
+        let (Problem { shape, is_adjoint, .. }, at) = (self.problem, self.addresses::<T>(operand));
         let (rows, is_hermitian) = (shape.rows, shape.structure == Structure::Hermitian);
         // SAFETY: the loops below stay within the matrix.
         let stored = |i, j| unsafe { *at(i, j) };
         let entry = |i: usize, j: usize| match is_hermitian {
             true if i == j => real(widen(stored(i, i)).re),
             true if i < j => conjugate(stored(j, i)),
-            _ if is_adjoint[A] => conjugate(stored(i, j)),
+            _ if is_adjoint[operand] => conjugate(stored(i, j)),
             _ => stored(i, j),
         };
-        // The bits of sizes are in their order, with NaN above infinity.
-        let (mut a, largest) = (Dense::new(rows, shape.columns)?, AtomicU64::new(0));
-        let (sizes, columns) = (a.sizes(), a.share());
-        let top = |strip: &Range<usize>| if is_hermitian { strip.start } else { 0 };
+        let mut matrix = Dense::new(rows, shape.columns)?;
+        let (sizes, columns) = (matrix.sizes(), matrix.share());
         self.for_strips(sizes, &|strip| {
-            let mut most = 0;
-            for block in (top(&strip)..rows).step_by(TILE) {
+            let top = if is_hermitian && !shape.has_b { strip.start } else { 0 };
+            for block in (top..rows).step_by(TILE) {
                 for j in strip.clone() {
                     // SAFETY: the strip has its columns to itself.
                     let column = unsafe { columns.get(j) };
-                    for (i, to) in (block..rows.min(block + TILE)).zip(&mut column[block..]) {
-                        *to = entry(i, j);
-                        most = most.max(size(*to).to_bits());
+                    if block == top {
+                        column[..top].fill(T::zero());
+                        column[rows..].fill(T::zero());
                     }
+                    (block..rows.min(block + TILE)).for_each(|i| column[i] = entry(i, j));
                 }
             }
-            largest.fetch_max(most, Relaxed);
         })?;
-        let Some(largest) =
-            Some(f64::from_bits(largest.into_inner())).filter(|size| size.is_finite())
-        else {
-            return Ok(None);
-        };
-        let (scale, grow) = (Scale::normalizing(largest), real::<T>(SCALED_SIZE));
-        self.for_strips(sizes, &|strip| {
-            for j in strip.clone() {
-                // SAFETY: the strip has its columns to itself.
-                let (column, padding) = unsafe { columns.get(j) }.split_at_mut(rows);
-                let (above, own) = column.split_at_mut(top(&strip));
-                own.iter_mut().for_each(|entry| *entry = scale.times(*entry) * grow);
-                [above, padding].into_iter().for_each(|unused| unused.fill(T::zero()));
-            }
-        })?;
-        Ok(Some((a, scale)))
+        Ok(matrix)
     }
 
     pub fn set_status(&self, status: Status) {
@@ -151,11 +133,12 @@ impl<'a> Member<'a> {
         })
     }
 
-    /// Writes the left and the right vectors in this `order`, with their signs fixed.
+    /// Writes the left and the right vectors in this `order`, with their signs fixed and times `length`.
     pub fn write_vectors<T: Scalar>(
         &self,
         [left, right]: [&Dense<T>; 2],
         order: &[usize],
+        length: f64,
     ) -> Result<()> {
         let source = |j: usize| order.get(j).copied().unwrap_or(j);
         let leader = |j: usize| {
@@ -169,7 +152,7 @@ impl<'a> Member<'a> {
         [LEFT, RIGHT].into_iter().try_for_each(|operand| {
             self.write_matrix(operand, |i, j| {
                 let (phase, pivot) = orientations[j];
-                let entry = side(operand).column(source(j))[i] * phase;
+                let entry = side(operand).column(source(j))[i] * phase * real(length);
                 // Rounding would leave the pivot a tiny imaginary part.
                 if i == pivot && operand == leader(j) { real(widen(entry).re) } else { entry }
             })

@@ -2,23 +2,24 @@
 
 use warpmath_simt::{Float, Lanes, Warp};
 
-use super::workspace::Workspace;
+use super::matrix::Matrix;
 use crate::decomposition::tuning::{Limits, SCALED_SIZE};
 
-/// Scales each matrix by a power of two, and returns the one that its largest entry was at least.
+/// Scales the first `columns` of each matrix by a power of two. Returns its scale, which is its largest
+/// entry rounded down to a power of two.
 ///
 /// A matrix that is not finite becomes zero, and its scale is NaN.
 #[inline(always)]
 pub(super) fn scale<T: Float, W: Warp, const COMPLEX: bool>(
-    workspace: &Workspace<T, W, COMPLEX>,
+    matrix: &Matrix<T, W, COMPLEX>,
+    columns: usize,
     limits: &Limits,
 ) -> Lanes<T, W> {
-    let warp = workspace.warp;
+    let warp = matrix.entries.warp;
     warp.codelet(
         #[inline(always)]
         || {
-            let (a, columns, zero) =
-                (workspace.left.as_real(), workspace.shape.columns, Lanes::zero(warp));
+            let (a, zero) = (matrix.as_real(), Lanes::zero(warp));
             // Zero times an entry is NaN unless that is finite.
             let (mut largest, mut poison) = (Lanes::splat(warp, T::nearest(limits.least)), zero);
             for column in (0..columns).map(|j| a.column(j)) {
@@ -29,7 +30,7 @@ pub(super) fn scale<T: Float, W: Warp, const COMPLEX: bool>(
                 }
                 poison = poison + own;
             }
-            if workspace.left.entries.is_spread {
+            if matrix.entries.is_spread {
                 (largest, poison) =
                     (Lanes::splat(warp, largest.largest()), Lanes::splat(warp, poison.sum()));
             }

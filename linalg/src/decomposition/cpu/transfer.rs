@@ -11,6 +11,27 @@ use crate::decomposition::problem::{
     A, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Status, Structure,
 };
 
+/// A bit for each lane that has failed in each way.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Failures {
+    pub not_finite: u32,
+    pub not_definite: u32,
+    pub not_converged: u32,
+}
+
+impl Failures {
+    fn status(self, lane: usize) -> Status {
+        match [self.not_finite, self.not_definite, self.not_converged]
+            .map(|lanes| lanes >> lane & 1)
+        {
+            [1, _, _] => Status::NotFinite,
+            [_, 1, _] => Status::NotDefinite,
+            [_, _, 1] => Status::NotConverged,
+            _ => Status::Done,
+        }
+    }
+}
+
 pub(super) struct Transfer<'a> {
     problem: &'a Problem<'a>,
     /// The numbers of the group's matrices in the batch.
@@ -25,32 +46,34 @@ impl<'a> Transfer<'a> {
         Self { problem, members }
     }
 
-    /// Reads the matrices, or their adjoints if they are wide. Spare lanes repeat the last one.
+    /// Reads the matrices of an input, or their adjoints if they are wide. Spare lanes repeat the last one.
     #[inline(always)]
     pub fn read<T: Float, W: Warp, const COMPLEX: bool>(
         &self,
+        operand: usize,
         workspace: &Workspace<T, W, COMPLEX>,
     ) {
         workspace.warp.codelet(
             #[inline(always)]
             || {
-                let (Problem { shape, is_adjoint, input, batch, strides, .. }, a) =
-                    (self.problem, workspace.left);
+                let (Problem { shape, is_adjoint, inputs, batch, strides, .. }, a) =
+                    (self.problem, if operand == A { workspace.left } else { workspace.cholesky });
                 let (parts, is_hermitian) =
                     (1 + isize::from(COMPLEX), shape.structure == Structure::Hermitian);
                 let mut origins = [std::ptr::null_mut(); MAX_LANES];
                 for (lane, origin) in origins[..Lanes::<T, W>::COUNT].iter_mut().enumerate() {
-                    let offset =
-                        batch.offsets((self.members.start + lane).min(self.members.end - 1))[A];
-                    *origin = input.origin::<T>().add(0).wrapping_offset(offset * parts);
+                    let offset = batch
+                        .offsets((self.members.start + lane).min(self.members.end - 1))[operand];
+                    *origin = inputs[operand].origin::<T>().add(0).wrapping_offset(offset * parts);
                 }
                 if a.entries.is_spread {
                     a.entries.clear();
                 }
                 for j in 0..shape.columns {
                     for i in if is_hermitian { j } else { 0 }..shape.rows {
-                        let offset =
-                            (i as isize * strides[A][0] + j as isize * strides[A][1]) * parts;
+                        let offset = (i as isize * strides[operand][0]
+                            + j as isize * strides[operand][1])
+                            * parts;
                         let mut entry = Split::real(Lanes::zero(workspace.warp));
                         // SAFETY: the entry is within each lane's matrix.
                         unsafe {
@@ -59,7 +82,8 @@ impl<'a> Transfer<'a> {
                                 entry.im = gather(workspace, &origins, offset + 1);
                             }
                         }
-                        a.column(j).set(i, if is_adjoint[A] { entry.conjugate() } else { entry });
+                        a.column(j)
+                            .set(i, if is_adjoint[operand] { entry.conjugate() } else { entry });
                         if is_hermitian {
                             a.column(i).set(j, entry.conjugate());
                         }
@@ -69,8 +93,7 @@ impl<'a> Transfer<'a> {
         );
     }
 
-    /// Writes the results in their order, and the statuses. A lane has failed if its `scale` is NaN or its
-    /// bit of `stalled` is set.
+    /// Writes the results in their order, and the statuses.
     ///
     /// # Safety
     /// Only this thread may work on the matrices, and each place must be below the number of values.
@@ -78,8 +101,7 @@ impl<'a> Transfer<'a> {
     pub unsafe fn write<T: Float, W: Warp, const COMPLEX: bool>(
         &self,
         workspace: &Workspace<T, W, COMPLEX>,
-        scale: Lanes<T, W>,
-        stalled: u32,
+        failures: Failures,
     ) {
         let Problem { shape, is_adjoint, batch, strides, .. } = self.problem;
         let (origins, parts) =
@@ -89,11 +111,7 @@ impl<'a> Transfer<'a> {
         let sides = &sides[..usize::from(shape.needs_vectors()) + usize::from(has_right)];
         for (lane, member) in self.members.clone().enumerate() {
             let offsets: [isize; OPERANDS] = batch.offsets(member);
-            let status = match scale.as_slice()[lane].into().is_nan() {
-                true => Status::NotFinite,
-                false if stalled >> lane & 1 == 1 => Status::NotConverged,
-                false => Status::Done,
-            };
+            let status = failures.status(lane);
             // Adding zero also drops the sign of a zero, which depends on the other lanes.
             let poison = if status == Status::Done { T::ZERO } else { T::nearest(f64::NAN) };
             let place = |j: usize| match j < shape.columns {

@@ -35,12 +35,13 @@ impl Geometry {
     }
 
     /// The registers of each part of a [`Workspace`], in the order of its fields.
-    fn sizes(self) -> [usize; 9] {
+    fn sizes(self) -> [usize; 10] {
         let (Shape { rows, columns: n, .. }, parts) = (self.shape, self.parts);
         let left = self.pitch(rows).saturating_mul(self.shape.left_columns());
         let right = self.pitch(n).saturating_mul(self.shape.right_columns());
+        let cholesky = if self.shape.has_b { left } else { 0 };
         let product = if n == 0 { 0 } else { self.height(rows).saturating_mul(parts) };
-        [left, right, product, n * parts, n * parts, n, n + 1, 2 * n, 2 * n]
+        [left, right, cholesky, product, n * parts, n * parts, n, n + 1, 2 * n, 2 * n]
     }
 
     pub fn registers(self) -> usize {
@@ -56,6 +57,8 @@ pub(super) struct Workspace<'a, T, W, const COMPLEX: bool> {
     pub left: Matrix<'a, T, W, COMPLEX>,
     /// It holds the right reflectors, and then the right vectors.
     pub right: Matrix<'a, T, W, COMPLEX>,
+    /// It holds `B`, and then its Cholesky factor.
+    pub cholesky: Matrix<'a, T, W, COMPLEX>,
     /// The product of the matrix and a reflector's vector.
     pub product: Vector<'a, T, W, COMPLEX>,
     /// The factors of the left and of the right reflectors.
@@ -71,7 +74,7 @@ pub(super) struct Workspace<'a, T, W, const COMPLEX: bool> {
 impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
     pub fn new(warp: W, geometry: Geometry, mut memory: &'a [Cell<T>]) -> Self {
         let Geometry { shape, lanes, parts, is_spread } = geometry;
-        let [left, right, product, left_taus, right_taus, reals @ ..] =
+        let [left, right, cholesky, product, left_taus, right_taus, reals @ ..] =
             geometry.sizes().map(|registers| {
                 let cells;
                 (cells, memory) = memory.split_at(registers * lanes);
@@ -90,6 +93,7 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
             shape,
             left: matrix(left, shape.rows, shape.left_columns()),
             right: matrix(right, shape.columns, shape.right_columns()),
+            cholesky: matrix(cholesky, shape.rows, if shape.has_b { shape.columns } else { 0 }),
             product: Vector { is_spread, ..product },
             taus: [left_taus, right_taus],
             diagonal,

@@ -1,25 +1,39 @@
 // The eigendecomposition or the SVD of one matrix for each team. Teams past the end of the launch
 // repeat its last matrix, since they share the others' barriers, and write nothing.
 
-// Reads the matrix, or its adjoint if it is wide. Returns its largest part, or NaN if it is not
-// finite.
-INLINE Real read(Team& team, const Member& member, const Workspace& work) {
-    const Matrix& a = work.left;
-    // Zero times an entry is NaN unless that is finite.
-    Real largest = 0, poison = 0;
-    for_share(0, a.rows * work.n, [&](Index index) {
-        const Index i = index / work.n, j = index - i * work.n;
+// Reads an input's matrix of `columns`, or its adjoint if it is wide.
+INLINE void read(const Member& member, int operand, const Matrix& a, Index columns) {
+    for_share(0, a.rows * columns, [&](Index index) {
+        const Index i = index / columns, j = index - i * columns;
         if (IS_HERMITIAN && i < j) return;
-        Scalar entry = member.at(A, i, j);
+        Scalar entry = member.at(operand, i, j);
         if (IS_HERMITIAN && i == j) entry = scalar(real_part(entry));
         if (IS_HERMITIAN) a.column(i)[j] = conjugate(entry);
-        a.column(j)[i] = member.arguments.is_adjoint[A] ? conjugate(entry) : entry;
+        a.column(j)[i] = member.arguments.is_adjoint[operand] ? conjugate(entry) : entry;
+    });
+    Team::barrier();
+}
+
+// Multiplies the first `columns` by SCALED_SIZE / 2^exponent, where the exponent is their largest
+// entry's. If they are not finite, they become zero and it returns false.
+INLINE bool scale(Team& team, const Matrix& a, Index columns, int& exponent) {
+    const auto for_own_entries = [&](const auto& body) {
+        for (Index j = 0; j < columns; ++j)
+            for_share(0, a.rows, [&](Index i) { body(a.column(j)[i]); });
+    };
+    // Zero times an entry is NaN unless that is finite.
+    Real largest = 0, poison = 0;
+    for_own_entries([&](Scalar entry) {
         largest = larger(largest, size_of(entry)), poison += 0 * size_of(entry);
     });
     largest = team.all_reduce(largest, [](Real x, Real y) { return larger(x, y); });
-    poison = team_sum(team, poison);
+    const bool is_finite = team_sum(team, poison) == 0;
+    exponent = is_finite ? exponent_of(largest) : 0;
+    const Scale shrink = Scale::of_exponent(-exponent);
+    for_own_entries(
+        [&](Scalar& entry) { entry = is_finite ? shrink.times(entry) * SCALED_SIZE : Scalar{}; });
     Team::barrier();
-    return largest + poison;
+    return is_finite;
 }
 
 KERNEL(const Arguments arguments) {
@@ -33,21 +47,23 @@ KERNEL(const Arguments arguments) {
                                         : arguments.workspace + number * arguments.places.end);
     const Index n = work.n;
 
-    const Real largest = read(team, member, work);
-    const bool is_finite = largest == largest;
-    const Scale scale = Scale::normalizing(is_finite ? largest : 0);
-    for (Index j = 0; j < n; ++j) {
-        for_share(0, work.left.rows, [&](Index i) {
-            Scalar& entry = work.left.column(j)[i];
-            entry = is_finite ? scale.times(entry) * SCALED_SIZE : Scalar{};
-        });
+    int exponent = 0, b_exponent = 0, growth = 0;
+    read(member, A, work.left, n);
+    bool is_finite = scale(team, work.left, n, exponent), is_definite = true;
+    if (HAS_B) {
+        read(member, B, work.cholesky, n);
+        is_finite &= scale(team, work.cholesky, n, b_exponent);
+        is_definite = factorize(work.cholesky);
+        standardize(work.cholesky, work.left);
+        // Only a B that is as good as singular makes the transformed matrix overflow.
+        is_definite &= scale(team, work.left, n, growth);
     }
-    Team::barrier();
 
     IS_HERMITIAN ? tridiagonalize(team, work) : bidiagonalize(team, work);
     if (HAS_VECTORS) accumulate(work.left, work.taus, IS_HERMITIAN, n);
     if (HAS_VECTORS && !IS_HERMITIAN) accumulate(work.right, work.taus + n, 1, n);
     const bool has_converged = diagonalize(work);
+    if (HAS_B && HAS_VECTORS) back_substitute(work.cholesky, work.left);
     const Spectrum spectrum(work, arguments.rtol);
     if (GOAL == PSEUDO_INVERSE) {
         Team::barrier();
@@ -59,11 +75,17 @@ KERNEL(const Arguments arguments) {
     }
     if (number >= arguments.count) return;
 
-    const Status status = !is_finite ? NOT_FINITE : has_converged ? DONE : NOT_CONVERGED;
+    const Status status = !is_finite      ? NOT_FINITE
+                          : !is_definite  ? NOT_DEFINITE
+                          : has_converged ? DONE
+                                          : NOT_CONVERGED;
     const Real poison = status == DONE ? 0 : real_part(not_a_number());
-    if (GOAL == PSEUDO_INVERSE) write_inverse(member, work, scale, poison);
-    if (GOAL == VALUES || GOAL == VECTORS || GOAL == FULL_VECTORS)
-        write_decomposition(member, work, scale, poison);
+    if (GOAL == PSEUDO_INVERSE) write_inverse(member, work, Scale::of_exponent(-exponent), poison);
+    if (GOAL == VALUES || GOAL == VECTORS || GOAL == FULL_VECTORS) {
+        const Real b_scale = real_part(Scale::of_exponent(b_exponent).times(scalar(1)));
+        write_decomposition(member, work, Scale::of_exponent(exponent - b_exponent + growth),
+                            HAS_B ? sqrt(SCALED_SIZE) / sqrt(b_scale) : 1, poison);
+    }
     if (Team::rank() > 0) return;
     if (GOAL == RANK) member.at<i64>(NUMBERS, 0, 0) = status == DONE ? spectrum.rank : -1;
     if (GOAL == CONDITION) member.at<Real>(NUMBERS, 0, 0) = spectrum.condition() + poison;

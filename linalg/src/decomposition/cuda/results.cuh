@@ -30,7 +30,7 @@ INLINE Index place_of(const Workspace& work, Index j) {
 
 // Writes vector j of both sides to its `place`.
 INLINE void write_vectors(const Member& member, const Workspace& work, Index j, Index place,
-                          Real poison) {
+                          Real length, Real poison) {
     const bool is_paired = !IS_HERMITIAN && j < work.n;
     const int leader = is_paired && member.arguments.is_adjoint[A] ? RIGHT : LEFT;
     const auto side = [&](int operand) { return operand == LEFT ? work.left : work.right; };
@@ -42,7 +42,7 @@ INLINE void write_vectors(const Member& member, const Workspace& work, Index j, 
         const bool flips = operand != leader && work.diagonal[j] < 0;
         const Scalar phase = flips ? -orientation.phase : orientation.phase;
         for (Index i = 0; i < vectors.rows; ++i) {
-            Scalar entry = vectors.column(j)[i] * phase;
+            Scalar entry = vectors.column(j)[i] * phase * length;
             // Rounding would leave the pivot a tiny imaginary part.
             if (operand == leader && i == orientation.row) entry = scalar(real_part(entry));
             member.write(operand, i, place, entry + scalar(poison, poison));
@@ -50,14 +50,16 @@ INLINE void write_vectors(const Member& member, const Workspace& work, Index j, 
     }
 }
 
+// The values are multiplied by `scale`, and the vectors by `length`.
 INLINE void write_decomposition(const Member& member, const Workspace& work, Scale scale,
-                                Real poison) {
+                                Real length, Real poison) {
     for_share(0, work.left.columns, [&](Index j) {
         const Index place = j < work.n ? place_of(work, j) : j;
-        if (HAS_VECTORS) write_vectors(member, work, j, place, poison);
+        if (HAS_VECTORS) write_vectors(member, work, j, place, length, poison);
         if (j >= work.n) return;
         const Real value = IS_HERMITIAN ? work.diagonal[j] : fabs(work.diagonal[j]);
-        member.at<Real>(NUMBERS, 0, place) = scale.undo(value / SCALED_SIZE) + poison;
+        member.at<Real>(NUMBERS, 0, place) =
+            real_part(scale.times(scalar(value / SCALED_SIZE))) + poison;
     });
 }
 

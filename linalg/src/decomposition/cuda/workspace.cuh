@@ -1,7 +1,7 @@
 // The arguments of a launch, and the memory in which a team works on one tall matrix.
 //
 // Parameters: the numbers of the operands; DEPTH, the loops over the batch; TEAM, the threads of a
-// matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS and IS_IN_SHARED; the LIMITS, which tuning.rs
+// matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS, HAS_B and IS_IN_SHARED; the LIMITS, which tuning.rs
 // explains.
 
 constexpr Real EPSILON = LIMITS[0], NEGLIGIBLE_SQUARE = LIMITS[1], SCALED_SIZE = LIMITS[2],
@@ -10,7 +10,7 @@ constexpr int SIDES = IS_HERMITIAN ? 1 : 2;
 
 // Where each part of a team's memory starts, in Scalars. The left matrix comes first.
 struct Places {
-    u64 right, product, taus, reals, end;
+    u64 right, cholesky, product, taus, reals, end;
 };
 
 struct Arguments {
@@ -65,7 +65,8 @@ struct Matrix {
     Scalar* entries;
     Index rows, columns;
 
-    INLINE Scalar* column(Index j) const { return entries + j * (rows | 1); }
+    INLINE Index pitch() const { return rows | 1; }
+    INLINE Scalar* column(Index j) const { return entries + j * pitch(); }
 };
 
 struct Workspace {
@@ -73,6 +74,8 @@ struct Workspace {
     Index n;
     // Each side holds its reflectors, and then its vectors. The left one starts as the matrix.
     Matrix left, right;
+    // It holds B, and then its Cholesky factor.
+    Matrix cholesky;
     // The product of a Hermitian matrix and a reflector's vector.
     Scalar* product;
     // The n factors of each side's reflectors.
@@ -88,6 +91,7 @@ struct Workspace {
         : n(arguments.columns),
           left{memory, Index(arguments.rows), Index(arguments.left_columns)},
           right{memory + arguments.places.right, n, Index(arguments.right_columns)},
+          cholesky{memory + arguments.places.cholesky, n, n},
           product(memory + arguments.places.product),
           taus(memory + arguments.places.taus),
           steps(reinterpret_cast<u32*>(memory + arguments.places.reals)),
