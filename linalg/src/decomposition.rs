@@ -10,6 +10,7 @@ mod cuda;
 mod problem;
 mod tuning;
 
+use smallvec::{SmallVec, smallvec};
 use warpmath_device::{AnyDevice, Device, Result};
 use warpmath_runtime::{
     Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, common_shape, ensure, error,
@@ -52,7 +53,7 @@ struct Output {
     operand: usize,
     element: ElementType,
     /// The lengths of its axes after those of the batch.
-    sizes: Vec<usize>,
+    sizes: SmallVec<[usize; 2]>,
 }
 
 impl<'a> Call<'a> {
@@ -178,34 +179,34 @@ impl<'a> Call<'a> {
     }
 
     /// The results, in the order of the routine's arguments.
-    fn outputs(&self) -> Vec<Output> {
+    fn outputs(&self) -> SmallVec<[Output; 3]> {
         let ([m, n], element) = (self.sizes, self.a.element());
         let output = |name, operand, element, sizes: &[usize]| Output {
             name,
             operand,
             element,
-            sizes: sizes.into(),
+            sizes: SmallVec::from_slice(sizes),
         };
         let values = |name| output(name, NUMBERS, element.real(), &[m.min(n)]);
         let [u, vh] = if m < n { [RIGHT, LEFT] } else { [LEFT, RIGHT] };
         let [u_columns, vh_rows] =
             if self.goal == Goal::FullVectors { [m, n] } else { [m.min(n); 2] };
         match (self.structure, self.goal) {
-            (Structure::Hermitian, Goal::Values) => vec![values("values")],
+            (Structure::Hermitian, Goal::Values) => smallvec![values("values")],
             (Structure::Hermitian, _) => {
-                vec![values("values"), output("vectors", LEFT, element, &[n, n])]
+                smallvec![values("values"), output("vectors", LEFT, element, &[n, n])]
             }
-            (_, Goal::Values) => vec![values("s")],
+            (_, Goal::Values) => smallvec![values("s")],
             (_, Goal::Vectors | Goal::FullVectors) => {
-                vec![
+                smallvec![
                     output("u", u, element, &[m, u_columns]),
                     values("s"),
                     output("vh", vh, element, &[vh_rows, n]),
                 ]
             }
-            (_, Goal::Rank) => vec![output("rank", NUMBERS, ElementType::I64, &[])],
-            (_, Goal::Condition) => vec![output("cond", NUMBERS, element.real(), &[])],
-            (_, Goal::PseudoInverse) => vec![output("inverse", LEFT, element, &[n, m])],
+            (_, Goal::Rank) => smallvec![output("rank", NUMBERS, ElementType::I64, &[])],
+            (_, Goal::Condition) => smallvec![output("cond", NUMBERS, element.real(), &[])],
+            (_, Goal::PseudoInverse) => smallvec![output("inverse", LEFT, element, &[n, m])],
         }
     }
 }

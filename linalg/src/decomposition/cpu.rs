@@ -50,14 +50,15 @@ impl Plan {
         let (register_bytes, threads) = (Level::active()?.lanes::<u8>(), pool.threads());
         let (element, count) = (problem.element(), problem.batch.count());
         let (lanes, parts) = (register_bytes / element.real().size(), element.parts());
-        let [in_lanes, spread] = [false, true].map(|is_spread| {
+        let plan = |is_spread| {
             let geometry = Geometry { shape: problem.shape, lanes, parts, is_spread };
             Self {
                 geometry,
                 group_bytes: geometry.registers().saturating_mul(register_bytes),
                 groups: 1,
             }
-        });
+        };
+        let (in_lanes, spread) = (plan(false), plan(true));
         let cycles =
             |plan: Self| count.div_ceil(plan.geometry.matrices()).saturating_mul(plan.cycles());
         let fits = in_lanes.group_bytes <= MAX_GROUP_BYTES;
@@ -98,18 +99,18 @@ impl<T: Float, const COMPLEX: bool> Kernel for Decompose<'_, T, COMPLEX> {
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (Plan { geometry, group_bytes, groups }, shape) = (self.plan, self.problem.shape);
         let memory = Cell::from_mut(shared.values::<T>()).as_slice_of_cells();
-        let workspaces: [Workspace<T, W, COMPLEX>; MAX_GROUPS] = std::array::from_fn(|group| {
-            Workspace::new(warp, geometry, &memory[group % groups * group_bytes / size_of::<T>()..])
-        });
-        let condensed = workspaces.each_ref().map(Workspace::condensed);
+        let mut workspaces = [Workspace::<T, W, COMPLEX>::new(warp, geometry, memory); MAX_GROUPS];
+        let mut condensed = [workspaces[0].condensed(); MAX_GROUPS];
+        for group in 1..groups {
+            workspaces[group] =
+                Workspace::new(warp, geometry, &memory[group * group_bytes / size_of::<T>()..]);
+            condensed[group] = workspaces[group].condensed();
+        }
         let (count, matrices) = (self.problem.batch.count(), geometry.matrices());
         for block in blocks {
             let first = block * groups * matrices;
             let groups = groups.min((count - first).div_ceil(matrices));
-            let transfer = |group: usize| {
-                let first = first + group * matrices;
-                Transfer::new(self.problem, first..count.min(first + matrices))
-            };
+            let transfer = |group: usize| Transfer::new(self.problem, first + group * matrices);
             let zero = Lanes::zero(warp);
             let mut states =
                 [State { scale: zero, pair_scales: [zero; 2], failures: Failures::default() };

@@ -47,7 +47,7 @@ pub(super) const CYCLES_PER_ROTATION: usize = 70;
 // Large matrices on the CPU.
 
 /// A matrix with so many values is blocked, unless it shares its registers with others.
-pub(super) const MIN_BLOCKED_COLUMNS: usize = 40;
+pub(super) const MIN_BLOCKED_COLUMNS: usize = 96;
 /// A matrix that is so tall is first reduced to a triangle.
 pub(super) const MIN_ROWS_PER_COLUMN_FOR_QR: f64 = 1.6;
 /// The steps of a reduction between two updates of the rest of the matrix.

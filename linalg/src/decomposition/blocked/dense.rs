@@ -45,7 +45,8 @@ impl<T: Scalar> Dense<T> {
     pub fn new(rows: usize, columns: usize) -> Result<Self> {
         // An odd number of registers keeps a row out of one set of the cache.
         let pitch = (rows.div_ceil(MAX_LANES) | 1).saturating_mul(MAX_LANES);
-        let memory = Shared::lease(pitch.saturating_mul(columns).saturating_mul(size_of::<T>()))?;
+        let bytes = pitch.saturating_mul(columns).saturating_mul(size_of::<T>());
+        let memory = Shared::lease(bytes)?;
         Ok(Self { memory, sizes: [rows, columns], pitch, entry: PhantomData })
     }
 

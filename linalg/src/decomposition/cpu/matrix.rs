@@ -57,7 +57,7 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     /// The cells of an entry's real and imaginary part, which are the same if it is real. Each starts
     /// with the first lane, or with the only one of a spread vector.
     #[inline(always)]
-    pub fn parts(self, row: usize) -> [&'a [Cell<T>]; 2] {
+    fn parts(self, row: usize) -> [&'a [Cell<T>]; 2] {
         let re = match self.is_spread {
             true => row / Self::LANES * Self::STEP + row % Self::LANES,
             false => row * Self::STEP,

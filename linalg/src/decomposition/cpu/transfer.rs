@@ -1,15 +1,12 @@
 //! Moves a group of matrices from the caller's arrays to the workspace, and their results back.
 
-use std::ops::Range;
-
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 
+use super::matrix::Matrix;
 use super::workspace::Workspace;
 use crate::decomposition::Goal;
-use crate::decomposition::problem::{
-    A, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Status, Structure,
-};
+use crate::decomposition::problem::{A, LEFT, NUMBERS, Problem, RIGHT, STATUS, Status, Structure};
 
 /// A bit for each lane that has failed in each way.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +17,10 @@ pub(super) struct Failures {
 }
 
 impl Failures {
+    fn lanes(self) -> u32 {
+        self.not_finite | self.not_definite | self.not_converged
+    }
+
     fn status(self, lane: usize) -> Status {
         match [self.not_finite, self.not_definite, self.not_converged]
             .map(|lanes| lanes >> lane & 1)
@@ -34,19 +35,42 @@ impl Failures {
 
 pub(super) struct Transfer<'a> {
     problem: &'a Problem<'a>,
-    /// The numbers of the group's matrices in the batch.
-    members: Range<usize>,
+    /// The number of the group's first matrix in the batch.
+    first: usize,
 }
 
+/// An address for each lane.
+type Addresses<T> = [*mut T; MAX_LANES];
+
 impl<'a> Transfer<'a> {
-    /// There must be at least one member.
+    /// Lanes past the end of the batch repeat its last matrix, and write the same results again.
     #[inline(always)]
-    pub fn new(problem: &'a Problem<'a>, members: Range<usize>) -> Self {
-        assert!(members.start < members.end && members.end <= problem.batch.count());
-        Self { problem, members }
+    pub fn new(problem: &'a Problem<'a>, first: usize) -> Self {
+        assert!(first < problem.batch.count());
+        Self { problem, first }
     }
 
-    /// Reads the matrices of an input, or their adjoints if they are wide. Spare lanes repeat the last one.
+    /// Where an operand starts in each of so many `lanes`. Its entries are `parts` values of `T`.
+    #[inline(always)]
+    fn origins<T>(&self, operand: usize, parts: isize, lanes: usize) -> Addresses<T> {
+        let (batch, origin) =
+            (&self.problem.batch, self.problem.views()[operand].origin::<T>().add(0));
+        let (mut origins, last) = ([origin; MAX_LANES], batch.count() - 1);
+        if batch.depth() == 1 {
+            let stride = batch.inner().strides[operand] * parts;
+            for (lane, to) in origins[..lanes].iter_mut().enumerate() {
+                *to = origin.wrapping_offset(last.min(self.first + lane) as isize * stride);
+            }
+        } else {
+            for (lane, to) in origins[..lanes].iter_mut().enumerate() {
+                *to = origin
+                    .wrapping_offset(batch.offsets(last.min(self.first + lane))[operand] * parts);
+            }
+        }
+        origins
+    }
+
+    /// Reads the matrices of an input, or their adjoints if they are wide.
     #[inline(always)]
     pub fn read<T: Float, W: Warp, const COMPLEX: bool>(
         &self,
@@ -56,41 +80,50 @@ impl<'a> Transfer<'a> {
         workspace.warp.codelet(
             #[inline(always)]
             || {
-                let (Problem { shape, is_adjoint, inputs, batch, strides, .. }, a) =
-                    (self.problem, if operand == A { workspace.left } else { workspace.cholesky });
-                let (parts, is_hermitian) =
-                    (1 + isize::from(COMPLEX), shape.structure == Structure::Hermitian);
-                let mut origins = [std::ptr::null_mut(); MAX_LANES];
-                for (lane, origin) in origins[..Lanes::<T, W>::COUNT].iter_mut().enumerate() {
-                    let offset = batch
-                        .offsets((self.members.start + lane).min(self.members.end - 1))[operand];
-                    *origin = inputs[operand].origin::<T>().add(0).wrapping_offset(offset * parts);
-                }
+                let a = if operand == A { workspace.left } else { workspace.cholesky };
+                // Each branch has a constant number of lanes.
                 if a.entries.is_spread {
                     a.entries.clear();
-                }
-                for j in 0..shape.columns {
-                    for i in if is_hermitian { j } else { 0 }..shape.rows {
-                        let offset = (i as isize * strides[operand][0]
-                            + j as isize * strides[operand][1])
-                            * parts;
-                        let mut entry = Split::real(Lanes::zero(workspace.warp));
-                        // SAFETY: the entry is within each lane's matrix.
-                        unsafe {
-                            entry.re = gather(workspace, &origins, offset);
-                            if COMPLEX && !(is_hermitian && i == j) {
-                                entry.im = gather(workspace, &origins, offset + 1);
-                            }
-                        }
-                        a.column(j)
-                            .set(i, if is_adjoint[operand] { entry.conjugate() } else { entry });
-                        if is_hermitian {
-                            a.column(i).set(j, entry.conjugate());
-                        }
-                    }
+                    self.read_lanes(operand, &a, 1);
+                } else {
+                    self.read_lanes(operand, &a, Lanes::<T, W>::COUNT);
                 }
             },
         );
+    }
+
+    #[inline(always)]
+    fn read_lanes<T: Float, W: Warp, const COMPLEX: bool>(
+        &self,
+        operand: usize,
+        a: &Matrix<T, W, COMPLEX>,
+        lanes: usize,
+    ) {
+        let (Problem { shape, is_adjoint, strides, .. }, warp) = (self.problem, a.entries.warp);
+        let (parts, is_hermitian) =
+            (1 + isize::from(COMPLEX), shape.structure == Structure::Hermitian);
+        let (origins, [down, across]) =
+            (self.origins::<T>(operand, parts, lanes), strides[operand]);
+        for j in 0..shape.columns {
+            let column = a.column(j);
+            for i in if is_hermitian { j } else { 0 }..shape.rows {
+                let (offset, mut entry) = (
+                    (i as isize * down + j as isize * across) * parts,
+                    Split::real(Lanes::zero(warp)),
+                );
+                // SAFETY: the entry is within each lane's matrix.
+                unsafe {
+                    entry.re = gather(warp, &origins[..lanes], offset);
+                    if COMPLEX && !(is_hermitian && i == j) {
+                        entry.im = gather(warp, &origins[..lanes], offset + 1);
+                    }
+                }
+                column.set(i, if is_adjoint[operand] { entry.conjugate() } else { entry });
+                if is_hermitian {
+                    a.column(i).set(j, entry.conjugate());
+                }
+            }
+        }
     }
 
     /// Writes the results in their order, and the statuses.
@@ -103,59 +136,87 @@ impl<'a> Transfer<'a> {
         workspace: &Workspace<T, W, COMPLEX>,
         failures: Failures,
     ) {
-        let Problem { shape, is_adjoint, batch, strides, .. } = self.problem;
-        let (origins, parts) =
-            (self.problem.views().map(|view| view.origin::<T>().add(0)), 1 + isize::from(COMPLEX));
-        let has_right = matches!(shape.goal, Goal::Vectors | Goal::FullVectors);
-        let sides = [(LEFT, workspace.left), (RIGHT, workspace.right)];
-        let sides = &sides[..usize::from(shape.needs_vectors()) + usize::from(has_right)];
-        for (lane, member) in self.members.clone().enumerate() {
-            let offsets: [isize; OPERANDS] = batch.offsets(member);
-            let status = failures.status(lane);
-            // Adding zero also drops the sign of a zero, which depends on the other lanes.
-            let poison = if status == Status::Done { T::ZERO } else { T::nearest(f64::NAN) };
-            let place = |j: usize| match j < shape.columns {
-                true => workspace.off_diagonal.parts(j)[0][lane].get().into() as i32 as isize,
-                false => j as isize,
-            };
-            // SAFETY: each place is that of a value or a vector of this member, which the caller vouches for.
-            unsafe {
-                *origins[STATUS].cast::<u32>().offset(offsets[STATUS]) = status as u32;
-                let value = |j: usize| workspace.diagonal.parts(j)[0][lane].get() + poison;
-                match shape.goal {
-                    Goal::Values | Goal::Vectors | Goal::FullVectors => {
-                        for j in 0..shape.columns {
-                            *origins[NUMBERS]
-                                .offset(offsets[NUMBERS] + place(j) * strides[NUMBERS][1]) =
-                                value(j);
-                        }
-                    }
-                    Goal::Rank => {
-                        let rank = if shape.columns == 0 { 0 } else { value(0).into() as i64 };
-                        *origins[NUMBERS].cast::<i64>().offset(offsets[NUMBERS]) =
-                            if status == Status::Done { rank } else { -1 };
-                    }
-                    Goal::Condition => *origins[NUMBERS].offset(offsets[NUMBERS]) = value(0),
-                    Goal::PseudoInverse => {}
+        workspace.warp.codelet(
+            #[inline(always)]
+            // SAFETY: the caller vouches for the matrices, and these are the lanes that they have.
+            || unsafe {
+                match workspace.left.entries.is_spread {
+                    true => self.write_lanes(workspace, failures, 1),
+                    false => self.write_lanes(workspace, failures, Lanes::<T, W>::COUNT),
                 }
-                for (operand, vectors) in sides {
-                    let (origin, [down, across]) = (origins[*operand], strides[*operand]);
-                    for j in 0..vectors.columns {
-                        let (column, start) =
-                            (vectors.column(j), offsets[*operand] + place(j) * across);
-                        for i in 0..vectors.rows {
-                            let (to, [re, im]) = (
-                                origin.offset((start + i as isize * down) * parts),
-                                column.parts(i),
-                            );
-                            *to = re[lane].get() + poison;
-                            if COMPLEX {
-                                *to.add(1) = if is_adjoint[*operand] {
-                                    -im[lane].get()
+            },
+        );
+    }
+
+    /// # Safety
+    /// It needs what [`write`](Self::write) does, and the group must have so many `lanes`.
+    #[inline(always)]
+    unsafe fn write_lanes<T: Float, W: Warp, const COMPLEX: bool>(
+        &self,
+        workspace: &Workspace<T, W, COMPLEX>,
+        failures: Failures,
+        lanes: usize,
+    ) {
+        let (Problem { shape, is_adjoint, strides, .. }, warp) = (self.problem, workspace.warp);
+        let (n, parts) = (shape.columns, 1 + isize::from(COMPLEX));
+        let failed = failures.lanes() & ((1 << lanes) - 1);
+        // Adding zero also drops the sign of a zero, which depends on the other lanes.
+        let mut poison = Lanes::zero(warp);
+        if failed != 0 {
+            poison = Lanes::from_fn(warp, |lane| {
+                T::nearest(if failed >> lane & 1 == 1 { f64::NAN } else { 0.0 })
+            });
+        }
+        // SAFETY: each address is that of a result of a lane's matrix, which the caller vouches for.
+        unsafe {
+            for (lane, to) in self.origins::<u32>(STATUS, 1, lanes)[..lanes].iter().enumerate() {
+                **to = if failed == 0 { Status::Done } else { failures.status(lane) } as u32;
+            }
+            if shape.goal == Goal::Rank {
+                let ranks = if n == 0 { poison } else { workspace.diagonal.at(0) + poison };
+                for (to, rank) in
+                    self.origins::<i64>(NUMBERS, 1, lanes)[..lanes].iter().zip(ranks.as_slice())
+                {
+                    **to = if (*rank).into() >= 0.0 { (*rank).into() as i64 } else { -1 };
+                }
+            } else if shape.goal == Goal::Condition {
+                scatter(
+                    &self.origins(NUMBERS, 1, lanes)[..lanes],
+                    0,
+                    workspace.diagonal.at(0) + poison,
+                );
+            } else if shape.goal != Goal::PseudoInverse {
+                let origins = self.origins(NUMBERS, 1, lanes);
+                for j in 0..n {
+                    let to = at_place(workspace, &origins[..lanes], j, strides[NUMBERS][1]);
+                    scatter(&to[..lanes], 0, workspace.diagonal.at(j) + poison);
+                }
+            }
+            let has_right = matches!(shape.goal, Goal::Vectors | Goal::FullVectors)
+                && workspace.right.columns > 0;
+            for operand in LEFT..LEFT + usize::from(shape.needs_vectors()) + usize::from(has_right)
+            {
+                let vectors = if operand == RIGHT { &workspace.right } else { &workspace.left };
+                let (origins, [down, across]) =
+                    (self.origins(operand, parts, lanes), strides[operand]);
+                for j in 0..vectors.columns {
+                    let (column, to) = (
+                        vectors.column(j),
+                        at_place(workspace, &origins[..lanes], j, across * parts),
+                    );
+                    for i in 0..vectors.rows {
+                        let (entry, offset) = (column.get(i), i as isize * down * parts);
+                        scatter(&to[..lanes], offset, entry.re + poison);
+                        if COMPLEX {
+                            scatter(
+                                &to[..lanes],
+                                offset + 1,
+                                if is_adjoint[operand] {
+                                    poison - entry.im
                                 } else {
-                                    im[lane].get()
-                                } + poison;
-                            }
+                                    poison + entry.im
+                                },
+                            );
                         }
                     }
                 }
@@ -164,20 +225,51 @@ impl<'a> Transfer<'a> {
     }
 }
 
-/// The value at `offset` from each lane's origin.
+/// Moves each origin to the place of value or vector `j`, where places are `stride` apart.
+#[inline(always)]
+fn at_place<T: Float, W: Warp, const COMPLEX: bool>(
+    workspace: &Workspace<T, W, COMPLEX>,
+    origins: &[*mut T],
+    j: usize,
+    stride: isize,
+) -> Addresses<T> {
+    let mut moved = [std::ptr::null_mut(); MAX_LANES];
+    let places = match j < workspace.shape.columns {
+        true => workspace.off_diagonal.at(j),
+        false => Lanes::splat(workspace.warp, T::nearest(j as f64)),
+    };
+    for ((to, origin), place) in moved.iter_mut().zip(origins).zip(places.as_slice()) {
+        // SAFETY: a place is a whole number that counts vectors in memory.
+        *to =
+            origin.wrapping_offset(unsafe { (*place).into().to_int_unchecked::<isize>() } * stride);
+    }
+    moved
+}
+
+/// The value at `offset` from each lane's origin. One origin serves all lanes.
+///
+/// The accesses here and in [`scatter`] are volatile, or the compiler would make slower vector ones of them.
 ///
 /// # Safety
 /// Those values must exist.
 #[inline(always)]
-unsafe fn gather<T: Float, W: Warp, const COMPLEX: bool>(
-    workspace: &Workspace<T, W, COMPLEX>,
-    origins: &[*mut T; MAX_LANES],
-    offset: isize,
-) -> Lanes<T, W> {
-    // SAFETY: the caller vouches for the values.
-    let value = |lane: usize| unsafe { *origins[lane].offset(offset) };
-    match workspace.left.entries.is_spread {
-        true => Lanes::splat(workspace.warp, value(0)),
-        false => Lanes::from_fn(workspace.warp, value),
+unsafe fn gather<T: Float, W: Warp>(warp: W, origins: &[*mut T], offset: isize) -> Lanes<T, W> {
+    Lanes::from_fn(
+        warp,
+        #[inline(always)]
+        // SAFETY: the caller vouches for the values.
+        |lane| unsafe { origins[lane % origins.len()].offset(offset).read_volatile() },
+    )
+}
+
+/// Writes a lane at `offset` from each origin.
+///
+/// # Safety
+/// Those values must exist, and have no other user.
+#[inline(always)]
+unsafe fn scatter<T: Float, W: Warp>(origins: &[*mut T], offset: isize, values: Lanes<T, W>) {
+    for (origin, value) in origins.iter().zip(values.as_slice()) {
+        // SAFETY: the caller vouches for the values.
+        unsafe { origin.offset(offset).write_volatile(*value) };
     }
 }

@@ -35,6 +35,7 @@ impl Geometry {
     }
 
     /// The registers of each part of a [`Workspace`], in the order of its fields.
+    #[inline]
     fn sizes(self) -> [usize; 10] {
         let (Shape { rows, columns: n, .. }, parts) = (self.shape, self.parts);
         let left = self.pitch(rows).saturating_mul(self.shape.left_columns());
@@ -72,14 +73,25 @@ pub(super) struct Workspace<'a, T, W, const COMPLEX: bool> {
 }
 
 impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
+    #[inline(always)]
     pub fn new(warp: W, geometry: Geometry, mut memory: &'a [Cell<T>]) -> Self {
         let Geometry { shape, lanes, parts, is_spread } = geometry;
-        let [left, right, cholesky, product, left_taus, right_taus, reals @ ..] =
-            geometry.sizes().map(|registers| {
-                let cells;
-                (cells, memory) = memory.split_at(registers * lanes);
-                Vector { warp, cells, is_spread: false }
-            });
+        let mut vectors = [Vector { warp, cells: memory, is_spread: false }; _];
+        for (vector, registers) in vectors.iter_mut().zip(geometry.sizes()) {
+            (vector.cells, memory) = memory.split_at(registers * lanes);
+        }
+        let [
+            left,
+            right,
+            cholesky,
+            product,
+            left_taus,
+            right_taus,
+            diagonal,
+            off_diagonal,
+            left_rotations,
+            right_rotations,
+        ] = vectors;
         let matrix = |entries, rows: usize, columns| Matrix {
             entries: Vector { is_spread, ..entries },
             rows,
@@ -87,7 +99,6 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
             len: geometry.height(rows).saturating_mul(parts * lanes),
             pitch: geometry.pitch(rows).saturating_mul(lanes),
         };
-        let [diagonal, off_diagonal, rotations @ ..] = reals.map(Vector::as_real);
         Self {
             warp,
             shape,
@@ -96,12 +107,13 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
             cholesky: matrix(cholesky, shape.rows, if shape.has_b { shape.columns } else { 0 }),
             product: Vector { is_spread, ..product },
             taus: [left_taus, right_taus],
-            diagonal,
-            off_diagonal,
-            rotations,
+            diagonal: diagonal.as_real(),
+            off_diagonal: off_diagonal.as_real(),
+            rotations: [left_rotations.as_real(), right_rotations.as_real()],
         }
     }
 
+    #[inline(always)]
     pub fn condensed(&self) -> Condensed<'a, T, W> {
         let Self { diagonal, off_diagonal, rotations, .. } = *self;
         let vectors = [self.left.as_real(), self.right.as_real()];
