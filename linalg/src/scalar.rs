@@ -39,6 +39,11 @@ pub(crate) fn divide<T: Scalar>(a: T, b: T) -> T {
     narrow(widen(a).unscale(size(b)) / widen(b).unscale(size(b)))
 }
 
+/// The exponent of a finite `size`, or 0 for zero.
+pub(crate) fn exponent_of(size: f64) -> i32 {
+    if size > 0.0 { libm::ilogb(size) } else { 0 }
+}
+
 /// Multiplies by a power of two, which may be too large or too small to be a number itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Scale<T>([T; 2]);
@@ -46,7 +51,10 @@ pub(crate) struct Scale<T>([T; 2]);
 impl<T: Scalar> Scale<T> {
     /// The scale that brings a finite `size` to between 1 and 2. It is 1 for zero.
     pub fn normalizing(size: f64) -> Self {
-        let exponent = if size > 0.0 { -libm::ilogb(size) } else { 0 };
+        Self::of_exponent(-exponent_of(size))
+    }
+
+    pub fn of_exponent(exponent: i32) -> Self {
         Self([exponent / 2, exponent - exponent / 2].map(|half| real(libm::scalbn(1.0, half))))
     }
 

@@ -96,7 +96,7 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
                 T::zero(),
                 &mut inverse.view_mut(),
             )?;
-            let scale = Scale::normalizing(libm::scalbn(1.0, exponent));
+            let scale = Scale::of_exponent(-exponent);
             member.write_matrix(LEFT, |i, j| scale.times(inverse.column(j)[i]))?;
         }
     }

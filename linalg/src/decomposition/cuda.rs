@@ -15,7 +15,7 @@ use super::problem::{
 };
 use super::tuning::{
     Limits, MAX_SWEEPS_PER_VALUE, MAX_TEAM, MAX_WORKSPACE_BYTES, MIN_THREADS, PIVOT_SHARE,
-    SCALED_SIZE, SHARED_GRAIN, THREAD_BYTES,
+    SCALED_SIZE, SHARED_GRAIN, SWEEPS_PER_VALUE_TO_RELAX, TERMS_PER_RUN, THREAD_BYTES,
 };
 
 const WARP: usize = 32;
@@ -222,6 +222,8 @@ impl Kernel for Decompose {
             .int("TEAM", self.team)
             .int("REDUCTION_BYTES", REDUCTION_BYTES)
             .int("MAX_SWEEPS_PER_VALUE", MAX_SWEEPS_PER_VALUE)
+            .int("SWEEPS_PER_VALUE_TO_RELAX", SWEEPS_PER_VALUE_TO_RELAX)
+            .int("TERMS_PER_RUN", TERMS_PER_RUN)
             .flag("IS_HERMITIAN", self.structure == Structure::Hermitian)
             .flag("HAS_VECTORS", self.needs_vectors)
             .flag("HAS_B", self.has_b)

@@ -9,6 +9,12 @@ use crate::scalar::epsilon;
 pub(super) const SCALED_SIZE: f64 = 16_777_216.0;
 /// The iteration gives up after so many sweeps for each value. It takes about two.
 pub(super) const MAX_SWEEPS_PER_VALUE: usize = 30;
+/// An entry is negligible up to epsilon times the norm for each rotation of a step, which is about what a sweep
+/// adds by rounding. In case rounding holds it above that, the tolerance grows by as much after each so many
+/// sweeps for each value.
+pub(super) const SWEEPS_PER_VALUE_TO_RELAX: usize = 4;
+/// A longer sum is made of such runs, which Kahan's method adds up, so that its error does not grow.
+pub(super) const TERMS_PER_RUN: usize = 64;
 /// The entry that fixes a vector's sign is the first whose square is above this share of the largest
 /// square. Without that margin, rounding would choose among entries of equal size.
 pub(super) const PIVOT_SHARE: f64 = 0.98;

@@ -141,6 +141,18 @@ fn a_bad_b_fails_alone_in_any_layout() -> Result<()> {
 }
 
 #[test]
+fn entries_far_below_the_largest_keep_their_digits() -> Result<()> {
+    for (dev, n) in devices().iter().flat_map(|dev| [(dev, 2), (dev, 100)]) {
+        let b = dev.upload(&Array2::from_diag(&Array1::from_shape_fn(n, |i| {
+            if i == 0 { 1e-22f32 } else { 1e22 }
+        })))?;
+        let longest = eigh_generalized(dev, &b, &b)?.1.to_vec()?.into_iter().fold(0.0, f32::max);
+        assert!((longest / 1e11 - 1.0).abs() < 4.0 * f32::EPSILON, "{longest:e}");
+    }
+    Ok(())
+}
+
+#[test]
 fn shapes_must_fit_and_the_scales_need_not() -> Result<()> {
     for dev in &devices() {
         let zeros = |shape: &[usize]| dev.zeros::<f64>(shape);

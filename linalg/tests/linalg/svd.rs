@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 
-use warpmath_linalg::device::ndarray::s;
+use warpmath_linalg::device::ndarray::{array, s};
 use warpmath_linalg::device::{AnyDevice, Complex64, Device, Result};
 use warpmath_linalg::{svd, svd_full, svdvals};
 use warpmath_test_support::{RngExt, Target, devices, hardware, same_bits, seeded};
@@ -139,6 +139,62 @@ fn bidiagonal_matrices_of_any_grading_converge() -> Result<()> {
         for n in [2, 3, 4, 9] {
             check::<f32>(dev, n)?;
             check::<f64>(dev, n)?;
+        }
+    }
+    Ok(())
+}
+
+/// Rounding alone keeps such a cluster coupled, at a level that depends on the digits of its value.
+#[test]
+fn multiples_of_unitary_matrices_converge() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let (random, count) =
+            (&mut seeded(n as u64), if Target::of(dev) == Target::Emulator { 200 } else { 2000 });
+        let mut draw = |factor: f64| orthonormal::<T>(random, [n, n]).map(|entry| entry * factor);
+        checked_values::<T>(
+            dev,
+            &Vec::from_iter((0..count).map(|i| draw(1.3 + (i % 7) as f64 / 10.0))),
+            false,
+        )
+        .map(drop)
+    }
+    for dev in &devices() {
+        for n in affordable(dev, &[3], &[2, 8]) {
+            for_each_type!(check(dev, n));
+        }
+    }
+    Ok(())
+}
+
+/// The smaller singular value of the last two rows lies midway between two of the matrix's.
+#[test]
+fn a_shift_does_not_cycle() -> Result<()> {
+    let matrix = |g: f64| {
+        array![[0.0, g, 0.0, 0.0], [0.0, g, 1.0, 0.0], [0.0, 0.0, g, 1.0], [0.0; 4]]
+            .map(Complex64::from)
+    };
+    for dev in &devices() {
+        checked_values::<f64>(dev, &[1e-10, 2e-9, 3e-9].map(matrix), false)?;
+    }
+    Ok(())
+}
+
+/// The rounding errors of equal terms do not cancel.
+#[test]
+fn the_error_does_not_grow_with_the_rows() -> Result<()> {
+    for dev in &devices() {
+        for rows in affordable(dev, &[100_000], &[2_000_000]) {
+            let (u, values, _) = svd(dev, &dev.full([rows, 2], 0.1f32)?)?;
+            let (u, values) = (u.to_ndarray()?.map(|entry| f64::from(*entry)), values.to_vec()?);
+            let errors = [
+                f64::from(values[0]) / (f64::from(0.1f32) * (2.0 * rows as f64).sqrt()) - 1.0,
+                f64::from(values[1] / values[0]),
+                u.outer_iter().map(|row| row[0] * row[1]).sum(),
+            ];
+            assert!(
+                errors.iter().all(|error| error.abs() < 20.0 * f64::from(f32::EPSILON)),
+                "{errors:?}"
+            );
         }
     }
     Ok(())

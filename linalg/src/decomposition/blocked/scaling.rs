@@ -9,7 +9,7 @@ use warpmath_simt::{Float, Grid, Kernel, Lanes, Shared, ThreadPool, Warp};
 
 use super::dense::Dense;
 use crate::decomposition::tuning::SCALED_SIZE;
-use crate::scalar::{Scale, real};
+use crate::scalar::{Scale, exponent_of};
 
 /// Multiplies a matrix by `SCALED_SIZE / 2^exponent`, and returns that exponent, which is its largest
 /// entry's. There is none if the matrix is not finite. Its padding must be zero.
@@ -30,16 +30,16 @@ pub(super) fn scale<T: Scalar>(pool: &ThreadPool, matrix: &mut Dense<T>) -> Resu
     if !largest.is_finite() {
         return Ok(None);
     }
-    let (scale, grow, columns) =
-        (Scale::<T::Real>::normalizing(largest), real(SCALED_SIZE), matrix.share());
+    let (exponent, columns) = (exponent_of(largest), matrix.share());
+    let scale = Scale::<T::Real>::of_exponent(exponent_of(SCALED_SIZE) - exponent);
     pool.launch_scalar(grid, &|range, _| {
         for j in range {
             // SAFETY: each column comes once.
             let parts: &mut [T::Real] = bytemuck::cast_slice_mut(unsafe { columns.get(j) });
-            parts.iter_mut().for_each(|part| *part = scale.times(*part) * grow);
+            parts.iter_mut().for_each(|part| *part = scale.times(*part));
         }
     })?;
-    Ok(Some(if largest > 0.0 { libm::ilogb(largest) } else { 0 }))
+    Ok(Some(exponent))
 }
 
 /// Finds the bits of the largest size of any part, which are those of infinity if one is not finite.

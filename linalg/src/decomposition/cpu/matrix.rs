@@ -9,6 +9,8 @@ use std::ops::Range;
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, Warp};
 
+use crate::decomposition::tuning::TERMS_PER_RUN;
+
 /// A sum of products has so many partial sums, to hide the latency of an addition.
 const PARTIAL_SUMS: usize = 4;
 
@@ -138,7 +140,23 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     /// `selfᴴ x`
     #[inline(always)]
     pub fn dot(self, x: Self) -> Split<T, W, COMPLEX> {
-        let [own, x] = [self.cells, &x.cells[..self.cells.len()]];
+        let (run, mut sum, mut excess) = (TERMS_PER_RUN * Self::STEP, self.zero(), self.zero());
+        if self.cells.len() <= run {
+            sum = self.dot_of_run(self.cells, x.cells);
+        } else {
+            for (own, x) in self.cells.chunks(run).zip(x.cells.chunks(run)) {
+                let term = self.dot_of_run(own, x) - excess;
+                let total = sum + term;
+                (sum, excess) = (total, total - sum - term);
+            }
+        }
+        if self.is_spread { sum.all_sum() } else { sum }
+    }
+
+    /// Each lane's sum of the products of two runs.
+    #[inline(always)]
+    fn dot_of_run(self, own: &[Cell<T>], x: &[Cell<T>]) -> Split<T, W, COMPLEX> {
+        let (len, x) = (own.len(), &x[..own.len()]);
         let (own, x) = (
             own.chunks_exact(PARTIAL_SUMS * Self::STEP),
             x.chunks_exact(PARTIAL_SUMS * Self::STEP),
@@ -154,10 +172,10 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
         for (own, x) in rest[0].chunks_exact(Self::STEP).zip(rest[1].chunks_exact(Self::STEP)) {
             sum = self.load(own).conjugate().mul_add(self.load(x), sum);
         }
-        if rest[0].len() < self.cells.len() {
+        if rest[0].len() < len {
             sum = sum + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
         }
-        if self.is_spread { sum.all_sum() } else { sum }
+        sum
     }
 }
 

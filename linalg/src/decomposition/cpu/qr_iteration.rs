@@ -9,7 +9,9 @@ use warpmath_simt::{Float, Lanes, Warp};
 
 use super::matrix::{Matrix, Vector};
 use crate::decomposition::problem::{Shape, Structure};
-use crate::decomposition::tuning::{Limits, MAX_GROUPS, MAX_SWEEPS_PER_VALUE};
+use crate::decomposition::tuning::{
+    Limits, MAX_GROUPS, MAX_SWEEPS_PER_VALUE, SWEEPS_PER_VALUE_TO_RELAX,
+};
 
 /// A group of reduced matrices. `Workspace` describes the fields.
 #[derive(Clone, Copy)]
@@ -48,6 +50,7 @@ pub(super) fn diagonalize<T: Float, W: Warp>(
             let (zero, n) = (Lanes::zero(warp), shape.columns);
             let negligible = Lanes::splat(warp, T::nearest(limits.negligible_square));
             let is_bidiagonal = shape.structure == Structure::General;
+            let sides = 1 + usize::from(is_bidiagonal);
             let mut chases =
                 [Chase { norm: zero, first: zero, start: [zero; 2], bulge: zero }; MAX_GROUPS];
             for (group, chase) in groups.iter().zip(&mut chases) {
@@ -57,8 +60,15 @@ pub(super) fn diagonalize<T: Float, W: Warp>(
             let (mut end, mut sweeps) = (n.saturating_sub(1), 0);
             loop {
                 let mut steps = Range { start: end, end: 0 };
+                let errors = sides * (1 + sweeps / (SWEEPS_PER_VALUE_TO_RELAX * n).max(1));
                 for (group, chase) in groups.iter().zip(&mut chases) {
-                    group.find_block(is_bidiagonal, limits, end, chase, &mut steps);
+                    group.find_block(
+                        is_bidiagonal,
+                        errors as f64 * limits.epsilon,
+                        end,
+                        chase,
+                        &mut steps,
+                    );
                 }
                 if steps.is_empty() || sweeps == MAX_SWEEPS_PER_VALUE * n {
                     break;
@@ -72,7 +82,7 @@ pub(super) fn diagonalize<T: Float, W: Warp>(
                     }
                 }
                 for group in groups.iter().filter(|_| shape.needs_vectors()) {
-                    for side in 0..1 + usize::from(is_bidiagonal) {
+                    for side in 0..sides {
                         group.rotate_vectors(side, steps.clone());
                     }
                 }
@@ -102,20 +112,20 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
         norm
     }
 
-    /// Zeroes the negligible entries, and starts a `chase` in each lane's last block. It widens `steps` to
-    /// cover those blocks, which must be before step `end`.
+    /// Zeroes the entries up to `tolerance` times the norm, and starts a `chase` in each lane's last block. It
+    /// widens `steps` to cover those blocks, which must be before step `end`.
     #[inline(always)]
     fn find_block(
         &self,
         is_bidiagonal: bool,
-        limits: &Limits,
+        tolerance: f64,
         end: usize,
         chase: &mut Chase<T, W>,
         steps: &mut Range<usize>,
     ) {
         let Self { diagonal, off_diagonal, .. } = *self;
         let (zero, one) = (self.splat(0.0), self.splat(1.0));
-        let (tolerance, none) = (chase.norm * self.splat(limits.epsilon), -one);
+        let (tolerance, none) = (chase.norm * self.splat(tolerance), -one);
         let (mut first, mut smallest, mut row) = (none, chase.norm, self.splat(end as f64));
         let (mut top, mut bottom) = ([zero; 2], [zero; 3]);
         for i in (0..end).rev() {
@@ -147,7 +157,7 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
         chase.start = if is_bidiagonal {
             // The first column of BᵀB - shift². With a zero on the diagonal, one sweep without a shift
             // splits the block.
-            let (shift, shrink) = (self.smaller_singular_value(bottom), one / chase.norm);
+            let (shift, shrink) = (self.singular_shift(bottom), one / chase.norm);
             let is_singular = smallest.equals(zero);
             let shifted = (d.abs() - shift) * shrink * (d.abs() + shift);
             [is_singular.select(d, shifted), is_singular.select(e, d * shrink * e)]
@@ -164,11 +174,14 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
         b - e * e / (gap + gap.below(self.splat(0.0)).select(-root, root))
     }
 
-    /// The smaller singular value of `[[a, e], [0, b]]`.
+    /// The singular value of `[[a, e], [0, b]]` whose square is nearer to `b²`, which is Wilkinson's shift.
+    /// Always taking the smaller one can cycle.
     #[inline(always)]
-    fn smaller_singular_value(&self, [a, e, b]: [Lanes<T, W>; 3]) -> Lanes<T, W> {
+    fn singular_shift(&self, [a, e, b]: [Lanes<T, W>; 3]) -> Lanes<T, W> {
         let (sum, gap, product) = (a.abs() + b.abs(), a.abs() - b.abs(), (a * b).abs());
-        (product + product) / (sum.mul_add(sum, e * e).sqrt() + gap.mul_add(gap, e * e).sqrt())
+        let larger =
+            (sum.mul_add(sum, e * e).sqrt() + gap.mul_add(gap, e * e).sqrt()) * self.splat(0.5);
+        a.mul_add(a, e * e).below(b * b).select(larger, product / larger)
     }
 
     /// The rotation `[c, s]` that takes `[x, z]` to `[r, 0]`, and `r`.

@@ -37,10 +37,14 @@ pub(super) fn scale<T: Float, W: Warp, const COMPLEX: bool>(
             let exponent_bits = Lanes::splat(warp, T::nearest(f64::INFINITY)).cast_bits::<u32>();
             let power = (largest.cast_bits::<u32>() & exponent_bits).cast_bits::<T>();
             let (is_finite, shrink) = (poison.equals(zero), Lanes::splat(warp, T::ONE) / power);
-            let size = Lanes::splat(warp, T::nearest(SCALED_SIZE));
+            // The whole factor may overflow. Its parts must not take a small entry down and then up again.
+            let (one, size) =
+                (Lanes::splat(warp, T::ONE), Lanes::splat(warp, T::nearest(SCALED_SIZE)));
+            let is_large = one.below(power);
+            let (first, second) = (is_large.select(size, one) * shrink, is_large.select(one, size));
             for column in (0..columns).map(|j| a.column(j)) {
                 for i in 0..column.len() {
-                    column.put(i, is_finite.select(column.at(i) * shrink * size, zero));
+                    column.put(i, is_finite.select(column.at(i) * first * second, zero));
                 }
             }
             power + poison

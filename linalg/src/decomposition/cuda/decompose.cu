@@ -29,9 +29,8 @@ INLINE bool scale(Team& team, const Matrix& a, Index columns, int& exponent) {
     largest = team.all_reduce(largest, [](Real x, Real y) { return larger(x, y); });
     const bool is_finite = team_sum(team, poison) == 0;
     exponent = is_finite ? exponent_of(largest) : 0;
-    const Scale shrink = Scale::of_exponent(-exponent);
-    for_own_entries(
-        [&](Scalar& entry) { entry = is_finite ? shrink.times(entry) * SCALED_SIZE : Scalar{}; });
+    const Scale factor = Scale::of_exponent(exponent_of(SCALED_SIZE) - exponent);
+    for_own_entries([&](Scalar& entry) { entry = is_finite ? factor.times(entry) : Scalar{}; });
     Team::barrier();
     return is_finite;
 }

@@ -3,14 +3,27 @@
 // A reflector is H = I - tau v v^H, as in LAPACK. Each function ends in a barrier, unless it says
 // otherwise.
 
+// x^H y, over every STEP-th entry from `first` to before `end`. It has no barrier.
+template <int STEP>
+INLINE Scalar dot_product(const Scalar* x, const Scalar* y, Index first, Index end) {
+    Scalar sum{}, excess{};
+    for (Index i = first; i < end;) {
+        Scalar run = -excess;
+        for (const Index stop = smaller<Index>(end, i + STEP * TERMS_PER_RUN); i < stop; i += STEP)
+            run = multiply_add(conjugate(x[i]), y[i], run);
+        const Scalar total = sum + run;
+        excess = total - sum - run, sum = total;
+    }
+    return sum;
+}
+
 // Replaces x, from `first` to before `end`, by the v of a reflector whose adjoint takes it to
 // `beta` times its first unit vector. Returns tau, and also stores it.
 INLINE Scalar make_reflector(Team& team, Scalar* x, Index first, Index end, Scalar& kept_tau,
                              Real& beta) {
     const Scalar alpha = x[first];
     const Real re = real_part(alpha), im = imaginary_part(alpha);
-    Real below = 0;
-    for_share(first + 1, end, [&](Index i) { below += norm_sqr(x[i]); });
+    const Real below = real_part(dot_product<TEAM>(x, x, first + 1 + Team::rank(), end));
     const Real rest = team_sum(team, below) + im * im;
     Scalar tau{}, factor{};
     Real norm = re;
@@ -31,9 +44,7 @@ INLINE Scalar make_reflector(Team& team, Scalar* x, Index first, Index end, Scal
 INLINE void reflect(const Matrix& a, Index first, Index end, Scalar tau, const Scalar* v) {
     for_share(first + 1, end, [&](Index j) {
         Scalar* const column = a.column(j);
-        Scalar dot{};
-        for (Index i = first; i < a.rows; ++i) dot = multiply_add(conjugate(v[i]), column[i], dot);
-        const Scalar factor = -tau * dot;
+        const Scalar factor = -tau * dot_product<1>(v, column, first, a.rows);
         for (Index i = first; i < a.rows; ++i) column[i] = multiply_add(v[i], factor, column[i]);
     });
     Team::barrier();

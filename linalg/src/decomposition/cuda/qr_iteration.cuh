@@ -34,16 +34,18 @@ INLINE Real wilkinson_shift(Real a, Real e, Real b) {
     return b - e * e / (gap < 0 ? gap - root : gap + root);
 }
 
-// The smaller singular value of [[a, e], [0, b]].
-INLINE Real smaller_singular_value(Real a, Real e, Real b) {
+// The singular value of [[a, e], [0, b]] whose square is nearer to b^2, which is Wilkinson's shift.
+// Always taking the smaller one can cycle.
+INLINE Real singular_shift(Real a, Real e, Real b) {
     const Real sum = fabs(a) + fabs(b), gap = fabs(a) - fabs(b);
-    return 2 * fabs(a * b) / (sqrt(sum * sum + e * e) + sqrt(gap * gap + e * e));
+    const Real larger = (sqrt(sum * sum + e * e) + sqrt(gap * gap + e * e)) / 2;
+    return a * a + e * e < b * b ? larger : fabs(a * b) / larger;
 }
 
 // The work of a team's first thread. Step i rotates rows i and i + 1.
 struct Sweeper {
     const Workspace& work;
-    Real norm = 0;
+    Real norm = 0, tolerance = 0;
     // The steps of the last unreduced block.
     Index first = 0, end = 0;
 
@@ -55,10 +57,13 @@ struct Sweeper {
     }
 
     // It also zeroes the negligible entries that bound the block.
-    INLINE void find_block() {
+    INLINE void find_block(Index sweeps) {
+        const Index errors =
+            SIDES * (1 + sweeps / larger<Index>(SWEEPS_PER_VALUE_TO_RELAX * work.n, 1));
+        tolerance = Real(errors) * EPSILON * norm;
         Real* const e = work.off_diagonal;
-        while (end > 0 && fabs(e[end]) <= EPSILON * norm) e[end--] = 0;
-        for (first = end; first > 0 && fabs(e[first]) > EPSILON * norm;) --first;
+        while (end > 0 && fabs(e[end]) <= tolerance) e[end--] = 0;
+        for (first = end; first > 0 && fabs(e[first]) > tolerance;) --first;
         e[first] = 0;
     }
 
@@ -82,12 +87,11 @@ struct Sweeper {
         Real *const d = work.diagonal, *const e = work.off_diagonal;
         bool is_singular = false;
         for (Index i = first; i <= end; ++i)
-            if (fabs(d[i]) <= EPSILON * norm) d[i] = 0, is_singular = true;
+            if (fabs(d[i]) <= tolerance) d[i] = 0, is_singular = true;
         Real a = d[first], coupling = e[first + 1], x = a, z = coupling;
         // With a zero on the diagonal, one sweep without a shift splits the block.
         if (!is_singular) {
-            const Real shift = smaller_singular_value(d[end - 1], e[end], d[end]),
-                       shrink = 1 / norm;
+            const Real shift = singular_shift(d[end - 1], e[end], d[end]), shrink = 1 / norm;
             x = (fabs(a) - shift) * shrink * (fabs(a) + shift), z = a * shrink * coupling;
         }
         for (Index i = first; i < end; ++i) {
@@ -126,7 +130,7 @@ INLINE bool diagonalize(const Workspace& work) {
     for (Index sweeps = 0;; ++sweeps) {
         const bool gives_up = sweeps == MAX_SWEEPS_PER_VALUE * work.n;
         if (Team::rank() == 0) {
-            sweeper.find_block();
+            sweeper.find_block(sweeps);
             work.steps[0] = sweeper.first, work.steps[1] = sweeper.end;
             if (sweeper.end > 0)
                 IS_HERMITIAN ? sweeper.sweep_tridiagonal() : sweeper.sweep_bidiagonal();

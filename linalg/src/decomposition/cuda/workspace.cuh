@@ -1,8 +1,8 @@
 // The arguments of a launch, and the memory in which a team works on one tall matrix.
 //
 // Parameters: the numbers of the operands; DEPTH, the loops over the batch; TEAM, the threads of a
-// matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS, HAS_B and IS_IN_SHARED; the LIMITS, which tuning.rs
-// explains.
+// matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS, HAS_B and IS_IN_SHARED; the LIMITS and the counts
+// that tuning.rs explains.
 
 constexpr Real EPSILON = LIMITS[0], NEGLIGIBLE_SQUARE = LIMITS[1], SCALED_SIZE = LIMITS[2],
                PIVOT_SHARE = LIMITS[3];

@@ -34,6 +34,9 @@ struct Arguments {
     lengths: [i32; 2],
 }
 
+/// It also takes the place for its status.
+type Driver = Box<dyn Fn(Arguments, &mut i32) + Sync>;
+
 /// Each thread has the workspace that the `driver` asks for.
 pub(crate) fn decompose<T: Real>(
     vendor: Vendor,
@@ -49,7 +52,7 @@ pub(crate) fn decompose<T: Real>(
     // SAFETY: these are LAPACK's signatures, which end in the hidden lengths of the letters. A query
     // writes one element of each workspace. A later call has its own matrices and workspace.
     unsafe {
-        let call: Box<dyn Fn(Arguments, &mut i32) + Sync> = match driver {
+        let call: Driver = match driver {
             "syev" => {
                 let syev = function!(
                     each.library,
