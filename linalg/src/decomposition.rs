@@ -33,6 +33,12 @@ pub(crate) enum Goal {
     PseudoInverse,
 }
 
+impl Goal {
+    fn needs_vectors(self) -> bool {
+        matches!(self, Self::Vectors | Self::FullVectors | Self::PseudoInverse)
+    }
+}
+
 /// The input of a routine, which the backend has acquired.
 pub(crate) struct Call<'a> {
     routine: &'static str,

@@ -49,7 +49,7 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
             Err(status) => return member.fail::<T>(status),
         };
     let Factors { values, mut left, right } = factorize(threads, problem, a)?;
-    if let Some(l) = cholesky.filter(|_| shape.needs_vectors()) {
+    if let Some(l) = cholesky.filter(|_| shape.goal.needs_vectors()) {
         trsm(
             dev,
             Side::Left,
@@ -176,7 +176,7 @@ fn factorize<T: Scalar>(
     geqrf(threads.dev, &mut a.view_mut(), &mut taus)?;
     (0..n).for_each(|j| triangle.column_mut(j)[..=j].copy_from_slice(&a.column(j)[..=j]));
     let mut factors = factorize_directly(threads, problem, triangle, n)?;
-    if shape.needs_vectors() {
+    if shape.goal.needs_vectors() {
         factors.left = factors.left.bordered(m, shape.left_columns(), |entry| entry)?;
         ormqr(threads.dev, Side::Left, &a.view(), &taus, &mut factors.left.view_mut())?;
     }
@@ -217,7 +217,7 @@ fn factorize_directly<T: Scalar>(
             Ok::<_, warpmath_device::Error>(vectors)
         };
     let none = || Dense::new(m, 0);
-    let (left, right) = match (shape.needs_vectors(), shape.structure) {
+    let (left, right) = match (shape.goal.needs_vectors(), shape.structure) {
         (false, _) => (none()?, none()?),
         (true, Structure::Hermitian) => {
             (transformed(&solution.right, &a, &taus[0], 1, n)?, none()?)

@@ -75,7 +75,7 @@ impl Plan {
     fn cycles(self) -> usize {
         let (Geometry { shape, parts, .. }, n) = (self.geometry, self.geometry.shape.columns + 1);
         let sides = if shape.structure == Structure::General { 2 } else { 1 };
-        let passes = if shape.needs_vectors() { 4 } else { 1 };
+        let passes = if shape.goal.needs_vectors() { 4 } else { 1 };
         let updates = self.geometry.height(shape.rows).saturating_mul(passes * parts);
         (sides * n * n).saturating_mul(updates.saturating_add(CYCLES_PER_ROTATION))
     }
@@ -122,7 +122,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for Decompose<'_, T, COMPLEX> {
             for group in 0..groups {
                 let (workspace, State { scale, pair_scales, failures }) =
                     (&workspaces[group], states[group]);
-                if shape.has_b && shape.needs_vectors() {
+                if shape.has_b && shape.goal.needs_vectors() {
                     definite::substitute(workspace);
                 }
                 results::finish(workspace, self.problem, scale);

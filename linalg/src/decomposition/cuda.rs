@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{
-    Kernel, Parameters, REDUCE, SCALAR, Source, Stream, cuda_enum, cuda_struct, source,
+    Kernel, Parameters, REDUCE, SCALAR, Source, Stream, WARP, cuda_enum, cuda_struct, source,
 };
 use warpmath_runtime::{Backend, ElementType, Loops, Purpose, RawArray, RawView};
 
@@ -18,7 +18,6 @@ use super::tuning::{
     SCALED_SIZE, SHARED_GRAIN, SWEEPS_PER_VALUE_TO_RELAX, TERMS_PER_RUN, THREAD_BYTES,
 };
 
-const WARP: usize = 32;
 /// The shared memory for the reductions of a team of several warps.
 const REDUCTION_BYTES: usize = 2 * size_of::<[f64; 2]>() * MAX_TEAM / WARP;
 
@@ -140,7 +139,6 @@ struct Decompose {
     element: ElementType,
     structure: Structure,
     goal: Goal,
-    needs_vectors: bool,
     has_b: bool,
     depth: usize,
     team: usize,
@@ -151,14 +149,13 @@ struct Decompose {
 impl Decompose {
     /// `depth` is the number of loops over the batch.
     fn new(shape: Shape, element: ElementType, depth: usize, most_shared: usize) -> Self {
-        let (Shape { structure, goal, has_b, .. }, needs_vectors) = (shape, shape.needs_vectors());
+        let Shape { structure, goal, has_b, .. } = shape;
         let bytes = Places::of(shape, element).end.saturating_mul(element.size());
         let team = bytes.div_ceil(THREAD_BYTES).min(shape.rows).min(MAX_TEAM).next_power_of_two();
         let kernel = Self {
             element,
             structure,
             goal,
-            needs_vectors,
             has_b,
             depth,
             team,
@@ -200,7 +197,7 @@ impl Kernel for Decompose {
         let routine = [["eigvalsh", "eigh"], ["svdvals", "svd"]][self.structure as usize];
         format!(
             "{}_{}_{}",
-            routine[usize::from(self.needs_vectors)],
+            routine[usize::from(self.goal.needs_vectors())],
             self.element.short_name(),
             self.team
         )
@@ -225,7 +222,7 @@ impl Kernel for Decompose {
             .int("SWEEPS_PER_VALUE_TO_RELAX", SWEEPS_PER_VALUE_TO_RELAX)
             .int("TERMS_PER_RUN", TERMS_PER_RUN)
             .flag("IS_HERMITIAN", self.structure == Structure::Hermitian)
-            .flag("HAS_VECTORS", self.needs_vectors)
+            .flag("HAS_VECTORS", self.goal.needs_vectors())
             .flag("HAS_B", self.has_b)
             .flag("IS_IN_SHARED", self.is_in_shared)
             .index(if self.is_in_shared { 32 } else { 64 })

@@ -46,10 +46,6 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub fn needs_vectors(self) -> bool {
-        matches!(self.goal, Goal::Vectors | Goal::FullVectors | Goal::PseudoInverse)
-    }
-
     /// The columns of the matrix, and then those that complete its left vectors in a full SVD.
     pub fn left_columns(self) -> usize {
         if self.goal == Goal::FullVectors { self.rows } else { self.columns }
@@ -59,7 +55,7 @@ impl Shape {
     pub fn right_columns(self) -> usize {
         match self.structure {
             Structure::Hermitian => 0,
-            Structure::General if self.needs_vectors() => self.columns,
+            Structure::General if self.goal.needs_vectors() => self.columns,
             Structure::General => 1,
         }
     }

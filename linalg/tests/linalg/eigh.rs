@@ -10,8 +10,8 @@ use warpmath_test_support::{RngExt, Target, devices, same_bits, seeded};
 
 use crate::matrices::{
     Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
-    assert_values, for_each_type, hermitian, lower_triangles, orthonormal, patterns, product,
-    ratio, rows, scales, spectra, stacked, unstacked,
+    assert_scaled, assert_values, for_each_type, hermitian, lower_triangles, orthonormal, patterns,
+    plain_and_scaled, product, ratio, rows, spectra, unstacked,
 };
 use crate::reference::singular_values;
 
@@ -123,17 +123,10 @@ fn large_matrices_have_the_spectrum_of_a_string() -> Result<()> {
 #[test]
 fn a_power_of_two_scales_only_the_values() -> Result<()> {
     fn check<T: Entry>(dev: &AnyDevice) -> Result<()> {
-        let a = &patterns::<T>(&mut seeded(2), [3, 3])[0];
-        let (values, vectors) = eigh(dev, &dev.upload(&stacked::<T>(&vec![a.clone(); 4]))?)?;
-        let scaled = dev.upload(&stacked::<T>(&scales::<T>().map(|scale| a.map(|x| x * scale))))?;
-        let (scaled_values, scaled_vectors) = eigh(dev, &scaled)?;
-        assert!(same_bits(&scaled_vectors.to_vec()?, &vectors.to_vec()?));
-        for ((got, plain), scale) in
-            rows(&scaled_values)?.iter().zip(rows(&values)?).zip(scales::<T>())
-        {
-            assert_eq!(*got, Vec::from_iter(plain.iter().map(|value| value * scale)));
-        }
-        Ok(())
+        let [plain, scaled] = plain_and_scaled::<T>(&patterns::<T>(&mut seeded(2), [3, 3])[0]);
+        let (plain, scaled) = (eigh(dev, &dev.upload(&plain)?)?, eigh(dev, &dev.upload(&scaled)?)?);
+        assert!(same_bits(&scaled.1.to_vec()?, &plain.1.to_vec()?));
+        assert_scaled::<T>(&plain.0, &scaled.0)
     }
     for dev in &devices() {
         for_each_type!(check(dev));

@@ -189,3 +189,16 @@ pub fn scales<T: Entry>() -> [f64; 4] {
     let exponents = if T::EPS < 1e-10 { [500, -500, 1015, -990] } else { [60, -60, 120, -95] };
     exponents.map(|exponent| 2f64.powi(exponent))
 }
+
+/// Two batches: `a` once for each of the [`scales`], and `a` times each of them.
+pub fn plain_and_scaled<T: Entry>(a: &Matrix) -> [Array3<T>; 2] {
+    [[1.0; 4], scales::<T>()].map(|scales| stacked(&scales.map(|scale| a.map(|x| x * scale))))
+}
+
+/// Checks that the values of the two batches of [`plain_and_scaled`] differ by exactly the scales.
+pub fn assert_scaled<T: Entry>(plain: &Array<T::Real>, scaled: &Array<T::Real>) -> Result<()> {
+    for ((got, plain), scale) in rows(scaled)?.iter().zip(rows(plain)?).zip(scales::<T>()) {
+        assert_eq!(*got, Vec::from_iter(plain.iter().map(|value| value * scale)));
+    }
+    Ok(())
+}

@@ -9,8 +9,8 @@ use warpmath_test_support::{RngExt, Target, devices, hardware, same_bits, seeded
 
 use crate::matrices::{
     Entry, MAX_RATIO, Matrix, adjoint, affordable, assert_oriented, assert_orthonormal,
-    assert_values, for_each_type, orthonormal, patterns, product, ratio, rows, scales, spectra,
-    stacked, unstacked,
+    assert_scaled, assert_values, for_each_type, orthonormal, patterns, plain_and_scaled, product,
+    ratio, rows, spectra, stacked, unstacked,
 };
 use crate::reference::singular_values;
 
@@ -203,19 +203,11 @@ fn the_error_does_not_grow_with_the_rows() -> Result<()> {
 #[test]
 fn a_power_of_two_scales_only_the_values() -> Result<()> {
     fn check<T: Entry>(dev: &AnyDevice) -> Result<()> {
-        let a = &patterns::<T>(&mut seeded(2), [3, 2])[0];
-        let plain = svd(dev, &dev.upload(&stacked::<T>(&vec![a.clone(); 4]))?)?;
-        let scaled = svd(
-            dev,
-            &dev.upload(&stacked::<T>(&scales::<T>().map(|scale| a.map(|x| x * scale))))?,
-        )?;
+        let [plain, scaled] = plain_and_scaled::<T>(&patterns::<T>(&mut seeded(2), [3, 2])[0]);
+        let (plain, scaled) = (svd(dev, &dev.upload(&plain)?)?, svd(dev, &dev.upload(&scaled)?)?);
         assert!(same_bits(&scaled.0.to_vec()?, &plain.0.to_vec()?));
         assert!(same_bits(&scaled.2.to_vec()?, &plain.2.to_vec()?));
-        for ((got, plain), scale) in rows(&scaled.1)?.iter().zip(rows(&plain.1)?).zip(scales::<T>())
-        {
-            assert_eq!(*got, Vec::from_iter(plain.iter().map(|value| value * scale)));
-        }
-        Ok(())
+        assert_scaled::<T>(&plain.1, &scaled.1)
     }
     for dev in &devices() {
         for_each_type!(check(dev));

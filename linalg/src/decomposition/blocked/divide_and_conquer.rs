@@ -43,7 +43,7 @@ pub(super) fn solve<T: Real>(
     for (i, coupling) in off_diagonal.iter().enumerate().filter(|_| !is_bidiagonal) {
         diagonal[i..i + 2].iter_mut().for_each(|entry| *entry -= coupling.abs());
     }
-    let (floor, needs_vectors) = (tolerance * f64::EPSILON, shape.needs_vectors());
+    let (floor, needs_vectors) = (tolerance * f64::EPSILON, shape.goal.needs_vectors());
     let matrix = Matrix {
         threads,
         diagonal: &diagonal,

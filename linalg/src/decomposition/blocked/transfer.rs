@@ -111,7 +111,7 @@ impl<'a> Member<'a> {
     ) -> Result<()> {
         let (Problem { shape, is_adjoint, .. }, at) = (self.problem, self.addresses::<T>(operand));
         let sizes @ [rows, _] = match (operand, shape.goal) {
-            (LEFT, _) if shape.needs_vectors() => [shape.rows, shape.left_columns()],
+            (LEFT, _) if shape.goal.needs_vectors() => [shape.rows, shape.left_columns()],
             (RIGHT, Goal::Vectors | Goal::FullVectors) => [shape.columns, shape.right_columns()],
             _ => return Ok(()),
         };

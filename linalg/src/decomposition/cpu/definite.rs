@@ -91,7 +91,7 @@ pub(super) fn unscale<T: Float, W: Warp, const COMPLEX: bool>(
                 (a / first / b, Lanes::splat(warp, T::nearest(SCALED_SIZE.sqrt())) / b.sqrt());
             for j in 0..shape.columns {
                 values.put(j, values.at(j) * first * second);
-                if shape.needs_vectors() {
+                if shape.goal.needs_vectors() {
                     vectors.column(j).assign_multiple(Split::real(grow), vectors.column(j));
                 }
             }

@@ -27,7 +27,7 @@ pub(super) fn reduce<T: Float, W: Warp, const COMPLEX: bool>(
         Structure::Hermitian => tridiagonalize(workspace, negligible),
         Structure::General => bidiagonalize(workspace, negligible),
     }
-    if shape.needs_vectors() {
+    if shape.goal.needs_vectors() {
         accumulate(left, taus[0], usize::from(shape.structure == Structure::Hermitian)..n);
         if shape.structure == Structure::General {
             accumulate(right, taus[1], 1..n);
@@ -125,20 +125,14 @@ fn accumulate<T: Float, W: Warp, const COMPLEX: bool>(
         #[inline(always)]
         || {
             let one = Split::real(Lanes::splat(taus.warp, T::ONE));
-            for j in rows.end..q.columns {
-                q.column(j).clear();
-                q.column(j).set(j, one);
-            }
+            q.set_identity(rows.end..q.columns);
             for first in rows.clone().rev() {
                 let (v, tau) = (q.column(first - rows.start), taus.get(first - rows.start));
                 reflect(q, first, first + 1..q.columns, tau, v);
                 q.column(first).assign_multiple(-tau, v);
                 q.column(first).set(first, one - tau);
             }
-            for j in 0..rows.start.min(q.columns) {
-                q.column(j).clear();
-                q.column(j).set(j, one);
-            }
+            q.set_identity(0..rows.start.min(q.columns));
         },
     );
 }

@@ -56,15 +56,12 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
         Split::real(Lanes::zero(self.warp))
     }
 
-    /// The cells of an entry's real and imaginary part, which are the same if it is real. Each starts
-    /// with the first lane, or with the only one of a spread vector.
+    /// The cells of the real and the imaginary part of a spread vector's entry. A real entry has one cell
+    /// for both.
     #[inline(always)]
-    fn parts(self, row: usize) -> [&'a [Cell<T>]; 2] {
-        let re = match self.is_spread {
-            true => row / Self::LANES * Self::STEP + row % Self::LANES,
-            false => row * Self::STEP,
-        };
-        [&self.cells[re..], &self.cells[re + Self::STEP - Self::LANES..]]
+    fn parts(self, row: usize) -> [&'a Cell<T>; 2] {
+        let re = row / Self::LANES * Self::STEP + row % Self::LANES;
+        [&self.cells[re], &self.cells[re + Self::STEP - Self::LANES]]
     }
 
     #[inline(always)]
@@ -73,7 +70,7 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
             return self.load(&self.cells[row * Self::STEP..]);
         }
         let [re, im] = self.parts(row);
-        Split::splat(self.warp, [re[0].get(), im[0].get()])
+        Split::splat(self.warp, [re.get(), im.get()])
     }
 
     #[inline(always)]
@@ -82,8 +79,8 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
             return Self::store(&self.cells[row * Self::STEP..], value);
         }
         let ([re, im], value) = (self.parts(row), value.lane(0));
-        im[0].set(value[1]);
-        re[0].set(value[0]);
+        im.set(value[1]);
+        re.set(value[0]);
     }
 
     /// The registers from the one that has `row` on. So a spread vector keeps a few earlier entries.
@@ -93,7 +90,7 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
         Self { cells: &self.cells[skipped * Self::STEP..], ..self }
     }
 
-    /// The same registers, as if each part were an entry.
+    /// Views the vector as a real one, in which each register of real or of imaginary parts is an entry.
     #[inline(always)]
     pub fn as_real(self) -> Vector<'a, T, W, false> {
         Vector { warp: self.warp, cells: self.cells, is_spread: false }
@@ -226,14 +223,23 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Matrix<'a, T, W, COMPLEX> {
         Vector { cells: &self.entries.cells[column * self.pitch..][..self.len], ..self.entries }
     }
 
-    /// The same registers, with each as one row.
+    /// Makes these `columns` those of the identity.
+    #[inline(always)]
+    pub fn set_identity(&self, columns: Range<usize>) {
+        for j in columns {
+            self.column(j).clear();
+            self.column(j).set(j, Split::real(Lanes::splat(self.entries.warp, T::ONE)));
+        }
+    }
+
+    /// Views the matrix as one that is not spread, so that a register of a spread column counts as one row.
     #[inline(always)]
     pub fn in_lanes(&self) -> Self {
         let entries = Vector { is_spread: false, ..self.entries };
         Self { entries, rows: self.len / Vector::<T, W, COMPLEX>::STEP, ..*self }
     }
 
-    /// The same registers, for real rotations, which treat both parts alike.
+    /// Views the matrix as a real one, since a real rotation treats real and imaginary parts alike.
     #[inline(always)]
     pub fn as_real(&self) -> Matrix<'a, T, W, false> {
         let Self { entries, rows, columns, len, pitch } = *self;

@@ -81,7 +81,7 @@ pub(super) fn diagonalize<T: Float, W: Warp>(
                         }
                     }
                 }
-                for group in groups.iter().filter(|_| shape.needs_vectors()) {
+                for group in groups.iter().filter(|_| shape.goal.needs_vectors()) {
                     for side in 0..sides {
                         group.rotate_vectors(side, steps.clone());
                     }

@@ -22,7 +22,7 @@ pub(super) fn finish<T: Float, W: Warp, const COMPLEX: bool>(
             let Workspace { warp, shape, diagonal: values, .. } = *workspace;
             let (zero, one) = (Lanes::zero(warp), Lanes::splat(warp, T::ONE));
             if matches!(shape.goal, Goal::Values | Goal::Vectors | Goal::FullVectors) {
-                if shape.needs_vectors() {
+                if shape.goal.needs_vectors() {
                     fix_signs(workspace, problem.is_adjoint[A]);
                 }
                 return sort(workspace, scale);

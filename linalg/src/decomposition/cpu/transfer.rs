@@ -194,7 +194,8 @@ impl<'a> Transfer<'a> {
             }
             let has_right = matches!(shape.goal, Goal::Vectors | Goal::FullVectors)
                 && workspace.right.columns > 0;
-            for operand in LEFT..LEFT + usize::from(shape.needs_vectors()) + usize::from(has_right)
+            for operand in
+                LEFT..LEFT + usize::from(shape.goal.needs_vectors()) + usize::from(has_right)
             {
                 let vectors = if operand == RIGHT { &workspace.right } else { &workspace.left };
                 let (origins, [down, across]) =
@@ -251,7 +252,7 @@ fn at_place<T: Float, W: Warp, const COMPLEX: bool>(
 /// The accesses here and in [`scatter`] are volatile, or the compiler would make slower vector ones of them.
 ///
 /// # Safety
-/// Those values must exist.
+/// The address at `offset` from each of the `origins` must be valid for reading.
 #[inline(always)]
 unsafe fn gather<T: Float, W: Warp>(warp: W, origins: &[*mut T], offset: isize) -> Lanes<T, W> {
     Lanes::from_fn(
@@ -265,7 +266,8 @@ unsafe fn gather<T: Float, W: Warp>(warp: W, origins: &[*mut T], offset: isize) 
 /// Writes a lane at `offset` from each origin.
 ///
 /// # Safety
-/// Those values must exist, and have no other user.
+/// The address at `offset` from each of the `origins` must be valid for writing, and no other thread may
+/// use it.
 #[inline(always)]
 unsafe fn scatter<T: Float, W: Warp>(origins: &[*mut T], offset: isize, values: Lanes<T, W>) {
     for (origin, value) in origins.iter().zip(values.as_slice()) {
