@@ -20,7 +20,7 @@ use warpmath_simt::ThreadPool;
 
 use super::Goal;
 use super::problem::{A, B, LEFT, Problem, Status, Structure};
-use super::tuning::{MIN_ROWS_PER_COLUMN_FOR_QR, SCALED_SIZE};
+use super::tuning::{Limits, MIN_ROWS_PER_COLUMN_FOR_QR, SCALED_SIZE};
 use crate::scalar::{Scale, epsilon, real};
 use dense::{Dense, Threads};
 use householder::Reduction;
@@ -44,7 +44,7 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
     let shape = problem.shape;
     let (dev, one) = (threads.dev, T::one());
     let Standard { a, exponent, cholesky, length } =
-        match standardize::<T>(threads, shape.has_b, member)? {
+        match standardize::<T>(threads, problem, member)? {
             Ok(standard) => standard,
             Err(status) => return member.fail::<T>(status),
         };
@@ -118,18 +118,19 @@ struct Standard<T> {
 /// Reads a member, or returns the status with which it fails.
 fn standardize<T: Scalar>(
     Threads { dev, pool }: Threads,
-    has_b: bool,
+    problem: &Problem,
     member: &Member,
 ) -> Result<Result<Standard<T>, Status>> {
     let mut a = member.read(A)?;
     let Some(exponent) = scaling::scale(pool, &mut a)? else { return Ok(Err(Status::NotFinite)) };
-    if !has_b {
+    if !problem.shape.has_b {
         return Ok(Ok(Standard { a, exponent, cholesky: None, length: 1.0 }));
     }
     let (mut l, mut status) = (member.read(B)?, arr0(0));
     let Some(b_exponent) = scaling::scale(pool, &mut l)? else { return Ok(Err(Status::NotFinite)) };
     potrf(dev, Triangle::Lower, &mut l.view_mut(), &mut status)?;
-    if status[[]] != 0 {
+    let least_root = Limits::of(problem.element()).least.sqrt();
+    if status[[]] != 0 || l.view().diag().iter().any(|root| widen(*root).re <= least_root) {
         return Ok(Err(Status::NotDefinite));
     }
     trsm(

@@ -165,7 +165,7 @@ impl<T: Float, const COMPLEX: bool> Decompose<'_, T, COMPLEX> {
         if workspace.shape.has_b {
             transfer.read(B, workspace);
             pair_scales[B] = scaling::scale(&workspace.cholesky, n, limits);
-            not_definite = definite::standardize(workspace);
+            not_definite = definite::standardize(workspace, limits);
             scale = scaling::scale(&workspace.left, n, limits);
             finite &= pair_scales[B].equals(pair_scales[B]).votes();
             // Only a `B` that is as good as singular makes the transformed matrix overflow.

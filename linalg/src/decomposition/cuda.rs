@@ -204,7 +204,7 @@ impl Kernel for Decompose {
     }
 
     fn parameters(&self) -> Parameters {
-        let Limits { epsilon, negligible_square, .. } = Limits::of(self.element);
+        let Limits { epsilon, least, negligible_square } = Limits::of(self.element);
         let operands = [
             ("A", A),
             ("B", B),
@@ -227,7 +227,7 @@ impl Kernel for Decompose {
             .flag("IS_IN_SHARED", self.is_in_shared)
             .index(if self.is_in_shared { 32 } else { 64 })
             .scalar(self.element)
-            .floats("LIMITS", &[epsilon, negligible_square, SCALED_SIZE, PIVOT_SHARE])
+            .floats("LIMITS", &[epsilon, least, negligible_square, SCALED_SIZE, PIVOT_SHARE])
             .enumeration::<Status>()
             .enumeration::<Goal>()
             .int("GOAL", self.goal as usize)

@@ -23,7 +23,7 @@ pub(super) const PIVOT_SHARE: f64 = 0.98;
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
     pub epsilon: f64,
-    /// The least normal number.
+    /// The least normal number. The pivots of a scaled `B` must exceed it, or they have lost digits.
     pub least: f64,
     /// Entries whose squares add up to less than this count as zero, since subnormal squares could
     /// make that sum inexact.

@@ -152,6 +152,22 @@ fn entries_far_below_the_largest_keep_their_digits() -> Result<()> {
     Ok(())
 }
 
+/// No common scale keeps both of these entries normal, so the smaller would lose most of its digits.
+#[test]
+fn a_b_beyond_the_range_of_its_type_is_refused() -> Result<()> {
+    for (dev, n) in devices().iter().flat_map(|dev| [(dev, 2), (dev, 100)]) {
+        let b = dev.upload(&Array2::from_diag(&Array1::from_shape_fn(n, |i| {
+            if i == 0 { 1e-25f32 } else { 1e25 }
+        })))?;
+        assert_error(
+            eigh_generalized(dev, &b, &b),
+            ErrorKind::InvalidArgument,
+            &["`b`", "working precision"],
+        );
+    }
+    Ok(())
+}
+
 #[test]
 fn shapes_must_fit_and_the_scales_need_not() -> Result<()> {
     for dev in &devices() {

@@ -13,6 +13,7 @@ use crate::decomposition::tuning::{Limits, SCALED_SIZE};
 #[inline(always)]
 pub(super) fn standardize<T: Float, W: Warp, const COMPLEX: bool>(
     workspace: &Workspace<T, W, COMPLEX>,
+    limits: &Limits,
 ) -> u32 {
     workspace.warp.codelet(
         #[inline(always)]
@@ -20,6 +21,7 @@ pub(super) fn standardize<T: Float, W: Warp, const COMPLEX: bool>(
             let Workspace { warp, left: a, cholesky: l, taus: [_, reciprocals], .. } = *workspace;
             let (zero, one, mut definite) =
                 (Lanes::zero(warp), Lanes::splat(warp, T::ONE), u32::MAX);
+            let least = Lanes::splat(warp, T::nearest(limits.least));
             for j in 0..l.columns {
                 let column = l.column(j);
                 for k in 0..j {
@@ -27,7 +29,7 @@ pub(super) fn standardize<T: Float, W: Warp, const COMPLEX: bool>(
                         .tail(j)
                         .add_multiple(-l.column(k).get(j).conjugate(), l.column(k).tail(j));
                 }
-                let (pivot, is_positive) = (column.get(j).re, zero.below(column.get(j).re));
+                let (pivot, is_positive) = (column.get(j).re, least.below(column.get(j).re));
                 definite &= is_positive.votes();
                 reciprocals.set(j, Split::real(is_positive.select(one / pivot.sqrt(), zero)));
                 column.clear_rows(0..j + 1);

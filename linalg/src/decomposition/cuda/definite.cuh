@@ -15,8 +15,8 @@ INLINE bool factorize(const Matrix& l) {
             column[i] = sum;
         });
         Team::barrier();
-        const Real pivot = real_part(column[j]), inverse = pivot > 0 ? 1 / sqrt(pivot) : 0;
-        is_definite &= pivot > 0;
+        const Real pivot = real_part(column[j]), inverse = pivot > LEAST ? 1 / sqrt(pivot) : 0;
+        is_definite &= pivot > LEAST;
         Team::barrier();
         for_share(j, l.rows,
                   [&](Index i) { column[i] = i == j ? scalar(inverse) : column[i] * inverse; });

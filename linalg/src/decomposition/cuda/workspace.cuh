@@ -4,8 +4,8 @@
 // matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS, HAS_B and IS_IN_SHARED; the LIMITS and the counts
 // that tuning.rs explains.
 
-constexpr Real EPSILON = LIMITS[0], NEGLIGIBLE_SQUARE = LIMITS[1], SCALED_SIZE = LIMITS[2],
-               PIVOT_SHARE = LIMITS[3];
+constexpr Real EPSILON = LIMITS[0], LEAST = LIMITS[1], NEGLIGIBLE_SQUARE = LIMITS[2],
+               SCALED_SIZE = LIMITS[3], PIVOT_SHARE = LIMITS[4];
 constexpr int SIDES = IS_HERMITIAN ? 1 : 2;
 
 // Where each part of a team's memory starts, in Scalars. The left matrix comes first.
