@@ -91,17 +91,14 @@ fn horner<T: Float, W: Warp, const N: usize>(
 ) -> [LanesArray<T, W, N>; 2] {
     let lasts = [terms[0].len() - 1, terms[1].len() - 1];
     let mut sums = [x.like(terms[0][lasts[0]]), x.like(terms[1][lasts[1]])];
-    debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loops below take no more");
-    // LLVM unrolls a loop of 8 steps in full, but not one of 16.
-    unroll!(half in 0..2 => {
-        for step in 8 * half..lasts[0].max(lasts[1]).min(8 * half + 8) {
-            unroll!(side in 0..2 => {
-                if step < lasts[side] {
-                    let term = terms[side][lasts[side] - 1 - step];
-                    sums[side] = sums[side].fma(x, term).optimization_barrier();
-                }
-            });
-        }
+    debug_assert!(lasts[0].max(lasts[1]) <= 16, "the loop below takes no more");
+    unroll!(step in 0..16 => {
+        unroll!(side in 0..2 => {
+            if step < lasts[side] {
+                let term = terms[side][lasts[side] - 1 - step];
+                sums[side] = sums[side].fma(x, term).optimization_barrier();
+            }
+        });
     });
     sums
 }
