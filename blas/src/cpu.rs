@@ -7,6 +7,7 @@ mod entries;
 mod equilibrate;
 mod gemm;
 mod interleaved;
+mod pivot;
 mod reduce;
 mod rescale;
 pub(crate) mod short;
@@ -123,6 +124,7 @@ impl Engine for Executor<'_> {
         Ok(for_scalar!(task.a.element(), T, COMPLEX => match (layout, task.kind) {
             (PanelLayout::ByRows, Factorisation::Lu) => by_rows::lu::run::<T, COMPLEX>(self, task),
             (PanelLayout::ByRows, _) => by_rows::cholesky::run::<T>(self, task),
+            (PanelLayout::ByColumns, _) => compact::by_columns::run::<T, COMPLEX>(self, task),
             (PanelLayout::Spread, _) if task.a.rows() > task.a.columns() => {
                 compact::spread::run::<T, COMPLEX>(self, task)
             }

@@ -91,6 +91,25 @@ impl Engine {
         inputs: &[&RawView],
         output: &RawViewMut,
     ) -> Result<()> {
+        let tables = Vec::from_iter(self.tables.views());
+        let inputs = &Vec::from_iter(tables.iter().chain(inputs.iter().copied()));
+        let launch = |stage: &Stage, slab: &Region, work: u64, outputs: &[&RawViewMut]| {
+            stage.bind(slab).try_for_each(|mut bound| {
+                bound.arguments.work = work;
+                bound.arguments.weight_sign = if call.conjugate { -1.0 } else { 1.0 };
+                // SAFETY: the slab lies in the caller's views, the tables are among the inputs, and
+                // the workspace was sized for the largest slab.
+                unsafe { bound.run(stream, inputs, outputs) }
+            })
+        };
+        // A small call is bound by the host, and needs neither slabs nor a workspace.
+        let stages = &self.stages[call.program.number];
+        if (stages.len() == 1 || call.program.work_bytes(1) == 0)
+            && stages.iter().all(|stage| stage.work_points.is_none())
+        {
+            return stages.iter().try_for_each(|stage| launch(stage, &call.region, 0, &[output]));
+        }
+
         let between_bytes = self.between_bytes(call).next_multiple_of(256);
         let bytes = between_bytes + self.four_step_points(call) * self.value.size();
         let mut workspace = RawArray::new(
@@ -100,17 +119,10 @@ impl Engine {
             &[bytes],
             Purpose::Workspace,
         )?;
-        let (workspace, tables) = (workspace.view_mut(), Vec::from_iter(self.tables.views()));
-        let inputs: Vec<_> = tables.iter().chain(inputs.iter().copied()).collect();
-        let outputs = &[output, &workspace][..if bytes > 0 { 2 } else { 1 }];
+        let workspace = workspace.view_mut();
+        let work = workspace.address() + between_bytes as u64;
         self.walk(call, Some(&workspace), &mut |stage, slab| {
-            stage.bind(slab).try_for_each(|mut bound| {
-                bound.arguments.work = workspace.address() + between_bytes as u64;
-                bound.arguments.weight_sign = if call.conjugate { -1.0 } else { 1.0 };
-                // SAFETY: the slab lies in the caller's views, the tables are among the inputs, and
-                // the workspace was sized for the largest slab.
-                unsafe { bound.run(stream, &inputs, outputs) }
-            })
+            launch(stage, slab, work, &[output, &workspace])
         })
     }
 

@@ -10,16 +10,14 @@ pub(crate) const MIN_CYCLES_PER_THREAD: usize = 3000;
 /// Waking a thread takes tens of microseconds, so none is woken until this much work has come in
 /// launches that follow each other closely.
 pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
-/// A claim of blocks is an atomic operation and a call of the kernel, which this much work hides.
-pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
+/// A claim of blocks is an atomic operation, which waits for every cache line that is on its way from
+/// another core. This much work hides that, even between the dies of one processor.
+pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 20_000;
 /// A claim is at least this many times the work of starting the kernel on it.
 pub(crate) const CLAIM_TO_SETUP: usize = 10;
 /// The look-ahead of a launch is a series of short steps. On many threads, it gains about one thread's
 /// speed for each so many cycles of its work.
 pub(crate) const LEAD_CYCLES_PER_SPEED_UP: f64 = 12e6;
-
-/// About how much of its caller's stack a launch refers to.
-pub(crate) const LAUNCH_FRAME_BYTES: usize = 1536;
 
 /// How long an idle helper waits for the next launch before it goes back to its pool.
 pub(crate) const LINGER: Duration = Duration::from_micros(500);
@@ -29,6 +27,9 @@ pub(crate) const LINGER_WITHIN_POOL: Duration = Duration::from_micros(25);
 /// After this long even a busy helper goes back to its pool, so that the application's jobs get
 /// their turn.
 pub(crate) const TENURE: Duration = Duration::from_millis(2);
+/// A caller looks so many times for the end of its helpers before it reads the clock, which would
+/// delay the end of a short launch.
+pub(crate) const UNTIMED_SPINS: usize = 64;
 /// A thread that has waited for this long starts to offer its core to others.
 pub(crate) const SPIN: Duration = Duration::from_micros(10);
 /// A caller that has waited for this long for its helpers starts to sleep.

@@ -8,6 +8,7 @@
 //! | `arithmetic` | Scaling, reciprocals and compensated sums in the lanes |
 //! | `factor`, `panel` | The kernel that factorises, and the panel that it works on |
 //! | `lu`, `cholesky`, `qr` | The unblocked factorisations |
+//! | `by_columns` | LU of a panel that fits the cache, with a few of its rows in each register |
 //! | `spread` | LU and QR of one tall panel, whose rows are spread across the lanes and the threads |
 //! | `minors` | The exact test of tiny pivots |
 //! | `apply` | The kernel that applies a small matrix to columns |
@@ -16,6 +17,7 @@
 
 pub(super) mod apply;
 pub(super) mod arithmetic;
+pub(super) mod by_columns;
 mod cholesky;
 pub(super) mod factor;
 mod lu;

@@ -99,6 +99,8 @@ pub(crate) enum PanelLayout {
     Spread,
     /// The lanes run along the rows of one matrix.
     ByRows,
+    /// The lanes run down the columns of one panel, which one thread keeps in its cache.
+    ByColumns,
 }
 
 impl PanelLayout {
@@ -111,9 +113,18 @@ impl PanelLayout {
             Factorisation::Cholesky if rows <= MAX_UNROLLED_CHOLESKY => Self::Compact,
             Factorisation::Cholesky => Self::ByRows,
             Factorisation::Lu if rows <= MAX_LONE_LU => Self::ByRows,
+            Factorisation::Lu if cached_columns(a) > 0 => Self::ByColumns,
             _ => Self::Spread,
         }
     }
+}
+
+/// The most columns with the rows of `a` that one thread factorises in its cache, or 0 if those
+/// would be fewer than in a spread panel.
+#[inline]
+fn cached_columns(a: &Matrix) -> usize {
+    let most = MAX_CACHED_PANEL_BYTES / (a.rows() * a.element().size());
+    (most / MAX_PANEL_COLUMNS * MAX_PANEL_COLUMNS).min(MAX_CACHED_COLUMNS)
 }
 
 /// True if `trsm` and `trmm` work with the lanes along the rows of `b`, a matrix at a time.
@@ -148,6 +159,7 @@ pub(crate) fn cpu_panel_columns(kind: Factorisation, a: &Matrix, count: usize) -
         PanelLayout::Compact => MAX_COMPACT_ORDER,
         PanelLayout::ByRows if kind == Factorisation::Cholesky => MAX_LONE_CHOLESKY / a.parts(),
         PanelLayout::ByRows => MAX_LONE_LU,
+        PanelLayout::ByColumns => cached_columns(a),
         PanelLayout::Spread => (MAX_PANEL_BYTES / (a.rows() * a.element().size()).max(1))
             .clamp(MAX_PANEL_COLUMNS / 2, MAX_PANEL_COLUMNS),
     }

@@ -81,10 +81,22 @@ fn rank_k_updates_of_one_triangle_take_each_layout() {
     }));
 }
 
+/// The last band of rows and the last block of columns are whole or ragged, in one panel or several.
+#[test]
+fn cached_panels_are_factored_down_their_columns() {
+    let shapes = (65..=82).flat_map(|m| [[m, 1 + m * 5 % 48, 0], [3 * m, 48 + m % 7, 0]]);
+    check_on_cpu(shapes.enumerate().flat_map(|(turn, sizes)| {
+        every_type!(getrf)
+            .into_iter()
+            .flat_map(move |routine| in_turn(routine.case(&[], sizes), turn))
+    }));
+}
+
 /// The panels have one segment or several, of which the last is whole or ragged.
 #[test]
 fn tall_panels_are_factored_in_segments() {
-    let shapes = [[17, 16, 0], [300, 1, 0], [1560, 16, 0], [3217, 5, 0], [7001, 19, 0]];
+    let shapes =
+        [[17, 16, 0], [300, 1, 0], [1560, 16, 0], [3217, 5, 0], [7001, 19, 0], [8203, 3, 0]];
     check_on_cpu(shapes.into_iter().enumerate().flat_map(|(turn, sizes)| {
         let routines = every_type!(getrf).into_iter().chain(every_type!(geqrf));
         routines.flat_map(move |routine| in_turn(routine.case(&[], sizes), 2 * turn))

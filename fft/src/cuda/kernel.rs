@@ -303,6 +303,7 @@ fn tile_parameters(Block { tiles, held_points, .. }: &Block) -> Parameters {
         .ints("METHODS", &of_tiles(|tile| tile.algorithm.method as usize))
         .ints("TILE_LENS", &of_tiles(|tile| tile.algorithm.len))
         .ints("TILE_LINES", &of_tiles(|tile| tile.lines))
+        .ints("FACTORED_TWIDDLES", &of_tiles(|tile| tile.algorithm.factors_twiddles().into()))
         .ints("PITCHES", &of_tiles(|tile| tile.pitch))
         .ints("LINE_PITCHES", &of_tiles(|tile| tile.line_pitch))
         .ints("LOADS_ACROSS", &of_tiles(|tile| tile.across[0].into()))

@@ -17,6 +17,7 @@ pub(crate) use tile::Tile;
 use tuning::*;
 use warpmath_runtime::cuda::WARP;
 
+use super::numbers::largest_prime_factor;
 use super::{Axis, AxisKind, Step, cheapest};
 
 /// The GPU to plan for.
@@ -161,7 +162,7 @@ impl GpuModel {
             (threads * algorithm.radices[0] / algorithm.points()).min(most).max(1)
         };
         let Coalescing::Across { neighbours, segment_bytes } = coalescing else {
-            let (_, algorithm) = Algorithm::new(len, self.most_points())?;
+            let algorithm = Algorithm::new(len, self.most_points())?.1.widened(self.value_bytes);
             let most = occupying(dense_tile_threads(algorithm.points()), &algorithm)
                 .min(self.fair_lines(&algorithm));
             let cost = |lines: usize| {
@@ -209,8 +210,11 @@ impl GpuModel {
         let rounds = wanted.div_ceil(max_block_warps(is_f32, resident == 1));
         let threads = wanted.div_ceil(rounds) * WARP;
         // One block alone cannot compute while it loads.
+        let is_wide_pair = 2 * threads <= PAIRED_WARPS * WARP
+            && radix <= MAX_WIDENED_RADIX
+            && largest_prime_factor(radix) < radix;
         let min_blocks = (warps * WARP / threads)
-            .max(if warps > 8 { 2 } else { 1 })
+            .max(if warps > 8 || is_wide_pair { 2 } else { 1 })
             .min(resident)
             .min(MAX_RESIDENT_BLOCKS);
         let is_staged = tiles.iter().any(|tile| tile.staged != [false; 2]);

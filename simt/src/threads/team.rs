@@ -12,10 +12,7 @@ use parking_lot::Mutex;
 
 use super::handover::{Handover, Help, Served};
 use super::shares::Claims;
-use crate::tuning::{
-    LAUNCH_FRAME_BYTES, LINGER, MIN_CYCLES_TO_WAKE, SLEEP, SPIN, TENURE, YIELDING,
-};
-use crate::{CACHE_LINE, prefetch};
+use crate::tuning::{LINGER, MIN_CYCLES_TO_WAKE, SLEEP, SPIN, TENURE, UNTIMED_SPINS, YIELDING};
 
 pub(super) type Task = Box<dyn FnOnce() + Send>;
 
@@ -81,11 +78,6 @@ impl Launch<'_> {
     pub fn offer(self, seats: usize, recruiter: Recruiter, help: Help, work: &mut dyn FnMut()) {
         let helpers_panic = Mutex::new(None);
         let help = |seat| {
-            // The launch's closures and arguments are in the caller's frames, just above this one.
-            // Fetching them together saves a chain of cache misses.
-            for offset in (0..LAUNCH_FRAME_BYTES).step_by(CACHE_LINE) {
-                prefetch((&raw const helpers_panic).wrapping_byte_add(offset));
-            }
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| help(seat))) {
                 *helpers_panic.lock() = Some(panic);
             }
@@ -100,8 +92,11 @@ impl Launch<'_> {
             }
             work();
         }));
-        let mut start = None;
-        self.handover.close(|| back_off(start.get_or_insert_with(Instant::now).elapsed()));
+        let (mut spins, mut start) = (0..UNTIMED_SPINS, None);
+        self.handover.close(|| match spins.next() {
+            Some(_) => spin_loop(),
+            None => back_off(start.get_or_insert_with(Instant::now).elapsed()),
+        });
         if let Some(panic) = outcome.err().or(helpers_panic.into_inner()) {
             resume_unwind(panic);
         }

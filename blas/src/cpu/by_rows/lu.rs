@@ -4,7 +4,6 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use warpmath_device::Complex64;
 use warpmath_simt::complex::Interleaved;
 use warpmath_simt::{Error, Executor, Float, Grid, Kernel, Lanes, Level, Shared, Warp};
 
@@ -13,9 +12,9 @@ use crate::cpu::compact::arithmetic::{constant, lane_numbers};
 use crate::cpu::compact::minors::confirm_zero_pivot;
 use crate::cpu::gemm::{pack_rows, unpack_rows};
 use crate::cpu::interleaved::alternating;
+use crate::cpu::pivot::{l1_norm, multiplier};
 use crate::cpu::strided::Strided;
 use crate::engine::{FactorTask, Matrix, StridedBatch};
-use crate::plan::{SafeRange, scale_and_inverse};
 
 pub(in crate::cpu) fn run<T: Float, const COMPLEX: bool>(
     executor: &mut Executor,
@@ -134,8 +133,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
     #[inline(always)]
     unsafe fn consider(self, search: &mut PivotSearch, i: usize, j: usize) {
         // SAFETY: the caller vouches for the entry.
-        let [re, im] = unsafe { self.entry(i, j) }.map(|part| Into::<f64>::into(part).abs());
-        let size = if COMPLEX { re + im } else { re };
+        let size = l1_norm::<T, COMPLEX>(unsafe { self.entry(i, j) });
         search.row = std::hint::select_unpredictable(size > search.largest, i, search.row);
         search.largest = if size > search.largest { size } else { search.largest };
     }
@@ -160,39 +158,13 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
                     old.store(other);
                     new.store(own);
                 }
-                let reciprocal = match SafeRange::of(size_of::<T>()).scale_for(search.largest) {
-                    1.0 => reciprocal::<T, COMPLEX>(pivot),
-                    _ => self.scale_column(j, &mut failure),
-                };
-                search = self.eliminate(j, reciprocal);
+                let parts =
+                    |i| (0..Self::PARTS).map(move |part| self.row(i).add(j * Self::PARTS + part));
+                let below = (j + 1..m).flat_map(parts);
+                search = self.eliminate(j, multiplier::<T, COMPLEX>(pivot, below, j, &mut failure));
             }
         }
         failure
-    }
-
-    /// Scales column `j` below a tiny or huge pivot, and returns what then divides it by the pivot.
-    /// Dividing by zero gives zero, and is noted in `failure`.
-    ///
-    /// # Safety
-    /// The scratch must hold the matrix, and `j` must be a step.
-    #[cold]
-    unsafe fn scale_column(self, j: usize, failure: &mut usize) -> [T; 2] {
-        // SAFETY: the pivot is on the diagonal.
-        let [re, im] = unsafe { self.entry(j, j) }.map(Into::into);
-        if [re, im] == [0.0; 2] {
-            *failure = if *failure == 0 { j + 1 } else { *failure };
-            return [T::ZERO; 2];
-        }
-        let (scale, inverse) = scale_and_inverse(Complex64::new(re, im), size_of::<T>());
-        for i in j + 1..self.shape[0] {
-            for part in
-                (0..Self::PARTS).map(|part| self.row(i).wrapping_add(j * Self::PARTS + part))
-            {
-                // SAFETY: it is a part of an entry in column `j`.
-                unsafe { *part = *part * T::nearest(scale) };
-            }
-        }
-        [inverse.re, inverse.im].map(T::nearest)
     }
 
     /// Clears column `j` below the diagonal, and searches the next for its pivot.
@@ -244,12 +216,4 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Rows<T, W, COMPLEX> {
         }
         search
     }
-}
-
-/// `1 / value`, for a value that is safe to square.
-#[inline(always)]
-fn reciprocal<T: Float, const COMPLEX: bool>(value: [T; 2]) -> [T; 2] {
-    let [re, im]: [f64; 2] = value.map(Into::into);
-    let square = re * re + im * im;
-    if COMPLEX { [re / square, -im / square] } else { [1.0 / re, 0.0] }.map(T::nearest)
 }

@@ -7,7 +7,7 @@ use warpmath_runtime::LoopNest;
 use warpmath_simt::complex::Split;
 use warpmath_simt::{Float, Lanes, MAX_LANES, Warp, unroll};
 
-use super::arithmetic::only_lane;
+use super::arithmetic::{constant, lane_numbers, only_lane};
 use crate::cpu::strided::Strided;
 use crate::engine::{Matrix, Strides};
 
@@ -267,6 +267,41 @@ impl<T: Float, W: Warp, const COMPLEX: bool> CompactMatrix<T, W, COMPLEX> {
                 }
             },
         );
+    }
+
+    /// Copies some `bands` of one matrix from `a` if `IN`, and else back. A band is a row here, and
+    /// has one of `a`'s rows in each lane. Lanes without a row start as zero.
+    ///
+    /// # Safety
+    /// `a` must have a row in each of those bands, and they must exist here.
+    #[inline(always)]
+    pub unsafe fn copy_spread<const IN: bool>(self, a: &Matrix, bands: Range<usize>) {
+        let ([m, n], lanes) = (a.shape(), Lanes::<T, W>::COUNT);
+        let (whole, ragged) = (bands.end.min(m / lanes), m % lanes);
+        let rows_of = |count: usize| -> Offsets {
+            std::array::from_fn(|lane| lane.min(count - 1) as isize * a.strides().row)
+        };
+        let strides = Strides { row: a.strides().row * lanes as isize, ..a.strides() };
+        // SAFETY: the caller vouches for the bands, and no lane goes beyond the last row of `a`.
+        unsafe {
+            let first_lane = a.with_layout([whole, n], strides).with_rows(bands.start..whole);
+            self.starting_at(bands.start, 0).copy::<IN>(&first_lane, &rows_of(lanes));
+            if whole == bands.end {
+                return;
+            }
+            let last = self.starting_at(whole, 0);
+            let exists = lane_numbers(self.warp).below(constant(self.warp, ragged as f64));
+            // Lanes without a row repeat the last one on their way back.
+            for column in 0..if IN { 0 } else { n } {
+                let value = last.get(0, column);
+                last.set(0, column, Split::select(exists, value, value.broadcast(ragged - 1)));
+            }
+            last.copy::<IN>(&a.with_rows(m - ragged..m - ragged + 1), &rows_of(ragged));
+            for column in 0..if IN { n } else { 0 } {
+                let zero = Split::real(Lanes::zero(self.warp));
+                last.set(0, column, Split::select(exists, last.get(0, column), zero));
+            }
+        }
     }
 
     /// Copies the first row from or to each lane's `len` entries, which are `stride` apart.

@@ -74,16 +74,28 @@ pub(in crate::cpu) unsafe fn confirm_zero_pivot(
     // SAFETY: the pivots are on the diagonal, and the caller vouches for both matrices.
     unsafe {
         let size = |j| read_entry(element, pivot(j)).l1_norm();
-        let tiny = size(0) * tiny_fraction(kind, element.real().size());
-        if (1..diagonal.rows().min(EXACT_COLUMNS)).any(|j| size(j) < tiny)
-            && let Some(j) = first_zero_minor(kind, original, 0)
-            && (failure == 0 || j < failure)
-        {
-            pivot(j).write_bytes(0, element.size());
-            return j + 1;
-        }
+        let Some(j) = missed_zero_pivot(kind, original, size, failure) else { return failure };
+        pivot(j).write_bytes(0, element.size());
+        j + 1
     }
-    failure
+}
+
+/// The first such pivot of one matrix, unless it comes after the `failure`. `size` gives the
+/// magnitude of each entry on the factors' diagonal.
+///
+/// # Safety
+/// `original` must be readable.
+#[inline(always)]
+pub(super) unsafe fn missed_zero_pivot(
+    kind: Factorisation,
+    original: &Matrix,
+    size: impl Fn(usize) -> f64,
+    failure: usize,
+) -> Option<usize> {
+    let tiny = size(0) * tiny_fraction(kind, original.element().real().size());
+    (1..original.diagonal().rows().min(EXACT_COLUMNS)).find(|&j| size(j) < tiny)?;
+    // SAFETY: the caller vouches for the matrix.
+    unsafe { first_zero_minor(kind, original, 0) }.filter(|&j| failure == 0 || j < failure)
 }
 
 /// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of

@@ -11,17 +11,13 @@ mod qr;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use warpmath_simt::complex::Split;
-use warpmath_simt::{
-    Error, Executor, Float, Global, Grid, Kernel, Lanes, Level, MAX_LANES, Shared, Warp,
-};
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Kernel, Level, MAX_LANES, Shared, Warp};
 
-use super::arithmetic::{constant, lane_numbers};
 use super::factor::report;
 use super::lu::Pivots;
-use super::matrix::{CompactMatrix, Offsets, compact_entries};
+use super::matrix::{CompactMatrix, compact_entries};
 use super::panel::Panel;
-use crate::engine::{FactorTask, Matrix, Strides};
+use crate::engine::{FactorTask, Matrix};
 use crate::plan::cpu::tuning::{MAX_PANEL_COLUMNS, MAX_PANEL_SEGMENTS, MIN_SEGMENT_ROWS};
 
 /// The task's matrices must have more rows than columns.
@@ -156,38 +152,14 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Spread<'_, '_, T, W, COMPLEX> {
     /// The panel must be valid, and made for `a`, which must be this thread's.
     #[inline(always)]
     unsafe fn copy<const IN: bool>(self, a: Matrix) {
-        let (entries, [m, top], lanes) = (self.panel.entries, a.shape(), Lanes::<T, W>::COUNT);
-        let (whole, ragged) = ((m - top) / lanes, (m - top) % lanes);
-        let rows_of = |count: usize| -> Offsets {
-            std::array::from_fn(|lane| lane.min(count - 1) as isize * a.strides().row)
-        };
-        // SAFETY: the square, the strands and the ragged row cover each row of `a` once, and fit the
-        // panel.
+        let (entries, [m, top]) = (self.panel.entries, a.shape());
+        let (below, rest) = (entries.starting_at(top, 0), &a.with_rows(top..m));
+        // SAFETY: the square and the segments cover each row of `a` once, and fit the panel.
         unsafe {
             entries.copy::<IN>(&a.with_rows(0..top), &[0; MAX_LANES]);
-            // Lane `i` gets rows `i`, `i + lanes`, `i + 2 lanes` and so on of the rest.
-            let strides = Strides { row: a.strides().row * lanes as isize, ..a.strides() };
-            let strand = a.with_rows(top..top + whole).with_layout([whole, top], strides);
-            let offsets = &rows_of(lanes);
             self.each_segment(&|_, rows| {
-                let own = strand.with_rows(rows.start - top..whole.min(rows.end - top));
-                entries.starting_at(rows.start, 0).copy::<IN>(&own, offsets);
+                below.copy_spread::<IN>(rest, rows.start - top..rows.end - top)
             });
-            if ragged > 0 {
-                let last = entries.starting_at(top + whole, 0);
-                let exists =
-                    lane_numbers(entries.warp).below(constant(entries.warp, ragged as f64));
-                // Lanes without a row are zero in the panel, and repeat the last on their way back.
-                for column in 0..if IN { 0 } else { top } {
-                    let value = last.get(0, column);
-                    last.set(0, column, Split::select(exists, value, value.broadcast(ragged - 1)));
-                }
-                last.copy::<IN>(&a.with_rows(m - ragged..m - ragged + 1), &rows_of(ragged));
-                for column in 0..if IN { top } else { 0 } {
-                    let zero = Split::real(Lanes::zero(entries.warp));
-                    last.set(0, column, Split::select(exists, last.get(0, column), zero));
-                }
-            }
         }
     }
 }

@@ -137,6 +137,11 @@ pub(crate) const MAX_UNROLLED_CHOLESKY: usize = 8;
 /// The most rows and columns of one matrix that LU factorises along its rows. It then stays in the
 /// first-level cache. Fixed.
 pub(crate) const MAX_LONE_LU: usize = 64;
+/// The most columns of a panel that LU factorises down its columns. Wider ones lose to the products
+/// of the recursion. It is below [`MAX_LONE_LU`], so such a panel is tall. Fixed.
+pub(crate) const MAX_CACHED_COLUMNS: usize = 48;
+/// The largest such panel, which stays in the second-level cache. Fixed.
+pub(crate) const MAX_CACHED_PANEL_BYTES: usize = CacheSizes::DEFAULT.l2;
 /// The most rows of a triangle that `trsm` and `trmm` apply with the lanes along the rows of `b`. Fixed.
 pub(crate) const MAX_SOLVED_ROWS: usize = 128;
 /// With fewer rows, packing a triangle takes longer than the lanes along the rows gain. Fixed.

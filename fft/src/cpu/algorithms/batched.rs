@@ -106,7 +106,10 @@ impl<T: Float> BatchedTransform<T> {
     /// The job must be made for lines of this length.
     unsafe fn run_panels(&self, executor: &mut Executor, job: &Job<T>) -> Result<(), Error> {
         let adjacent = job.input().distance == 2 || job.output().distance == 2;
-        let lines = self.lines(adjacent, job.count());
+        // Adjacent lines are the same in a panel of any width, so each thread can get one.
+        let useful = Grid::threads_for(CYCLES_PER_POINT * job.count() * self.len());
+        let threads = if adjacent { executor.threads().min(useful) } else { 1 };
+        let lines = self.lines(adjacent, (job.count() / threads).max(1));
         let grid = Grid::new(job.count().div_ceil(lines), CYCLES_PER_POINT * lines * self.len());
         let kernel = BatchedKernel { batched: self, job, lines };
         executor.launch(grid.with_shared(self.scratch_bytes(adjacent, job.count())), &kernel)

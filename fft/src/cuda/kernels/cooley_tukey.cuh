@@ -142,6 +142,15 @@ private:
             if (PASS == LAST || leg == 0) return value;
             const Value* const at =
                 tables.twiddles + POINTS - BELOW * (RADIX + 1 - leg) + index / ABOVE;
+            if constexpr (FACTORED_TWIDDLES[STEP] && PASS == 0 && TWIDDLES == AFTER) {
+                // No two butterflies of a line share these twiddles, so loading them all would
+                // take as long as loading the line. The products reuse a few loads.
+                constexpr int BASE = RADIX > 20 ? 5 : RADIX > 9 ? 4 : 3;
+                const int low = leg % BASE, high = leg - low;
+                if (low != 0 && high != 0)
+                    return value *
+                           (load_constant(at - BELOW * low) * load_constant(at - BELOW * high));
+            }
             // Seeing the same load on the way back, the compiler would spill its value to keep it.
             return value * (TWIDDLES == BEFORE ? *at : load_constant(at));
         };

@@ -58,6 +58,23 @@ impl Algorithm {
         self.radices.iter().product()
     }
 
+    /// True if the first pass loads only a few twiddles of a butterfly, and multiplies those to
+    /// get the others.
+    pub fn factors_twiddles(&self) -> bool {
+        self.points() > MAX_UNFACTORED_POINTS
+    }
+
+    /// Takes wider butterflies if that brings a dense line, of values of this size, to three passes.
+    pub fn widened(self, value_bytes: usize) -> Self {
+        let gains = self.method == Method::CooleyTukey
+            && self.radices.len() > 3
+            && self.len * value_bytes <= MAX_WIDENED_BYTES;
+        match split(self.len, 3, MAX_WIDENED_RADIX, MAX_WIDENED_RADIX).filter(|_| gains) {
+            Some(radices) => Self { radices, ..self },
+            None => self,
+        }
+    }
+
     /// The mean factor by which the passes over `lines` grow when they are rounded up to whole
     /// warps.
     pub fn waste(&self, lines: usize) -> f64 {

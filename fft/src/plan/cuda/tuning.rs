@@ -9,6 +9,13 @@
 pub(super) const ROOMY_RADIX: usize = 16;
 /// The widest composite butterfly that a thread's registers hold.
 pub(super) const MAX_COMPOSITE_RADIX: usize = 32;
+/// A dense line takes butterflies up to this radix to save its fourth pass.
+pub(super) const MAX_WIDENED_RADIX: usize = 25;
+/// A longer line has so many butterflies that two blocks of wide ones would spill registers.
+pub(super) const MAX_WIDENED_BYTES: usize = 54 << 10;
+/// Up to this length, the first pass loads all its twiddles, which is a little more accurate than
+/// multiplying a few, and no slower.
+pub(super) const MAX_UNFACTORED_POINTS: usize = 1024;
 /// The largest prime that gets a butterfly, whose work grows with the square of its radix.
 pub(super) const MAX_PRIME_RADIX: usize = 47;
 /// With a larger prime in its correlation, Rader's algorithm loses to Bluestein's.
@@ -123,6 +130,10 @@ pub(super) fn resident_warps(is_f32: bool, radix: usize) -> usize {
         _ => 8,
     }
 }
+
+/// The warps of `f64` that a multiprocessor holds at 168 registers, which a butterfly of composite
+/// radix up to [`MAX_WIDENED_RADIX`] can do with.
+pub(super) const PAIRED_WARPS: usize = 12;
 
 /// The most warps of a block. Only an `f32` block that is alone on its multiprocessor has the
 /// registers for 16.
