@@ -33,8 +33,8 @@ use crate::plan::cpu::{
     takes_fused_solve,
 };
 use crate::plan::tuning::Limits;
-pub(crate) use gemm::multiply_tiny;
 use gemm::{Lead, RealGemm, update_trailing};
+pub(crate) use gemm::{multiply_square, multiply_tiny};
 
 /// [`Engine::gemm`], which a tiny call inlines.
 #[inline(always)]

@@ -1,16 +1,16 @@
 //! General matrix products: `gemm` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_runtime::{Backend, RawView, RawViewMut, widen};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, widen};
 use warpmath_simt::Executor;
 
 use crate::Operand;
 use crate::blocked::{ONE, ZERO};
-use crate::cpu::multiply_tiny;
+use crate::cpu::{multiply_square, multiply_tiny};
 use crate::engine::{
     ANY, Call, Engine, Gemm, GemmTask, Input, Lone, Matrix, batch_of, common_batch,
 };
-use crate::plan::cpu::tuning::MAX_TINY_SIDE;
+use crate::plan::cpu::tuning::{MAX_SQUARE_ORDER, MAX_TINY_SIDE};
 use crate::plan::tuning::{LONE_SIDE, TINY_SIDE};
 
 /// `c = alpha a b + beta c`, for `a` of `[.., m, k]`, `b` of `[.., k, n]` and `c` of `[.., m, n]`.
@@ -55,6 +55,47 @@ fn multiply(
     backend: Backend,
     alpha: Complex64,
     beta: Complex64,
+    a: &Input,
+    b: &Input,
+    c: &RawViewMut,
+) -> Result<()> {
+    if let Some(order) = square_order(backend, &a.view, &b.view, c).filter(|_| alpha != ZERO) {
+        macro_rules! multiply {
+            ($real:ty) => {{
+                let matrices = [a.view.origin(), b.view.origin(), c.origin()];
+                let scalars = [alpha.re as $real, beta.re as $real];
+                // SAFETY: the arguments are acquired, and are dense matrices of this order and type.
+                return Ok(unsafe { multiply_square(scalars, order, matrices) }?);
+            }};
+        }
+        match a.view.element() {
+            ElementType::F32 => multiply!(f32),
+            ElementType::F64 => multiply!(f64),
+            _ => {}
+        }
+    }
+    multiply_lone(routine, backend, [alpha, beta], a, b, c)
+}
+
+/// The order of three whole arrays on the CPU that each hold one tiny square matrix. It acquires them.
+#[inline(always)]
+fn square_order(backend: Backend, a: &RawView, b: &RawView, c: &RawViewMut) -> Option<usize> {
+    let (shape, Backend::Cpu(_)) = (c.layout().shape(), backend) else { return None };
+    let (&[rows, order] | &[1, rows, order]) = shape else { return None };
+    let fits = |own: &RawView| own.is_whole_array() && own.layout().has_shape(shape);
+    let is_square = rows == order && (2..=MAX_SQUARE_ORDER).contains(&order);
+    (is_square && c.view().is_whole_array() && fits(a) && fits(b)).then_some(())?;
+    backend.acquire_write("", "", c).ok()?;
+    backend.acquire_read("", "", a).ok()?;
+    backend.acquire_read("", "", b).ok().map(|()| order)
+}
+
+/// Takes the second route for one tiny product on the CPU, if it fits.
+#[inline(never)]
+fn multiply_lone(
+    routine: &str,
+    backend: Backend,
+    [alpha, beta]: [Complex64; 2],
     a: &Input,
     b: &Input,
     c: &RawViewMut,

@@ -10,9 +10,11 @@ pub(crate) const MIN_CYCLES_PER_THREAD: usize = 3000;
 /// Waking a thread takes tens of microseconds, so none is woken until this much work has come in
 /// launches that follow each other closely.
 pub(crate) const MIN_CYCLES_TO_WAKE: usize = 200_000;
-/// A claim of blocks is an atomic operation, which waits for every cache line that is on its way from
-/// another core. This much work hides that, even between the dies of one processor.
-pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 20_000;
+/// A claim of blocks is an atomic operation and a call of the kernel, which this much work hides.
+pub(crate) const MIN_CYCLES_PER_CLAIM: usize = 2500;
+/// One claim of each thread makes at least this much work in all. A few long shares end nearly
+/// together anyway, and between the dies of a processor a claim costs more than it evens out.
+pub(crate) const MIN_CYCLES_PER_ROUND: usize = 40_000;
 /// A claim is at least this many times the work of starting the kernel on it.
 pub(crate) const CLAIM_TO_SETUP: usize = 10;
 /// The look-ahead of a launch is a series of short steps. On many threads, it gains about one thread's

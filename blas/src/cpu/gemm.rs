@@ -13,7 +13,7 @@
 //! | `macrokernel` | The loops that cover a block of `c` with tiles |
 //! | `microkernel` | One tile of `c` in registers |
 //! | `b_stationary` | A second route for a `b` that fits in registers |
-//! | `tiny` | A second route for one tiny product |
+//! | `tiny`, `square` | Second routes for one tiny product |
 
 mod b_stationary;
 mod copy;
@@ -22,6 +22,7 @@ mod macrokernel;
 mod microkernel;
 mod pack;
 mod small;
+mod square;
 mod tiny;
 mod trailing;
 
@@ -34,6 +35,7 @@ use crate::plan::cpu::is_small;
 use crate::plan::cpu::tuning::MAX_KC;
 pub(super) use macrokernel::Macrokernel;
 pub(super) use pack::{pack_rows, unpack_rows, unpack_triangle};
+pub(crate) use square::multiply_square;
 pub(crate) use tiny::multiply_tiny;
 pub(super) use trailing::{Lead, update as update_trailing};
 

@@ -127,6 +127,10 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
         let Self { task, segments, group, .. } = *self;
         let (ReduceTask { kind, a, x, batch, .. }, scratch) = (task, shared.start().cast::<T>());
         let whole = Row::<T, COMPLEX>::new(a, x.as_deref().unwrap_or(a), scratch);
+        if (*kind, batch.count()) == (Reduction::Dot, 1) && segments > 1 {
+            // SAFETY: the segments are these blocks' own, and the scratch was sized for a row.
+            return unsafe { self.dot_segments(warp, whole, blocks) };
+        }
         // Blocks of whole rows go together, unless they need scratch for each row.
         let span =
             if segments == 1 && self.traversal != Traversal::ByColumns { blocks.len() } else { 1 };
@@ -203,6 +207,34 @@ impl<T: Float, const COMPLEX: bool> Kernel for ReduceKernel<'_, T, COMPLEX> {
             }
             block += span;
         }
+    }
+}
+
+impl<T: Float, const COMPLEX: bool> ReduceKernel<'_, T, COMPLEX> {
+    /// Takes some `segments` of one dot product. They can be so short that finding each one's row
+    /// would add an eighth to its time.
+    ///
+    /// # Safety
+    /// `row` must be valid and the task's only one, and the segments must be this thread's.
+    #[inline(always)]
+    unsafe fn dot_segments<W: Warp>(&self, warp: W, row: Row<T, COMPLEX>, segments: Range<usize>) {
+        let (len, all) = (self.segment, self.task.a.columns());
+        warp.codelet(
+            #[inline(always)]
+            move || {
+                for segment in segments {
+                    let chunks = row.part(segment * len..all.min((segment + 1) * len)).chunks();
+                    let mut sum = Complex64::ZERO;
+                    // SAFETY: the chunks are parts of the row, and each segment has a partial result.
+                    unsafe {
+                        for chunk in chunks {
+                            sum += chunk.dot(warp).value;
+                        }
+                        *self.partials.add(segment) = Partial::of(sum, 0);
+                    }
+                }
+            },
+        );
     }
 }
 

@@ -1,6 +1,8 @@
 //! The routes that the CPU takes for a batch of one: the short ones of small calls, the kernels
 //! along the rows, and look-ahead.
 
+use warpmath_blas::device::ndarray::Array2;
+use warpmath_blas::device::{Device, Result};
 use warpmath_test_support::Layout::{self, ColumnMajor, RowMajor};
 use warpmath_test_support::cpu_with_threads;
 
@@ -41,6 +43,43 @@ fn small_products_of_every_shape_match_their_definition() {
         }
     }
     check_on_cpu(cases);
+}
+
+/// The entries are small whole numbers, so every product is exact.
+#[test]
+fn whole_arrays_of_one_small_square_are_multiplied() -> Result<()> {
+    let dev = &cpu_with_threads(1);
+    macro_rules! check {
+        ($real:ty) => {
+            for (n, [alpha, beta]) in (1..=9)
+                .flat_map(|n| [[1.0, 0.0], [-2.0, 3.0], [0.0, 2.0]].map(|scalars| (n, scalars)))
+            {
+                let entry = |seed: usize, (i, j): (usize, usize)| {
+                    ((seed * i + j * j + seed) % 11) as $real - 5.0
+                };
+                let [a, b, c] =
+                    [3, 5, 7].map(|seed| Array2::from_shape_fn((n, n), |at| entry(seed, at)));
+                let expected = a.dot(&b) * alpha + &c * beta;
+                // What a zero multiplies must not be read.
+                let [a, c] = [(a, alpha), (c, beta)]
+                    .map(|(own, factor)| if factor == 0.0 { own * <$real>::NAN } else { own });
+                for shape in [&[n, n][..], &[1, n, n]] {
+                    let [a, b, c] =
+                        [&a, &b, &c].map(|own| dev.upload(&own.to_shape(shape).unwrap()));
+                    let mut c = c?;
+                    warpmath_blas::gemm(dev, alpha, &a?, &b?, beta, &mut c)?;
+                    assert_eq!(
+                        c.to_vec()?,
+                        expected.as_slice().unwrap(),
+                        "{shape:?}, {alpha}, {beta}"
+                    );
+                }
+            }
+        };
+    }
+    check!(f32);
+    check!(f64);
+    Ok(())
 }
 
 #[test]

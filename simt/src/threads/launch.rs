@@ -8,7 +8,8 @@ use super::shares::Partition;
 use super::trace;
 use super::unoptimized::warn_if_large;
 use crate::tuning::{
-    CLAIM_TO_SETUP, MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_THREAD, MIN_CYCLES_TO_SHARE,
+    CLAIM_TO_SETUP, MIN_CYCLES_PER_CLAIM, MIN_CYCLES_PER_ROUND, MIN_CYCLES_PER_THREAD,
+    MIN_CYCLES_TO_SHARE,
 };
 use crate::{Error, Level, Shared, ThreadPool, Warp};
 
@@ -109,7 +110,9 @@ impl ThreadPool {
         lead: &mut dyn FnMut(),
     ) -> Result<(), Error> {
         let (threads, own) = (threads.min(self.threads()), &mut Shared::lease(grid.shared_bytes)?);
-        let least_cycles = MIN_CYCLES_PER_CLAIM.max(CLAIM_TO_SETUP * grid.setup_cycles);
+        let least_cycles = MIN_CYCLES_PER_CLAIM
+            .max(MIN_CYCLES_PER_ROUND / threads)
+            .max(CLAIM_TO_SETUP * grid.setup_cycles);
         let least_grain = least_cycles.div_ceil(grid.cycles_per_block);
         let partition = Partition::new(grid.blocks, threads, least_grain);
         if trace::try_launch(Location::caller(), &partition, lead, &mut |blocks| run(blocks, own)) {

@@ -149,12 +149,12 @@ unsafe fn with_contiguous_rows<T: Float>(
     packed
 }
 
-struct TinyKernel<T> {
-    sizes: [usize; 3],
-    scalars: [T; 2],
-    a: Strided<T>,
-    b: Strided<T>,
-    c: Strided<T>,
+pub(super) struct TinyKernel<T> {
+    pub sizes: [usize; 3],
+    pub scalars: [T; 2],
+    pub a: Strided<T>,
+    pub b: Strided<T>,
+    pub c: Strided<T>,
 }
 
 // SAFETY: it runs only on the thread that made it.
@@ -201,6 +201,9 @@ impl<T: Float> TinyKernel<T> {
         let &Self { a, c, scalars: [alpha, beta], sizes: [m, n, k], .. } = self;
         let (width, steps) = (REGISTERS * Lanes::<T, W>::COUNT, [a.strides.column, b.strides.row]);
         let a_rows = std::array::from_fn(|i| i as isize * a.strides.row);
+        // The compiler would step through the rows by a chain of additions, which in a tall tile
+        // takes longer than the products.
+        let a_rows = if ROWS > GENERAL_TILE_ROWS { std::hint::black_box(a_rows) } else { a_rows };
         let [mut row, mut column] = [0; 2];
         while row < m {
             let mut tile = Microkernel::<T, W, ROWS, REGISTERS, false>::new(warp, width);
@@ -218,7 +221,7 @@ impl<T: Float> TinyKernel<T> {
     /// # Safety
     /// The matrices must be valid, and `b` must be the kernel's, with contiguous rows.
     #[inline(always)]
-    unsafe fn run_tiles<W: Warp>(&self, warp: W, b: Strided<T>) {
+    pub unsafe fn run_tiles<W: Warp>(&self, warp: W, b: Strided<T>) {
         let ([m, n, _], lanes, mut row) = (self.sizes, Lanes::<T, W>::COUNT, 0);
         while row < m {
             let mut column = 0;

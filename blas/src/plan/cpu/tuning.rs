@@ -48,6 +48,8 @@ pub(crate) const SMALL_MATRIX_BYTES: usize = 48 << 10;
 pub(crate) const MAX_STATIONARY_ROWS: usize = 8;
 /// Up to this side, one product is faster with fixed tiles than with well-chosen ones.
 pub(crate) const MAX_TINY_SIDE: usize = 16;
+/// Up to this order, one square product has a kernel for its size.
+pub(crate) const MAX_SQUARE_ORDER: usize = 8;
 /// How far ahead a kernel with a stationary `b` prefetches all three operands.
 pub(crate) const STATIONARY_LOOKAHEAD_BYTES: usize = 1 << 10;
 /// How far beyond the current group of small matrices their batch is prefetched.
