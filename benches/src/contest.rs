@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use warpmath::{Array, AsView, Device, Element};
 use warpmath_runtime::RawView;
-use warpmath_simt::trace::Trace;
+use warpmath_simt::trace::{Cores, Trace};
 
 pub(crate) use self::check::{Check, Expected, Value, relative_error, unwritten};
 use self::field::{Field, Ours, Timed};
@@ -245,8 +245,8 @@ impl Contest {
     }
 
     /// Runs one of our calls a piece at a time, and times each piece.
-    pub(crate) fn trace(&mut self) -> Result<Trace> {
-        self.field.trace()
+    pub(crate) fn trace(&mut self, cores: Cores) -> Result<Trace> {
+        self.field.trace(cores)
     }
 
     /// How long `calls` calls of an entrant take. With `warm_up`, one more comes before them.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use warpmath::Cpu;
-use warpmath_simt::trace::Trace;
+use warpmath_simt::trace::{Cores, Trace};
 use warpmath_simt::{Grid, ThreadPool, cache};
 
 use self::schedule::makespan;
@@ -21,12 +21,12 @@ const BUDGET: Duration = Duration::from_millis(700);
 const ROUND: Duration = Duration::from_millis(2);
 
 /// The machine to project onto.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Machine {
-    /// What a launch adds to the time of its slowest thread.
-    pub launch: Duration,
+    /// The two threads whose launches are timed.
+    pair: ThreadPool,
     /// The bytes per second that memory gives all the threads together.
-    pub bandwidth: f64,
+    bandwidth: f64,
 }
 
 /// A case's times on some threads.
@@ -36,10 +36,12 @@ pub struct Projection {
     pub threads: usize,
     /// The measured time on one thread.
     pub serial: Duration,
-    /// The projected time, without the cap on bandwidth.
+    /// What a launch added to the time of its slowest thread, while the case was timed.
+    pub launch: Duration,
+    /// The projected time, if no data had to move.
     pub projected: Duration,
-    /// The projected time, with that cap.
-    pub capped: Duration,
+    /// The projected time with the data that moves between two cores, and the cap on bandwidth.
+    pub with_memory: Duration,
     /// The measured time, if this machine has a core for each thread.
     pub measured: Option<Duration>,
     /// The steps of the case, with the one that keeps threads idle the longest first.
@@ -60,69 +62,91 @@ pub struct Step {
 }
 
 impl Machine {
-    /// Measures the cost of a launch in which two threads each have a block.
-    pub fn measure(bandwidth: f64) -> Result<Self> {
-        const BLOCK: Duration = Duration::from_micros(5);
+    /// This machine's cores, with memory of so much `bandwidth`.
+    pub fn new(bandwidth: f64) -> Result<Self> {
         ensure!(available_parallelism()?.get() > 1, "measuring a launch needs two cores");
         ThreadPool::allow_oversubscription();
-        let (pool, mut times) = (ThreadPool::with_threads(2)?, Vec::new());
-        for _ in 0..10_001 {
+        Ok(Self { pair: ThreadPool::with_threads(2)?, bandwidth })
+    }
+
+    /// The median cost of a launch in which two threads each have a block.
+    fn launch_cost(&self) -> Result<Duration> {
+        const BLOCK: Duration = Duration::from_micros(5);
+        let mut times = Vec::new();
+        for _ in 0..201 {
             let start = Instant::now();
-            pool.launch_scalar(Grid::new(2, 1 << 20), &|blocks, _| {
-                let end = Instant::now() + BLOCK * blocks.len() as u32;
-                while Instant::now() < end {
-                    spin_loop();
-                }
+            self.pair.launch_scalar(Grid::new(2, 1 << 20), &|blocks, _| {
+                spin(BLOCK * blocks.len() as u32);
             })?;
             times.push(start.elapsed() - BLOCK);
         }
+        // The helper must leave its core before the case needs it.
+        spin(ROUND / 2);
         times.sort_unstable();
-        Ok(Self { launch: times[times.len() / 2], bandwidth })
+        Ok(times[times.len() / 2])
     }
 
     /// Projects `case` onto each number of `threads`.
-    pub fn project(self, case: &str, threads: &[usize]) -> Result<Vec<Projection>> {
+    pub fn project(&self, case: &str, threads: &[usize]) -> Result<Vec<Projection>> {
         let contest = |threads| {
             let arena = Arena::new(Cpu::new().into(), Some(threads))?;
             prepare(&arena.with_rivals(Rivals::Only(Vec::new())), case)
         };
-        let (serial, cores) = (least_time(&mut contest(1)?)?, available_parallelism()?.get());
-        let project = |&threads: &usize| {
-            let contest = &mut contest(threads)?;
-            let measured = (threads <= cores).then(|| least_time(contest)).transpose()?;
-            let steps = self.steps(&least_trace(contest)?, threads);
-            let projected: Duration = steps.iter().map(|step| step.time).sum();
-            let from_memory =
-                if contest.work.footprint > cache::sizes().l3 { contest.work.bytes } else { 0 };
-            let capped =
-                projected.max(Duration::from_secs_f64(from_memory as f64 / self.bandwidth));
-            Ok(Projection { threads, serial, projected, capped, measured, steps })
-        };
+        let (alone, mut serial) = (&mut contest(1)?, Duration::MAX);
+        repeat(BUDGET, || improve_time(alone, &mut serial))?;
+        let project = |&threads: &usize| self.project_onto(&mut contest(threads)?, threads, serial);
         threads.iter().map(project).collect()
     }
 
-    fn steps(self, trace: &Trace, threads: usize) -> Vec<Step> {
-        let mut steps = HashMap::<String, Step>::new();
-        let mut add = |name: String, time, work| {
-            let step = steps.entry(name.clone()).or_insert(Step { name, ..Step::default() });
-            (step.count, step.time, step.work) =
-                (step.count + 1, step.time + time, step.work + work);
-        };
-        for launch in &trace.launches {
-            let place = format!("{}:{}", launch.place.file(), launch.place.line());
-            add(format!("serial work before {place}"), launch.serial_before, launch.serial_before);
-            let work = launch.lead + launch.shares.iter().flatten().sum();
-            add(
-                format!("launch at {place}"),
-                self.launch + makespan(launch.lead, &launch.shares),
-                work,
-            );
-        }
-        add("serial work at the end".into(), trace.serial_after, trace.serial_after);
-        let mut steps = Vec::from_iter(steps.into_values());
-        steps.sort_by_key(|step| std::cmp::Reverse(step.idle(threads)));
-        steps
+    /// A virtual machine's cores can move between a processor's dies from one second to the next,
+    /// so all the measurements take turns.
+    fn project_onto(
+        &self,
+        contest: &mut Contest,
+        threads: usize,
+        serial: Duration,
+    ) -> Result<Projection> {
+        let mut measured = (threads <= available_parallelism()?.get()).then_some(Duration::MAX);
+        let (mut launch, mut traces) = (Duration::MAX, [None, None]);
+        repeat(3 * BUDGET, || {
+            launch = launch.min(self.launch_cost()?);
+            measured.as_mut().map_or(Ok(()), |least| improve_time(contest, least))?;
+            [Cores::One, Cores::Two]
+                .into_iter()
+                .zip(&mut traces)
+                .try_for_each(|(cores, least)| improve_trace(contest, cores, least))
+        })?;
+        let [steps, moving] =
+            traces.map(|trace| steps(&trace.unwrap_or_default(), launch, threads));
+        let [projected, moving] =
+            [&steps, &moving].map(|steps| steps.iter().map(|step| step.time).sum::<Duration>());
+        let from_memory =
+            if contest.work.footprint > cache::sizes().l3 { contest.work.bytes } else { 0 };
+        let with_memory = moving.max(Duration::from_secs_f64(from_memory as f64 / self.bandwidth));
+        Ok(Projection { threads, serial, launch, projected, with_memory, measured, steps })
     }
+}
+
+fn steps(trace: &Trace, launch_cost: Duration, threads: usize) -> Vec<Step> {
+    let mut steps = HashMap::<String, Step>::new();
+    let mut add = |name: String, time, work| {
+        let step = steps.entry(name.clone()).or_insert(Step { name, ..Step::default() });
+        (step.count, step.time, step.work) = (step.count + 1, step.time + time, step.work + work);
+    };
+    for launch in &trace.launches {
+        let place = format!("{}:{}", launch.place.file(), launch.place.line());
+        add(format!("serial work before {place}"), launch.serial_before, launch.serial_before);
+        let work = launch.lead + launch.shares.iter().flatten().sum();
+        add(
+            format!("launch at {place}"),
+            launch_cost + makespan(launch.lead, &launch.shares),
+            work,
+        );
+    }
+    add("serial work at the end".into(), trace.serial_after, trace.serial_after);
+    let mut steps = Vec::from_iter(steps.into_values());
+    steps.sort_by_key(|step| std::cmp::Reverse(step.idle(threads)));
+    steps
 }
 
 impl Step {
@@ -132,42 +156,49 @@ impl Step {
     }
 }
 
-/// Calls `once` until the budget is spent, and twice at least unless one call spends several.
-fn repeat(mut once: impl FnMut() -> Result<()>) -> Result<()> {
+fn spin(time: Duration) {
+    let end = Instant::now() + time;
+    while Instant::now() < end {
+        spin_loop();
+    }
+}
+
+/// Calls `once` until the `budget` is spent, and twice at least unless one call spends several.
+fn repeat(budget: Duration, mut once: impl FnMut() -> Result<()>) -> Result<()> {
     let start = Instant::now();
     once()?;
-    while start.elapsed() < 4 * BUDGET {
+    while start.elapsed() < 4 * budget {
         once()?;
-        if start.elapsed() > BUDGET {
+        if start.elapsed() > budget {
             break;
         }
     }
     Ok(())
 }
 
-fn least_time(contest: &mut Contest) -> Result<Duration> {
-    let mut least = Duration::MAX;
-    repeat(|| {
-        let calls = (ROUND.div_duration_f64(least) as u32).max(1);
-        least = least.min(contest.time(0, calls.into(), false)? / calls);
-        Ok(())
-    })?;
-    Ok(least)
+/// Times a round of calls, and keeps the `least` time of a call.
+fn improve_time(contest: &mut Contest, least: &mut Duration) -> Result<()> {
+    let calls = (ROUND.div_duration_f64(*least) as u32).max(1);
+    *least = (contest.time(0, calls.into(), calls > 1)? / calls).min(*least);
+    Ok(())
 }
 
-/// A trace in which each piece has its least time.
-fn least_trace(contest: &mut Contest) -> Result<Trace> {
-    let mut least = None::<Trace>;
-    repeat(|| {
-        let mut trace = contest.trace()?;
-        if let Some(least) = &mut least {
-            ensure!(times(&mut trace).count() == times(least).count(), "the launches vary");
-            times(least).zip(times(&mut trace)).for_each(|(least, new)| *least = *new.min(least));
+/// Traces a round of calls, and keeps the `least` time of each piece.
+fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>) -> Result<()> {
+    let start = Instant::now();
+    // The first call finds the data in the caches where another kind of run left it.
+    let mut trace = contest.trace(cores)?;
+    loop {
+        if start.elapsed() < 10 * ROUND {
+            trace = contest.trace(cores)?;
         }
-        least.get_or_insert(trace);
-        Ok(())
-    })?;
-    Ok(least.unwrap_or_default())
+        let least = least.get_or_insert_with(|| trace.clone());
+        ensure!(times(&mut trace).count() == times(least).count(), "the launches vary");
+        times(least).zip(times(&mut trace)).for_each(|(least, new)| *least = *new.min(least));
+        if start.elapsed() > ROUND {
+            return Ok(());
+        }
+    }
 }
 
 fn times(trace: &mut Trace) -> impl Iterator<Item = &mut Duration> {

@@ -102,28 +102,29 @@ impl Engine {
                 unsafe { bound.run(stream, inputs, outputs) }
             })
         };
-        // A small call is bound by the host, and needs neither slabs nor a workspace.
+        // A small call is bound by the host, which saves time by not cutting slabs.
         let stages = &self.stages[call.program.number];
-        if (stages.len() == 1 || call.program.work_bytes(1) == 0)
-            && stages.iter().all(|stage| stage.work_points.is_none())
-        {
+        let between_bytes = self.between_bytes(call).next_multiple_of(256);
+        let uncut = self.uncut_four_step_points(call).filter(|_| between_bytes == 0);
+        if uncut == Some(0) {
             return stages.iter().try_for_each(|stage| launch(stage, &call.region, 0, &[output]));
         }
-
-        let between_bytes = self.between_bytes(call).next_multiple_of(256);
-        let bytes = between_bytes + self.four_step_points(call) * self.value.size();
+        let points = uncut.unwrap_or_else(|| self.four_step_points(call));
         let mut workspace = RawArray::new(
             "fft",
             Backend::Cuda(stream),
             ElementType::U8,
-            &[bytes],
+            &[between_bytes + points * self.value.size()],
             Purpose::Workspace,
         )?;
         let workspace = workspace.view_mut();
         let work = workspace.address() + between_bytes as u64;
-        self.walk(call, Some(&workspace), &mut |stage, slab| {
-            launch(stage, slab, work, &[output, &workspace])
-        })
+        let visit =
+            &mut |stage: &Stage, slab: &Region| launch(stage, slab, work, &[output, &workspace]);
+        match uncut {
+            Some(_) => stages.iter().try_for_each(|stage| visit(stage, &call.region)),
+            None => self.walk(call, Some(&workspace), visit),
+        }
     }
 
     /// The slabs that all stages work on in turn. They bound the workspace between the stages.
@@ -135,28 +136,27 @@ impl Engine {
 
     /// The workspace for what lies between the stages.
     fn between_bytes(&self, call: &Call) -> usize {
-        match self.stages[call.program.number].len() {
-            1 => 0,
-            _ => call.program.work_bytes(self.slabs(call).points()),
+        if self.stages[call.program.number].len() == 1 || call.program.work_bytes(1) == 0 {
+            return 0;
         }
+        call.program.work_bytes(self.slabs(call).points())
+    }
+
+    /// The points of the four-step FFT's workspace, if the call is too small to be cut for it.
+    fn uncut_four_step_points(&self, call: &Call) -> Option<usize> {
+        let stages = self.stages[call.program.number].iter();
+        let points = stages.map(|stage| stage.points_for(&call.region)).fold(0, usize::max);
+        (points * self.value.size() <= self.slab_bytes.min(MIN_FOUR_STEP_BYTES)).then_some(points)
     }
 
     /// The size of the four-step FFT's workspace, in points.
     fn four_step_points(&self, call: &Call) -> usize {
-        let points = |stage: &Stage, region: &Region| {
-            let lines =
-                region.shape.iter().product::<usize>() / region.shape[stage.steps[0].axis.index];
-            lines * stage.work_points.unwrap_or(0)
-        };
-        let stages = self.stages[call.program.number].iter();
-        let uncut = stages.map(|stage| points(stage, &call.region)).fold(0, usize::max);
-        // A small call is not cut, and a dry run would be much of its time.
-        if uncut * self.value.size() <= self.slab_bytes.min(MIN_FOUR_STEP_BYTES) {
-            return uncut;
+        if let Some(points) = self.uncut_four_step_points(call) {
+            return points;
         }
         let mut most = 0;
         let measured = self.walk(call, None, &mut |stage, slab| {
-            most = most.max(points(stage, slab));
+            most = most.max(stage.points_for(slab));
             Ok(())
         });
         measured.expect("measuring cannot fail");

@@ -37,16 +37,12 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<()> {
-    let machine = Machine::measure(1e9 * f64::from(options.bandwidth.get()))?;
+    let machine = Machine::new(1e9 * f64::from(options.bandwidth.get()))?;
     let threads = Vec::from_iter(options.threads.iter().map(|count| count.get()));
+    println!("These speed-ups are projected, with a cap of {} GB/s on memory.", options.bandwidth);
     println!(
-        "These speed-ups are projected, with {} for a launch and a cap of {} GB/s.",
-        text(machine.launch),
-        options.bandwidth
-    );
-    println!(
-        "{:<32} {:>10} {:>7} {:>9} {:>8} {:>8}",
-        "case", "one thread", "threads", "projected", "with cap", "measured"
+        "{:<32} {:>10} {:>7} {:>10} {:>9} {:>11} {:>8}",
+        "case", "one thread", "threads", "a launch", "projected", "with memory", "measured"
     );
     for case in &options.cases {
         for projection in machine.project(case, &threads).with_context(|| case.clone())? {
@@ -61,13 +57,14 @@ fn text(time: Duration) -> String {
 }
 
 fn print(case: &str, projection: &Projection, steps: usize) {
-    let &Projection { threads, serial, projected, capped, measured, .. } = projection;
+    let &Projection { threads, serial, launch, projected, with_memory, measured, .. } = projection;
     let speed_up = |time| format!("{:.2}", serial.div_duration_f64(time));
     println!(
-        "{case:<32} {:>10} {threads:>7} {:>9} {:>8} {:>8}",
+        "{case:<32} {:>10} {threads:>7} {:>10} {:>9} {:>11} {:>8}",
         text(serial),
+        text(launch),
         speed_up(projected),
-        speed_up(capped),
+        speed_up(with_memory),
         measured.map_or("-".into(), speed_up)
     );
     for step in projection.steps.iter().take(steps) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use warpmath::{Array, Device, Element};
-use warpmath_simt::trace::{Trace, record};
+use warpmath_simt::trace::{Cores, Trace, record};
 
 use super::{Operands, address};
 use crate::Arena;
@@ -46,7 +46,7 @@ pub(super) trait Timed {
     fn time(&mut self, entrant: usize, calls: u64, warm_up: bool) -> Result<Duration>;
 
     /// Traces one of our calls.
-    fn trace(&mut self) -> Result<Trace>;
+    fn trace(&mut self, cores: Cores) -> Result<Trace>;
 }
 
 impl<I: Element, O: Element> Timed for Field<I, O> {
@@ -71,10 +71,10 @@ impl<I: Element, O: Element> Timed for Field<I, O> {
         Ok(total)
     }
 
-    fn trace(&mut self) -> Result<Trace> {
+    fn trace(&mut self, cores: Cores) -> Result<Trace> {
         self.rewind(0)?;
         let mut outcome = Ok(());
-        let trace = record(|| outcome = self.run(0, 1));
+        let trace = record(cores, || outcome = self.run(0, 1));
         outcome.map(|()| trace)
     }
 }

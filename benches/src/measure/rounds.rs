@@ -29,7 +29,7 @@ impl Schedule {
     /// many rounds for each entrant to get a quiet one.
     pub fn of(arena: &Arena) -> Self {
         let (rounds, turn_seconds) = match (arena.cuda_stream(), arena.threads) {
-            (Some(_), _) => (6, 0.005),
+            (Some(_), _) => (30, 0.005),
             (None, 1) => (100, 0.003),
             (None, _) => (40, 0.008),
         };

@@ -103,6 +103,13 @@ impl Stage {
         Ok(())
     }
 
+    /// The points that the lines of `region` take in the four-step FFT's workspace.
+    pub fn points_for(&self, region: &Region) -> usize {
+        self.work_points.map_or(0, |each| {
+            region.shape.iter().product::<usize>() / region.shape[self.steps[0].axis.index] * each
+        })
+    }
+
     /// Describes each kernel in a line of text.
     pub fn recipe(&self) -> impl Iterator<Item = String> {
         self.launches.iter().map(|Launch { spec, .. }| {

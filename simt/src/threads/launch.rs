@@ -2,7 +2,6 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::panic::Location;
 
 use super::shares::Partition;
 use super::trace;
@@ -109,15 +108,16 @@ impl ThreadPool {
         run: Blocks,
         lead: &mut dyn FnMut(),
     ) -> Result<(), Error> {
-        let (threads, own) = (threads.min(self.threads()), &mut Shared::lease(grid.shared_bytes)?);
+        let threads = threads.min(self.threads());
         let least_cycles = MIN_CYCLES_PER_CLAIM
             .max(MIN_CYCLES_PER_ROUND / threads)
             .max(CLAIM_TO_SETUP * grid.setup_cycles);
         let least_grain = least_cycles.div_ceil(grid.cycles_per_block);
         let partition = Partition::new(grid.blocks, threads, least_grain);
-        if trace::try_launch(Location::caller(), &partition, lead, &mut |blocks| run(blocks, own)) {
-            return Ok(());
+        if let Some(outcome) = trace::try_launch(self, &partition, grid.shared_bytes, lead, run) {
+            return outcome;
         }
+        let own = &mut Shared::lease(grid.shared_bytes)?;
         self.with_team(threads - 1, &mut |team, recruiter| {
             if !team.is_worth_calling(grid.cycles()) {
                 lead();

@@ -3,12 +3,16 @@
 //! The `scaling` program of the benchmarks projects the speed-up on many cores from such a trace.
 
 use std::cell::Cell;
-use std::ops::Range;
 use std::panic::Location;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use super::launch::Blocks;
 use super::shares::Partition;
 pub use super::shares::grains_per_claim;
+use crate::{Error, Shared, ThreadPool};
 
 /// The times of a piece of work.
 #[derive(Clone, Debug, Default)]
@@ -32,37 +36,69 @@ pub struct TracedLaunch {
     pub shares: Vec<Vec<Duration>>,
 }
 
-thread_local! {
-    /// The trace so far, and the end of its last launch.
-    static RECORDING: Cell<Option<(Trace, Instant)>> = const { Cell::new(None) };
+/// Where the pieces of a trace run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cores {
+    /// All run on the calling thread, so no data moves between caches.
+    One,
+    /// Every second share runs on a helper, so the times include data that moves between two caches.
+    /// The pool must have an idle thread.
+    Two,
 }
 
-/// Runs `work` on the calling thread alone, and traces its launches.
-pub fn record(work: impl FnOnce()) -> Trace {
-    RECORDING.set(Some((Trace::default(), Instant::now())));
+thread_local! {
+    /// The trace so far, and the end of its last launch.
+    static RECORDING: Cell<Option<(Trace, Cores, Instant)>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, and traces its launches. No two pieces run at the same time.
+pub fn record(cores: Cores, work: impl FnOnce()) -> Trace {
+    RECORDING.set(Some((Trace::default(), cores, Instant::now())));
     work();
-    let (trace, end) = RECORDING.take().expect("recordings do not nest");
+    let (trace, _, end) = RECORDING.take().expect("recordings do not nest");
     Trace { serial_after: end.elapsed(), ..trace }
 }
 
-/// Runs and times a launch. Returns false, having done nothing, unless this thread is recording.
+/// Runs and times a launch. Returns `None`, having done nothing, unless this thread is recording.
+#[track_caller]
 pub(super) fn try_launch(
-    place: &'static Location<'static>,
+    pool: &ThreadPool,
     partition: &Partition,
+    shared_bytes: usize,
     lead: &mut dyn FnMut(),
-    run: &mut dyn FnMut(Range<usize>),
-) -> bool {
-    let Ok(Some((mut trace, end))) = RECORDING.try_with(Cell::take) else { return false };
-    let (serial_before, lead) = (end.elapsed(), timed(lead));
-    let mut shares = vec![Vec::new(); partition.threads];
-    for (thread, times) in shares.iter_mut().enumerate() {
-        for grain in 0..partition.grains(thread) {
-            times.push(timed(&mut || run(partition.blocks(thread, grain..grain + 1))));
+    run: Blocks,
+) -> Option<Result<(), Error>> {
+    let (mut trace, cores, end) = RECORDING.try_with(Cell::take).ok()??;
+    let (place, serial_before, lead) = (Location::caller(), end.elapsed(), timed(lead));
+    let time_share = |thread: usize| {
+        let (shared, grains) = (&mut Shared::lease(shared_bytes)?, partition.grains(thread));
+        let time = |grain| timed(&mut || run(partition.blocks(thread, grain..grain + 1), shared));
+        Ok((0..grains).map(time).collect())
+    };
+    let shares = (0..partition.threads).map(|thread| match cores {
+        Cores::Two if thread % 2 == 1 => on_helper(pool, &|| time_share(thread)),
+        _ => time_share(thread),
+    });
+    let outcome = shares.collect::<Result<_, Error>>().map(|shares| {
+        trace.launches.push(TracedLaunch { place, serial_before, lead, shares });
+    });
+    RECORDING.set(Some((trace, cores, Instant::now())));
+    Some(outcome)
+}
+
+/// Waits while a helper runs `work`.
+fn on_helper<R: Send>(pool: &ThreadPool, work: &(dyn Fn() -> R + Sync)) -> R {
+    let (has_started, result) = (AtomicBool::new(false), Mutex::new(None));
+    let help = || {
+        has_started.store(true, Relaxed);
+        *result.lock() = Some(work());
+    };
+    pool.with_helpers(1, &help, || {
+        while !has_started.load(Relaxed) {
+            std::thread::yield_now();
         }
-    }
-    trace.launches.push(TracedLaunch { place, serial_before, lead, shares });
-    RECORDING.set(Some((trace, Instant::now())));
-    true
+    });
+    result.into_inner().expect("the call waits for a helper that has started")
 }
 
 fn timed(work: &mut dyn FnMut()) -> Duration {

@@ -134,10 +134,15 @@ fn the_applications_jobs_get_every_thread_while_launches_keep_coming() {
 #[test]
 fn a_trace_has_every_block_in_the_share_of_one_thread() {
     ThreadPool::allow_oversubscription();
-    let (pool, pieces) = (ThreadPool::with_threads(3).unwrap(), Mutex::new(Vec::new()));
-    let run = |blocks, _: &mut Shared| pieces.lock().push((thread::current().id(), blocks));
-    let trace = trace::record(|| pool.launch_scalar(Grid::new(7, 1 << 20), &run).unwrap());
-    let own = thread::current().id();
-    assert_eq!(pieces.into_inner(), Vec::from_iter((0..7).map(|block| (own, block..block + 1))));
-    assert_eq!(Vec::from_iter(trace.launches[0].shares.iter().map(Vec::len)), [3, 2, 2]);
+    let (pool, own) = (ThreadPool::with_threads(3).unwrap(), thread::current().id());
+    for (cores, elsewhere) in [(trace::Cores::One, 0..0), (trace::Cores::Two, 3..5)] {
+        let pieces = Mutex::new(Vec::new());
+        let run =
+            |blocks, _: &mut Shared| pieces.lock().push((thread::current().id() != own, blocks));
+        let trace =
+            trace::record(cores, || pool.launch_scalar(Grid::new(7, 1 << 20), &run).unwrap());
+        let expected = (0..7).map(|block| (elsewhere.contains(&block), block..block + 1));
+        assert_eq!(pieces.into_inner(), Vec::from_iter(expected));
+        assert_eq!(Vec::from_iter(trace.launches[0].shares.iter().map(Vec::len)), [3, 2, 2]);
+    }
 }

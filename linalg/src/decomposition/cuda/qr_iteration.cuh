@@ -9,13 +9,13 @@ struct Rotation {
     // The rotation that takes (x, z) to (r, 0). It replaces x by r.
     static INLINE Rotation givens(Real& x, Real z) {
         if (z * z < NEGLIGIBLE_SQUARE) return {1, 0};
-        const Real square = x * x + z * z;
-        // The hardware's f32 estimate errs by 2 ulp, which would add up in the lengths of the
-        // vectors.
-        const Real inverse = sizeof(Real) == 8 ? rsqrt(square) : 1 / sqrt(square);
-        const Rotation rotation{x * inverse, z * inverse};
-        x = square * inverse;
-        return rotation;
+        const Real square = x * x + z * z, inverse = rsqrt(square);
+        const Real c = x * inverse, s = z * inverse;
+        // A root near a power of two is rounded with a bias, which would add up over the sweeps. A
+        // step of Newton's method on the rotation's length removes it.
+        const Real shortfall = fma(-s, s, fma(-c, c, Real(1))) / 2, length = square * inverse;
+        x = fma(length, shortfall, length);
+        return {fma(c, shortfall, c), fma(s, shortfall, s)};
     }
 
     INLINE void apply(Real& x, Real& y) const {
