@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use warpmath_device::{AnyDevice, Device, Result};
+use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::cuda::unrecorded;
 use warpmath_runtime::{
     Backend, ElementType, Layout, MAX_RANK, Purpose, RawArray, RawView, RawViewMut, ensure,
@@ -301,7 +302,7 @@ impl Transform {
                 (Backend::Cpu(threads), Engine::CpuF32(engine)) => Ok(engine.run(threads, &call)?),
                 (Backend::Cpu(threads), Engine::CpuF64(engine)) => Ok(engine.run(threads, &call)?),
                 (Backend::Cuda(stream), Engine::Cuda(engine)) => {
-                    engine.run(stream, &call, inputs, output)
+                    compiling_in_parallel(|| engine.run(stream, &call, inputs, output))
                 }
                 (_, Engine::Idle) => Ok(()),
                 _ => unreachable!("a plan stays on its processor"),

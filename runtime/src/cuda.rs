@@ -24,8 +24,8 @@ mod stream;
 mod tuning;
 
 pub(crate) use allocation::Allocation;
-pub use capture::{compiling_in_parallel, unrecorded};
-pub(crate) use capture::{forbid_wait, is_recording};
+pub(crate) use capture::is_recording;
+pub use capture::{compiling_in_parallel, forbid_wait, unrecorded};
 pub use driver::Properties;
 pub use graph::Graph;
 pub use interop::{RawForeign, RawLoan};

@@ -15,6 +15,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use warpmath_device::{AsView, Complex64, Result};
+use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut};
 
 use crate::common::tables::{host_of, upload};
@@ -234,7 +235,9 @@ impl DeviceMatrix {
         unsafe {
             match backend {
                 Backend::Cpu(pool) => cpu::run(pool, self, job, scratch),
-                Backend::Cuda(stream) => cuda::run(stream, self, job, scratch),
+                Backend::Cuda(stream) => {
+                    compiling_in_parallel(|| cuda::run(stream, self, job, scratch))
+                }
             }
         }
     }

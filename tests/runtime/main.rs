@@ -1,6 +1,5 @@
 //! Tests of what the libraries share, through the facade: memory, threads and the environment.
 
-mod recordings;
 mod subprocess;
 mod threads;
 

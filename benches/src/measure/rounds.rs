@@ -25,8 +25,8 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// A GPU repeats itself closely. A CPU shares its cores with whatever else runs, so it takes
-    /// many rounds for each entrant to get a quiet one.
+    /// A CPU shares its cores with whatever else runs, and short calls on a GPU are bound by its
+    /// host. So it takes many rounds for each entrant to get a quiet one.
     pub fn of(arena: &Arena) -> Self {
         let (rounds, turn_seconds) = match (arena.cuda_stream(), arena.threads) {
             (Some(_), _) => (30, 0.005),

@@ -16,7 +16,7 @@
 //! LAPACK finds a zero pivot only when its roundings happen to cancel, and other roundings find
 //! other ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of
 //! small whole numbers. If it is, Gaussian elimination modulo a prime finds the first pivot that is
-//! zero in exact arithmetic, and that one is made zero.
+//! zero in exact arithmetic, and that one is made zero if it is itself tiny.
 
 use super::{SafeRange, epsilon, power_of_two};
 use crate::engine::Factorisation;

@@ -1,7 +1,7 @@
 //! The choice of pivots, and pivots that are out of range.
 
 use warpmath_blas::device::ndarray::{Array2, Array3, array, s};
-use warpmath_blas::device::{Complex64, Device, Result};
+use warpmath_blas::device::{Complex64, Cpu, Device, Result};
 use warpmath_blas::{adjoint, getrf, getri, getrs, lu_det, lu_slogdet};
 use warpmath_test_support::{Random, Target, devices, hardware};
 
@@ -45,6 +45,7 @@ fn the_first_of_equal_entries_is_the_pivot() {
         [4, 9],
         [40, 4],
         [700, 3],
+        [8203, 3],
         [8, 8],
         [32, 32],
         [64, 64],
@@ -114,6 +115,26 @@ fn a_pivot_out_of_range_makes_only_its_own_problem_nan() -> Result<()> {
             assert_middle_is_nan("the sign of lu_slogdet", sign.to_vec()?, &[1.0]);
             assert_middle_is_nan("the logarithm of lu_slogdet", log.to_vec()?, &[0.0]);
         }
+    }
+    Ok(())
+}
+
+/// The heights take each of the CPU's kernels for one matrix. Scaling by a power of two is exact.
+#[test]
+fn subnormal_huge_and_zero_columns_are_eliminated_at_every_height() -> Result<()> {
+    let (dev, scales) = (&Cpu::new(), [f64::MIN_POSITIVE / 1024.0, 2f64.powi(1020), 1.0, 0.0]);
+    for m in [30, 300, 9000] {
+        // The first three rows are the pivots' rows, and the columns are orthogonal there.
+        let entry = |(i, j): (usize, usize)| match i {
+            ..3 => f64::from(i == j),
+            _ => ((i * (j + 3)) % 7) as f64 / 8.0,
+        };
+        let mut a = dev.upload(&Array2::from_shape_fn([m, 4], |at| entry(at) * scales[at.1]))?;
+        let (mut pivots, mut status) = (dev.zeros(4)?, dev.zeros([])?);
+        getrf(dev, &mut a, &mut pivots, &mut status)?;
+        assert_eq!((pivots.to_vec()?, status.item()?), (vec![0, 1, 2, 3], 4));
+        let multipliers = Array2::from_shape_fn([m, 3], entry);
+        assert_eq!(a.to_ndarray()?.slice(s![3.., ..3]), multipliers.slice(s![3.., ..]));
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `getrf` and `potrf` find exactly the zero minors of small matrices of whole numbers.
 
-use warpmath_blas::device::ndarray::{Array3, Axis, array};
-use warpmath_blas::device::{AnyDevice, Device, Result};
+use warpmath_blas::device::ndarray::{Array2, Array3, Axis, array, s};
+use warpmath_blas::device::{AnyDevice, Cpu, Device, Result};
 use warpmath_blas::{Triangle, getrf, potrf};
 use warpmath_test_support::{Random, RngExt, Target, devices, seeded};
 
@@ -110,6 +110,39 @@ fn a_tiny_pivot_of_whole_numbers_is_kept_unless_its_minor_is_zero() -> Result<()
         let mut status = dev.full([], 9)?;
         getrf(dev, &mut a, &mut dev.zeros(3)?, &mut status)?;
         assert_eq!(status.item()?, 0);
+    }
+    Ok(())
+}
+
+/// The minor of order 2 is the test's prime, and the last pivot is tiny beside the first.
+#[test]
+fn a_large_pivot_is_kept_whatever_its_minor() -> Result<()> {
+    for dev in &devices() {
+        for [count, n] in [[1, 4], [5, 4], [1, 70]] {
+            let mut a = Array3::from_shape_fn([count, n, n], |(_, i, j)| f64::from(i == j));
+            a.slice_mut(s![.., ..2, ..2]).assign(&array![[1_048_576.0, 1.0], [-1.0, 952.0]]);
+            a.slice_mut(s![.., 2..4, 2..4]).assign(&array![[2.0, 1.0], [1.0, 1.0]]);
+            let mut status = dev.full(count, 9)?;
+            getrf(dev, &mut dev.upload(&a)?, &mut dev.zeros([count, n])?, &mut status)?;
+            assert_eq!(status.to_vec()?, vec![0; count], "order {n}");
+        }
+    }
+    Ok(())
+}
+
+/// The heights take the kernel for a panel in the cache, and the one for a spread panel.
+#[test]
+fn a_dependent_column_of_a_tall_panel_has_a_zero_pivot() -> Result<()> {
+    let (dev, columns) = (&Cpu::new(), 12);
+    for m in [65, 4100] {
+        let random = &mut seeded(m as u64);
+        let mut a =
+            Array2::from_shape_simple_fn([m, columns], || f64::from(random.random_range(-9..=9)));
+        let dependent = &a.column(0) * 3.0 - &a.column(1) * 7.0;
+        a.column_mut(9).assign(&dependent);
+        let mut status = dev.zeros([])?;
+        getrf(dev, &mut dev.upload(&a)?, &mut dev.zeros(columns)?, &mut status)?;
+        assert_eq!(status.item()?, 10, "{m} rows");
     }
     Ok(())
 }

@@ -12,6 +12,7 @@
 //! that total.
 
 use warpmath_device::Result;
+use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::{Backend, Purpose, RawArray, RawViewMut};
 
 use crate::plan::{Fold, FoldOutput, Memory, Monoid, Operand, OverflowCheck, Pass, Store};
@@ -166,13 +167,15 @@ unsafe fn with_chunk_totals(
     };
     let steps = types.iter().enumerate().map(load).collect();
     let program = &Program { steps, results: (0..types.len()).collect() };
-    // SAFETY: the arrays are new on this backend, have the types of the words, and have one element
-    // for each chunk of each line, which is what their dense strides reach.
-    let (totals, extended) = unsafe {
-        launch(&pass.extended(&by_chunk, stores(pass.operands().len())), fold, None)?;
-        let stores = stores(operands.len() - types.len());
-        let totals = Pass::new(routine, backend, program, &[], operands, stores, space);
-        (totals, pass.extended(&by_chunk, pass.stores().into()))
-    };
-    next(totals, extended)
+    compiling_in_parallel(|| {
+        // SAFETY: the arrays are new on this backend, have the types of the words, and have one element
+        // for each chunk of each line, which is what their dense strides reach.
+        let (totals, extended) = unsafe {
+            launch(&pass.extended(&by_chunk, stores(pass.operands().len())), fold, None)?;
+            let stores = stores(operands.len() - types.len());
+            let totals = Pass::new(routine, backend, program, &[], operands, stores, space);
+            (totals, pass.extended(&by_chunk, pass.stores().into()))
+        };
+        next(totals, extended)
+    })
 }

@@ -21,6 +21,9 @@ fn complex_transforms_that_fit_a_block_are_right() {
         case(Complex, F64, &[71, 60]).inverse().in_place(),
         case(Complex, F32, &[3, 512]).strided(1).norm(Norm::Ortho),
         case(Complex, F16, &[3, 1]),
+        // These factor their twiddles, and take wide radices.
+        case(Complex, F64, &[2, 3000]),
+        case(Complex, F32, &[2, 3888]).inverse(),
         case(Complex, F64, &[3, 97]),
         case(Complex, F32, &[3, 107]).inverse(),
         case(Complex, F64, &[2, 26, 19]).axes(&[1]),

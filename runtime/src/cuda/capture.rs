@@ -6,6 +6,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -67,7 +68,7 @@ pub(crate) fn is_recording() -> bool {
 }
 
 /// Refuses `routine`, which would wait for a GPU, in a user's recording.
-pub(crate) fn forbid_wait(routine: &str) -> Result<()> {
+pub fn forbid_wait(routine: &str) -> Result<()> {
     ensure!(
         !is_recording(),
         InvalidArgument,
@@ -246,6 +247,7 @@ impl Capture {
         released: &mut dyn FnMut(&Arc<Memory>, Access, u64),
     ) -> Result<()> {
         let ordered = held.iter().try_for_each(|memory| memory.before_held_use(self));
+        self.stream.gpu().submissions.fetch_add(1, Relaxed);
         let outcome = ordered.and_then(|()| launch());
         for memory in held {
             let (access, stamp) = memory.release(self);

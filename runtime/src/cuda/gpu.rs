@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 
@@ -25,6 +26,8 @@ pub(crate) struct Gpu {
     driver: Box<dyn Driver>,
     /// The message of the fault that ended the context.
     lost: OnceLock<String>,
+    /// How often any thread has queued work on an array.
+    pub(super) submissions: AtomicU64,
     pub(super) kernels: KernelCache,
     pub(super) staging: StagingPools,
 }
@@ -51,6 +54,7 @@ impl Gpu {
             ordinal,
             driver,
             lost: OnceLock::new(),
+            submissions: AtomicU64::new(0),
             kernels: KernelCache::new(),
             staging: StagingPools::new(),
         }));

@@ -6,12 +6,13 @@
 
 use std::mem::take;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::capture::{Capture, Mode, interrupt, is_recording};
 use super::memory::{Access, Memory};
 use super::sequence::{Executable, Sequence};
 use super::stream::Stream;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The launches of some calls, which keeps their kernels and their memory alive.
 pub struct Graph {
@@ -71,9 +72,17 @@ impl Graph {
         let equal_runs = take(&mut self.equal_runs);
         self.begin()?;
         let _run = Run(self.capture.clone());
+        let submissions = &self.capture.stream.gpu().submissions;
+        let before = submissions.load(Relaxed);
         calls()?;
+        // Work that went past the capture may be that of the calls, on another thread.
+        let is_whole = submissions.load(Relaxed) == before;
         self.equal_runs = equal_runs;
-        self.end()
+        let outcome = self.end();
+        if !is_whole {
+            self.unsettle();
+        }
+        outcome
     }
 
     /// Starts to capture the calling thread's launches.
@@ -99,12 +108,13 @@ impl Graph {
             return capture.stop();
         }
         let new = &state.sequence;
+        let refused = |cause: &Error| tracing::debug!(%cause, "the driver refused a graph");
         // SAFETY: `submit` reserves the memory of `new`, which also keeps its kernels loaded.
         let launch = &mut || unsafe {
             *executable = match take(executable) {
                 _ if new.len() != last.len() => None,
-                Some(graph) => graph.update(last, new).ok().map(|()| graph),
-                None => Executable::new(stream.gpu(), new).ok(),
+                Some(graph) => graph.update(last, new).inspect_err(refused).ok().map(|()| graph),
+                None => Executable::new(stream.gpu(), new).inspect_err(refused).ok(),
             };
             // Plain launches also report whatever the driver had against a graph, if it matters.
             executable.as_ref().map_or_else(|| new.launch(stream), |graph| graph.launch(stream))

@@ -161,6 +161,7 @@ impl Stream {
     ) -> Result<()> {
         let uses = uses(inputs, outputs);
         uses.clone().try_for_each(|(memory, access)| memory.before_use(self, access))?;
+        self.gpu().submissions.fetch_add(1, Relaxed);
         let enqueued = enqueue();
         // Also after a failure, since a part of the work may be queued.
         uses.for_each(|(memory, access)| memory.after_use(self, access));

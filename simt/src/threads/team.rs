@@ -177,6 +177,16 @@ mod tests {
     }
 
     #[test]
+    fn an_idle_helper_leaves() {
+        let handover = Arc::new(Handover::new(1));
+        assert!(handover.reserve(0));
+        let (own, caller) = (Arc::clone(&handover), thread::current().id());
+        let helper = Helper { handover: own, seat: 0, caller, linger: LINGER };
+        thread::spawn(|| helper.run()).join().unwrap();
+        assert!(!handover.is_taken(0));
+    }
+
+    #[test]
     fn a_call_waits_for_helpers_that_started_even_if_it_panics() {
         let (mut team, started, ended) = (Team::new(1), Barrier::new(2), AtomicUsize::new(0));
         let help = |_| {

@@ -126,9 +126,9 @@ impl RawMatrix {
         let stored = self.stored.values.view().element();
         // SAFETY: the values are acquired and contiguous.
         let scale = unsafe { scale_for(ROUTINE, backend, values, stored) }?;
-        self.stored.find_slots(ROUTINE, backend, true)?;
+        unrecorded(|| self.stored.find_slots(ROUTINE, backend, true))?;
         if let Some(copy) = self.transposed.get_mut() {
-            copy.find_slots(ROUTINE, backend, false)?;
+            unrecorded(|| copy.find_slots(ROUTINE, backend, false))?;
             // SAFETY: the values are acquired and contiguous, with one for each entry.
             unsafe { copy.set_values(backend, values, scale) }?;
         }

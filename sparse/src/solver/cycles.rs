@@ -2,7 +2,7 @@
 //! residual `b - A x`, and it decides when a solve has succeeded or failed.
 
 use warpmath_device::Result;
-use warpmath_runtime::cuda::compiling_in_parallel;
+use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
 use warpmath_runtime::{Backend, ErrorExt, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
@@ -55,6 +55,9 @@ impl Settings {
         let (backend, shape) = (Backend::of(problem.device), problem.a.shape());
         let rows = square(ROUTINE, "the operator", shape)?;
         self.check(backend, &problem.preconditioner, shape)?;
+        if let Backend::Cuda(_) = backend {
+            forbid_wait(ROUTINE)?;
+        }
         let global_rows =
             problem.collective.as_ref().map_or(rows, |collective| collective.global_rows());
         let limit = self.max_iterations.unwrap_or(global_rows.saturating_mul(10).max(1000));

@@ -78,7 +78,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
 }
 
 /// A matrix in scratch. It is *valid* if `entries` lies by rows, has the [`scratch_shape`], and is
-/// zero beyond `shape`.
+/// zero or NaN beyond `shape`, so that no search ends there.
 #[derive(Clone, Copy)]
 struct Bands<T, W, const COMPLEX: bool> {
     entries: CompactMatrix<T, W, COMPLEX>,

@@ -40,7 +40,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 let lane = suspects.trailing_zeros() as usize;
                 suspects &= suspects - 1;
                 let Some(j) = first_zero_minor(kind, original, offsets[lane]) else { continue };
-                if failures[lane] == 0 || j < failures[lane] as usize {
+                let is_tiny = a.get(j, j).l1_norm().below(tiny).votes() >> lane & 1 == 1;
+                if is_tiny && (failures[lane] == 0 || j < failures[lane] as usize) {
                     let zero = Split::real(Lanes::zero(a.warp));
                     a.set(j, j, Split::select(only_lane(a.warp, lane), zero, a.get(j, j)));
                     failures[lane] = j as u32 + 1;
@@ -95,7 +96,8 @@ pub(super) unsafe fn missed_zero_pivot(
     let tiny = size(0) * tiny_fraction(kind, original.element().real().size());
     (1..original.diagonal().rows().min(EXACT_COLUMNS)).find(|&j| size(j) < tiny)?;
     // SAFETY: the caller vouches for the matrix.
-    unsafe { first_zero_minor(kind, original, 0) }.filter(|&j| failure == 0 || j < failure)
+    unsafe { first_zero_minor(kind, original, 0) }
+        .filter(|&j| size(j) < tiny && (failure == 0 || j < failure))
 }
 
 /// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of

@@ -61,10 +61,12 @@ INLINE u32 first_zero_minor(const Task& task, Index matrix) {
 INLINE u32 first_failure(const Task& task, Index matrix, const Scalar* pivots, int stride) {
     const u32 steps = smaller(task.rows(A), task.columns(A));
     const u32 exact = first_zero_minor(task, matrix);
+    const Real tiny = l1_norm(pivots[0]) * (1 / WHOLE_LIMIT);
 #pragma unroll 1
     for (u32 j = 0; j < steps; ++j) {
         const Scalar pivot = pivots[j * stride];
-        if (j == exact || (KIND == LU ? l1_norm(pivot) == 0 : !(real_part(pivot) > 0)))
+        if ((j == exact && l1_norm(pivot) <= tiny) ||
+            (KIND == LU ? l1_norm(pivot) == 0 : !(real_part(pivot) > 0)))
             return j + 1;
     }
     return 0;

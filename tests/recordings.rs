@@ -2,20 +2,27 @@
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use warpmath::elementwise::update;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::sparse::{Csr, Matrix, Solver};
 use warpmath::{Array, ErrorKind, Recording, Result};
-use warpmath_test_support::{assert_error, devices, gpu, same_bits};
+use warpmath_test_support::{assert_error, same_bits};
 
 const LEN: usize = 64;
 const REPLAYS: usize = 6;
 
 type Calls<'a> = dyn Fn(&mut State) -> Result<()> + Sync + 'a;
+
+/// The devices, for one test at a time. Another thread's work would keep a recording from settling.
+fn devices() -> MutexGuard<'static, Vec<AnyDevice>> {
+    static DEVICES: LazyLock<Mutex<Vec<AnyDevice>>> =
+        LazyLock::new(|| Mutex::new(warpmath_test_support::devices()));
+    DEVICES.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 struct State {
     x: Array<f64>,
@@ -82,7 +89,7 @@ fn calls_on(dev: &AnyDevice, on_gpu: usize) -> usize {
 
 #[test]
 fn calls_of_every_library_settle_after_two_replays() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let shift = Csr::from_triplets([LEN; 2], (0..LEN).map(|i| (i, i * 5 % LEN, 0.25)))?;
         let (matrix, other) = (Matrix::new(dev, &shift)?, dev.new_stream()?);
         let calls = |State { x, y, .. }: &mut State| {
@@ -108,7 +115,7 @@ fn calls_of_every_library_settle_after_two_replays() -> Result<()> {
 
 #[test]
 fn changes_between_replays_take_effect() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let changes: [fn(&AnyDevice, &mut State) -> Result<()>; 3] = [
             |_, state| {
                 state.scalar = -3.0;
@@ -131,7 +138,7 @@ fn changes_between_replays_take_effect() -> Result<()> {
 #[test]
 fn a_closure_that_changes_its_own_state_is_called_each_time() -> Result<()> {
     let uniform = Uniform::new(0.0, 1.0)?;
-    for dev in &devices() {
+    for dev in &*devices() {
         let changes: [&Calls; 5] = [
             &|state| state.generator.fill(dev, &uniform, &mut state.x),
             &|state| {
@@ -160,7 +167,7 @@ fn a_generator_that_is_reset_goes_on_advancing() -> Result<()> {
         state.generator = Philox::new(7);
         Ok(())
     };
-    for dev in &devices() {
+    for dev in &*devices() {
         let calls = |state: &mut State| state.generator.fill(dev, &uniform, &mut state.x);
         assert_eq!(
             compare(dev, calls, |turn| (turn == 0).then_some(reset))?,
@@ -172,7 +179,7 @@ fn a_generator_that_is_reset_goes_on_advancing() -> Result<()> {
 
 #[test]
 fn by_default_a_step_can_change_after_many_equal_ones() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let mut turn = 0;
         let mut recording = Recording::new(dev, dev.full(LEN, 1.0)?, |x| {
             turn += 1;
@@ -186,9 +193,20 @@ fn by_default_a_step_can_change_after_many_equal_ones() -> Result<()> {
 
 #[test]
 fn a_wait_is_an_error_that_loses_no_earlier_call() -> Result<()> {
-    let Some(dev) = &gpu() else { return Ok(()) };
+    let devices = devices();
+    let Some(dev) = devices.iter().find(|dev| dev.as_cuda().is_some()) else {
+        return Ok(());
+    };
     let (pinned, event) = (dev.pinned::<f64>(1)?, dev.record()?);
-    let waits: [(&str, &Calls); 6] = [
+    let diagonal = Csr::from_triplets([LEN; 2], (0..LEN).map(|i| (i, i, 1.0)))?;
+    let matrix = Matrix::new(dev, &diagonal)?;
+    let waits: [(&str, &Calls); 7] = [
+        ("solve", &|state| {
+            Solver::cg()
+                .with(&matrix)
+                .solve(dev, &state.y, &mut state.x)
+                .map(drop)
+        }),
         ("to_vec", &|state| state.x.to_vec().map(drop)),
         ("sum", &|state| {
             elementwise::sum(dev, &state.x, |x| x).map(drop)
@@ -221,7 +239,7 @@ fn a_wait_is_an_error_that_loses_no_earlier_call() -> Result<()> {
 
 #[test]
 fn shared_arrays_can_be_used_and_replaced_between_replays() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let (other, shared) = (dev.new_stream()?, Mutex::new(State::new(dev)?));
         let mut recording =
             Recording::new(dev, (), |()| add(dev, &mut shared.lock().unwrap())).fixed();
@@ -246,7 +264,7 @@ fn shared_arrays_can_be_used_and_replaced_between_replays() -> Result<()> {
 
 #[test]
 fn another_thread_sees_the_calls_that_came_before_it() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let calls = |state: &mut State| {
             add(dev, state)?;
             let State { x, y, .. } = state;
@@ -259,8 +277,45 @@ fn another_thread_sees_the_calls_that_came_before_it() -> Result<()> {
 }
 
 #[test]
+fn calls_on_another_thread_are_never_skipped() -> Result<()> {
+    for dev in &*devices() {
+        let one = dev.full(LEN, 1.0)?;
+        for stream in [dev.clone(), dev.new_stream()?] {
+            let calls = |State { x, y, .. }: &mut State| {
+                std::thread::scope(|scope| {
+                    let other = scope.spawn(|| blas::scal(&stream, 3.0, x));
+                    update(dev, &one, y, |one, y| y + one).and(other.join().unwrap())
+                })
+            };
+            assert_eq!(compare(dev, calls, |_| None)?, REPLAYS);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_can_get_its_first_new_values_in_a_recording() -> Result<()> {
+    for dev in &*devices() {
+        let diagonal = Csr::from_triplets([LEN; 2], (0..LEN).map(|i| (i, i, 1.0)))?;
+        let state = (
+            Matrix::new(dev, &diagonal)?,
+            dev.full(LEN, 1.0)?,
+            dev.zeros(LEN)?,
+        );
+        let mut squaring = Recording::new(dev, state, |(matrix, x, y)| {
+            blas::scal(dev, 2.0, x)?;
+            matrix.set_values(x)?;
+            matrix.spmv_transposed(1.0, x, 0.0, y)
+        });
+        (0..4).try_for_each(|_| squaring.replay())?;
+        assert_eq!(squaring.state().2.to_vec()?, [256.0; LEN]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_recording_can_replay_another() -> Result<()> {
-    for dev in &devices() {
+    for dev in &*devices() {
         let inner = Recording::new(dev, State::new(dev)?, |state| add(dev, state)).fixed();
         let mut outer =
             Recording::new(dev, inner, |inner| (0..3).try_for_each(|_| inner.replay())).fixed();
@@ -276,7 +331,10 @@ fn a_recording_can_replay_another() -> Result<()> {
 #[test]
 fn a_long_solve_has_the_same_bits_with_its_graphs() -> Result<()> {
     const ROWS: usize = 150;
-    let Some(dev) = &gpu() else { return Ok(()) };
+    let devices = devices();
+    let Some(dev) = devices.iter().find(|dev| dev.as_cuda().is_some()) else {
+        return Ok(());
+    };
     let sides = (1..ROWS).flat_map(|i| [(i, i - 1, -1.0), (i - 1, i, -1.0)]);
     let csr = Csr::from_triplets([ROWS; 2], (0..ROWS).map(|i| (i, i, 2.01)).chain(sides))?;
     let b = dev.upload(&Vec::from_iter((0..ROWS).map(|i| (i as f64).sqrt())))?;
