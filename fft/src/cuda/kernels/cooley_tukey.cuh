@@ -142,7 +142,7 @@ private:
             if (PASS == LAST || leg == 0) return value;
             const Value* const at =
                 tables.twiddles + POINTS - BELOW * (RADIX + 1 - leg) + index / ABOVE;
-            if constexpr (FACTORED_TWIDDLES[STEP] && PASS == 0 && TWIDDLES == AFTER) {
+            if constexpr (FACTORED_TWIDDLES[STEP] && PASS == 0) {
                 // No two butterflies of a line share these twiddles, so loading them all would
                 // take as long as loading the line. The products reuse a few loads.
                 constexpr int BASE = RADIX > 20 ? 5 : RADIX > 9 ? 4 : 3;

@@ -59,9 +59,9 @@ impl Algorithm {
     }
 
     /// True if the first pass loads only a few twiddles of a butterfly, and multiplies those to
-    /// get the others.
+    /// get the others. A correlation gains little by that, since it loads them all on its way back.
     pub fn factors_twiddles(&self) -> bool {
-        self.points() > MAX_UNFACTORED_POINTS
+        self.method == Method::CooleyTukey && self.points() > MAX_UNFACTORED_POINTS
     }
 
     /// Takes wider butterflies if that brings a dense line, of values of this size, to three passes.
