@@ -17,7 +17,7 @@ use crate::engine::{
 use crate::plan::cuda::tuning::{COLUMN_THREADS, MAX_ENTRIES_OF_WARP, SWAP_THREADS};
 use crate::plan::cuda::{ApplyPlan, PanelPlan, Uplo};
 use crate::plan::least_normal;
-use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
+use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, small_minor, whole_limit};
 
 gpu_task!(FactorTask, 3: A = a, PIVOTS = pivots, TAU = tau, STATUS = status);
 gpu_task!(CompletePivotingTask, 4: A = a, PIVOTS = pivots, TERMS = terms, STATUS = status);
@@ -137,7 +137,7 @@ impl BlasKernel for PanelPlan {
         let Self { kind, shape: [rows, columns], team, group, width, .. } = *self;
         parameters
             .enumeration::<Factorisation>()
-            .floats("WHOLE_NUMBERS", &[whole_limit(scalar.real().size())])
+            .floats("WHOLE_NUMBERS", &[whole_limit(scalar.real().size()), small_minor(scalar)])
             .int("EXACT_COLUMNS", EXACT_COLUMNS)
             .int("PRIME", PRIME as usize)
             .int("IMAGINARY_UNIT", IMAGINARY_UNIT as usize)

@@ -16,7 +16,10 @@
 //! LAPACK finds a zero pivot only when its roundings happen to cancel, and other roundings find
 //! other ones. So a factorisation that meets a tiny pivot looks at whether its matrix is made of
 //! small whole numbers. If it is, Gaussian elimination modulo a prime finds the first pivot that is
-//! zero in exact arithmetic, and that one is made zero if it is itself tiny.
+//! zero in exact arithmetic, and that one is made zero. It is kept if it is not tiny and its minor
+//! is large, since that minor is then a multiple of the prime by chance.
+
+use warpmath_runtime::ElementType;
 
 use super::{SafeRange, epsilon, power_of_two};
 use crate::engine::Factorisation;
@@ -33,6 +36,13 @@ pub(crate) const IMAGINARY_UNIT: u64 = 911_660_635;
 #[inline(always)]
 pub(crate) const fn whole_limit(real_bytes: usize) -> f64 {
     power_of_two(if real_bytes == 8 { 20 } else { 10 })
+}
+
+/// Half the least magnitude of a number of this type that is zero modulo [`PRIME`], apart from zero.
+#[inline(always)]
+pub(crate) fn small_minor(element: ElementType) -> f64 {
+    let prime = PRIME as f64;
+    0.5 * if element == element.real() { prime } else { prime.sqrt() }
 }
 
 /// The size of the entries of `e`. A small one leaves `v` room to grow before its squares overflow.

@@ -24,6 +24,8 @@ fn complex_transforms_that_fit_a_block_are_right() {
         // These factor their twiddles, and take wide radices.
         case(Complex, F64, &[2, 3000]),
         case(Complex, F32, &[2, 3888]).inverse(),
+        // Where it fits a block, the rounds of its inner passes stay a loop.
+        case(Complex, F32, &[2, 9375]),
         case(Complex, F64, &[3, 97]),
         case(Complex, F32, &[3, 107]).inverse(),
         case(Complex, F64, &[2, 26, 19]).axes(&[1]),

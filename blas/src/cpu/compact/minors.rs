@@ -9,7 +9,7 @@ use super::matrix::Offsets;
 use super::panel::{Failures, Panel};
 use crate::cpu::entries::read_entry;
 use crate::engine::{Factorisation, Matrix};
-use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, whole_limit};
+use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, small_minor, whole_limit};
 
 impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
     /// Sets the first such pivot of each lane to zero, and notes it in `failures`.
@@ -40,8 +40,10 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Panel<T, W, COMPLEX> {
                 let lane = suspects.trailing_zeros() as usize;
                 suspects &= suspects - 1;
                 let Some(j) = first_zero_minor(kind, original, offsets[lane]) else { continue };
-                let is_tiny = a.get(j, j).l1_norm().below(tiny).votes() >> lane & 1 == 1;
-                if is_tiny && (failures[lane] == 0 || j < failures[lane] as usize) {
+                let size = |k| a.get(k, k).l1_norm().as_slice()[lane].into();
+                if could_be_zero(kind, original, size, j)
+                    && (failures[lane] == 0 || j < failures[lane] as usize)
+                {
                     let zero = Split::real(Lanes::zero(a.warp));
                     a.set(j, j, Split::select(only_lane(a.warp, lane), zero, a.get(j, j)));
                     failures[lane] = j as u32 + 1;
@@ -59,7 +61,17 @@ fn tiny_fraction(kind: Factorisation, real_bytes: usize) -> f64 {
     1.0 / if kind == Factorisation::Cholesky { limit.sqrt() } else { limit }
 }
 
-/// Does the same for the `factors` of one matrix. Returns the new `failure`.
+/// True if pivot `j` is tiny, or its minor is too small to be another multiple of the prime than
+/// zero. `size` gives the magnitude of each entry on the diagonal of the factors of `a`.
+#[inline(always)]
+fn could_be_zero(kind: Factorisation, a: &Matrix, size: impl Fn(usize) -> f64, j: usize) -> bool {
+    let product: f64 = (0..=j).map(&size).product();
+    let minor = if kind == Factorisation::Cholesky { product * product } else { product };
+    size(j) < size(0) * tiny_fraction(kind, a.element().real().size())
+        || minor < small_minor(a.element())
+}
+
+/// Does what [`Panel::find_zero_minors`] does, for the `factors` of one matrix. Returns the new `failure`.
 ///
 /// # Safety
 /// `original` must be readable, and `factors` must be this thread's.
@@ -97,7 +109,7 @@ pub(super) unsafe fn missed_zero_pivot(
     (1..original.diagonal().rows().min(EXACT_COLUMNS)).find(|&j| size(j) < tiny)?;
     // SAFETY: the caller vouches for the matrix.
     unsafe { first_zero_minor(kind, original, 0) }
-        .filter(|&j| size(j) < tiny && (failure == 0 || j < failure))
+        .filter(|&j| could_be_zero(kind, original, &size, j) && (failure == 0 || j < failure))
 }
 
 /// The first step whose pivot is zero in exact arithmetic, if the matrix at `offset` is made of

@@ -1,10 +1,10 @@
 // Finds the first pivot that fails, among them those of a whole-number matrix that are zero but for
 // rounding. plan/singular.rs describes the test. It is rare, so one thread does it.
 //
-// Parameters: the largest whole number that counts as small (WHOLE_NUMBERS); EXACT_COLUMNS; the
-// PRIME and its IMAGINARY_UNIT.
+// Parameters: the largest whole number that counts as small, and the largest such minor
+// (WHOLE_NUMBERS); EXACT_COLUMNS; the PRIME and its IMAGINARY_UNIT.
 
-constexpr Real WHOLE_LIMIT = WHOLE_NUMBERS[0];
+constexpr Real WHOLE_LIMIT = WHOLE_NUMBERS[0], SMALL_MINOR = WHOLE_NUMBERS[1];
 constexpr int EXACT = smaller<int>(N, EXACT_COLUMNS);
 constexpr u32 NO_STEP = ~0u;
 
@@ -62,12 +62,13 @@ INLINE u32 first_failure(const Task& task, Index matrix, const Scalar* pivots, i
     const u32 steps = smaller(task.rows(A), task.columns(A));
     const u32 exact = first_zero_minor(task, matrix);
     const Real tiny = l1_norm(pivots[0]) * (1 / WHOLE_LIMIT);
+    Real minor = 1;
 #pragma unroll 1
     for (u32 j = 0; j < steps; ++j) {
         const Scalar pivot = pivots[j * stride];
-        if ((j == exact && l1_norm(pivot) <= tiny) ||
-            (KIND == LU ? l1_norm(pivot) == 0 : !(real_part(pivot) > 0)))
-            return j + 1;
+        minor *= l1_norm(pivot);
+        const bool is_zero = j == exact && (l1_norm(pivot) <= tiny || minor < SMALL_MINOR);
+        if (is_zero || (KIND == LU ? l1_norm(pivot) == 0 : !(real_part(pivot) > 0))) return j + 1;
     }
     return 0;
 }

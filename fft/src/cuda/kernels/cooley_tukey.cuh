@@ -176,7 +176,10 @@ private:
                 to(k, TWIDDLES == AFTER ? twiddled(index, k, value) : value);
             });
         };
-        distribute<LINES, POINTS / RADIX, RADIX, ACROSS, BARRIER>(read, work);
+        // Unrolling every pass of the longest lines would take over a second to compile. The inner
+        // ones lose least as loops, since they wait for no global memory.
+        constexpr bool ROLLED = POINTS > 8192 && LAST > 2 && 0 < PASS && PASS < LAST;
+        distribute<LINES, POINTS / RADIX, RADIX, ACROSS, BARRIER, ROLLED>(read, work);
     }
 
     template <int STRIDE>

@@ -22,8 +22,9 @@ INLINE Task task_of(int round) {
 
 // Deals out COUNT tasks for each of LINES lines, each of which reads WIDTH values and then works on
 // them. Neighbouring threads take neighbouring lines if ACROSS, and else neighbouring tasks. With
-// BARRIER, no task writes until all have read.
-template <int LINES, int COUNT, int WIDTH, bool ACROSS, bool BARRIER, typename Read, typename Work>
+// BARRIER, no task writes until all have read. If ROLLED, the rounds stay a loop.
+template <int LINES, int COUNT, int WIDTH, bool ACROSS, bool BARRIER, bool ROLLED = false,
+          typename Read, typename Work>
 INLINE void distribute(Read read, Work work) {
     // With a few idle threads, each can keep one index in all of its lines.
     constexpr int ROUNDED = ceil_div(COUNT, WARP) * WARP;
@@ -32,12 +33,13 @@ INLINE void distribute(Read read, Work work) {
                   ROUNDS = ceil_div(TASKS, THREADS);
     // Reading for several rounds at once keeps more loads in flight.
     constexpr int HELD = BARRIER ? ROUNDS : smaller(ROUNDS, HELD_POINTS / WIDTH);
-#pragma unroll
+    [[maybe_unused]] constexpr int UNROLLED = ROLLED ? 1 : ROUNDS;
+#pragma unroll UNROLLED
     for (int start = 0; start < ROUNDS; start += HELD) {
         Value values[HELD][WIDTH];
         const auto each_task = [&](auto run) {
 #pragma unroll
-            for (int round = start; round < smaller(start + HELD, ROUNDS); ++round) {
+            for (int round = start; round < start + HELD; ++round) {
                 const bool is_full = (round + 1) * THREADS <= TASKS;
                 if (!is_full && round * THREADS + threadIdx.x >= TASKS) continue;
                 const Task task = task_of<LINES, SPAN, ACROSS>(round);
