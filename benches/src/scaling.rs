@@ -4,6 +4,7 @@ mod schedule;
 
 use std::collections::HashMap;
 use std::hint::spin_loop;
+use std::ops::Add;
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
@@ -183,22 +184,31 @@ fn improve_time(contest: &mut Contest, least: &mut Duration) -> Result<()> {
     Ok(())
 }
 
-/// Traces a round of calls, and keeps the `least` time of each piece.
+/// Traces a round of calls, and keeps the `least` of each piece's means, as for a measured time.
 fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>) -> Result<()> {
     let start = Instant::now();
-    // The first call finds the data in the caches where another kind of run left it.
-    let mut trace = contest.trace(cores)?;
-    loop {
-        if start.elapsed() < 10 * ROUND {
-            trace = contest.trace(cores)?;
-        }
-        let least = least.get_or_insert_with(|| trace.clone());
-        ensure!(times(&mut trace).count() == times(least).count(), "the launches vary");
-        times(least).zip(times(&mut trace)).for_each(|(least, new)| *least = *new.min(least));
-        if start.elapsed() > ROUND {
-            return Ok(());
-        }
+    let (mut total, mut calls) = (contest.trace(cores)?, 1);
+    // A short call finds its data in the caches where another kind of run left it.
+    if start.elapsed() < 10 * ROUND {
+        total = contest.trace(cores)?;
     }
+    while start.elapsed() < ROUND {
+        combine(&mut total, &mut contest.trace(cores)?, Duration::add)?;
+        calls += 1;
+    }
+    times(&mut total).for_each(|time| *time /= calls);
+    combine(least.get_or_insert_with(|| total.clone()), &mut total, Duration::min)
+}
+
+/// Replaces each time of `trace` by its `join` with the `other`'s.
+fn combine(
+    trace: &mut Trace,
+    other: &mut Trace,
+    join: fn(Duration, Duration) -> Duration,
+) -> Result<()> {
+    ensure!(times(trace).count() == times(other).count(), "the launches vary");
+    times(trace).zip(times(other)).for_each(|(own, other)| *own = join(*own, *other));
+    Ok(())
 }
 
 fn times(trace: &mut Trace) -> impl Iterator<Item = &mut Duration> {
