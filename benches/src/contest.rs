@@ -244,7 +244,7 @@ impl Contest {
         self.entrants.iter().map(|entrant| entrant.label.name).collect()
     }
 
-    /// Runs one of our calls a piece at a time, and times each piece.
+    /// Runs one of our calls on so many `cores`, and times each piece.
     pub(crate) fn trace(&mut self, cores: Cores) -> Result<Trace> {
         self.field.trace(cores)
     }

@@ -1,4 +1,4 @@
-//! Runs launches as they would be divided among threads, but one piece at a time, and times each.
+//! Runs launches as they would be divided among threads, but on one or two, and times each piece.
 //!
 //! The `scaling` program of the benchmarks projects the speed-up on many cores from such a trace.
 
@@ -41,8 +41,8 @@ pub struct TracedLaunch {
 pub enum Cores {
     /// All run on the calling thread, so no data moves between caches.
     One,
-    /// Every second share runs on a helper, so the times include data that moves between two caches.
-    /// The pool must have an idle thread.
+    /// Every second share runs on a helper, beside the one before it. The times then include data
+    /// that moves between two caches. The pool must have an idle thread.
     Two,
 }
 
@@ -51,7 +51,7 @@ thread_local! {
     static RECORDING: Cell<Option<(Trace, Cores, Instant)>> = const { Cell::new(None) };
 }
 
-/// Runs `work`, and traces its launches. No two pieces run at the same time.
+/// Runs `work`, and traces its launches.
 pub fn record(cores: Cores, work: impl FnOnce()) -> Trace {
     RECORDING.set(Some((Trace::default(), cores, Instant::now())));
     work();
@@ -75,30 +75,36 @@ pub(super) fn try_launch(
         let time = |grain| timed(&mut || run(partition.blocks(thread, grain..grain + 1), shared));
         Ok((0..grains).map(time).collect())
     };
-    let shares = (0..partition.threads).map(|thread| match cores {
-        Cores::Two if thread % 2 == 1 => on_helper(pool, &|| time_share(thread)),
-        _ => time_share(thread),
-    });
-    let outcome = shares.collect::<Result<_, Error>>().map(|shares| {
+    let mut shares = Vec::new();
+    while shares.len() < partition.threads {
+        let thread = shares.len();
+        if cores == Cores::Two && thread + 1 < partition.threads {
+            shares.extend(side_by_side(pool, &|side| time_share(thread + side)));
+        } else {
+            shares.push(time_share(thread));
+        }
+    }
+    let outcome = shares.into_iter().collect::<Result<_, Error>>().map(|shares| {
         trace.launches.push(TracedLaunch { place, serial_before, lead, shares });
     });
     RECORDING.set(Some((trace, cores, Instant::now())));
     Some(outcome)
 }
 
-/// Waits while a helper runs `work`.
-fn on_helper<R: Send>(pool: &ThreadPool, work: &(dyn Fn() -> R + Sync)) -> R {
-    let (has_started, result) = (AtomicBool::new(false), Mutex::new(None));
+/// Runs `work(0)` on this thread, and at the same time `work(1)` on a helper.
+fn side_by_side<R: Send>(pool: &ThreadPool, work: &(dyn Fn(usize) -> R + Sync)) -> [R; 2] {
+    let (has_started, other) = (AtomicBool::new(false), Mutex::new(None));
     let help = || {
         has_started.store(true, Relaxed);
-        *result.lock() = Some(work());
+        *other.lock() = Some(work(1));
     };
-    pool.with_helpers(1, &help, || {
+    let own = pool.with_helpers(1, &help, || {
         while !has_started.load(Relaxed) {
             std::thread::yield_now();
         }
+        work(0)
     });
-    result.into_inner().expect("the call waits for a helper that has started")
+    [own, other.into_inner().expect("the call waits for a helper that has started")]
 }
 
 fn timed(work: &mut dyn FnMut()) -> Duration {

@@ -142,7 +142,9 @@ fn a_trace_has_every_block_in_the_share_of_one_thread() {
         let trace =
             trace::record(cores, || pool.launch_scalar(Grid::new(7, 1 << 20), &run).unwrap());
         let expected = (0..7).map(|block| (elsewhere.contains(&block), block..block + 1));
-        assert_eq!(pieces.into_inner(), Vec::from_iter(expected));
+        let mut pieces = pieces.into_inner();
+        pieces.sort_by_key(|(_, blocks): &(bool, Range<usize>)| blocks.start);
+        assert_eq!(pieces, Vec::from_iter(expected));
         assert_eq!(Vec::from_iter(trace.launches[0].shares.iter().map(Vec::len)), [3, 2, 2]);
     }
 }
