@@ -206,7 +206,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Bands<T, W, COMPLEX> {
                 let mut band = 0;
                 macro_rules! at_a_time {
                     ($count:literal) => {
-                        while band + $count <= self.count {
+                        for _ in 0..(self.count - band) / $count {
                             let done = first.min(band * Self::LANES);
                             // SAFETY: the bands exist, and the steps are before the block.
                             unsafe {
