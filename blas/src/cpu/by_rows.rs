@@ -32,7 +32,7 @@ unsafe fn in_scratch<T>(scratch: *mut T, like: &Matrix, pitch: usize) -> Matrix 
 /// # Safety
 /// The offsets must be those of a matrix of the task that is this thread's.
 #[inline(always)]
-unsafe fn report(task: &FactorTask, offsets: [isize; 3], failure: usize) {
+pub(super) unsafe fn report(task: &FactorTask, offsets: [isize; 3], failure: usize) {
     let status = task.status.expect("it has a status").at(offsets).entry(0, 0);
     // SAFETY: it is the status of the caller's matrix.
     unsafe { super::compact::factor::report(status, task.first_row, failure as u32) };

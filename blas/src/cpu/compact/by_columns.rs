@@ -14,9 +14,9 @@ use warpmath_simt::{
 };
 
 use super::arithmetic::{constant, lane_numbers};
-use super::factor::report;
 use super::matrix::{CompactMatrix, compact_entries};
 use super::minors::missed_zero_pivot;
+use crate::cpu::by_rows::report;
 use crate::cpu::pivot::{l1_norm, multiplier};
 use crate::engine::{FactorTask, Matrix};
 
@@ -51,7 +51,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (task, shape) = (self.task, self.task.a.shape());
-        let (pivots, status) = task.pivots.zip(task.status).expect("LU has both");
+        let pivots = task.pivots.expect("LU has pivots");
         let padded @ [count, width] = scratch_shape(shape, Lanes::<T, W>::COUNT);
         let entries = CompactMatrix::take(warp, &mut shared.start().cast(), padded, false);
         let bands = Bands::<T, W, COMPLEX> { entries, shape, count };
@@ -70,7 +70,7 @@ impl<T: Float, const COMPLEX: bool> Kernel for LuKernel<'_, T, COMPLEX> {
                     bands.parts(j, j).for_each(|part| *part = T::ZERO);
                     failure = j + 1;
                 }
-                report(status.at(offsets).entry(0, 0), task.first_row, failure as u32);
+                report(task, offsets, failure);
                 entries.copy_spread::<false>(&a, 0..count);
             }
         }
@@ -233,7 +233,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Bands<T, W, COMPLEX> {
     /// Subtracts what some `steps` contribute from `COUNT` bands of the block at column `first`.
     ///
     /// # Safety
-    /// Those entries must exist, and the steps must be before the block and above the bands.
+    /// The matrix must be valid, with `COUNT` bands from `band` on and a block at column `first`.
+    /// Each step must be before that block and above those bands.
     #[inline(always)]
     unsafe fn subtract<const COUNT: usize>(self, band: usize, first: usize, steps: Range<usize>) {
         let (a, warp) = (self.a().starting_at(band, 0), self.entries.warp);
@@ -255,7 +256,8 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Bands<T, W, COMPLEX> {
     /// steps of its own rows are a forward substitution.
     ///
     /// # Safety
-    /// Those entries must exist, and the bands above must be finished.
+    /// The matrix must be valid, with this `band` and a block at column `first`. The block's bands
+    /// above `band` must be finished.
     #[inline(always)]
     unsafe fn substitute(self, band: usize, first: usize, done: usize) {
         let (a, top) = (self.a(), first.min(band * Self::LANES));
