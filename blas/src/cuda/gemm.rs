@@ -167,6 +167,7 @@ impl<const UNIT: usize> BlasKernel for WithUnit<UNIT> {
         UNITS[UNIT],
         source!("gemm/tiled.cu"),
     ];
+    const STARTS_EARLY: bool = true;
 
     fn name(&self, scalar: &str) -> String {
         let [rows, columns] = self.0.shape.tile;

@@ -77,6 +77,8 @@ pub(super) trait BlasKernel: Clone + Eq + Hash + Send + Sync + 'static {
     /// Has the layout of `struct Arguments` in the sources.
     type Arguments: Pod + CudaLayout;
     const SOURCES: &[Source];
+    /// As [`Kernel::STARTS_EARLY`].
+    const STARTS_EARLY: bool = false;
 
     /// The name for profilers, given that of the scalar type.
     fn name(&self, scalar: &str) -> String;
@@ -107,6 +109,7 @@ pub(super) struct Specialised<P> {
 impl<P: BlasKernel> Kernel for Specialised<P> {
     type Arguments = P::Arguments;
     const SOURCES: &[Source] = P::SOURCES;
+    const STARTS_EARLY: bool = P::STARTS_EARLY;
 
     fn name(&self) -> String {
         self.plan.name(self.signature.scalar().short_name())

@@ -1,11 +1,11 @@
 //! The product on a GPU: one launch for each format that the matrix has, and one for the sums of
-//! its long rows. A small matrix times a vector is one launch in all.
+//! its long rows. A small matrix is one launch in all.
 
 mod kernels;
 pub(super) mod tuning;
 
 use warpmath_device::{Complex64, Result};
-use warpmath_runtime::cuda::{Stream, WARP};
+use warpmath_runtime::cuda::{GridScratch, Stream, WARP};
 use warpmath_runtime::ensure;
 
 use crate::spmv::plan::Format;
@@ -30,6 +30,12 @@ pub(crate) unsafe fn run(
         i32::MAX
     );
     let spec = Specialization::new(&job, values.element());
+    let enough = stream.properties().multiprocessors / layout.row_blocks.len.max(1);
+    let small = spec.for_small_matrix(job.width, enough);
+    let is_small = layout.is_small
+        && layout.row_blocks.len > 0
+        && small.groups(job.width) <= GridScratch::COUNTERS;
+    let spec = if is_small { small } else { spec };
     let operands = Operands {
         alpha: job.alpha,
         beta: job.beta,
@@ -47,10 +53,10 @@ pub(crate) unsafe fn run(
     let (inputs, outputs) =
         ([&tables.view(), &values, job.x, scratch.wide_x], [&*job.y, scratch.pieces]);
     let inputs = &inputs[..if operands.x == operands.wide_x { 3 } else { 4 }];
-    let groups = job.width.div_ceil(spec.lanes * spec.width);
     macro_rules! launch {
         ($kernel:expr, $blocks:expr, $arguments:expr) => {{
-            let (kernel, blocks, arguments) = ($kernel, $blocks * groups, $arguments);
+            let (kernel, blocks, arguments) =
+                ($kernel, $blocks * spec.groups(job.width), $arguments);
             // SAFETY: the format refers only to its own tables and to the rows and columns of the
             // matrix.
             unsafe { stream.launch(&kernel, blocks, &arguments, inputs, &outputs) }
@@ -70,7 +76,7 @@ pub(crate) unsafe fn run(
         diagonals: tables.address(layout.diagonals),
     };
     let blocks = (layout.bands.len * BAND_ROWS * spec.lanes).div_ceil(THREADS);
-    if layout.is_small && spec.is_vector() && layout.row_blocks.len > 0 {
+    if is_small {
         let small = SmallArguments {
             operands,
             bands: dia.bands,
@@ -83,7 +89,7 @@ pub(crate) unsafe fn run(
             columns,
             long_rows: tables.address(layout.long_rows),
             long_row_count: layout.long_rows.len as u64,
-            counter: if layout.long_rows.len > 0 { stream.grid_scratch()?.counters } else { 0 },
+            counters: if layout.long_rows.len > 0 { stream.grid_scratch()?.counters } else { 0 },
         };
         let kernel = SmallKernel { dia: DiaKernel::new(spec, layout), has_bands: blocks > 0 };
         return launch!(kernel, blocks + layout.row_blocks.len, small);

@@ -54,7 +54,9 @@ fn a_small_matrix_takes_bands_row_blocks_and_long_rows_at_once() -> Result<()> {
         subject.check(Vector.call())?;
         subject.check(Vector.update([Offset; 2]))?;
         subject.check(Block(3).update([Offset; 2]))?;
+        subject.check(Block(10).update([RowMajor; 2]))?;
         check_poison::<f64>(dev, &pattern, Small, Vector)?;
+        check_poison::<f64>(dev, &pattern, Small, Block(8))?;
         check_new_values::<f64>(dev, &small(), Small)?;
         Subject::<Complex32>::new(dev, &pattern, SmallHalf)?
             .check(Adjoint.update([RowMajor; 2]))?;

@@ -58,13 +58,15 @@ fn every_pattern_multiplies_blocks() {
     each_type!(|dev| {
         let random = &mut seeded(size_of::<T>() as u64);
         for pattern in patterns::all() {
-            let subject = Subject::<T>::new(dev, pattern, Analysed)?;
+            let subjects =
+                [Subject::<T>::new(dev, pattern, Analysed)?, Subject::new(dev, pattern, Small)?];
             // The reference is slow, so the widest blocks go to the smaller patterns.
             let size = pattern.shape[1] + 4 * (pattern.shape[0] + pattern.places.len());
             for k in [0, 1, 2, 3, 8, 17, 40].into_iter().filter(|&k| k == 2 || k * size < 950_000) {
                 let layouts = [(); 2].map(|()| Layout::ALL[random.random_range(0..7)]);
                 let is_fast = random.random_bool(0.5);
-                subject.check(if is_fast { Block(k).call() } else { Block(k).update(layouts) })?;
+                let call = if is_fast { Block(k).call() } else { Block(k).update(layouts) };
+                subjects.iter().try_for_each(|subject| subject.check(call))?;
             }
         }
         Ok(())

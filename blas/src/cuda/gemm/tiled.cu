@@ -164,6 +164,8 @@ INLINE void multiply_tile(const Product& product, u32 block) {
               left = i64(in_band / height) * TILE_COLUMNS;
     const int rows = smaller<u64>(TILE_ROWS, task.rows(C) - top),
               columns = smaller<u64>(TILE_COLUMNS, task.columns(C) - left);
+    // The divisions above overlap the end of the kernel before this one.
+    if constexpr (!GROUPED) wait_for_previous_kernel();
     if (!is_in<UPLO>(top + rows - 1, left) && !is_in<UPLO>(top, left + columns - 1)) return;
 
     Sums sums;
@@ -181,6 +183,7 @@ INLINE void multiply_tile(const Product& product, u32 block) {
 
 KERNEL(const Arguments args) {
     if constexpr (GROUPED) {
+        wait_for_previous_kernel();
         const GroupedProduct& own = find_in_group(args);
         multiply_tile(own.product, blockIdx.x - own.first_block);
     } else {

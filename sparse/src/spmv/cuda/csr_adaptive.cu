@@ -51,10 +51,7 @@ KERNEL(const Arguments args) {
         return sum_entries(args, row_block, begin(row) + skip, end(row), stride);
     };
     const auto finish = [&](u32 row, Columns sums) {
-        if (const u32 number = args.csr_rows[row_block.first_row + row]; number < operands.rows)
-            operands.finish(number, sums);
-        else
-            operands.write(operands.pieces, number - operands.rows, sums);
+        finish_row_or_piece(operands, args.csr_rows[row_block.first_row + row], sums);
     };
 
     for (u32 row = threadIdx.x / LANES; row < row_block.rows; row += THREADS / LANES) {

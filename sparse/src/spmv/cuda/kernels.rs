@@ -11,7 +11,7 @@ use warpmath_runtime::cuda::{
 use super::tuning::{
     CSR_MIN_BLOCKS, CSR_ROUND_BYTES, CSR_SHORT_ROW, CSR_THREADS, DIA_ROUND_BYTES, MAX_CSR_ROUND,
     MAX_DIA_ROUND, MAX_LANES, SELL_MIN_BLOCKS, SELL_ROUND, SELL_SPMV_MIN_BLOCKS,
-    SELL_STAGING_MIN_BLOCKS, SMALL_MAX_TERMS, SMALL_ROUND,
+    SELL_STAGING_MIN_BLOCKS, SMALL_MAX_TERMS, SMALL_ROUND, SMALL_SPMM_BYTES, SMALL_SPMM_ROUND,
 };
 use crate::common::cuda::WIDE;
 use crate::spmv::Product;
@@ -74,7 +74,7 @@ arguments!(SmallArguments {
     columns,
     long_rows,
     long_row_count,
-    counter
+    counters
 });
 arguments!(ScaleYArguments {});
 
@@ -95,6 +95,21 @@ impl Specialization {
         let width = (1 << (offsets | VECTOR_BYTES as u64).trailing_zeros()) / scalar.size();
         let lanes = (job.width / width).next_power_of_two().min(MAX_LANES);
         Self { scalar, stored, conjugates: job.conjugates && scalar != scalar.real(), lanes, width }
+    }
+
+    /// The number of groups of columns in a block of so many `columns`.
+    pub fn groups(self, columns: usize) -> usize {
+        columns.div_ceil(self.lanes * self.width)
+    }
+
+    /// With few enough lanes that the sums of a row block fit shared memory. Fewer still make more
+    /// blocks with shorter runs of entries, so they are halved until there are `enough` groups.
+    pub fn for_small_matrix(mut self, columns: usize, enough: usize) -> Self {
+        self.lanes = self.lanes.min(SMALL_SPMM_BYTES / (self.width * self.scalar.size()));
+        while self.lanes > 1 && self.groups(columns) < enough && self.lanes * self.width > 2 {
+            self.lanes /= 2;
+        }
+        self
     }
 
     pub fn is_vector(self) -> bool {
@@ -164,8 +179,17 @@ pub(super) struct SmallKernel {
 
 impl Kernel for SmallKernel {
     type Arguments = SmallArguments;
-    const SOURCES: &[Source] =
-        &[SCALAR, REDUCE, WIDE, OPERANDS, DIA, ROW_BLOCKS, source!("small.cu")];
+    const SOURCES: &[Source] = &[
+        SCALAR,
+        REDUCE,
+        WIDE,
+        OPERANDS,
+        DIA,
+        ROW_BLOCKS,
+        source!("csr_stream.cuh"),
+        source!("nonzero_split.cuh"),
+        source!("small.cu"),
+    ];
     const STARTS_EARLY: bool = true;
 
     fn name(&self) -> String {
@@ -178,13 +202,23 @@ impl Kernel for SmallKernel {
             .layout::<RowBlock>("RowBlock")
             .layout::<LongRow>("LongRow")
             .flag("HAS_BANDS", self.has_bands)
-            .int("ROW_BLOCK_ENTRIES", ROW_BLOCK_ENTRIES)
-            .int("ROUND", SMALL_ROUND)
+            .int("ROUND", if self.dia.spec.is_vector() { SMALL_ROUND } else { SMALL_SPMM_ROUND })
             .int("MAX_TERMS", SMALL_MAX_TERMS)
     }
 
     fn shared_bytes(&self) -> usize {
-        (ROW_BLOCK_ENTRIES + 1) * self.dia.spec.scalar.size()
+        let spec @ Specialization { scalar, stored, lanes, width, .. } = self.dia.spec;
+        if spec.is_vector() {
+            return ROW_BLOCK_ENTRIES * scalar.size();
+        }
+        // The parts of `Staged` in `nonzero_split.cuh`.
+        let staged = |RowBlockSize { rows, entries }| {
+            (rows * lanes + THREADS) * width * scalar.size()
+                + entries * (stored.size() + size_of::<u32>())
+                + rows * (size_of::<u32>() + size_of::<u16>())
+        };
+        staged(RowBlockSize::SMALL)
+            .max(staged(RowBlockSize { rows: 1, entries: ROW_BLOCK_ENTRIES }))
     }
 }
 
@@ -317,13 +351,14 @@ mod tests {
             width: 1,
         };
         for spec in [block, vector] {
-            compile_for_every_architecture(&DiaKernel { spec, round: 7 })?;
+            let dia = DiaKernel { spec, round: 7 };
+            compile_for_every_architecture(&dia)?;
+            compile_for_every_architecture(&SmallKernel { dia, has_bands: true })?;
             compile_for_every_architecture(&SellKernel { spec, stages: spec.is_vector() })?;
             compile_for_every_architecture(&CsrAdaptiveKernel(spec))?;
             compile_for_every_architecture(&LongRowsKernel(spec))?;
             compile_for_every_architecture(&ScaleYKernel(spec))?;
         }
-        let dia = DiaKernel { spec: vector, round: 7 };
-        compile_for_every_architecture(&SmallKernel { dia, has_bands: true })
+        Ok(())
     }
 }

@@ -47,9 +47,8 @@ struct Operands {
     INLINE u32 block() const { return blockIdx.x / groups(); }
     INLINE u64 thread() const { return u64(block()) * THREADS + threadIdx.x; }
 
-    INLINE u32 column() const {
-        return (blockIdx.x % groups() * LANES + threadIdx.x % LANES) * WIDTH;
-    }
+    INLINE u32 group() const { return blockIdx.x % groups(); }
+    INLINE u32 column() const { return (group() * LANES + threadIdx.x % LANES) * WIDTH; }
 
     // Reads this thread's columns of a row. A thread beyond the last column reads that one, and
     // writes nothing.

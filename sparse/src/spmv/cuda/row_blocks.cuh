@@ -6,6 +6,36 @@ struct alignas(8) RowBlock {
     u16 rows, entries;
 };
 
+// A row block's parts of the tables, which a kernel's `Arguments` name.
+struct RowBlockView {
+    const Stored* values;
+    const u32 *columns, *numbers;
+    const u16* ends;
+    u32 rows, entries;
+
+    template <typename Arguments>
+    INLINE RowBlockView(const RowBlock block, const Arguments& args)
+        : values(args.operands.values + block.first_slot),
+          columns(args.columns + block.first_column),
+          numbers(args.csr_rows + block.first_row),
+          ends(args.row_ends + block.first_row),
+          rows(block.rows),
+          entries(block.entries) {}
+
+    // A prefetch is only a hint, so it may come while the kernel before this one runs.
+    INLINE void prefetch_entries() const {
+        if (threadIdx.x == 0) prefetch(columns, entries), prefetch(values, entries);
+    }
+};
+
+// Pieces are numbered as extra rows beyond the matrix.
+INLINE void finish_row_or_piece(const Operands& operands, u32 number, Columns sums) {
+    if (number < operands.rows)
+        operands.finish(number, sums);
+    else
+        operands.write(operands.pieces, number - operands.rows, sums);
+}
+
 struct LongRow {
     u32 row, first_piece, pieces;
 };

@@ -47,6 +47,12 @@ pub(crate) const CSR_MIN_BLOCKS: usize = 14;
 /// The entries in a round of a small matrix, which is all of a thread's in most row blocks.
 pub(crate) const SMALL_ROUND: usize = 4;
 
+/// The entries in a round of SpMM with a small matrix. A full run of four lanes takes two rounds.
+pub(crate) const SMALL_SPMM_ROUND: usize = 9;
+
+/// The most bytes of a row of `x` that one block multiplies by a small matrix.
+pub(crate) const SMALL_SPMM_BYTES: usize = 128;
+
 /// A row of a small matrix goes to a whole warp if its own threads would each add more terms.
 pub(crate) const SMALL_MAX_TERMS: usize = 24;
 
