@@ -17,6 +17,9 @@ pub(super) const SHARED_CYCLES_PER_KIB: usize = 170;
 pub(super) const STAGE_CYCLES: usize = 10_000;
 /// The columns in a block of such a line's first pass. They fill whole cache lines and registers.
 pub(super) const SHARED_COLUMNS: usize = 16;
+/// The least that a block of such a line's last passes takes of each place that it reads. The places
+/// lie whole pages apart, and runs of half this length take two or three times as long for each byte.
+pub(super) const SHARED_RUN_BYTES: usize = 512;
 /// The last passes of such a line read this many places that lie whole pages apart, if that saves
 /// a launch. More would compete for the sets of the caches.
 pub(super) const MAX_JOINED_TRANSFORMS: usize = 64;

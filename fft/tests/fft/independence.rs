@@ -53,6 +53,8 @@ fn the_number_of_threads_changes_no_bit() -> Result<()> {
         case(Complex, F64, &[1, 10_000]).inverse(),
         case(Complex, F64, &[3 * 3 * 5 * 7 * 11 * 13]),
         case(Complex, F32, &[5usize.pow(7)]).in_place(),
+        case(Complex, F64, &[50_000]),
+        case(Complex, F64, &[1 << 16]),
         case(Complex, F64, &[37 * 1024]),
         case(Real, F64, &[3 << 14]),
         case(Complex, F64, &[2, 20_011]),

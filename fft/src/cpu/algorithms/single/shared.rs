@@ -13,7 +13,7 @@ use super::{Runs, SingleTransform};
 use crate::cpu::job::Job;
 use crate::cpu::kernels::cooley_tukey::Cut;
 use crate::cpu::tuning::{
-    MAX_JOINED_TRANSFORMS, SHARED_COLUMNS, SHARED_CYCLES_PER_KIB, STAGE_CYCLES,
+    MAX_JOINED_TRANSFORMS, SHARED_COLUMNS, SHARED_CYCLES_PER_KIB, SHARED_RUN_BYTES, STAGE_CYCLES,
 };
 
 #[derive(Clone, Copy)]
@@ -22,10 +22,10 @@ enum Stage {
     First,
     /// The passes before the cut. A block is one of the transforms that they make.
     Inner,
-    /// Both of those. A block is as many transforms as a cache line of the input has points for, so
-    /// its data stays with one thread.
+    /// Both of those. A block is at least as many transforms as a cache line of the input has points
+    /// for, so its data stays with one thread.
     FirstAndInner,
-    /// The passes after the cut. A block is the same row of each of those transforms.
+    /// The passes after the cut. A block is the same few rows of each of those transforms.
     Outer,
 }
 
@@ -93,15 +93,18 @@ impl<T: Float> SingleTransform<T> {
         let (columns, transforms) = (self.positions.len(), cut.transforms);
         let per_pass = 3 * self.stage_cycles() / (1 + self.passes.cuts().count());
         let (before, all) = (per_pass * cut.inner, 3 * self.stage_cycles());
-        let outer = (Stage::Outer, columns / transforms, all - per_pass - before);
+        let outer = (
+            Stage::Outer,
+            (columns / transforms / self.rows_in_block()).max(1),
+            all - per_pass - before,
+        );
         let apart = [
             (Stage::First, (columns / self.columns_in_block()).max(1), per_pass),
             (Stage::Inner, if cut.inner > 0 { transforms } else { 0 }, before),
             outer,
         ];
         let can_join = self.first_pass.is_none()
-            && transforms.is_multiple_of(Self::LINE_POINTS)
-            && transforms <= MAX_JOINED_TRANSFORMS;
+            && (Self::LINE_POINTS..=MAX_JOINED_TRANSFORMS).contains(&transforms);
         let both = (Stage::FirstAndInner, transforms / Self::LINE_POINTS, per_pass + before);
         [Some((cut, apart)), can_join.then_some((cut, [both, (Stage::Inner, 0, 0), outer]))]
     }
@@ -109,6 +112,16 @@ impl<T: Float> SingleTransform<T> {
     fn columns_in_block(&self) -> usize {
         self.first_pass.as_ref().map_or(SHARED_COLUMNS, |first_pass| first_pass.columns)
     }
+
+    fn rows_in_block(&self) -> usize {
+        SHARED_RUN_BYTES.div_ceil(self.work_reals / self.positions.len() * size_of::<T>())
+    }
+}
+
+/// The items of some `blocks`, which have `unit` each. The last also takes those left over of `len`.
+#[inline(always)]
+fn items_of(blocks: Range<usize>, unit: usize, len: usize) -> Range<usize> {
+    blocks.start * unit..if (blocks.end + 1) * unit > len { len } else { blocks.end * unit }
 }
 
 struct StageKernel<'a, T> {
@@ -131,22 +144,16 @@ impl<T: Float> Kernel for StageKernel<'_, T> {
         unsafe {
             match stage {
                 Stage::First => {
-                    // The last block also takes the columns that are left over.
-                    let unit = single.columns_in_block();
-                    let end =
-                        if (blocks.end + 1) * unit > columns { columns } else { blocks.end * unit };
-                    single.run_first_pass(
-                        warp,
-                        from,
-                        Runs::one(blocks.start * unit..end),
-                        areas,
-                        idle,
-                    );
+                    let own = items_of(blocks, single.columns_in_block(), columns);
+                    single.run_first_pass(warp, from, Runs::one(own), areas, idle);
                 }
                 Stage::FirstAndInner => {
                     // A column belongs to the transform of its remainder by the number of transforms.
-                    let (len, distance) = (SingleTransform::<T>::LINE_POINTS, cut.transforms);
-                    for first in blocks.map(|block| block * len) {
+                    let distance = cut.transforms;
+                    let count = distance / SingleTransform::<T>::LINE_POINTS;
+                    for block in blocks {
+                        let [first, end] = [block, block + 1].map(|at| at * distance / count);
+                        let len = end - first;
                         single.run_first_pass(
                             warp,
                             from,
@@ -154,7 +161,7 @@ impl<T: Float> Kernel for StageKernel<'_, T> {
                             areas,
                             idle,
                         );
-                        for &position in &single.positions[first..first + len] {
+                        for &position in &single.positions[first..end] {
                             let number = position as usize / (single.work_reals / distance);
                             single.passes.run_before(warp, cut, work, number..number + 1);
                         }
@@ -164,7 +171,8 @@ impl<T: Float> Kernel for StageKernel<'_, T> {
                 Stage::Outer => {
                     let output = single.output(job.output().line(0), job, Stores::Cached);
                     let row_vectors = single.work_reals / columns / Split::<T, W>::REALS;
-                    single.passes.run_after(warp, cut, work, (blocks, row_vectors), &output);
+                    let rows = items_of(blocks, single.rows_in_block(), columns / cut.transforms);
+                    single.passes.run_after(warp, cut, work, (rows, row_vectors), &output);
                 }
             }
         }
