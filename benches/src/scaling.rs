@@ -184,7 +184,8 @@ fn improve_time(contest: &mut Contest, least: &mut Duration) -> Result<()> {
     Ok(())
 }
 
-/// Traces a round of calls, and keeps the `least` of each piece's means, as for a measured time.
+/// Traces a round of calls, and keeps the `least` of each piece's means. On two cores it keeps the
+/// least whole round, as for a measured time, since there one piece's gain is often another's loss.
 fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>) -> Result<()> {
     let start = Instant::now();
     let (mut total, mut calls) = (contest.trace(cores)?, 1);
@@ -197,7 +198,15 @@ fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>)
         calls += 1;
     }
     times(&mut total).for_each(|time| *time /= calls);
-    combine(least.get_or_insert_with(|| total.clone()), &mut total, Duration::min)
+    let least = least.get_or_insert_with(|| total.clone());
+    if cores == Cores::One {
+        return combine(least, &mut total, Duration::min);
+    }
+    let sum = |trace: &mut Trace| times(trace).map(|time| *time).sum::<Duration>();
+    if sum(&mut total) < sum(least) {
+        *least = total;
+    }
+    Ok(())
 }
 
 /// Replaces each time of `trace` by its `join` with the `other`'s.

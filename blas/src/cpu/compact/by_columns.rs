@@ -102,9 +102,10 @@ impl<T: Float, W: Warp> PivotSearch<T, W> {
 
     #[inline(always)]
     fn consider(&mut self, rows: Lanes<T, W>, magnitudes: Lanes<T, W>) {
-        let is_larger = self.largest.below(magnitudes);
-        self.largest = is_larger.select(magnitudes, self.largest);
-        self.row = is_larger.select(rows, self.row);
+        self.row = self.largest.below(magnitudes).select(rows, self.row);
+        // With NaN taken out beforehand, the next band waits for only one instruction.
+        let zero = Lanes::zero(rows.warp());
+        self.largest = self.largest.max(zero.below(magnitudes).select(magnitudes, zero));
     }
 
     /// The first row that has the largest entry of all lanes.
@@ -174,11 +175,7 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Bands<T, W, COMPLEX> {
                     let row = search.pivot_row();
                     *pivots.entry(j, 0) = (first_row + row) as u32;
                     let pivot = self.entry(row, j);
-                    for column in 0..n {
-                        self.parts(j, column)
-                            .zip(self.parts(row, column))
-                            .for_each(|(own, other)| own.swap(other));
-                    }
+                    self.swap_rows(j, row);
                     let below = (j + 1..m).flat_map(|i| self.parts(i, j));
                     let multiplier = multiplier::<T, COMPLEX>(pivot, below, j, &mut failure);
                     search = match j - first {
@@ -191,6 +188,23 @@ impl<T: Float, W: Warp, const COMPLEX: bool> Bands<T, W, COMPLEX> {
             }
         }
         failure
+    }
+
+    /// # Safety
+    /// Both rows must exist.
+    #[inline(always)]
+    unsafe fn swap_rows(self, i: usize, k: usize) {
+        for column in 0..self.shape[1] {
+            for (own, other) in self.parts(i, column).zip(self.parts(k, column)) {
+                // SAFETY: the caller vouches for the rows. Plain accesses would be compiled to
+                // gathers and scatters, which take several times as long.
+                unsafe {
+                    let (first, second) = (own.read_volatile(), other.read_volatile());
+                    own.write_volatile(second);
+                    other.write_volatile(first);
+                }
+            }
+        }
     }
 
     /// Subtracts from the block at column `first` what all earlier columns contribute. Its rows
