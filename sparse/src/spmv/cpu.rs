@@ -1,11 +1,12 @@
-//! The product on the CPU: one launch for each format that the matrix has, and then the sums of its
-//! long rows.
+//! The product on the CPU: one launch for all the formats that the matrix has, and then the sums of
+//! its long rows.
 
 mod csr_adaptive;
 mod dia;
 mod operands;
 mod sell;
 mod spmm;
+mod spmv;
 pub(super) mod tuning;
 
 use warpmath_device::Result;
@@ -32,28 +33,24 @@ pub(crate) unsafe fn run(
 
 fn multiply<S: Number>(pool: &ThreadPool, operands: Operands<S>) -> Result<()> {
     let (format, width) = (operands.format(), operands.width());
-    let later = if format.layout.csr_adds_to_y() { operands.adding_to_y() } else { operands };
     if format.layout.omits_empty_rows {
         scale_y(pool, &operands)?;
     }
-    let operands = if format.layout.omits_empty_rows { later } else { operands };
+    let operands = &if format.layout.omits_empty_rows { operands.adding_to_y() } else { operands };
     if width == 1 {
-        dia::multiply(pool, &operands)?;
-        sell::multiply(pool, &operands)?;
-        csr_adaptive::multiply(pool, &later)?;
+        spmv::multiply(pool, operands)?;
     } else {
-        let [bands_and_windows, row_blocks] = format.blocks();
-        spmm::multiply(pool, &operands, bands_and_windows)?;
-        spmm::multiply(pool, &later, row_blocks)?;
+        spmm::multiply(pool, operands)?;
     }
     for long in format.tables.get(format.layout.long_rows) {
         let pieces = long.first_piece as usize..(long.first_piece + long.pieces) as usize;
         for column in 0..width {
-            // SAFETY: the row and its pieces exist, and the launches have ended.
+            // SAFETY: the row and its pieces exist, and the launch has ended.
             unsafe {
-                let terms = pieces.clone().map(|piece| *later.pieces().add(piece * width + column));
+                let terms =
+                    pieces.clone().map(|piece| *operands.pieces().add(piece * width + column));
                 let sum = narrow(terms.map(widen).sum());
-                later.finish_one(long.row as usize * width + column, sum);
+                operands.finish_one(long.row as usize * width + column, sum);
             }
         }
     }

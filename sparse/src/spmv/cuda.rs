@@ -48,8 +48,6 @@ pub(crate) unsafe fn run(
         rows: layout.shape[0] as u32,
         width: job.width as u32,
     };
-    let beta = if layout.csr_adds_to_y() { Complex64::ONE } else { job.beta };
-    let later = Operands { beta, ..operands };
     let (inputs, outputs) =
         ([&tables.view(), &values, job.x, scratch.wide_x], [&*job.y, scratch.pieces]);
     let inputs = &inputs[..if operands.x == operands.wide_x { 3 } else { 4 }];
@@ -66,7 +64,8 @@ pub(crate) unsafe fn run(
         let blocks = (layout.shape[0] * spec.lanes).div_ceil(THREADS);
         launch!(ScaleYKernel(spec), blocks, ScaleYArguments { operands })?;
     }
-    let operands = if layout.omits_empty_rows { later } else { operands };
+    let beta = if layout.omits_empty_rows { Complex64::ONE } else { job.beta };
+    let operands = Operands { beta, ..operands };
     let columns = tables.address(layout.columns);
 
     let dia = DiaArguments {
@@ -106,7 +105,7 @@ pub(crate) unsafe fn run(
     launch!(SellKernel::new(spec, layout), layout.windows.len * spec.lanes, sell)?;
 
     let csr_adaptive = CsrAdaptiveArguments {
-        operands: later,
+        operands,
         row_blocks: tables.address(layout.row_blocks),
         csr_rows: tables.address(layout.csr_rows),
         row_ends: tables.address(layout.row_ends),
@@ -115,7 +114,7 @@ pub(crate) unsafe fn run(
     launch!(CsrAdaptiveKernel(spec), layout.row_blocks.len, csr_adaptive)?;
 
     let long_rows = LongRowsArguments {
-        operands: later,
+        operands,
         long_rows: tables.address(layout.long_rows),
         count: layout.long_rows.len as u64,
     };

@@ -170,9 +170,7 @@ impl Format {
             #[inline(always)]
             |row, lane, steps| {
                 let entry = |slot| Entry { column: column_at(first + slot as usize), slot };
-                if row < layout.shape[0] {
-                    to.row(row, steps.iter().map(|step| entry(step + lane)));
-                }
+                to.row(row, steps.iter().map(|step| entry(step + lane)));
             },
         );
     }

@@ -100,10 +100,10 @@ impl Format {
         let mut row_blocks = CsrCursor { format: self, unread, row_block, next: 0 };
         for (first_row, number) in self.bands_and_windows(columns) {
             self.decode_restored(number, block);
-            // A window has its rows in order of length.
+            // A window has its rows in order of length, and lacks the long ones.
             let (mut rows, mut count) = ([&[][..]; WINDOW_ROWS], 0);
             for (row, entries) in block.rows() {
-                (rows[row - first_row], count) = (entries, count + 1);
+                (rows[row - first_row], count) = (entries, count.max(row - first_row + 1));
             }
             for (row, entries) in (first_row..).zip(&rows[..count]) {
                 row_blocks.visit_before(row, visit);

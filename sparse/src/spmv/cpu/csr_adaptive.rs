@@ -3,20 +3,21 @@
 
 use std::ops::Range;
 
-use warpmath_device::Result;
 use warpmath_runtime::{narrow, widen};
-use warpmath_simt::{Grid, Kernel, Shared, ThreadPool, Warp, prefetch_far};
+use warpmath_simt::{Kernel, Shared, Warp, prefetch_far};
 
 use super::operands::{Operands, prefetch_entries};
+use super::spmv::Part;
 use super::tuning::X_AHEAD;
 use crate::common::pack::{Number, Pack, Products};
 use crate::spmv::plan::Format;
 use crate::spmv::plan::csr_adaptive::ROW_BLOCK_ENTRIES;
 use crate::spmv::plan::tuning::MIN_X_BYTES;
 
-pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
-    let grid = Grid::new(operands.format().layout.row_blocks.len, 2 * ROW_BLOCK_ENTRIES);
-    Ok(pool.launch(grid.with_shared(operands.widening_bytes()), &CsrAdaptiveKernel(operands))?)
+pub(super) fn part<'a, S: Number>(operands: &'a Operands<S>) -> Part<impl Kernel + 'a> {
+    let blocks = operands.format().layout.row_blocks.len;
+    let (kernel, cycles) = (CsrAdaptiveKernel(operands), 2 * blocks * ROW_BLOCK_ENTRIES);
+    Part { kernel, blocks, cycles, shared_bytes: operands.widening_bytes() }
 }
 
 struct CsrAdaptiveKernel<'a, S>(&'a Operands<'a, S>);

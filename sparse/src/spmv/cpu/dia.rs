@@ -6,21 +6,21 @@
 
 use std::ops::Range;
 
-use warpmath_device::Result;
-use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp, unroll};
+use warpmath_simt::{Kernel, Shared, Stores, Warp, unroll};
 
 use super::operands::Operands;
+use super::spmv::Part;
 use super::tuning::MAX_DIA_REGISTERS;
 use crate::common::pack::{Number, Pack, Products};
 use crate::spmv::plan::Format;
 use crate::spmv::plan::dia::BAND_ROWS;
 
-pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
+pub(super) fn part<'a, S: Number>(operands: &'a Operands<S>) -> Part<impl Kernel + 'a> {
     let layout = &operands.format().layout;
     let (bands, slots) = (layout.bands.len, layout.diagonals.len * BAND_ROWS);
     let stores = operands.stores((slots + 2 * bands * BAND_ROWS) * size_of::<S>());
-    let grid = Grid::new(bands, slots / bands.max(1) + BAND_ROWS);
-    Ok(pool.launch(grid.with_shared(operands.widening_bytes()), &DiaKernel { operands, stores })?)
+    let (kernel, cycles) = (DiaKernel { operands, stores }, slots + bands * BAND_ROWS);
+    Part { kernel, blocks: bands, cycles, shared_bytes: operands.widening_bytes() }
 }
 
 struct DiaKernel<'a, S> {

@@ -4,12 +4,10 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use warpmath_device::Result;
-use warpmath_simt::{
-    CACHE_LINE, Float, Grid, Kernel, Lanes, Shared, Stores, ThreadPool, Warp, unroll,
-};
+use warpmath_simt::{CACHE_LINE, Float, Kernel, Lanes, MAX_LANES, Shared, Stores, Warp, unroll};
 
 use super::operands::{Operands, prefetch_entries};
+use super::spmv::Part;
 use crate::common::pack::{Number, Pack, Products};
 use crate::spmv::plan::sell::{ColumnCoding, SEGMENT, Window};
 use crate::spmv::plan::tuning::CPU_GATHERED_BYTES;
@@ -17,8 +15,10 @@ use crate::spmv::plan::{Format, WINDOW_ROWS};
 
 /// The registers in a cache line, at the narrowest SIMD level.
 const MAX_REGISTERS: usize = 4;
+/// The sums of a window, and room to read a register from the last of them.
+const PADDED_ROWS: usize = WINDOW_ROWS + MAX_LANES;
 
-pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
+pub(super) fn part<'a, S: Number>(operands: &'a Operands<S>) -> Part<impl Kernel + 'a> {
     let layout = &operands.format().layout;
     let (windows, entries) = (layout.windows.len, layout.nnz.sell.iter().sum::<usize>());
     let gathered_bytes =
@@ -27,9 +27,12 @@ pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> 
         0 => operands.stores((entries + 2 * windows * WINDOW_ROWS) * size_of::<S>()),
         _ => Stores::Cached,
     };
-    let grid = Grid::new(windows, 2 * (entries / windows.max(1) + WINDOW_ROWS))
-        .with_shared(gathered_bytes + operands.widening_bytes());
-    Ok(pool.launch(grid, &SellKernel { operands, stores, gathered_bytes })?)
+    Part {
+        kernel: SellKernel { operands, stores, gathered_bytes },
+        blocks: windows,
+        cycles: 2 * (entries + windows * WINDOW_ROWS),
+        shared_bytes: gathered_bytes + operands.widening_bytes(),
+    }
 }
 
 struct SellKernel<'a, S> {
@@ -45,7 +48,7 @@ impl<S: Number> Kernel for SellKernel<'_, S> {
         let Format { tables, layout } = operands.format();
         let (codes, columns) = (tables.get(layout.codes), tables.get(layout.columns));
         let (gathered, widened) = shared.values::<u8>().split_at_mut(self.gathered_bytes);
-        let sums = &mut [S::zero(); WINDOW_ROWS];
+        let sums = &mut [S::zero(); PADDED_ROWS];
         for window in &tables.get(layout.windows)[windows] {
             // SAFETY: the window is a block of the format.
             let values = unsafe { operands.values(warp, window.slots(), widened) };
@@ -88,14 +91,19 @@ impl<S: Number> Kernel for SellKernel<'_, S> {
                     );
                 }
             }
-            let first_row = window.first_row as usize;
+            let (first_row, mut start) = (window.first_row as usize, 0);
             let rows = WINDOW_ROWS.min(operands.rows() - first_row);
-            for at in (0..rows).step_by(lanes) {
-                // SAFETY: these rows exist and are this block's.
-                unsafe {
-                    let sums = Pack::load(warp, sums.as_ptr().add(at));
-                    operands.finish(first_row + at, lanes.min(rows - at), sums, self.stores);
+            let left_out = window.left_out().iter().map(|&place| usize::from(place));
+            for end in left_out.take_while(|&place| place < rows).chain([rows]) {
+                for at in (start..end).step_by(lanes) {
+                    // SAFETY: these rows exist and are this block's, and a register may be read
+                    // beyond the sums. Stores stream only if no row is long, so that `at` is aligned.
+                    unsafe {
+                        let sums = Pack::load(warp, sums.as_ptr().add(at));
+                        operands.finish(first_row + at, lanes.min(end - at), sums, self.stores);
+                    }
                 }
+                start = end + 1;
             }
         }
         self.stores.finish();
@@ -117,7 +125,7 @@ unsafe fn sum_rows<S: Number, C: Pod + Into<u32>, W: Warp>(
     values: *const S,
     x: *const S,
     conjugates: bool,
-    to: &mut [S; WINDOW_ROWS],
+    to: &mut [S; PADDED_ROWS],
 ) {
     let (lanes, slice_rows, mut at) = (Pack::<S, W>::COUNT, CACHE_LINE / size_of::<S>(), 0);
     let one = Lanes::splat(warp, <S::Part as Float>::ONE);

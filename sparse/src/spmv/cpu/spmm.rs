@@ -37,21 +37,17 @@ macro_rules! for_all_columns {
     }};
 }
 
-pub(super) fn multiply<S: Number>(
-    pool: &ThreadPool,
-    operands: &Operands<S>,
-    blocks: Range<usize>,
-) -> Result<()> {
+pub(super) fn multiply<S: Number>(pool: &ThreadPool, operands: &Operands<S>) -> Result<()> {
     let format = operands.format();
-    let size = (format.layout.slots + operands.rows()) / format.blocks()[1].end.max(1);
-    let grid = Grid::new(blocks.len(), size * (2 + operands.width() / 4));
+    let blocks = format.blocks()[1].end;
+    let size = (format.layout.slots + operands.rows()) / blocks.max(1);
+    let grid = Grid::new(blocks, size * (2 + operands.width() / 4));
     let grid = grid.with_shared(operands.widening_bytes());
-    Ok(pool.launch(grid, &SpmmKernel { operands, first: blocks.start })?)
+    Ok(pool.launch(grid, &SpmmKernel { operands })?)
 }
 
 struct SpmmKernel<'a, S> {
     operands: &'a Operands<'a, S>,
-    first: usize,
 }
 
 impl<S: Number> Kernel for SpmmKernel<'_, S> {
@@ -59,7 +55,7 @@ impl<S: Number> Kernel for SpmmKernel<'_, S> {
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
         let (operands, widened) = (self.operands, shared.values());
         let Format { tables, layout } = operands.format();
-        for block in blocks.map(|block| self.first + block) {
+        for block in blocks {
             match tables.get(layout.bands).get(block) {
                 Some(band) => warp.codelet(
                     #[inline(always)]

@@ -12,7 +12,7 @@ struct alignas(8) Window {
     u64 first_slot, first_code, first_segment;
     u32 first_row, reach;
     u16 ends[WINDOW_ROWS / WARP];
-    u64 coding;
+    u32 coding, rows;
     u8 places[WINDOW_ROWS], lens[WINDOW_ROWS];
 };
 
@@ -78,5 +78,5 @@ KERNEL(const Arguments args) {
             return operands.read(operands.x, is_near ? reach + code : column_of(code));
         });
     }
-    if (row < operands.rows) operands.finish(row, sums);
+    if (rank < window.rows) operands.finish(row, sums);
 }

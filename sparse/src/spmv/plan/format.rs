@@ -207,14 +207,6 @@ impl Format {
     }
 }
 
-impl FormatLayout {
-    /// True if the CSR-adaptive kernel adds to `y`, because an earlier kernel has applied `beta` to
-    /// its rows. A window covers its long rows too, as empty ones.
-    pub fn csr_adds_to_y(&self) -> bool {
-        self.windows.len > 0 || self.omits_empty_rows
-    }
-}
-
 impl fmt::Display for FormatLayout {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let NnzByFormat { dia, sell: [near, gathered, wide], csr_adaptive } = self.nnz;

@@ -46,7 +46,9 @@ pub(crate) struct Window {
     pub reach: u32,
     /// The number of entries in the first 32 sorted rows, in the first 64, and so on.
     ends: [u16; WINDOW_ROWS / 32],
-    coding: u64,
+    coding: u32,
+    /// The number of sorted rows that it multiplies. The others are long, or beyond the matrix.
+    rows: u32,
     /// The position in the window of each sorted row.
     pub places: [u8; WINDOW_ROWS],
     /// The length of each sorted row, longest first.
@@ -61,6 +63,7 @@ cuda_struct!(Window {
     reach,
     ends,
     coding,
+    rows,
     places,
     lens
 });
@@ -70,7 +73,7 @@ cuda_struct!(Window {
 pub(super) struct SellLimits {
     /// The height C of a slice, which divides 32.
     pub slice_rows: usize,
-    /// A longer row counts as empty here, and is stored as CSR-adaptive.
+    /// A longer row is left out, and is stored as CSR-adaptive.
     pub longest_row: usize,
     /// The most segments of `x` that a window may gather.
     pub segments: usize,
@@ -79,19 +82,21 @@ pub(super) struct SellLimits {
 impl Window {
     fn sorted(slab: &Slab, rows: Range<usize>, longest_row: usize) -> Self {
         let mut window = Self { first_row: rows.start as u32, ..Self::zeroed() };
-        let mut lens = [0; WINDOW_ROWS];
+        let mut lens = [None; WINDOW_ROWS];
         for (len, row) in lens.iter_mut().zip(rows) {
-            *len = Some(slab.row(row).len()).filter(|&len| len <= longest_row).unwrap_or(0);
+            *len = Some(slab.row(row).len()).filter(|&len| len <= longest_row);
         }
-        // A counting sort, longest first.
-        let mut next = [0; MAX_ROW + 1];
-        lens.iter().for_each(|&len| next[len] += 1);
-        next[..=longest_row]
+        // A counting sort, longest first, and with the rows that are left out last.
+        let (mut next, key) = ([0; MAX_ROW + 2], |len: Option<usize>| len.map_or(0, |len| len + 1));
+        lens.iter().for_each(|&len| next[key(len)] += 1);
+        next[..longest_row + 2]
             .iter_mut()
             .rfold(0, |start, count| start + std::mem::replace(count, start));
+        window.rows = next[0] as u32;
         for (place, &len) in lens.iter().enumerate() {
-            (window.places[next[len]], window.lens[next[len]]) = (place as u8, len as u8);
-            next[len] += 1;
+            let rank = &mut next[key(len)];
+            (window.places[*rank], window.lens[*rank]) = (place as u8, len.unwrap_or(0) as u8);
+            *rank += 1;
         }
         assert!(window.lens.is_sorted_by_key(Reverse));
         let mut entries = 0;
@@ -123,12 +128,19 @@ impl Window {
         self.first_segment as usize..self.first_segment as usize + self.reach as usize
     }
 
-    /// Visits each row, even one beyond the matrix, with its lane and the start of each of its
+    /// The places of the rows that it leaves out, in ascending order.
+    #[inline(always)]
+    pub fn left_out(&self) -> &[u8] {
+        &self.places[self.rows as usize..]
+    }
+
+    /// Visits each row that it multiplies, with its lane and the start of each of its
     /// steps. Entry `k` of the row is at `steps[k] + lane` within the window.
     #[inline(always)]
     pub fn for_each_row(&self, slice_rows: usize, mut visit: impl FnMut(usize, u32, &[u32])) {
         let (mut steps, mut start) = ([0; MAX_ROW], 0);
-        for (places, lens) in self.places.chunks(slice_rows).zip(self.lens.chunks(slice_rows)) {
+        let slices = self.places[..self.rows as usize].chunks(slice_rows);
+        for (places, lens) in slices.zip(self.lens.chunks(slice_rows)) {
             let mut rows = slice_rows;
             for step in 0..lens[0] {
                 while lens[rows - 1] <= step {
@@ -214,7 +226,7 @@ impl FormatBuilder {
         push(
             routine,
             &mut self.windows,
-            Window { coding: coding as u64, first_code, reach, ..window },
+            Window { coding: coding as u32, first_code, reach, ..window },
         )
     }
 }
@@ -285,8 +297,9 @@ mod tests {
         let window = &builder.windows[0];
         assert_eq!(
             (&window.places[..4], &window.lens[..4]),
-            (&[1, 3, 0, 2][..], &[3, 2, 1, 0][..])
+            (&[1, 3, 0, 4][..], &[3, 2, 1, 0][..])
         );
+        assert_eq!(window.left_out()[..3], [2, 20, 21]);
         assert_eq!((window.coding(), window.reach), (ColumnCoding::Near, 1));
         assert_eq!(builder.codes, [10, 30, 11, 31, 12, 0, 0, 0]);
     }
