@@ -16,7 +16,7 @@ use warpmath_simt::{Grid, ThreadPool, cache};
 use self::schedule::makespan;
 use crate::{Arena, Contest, Rivals, prepare};
 
-/// A case is repeated for about this long, and each time is the least of its repetitions.
+/// A case is repeated for about this long.
 const BUDGET: Duration = Duration::from_millis(700);
 /// The least that a round of calls takes, which hides the cost of reading the clock.
 const ROUND: Duration = Duration::from_millis(2);
@@ -94,33 +94,35 @@ impl Machine {
             prepare(&arena.with_rivals(Rivals::Only(Vec::new())), case)
         };
         let (alone, mut serial) = (&mut contest(1)?, Duration::MAX);
-        repeat(BUDGET, || improve_time(alone, &mut serial))?;
+        repeat(BUDGET, || mean_time(alone, serial).map(|time| serial = serial.min(time)))?;
         let project = |&threads: &usize| self.project_onto(&mut contest(threads)?, threads, serial);
         threads.iter().map(project).collect()
     }
 
-    /// A virtual machine's cores can move between a processor's dies from one second to the next,
-    /// so all the measurements take turns.
+    /// The times on one core are the least of their repetitions. A virtual machine's cores can move
+    /// between a processor's dies from one second to the next, so the times on two cores are all from
+    /// one round, the median.
     fn project_onto(
         &self,
         contest: &mut Contest,
         threads: usize,
         serial: Duration,
     ) -> Result<Projection> {
-        let mut measured = (threads <= available_parallelism()?.get()).then_some(Duration::MAX);
-        let (mut launch, mut traces) = (Duration::MAX, [None, None]);
+        let has_cores = threads <= available_parallelism()?.get();
+        let (mut launch, mut alone, mut rounds) = (Duration::MAX, None, Vec::new());
         repeat(3 * BUDGET, || {
             launch = launch.min(self.launch_cost()?);
-            measured.as_mut().map_or(Ok(()), |least| improve_time(contest, least))?;
-            [Cores::One, Cores::Two]
-                .into_iter()
-                .zip(&mut traces)
-                .try_for_each(|(cores, least)| improve_trace(contest, cores, least))
+            let mut trace = mean_trace(contest, Cores::One)?;
+            combine(alone.get_or_insert_with(|| trace.clone()), &mut trace, Duration::min)?;
+            let measured = has_cores.then(|| mean_time(contest, serial)).transpose()?;
+            let moving = steps(&mean_trace(contest, Cores::Two)?, launch, threads);
+            rounds.push((measured, total(&moving)));
+            Ok(())
         })?;
-        let [steps, moving] =
-            traces.map(|trace| steps(&trace.unwrap_or_default(), launch, threads));
-        let [projected, moving] =
-            [&steps, &moving].map(|steps| steps.iter().map(|step| step.time).sum::<Duration>());
+        rounds.sort_by_key(|&(measured, moving)| measured.unwrap_or_default() + moving);
+        let (measured, moving) = rounds[(rounds.len() - 1) / 2];
+        let steps = steps(&alone.unwrap_or_default(), launch, threads);
+        let projected = total(&steps);
         let from_memory =
             if contest.work.footprint > cache::sizes().l3 { contest.work.bytes } else { 0 };
         let with_memory = moving.max(Duration::from_secs_f64(from_memory as f64 / self.bandwidth));
@@ -150,6 +152,10 @@ fn steps(trace: &Trace, launch_cost: Duration, threads: usize) -> Vec<Step> {
     steps
 }
 
+fn total(steps: &[Step]) -> Duration {
+    steps.iter().map(|step| step.time).sum()
+}
+
 impl Step {
     /// The time for which the average of so many `threads` is idle.
     pub fn idle(&self, threads: usize) -> Duration {
@@ -177,16 +183,14 @@ fn repeat(budget: Duration, mut once: impl FnMut() -> Result<()>) -> Result<()> 
     Ok(())
 }
 
-/// Times a round of calls, and keeps the `least` time of a call.
-fn improve_time(contest: &mut Contest, least: &mut Duration) -> Result<()> {
-    let calls = (ROUND.div_duration_f64(*least) as u32).max(1);
-    *least = (contest.time(0, calls.into(), calls > 1)? / calls).min(*least);
-    Ok(())
+/// The mean time of a round of calls, of which each takes about as long as the `guess`.
+fn mean_time(contest: &mut Contest, guess: Duration) -> Result<Duration> {
+    let calls = (ROUND.div_duration_f64(guess) as u32).max(1);
+    Ok(contest.time(0, calls.into(), calls > 1)? / calls)
 }
 
-/// Traces a round of calls, and keeps the `least` of each piece's means. On two cores it keeps the
-/// least whole round, as for a measured time, since there one piece's gain is often another's loss.
-fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>) -> Result<()> {
+/// The mean time of each piece in a round of calls.
+fn mean_trace(contest: &mut Contest, cores: Cores) -> Result<Trace> {
     let start = Instant::now();
     let (mut total, mut calls) = (contest.trace(cores)?, 1);
     // A short call finds its data in the caches where another kind of run left it.
@@ -198,15 +202,7 @@ fn improve_trace(contest: &mut Contest, cores: Cores, least: &mut Option<Trace>)
         calls += 1;
     }
     times(&mut total).for_each(|time| *time /= calls);
-    let least = least.get_or_insert_with(|| total.clone());
-    if cores == Cores::One {
-        return combine(least, &mut total, Duration::min);
-    }
-    let sum = |trace: &mut Trace| times(trace).map(|time| *time).sum::<Duration>();
-    if sum(&mut total) < sum(least) {
-        *least = total;
-    }
-    Ok(())
+    Ok(total)
 }
 
 /// Replaces each time of `trace` by its `join` with the `other`'s.
