@@ -9,7 +9,8 @@ use warpmath::elementwise::update;
 use warpmath::prelude::*;
 use warpmath::rand::{Philox, Uniform};
 use warpmath::sparse::{Csr, Matrix, Solver};
-use warpmath::{Array, ErrorKind, Recording, Result};
+use warpmath::{Array, Complex64, ErrorKind, Recording, Result};
+use warpmath::{blas, fft::Fft};
 use warpmath_test_support::{assert_error, same_bits};
 
 const LEN: usize = 64;
@@ -354,6 +355,62 @@ fn a_long_solve_has_the_same_bits_with_its_graphs() -> Result<()> {
             &["48"],
         );
         assert!(same_bits(&x.to_vec()?, &watched.to_vec()?) && x.to_vec()? != [0.0; ROWS]);
+    }
+    Ok(())
+}
+
+/// These take clusters, task graphs, tensor maps and look-ahead where the GPU has them.
+#[test]
+#[ignore = "needs a GPU"]
+fn large_work_replays_with_the_same_bits_on_a_gpu() -> Result<()> {
+    let _alone = devices();
+    let (dev, n) = (&warpmath_test_support::real_gpu(), 1536);
+    let shapes = [[512, 1 << 14], [128, 1 << 16]];
+    let [cluster, ring] = shapes.map(|shape| Fft::<f64>::last_axis(dev, shape));
+    let plans = [cluster?, ring?];
+    let arrays = || -> Result<_> {
+        let matrices = [(); 4].map(|()| dev.zeros::<f64>([n, n]).unwrap());
+        let signals = shapes.map(|shape| dev.zeros::<Complex64>(shape).unwrap());
+        let words = (dev.zeros::<u32>(n)?, dev.zeros::<u32>([0; 0])?);
+        Ok((matrices, signals, words, dev.zeros::<f64>(n)?))
+    };
+    let entries = Vec::from_iter((0..1 << 23).map(|i| f64::from(i).powi(2).sin()));
+    let a = &dev.upload(&entries[..n * n].as_view().reshape([n, n])?)?;
+    let points = Vec::from_iter(entries.iter().map(|&re| Complex64::new(re, 0.5)));
+    let points = &dev.upload(&points)?;
+    let mut recording = Recording::new(dev, arrays()?, |state| {
+        let ([gram, lu, qr, x], spectra, (pivots, status), tau) = state;
+        blas::gemm(dev, 1.0, &blas::adjoint(a), a, 0.0, gram)?;
+        blas::potrf(dev, blas::Triangle::Lower, gram, status)?;
+        for copy in [&mut *lu, &mut *qr, &mut *x] {
+            dev.copy(a, copy)?;
+        }
+        blas::getrf(dev, lu, pivots, status)?;
+        blas::geqrf(dev, qr, tau)?;
+        blas::potrs(dev, blas::Triangle::Lower, gram, x)?;
+        for ((plan, spectrum), shape) in plans.iter().zip(spectra).zip(shapes) {
+            plan.forward(&points.as_view().reshape(shape)?, spectrum)?;
+        }
+        Ok(())
+    })
+    .fixed();
+    // The first replays make the plain calls, and the later ones launch a graph.
+    let mut first = None;
+    for _ in 0..REPLAYS {
+        recording.replay()?;
+        let (matrices, spectra, ..) = recording.state_mut();
+        let mut values = Vec::new();
+        for matrix in matrices {
+            values.extend(matrix.to_vec()?);
+        }
+        for spectrum in spectra {
+            values.extend(spectrum.to_vec()?.iter().flat_map(|it| [it.re, it.im]));
+        }
+        assert!(values.iter().all(|value| value.is_finite()));
+        assert!(same_bits(
+            first.get_or_insert_with(|| values.clone()),
+            &values
+        ));
     }
     Ok(())
 }

@@ -5,6 +5,8 @@ mod arguments;
 mod factor;
 mod gemm;
 mod kernel;
+mod large;
+mod look_ahead;
 mod reduce;
 mod scaling;
 #[cfg(test)]
@@ -21,10 +23,12 @@ use warpmath_simt::Global;
 use crate::engine::{
     ApplyTask, CompletePivotingTask, Engine, EquilibrateTask, FactorTask, Factorisation, GemmTask,
     Items, LookAhead, Matrix, ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask,
-    UpdateTask, WithWorkspace,
+    TriangularTask, UpdateTask, WithWorkspace,
 };
-use crate::plan::cuda::tuning::gpu_limits;
-use crate::plan::cuda::{GpuSpec, PanelPlan, SingularPlan, TiledPlan};
+use crate::plan::cuda::tuning::{LOOK_AHEAD_COLUMNS, MIN_SPLIT_SUM, gpu_limits};
+use crate::plan::cuda::{
+    ClusterPanelPlan, GpuSpec, PanelPlan, PersistentPlan, SingularPlan, TiledPlan,
+};
 use crate::plan::tuning::Limits;
 use kernel::{BlasKernel, Signature, Specialised};
 
@@ -35,6 +39,8 @@ pub(crate) struct Gpu<'a> {
     stream: &'a Stream,
     inputs: &'a [&'a RawView<'a>],
     outputs: &'a [&'a RawViewMut<'a>],
+    /// The trailing update that this engine's work is the look-ahead of.
+    slices: Option<&'a look_ahead::Slices>,
 }
 
 impl<'a> Gpu<'a> {
@@ -48,7 +54,7 @@ impl<'a> Gpu<'a> {
         inputs: &'a [&'a RawView<'a>],
         outputs: &'a [&'a RawViewMut<'a>],
     ) -> Self {
-        Self { routine, stream, inputs, outputs }
+        Self { routine, stream, inputs, outputs, slices: None }
     }
 
     fn spec(&self) -> GpuSpec {
@@ -57,6 +63,7 @@ impl<'a> Gpu<'a> {
             architecture: properties.architecture,
             multiprocessors: properties.multiprocessors,
             shared_bytes: properties.shared_bytes,
+            max_cluster: properties.max_cluster,
         }
     }
 
@@ -118,8 +125,17 @@ impl Engine for Gpu<'_> {
         gpu_limits(self.stream.properties().memory_bytes)
     }
 
-    fn panel_columns(&self, kind: Factorisation, a: &Matrix, _: usize) -> usize {
-        PanelPlan::most_columns(self.spec(), kind, a).max(1)
+    fn panel_columns(&self, kind: Factorisation, a: &Matrix, count: usize) -> usize {
+        match ClusterPanelPlan::new(self.spec(), kind, a, count) {
+            Some(plan) => plan.columns,
+            None => PanelPlan::most_columns(self.spec(), kind, a).max(1),
+        }
+    }
+
+    fn look_ahead_columns(&self, kind: Factorisation, a: &Matrix) -> Option<usize> {
+        let width = LOOK_AHEAD_COLUMNS[usize::from(kind == Factorisation::Qr)];
+        let has_clusters = ClusterPanelPlan::new(self.spec(), kind, a, 1).is_some();
+        (has_clusters && a.rows().min(a.columns()) > 2 * width).then_some(width)
     }
 
     fn split_k(&self, task: &GemmTask) -> Option<usize> {
@@ -130,9 +146,19 @@ impl Engine for Gpu<'_> {
         gemm::launch(self, task)
     }
 
+    fn gains_by_splitting(&self, task: &GemmTask) -> bool {
+        task.a.columns() >= MIN_SPLIT_SUM && PersistentPlan::for_split(self.spec(), task).is_some()
+    }
+
+    fn gemm_split(&mut self, task: &GemmTask, zeros: &Matrix) -> Result<()> {
+        gemm::launch_split(self, task, zeros)
+    }
+
     fn update_trailing(&mut self, task: &GemmTask, look_ahead: Option<LookAhead>) -> Result<()> {
-        self.gemm(task)?;
-        look_ahead.map_or(Ok(()), |look_ahead| (look_ahead.work)(self))
+        match look_ahead {
+            Some(own) => look_ahead::update_trailing(self, task, own),
+            None => self.gemm(task),
+        }
     }
 
     fn gemm_grouped(&mut self, tasks: &[GemmTask]) -> Result<()> {
@@ -180,6 +206,10 @@ impl Engine for Gpu<'_> {
             return Ok(false);
         }
         scaling::launch_substitute(self, task).map(|()| true)
+    }
+
+    fn try_triangular(&mut self, task: &dyn Fn() -> Option<TriangularTask>) -> Result<bool> {
+        task().map_or(Ok(false), |task| large::try_tile_graph(self, &task))
     }
 
     fn parallel_for(&mut self, count: usize, _: usize, items: Items) -> Result<()> {

@@ -59,6 +59,17 @@ pub(crate) trait Engine {
 
     fn gemm(&mut self, task: &GemmTask) -> Result<()>;
 
+    /// True if [`gemm_split`](Self::gemm_split) is faster for this `f32` task than `gemm`.
+    fn gains_by_splitting(&self, _: &GemmTask) -> bool {
+        false
+    }
+
+    /// Runs an `f32` product on narrower parts of its factors. `zeros` is a dense workspace with a
+    /// word for each matrix.
+    fn gemm_split(&mut self, task: &GemmTask, _zeros: &Matrix) -> Result<()> {
+        self.gemm(task)
+    }
+
     /// Runs one product whose `k` has at most [`TRAILING_DEPTH`](crate::plan::tuning::TRAILING_DEPTH)
     /// reals, and any `look_ahead`.
     fn update_trailing(&mut self, task: &GemmTask, look_ahead: Option<LookAhead>) -> Result<()>;
@@ -95,6 +106,12 @@ pub(crate) trait Engine {
     /// A second route, for speed, through the steps that follow the factorisation. Returns false,
     /// having done nothing, for systems that it does not take.
     fn try_fused_substitute(&mut self, _: &SubstituteTask) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// A second route, for speed, through a whole recursion. Returns false, having done nothing, for
+    /// tasks that it does not take.
+    fn try_triangular(&mut self, _: &dyn Fn() -> Option<TriangularTask>) -> Result<bool> {
         Ok(false)
     }
 

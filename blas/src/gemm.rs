@@ -1,4 +1,4 @@
-//! General matrix products: `gemm` and `matmul`.
+//! General matrix products: `gemm`, `gemm_split` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
 use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, widen};
@@ -34,6 +34,35 @@ pub fn gemm<A: GemmInput<C>, C: Element>(
         &Input::of(b),
         &RawViewMut::of(&mut c.as_view_mut()),
     )
+}
+
+/// [`gemm`] in `f32` on a GPU's tensor cores, which split each entry into three narrower parts.
+///
+/// Its error is no larger than that of `gemm`, but its last bits differ. It takes a workspace of up
+/// to the size of its operands. Only large products on sm_90 are split, and any other is computed as
+/// by `gemm`. So is one with an entry that is not finite, or is below 2⁻⁵² but not zero, or reaches 2⁶³.
+pub fn gemm_split(
+    dev: &impl Device,
+    alpha: f32,
+    a: &(impl Operand<Elem = f32> + ?Sized),
+    b: &(impl Operand<Elem = f32> + ?Sized),
+    beta: f32,
+    c: &mut (impl AsViewMut<Elem = f32> + ?Sized),
+) -> Result<()> {
+    let (a, b, c) = (&Input::of(a), &Input::of(b), &mut c.as_view_mut());
+    multiply_split(Backend::of(dev), [alpha, beta].map(widen), a, b, &RawViewMut::of(c))
+}
+
+fn multiply_split(
+    backend: Backend,
+    scalars: [Complex64; 2],
+    a: &Input,
+    b: &Input,
+    c: &RawViewMut,
+) -> Result<()> {
+    let mut call = Call::new("gemm_split", backend);
+    let product = checked_gemm(&mut call, scalars, a, b, c)?;
+    call.run(|job| job.multiply_split(product))
 }
 
 /// The products `a b`, as a new array.

@@ -42,7 +42,7 @@ mod qr;
 mod reductions;
 
 pub use cholesky::{potrf, potrs};
-pub use gemm::{gemm, matmul};
+pub use gemm::{gemm, gemm_split, matmul};
 pub use grouped::{Group, gemm_grouped};
 pub use level1::{axpy, rot, scal, swap};
 pub use level2::{gemv, ger, gerc, hemv, symv, trmv, trsv};

@@ -3,7 +3,9 @@
 //! The CUDA C++ is in `cuda/kernels`, and the choice of kernels in
 //! [`plan::cuda`](crate::plan::cuda).
 
+mod fused;
 mod kernel;
+mod phase;
 mod stage;
 mod tables;
 mod tuning;
@@ -38,11 +40,7 @@ impl Engine {
         let (properties, real) = (stream.properties(), programs[0].real());
         let value = real.complex().expect("the arithmetic is in floats");
         let points: usize = programs[0].shape.iter().product();
-        let model = GpuModel {
-            shared_bytes: properties.shared_bytes,
-            value_bytes: value.size(),
-            fair_share: points / properties.multiprocessors,
-        };
+        let model = GpuModel::new(properties, points, value.size());
         let stages = |program: &Program| {
             let recipes = model.stages(&program.steps).into_iter();
             recipes.map(|recipe| Stage::new(program, recipe)).collect()
@@ -95,8 +93,10 @@ impl Engine {
         let inputs = &Vec::from_iter(tables.iter().chain(inputs.iter().copied()));
         let launch = |stage: &Stage, slab: &Region, work: u64, outputs: &[&RawViewMut]| {
             stage.bind(slab).try_for_each(|mut bound| {
-                bound.arguments.work = work;
-                bound.arguments.weight_sign = if call.conjugate { -1.0 } else { 1.0 };
+                for phase in bound.phases() {
+                    phase.arguments.work = work;
+                    phase.arguments.weight_sign = if call.conjugate { -1.0 } else { 1.0 };
+                }
                 // SAFETY: the slab lies in the caller's views, the tables are among the inputs, and
                 // the workspace was sized for the largest slab.
                 unsafe { bound.run(stream, inputs, outputs) }
@@ -127,16 +127,21 @@ impl Engine {
         }
     }
 
+    /// True if nothing lies in global memory between the steps.
+    fn stays_on_chip(&self, call: &Call) -> bool {
+        matches!(&self.stages[call.program.number][..], [only] if only.keeps_steps_on_chip())
+    }
+
     /// The slabs that all stages work on in turn. They bound the workspace between the stages.
     fn slabs<'a>(&self, call: &Call<'a>) -> Slabs<'a> {
-        let is_fused = self.stages[call.program.number].len() == 1;
+        let is_fused = self.stays_on_chip(call);
         let points = self.slab_bytes.checked_div(call.program.work_bytes(1)).filter(|_| !is_fused);
         Slabs::new(&call.region, Step::axes(&call.program.steps), points.unwrap_or(usize::MAX))
     }
 
     /// The workspace for what lies between the stages.
     fn between_bytes(&self, call: &Call) -> usize {
-        if self.stages[call.program.number].len() == 1 || call.program.work_bytes(1) == 0 {
+        if self.stays_on_chip(call) || call.program.work_bytes(1) == 0 {
             return 0;
         }
         call.program.work_bytes(self.slabs(call).points())
@@ -189,7 +194,7 @@ impl Engine {
         };
         slabs.each(numbers(&slabs), work, |slab| {
             self.stages[call.program.number].iter().try_for_each(|stage| {
-                let Some(work_points) = stage.work_points else { return visit(stage, slab) };
+                let Some(work_points) = stage.work_points() else { return visit(stage, slab) };
                 let lines = room / self.value.size() / work_points;
                 let parts = Slabs::new(
                     slab,

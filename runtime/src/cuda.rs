@@ -21,6 +21,7 @@ mod scratch;
 mod sequence;
 mod staging;
 mod stream;
+mod tensor_map;
 mod tuning;
 
 pub(crate) use allocation::Allocation;
@@ -33,11 +34,12 @@ pub(crate) use memory::Access;
 pub use nvidia::{count as gpu_count, properties as gpu_properties};
 pub use scratch::GridScratch;
 pub use stream::{GpuEvent, Stream};
+pub use tensor_map::{TensorLayout, TensorMap};
 
 pub use crate::{__cuda_enum as cuda_enum, __cuda_struct as cuda_struct, __source as source};
 pub use kernel::{
     Call, CudaEnum, CudaLayout, Kernel, LayoutChecks, Parameters, REDUCE, SCALAR, Source,
-    TENSOR_CORES, VECTOR_MATH, compile_for_every_architecture,
+    TASK_GRAPH, TENSOR_CORES, TMA, VECTOR_MATH, compile_for_every_architecture,
 };
 
 /// What a host thread does while it waits for a GPU.

@@ -27,6 +27,8 @@ pub(super) fn contest(
     batch: usize,
 ) -> Result<Contest> {
     match (element, gemm_shape(routine, lengths, batch)?) {
+        ("f32", Some(shape)) if routine == "gemm_split" => gemm::split(arena, shape),
+        _ if routine == "gemm_split" => bail!("the type is {element:?}; expected f32"),
         ("f32", _) => typed::<f32>(arena, routine, lengths, batch),
         ("f64", _) => typed::<f64>(arena, routine, lengths, batch),
         ("c64", _) => typed::<Complex32>(arena, routine, lengths, batch),
@@ -61,8 +63,8 @@ fn typed<T: Entry + ComplexField>(
         "trmm" => triangles::trmm::<T>(arena, n, batch),
         "syrk" => triangles::syrk::<T>(arena, n, batch),
         _ => bail!(
-            "the routine is {routine:?}; expected gemm, gemm_nt, gemm_tn, gemm_tt, gemv, gemv_t, \
-             dot, axpy, nrm2, trsm, trmm, syrk, getrf, potrf or geqrf"
+            "the routine is {routine:?}; expected gemm, gemm_nt, gemm_tn, gemm_tt, gemm_split, gemv, \
+             gemv_t, dot, axpy, nrm2, trsm, trmm, syrk, getrf, potrf or geqrf"
         ),
     }
 }
@@ -94,7 +96,7 @@ fn sides(routine: &str, lengths: &str) -> Result<[usize; 2]> {
 /// If the routine is a form of gemm.
 fn gemm_shape(routine: &str, lengths: &str, batch: usize) -> Result<Option<GemmShape>> {
     let transposed = match routine {
-        "gemm" => [false, false],
+        "gemm" | "gemm_split" => [false, false],
         "gemm_nt" => [false, true],
         "gemm_tn" => [true, false],
         "gemm_tt" => [true, true],

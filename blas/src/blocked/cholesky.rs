@@ -5,15 +5,25 @@ use warpmath_device::Result;
 
 use super::{Job, ONE};
 use crate::Triangle;
-use crate::engine::{FactorTask, Factorisation, Gemm, Matrices, Symmetry, Triangular};
+use crate::engine::{
+    FactorTask, Factorisation, Gemm, Matrices, Symmetry, Triangular, TriangularTask,
+};
 
 impl Job<'_> {
     pub fn potrf(&mut self, a: Matrices, status: Matrices) -> Result<()> {
         if a.entries() == 0 {
             return self.clear_words(status);
         }
+        let batch = self.batch;
         match self.recursion_point(Factorisation::Cholesky, &a) {
             None => self.engine.factor(&FactorTask::cholesky(&self.batch, 0, &a, &status)),
+            Some(_)
+                if self
+                    .engine
+                    .try_triangular(&|| TriangularTask::cholesky(&batch, a, status))? =>
+            {
+                Ok(())
+            }
             Some(_) => self.in_slabs(a, status, [], |job, a, status, []| {
                 match job.look_ahead_columns(Factorisation::Cholesky, &a) {
                     Some(width) => job.cholesky_looking_ahead(width, a, status),

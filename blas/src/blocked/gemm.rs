@@ -67,6 +67,25 @@ impl Job<'_> {
         }
     }
 
+    /// Runs an `f32` product on narrower parts of its factors, where that is faster.
+    pub fn multiply_split(&mut self, product: Gemm) -> Result<()> {
+        let whole = product.canonical();
+        let Gemm { a, b, c, .. } = whole;
+        if c.entries() == 0 || !self.engine.gains_by_splitting(&whole.task(&self.batch)) {
+            return self.multiply(whole);
+        }
+        // The parts are half as large again as the factors, and must not outgrow the operands.
+        let (k, turns) =
+            (a.columns(), 1 + usize::from(a.entries() + b.entries() > 2 * c.entries()));
+        self.with_workspace([WorkspaceSpec::words(1)], &mut |job, [words]| {
+            (0..turns).try_for_each(|turn| {
+                let part = whole.partial(turn * k / turns..(turn + 1) * k / turns);
+                job.clear_words(words)?;
+                job.engine.gemm_split(&part.task(&job.batch), &words.first())
+            })
+        })
+    }
+
     /// Runs one product whose `k` has at most [`TRAILING_DEPTH`] reals. `work`, of about so many
     /// `cycles`, starts once the `corner` at the top left of `c` is final, and may use only that.
     pub(super) fn multiply_looking_ahead(
@@ -86,14 +105,11 @@ impl Job<'_> {
     }
 
     /// Computes one product as a series of rank-k updates.
-    fn multiply_by_updates(&mut self, whole @ Gemm { a, b, .. }: Gemm) -> Result<()> {
+    fn multiply_by_updates(&mut self, whole @ Gemm { a, .. }: Gemm) -> Result<()> {
         let k = a.columns();
         let depth = k.div_ceil((k * a.parts()).div_ceil(TRAILING_DEPTH).max(1)).max(1);
         for first in (0..k.max(1)).step_by(depth) {
-            let (own, beta) =
-                (first..k.min(first + depth), if first == 0 { whole.beta } else { ONE });
-            let update =
-                Gemm { a: a.with_columns(own.clone()), b: b.with_rows(own), beta, ..whole };
+            let update = whole.partial(first..k.min(first + depth));
             self.engine.update_trailing(&update.task(&self.batch), None)?;
         }
         Ok(())

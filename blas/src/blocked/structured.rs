@@ -7,7 +7,9 @@ use warpmath_device::{Complex64, Result};
 
 use super::{Job, ONE, ZERO, halfway};
 use crate::Triangle;
-use crate::engine::{ApplyOperands, ApplyTask, Gemm, Matrices, Step, Symmetry, Triangular};
+use crate::engine::{
+    ApplyOperands, ApplyTask, Gemm, Matrices, Step, Symmetry, Triangular, TriangularTask,
+};
 use crate::plan::tuning::RIGHT_SIDES_UNIT;
 
 impl Job<'_> {
@@ -111,6 +113,13 @@ impl Job<'_> {
         let most = self.applied_rows(step, &b);
         if b.rows() <= most {
             return self.apply(&[step], alpha, &ApplyOperands::plain(a), b);
+        }
+        let batch = &self.batch;
+        let whole = || {
+            matches!(step, Step::Trsm(_)).then(|| TriangularTask::solve(batch, form, alpha, a, b))
+        };
+        if self.engine.try_triangular(&whole)? {
+            return Ok(());
         }
         let at = halfway(b.rows(), most);
         let (a, b) = (a.quarters(at), b.split_rows(at));

@@ -11,11 +11,15 @@ use warpmath_runtime::cuda::{
 use super::Gpu;
 use super::arguments::{Blend, TaskArguments, gpu_task};
 use super::kernel::{BlasKernel, SAFE_RANGE, STAGING, Signature, TASK, UNROLLED};
+use super::large::SwapStrips;
+use super::look_ahead::fill_beside_panel;
 use crate::engine::{
     ApplyTask, CompletePivotingTask, Diag, FactorTask, Factorisation, Step, SwapTask, Triangular,
 };
-use crate::plan::cuda::tuning::{COLUMN_THREADS, MAX_ENTRIES_OF_WARP, SWAP_THREADS};
-use crate::plan::cuda::{ApplyPlan, PanelPlan, Uplo};
+use crate::plan::cuda::tuning::{
+    COLUMN_THREADS, FEW_MATRICES, MAX_ENTRIES_OF_WARP, MAX_STRIP_SWAP_COLUMNS, SWAP_THREADS,
+};
+use crate::plan::cuda::{ApplyPlan, ClusterPanelPlan, PanelPlan, Uplo};
 use crate::plan::least_normal;
 use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, small_minor, whole_limit};
 
@@ -76,6 +80,12 @@ cuda_struct!(SwapArguments { task, first_row });
 pub(super) fn launch(gpu: &Gpu, task: &FactorTask) -> Result<()> {
     let (signature, count) = (Signature::of(task), task.batch.count());
     let arguments = &FactorArguments { task: TaskArguments::of(task), first_row: task.first_row };
+    let shared = ClusterPanelPlan::new(gpu.spec(), task.kind, &task.a, count);
+    if let Some(plan) = shared.filter(|plan| task.a.columns() <= plan.columns) {
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        unsafe { gpu.launch(plan, signature, count * plan.blocks, arguments) }?;
+        return fill_beside_panel(gpu);
+    }
     if PanelPlan::most_columns(gpu.spec(), task.kind, &task.a) == 0 {
         // SAFETY: the plan, grid and arguments are all made from this one task.
         return unsafe { gpu.launch(LongColumn(task.kind), signature, count, arguments) };
@@ -105,13 +115,38 @@ pub(super) fn launch_apply(gpu: &Gpu, task: &ApplyTask) -> Result<()> {
 
 pub(super) fn launch_swap(gpu: &Gpu, task: &SwapTask) -> Result<()> {
     let arguments = &SwapArguments { task: TaskArguments::of(task), first_row: task.first_row };
-    let blocks = (task.batch.count() * task.b.columns()).div_ceil(SWAP_THREADS);
+    let columns = task.batch.count() * task.b.columns();
+    if columns <= MAX_STRIP_SWAP_COLUMNS && task.batch.count() <= FEW_MATRICES {
+        let kernel = SwapStrips::of(task);
+        let blocks = kernel.blocks(task);
+        // SAFETY: the plan, grid and arguments are all made from this one task.
+        return unsafe { gpu.launch(kernel, Signature::of_entries(task), blocks, arguments) };
+    }
+    let blocks = columns.div_ceil(SWAP_THREADS);
     let kernel = SwapRows { backwards: task.backwards };
     // SAFETY: the plan, grid and arguments are all made from this one task.
     unsafe { gpu.launch(kernel, Signature::of_entries(task), blocks, arguments) }
 }
 
-const PIVOT: Source = source!("factor/pivot.cuh");
+pub(super) const PIVOT: Source = source!("factor/pivot.cuh");
+pub(super) const MINORS: Source = source!("factor/minors.cuh");
+
+/// Adds the parameters of [`MINORS`], for a panel of so many `columns`.
+pub(super) fn with_minors(
+    parameters: Parameters,
+    kind: Factorisation,
+    scalar: ElementType,
+    columns: usize,
+) -> Parameters {
+    parameters
+        .enumeration::<Factorisation>()
+        .floats("WHOLE_NUMBERS", &[whole_limit(scalar.real().size()), small_minor(scalar)])
+        .int("EXACT_COLUMNS", EXACT_COLUMNS)
+        .int("PRIME", PRIME as usize)
+        .int("IMAGINARY_UNIT", IMAGINARY_UNIT as usize)
+        .int("KIND", kind as usize)
+        .int("N", columns)
+}
 
 impl BlasKernel for PanelPlan {
     type Task = FactorTask;
@@ -124,7 +159,7 @@ impl BlasKernel for PanelPlan {
         STAGING,
         UNROLLED,
         PIVOT,
-        source!("factor/minors.cuh"),
+        MINORS,
         source!("factor/panel.cu"),
     ];
 
@@ -135,16 +170,9 @@ impl BlasKernel for PanelPlan {
 
     fn parameters(&self, scalar: ElementType, parameters: Parameters) -> Parameters {
         let Self { kind, shape: [rows, columns], team, group, width, .. } = *self;
-        parameters
-            .enumeration::<Factorisation>()
-            .floats("WHOLE_NUMBERS", &[whole_limit(scalar.real().size()), small_minor(scalar)])
-            .int("EXACT_COLUMNS", EXACT_COLUMNS)
-            .int("PRIME", PRIME as usize)
-            .int("IMAGINARY_UNIT", IMAGINARY_UNIT as usize)
-            .int("KIND", kind as usize)
+        with_minors(parameters, kind, scalar, columns)
             .flag("ROLLED", self.is_rolled)
             .int("M", rows)
-            .int("N", columns)
             .int("TEAM", team)
             .int("GROUP", group)
             .ints("WIDTHS", &[width])

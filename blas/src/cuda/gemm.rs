@@ -1,4 +1,7 @@
-//! Launches matrix products: `gemm/small.cu` for small ones, and `gemm/tiled.cu` for all others.
+//! Launches matrix products: `gemm/small.cu` for small ones, [`persistent`] for large ones on sm_90,
+//! and `gemm/tiled.cu` for all others.
+
+pub(super) mod persistent;
 
 use std::collections::HashMap;
 
@@ -12,9 +15,9 @@ use warpmath_runtime::cuda::{
 use super::Gpu;
 use super::arguments::{Blend, TaskArguments, address, gpu_task};
 use super::kernel::{BlasKernel, SAFE_RANGE, STAGING, Signature, TASK};
-use crate::engine::{GemmTask, Symmetry};
+use crate::engine::{GemmTask, Matrix, Symmetry};
 use crate::plan::cuda::tuning::SMALL_GEMM_THREADS;
-use crate::plan::cuda::{MmaUnit, SmallPlan, TiledPlan, Uplo};
+use crate::plan::cuda::{MmaUnit, PersistentPlan, SmallPlan, TiledPlan, Uplo};
 
 gpu_task!(GemmTask, 3: A = a, B = b, C = c);
 cuda_enum!(MmaUnit { Cores, Doubles, Halves, Warpgroups });
@@ -42,11 +45,13 @@ pub(super) struct TiledArguments {
     /// The address of each [`GroupedProduct`] of a grouped launch, and their number.
     group: u64,
     group_len: usize,
+    /// The address of a word for each matrix, if the plan takes only those that are chosen.
+    chosen: u64,
 }
 
 cuda_struct!(GemmArguments { task, blend });
 cuda_struct!(GroupedProduct { product, first_block });
-cuda_struct!(TiledArguments { product, group, group_len });
+cuda_struct!(TiledArguments { product, group, group_len, chosen });
 
 impl GemmArguments {
     fn of(task: &GemmTask) -> Self {
@@ -61,11 +66,34 @@ pub(super) fn launch(gpu: &Gpu, task: &GemmTask) -> Result<()> {
         // SAFETY: the plan, grid and arguments are all made from this one task.
         return unsafe { gpu.launch(plan, signature, blocks, &product) };
     }
-    let (plan, arguments) =
-        (TiledPlan::new(gpu.spec(), task), &TiledArguments { product, group: 0, group_len: 0 });
+    let plan = TiledPlan::new(gpu.spec(), task);
+    if let Some(plan) = PersistentPlan::new(gpu.spec(), task, &plan) {
+        return persistent::launch(gpu, plan, task);
+    }
+    let arguments = &TiledArguments { product, ..Zeroable::zeroed() };
     // SAFETY: the plan, grid and arguments are all made from this one task.
     // The plan is not grouped.
     unsafe { launch_tiled(gpu, plan, signature, plan.blocks(task), arguments) }
+}
+
+/// Launches a product that need not wait for the kernel just before it. See [`look_ahead`](super::look_ahead).
+pub(super) fn launch_overlapping(gpu: &Gpu, task: &GemmTask) -> Result<()> {
+    let plan = TiledPlan { overlaps: true, ..TiledPlan::new(gpu.spec(), task) };
+    let arguments = &TiledArguments { product: GemmArguments::of(task), ..Zeroable::zeroed() };
+    // SAFETY: the plan, grid and arguments are all made from this one task.
+    unsafe { launch_tiled(gpu, plan, Signature::of(task), plan.blocks(task), arguments) }
+}
+
+/// Runs the task with split factors, and in true `f32` for the matrices that cannot be split.
+pub(super) fn launch_split(gpu: &Gpu, task: &GemmTask, unsplit: &Matrix) -> Result<()> {
+    let Some(plan) = PersistentPlan::for_split(gpu.spec(), task) else { return launch(gpu, task) };
+    persistent::launch_split(gpu, plan, task, unsplit)?;
+    let plan = TiledPlan { takes_chosen: true, ..TiledPlan::new(gpu.spec(), task) };
+    let (product, chosen) = (GemmArguments::of(task), address(unsplit.start()));
+    let arguments = &TiledArguments { product, chosen, ..Zeroable::zeroed() };
+    // SAFETY: the plan, grid and arguments are all made from this one task, which has a word of
+    // `unsplit` for each matrix.
+    unsafe { launch_tiled(gpu, plan, Signature::of(task), plan.blocks(task), arguments) }
 }
 
 /// Products that need the same kernel share a launch.
@@ -80,9 +108,9 @@ pub(super) fn launch_grouped(gpu: &Gpu, tasks: &[GemmTask]) -> Result<()> {
     launches.into_iter().try_for_each(|((plan, signature), (blocks, group))| {
         gpu.with_copy_of(bytemuck::cast_slice(&group), |gpu, start| {
             let arguments = &TiledArguments {
-                product: Zeroable::zeroed(),
                 group: address(start),
                 group_len: group.len(),
+                ..Zeroable::zeroed()
             };
             // SAFETY: the workspace lists the tasks that have this plan and signature, and their
             // blocks.
@@ -111,8 +139,12 @@ unsafe fn launch_tiled(
     }
 }
 
+pub(super) const K_TILE: Source = source!("gemm/k_tile.cuh");
+pub(super) const WARP_TILES: Source = source!("gemm/units/warps.cuh");
+pub(super) const PIPELINE: Source = source!("gemm/pipeline.cuh");
+const EPILOGUE: Source = source!("gemm/epilogue.cuh");
 /// The source of each [`MmaUnit`], in the order of its variants.
-const UNITS: [Source; 4] = [
+pub(super) const UNITS: [Source; 4] = [
     source!("gemm/units/cores.cuh"),
     source!("gemm/units/doubles.cuh"),
     source!("gemm/units/halves.cuh"),
@@ -122,6 +154,21 @@ const UNITS: [Source; 4] = [
 fn with_mask(parameters: Parameters, mask: Option<Symmetry>) -> Parameters {
     let hermitian = mask.is_some_and(|mask| mask.hermitian);
     parameters.int("UPLO", Uplo::of_mask(mask) as usize).flag("HERMITIAN", hermitian)
+}
+
+/// Adds the parameters of the k-tiles, the unit and the pipeline.
+pub(super) fn with_pipeline(parameters: Parameters, plan: &TiledPlan) -> Parameters {
+    let TiledPlan { shape, ahead, widths, pitches, .. } = *plan;
+    parameters
+        .enumeration::<MmaUnit>()
+        .int("MMA_UNIT", shape.unit as usize)
+        .ints("TILE", &shape.tile)
+        .ints("WARPS", &shape.warps)
+        .int("STEPS", shape.steps)
+        .int("STAGES", shape.stages)
+        .int("AHEAD", ahead)
+        .ints("WIDTHS", &widths)
+        .ints("PITCHES", &pitches)
 }
 
 impl BlasKernel for SmallPlan {
@@ -162,9 +209,11 @@ impl<const UNIT: usize> BlasKernel for WithUnit<UNIT> {
         SCALAR,
         SAFE_RANGE,
         TASK,
-        source!("gemm/k_tile.cuh"),
-        source!("gemm/units/warps.cuh"),
+        K_TILE,
+        WARP_TILES,
         UNITS[UNIT],
+        PIPELINE,
+        EPILOGUE,
         source!("gemm/tiled.cu"),
     ];
     const STARTS_EARLY: bool = true;
@@ -175,19 +224,11 @@ impl<const UNIT: usize> BlasKernel for WithUnit<UNIT> {
     }
 
     fn parameters(&self, _: ElementType, parameters: Parameters) -> Parameters {
-        let TiledPlan { shape, widths, pitches, mask, grouped, .. } = self.0;
-        with_mask(parameters, mask)
+        with_pipeline(with_mask(parameters, self.0.mask), &self.0)
             .layout::<GroupedProduct>("GroupedProduct")
-            .enumeration::<MmaUnit>()
-            .int("UNIT", UNIT)
-            .ints("TILE", &shape.tile)
-            .ints("WARPS", &shape.warps)
-            .int("STEPS", shape.steps)
-            .int("STAGES", shape.stages)
-            .int("AHEAD", self.0.ahead)
-            .ints("WIDTHS", &widths)
-            .ints("PITCHES", &pitches)
-            .flag("GROUPED", grouped)
+            .flag("GROUPED", self.0.grouped)
+            .flag("OVERLAPS", self.0.overlaps)
+            .flag("CHOSEN", self.0.takes_chosen)
     }
 
     fn threads(&self) -> usize {

@@ -57,6 +57,11 @@ impl Signature {
         Self { index_bits: Parameters::index_bits(count), ..self }
     }
 
+    /// The signature for a kernel that reads copies of the inputs in another type.
+    pub fn reading(self, input: ElementType) -> Self {
+        Self { input, ..self }
+    }
+
     /// The type of the arithmetic, which that of a reduction's result or of pivots does not tell.
     fn scalar(&self) -> ElementType {
         if self.input == ElementType::U32 { self.output } else { self.input.widened() }
@@ -88,6 +93,10 @@ pub(super) trait BlasKernel: Clone + Eq + Hash + Send + Sync + 'static {
 
     fn threads(&self) -> usize {
         256
+    }
+
+    fn cluster(&self) -> usize {
+        1
     }
 
     fn min_blocks(&self) -> usize {
@@ -141,6 +150,10 @@ impl<P: BlasKernel> Kernel for Specialised<P> {
 
     fn threads(&self) -> usize {
         self.plan.threads()
+    }
+
+    fn cluster(&self) -> usize {
+        self.plan.cluster()
     }
 
     fn min_blocks(&self) -> usize {

@@ -11,7 +11,9 @@ use warpmath_simt::Global;
 use super::arguments::GpuTask;
 use super::factor::{CompletePivoting, LongColumn, SwapRows};
 use super::gemm::WithUnit;
+use super::gemm::persistent::{Persistent, Split};
 use super::kernel::{BlasKernel, Signature, Specialised};
+use super::large::{SwapStrips, TileGraph};
 use super::scaling::Substituting;
 use crate::Triangle;
 use crate::blocked::{ONE, ZERO};
@@ -20,8 +22,10 @@ use crate::plan::cuda::tuning::{SMALL_GEMM_THREADS, tile_shapes};
 use crate::plan::cuda::*;
 use crate::plan::{Equilibration, Rescaling};
 
-const H100: GpuSpec = GpuSpec { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10 };
-const T4: GpuSpec = GpuSpec { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10 };
+const H100: GpuSpec =
+    GpuSpec { architecture: 90, multiprocessors: 132, shared_bytes: 227 << 10, max_cluster: 16 };
+const T4: GpuSpec =
+    GpuSpec { architecture: 75, multiprocessors: 40, shared_bytes: 64 << 10, max_cluster: 1 };
 const SCALARS: [ElementType; 4] = [F32, F64, ComplexF32, ComplexF64];
 
 /// A dense batch that is only planned for.
@@ -74,6 +78,29 @@ fn large_tiles_need_enough_work() {
     assert_eq!([tile(4096, 1), tile(256, 1), tile(64, 5000), tile(40, 5000)], [128, 32, 64, 48]);
     let unit = |gpu| TiledPlan::new(gpu, &product(F16, [4096; 3], 1)).shape.unit;
     assert_eq!([unit(H100), unit(T4)], [MmaUnit::Warpgroups, MmaUnit::Halves]);
+}
+
+#[test]
+fn large_aligned_products_on_sm_90_are_persistent() {
+    let tile = |gpu, element, sizes, count| {
+        let task = &product(element, sizes, count);
+        PersistentPlan::new(gpu, task, &TiledPlan::new(gpu, task)).map(|plan| plan.shape.tile)
+    };
+    assert_eq!(tile(H100, F16, [4096; 3], 2), Some([128, 256]));
+    assert_eq!(tile(H100, Bf16, [1024; 3], 1), Some([64, 128]));
+    assert_eq!(tile(H100, F64, [256; 3], 512), Some([128, 128]));
+    assert_eq!([tile(T4, F16, [4096; 3], 1), tile(H100, F64, [4095; 3], 1)], [None; 2]);
+    // The tests on the emulator count on these.
+    let emulated = GpuSpec { multiprocessors: 4, ..H100 };
+    for (element, sizes, count) in [
+        (F64, [250, 254, 70], 1),
+        (F64, [256, 122, 66], 2),
+        (F16, [250, 264, 264], 1),
+        (Bf16, [120, 120, 264], 3),
+    ] {
+        assert!(tile(emulated, element, sizes, count).is_some(), "{sizes:?}");
+    }
+    assert!(PersistentPlan::for_split(emulated, &product(F32, [200, 197, 257], 1)).is_some());
 }
 
 #[test]
@@ -141,6 +168,41 @@ fn every_tile_shape_compiles() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_of_large_matrices_compile() -> Result<()> {
+    let batch = &Batch::new(&[2]);
+    let [a, b] = [F64, ComplexF32].map(|element| dense(batch, element, [500, 500]));
+    let task = &TriangularTask::cholesky(batch, a, dense(batch, U32, [1, 1])).unwrap();
+    compile(TileGraph::<1>(TileGraphPlan::new(H100, task).unwrap()), &task.product)?;
+    let task = &TriangularTask::solve(batch, Triangular::UPPER, ONE, b, b);
+    compile(TileGraph::<0>(TileGraphPlan::new(T4, task).unwrap()), &task.product)?;
+    for (kind, element) in [(Factorisation::Lu, F64), (Factorisation::Qr, ComplexF32)] {
+        let task = &factorisation(kind, element, [4000, 32]);
+        compile(ClusterPanelPlan::new(H100, kind, &task.a, 1).unwrap(), task)?;
+    }
+    for element in [F64, F16] {
+        let task = &product(element, [4096; 3], 1);
+        let plan = PersistentPlan::new(H100, task, &TiledPlan::new(H100, task)).unwrap();
+        // Only a kernel with clusters is left out for older GPUs.
+        let plan = PersistentPlan { shape: PersistentShape { cluster: 2, ..plan.shape }, ..plan };
+        if element == F64 {
+            compile(Persistent::<true>(plan), task)
+        } else {
+            compile(Persistent::<false>(plan), task)
+        }?;
+    }
+    let task = &product(F32, [4096; 3], 1);
+    let (plan, signature) = (
+        Persistent::<false>(PersistentPlan::for_split(H100, task).unwrap()),
+        Signature::of(task).reading(Bf16),
+    );
+    compile_for_every_architecture(&Specialised { plan, signature })?;
+    compile_for_every_architecture(&Split)?;
+    let task = &SwapTask::new(batch, true, 0, &b, &dense(batch, U32, [500, 1]));
+    compile(SwapStrips::of(task), task)
 }
 
 #[test]

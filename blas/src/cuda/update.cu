@@ -9,6 +9,7 @@ struct Arguments {
 };
 
 KERNEL(const Arguments args) {
+    wait_for_previous_kernel();
     const Task& task = args.task;
     const auto index = [](int i) { return (Index(blockIdx.x) * EACH + i) * THREADS + threadIdx.x; };
     Scalar ys[EACH], xs[EACH];

@@ -36,6 +36,7 @@ impl BlasKernel for Update {
     type Task = UpdateTask;
     type Arguments = UpdateArguments;
     const SOURCES: &[Source] = &[SCALAR, SAFE_RANGE, TASK, source!("update.cu")];
+    const STARTS_EARLY: bool = true;
 
     fn name(&self, scalar: &str) -> String {
         format!("{self:?}_{scalar}").to_lowercase()

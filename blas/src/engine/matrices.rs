@@ -201,6 +201,17 @@ impl<Steps: Copy> Matrices<Steps> {
         Self { shape: [self.columns(), self.rows()], strides: self.strides.transposed(), ..self }
     }
 
+    /// The matrices or their transposes, whichever have their rows along memory.
+    pub fn by_rows(self) -> Self {
+        if self.strides.by_columns() { self.transposed() } else { self }
+    }
+
+    /// The same rows, from the last to the first.
+    pub fn reversed_rows(self) -> Self {
+        let last = self.shifted(self.rows().saturating_sub(1) as isize * self.strides.row);
+        Self { strides: Strides { row: -self.strides.row, ..self.strides }, ..last }
+    }
+
     pub fn conjugated(self) -> Self {
         Self { is_conjugate: !self.is_conjugate && self.parts() == 2, ..self }
     }

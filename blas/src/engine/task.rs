@@ -9,6 +9,7 @@ mod factor;
 mod gemm;
 mod reduce;
 mod scaling;
+mod triangular;
 mod update;
 
 use std::ops::Deref;
@@ -23,6 +24,7 @@ pub(crate) use factor::{CompletePivotingTask, FactorTask, Factorisation, SolveTa
 pub(crate) use gemm::{Gemm, GemmTask, Symmetry};
 pub(crate) use reduce::{Counter, ReduceTask, Reduction};
 pub(crate) use scaling::{EquilibrateTask, RescaleTask, ScaledLu, SingularTask, SubstituteTask};
+pub(crate) use triangular::TriangularTask;
 pub(crate) use update::{Update, UpdateTask};
 
 /// An operand of a task: its first matrix, which moves by offset number `I` of the task's batch.

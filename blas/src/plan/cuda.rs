@@ -2,7 +2,9 @@
 //! code. The numbers that the plans go by are in [`tuning`].
 
 mod apply;
+mod large;
 mod panel;
+mod persistent;
 mod reduce;
 mod scaling;
 mod small;
@@ -16,7 +18,9 @@ use crate::Triangle;
 use crate::engine::{Matrix, Slot, Symmetry};
 
 pub(crate) use apply::ApplyPlan;
+pub(crate) use large::{ClusterPanelPlan, TileGraphPlan};
 pub(crate) use panel::PanelPlan;
+pub(crate) use persistent::{PersistentPlan, PersistentShape};
 pub(crate) use reduce::ReducePlan;
 pub(crate) use scaling::{EquilibratePlan, SingularPlan};
 pub(crate) use small::SmallPlan;
@@ -29,6 +33,8 @@ pub(crate) struct GpuSpec {
     pub multiprocessors: usize,
     /// The most shared memory that a block can have.
     pub shared_bytes: usize,
+    /// The most blocks in a cluster.
+    pub max_cluster: usize,
 }
 
 impl GpuSpec {

@@ -154,3 +154,83 @@ fn cholesky_and_qr_are_small_and_blocked() {
         case(&gels::<Complex64>, &[2], [5, 4, 3]),
     ]);
 }
+
+/// The devices, and for the emulator also its sm_90, which has clusters.
+fn check_with_clusters(cases: &[Case]) {
+    let mut gpus = devices();
+    if gpus.iter().any(|dev| Target::of(dev) == Target::Emulator) {
+        gpus.push("emulator:16".parse().unwrap());
+    }
+    gpus.iter().for_each(|dev| check_on(dev, cases));
+}
+
+#[test]
+fn large_triangles_are_task_graphs_of_tiles() {
+    check_with_clusters(&[
+        case(&potrf::<f64>, &[], [150, 0, 0]),
+        case(&potrf::<f32>, &[2], [130, 0, 0]).upper(),
+        case(&potrf::<Complex64>, &[], [70, 0, 0]).upper(),
+        case(&trsm::<f64>, &[], [140, 70, 0]),
+        case(&trsm::<Complex32>, &[2], [70, 3, 0]).upper().forms(Adjoint, Plain),
+        case(&trsm::<f64>, &[], [67, 130, 0]).right(),
+    ]);
+}
+
+#[test]
+fn tall_panels_are_shared_by_clusters() {
+    check_with_clusters(&[
+        case(&getrf::<f64>, &[], [300, 40, 0]),
+        case(&getrf::<Complex32>, &[2], [530, 5, 0]).laid_out(ColumnMajor),
+        case(&getrf::<f32>, &[], [4200, 3, 0]),
+        case(&geqrf::<f64>, &[], [300, 35, 0]),
+        case(&geqrf::<Complex64>, &[], [4200, 3, 0]),
+    ]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_few_large_matrices_of_every_type_are_factored_on_a_gpu() {
+    let mut cases = vec![];
+    for (turn, (n, batch)) in [(257, 9), (900, 1), (513, 3), (641, 1)].into_iter().enumerate() {
+        let [potrf, getrf, geqrf, trsm] =
+            [every_type!(potrf), every_type!(getrf), every_type!(geqrf), every_type!(trsm)]
+                .map(|types| types[turn]);
+        let layout = [PaddedRows, Offset, ColumnMajor, Reversed][turn];
+        let all = [potrf.case(&[batch], [n; 3]), trsm.case(&[batch], [n, 200, 0]).upper()];
+        cases.extend(
+            all.into_iter()
+                .chain([getrf, geqrf].map(|it| it.case(&[batch], [n; 3])))
+                .map(|it| it.laid_out(layout)),
+        );
+        cases.extend([getrf, geqrf].map(|it| it.case(&[], [4500 << turn, 40, 0])));
+    }
+    check_on(&real_gpu(), &cases);
+}
+
+/// The emulator has few multiprocessors, so these small products fill it.
+#[test]
+fn persistent_products_take_each_type_and_transpose() {
+    check_with_clusters(&[
+        case(&gemm::<f64>, &[], [250, 254, 70]),
+        case(&gemm::<f64>, &[2], [256, 122, 66]).forms(Transposed, Transposed),
+        case(&mixed_gemm::<f16, f16>, &[], [250, 264, 264]),
+        case(&mixed_gemm::<bf16, f32>, &[3], [120, 120, 264]).forms(Transposed, Transposed),
+        case(&gemm_split, &[], [200, 197, 515]).forms(Plain, Transposed),
+    ]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn persistent_products_take_many_tiles_on_a_gpu() {
+    let forms = [[Plain, Plain], [Plain, Transposed], [Transposed, Plain], [Transposed; 2]];
+    let cases = forms.into_iter().flat_map(|[a, b]| {
+        [
+            case(&gemm::<f64>, &[66], [250, 254, 70]),
+            case(&mixed_gemm::<f16, f16>, &[65], [248, 504, 264]),
+            case(&mixed_gemm::<bf16, f32>, &[], [1000, 1016, 264]),
+            case(&gemm_split, &[35], [200, 197, 515]),
+        ]
+        .map(|case| case.forms(a, b))
+    });
+    check_on(&real_gpu(), &Vec::from_iter(cases));
+}

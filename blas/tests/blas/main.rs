@@ -18,6 +18,7 @@ mod one_matrix;
 mod pivots;
 mod rank;
 mod scales;
+mod split;
 mod status;
 mod threads;
 mod whole_numbers;

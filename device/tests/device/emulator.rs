@@ -3,7 +3,7 @@
 //! A fault ends a GPU for the whole process, so each test has ordinals of its own.
 
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Cpu, Device, ErrorKind, Result};
-use warpmath_runtime::cuda::{Kernel, Parameters, Source, source};
+use warpmath_runtime::cuda::{Kernel, Parameters, Source, TASK_GRAPH, source};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 use warpmath_test_support::assert_error;
 
@@ -41,7 +41,41 @@ impl Kernel for Reverse {
 
 const SOUND: Reverse = Reverse { fault: 0, threads: 64, shared_bytes: 256 };
 
-fn launch(dev: &AnyDevice, kernel: &Reverse, blocks: usize) -> Result<Array<u32>> {
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Exchange {
+    fault: usize,
+}
+
+impl Kernel for Exchange {
+    type Arguments = [u64; 2];
+    const SOURCES: &[Source] = &[TASK_GRAPH, source!("planted_cluster.cu")];
+
+    fn name(&self) -> String {
+        "exchange".into()
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters::new().int("FAULT", self.fault)
+    }
+
+    fn threads(&self) -> usize {
+        64
+    }
+
+    fn cluster(&self) -> usize {
+        2
+    }
+
+    fn shared_bytes(&self) -> usize {
+        256
+    }
+}
+
+fn launch(
+    dev: &AnyDevice,
+    kernel: &impl Kernel<Arguments = [u64; 2]>,
+    blocks: usize,
+) -> Result<Array<u32>> {
     let Backend::Cuda(stream) = Backend::of(dev) else { unreachable!() };
     let (from, mut array) = (dev.upload(&(0..128).collect::<Vec<u32>>())?, dev.zeros(128)?);
     let (from, to) = (&from.as_view(), &mut array.as_view_mut());
@@ -79,6 +113,21 @@ fn each_planted_fault_is_caught_and_ends_only_its_gpu() -> Result<()> {
             .into_iter()
             .eq((0..64).rev().chain((64..128).rev()))
     );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn faults_between_the_blocks_of_a_cluster_are_caught() -> Result<()> {
+    let causes = ["a race in shared memory", "a block that has ended", "a wait that cannot end"];
+    for (fault, cause) in (1..).zip(causes) {
+        let result = launch(&emulated(16 + fault)?, &Exchange { fault }, 2)?;
+        assert_error(result.to_vec(), ErrorKind::DeviceLost, &["warpmath_exchange", cause]);
+    }
+    let sound = &Exchange { fault: 0 };
+    assert!(launch(&emulated(16)?, sound, 2)?.to_vec()?.into_iter().eq((64..128).chain(0..64)));
+    assert_error(launch(&emulated(16)?, sound, 1), ErrorKind::Backend, &["clusters of 2"]);
+    assert_error(launch(&emulated(2)?, sound, 2), ErrorKind::Backend, &["clusters of 2"]);
     Ok(())
 }
 

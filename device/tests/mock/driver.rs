@@ -202,6 +202,7 @@ export! {
         let architecture = gpus()[device as usize];
         *value = match attribute {
             16 => 40,
+            38 => 4 << 20,
             75 => architecture / 10,
             76 => architecture % 10,
             97 if architecture < 80 => 64 << 10,
@@ -304,7 +305,7 @@ export! {
         *function = module;
     }
     fn cuFuncSetAttribute(_function: usize, attribute: u32, _value: i32) {
-        require(attribute == 8, 1)?;
+        require(matches!(attribute, 8 | 14), 1)?;
     }
     fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: usize, extra: usize) {
         let LaunchConfig { grid, block, stream, attribute, attribute_count, .. } = *config;

@@ -1,5 +1,5 @@
-//! The two kernels as the CUDA runtime sees them: their sources, their arguments, and the
-//! compile-time parameters that they are specialised to.
+//! A phase as the CUDA runtime sees it: its sources, its arguments, and the compile-time parameters
+//! that it is specialised to. Alone, it is a kernel.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
@@ -13,7 +13,7 @@ use crate::plan::cuda::{Block, FourStep, FourStepPass, Method, Tile};
 use crate::plan::roots::root;
 use crate::plan::{AxisKind, Direction, Folding, Step};
 
-/// The run-time arguments of both kernels. `arguments.cuh` describes each field.
+/// The run-time arguments of a phase. `arguments.cuh` describes each field.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Arguments {
@@ -22,6 +22,7 @@ pub(super) struct Arguments {
     pub weights: u64,
     pub weight_sign: f64,
     pub items: usize,
+    pub first: usize,
     pub lookahead: usize,
     pub axes: [Loop<3>; 2],
     pub steps: [StepArguments; 2],
@@ -40,6 +41,7 @@ cuda_struct!(Arguments {
     weights,
     weight_sign,
     items,
+    first,
     lookahead,
     axes,
     steps,
@@ -89,6 +91,14 @@ pub(super) struct KernelSpec {
     pub block: Block,
     pub is_plane: bool,
     pub four_step: Option<FourStepSpec>,
+    /// The lines that it has in a signal of a fused kernel, and otherwise 1.
+    pub signal_lines: usize,
+    /// How many subsequences each line has in a four-step pass, and otherwise 1.
+    pub parts: usize,
+    /// For the output, the input and the weights: true if it should make way in L2 for a ring.
+    pub streamed: [bool; 3],
+    /// In a cluster, how the phase before and this one leave their lines. See `handover.cuh`.
+    pub handovers: [Option<[usize; 3]>; 2],
 }
 
 /// The maps around a step's complex transform. `Type1` to `Type4` are cosine or sine transforms.
@@ -166,7 +176,7 @@ impl Deref for HashedSpec {
     }
 }
 
-/// `block.cu`, or `four_step.cu` if `FOUR_STEP`.
+/// The kernel of one phase, which is `block.cuh`, or `four_step.cuh` if `FOUR_STEP`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct FftKernel<const FOUR_STEP: bool> {
     pub spec: HashedSpec,
@@ -174,10 +184,7 @@ pub(super) struct FftKernel<const FOUR_STEP: bool> {
 }
 
 impl FourStepSpec {
-    pub fn new(
-        four_step: &FourStep,
-        &FourStepPass { index, backwards, .. }: &FourStepPass,
-    ) -> Self {
+    pub fn new(four_step: &FourStep, FourStepPass { index, backwards }: FourStepPass) -> Self {
         let FourStep { bluestein, folding, side_by_side, .. } = *four_step;
         let (factors, kept) = (four_step.factors.clone(), four_step.kept());
         Self { factors, kept, bluestein, folding, side_by_side, pass: index, backwards }
@@ -199,42 +206,48 @@ impl StepSpec {
         let lens = [axis.len, axis.real_len().unwrap_or(0), axis.complex_len()];
         Self { kind, lens, sine, orthogonal, weighted: *weighted }
     }
-
-    /// True if the step is a forward real transform of even length, which makes its outputs from
-    /// pairs of points of the complex transform.
-    pub fn untangles(&self) -> bool {
-        self.lens[1] == 2 * self.lens[2] && !matches!(self.kind, StepKind::ToReal | StepKind::Type3)
-    }
 }
 
-impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
-    type Arguments = Arguments;
-    const SOURCES: &[Source] = &[
-        source!("kernels/butterfly.cuh"),
-        source!("kernels/tasks.cuh"),
-        source!("kernels/cooley_tukey.cuh"),
-        source!("kernels/rader.cuh"),
-        source!("kernels/bluestein.cuh"),
-        source!("kernels/line.cuh"),
-        source!("kernels/step.cuh"),
-        source!("kernels/arguments.cuh"),
-        if FOUR_STEP { source!("kernels/four_step.cu") } else { source!("kernels/block.cu") },
-    ];
-    const STARTS_EARLY: bool = true;
+/// The sources of a phase, and then any `$more`.
+macro_rules! sources {
+    ($four_step:expr $(, $more:expr)*) => {
+        &[
+            source!("kernels/tile/butterfly.cuh"),
+            source!("kernels/tile/tasks.cuh"),
+            source!("kernels/tile/cooley_tukey.cuh"),
+            source!("kernels/tile/rader.cuh"),
+            source!("kernels/tile/bluestein.cuh"),
+            source!("kernels/line.cuh"),
+            source!("kernels/handover.cuh"),
+            source!("kernels/step.cuh"),
+            source!("kernels/arguments.cuh"),
+            if $four_step { source!("kernels/four_step.cuh") } else { source!("kernels/block.cuh") },
+            $($more,)*
+        ]
+    };
+}
 
-    fn name(&self) -> String {
-        let KernelSpec { real, steps, four_step, .. } = &*self.spec;
+impl KernelSpec {
+    pub fn sources(&self) -> &'static [Source] {
+        const BOTH: [&[Source]; 2] = [sources!(false), sources!(true)];
+        BOTH[usize::from(self.four_step.is_some())]
+    }
+
+    pub fn name(&self) -> String {
+        let Self { real, steps, four_step, .. } = self;
         let kinds = ["c2c", "r2c", "c2r", "trig1", "trig2", "trig3", "trig4"];
         let lens: String = steps.iter().map(|step| format!("_{}", step.lens[0])).collect();
         let pass = four_step.as_ref().map(|four_step| format!("_pass_{}", four_step.pass));
         format!("fft_{}_{real}{lens}{}", kinds[steps[0].kind as usize], pass.unwrap_or_default())
     }
 
-    fn parameters(&self) -> Parameters {
-        let (KernelSpec { real, stored, steps, block, .. }, access) = (&*self.spec, self.access);
+    pub fn parameters(&self, access: Access) -> Parameters {
+        let Self { real, stored, steps, block, handovers: [taken, handed], .. } = self;
         let of_steps = |of: fn(&StepSpec) -> usize| steps.iter().map(of).collect::<Vec<_>>();
         let point = if steps[0].lens[0] < 1 << 27 { ElementType::I32 } else { ElementType::I64 };
-        let gives_complex = matches!(steps[0].kind, StepKind::Complex | StepKind::FromReal);
+        let gives_complex =
+            matches!(steps[0].kind, StepKind::Complex | StepKind::FromReal | StepKind::ToReal)
+                || self.four_step.is_some();
         let parameters = tile_parameters(block)
             .layout::<Arguments>("Arguments")
             .enumeration::<Method>()
@@ -250,12 +263,21 @@ impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
             .ints("SINES", &of_steps(|step| step.sine.into()))
             .ints("ORTHOGONALS", &of_steps(|step| step.orthogonal.into()))
             .int("WEIGHTED", steps.iter().take_while(|step| !step.weighted).count())
-            .flag("FACTORED", FOUR_STEP)
+            .flag("FACTORED", self.four_step.is_some())
+            .element("Between", real.complex().filter(|_| gives_complex).unwrap_or(*real))
+            .int("BLOCK_LINES", block.items)
+            .int("LINES_OF_SIGNAL", self.signal_lines)
+            .int("PARTS", self.parts)
+            .flag("TAKES_OVER", taken.is_some())
+            .flag("HANDS_OVER", handed.is_some())
+            .ints("TAKEN", &taken.unwrap_or([1; 3]))
+            .ints("HANDED", &handed.unwrap_or([1; 3]))
             .ints("UNIT_STRIDES", &access.unit_strides.map(usize::from))
             .ints("PAIRED", &access.paired.map(usize::from))
+            .ints("STREAMED", &self.streamed.map(usize::from))
             .int("DEPTH", access.depth)
             .index(access.index_bits);
-        match &self.spec.four_step {
+        match &self.four_step {
             Some(four_step) => parameters
                 .enumeration::<Folding>()
                 .ints("FACTORS", &four_step.factors)
@@ -264,13 +286,27 @@ impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
                 .int("PASSES", four_step.factors.len())
                 .int("PASS", four_step.pass)
                 .flag("USES_BLUESTEIN", four_step.bluestein)
+                .int("TILE_SLOTS", block.tile_slots)
                 .flag("BACKWARDS", four_step.backwards)
                 .flag("SIDE_BY_SIDE", four_step.side_by_side),
-            None => parameters
-                .flag("PLANE", self.spec.is_plane)
-                .int("HANDOVER_PITCH", block.handover_pitch)
-                .element("Between", real.complex().filter(|_| gives_complex).unwrap_or(*real)),
+            None => {
+                parameters.flag("PLANE", self.is_plane).int("HANDOVER_PITCH", block.handover_pitch)
+            }
         }
+    }
+}
+
+impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
+    type Arguments = Arguments;
+    const SOURCES: &[Source] = sources!(FOUR_STEP, source!("kernels/single.cu"));
+    const STARTS_EARLY: bool = true;
+
+    fn name(&self) -> String {
+        self.spec.name()
+    }
+
+    fn parameters(&self) -> Parameters {
+        self.spec.parameters(self.access)
     }
 
     fn threads(&self) -> usize {

@@ -1,201 +1,134 @@
-//! The launches of one stage, which is one step of a program or two fused ones: fills in their
-//! arguments and enqueues them.
+//! The launches of one stage: fills in their arguments and enqueues them.
 
 use bytemuck::Zeroable;
 use warpmath_device::Result;
-use warpmath_runtime::cuda::{Parameters, Stream};
-use warpmath_runtime::{LoopNest, RawView, RawViewMut};
+use warpmath_runtime::cuda::Stream;
+use warpmath_runtime::{RawView, RawViewMut};
 
-use super::kernel::{
-    Access, Arguments, FftKernel, FourStepSpec, HashedSpec, KernelSpec, StepArguments, StepSpec,
-};
+use super::fused::{FusedArguments, FusedKernel};
+use super::kernel::FftKernel;
+use super::phase::{BoundPhase, Phase};
 use super::tables::Tables;
-use crate::plan::cuda::{self as recipe, Block, FourStep, Kernels};
-use crate::plan::{AxisKind, Direction, Program, Region, Role, Step, trig};
+use crate::plan::cuda::{FourStep, Fusion, Medium, StageRecipe};
+use crate::plan::{Program, Region, Step};
 
 pub(super) struct Stage {
     pub steps: Vec<Step>,
     four_step: Option<FourStep>,
-    /// The points that a line takes in the workspace, if the stage is a four-step FFT.
-    pub work_points: Option<usize>,
-    launches: Vec<Launch>,
-}
-
-/// A kernel launch, as far as the plan fixes it.
-struct Launch {
-    spec: HashedSpec,
-    /// The arguments that the plan fixes. The others are zero.
-    arguments: Arguments,
-    /// How many subsequences each line has in a four-step pass, and otherwise 1.
-    parts: usize,
+    fusion: Option<Fusion>,
+    phases: Vec<Phase>,
 }
 
 /// A launch that is bound to the arrays of a call.
-pub(super) struct BoundLaunch<'a> {
-    launch: &'a Launch,
-    access: Access,
-    pub arguments: Arguments,
+#[expect(clippy::large_enum_variant, reason = "a small call must not allocate")]
+pub(super) enum BoundLaunch<'a> {
+    Single(BoundPhase<'a>),
+    Fused(Vec<BoundPhase<'a>>, &'a Fusion),
 }
 
 impl Stage {
-    /// Makes the stage's launches, which cannot run before [`load_tables`](Self::load_tables).
-    pub fn new(program: &Program, stage: recipe::StageRecipe) -> Self {
-        let steps = program.steps[stage.steps].to_vec();
-        let (first, last) = (&steps[0], &steps[steps.len() - 1]);
-        let launch = |block: &Block, four_step, parts| {
-            let spec = KernelSpec {
-                real: program.real(),
-                stored: [last.to, first.from].map(|role| program.element(role)),
-                steps: steps.iter().map(StepSpec::new).collect(),
-                block: block.clone(),
-                is_plane: first.axis != last.axis,
-                four_step,
-            };
-            Launch { spec: spec.into(), arguments: Arguments::zeroed(), parts }
-        };
-        let (launches, four_step) = match stage.kernels {
-            Kernels::Block(block) => (vec![launch(&block, None, 1)], None),
-            Kernels::FourStep(four_step) => {
-                let untangled_len =
-                    StepSpec::new(first).untangles().then(|| first.axis.complex_len());
-                let pass = |(number, pass): (usize, &recipe::FourStepPass)| {
-                    let is_last = number + 1 == four_step.passes.len();
-                    let parts =
-                        four_step.subsequences(pass.index, untangled_len.filter(|_| is_last));
-                    launch(&pass.block, Some(FourStepSpec::new(&four_step, pass)), parts)
-                };
-                (four_step.passes.iter().enumerate().map(pass).collect(), Some(four_step))
-            }
-        };
-        let work_points = four_step.as_ref().map(|four_step| four_step.kept().iter().product());
-        Self { steps, four_step, work_points, launches }
+    /// Makes the stage's phases, which cannot run before [`load_tables`](Self::load_tables).
+    pub fn new(program: &Program, recipe: StageRecipe) -> Self {
+        let phases = (0..recipe.phases.len()).map(|at| Phase::new(program, &recipe, at)).collect();
+        let StageRecipe { steps, four_step, fusion, .. } = recipe;
+        Self { steps: program.steps[steps].to_vec(), four_step, fusion, phases }
     }
 
     /// Fills in the arguments that the plan fixes.
     pub fn load_tables(&mut self, stream: &Stream, tables: &mut Tables) -> Result<()> {
-        for Launch { spec, arguments, .. } in &mut self.launches {
-            let line_bytes = self.steps[0].lens()[0] * spec.stored[1].size();
-            arguments.lookahead =
-                spec.block.lookahead(line_bytes, stream.properties().multiprocessors);
-            for (index, (step, tile)) in self.steps.iter().zip(&spec.block.tiles).enumerate() {
-                let Step { axis, direction, scale, .. } = *step;
-                let gain = match axis.kind {
-                    AxisKind::Trig { trig, .. } => {
-                        trig::gain(trig.in_direction(direction), axis.len)
-                    }
-                    _ => 1.0,
-                };
-                let [real_twiddles, trig_twiddles] =
-                    tables.of_step(stream, &axis, self.four_step.is_some())?;
-                arguments.steps[index] = StepArguments {
-                    real_twiddles,
-                    trig_twiddles,
-                    scale: scale * gain,
-                    inverse: u64::from(direction == Direction::Inverse),
-                };
-                arguments.tiles[index] = tables.of_tile(stream, &tile.algorithm)?;
-            }
-            if let Some(four_step) = &self.four_step {
-                [arguments.four_step_twiddles, arguments.chirp, arguments.bluestein_weights] =
-                    tables.of_four_step(stream, &self.steps[0].axis, four_step)?;
-            }
-        }
-        Ok(())
+        let four_step = self.four_step.as_ref();
+        self.phases.iter_mut().try_for_each(|phase| phase.load_tables(stream, tables, four_step))
+    }
+
+    /// True if what lies between its steps never reaches global memory.
+    pub fn keeps_steps_on_chip(&self) -> bool {
+        let medium = self.fusion.as_ref().map(|fusion| fusion.medium);
+        self.four_step.is_some() || !matches!(medium, Some(Medium::Ring(_)))
+    }
+
+    /// The points that a line takes in the workspace, if that must hold every line of a launch.
+    pub fn work_points(&self) -> Option<usize> {
+        self.four_step.as_ref().filter(|_| self.fusion.is_none()).map(FourStep::work_points)
     }
 
     /// The points that the lines of `region` take in the four-step FFT's workspace.
     pub fn points_for(&self, region: &Region) -> usize {
-        self.work_points.map_or(0, |each| {
-            region.shape.iter().product::<usize>() / region.shape[self.steps[0].axis.index] * each
-        })
+        let Some(four_step) = &self.four_step else { return 0 };
+        let lines = region.shape.iter().product::<usize>() / region.shape[self.steps[0].axis.index];
+        let lines = match self.fusion.as_ref().map(|fusion| fusion.medium) {
+            None => lines,
+            Some(Medium::Cluster(_)) => 0,
+            Some(Medium::Ring(ring)) => lines.min(ring.slots * ring.group),
+        };
+        lines * four_step.work_points()
     }
 
     /// Describes each kernel in a line of text.
-    pub fn recipe(&self) -> impl Iterator<Item = String> {
-        self.launches.iter().map(|Launch { spec, .. }| {
-            let parts = self.steps.iter().zip(&spec.block.tiles);
-            let parts: Vec<_> =
-                parts.map(|(step, tile)| format!("{step}: {}", tile.algorithm)).collect();
-            let pass = spec.four_step.as_ref().map(|four_step| {
-                let whole = if four_step.bluestein {
-                    "Bluestein by "
-                } else if four_step.folding.is_some() {
-                    "folded "
-                } else {
-                    ""
-                };
-                format!(", four-step factor {} of {whole}{:?}", four_step.pass, four_step.factors)
-            });
-            let Block { items, threads, .. } = spec.block;
-            format!(
-                "{}{}; {items} to a block of {threads} threads",
-                parts.join("; "),
-                pass.unwrap_or_default()
-            )
-        })
+    pub fn recipe(&self) -> Vec<String> {
+        let phases = Vec::from_iter(self.phases.iter().map(Phase::recipe));
+        let medium = match self.fusion.as_ref().map(|fusion| fusion.medium) {
+            None => return phases,
+            Some(Medium::Cluster(blocks)) => format!("a cluster of {blocks} blocks"),
+            Some(Medium::Ring(ring)) => format!("a ring of {} signals", ring.slots * ring.group),
+        };
+        vec![format!("in {medium}: {}", phases.join(", and then "))]
     }
 
     /// Binds each launch to the arrays of `region`.
-    pub fn bind<'a>(&'a self, region: &Region) -> impl Iterator<Item = BoundLaunch<'a>> + use<'a> {
-        let (first, last) = (&self.steps[0], &self.steps[self.steps.len() - 1]);
-        let weighted = self.steps.iter().find(|step| step.weighted);
-        // Weights that are not used must not keep loops from merging.
-        let roles = [last.to, first.from, weighted.map_or(last.to, |_| Role::Weights)];
-        let batch: LoopNest<3> = region.batch(Step::axes(&self.steps), roles);
-        let along = [last, first, weighted.unwrap_or(last)];
-        let unit_strides =
-            [0, 1, 2].map(|i| region.operand(roles[i]).strides[along[i].axis.index] == 1);
-        let paired = [0, 1, 2].map(|i| {
-            let (operand, axis) = (region.operand(roles[i]), along[i].axis);
-            let is_even = |other: usize| {
-                other == axis.index || region.shape[other] == 1 || operand.strides[other] % 2 == 0
-            };
-            axis.kind == AxisKind::Real
-                && operand.element == operand.element.real()
-                && unit_strides[i]
-                && operand.origin.add(0).addr().is_multiple_of(2 * operand.element.size())
-                && (0..region.shape.len()).all(is_even)
-        });
-        let [to, from, weights] =
-            roles.map(|role| region.operand(role).origin.add(0).expose_provenance() as u64);
-        let axes = [first, last].map(|step| region.along(step.axis.index, roles));
-        let (items, loops, depth) = (batch.count(), batch.loops(), batch.depth());
-        self.launches.iter().map(move |launch| {
-            let most = (items * launch.parts).max(8 * self.work_points.unwrap_or(0));
-            let access =
-                Access { unit_strides, paired, depth, index_bits: Parameters::index_bits(most) };
-            let arguments = Arguments {
-                to,
-                from,
-                weights,
-                items,
-                axes,
-                neighbours: loops[0].len,
-                batch: loops,
-                ..launch.arguments
-            };
-            BoundLaunch { launch, access, arguments }
-        })
+    pub fn bind<'a>(&'a self, region: &Region) -> impl Iterator<Item = BoundLaunch<'a>> {
+        let phases = self.phases.iter().map(|phase| phase.bind(region, self.fusion.is_some()));
+        let fused =
+            self.fusion.as_ref().map(|own| BoundLaunch::Fused(phases.clone().collect(), own));
+        let single = fused.is_none().then(|| phases.map(BoundLaunch::Single));
+        fused.into_iter().chain(single.into_iter().flatten())
     }
 }
 
 /// Evaluates `$body` with `$kernel` bound to the kernel of a [`BoundLaunch`], whose type differs.
 macro_rules! with_kernel {
-    ($bound:expr, $kernel:ident => $body:expr) => {{
-        let (spec, access) = ($bound.launch.spec.clone(), $bound.access);
-        if spec.four_step.is_some() {
-            let $kernel = &FftKernel::<true> { spec, access };
-            $body
-        } else {
-            let $kernel = &FftKernel::<false> { spec, access };
-            $body
+    ($bound:expr, $kernel:ident => $body:expr) => {
+        match $bound {
+            BoundLaunch::Single(phase) if phase.spec.four_step.is_some() => {
+                let $kernel = &FftKernel::<true> { spec: phase.spec.clone(), access: phase.access };
+                $body
+            }
+            BoundLaunch::Single(phase) => {
+                let $kernel =
+                    &FftKernel::<false> { spec: phase.spec.clone(), access: phase.access };
+                $body
+            }
+            BoundLaunch::Fused(phases, fusion @ Fusion { medium: Medium::Ring(_), .. }) => {
+                let $kernel = &fused_kernel::<true>(phases, fusion);
+                $body
+            }
+            BoundLaunch::Fused(phases, fusion) => {
+                let $kernel = &fused_kernel::<false>(phases, fusion);
+                $body
+            }
         }
-    }};
+    };
 }
 
-impl BoundLaunch<'_> {
+fn fused_kernel<const RING: bool>(phases: &[BoundPhase], fusion: &Fusion) -> FusedKernel<RING> {
+    let phases = phases.iter().map(|phase| (phase.spec.clone(), phase.access)).collect();
+    FusedKernel { phases, fusion: fusion.clone() }
+}
+
+impl<'a> BoundLaunch<'a> {
+    pub fn phases(&mut self) -> &mut [BoundPhase<'a>] {
+        match self {
+            Self::Single(phase) => std::slice::from_mut(phase),
+            Self::Fused(phases, _) => phases,
+        }
+    }
+
     pub fn is_same_kernel(&self, other: &Self) -> bool {
-        self.launch.spec == other.launch.spec && self.access == other.access
+        let is_same = |a: &BoundPhase, b: &BoundPhase| a.spec == b.spec && a.access == b.access;
+        match (self, other) {
+            (Self::Single(a), Self::Single(b)) => is_same(a, b),
+            (Self::Fused(a, _), Self::Fused(b, _)) => a.iter().zip(b).all(|(a, b)| is_same(a, b)),
+            _ => false,
+        }
     }
 
     pub fn prepare(&self, stream: &Stream) -> Result<()> {
@@ -217,13 +150,58 @@ impl BoundLaunch<'_> {
         inputs: &[&RawView],
         outputs: &[&RawViewMut],
     ) -> Result<()> {
-        let blocks =
-            (self.arguments.items * self.launch.parts).div_ceil(self.launch.spec.block.items);
-        with_kernel!(self, kernel => {
-            // SAFETY: the kernel accesses only its region, tables and workspace, which the caller
-            // has put in these views.
-            unsafe { stream.launch(kernel, blocks, &self.arguments, inputs, outputs) }
-        })
+        // SAFETY: the kernel accesses only its region, tables and workspace, which the caller has put
+        // in these views.
+        unsafe {
+            match self {
+                &Self::Single(BoundPhase { spec, access, ref arguments, .. }) => {
+                    let blocks = (arguments.items * spec.parts).div_ceil(spec.block.items);
+                    let spec = spec.clone();
+                    match spec.four_step.is_some() {
+                        true => stream.launch(
+                            &FftKernel::<true> { spec, access },
+                            blocks,
+                            arguments,
+                            inputs,
+                            outputs,
+                        ),
+                        false => stream.launch(
+                            &FftKernel::<false> { spec, access },
+                            blocks,
+                            arguments,
+                            inputs,
+                            outputs,
+                        ),
+                    }
+                }
+                Self::Fused(phases, fusion @ Fusion { medium: Medium::Ring(_), .. }) => {
+                    let (kernel, own) =
+                        (&fused_kernel::<true>(phases, fusion), fused_arguments(phases, fusion));
+                    let own = &FusedArguments { counters: stream.grid_scratch()?.counters, ..own };
+                    stream.launch(kernel, kernel.blocks(own.signals), own, inputs, outputs)
+                }
+                Self::Fused(phases, fusion) => {
+                    let (kernel, own) =
+                        (&fused_kernel::<false>(phases, fusion), &fused_arguments(phases, fusion));
+                    stream.launch(kernel, kernel.blocks(own.signals), own, inputs, outputs)
+                }
+            }
+        }
+    }
+}
+
+fn fused_arguments(phases: &[BoundPhase], fusion: &Fusion) -> FusedArguments {
+    let first @ &BoundPhase { spec, input_bytes, .. } = &phases[0];
+    let signals = first.arguments.items * spec.parts / spec.signal_lines;
+    FusedArguments {
+        signals,
+        input: first.arguments.from,
+        signal_bytes: input_bytes / signals,
+        lookahead: fusion.lookahead,
+        first: first.arguments,
+        middle: phases[1].arguments,
+        last: phases[phases.len() - 1].arguments,
+        ..Zeroable::zeroed()
     }
 }
 
@@ -233,14 +211,17 @@ mod tests {
     use warpmath_runtime::cuda::compile_for_every_architecture;
 
     use super::*;
-    use crate::plan::{Family, Problem};
+    use crate::plan::cuda::GpuModel;
+    use crate::plan::{Direction, Family, Problem};
     use crate::transform::Call;
     use crate::{Norm, Trig};
 
     #[test]
     #[ignore = "needs NVRTC"]
     fn kernels_compile() -> Result<()> {
-        let problems: [(Family, ElementType, &[usize]); 7] = [
+        let problems: [(Family, ElementType, &[usize]); 9] = [
+            (Family::Fourier, F64, &[99, 20_000]),
+            (Family::Convolution, F32, &[99, 5]),
             (Family::Trig(Trig::Dst1), F32, &[(1 << 25) - 1]),
             (Family::Fourier, ComplexF64, &[6, 37]),
             (Family::Convolution, F32, &[166]),
@@ -253,16 +234,19 @@ mod tests {
             let problem =
                 Problem::new(family, element, shape, &crate::plan::axes::all(shape), Norm::Ortho)?;
             let program = Program::new(&problem, Direction::Forward);
-            let model = recipe::GpuModel {
+            let model = GpuModel {
+                multiprocessors: 40,
+                l2_bytes: 4 << 20,
+                max_cluster: if shape[0] == 99 { 8 } else { 1 },
                 shared_bytes: 64 << 10,
                 value_bytes: 2 * program.real().size(),
                 fair_share: usize::MAX,
             };
             for stage in model.stages(&program.steps) {
                 let stage = Stage::new(&program, stage);
-                Call::dry_run(&program, |call| stage.bind(&call.region)).try_for_each(
-                    |bound| with_kernel!(bound, kernel => compile_for_every_architecture(kernel)),
-                )?;
+                Call::dry_run(&program, |call| {
+                    stage.bind(&call.region).try_for_each(|bound| with_kernel!(&bound, kernel => compile_for_every_architecture(kernel)))
+                })?;
             }
         }
         Ok(())

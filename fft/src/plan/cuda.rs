@@ -1,10 +1,11 @@
 //! Splits a program into GPU kernels, and sizes their tiles and blocks.
 //!
 //! A step whose lines fit a block's shared memory is one kernel, and two such steps may be fused.
-//! Longer lines get the [four-step FFT](four_step).
+//! Longer lines get the [four-step FFT](four_step). In a large batch, [`fusion`] then joins launches.
 
 mod algorithm;
 mod four_step;
+mod fusion;
 mod tile;
 mod tuning;
 
@@ -12,10 +13,11 @@ use std::ops::Range;
 
 pub(crate) use algorithm::{Algorithm, Method};
 pub(crate) use four_step::{FourStep, FourStepPass};
+pub(crate) use fusion::{Fusion, Medium, Ring};
 pub(crate) use tile::Tile;
 
 use tuning::*;
-use warpmath_runtime::cuda::WARP;
+use warpmath_runtime::cuda::{Properties, WARP};
 
 use super::numbers::largest_prime_factor;
 use super::{Axis, AxisKind, Step, cheapest};
@@ -23,6 +25,10 @@ use super::{Axis, AxisKind, Step, cheapest};
 /// The GPU to plan for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GpuModel {
+    pub multiprocessors: usize,
+    pub l2_bytes: usize,
+    /// The most blocks in a cluster.
+    pub max_cluster: usize,
     /// The most shared memory that a block can have.
     pub shared_bytes: usize,
     /// The size of a complex number in the type of the arithmetic.
@@ -31,19 +37,24 @@ pub(crate) struct GpuModel {
     pub fair_share: usize,
 }
 
-/// A stage: one step or two fused ones, and the kernels that do them.
+/// A stage: one step or a few fused ones, and the phases that do them.
 #[derive(Clone, Debug)]
 pub(crate) struct StageRecipe {
     pub steps: Range<usize>,
-    pub kernels: Kernels,
+    /// Each is a launch, unless there is a `fusion`.
+    pub phases: Vec<Phase>,
+    pub four_step: Option<FourStep>,
+    pub fusion: Option<Fusion>,
 }
 
+/// One or two steps on lines that fit a block, or one pass of the four-step FFT.
 #[derive(Clone, Debug)]
-pub(crate) enum Kernels {
-    /// One launch of `block.cu`.
-    Block(Block),
-    /// A launch of `four_step.cu` for each pass.
-    FourStep(FourStep),
+pub(crate) struct Phase {
+    pub steps: Range<usize>,
+    pub block: Block,
+    pub pass: Option<FourStepPass>,
+    /// How many subsequences each line has in a four-step pass, and otherwise 1.
+    pub parts: usize,
 }
 
 /// The shape of a thread block, which works on one tile for each of its steps.
@@ -57,12 +68,25 @@ pub(crate) struct Block {
     pub threads: usize,
     /// The most points that a thread reads before it works on them.
     pub held_points: usize,
+    /// The complex numbers that the tiles take of shared memory.
+    pub tile_slots: usize,
     pub shared_bytes: usize,
     /// How many blocks must fit a multiprocessor.
     pub min_blocks: usize,
 }
 
 impl Block {
+    /// The points of each of its items, in its largest tile.
+    fn item_points(&self) -> usize {
+        let points = self.tiles.iter().map(|tile| tile.lines * tile.algorithm.points());
+        points.fold(0, usize::max) / self.items
+    }
+
+    /// The most twiddles that a pass of the four-step FFT keeps after its tile.
+    fn four_step_twiddles(&self) -> usize {
+        self.items * self.tiles[0].algorithm.radices[0]
+    }
+
     /// How many lines of `line_bytes` lie between a block's own and those that it prefetches, or 0.
     ///
     /// Blocks load only between spells of arithmetic, which alone leaves the memory idle at times.
@@ -100,8 +124,27 @@ impl Coalescing {
 }
 
 impl GpuModel {
-    /// Groups `steps` into stages, fusing two wherever they fit one block.
+    /// The model of a GPU, for a problem of so many `points` of `value_bytes`.
+    pub fn new(gpu: &Properties, points: usize, value_bytes: usize) -> Self {
+        let &Properties { multiprocessors, l2_bytes, max_cluster, shared_bytes, .. } = gpu;
+        let fair_share = points / multiprocessors;
+        Self { multiprocessors, l2_bytes, max_cluster, shared_bytes, value_bytes, fair_share }
+    }
+
+    /// Groups `steps` into stages.
     pub fn stages(self, steps: &[Step]) -> Vec<StageRecipe> {
+        let (plain, mut stages) = (self.plain_stages(steps), Vec::new());
+        let mut rest = &plain[..];
+        while let Some(next) = rest.first() {
+            let (stage, count) = self.fuse(steps, rest).unwrap_or_else(|| (next.clone(), 1));
+            stages.push(stage);
+            rest = &rest[count..];
+        }
+        stages
+    }
+
+    /// The stages whose phases are launches. Two steps share one wherever they fit a block.
+    fn plain_stages(self, steps: &[Step]) -> Vec<StageRecipe> {
         let (mut stages, mut start) = (Vec::new(), 0);
         while let Some(step @ Step { axis, .. }) = steps.get(start) {
             // Fusing the two steps around a convolution's product saves as much as fusing a plane,
@@ -110,11 +153,16 @@ impl GpuModel {
             let next = steps.get(start + 1).filter(|_| !precedes_product);
             let fused = next.and_then(|next| self.fused(step, next));
             let end = start + if fused.is_some() { 2 } else { 1 };
-            let kernels = match fused.or_else(|| self.single(axis)) {
-                Some(block) => Kernels::Block(block),
-                None => Kernels::FourStep(FourStep::new(self, axis)),
+            let (phases, four_step) = match fused.or_else(|| self.single(axis)) {
+                Some(block) => {
+                    (vec![Phase { steps: start..end, block, pass: None, parts: 1 }], None)
+                }
+                None => {
+                    let four_step = FourStep::new(self, axis);
+                    (four_step.phases(self, start, step), Some(four_step))
+                }
             };
-            stages.push(StageRecipe { steps: start..end, kernels });
+            stages.push(StageRecipe { steps: start..end, phases, four_step, fusion: None });
             start = end;
         }
         stages
@@ -195,19 +243,26 @@ impl GpuModel {
         (self.shared_bytes * 7 / 8).min(MAX_TILE_BYTES) / self.value_bytes
     }
 
+    /// The blocks with so much shared memory that fit a multiprocessor.
+    fn resident(self, shared_bytes: usize) -> usize {
+        (self.shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES)
+    }
+
     /// A block for `tiles` and at least `least_bytes` of shared memory, if that fits.
     fn block(self, tiles: Vec<Tile>, items: usize, least_bytes: usize) -> Option<Block> {
         let most = |of: fn(&Tile) -> usize| tiles.iter().map(of).fold(0, usize::max);
-        let shared_bytes = (most(Tile::slots) * self.value_bytes).max(least_bytes);
+        let tile_slots = most(Tile::slots);
+        let shared_bytes = (tile_slots * self.value_bytes).max(least_bytes);
         let points = most(|tile| tile.lines * tile.algorithm.points());
         let radix = most(|tile| tile.algorithm.radices[0]);
-        let resident =
-            (self.shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
+        let resident = self.resident(shared_bytes);
 
         let is_f32 = self.value_bytes == 8;
         let warps = resident_warps(is_f32, radix);
         let wanted = points.div_ceil(radix.max(4) * WARP);
-        let rounds = wanted.div_ceil(max_block_warps(is_f32, resident == 1));
+        let is_light = matches!(&tiles[..], [tile] if tile.across == [false; 2] && tile.algorithm.method == Method::CooleyTukey)
+            && radix <= MAX_LIGHT_RADIX;
+        let rounds = wanted.div_ceil(max_block_warps(resident == 1 && (is_f32 || is_light)));
         let threads = wanted.div_ceil(rounds) * WARP;
         // One block alone cannot compute while it loads.
         let is_wide_pair = 2 * threads <= PAIRED_WARPS * WARP
@@ -228,6 +283,7 @@ impl GpuModel {
             handover_pitch,
             threads,
             held_points,
+            tile_slots,
             shared_bytes,
             min_blocks,
         })
@@ -242,19 +298,20 @@ mod tests {
     use crate::plan::{Direction, Family, Problem, Program};
     use crate::{Norm, Trig};
 
-    const H100: GpuModel =
-        GpuModel { shared_bytes: 227 << 10, value_bytes: 16, fair_share: usize::MAX };
+    const H100: GpuModel = GpuModel {
+        multiprocessors: 132,
+        l2_bytes: 50 << 20,
+        max_cluster: 1,
+        shared_bytes: 227 << 10,
+        value_bytes: 16,
+        fair_share: usize::MAX,
+    };
 
     fn blocks(model: GpuModel, shape: &[usize], axes: &[isize]) -> Vec<Block> {
         let problem =
             Problem::new(Family::Fourier, ElementType::ComplexF64, shape, axes, Norm::Ortho);
         let program = Program::new(&problem.unwrap(), Direction::Forward);
-        let blocks = |stage: StageRecipe| match stage.kernels {
-            Kernels::Block(block) => vec![block],
-            Kernels::FourStep(four_step) => {
-                four_step.passes.into_iter().map(|pass| pass.block).collect()
-            }
-        };
+        let blocks = |stage: StageRecipe| stage.phases.into_iter().map(|phase| phase.block);
         model.stages(&program.steps).into_iter().flat_map(blocks).collect()
     }
 
@@ -286,7 +343,7 @@ mod tests {
                 Problem::new(Family::Trig(trig), ElementType::F32, &[len], &[0], Norm::Ortho);
             let program = Program::new(&problem.unwrap(), Direction::Forward);
             let stage = GpuModel { value_bytes: 8, ..H100 }.stages(&program.steps).remove(0);
-            let Kernels::FourStep(four_step) = stage.kernels else { panic!("{len} fits a block") };
+            let four_step = stage.four_step.expect("the line is too long for a block");
             assert!(
                 2 * four_step.kept().iter().product::<usize>() <= len * 103 / 100,
                 "{len}: {:?}",
@@ -313,6 +370,7 @@ mod tests {
                     shared_bytes: kib << 10,
                     value_bytes,
                     fair_share: len * stride / 132,
+                    ..H100
                 };
                 for block in blocks(model, &[len, stride], &[0]) {
                     let fits =

@@ -105,6 +105,16 @@ impl Step {
         steps.iter().fold(0, |axes, step| axes | 1 << step.axis.index)
     }
 
+    /// True if the step is a forward real transform of even length, which makes its outputs from
+    /// pairs of points of the complex transform.
+    pub fn untangles(&self) -> bool {
+        let is_real_inverse = match self.axis.kind {
+            AxisKind::Trig { trig, .. } => trig.in_direction(self.direction).number() == 3,
+            _ => self.direction == Direction::Inverse,
+        };
+        self.axis.real_len() == Some(2 * self.axis.complex_len()) && !is_real_inverse
+    }
+
     /// The lengths of an input line and of an output line, in elements.
     pub fn lens(&self) -> [usize; 2] {
         let Axis { len, kind, .. } = self.axis;

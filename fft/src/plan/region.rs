@@ -59,6 +59,13 @@ impl<'a> Region<'a> {
         })
     }
 
+    /// The same loops as [`batch`](Self::batch), in the order of the axes whatever their strides.
+    pub fn batch_by_axes<const N: usize>(&self, skipped: u8, roles: [Role; N]) -> LoopNest<N> {
+        LoopNest::new(self.shape.len(), |axis| {
+            if skipped >> axis & 1 == 1 { Loop::ONCE } else { self.along(axis, roles) }
+        })
+    }
+
     /// The axes, from the outermost in the output's memory to the innermost.
     pub fn axes_by_stride(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
         let (rank, strides) = (self.shape.len(), self.operand(Role::Output).strides);

@@ -4,7 +4,8 @@
 
 use warpmath_fft::Norm;
 use warpmath_fft::Trig::{Dct1, Dct2, Dct3, Dct4, Dst1, Dst2, Dst3, Dst4};
-use warpmath_test_support::devices;
+use warpmath_fft::device::Device;
+use warpmath_test_support::{devices, gpu};
 
 use crate::harness::Kind::{Complex, ComplexConvolution, Real, RealConvolution};
 use crate::harness::Precision::{F16, F32, F64};
@@ -83,4 +84,50 @@ fn four_step_transforms_are_right() {
         case(Dst4, F64, &[2, 5625]),
         case(ComplexConvolution, F64, &[2, 8192]).shared(&[0]),
     ]);
+}
+
+/// Checks cases that exceed the L2 of the emulator's sm_90. A real GPU gets larger batches.
+fn check_fused(route: &'static str, cases: impl Fn(usize) -> Vec<Case>) {
+    let Some(dev) = gpu() else { return };
+    let (dev, batch) = match dev.info().name.starts_with("NVIDIA") {
+        true => (dev, 53),
+        false => ("emulator:16".parse().unwrap(), 1),
+    };
+    let route = if dev.info().name.contains("H100") || batch == 1 { route } else { "" };
+    check_on(&dev, &Vec::from_iter(cases(batch).into_iter().map(|case| Case { route, ..case })));
+}
+
+#[test]
+fn a_cluster_holds_a_signal() {
+    check_fused("in a cluster", |batch| {
+        vec![
+            case(Complex, F64, &[2 * batch, 16_384]),
+            case(Complex, F32, &[3 * batch, 26_880]).inverse().in_place(),
+            case(Complex, F16, &[3 * batch, 24_000]).strided(1),
+            case(Complex, F64, &[6 * batch, 5807]),
+            case(Real, F64, &[3 * batch, 24_000]),
+            case(Real, F64, &[3 * batch, 24_000]).inverse(),
+            case(Dct2, F64, &[2 * batch, 24_000]),
+            case(Complex, F64, &[3 * batch, 125, 108]).axes(&[1, 2]),
+            case(Complex, F64, &[batch, 256, 256]).axes(&[1, 2]),
+            case(Complex, F64, &[3 * batch, 30, 24, 20]).axes(&[1, 2, 3]).strided(2),
+            case(Real, F64, &[3 * batch, 126, 200]).axes(&[1, 2]),
+            case(Real, F64, &[3 * batch, 126, 200]).axes(&[1, 2]).inverse(),
+            case(Dct3, F64, &[3 * batch, 150, 160]).axes(&[1, 2]),
+            case(RealConvolution, F64, &[3 * batch, 128, 180]).axes(&[1, 2]).shared(&[0]),
+        ]
+    });
+}
+
+#[test]
+fn a_ring_keeps_signals_in_the_cache() {
+    check_fused("in a ring", |batch| {
+        vec![
+            case(Complex, F64, &[40 * batch, 43, 107]).axes(&[1, 2]),
+            case(Complex, F32, &[150 * batch, 12, 10, 16]).axes(&[1, 2, 3]).in_place(),
+            case(Complex, F64, &[14 * batch, 83 * 128]),
+            case(Real, F64, &[90 * batch, 12, 14, 22]).axes(&[1, 2, 3]).inverse(),
+            case(ComplexConvolution, F64, &[14 * batch, 107, 100]).axes(&[1, 2]).shared(&[0]),
+        ]
+    });
 }

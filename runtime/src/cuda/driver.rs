@@ -5,8 +5,11 @@
 
 use std::time::Duration;
 
-use super::Waiting;
+use super::{TensorLayout, TensorMap, Waiting};
 use crate::Result;
+
+/// The most blocks in a cluster that a kernel can have without asking.
+pub(crate) const PORTABLE_CLUSTER: usize = 8;
 
 /// What planning needs to know about a GPU.
 #[derive(Clone, Debug)]
@@ -19,8 +22,24 @@ pub struct Properties {
     pub multiprocessors: usize,
     /// The size of its memory.
     pub memory_bytes: usize,
+    /// The size of its second-level cache.
+    pub l2_bytes: usize,
     /// The most shared memory that a block can have: 64 KiB or more.
     pub shared_bytes: usize,
+    /// The most blocks in a cluster, which is 1 before sm_90.
+    pub max_cluster: usize,
+}
+
+impl Properties {
+    /// Any GPU with clusters allows 8 blocks. Those for data centres allow 16, which need a large
+    /// group of multiprocessors, and so only where the GPU is whole.
+    pub(crate) fn max_cluster_of(architecture: u32, multiprocessors: usize) -> usize {
+        match architecture {
+            ..90 => 1,
+            90 | 100 if multiprocessors >= 114 => 16,
+            _ => PORTABLE_CLUSTER,
+        }
+    }
 }
 
 /// A complete translation unit with one entry point.
@@ -30,6 +49,7 @@ pub(crate) struct Program {
     pub text: String,
     pub contracts: bool,
     pub starts_early: bool,
+    pub cluster: usize,
     pub shared_bytes: usize,
 }
 
@@ -106,6 +126,8 @@ pub(crate) trait Driver: Send + Sync {
     /// # Safety
     /// Both ranges must be device or pinned memory, and the stream's to use until the work has run.
     unsafe fn copy(&self, stream: StreamHandle, from: u64, to: u64, bytes: usize) -> Result<()>;
+
+    fn tensor_map(&self, layout: &TensorLayout) -> Result<TensorMap>;
 
     fn load(&self, program: &Program) -> Result<FunctionHandle>;
     /// Unloads a kernel, after waiting for the launches that are still queued.

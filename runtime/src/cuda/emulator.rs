@@ -7,20 +7,20 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Waiting;
 use super::driver::{
     Driver, EventHandle, FunctionHandle, GraphHandle, LaunchConfig, Program, Properties,
     StreamHandle,
 };
+use super::{TensorLayout, TensorMap, Waiting};
 use crate::{Result, ensure};
 use scheduler::{MEMORY_BYTES, Operation, Point, Scheduler};
 
-const GPUS: usize = 16;
+const GPUS: usize = 20;
 /// The GPU that is planned for as an sm_80, so that the kernels for tensor cores run too.
-const AMPERE: usize = GPUS - 1;
-/// The limits of the oldest supported GPU.
+const AMPERE: usize = 15;
+/// The GPUs from this one on are planned for as an sm_90, with its clusters and its shared memory.
+const HOPPER: usize = 16;
 const MAX_THREADS: u32 = 1024;
-const MAX_SHARED_BYTES: u32 = 64 << 10;
 const MAX_ARGUMENT_BYTES: usize = 4096;
 
 static SCHEDULER: Mutex<Scheduler> = Mutex::new(Scheduler::new());
@@ -34,17 +34,24 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
         "there is no emulated GPU {ordinal}; choose an ordinal below {GPUS}"
     );
     compiler::runtime()?;
+    let (architecture, shared_bytes) = match ordinal {
+        HOPPER.. => (90, 227 << 10),
+        AMPERE => (80, 64 << 10),
+        _ => (75, 64 << 10),
+    };
     let properties = Properties {
         name: "Emulated GPU".into(),
-        architecture: if ordinal == AMPERE { 80 } else { 75 },
+        architecture,
         multiprocessors: 4,
         memory_bytes: MEMORY_BYTES,
-        shared_bytes: MAX_SHARED_BYTES as usize,
+        l2_bytes: 1 << 20,
+        shared_bytes,
+        max_cluster: Properties::max_cluster_of(architecture, usize::MAX),
     };
     Ok(Box::new(Emulator {
         gpu: ordinal,
         properties,
-        kernel_names: Mutex::default(),
+        kernels: Mutex::default(),
         graphs: Mutex::default(),
     }))
 }
@@ -52,8 +59,8 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
 struct Emulator {
     gpu: usize,
     properties: Properties,
-    /// The name of each kernel, by the handle of its module.
-    kernel_names: Mutex<Vec<String>>,
+    /// The name of each kernel and the blocks in its clusters, by the handle of its module.
+    kernels: Mutex<Vec<(String, u32)>>,
     /// The launches of each graph, by its handle.
     graphs: Mutex<Vec<Vec<Operation>>>,
 }
@@ -61,19 +68,21 @@ struct Emulator {
 impl Emulator {
     fn operation(&self, launch: LaunchConfig) -> Result<Operation> {
         let LaunchConfig { function, blocks, threads, shared_bytes, arguments } = launch;
-        let name = self.kernel_names.lock()[function.module].clone();
+        let (name, cluster) = self.kernels.lock()[function.module].clone();
         let fits = (1..=i32::MAX as u32).contains(&blocks)
             && (1..=MAX_THREADS).contains(&threads)
-            && shared_bytes <= MAX_SHARED_BYTES
+            && blocks.is_multiple_of(cluster)
+            && cluster as usize <= self.properties.max_cluster
+            && shared_bytes as usize <= self.properties.shared_bytes
             && arguments.len() <= MAX_ARGUMENT_BYTES;
         ensure!(
             fits,
             Backend,
-            "{name} exceeds a GPU's limits, with {blocks} blocks, {threads} threads and \
-             {shared_bytes} shared bytes"
+            "{name} exceeds a GPU's limits, with {blocks} blocks in clusters of {cluster}, {threads} \
+             threads and {shared_bytes} shared bytes"
         );
         let (entry, arguments) = (function.function, bytemuck::pod_collect_to_vec(arguments));
-        Ok(Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments })
+        Ok(Operation::Launch { name, entry, blocks, cluster, threads, shared_bytes, arguments })
     }
 }
 
@@ -153,11 +162,20 @@ impl Driver for Emulator {
         SCHEDULER.lock().enqueue(stream.0, Operation::Copy { from, to, bytes })
     }
 
+    fn tensor_map(&self, layout: &TensorLayout) -> Result<TensorMap> {
+        let fits = layout.is_supported() && layout.box_rows <= 256;
+        ensure!(fits, Backend, "a tensor map cannot describe {layout:?}");
+        let (fields, mut words): (&[u64], _) =
+            (bytemuck::cast_slice(std::slice::from_ref(layout)), [0; 16]);
+        words[..fields.len()].copy_from_slice(fields);
+        Ok(TensorMap { words })
+    }
+
     fn load(&self, program: &Program) -> Result<FunctionHandle> {
         let function = compiler::kernel(program)?;
-        let mut names = self.kernel_names.lock();
-        names.push(program.entry.clone());
-        Ok(FunctionHandle { module: names.len() - 1, function, starts_early: false })
+        let mut kernels = self.kernels.lock();
+        kernels.push((program.entry.clone(), program.cluster as u32));
+        Ok(FunctionHandle { module: kernels.len() - 1, function, starts_early: false })
     }
 
     fn unload(&self, _: FunctionHandle) -> Result<()> {

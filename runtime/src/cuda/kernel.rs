@@ -7,7 +7,7 @@ mod shared_types;
 
 use std::hash::Hash;
 
-use super::driver::Program;
+use super::driver::{Program, Properties};
 use super::{nvidia, source};
 use crate::Result;
 pub(super) use cache::KernelCache;
@@ -20,6 +20,7 @@ const HEADERS: &[Source] = &[
     source!("include/common.cuh"),
     source!("include/layout.cuh"),
     source!("include/ptx.cuh"),
+    source!("include/cluster.cuh"),
     source!("include/number.cuh"),
     source!("include/loop_nest.cuh"),
 ];
@@ -27,6 +28,9 @@ const HEADERS: &[Source] = &[
 /// The wrappers of tensor cores and asynchronous copies, for the kernels that list them among their
 /// sources.
 pub const TENSOR_CORES: Source = source!("include/tensor.cuh");
+
+/// The tensor memory accelerator, for the kernels that list it after [`TENSOR_CORES`].
+pub const TMA: Source = source!("include/tma.cuh");
 
 /// The elementary functions, for the kernels that declare [`Parameters::vector_math`].
 pub const VECTOR_MATH: Source = source!("include/math.cuh");
@@ -36,6 +40,9 @@ pub const SCALAR: Source = source!("include/scalar.cuh");
 
 /// Reductions over a warp and over a block, for the kernels that list them among their sources.
 pub const REDUCE: Source = source!("include/reduce.cuh");
+
+/// Tickets and counters, for the kernels whose blocks wait for each other.
+pub const TASK_GRAPH: Source = source!("include/task_graph.cuh");
 
 /// One specialisation of a CUDA kernel. Equal values share their compiled code.
 ///
@@ -51,8 +58,9 @@ pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
     /// the bits must equal those of the CPU.
     const CONTRACTS: bool = true;
     /// True if a GPU may start the kernel while the one before it still runs, which is programmatic
-    /// dependent launch. Every thread must then call `wait_for_previous_kernel()` before it returns, and
-    /// before it touches memory that any kernel writes. `load_constant` counts as coming before it.
+    /// dependent launch. A thread must then call `wait_for_previous_kernel()` before it touches memory that
+    /// the kernel before may use, and some thread must call it before the kernel ends.
+    /// `load_constant` counts as coming before it.
     const STARTS_EARLY: bool = false;
 
     /// An identifier for profilers to show, after `warpmath_`.
@@ -70,6 +78,12 @@ pub trait Kernel: Clone + Eq + Hash + Send + Sync + 'static {
     /// The size of a block: `THREADS` in the sources.
     fn threads(&self) -> usize {
         256
+    }
+
+    /// The blocks in a cluster: `CLUSTER` in the sources. It divides the grid, and is at most the
+    /// `max_cluster` of the GPU's properties.
+    fn cluster(&self) -> usize {
+        1
     }
 
     /// How many blocks must fit a multiprocessor, which limits the registers of each.
@@ -104,6 +118,11 @@ impl Source {
     pub const fn new(file: &'static str, text: &'static str) -> Self {
         Self { file, text }
     }
+
+    /// The text of `files`, with their names for the compiler's messages.
+    fn joined(files: &[Self]) -> String {
+        files.iter().map(|Self { file, text }| format!("#line 1 \"{file}\"\n{text}\n")).collect()
+    }
 }
 
 /// The complete text of `kernel`.
@@ -111,35 +130,44 @@ fn program<K: Kernel>(kernel: &K) -> Program {
     let entry = format!("warpmath_{}", kernel.name());
     let parameters =
         kernel.parameters().int("THREADS", kernel.threads()).int("MIN_BLOCKS", kernel.min_blocks());
-    let text =
-        translation_unit(&entry, K::STARTS_EARLY, parameters, K::SOURCES, kernel.argument_bytes());
+    let (starts_early, cluster) = (K::STARTS_EARLY, kernel.cluster());
+    let text = translation_unit(
+        &entry,
+        starts_early,
+        cluster,
+        parameters,
+        K::SOURCES,
+        kernel.argument_bytes(),
+    );
     let shared_bytes = kernel.shared_bytes();
-    Program { entry, text, contracts: K::CONTRACTS, starts_early: K::STARTS_EARLY, shared_bytes }
+    Program { entry, text, contracts: K::CONTRACTS, starts_early, cluster, shared_bytes }
 }
 
 /// This is not generic, so that it is compiled once for all types of kernel.
 fn translation_unit(
     entry: &str,
     starts_early: bool,
+    cluster: usize,
     Parameters { declarations, checks }: Parameters,
     sources: &[Source],
     argument_bytes: usize,
 ) -> String {
-    let [headers, sources] = [HEADERS, sources].map(|files| -> String {
-        files.iter().map(|Source { file, text }| format!("#line 1 \"{file}\"\n{text}\n")).collect()
-    });
+    let [headers, sources] = [HEADERS, sources].map(Source::joined);
     // Only some GPUs would show this mistake, and only now and then.
     assert_eq!(sources.contains("wait_for_previous_kernel();"), starts_early, "{entry}");
     format!(
-        "#define KERNEL_NAME {entry}\n#define STARTS_EARLY {starts_early}\n\
+        "#define KERNEL_NAME {entry}\n#define STARTS_EARLY {starts_early}\n#define CLUSTER {cluster}\n\
          {headers}{declarations}{sources}#line 1 \"layouts\"\n{checks}CHECK_SIZE_OF(Arguments, {argument_bytes});\n"
     )
 }
 
-/// Compiles `kernel` for the first GPU of each supported generation. Needs NVRTC, but no GPU.
+/// Compiles `kernel` for the first GPU of each supported generation that can run it. Needs NVRTC, but no GPU.
 pub fn compile_for_every_architecture(kernel: &impl Kernel) -> Result<()> {
     let program = program(kernel);
     [75, 80, 90]
         .into_iter()
+        .filter(|&architecture| {
+            program.cluster <= Properties::max_cluster_of(architecture, usize::MAX)
+        })
         .try_for_each(|architecture| nvidia::compile(&program, architecture).map(drop))
 }

@@ -12,13 +12,13 @@ use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use super::Waiting;
 use super::disk_cache::DiskCache;
 use super::driver::{
-    Driver, EventHandle, FunctionHandle, GraphHandle, LaunchConfig, Program, Properties,
-    StreamHandle,
+    Driver, EventHandle, FunctionHandle, GraphHandle, LaunchConfig, PORTABLE_CLUSTER, Program,
+    Properties, StreamHandle,
 };
 use super::tuning::IDLE_MEMORY_DIVISOR;
+use super::{TensorLayout, TensorMap, Waiting};
 use crate::{Error, ErrorKind, Result, ensure, error};
 use api::{Handle, KernelLaunch, LaunchAttribute};
 use context::{Context, cu};
@@ -72,6 +72,12 @@ impl Nvidia {
         let pool = Pool::new(&context, device, properties.memory_bytes / IDLE_MEMORY_DIVISOR)
             .map_err(refusal)?;
         let cache = DiskCache::from_environment();
+        // Code for an older architecture has no clusters.
+        let (Target::Cubin(compiled) | Target::Ptx(compiled)) = target;
+        let properties = Properties {
+            max_cluster: Properties::max_cluster_of(compiled, properties.multiprocessors),
+            ..properties
+        };
         Ok(Self { context, pool, properties, compiler, target, cache })
     }
 
@@ -99,6 +105,9 @@ impl Nvidia {
         let (mut function, shared_bytes) = (0, program.shared_bytes as i32);
         cu!(self.context, cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
         cu!(self.context, cuFuncSetAttribute(function, api::DYNAMIC_SHARED_LIMIT, shared_bytes))?;
+        if program.cluster > PORTABLE_CLUSTER {
+            cu!(self.context, cuFuncSetAttribute(function, api::NON_PORTABLE_CLUSTERS, 1))?;
+        }
         Ok(function)
     }
 }
@@ -201,6 +210,31 @@ impl Driver for Nvidia {
         cu!(self.context, cuMemcpyAsync(to, from, bytes, stream.0))
     }
 
+    fn tensor_map(&self, layout: &TensorLayout) -> Result<TensorMap> {
+        let &TensorLayout { start, element_bytes, lens, strides, box_rows } = layout;
+        let element = if element_bytes == 2 { api::TENSOR_OF_U16 } else { api::TENSOR_OF_U64 };
+        let shape = [TensorLayout::ROW_BYTES / element_bytes, box_rows, 1, 1].map(|len| len as u32);
+        let (mut map, steps) = (TensorMap { words: [0; 16] }, [1; 4]);
+        cu!(
+            self.context,
+            cuTensorMapEncodeTiled(
+                &mut map,
+                element,
+                4,
+                start,
+                lens.as_ptr(),
+                strides.as_ptr(),
+                shape.as_ptr(),
+                steps.as_ptr(),
+                api::NO_INTERLEAVE,
+                api::SWIZZLE_OF_128_BYTES,
+                api::PROMOTION_OF_128_BYTES,
+                api::FILL_WITH_ZEROS
+            )
+        )?;
+        Ok(map)
+    }
+
     fn load(&self, program: &Program) -> Result<FunctionHandle> {
         let module = self.load_module(program)?;
         let function = self
@@ -271,6 +305,7 @@ mod tests {
             text,
             contracts: false,
             starts_early: false,
+            cluster: 1,
             shared_bytes: 0,
         })?;
         let (stream, pinned) = (gpu.create_stream()?, gpu.allocate_pinned(16)?);

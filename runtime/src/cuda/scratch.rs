@@ -1,4 +1,4 @@
-//! The memory that a stream keeps for reductions of one launch.
+//! The memory that a stream keeps for the blocks of one launch to work together.
 
 use super::capture::Capture;
 use super::stream::Stream;
@@ -8,7 +8,7 @@ use crate::Result;
 /// a stream run one after another, so they all share it.
 #[derive(Clone, Copy, Debug)]
 pub struct GridScratch {
-    /// So many [`COUNTERS`](Self::COUNTERS) for `is_last_block`. A kernel finds and leaves them zero.
+    /// So many [`COUNTERS`](Self::COUNTERS) for `is_last_block` or a `TaskGraph`. A kernel finds and leaves them zero.
     pub counters: u64,
     /// So many [`PARTIAL_BYTES`](Self::PARTIAL_BYTES) with arbitrary contents.
     pub partials: u64,

@@ -49,6 +49,19 @@ pub(super) fn contest<T: Entry + ComplexField>(arena: &Arena, shape: GemmShape) 
     Ok(entries.close())
 }
 
+/// The `f32` product on tensor cores, which must be as accurate as its peer's true `f32`.
+pub(super) fn split(arena: &Arena, shape: GemmShape) -> Result<Contest> {
+    let ([a, b], dev) = (factors::<f32>(arena, shape)?, arena.device.clone());
+    let expected = Expected {
+        values: arena.reference(|| Ok(reference(shape, &on_host(&a)?, &on_host(&b)?)))?,
+        tolerance: 2.0 * f64::from(f32::EPSILON) * (shape.sizes[2] as f64).sqrt(),
+    };
+    let ours = move |on: &mut Operands<f32, f32>| {
+        blas::gemm_split(&dev, 1.0, &on.inputs[0], &on.inputs[1], 0.0, &mut on.output)
+    };
+    Ok(enter_with(arena, shape, [a, b], expected, gemm_work::<f32>(shape), ours)?.close())
+}
+
 /// A product of `f16` matrices into `f16`, with sums in `f32`. It has no peer on the CPU.
 pub(super) fn half(arena: &Arena, shape: GemmShape) -> Result<Contest> {
     let dev = &arena.device;
@@ -86,13 +99,12 @@ fn gemm_work<T: Scalar>(shape: GemmShape) -> Work {
 /// Sets up a contest with our product and, on a GPU, its peers.
 fn enter<T: GemmInput<T> + Value>(
     arena: &Arena,
-    shape @ GemmShape { sizes: [m, n, _], transposed, batch }: GemmShape,
+    shape @ GemmShape { transposed, .. }: GemmShape,
     factors: [Array<T>; 2],
     expected: Expected<T>,
     work: Work,
 ) -> Result<Entries<T, T>> {
     let dev = arena.device.clone();
-    let operands = Operands { inputs: factors.into(), output: dev.zeros([batch, m, n])? };
     let [one, zero] = [Complex64::ONE, Complex64::ZERO].map(narrow::<T::Compute>);
     let ours = move |Operands { inputs, output }: &mut Operands<T, T>| match transposed {
         [false, false] => blas::gemm(&dev, one, &inputs[0], &inputs[1], zero, output),
@@ -100,6 +112,19 @@ fn enter<T: GemmInput<T> + Value>(
             blas::gemm(&dev, one, &oriented(&inputs[0], a), &oriented(&inputs[1], b), zero, output)
         }
     };
+    enter_with(arena, shape, factors, expected, work, ours)
+}
+
+/// Like [`enter`], with any product as `ours`.
+fn enter_with<T: GemmInput<T> + Value>(
+    arena: &Arena,
+    shape @ GemmShape { sizes: [m, n, _], batch, .. }: GemmShape,
+    factors: [Array<T>; 2],
+    expected: Expected<T>,
+    work: Work,
+    ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
+) -> Result<Entries<T, T>> {
+    let operands = Operands { inputs: factors.into(), output: arena.device.zeros([batch, m, n])? };
     let inputs = [0, 1].map(|factor| address(&operands.inputs[factor]));
     let trial = Addresses { inputs, output: address(&operands.output) };
     let mut entries = Entries::new(arena, operands, expected, work, (ours, Duration::ZERO))?;

@@ -1,8 +1,8 @@
 // Finds the first pivot that fails, among them those of a whole-number matrix that are zero but for
 // rounding. plan/singular.rs describes the test. It is rare, so one thread does it.
 //
-// Parameters: the largest whole number that counts as small, and the largest such minor
-// (WHOLE_NUMBERS); EXACT_COLUMNS; the PRIME and its IMAGINARY_UNIT.
+// Parameters: the KIND, and the most columns N; the largest whole number that counts as small, and
+// the largest such minor (WHOLE_NUMBERS); EXACT_COLUMNS; the PRIME and its IMAGINARY_UNIT.
 
 constexpr Real WHOLE_LIMIT = WHOLE_NUMBERS[0], SMALL_MINOR = WHOLE_NUMBERS[1];
 constexpr int EXACT = smaller<int>(N, EXACT_COLUMNS);
@@ -57,10 +57,9 @@ INLINE u32 first_zero_minor(const Task& task, Index matrix) {
     return missing < n ? missing : NO_STEP;
 }
 
-// One more than the first step that failed, or else 0. The pivots are `stride` entries apart.
-INLINE u32 first_failure(const Task& task, Index matrix, const Scalar* pivots, int stride) {
-    const u32 steps = smaller(task.rows(A), task.columns(A));
-    const u32 exact = first_zero_minor(task, matrix);
+// One more than the first of so many `steps` that failed, or else 0. `exact` is the first zero
+// minor, and the pivots are `stride` entries apart.
+INLINE u32 first_failure(u32 steps, u32 exact, const Scalar* pivots, int stride) {
     const Real tiny = l1_norm(pivots[0]) * (1 / WHOLE_LIMIT);
     Real minor = 1;
 #pragma unroll 1

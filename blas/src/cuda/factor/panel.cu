@@ -210,7 +210,8 @@ KERNEL(const Arguments args) {
     const bool exists = number < a.count(), reports = KIND != QR && exists && member == 0;
     u32 failure = 0;
     if (reports && is_suspect)
-        failure = first_failure(task, a.first + number, panel.shared, Staged::PITCH + 1);
+        failure = first_failure(steps, first_zero_minor(task, a.first + number), panel.shared,
+                                Staged::PITCH + 1);
     panel.team.barrier();
     if (KIND == LU && failure != 0) a.staged(number, failure - 1, failure - 1) = Scalar{};
 

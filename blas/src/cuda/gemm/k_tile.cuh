@@ -1,16 +1,16 @@
 // A k-tile: STEPS of k of the rows of a, or of the columns of b, that a block's tile needs. Those
 // rows or columns are its "lines". It is copied to shared memory asynchronously.
 //
-// Parameters: the UNIT that multiplies; STEPS; for each slot, the entries in one access (WIDTHS)
-// and the distance between its rows in shared memory (PITCHES).
+// Parameters: the MMA_UNIT that multiplies; STEPS; for each slot, the entries in one access
+// (WIDTHS) and the distance between its rows in shared memory (PITCHES).
 
 template <int SLOT, int LINES>
 struct KTile {
     static constexpr bool ALONG_K = (SLOT == A) != BY_COLUMNS[SLOT];
     // The plain cores want the lines side by side, so their copies transpose.
-    static constexpr bool KEPT_ALONG_K = ALONG_K && UNIT != CORES;
+    static constexpr bool KEPT_ALONG_K = ALONG_K && MMA_UNIT != CORES;
     // The tensor cores read 16-bit entries from swizzled tiles.
-    static constexpr bool SWIZZLED = sizeof(In) == 2 && UNIT != CORES;
+    static constexpr bool SWIZZLED = sizeof(In) == 2 && MMA_UNIT != CORES;
     static constexpr bool CONJUGATE = CONJUGATES[SLOT];
     static constexpr int WIDTH = WIDTHS[SLOT], PITCH = PITCHES[SLOT];
     static constexpr int ROWS = KEPT_ALONG_K ? LINES : STEPS, SIZE = ROWS * PITCH;

@@ -1,11 +1,13 @@
 //! The task of a matrix product.
 
+use std::ops::Range;
+
 use warpmath_device::Complex64;
 use warpmath_runtime::{ElementType, Loop, LoopNest, RawView};
 
 use super::{Slot, loops_over};
 use crate::Triangle;
-use crate::blocked::ZERO;
+use crate::blocked::{ONE, ZERO};
 use crate::engine::{Batch, Matrices, Matrix, Strides};
 
 /// The triangle that stands for all of a symmetric or Hermitian matrix.
@@ -54,6 +56,12 @@ impl Gemm {
         } else {
             Self { alpha, a, b, ..self }
         }
+    }
+
+    /// The product of some `steps` of `k`, which adds to that of any earlier ones.
+    pub fn partial(self, steps: Range<usize>) -> Self {
+        let beta = if steps.start == 0 { self.beta } else { ONE };
+        Self { a: self.a.with_columns(steps.clone()), b: self.b.with_rows(steps), beta, ..self }
     }
 
     /// The task of this product over `batch`.
@@ -125,6 +133,14 @@ impl GemmTask {
     pub unsafe fn lone([alpha, beta]: [Complex64; 2], a: Matrix, b: Matrix, c: Matrix) -> Self {
         let batch = LoopNest::of_one(Loop::ONCE);
         Self { c: Slot(c), a: Slot(a), b: Slot(b), batch, alpha, beta, mask: None }
+    }
+
+    /// The product for some `rows` and `columns` of `c`. It must have no mask.
+    pub fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(self.mask.is_none());
+        let (a, b) =
+            (Slot(self.a.with_rows(rows.clone())), Slot(self.b.with_columns(columns.clone())));
+        Self { c: Slot(self.c.part(rows, columns)), a, b, batch: self.batch.clone(), ..*self }
     }
 
     /// `[m, n, k]`, where `c` is `m` by `n` and each of its entries is a sum of `k` terms.

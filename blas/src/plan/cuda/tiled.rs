@@ -55,25 +55,22 @@ pub(crate) struct TiledPlan {
     pub mask: Option<Symmetry>,
     /// True if one launch has products of different sizes.
     pub grouped: bool,
+    /// True if it takes only the matrices that an earlier kernel has chosen.
+    pub takes_chosen: bool,
+    /// True if it runs beside the kernel before it.
+    pub overlaps: bool,
 }
 
 impl TiledPlan {
     /// The plan with the shape that is done soonest, counting whole waves of blocks.
     pub fn new(gpu: GpuSpec, task: &GemmTask) -> Self {
-        let (mask, [m, n, k]) = (task.mask, task.sizes());
-        let cost = |shape: &&TileShape| {
-            let TileShape { tile: [rows, columns], efficiency, blocks, .. } = **shape;
-            let tiles = task.batch.count() * m.div_ceil(rows) * n.div_ceil(columns);
-            let each = tiles.div_ceil(gpu.multiprocessors);
-            // A multiprocessor with fewer blocks than fit has too few warps to hide their latency.
-            each * rows * columns * 200 * blocks / (efficiency * (blocks + each.min(blocks)))
-        };
+        let (mask, k) = (task.mask, task.a.columns());
         let is_filled = |shape: &&TileShape| {
             shape.unit != MmaUnit::Doubles || shape.steps * shape.stages <= k.max(SHALLOW_STEPS)
         };
         let mut shapes =
             Vec::from_iter(tile_shapes(gpu, task.a.element()).iter().filter(is_filled));
-        shapes.sort_by_cached_key(cost);
+        shapes.sort_by_cached_key(|shape| Self::cost(gpu, task, shape));
         let plan = shapes.into_iter().find_map(|&shape| Self::with_shape(gpu, task, shape));
         let mut plan = Self { mask, ..plan.expect("the smallest shape fits any GPU") };
         // If all of `k` is fetched at the start, no stage is reused, and more blocks fit.
@@ -90,6 +87,28 @@ impl TiledPlan {
             *task.c.pick_mut(&mut plan.widths) = 1;
         }
         plan
+    }
+
+    /// The time that a multiprocessor takes with `shape`, as entries of `c` at the unit's peak.
+    pub(super) fn cost(gpu: GpuSpec, task: &GemmTask, shape: &TileShape) -> usize {
+        let (&TileShape { tile: [rows, columns], efficiency, blocks, .. }, [m, n, _]) =
+            (shape, task.sizes());
+        let tiles = task.batch.count() * m.div_ceil(rows) * n.div_ceil(columns);
+        let each = tiles.div_ceil(gpu.multiprocessors);
+        // A multiprocessor with fewer blocks than fit has too few warps to hide their latency.
+        each * rows * columns * 200 * blocks / (efficiency * (blocks + each.min(blocks)))
+    }
+
+    /// The entries of `c` in one access, from plain cores or from the fragments of tensor cores.
+    pub(super) fn width_of_c(task: &GemmTask, is_cores: bool) -> usize {
+        let (width, size) = (width(&task.c, &task.batch), task.c.element().size());
+        match is_cores {
+            _ if task.c.strides().by_columns() => 1,
+            true => width.min(VECTOR_BYTES / task.scalar().size()),
+            // Pairs of 16-bit entries would fill only half of each sector.
+            false if size == 2 && width * size == VECTOR_BYTES => width,
+            false => width.min(2),
+        }
     }
 
     /// A plan with one of few shapes, so that many products of `gemm_grouped` share a launch.
@@ -133,15 +152,7 @@ impl TiledPlan {
             lay_out(shape.tile[0], !a.strides().by_columns(), width(a, batch));
         (*b.pick_mut(&mut pitches), *b.pick_mut(&mut widths)) =
             lay_out(shape.tile[1], b.strides().by_columns(), width(b, batch));
-        if !c.strides().by_columns() {
-            let (width, size) = (width(c, batch), c.element().size());
-            *c.pick_mut(&mut widths) = match is_cores {
-                true => width.min(VECTOR_BYTES / task.scalar().size()),
-                // Pairs of 16-bit entries would fill only half of each sector.
-                false if size == 2 && width * size == VECTOR_BYTES => width,
-                false => width.min(2),
-            };
-        }
+        *c.pick_mut(&mut widths) = Self::width_of_c(task, is_cores);
 
         let stages = shape.stages.min(gpu.shared_bytes / stage_bytes);
         let fits = match shape.unit {
@@ -158,6 +169,8 @@ impl TiledPlan {
             shared_bytes: stages * stage_bytes,
             mask: None,
             grouped: false,
+            takes_chosen: false,
+            overlaps: false,
         })
     }
 
@@ -193,7 +206,7 @@ impl TiledPlan {
 
 /// The entries in one access along the lines that an operand has in memory.
 fn width<const I: usize>(operand: &Slot<I>, batch: &LoopNest<3>) -> usize {
-    let by_rows = if operand.strides().by_columns() { operand.transposed() } else { **operand };
+    let by_rows = operand.by_rows();
     if by_rows.strides().column != 1 {
         return 1;
     }

@@ -3,7 +3,7 @@
 use warpmath_runtime::ElementType;
 use warpmath_runtime::cuda::WARP;
 
-use super::{GpuSpec, MmaUnit, TileShape};
+use super::{GpuSpec, MmaUnit, PersistentShape, TileShape};
 use crate::plan::tuning::Limits;
 
 /// The sizes at which the blocked algorithms cut their work, on a GPU with so much memory.
@@ -209,3 +209,78 @@ pub(crate) const MIN_BLOCK_ROW: usize = 2048;
 pub(crate) const REDUCE_BLOCKS: usize = 32;
 /// Segments are very short only while each multiprocessor has fewer blocks than this.
 pub(crate) const BUSY_REDUCE_BLOCKS: usize = 4;
+
+// Persistent products.
+
+/// With fewer k-tiles, a block that has a multiprocessor to itself spends too long on storing.
+pub(crate) const MIN_PERSISTENT_K_TILES: usize = 4;
+/// More stages than this hide no more latency.
+pub(crate) const MAX_PERSISTENT_STAGES: usize = 8;
+/// The fewest terms for which factors are split. True `f32` loses little in a shorter sum, and could be
+/// the more accurate.
+pub(crate) const MIN_SPLIT_SUM: usize = 512;
+/// The shape for split factors, whose consumers need registers for two sets of sums.
+pub(crate) const SPLIT_SHAPE: PersistentShape = persistent([128, 128], [8, 1], 2, 0);
+
+const fn persistent(
+    tile: [usize; 2],
+    warps: [usize; 2],
+    cluster: usize,
+    efficiency: usize,
+) -> PersistentShape {
+    PersistentShape { tile, warps, cluster, efficiency }
+}
+
+/// The shapes for factors of type `input`.
+pub(crate) fn persistent_shapes(input: ElementType) -> &'static [PersistentShape] {
+    const F64: &[PersistentShape] = &[persistent([128, 128], [2, 4], 1, 96)];
+    const NARROW: &[PersistentShape] = &[
+        persistent([128, 256], [8, 1], 2, 72),
+        persistent([128, 128], [8, 1], 2, 60),
+        persistent([64, 128], [4, 1], 2, 42),
+    ];
+    match input {
+        ElementType::F64 => F64,
+        ElementType::F16 | ElementType::Bf16 => NARROW,
+        _ => &[],
+    }
+}
+
+// A few large factorisations.
+
+/// Up to so many matrices take the kernels for large ones whatever their size, which saves launches.
+pub(crate) const FEW_MATRICES: usize = 64;
+/// The blocks that share a panel. A tall one takes twice as many if it can, so that their threads are
+/// few enough to have all the registers that they need.
+pub(crate) const PANEL_CLUSTER: usize = 8;
+/// One block takes a shorter panel sooner than a cluster.
+pub(crate) const MIN_CLUSTER_PANEL_ROWS: usize = 257;
+/// What each of [`MAX_PANEL_TEAM`] threads can keep of a panel in its registers.
+pub(crate) const CLUSTER_PANEL_THREAD_BYTES: usize = 256;
+/// With up to so many columns in a batch, a thread for each would wait long for its exchanges.
+pub(crate) const MAX_STRIP_SWAP_COLUMNS: usize = 1 << 15;
+/// The threads that exchange the rows of a strip. They follow half as many pivots at a time.
+pub(crate) const STRIP_SWAP_THREADS: usize = 256;
+/// The width of such a strip. Narrow ones spread a few columns over the GPU.
+pub(crate) const SWAPPED_STRIP_BYTES: usize = 64;
+
+/// The width of the panels of LU and of QR with look-ahead. A matrix needs a few of them to gain.
+pub(crate) const LOOK_AHEAD_COLUMNS: [usize; 2] = [256, 128];
+
+/// The square tiles for a task graph, of which it takes the first that fits.
+pub(crate) fn graph_tile_shapes(gpu: GpuSpec, element: ElementType) -> &'static [TileShape] {
+    use MmaUnit::{Cores, Doubles};
+    const SMALL: TileShape = shape(Cores, [32, 32], [2, 2], [8, 3, 4], 0);
+    const F64: &[TileShape] = &[shape(Doubles, [64, 64], [2, 2], [16, 3, 3], 0)];
+    const COMPLEX_F64: &[TileShape] = &[
+        shape(Doubles, [64, 64], [4, 2], [8, 4, 1], 0),
+        shape(Doubles, [32, 32], [2, 2], [8, 3, 4], 0),
+    ];
+    const F32: &[TileShape] = &[shape(Cores, [64, 64], [2, 2], [8, 4, 3], 0)];
+    match element {
+        ElementType::F64 if gpu.has_fast_f64_tensor_cores() => F64,
+        ElementType::ComplexF64 if gpu.has_fast_f64_tensor_cores() => COMPLEX_F64,
+        ElementType::F32 => F32,
+        _ => &[SMALL],
+    }
+}

@@ -52,6 +52,15 @@ pub fn mixed_gemm<A: Number + GemmInput<C, Compute: Number>, C: Number>(trial: &
     product.assert_done();
 }
 
+pub fn gemm_split(trial: &mut Trial) {
+    let options = trial.options;
+    let mut product = Product::<f32, f32>::draw(trial, trial.sizes, [options.a, options.b]);
+    let Product { scalars: [alpha, beta], a, b, c } = &mut product;
+    passed!(options.a, a => passed!(options.b, b => blas::gemm_split(trial.dev, *alpha, a, b, *beta, c)))
+        .unwrap();
+    product.assert_done();
+}
+
 pub fn gemm_grouped<T: BlasScalar>(trial: &mut Trial) {
     mixed_gemm_grouped::<T, T>(trial);
 }

@@ -1,8 +1,8 @@
-// The arguments of both kernels, and how they find a line in the caller's arrays.
+// The arguments of a phase, and how it finds a line in the caller's arrays.
 //
-// Parameters: the stored types From and To; UNIT_STRIDES and PAIRED, for each operand; WEIGHTED,
-// the step whose input is multiplied by the weights; DEPTH, the number of loops over the batch;
-// Index.
+// Parameters: the stored types From and To; UNIT_STRIDES, PAIRED and STREAMED, for each operand;
+// WEIGHTED, the step whose input is multiplied by the weights; DEPTH, the number of loops over the
+// batch; Index.
 
 constexpr int TO = 0, FROM = 1, WEIGHTS = 2;
 
@@ -12,11 +12,12 @@ struct Arguments {
     Value* weights;
     f64 weight_sign;  // -1 to conjugate the weights, and else 1.
     u64 items;        // The number of lines, or of planes.
+    u64 first;        // The block's first line, plane or subsequence, which it fills in itself.
     u64 lookahead;    // A block prefetches the lines so many after its own, unless this is 0.
     Loop<3> axes[2];  // The axis of each step.
     StepArguments steps[2];
     TileTables tiles[2];
-    // The fields from here to `neighbours` are only for four_step.cu.
+    // The fields from here to `neighbours` are only for four_step.cuh.
     Value* work;
     const Value* four_step_twiddles;
     const Value* chirp;
@@ -28,10 +29,12 @@ struct Arguments {
     // axis.
     template <int STEP, int OPERAND, typename Stored>
     INLINE auto line(Stored* origin, Index item, int cross) const {
-        constexpr bool UNIT_STRIDE = UNIT_STRIDES[OPERAND], IS_PAIRED = PAIRED[OPERAND];
+        constexpr bool UNIT_STRIDE = UNIT_STRIDES[OPERAND], IS_PAIRED = PAIRED[OPERAND],
+                       IS_STREAMED = STREAMED[OPERAND];
         const i64 offset = batch.offsets<DEPTH>(smaller(item, Index(items - 1))).of[OPERAND];
-        return Line<Stored, IS_PAIRED>{origin + offset + cross * axes[1 - STEP].strides[OPERAND],
-                                       UNIT_STRIDE ? 1 : axes[STEP].strides[OPERAND], item < items};
+        return Line<Stored, IS_PAIRED, IS_STREAMED>{
+            origin + offset + cross * axes[1 - STEP].strides[OPERAND],
+            UNIT_STRIDE ? 1 : axes[STEP].strides[OPERAND], item < items};
     }
 
     // Returns `input`, multiplied by the weights if STEP is the weighted one.

@@ -3,18 +3,30 @@
 // Parameters: Point, a signed type that can count to eight times the points of a line.
 
 // A strided line. If PAIRED, it is real, and points 2j and 2j + 1 can move as one complex number.
-template <typename Stored, bool PAIRED = false>
+// If STREAMED, it is the first to leave L2.
+template <typename Stored, bool PAIRED = false, bool STREAMED = false>
 struct Line {
     Stored* start;
     i64 stride;
     // Lines past the end of the batch repeat the last one, and write nothing.
     bool writes = true;
 
-    INLINE auto get(Point j) const { return widened(Stored(start[j * stride])); }
+    INLINE auto get(Point j) const {
+        if constexpr (STREAMED)
+            return widened(load_streaming(start + j * stride));
+        else
+            return widened(Stored(start[j * stride]));
+    }
 
     template <typename Wide>
     INLINE void put(Point k, Wide value) const {
-        if (writes) store_rounded(start + k * stride, value);
+        if constexpr (STREAMED) {
+            Stored rounded;
+            store_rounded(&rounded, value);
+            if (writes) store_streaming(start + k * stride, rounded);
+        } else if (writes) {
+            store_rounded(start + k * stride, value);
+        }
     }
 
     INLINE Value get_pair(Point j) const {
@@ -34,7 +46,8 @@ struct Line {
     }
 
     INLINE auto pairs() const {
-        return Line<Complex<Stored>>{reinterpret_cast<Complex<Stored>*>(start), 1, writes};
+        return Line<Complex<Stored>, false, STREAMED>{reinterpret_cast<Complex<Stored>*>(start), 1,
+                                                      writes};
     }
 };
 

@@ -2,12 +2,12 @@
 //!
 //! The length is split into two or more factors that each fit a block, and each factor is one pass
 //! through global memory. A length with no good split gets Bluestein's algorithm around a four-step
-//! FFT of the padded length. The kernel is `cuda/kernels/four_step.cu`.
+//! FFT of the padded length. The kernel is `cuda/kernels/four_step.cuh`.
 
 use super::tuning::*;
-use super::{Algorithm, Block, Coalescing, GpuModel, Tile};
+use super::{Algorithm, Block, Coalescing, GpuModel, Phase, Tile};
 use crate::plan::numbers::divisors;
-use crate::plan::{Axis, Folding, bluestein, cheapest};
+use crate::plan::{Axis, Folding, Step, bluestein, cheapest};
 const ACROSS: Coalescing =
     Coalescing::Across { neighbours: usize::MAX, segment_bytes: FOUR_STEP_SEGMENT_BYTES };
 
@@ -21,16 +21,14 @@ pub(crate) struct FourStep {
     pub folding: Option<Folding>,
     /// True if lines are strided and adjacent, and stay so in the workspace.
     pub side_by_side: bool,
-    pub passes: Vec<FourStepPass>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FourStepPass {
     /// The index of the factor that this pass transforms.
     pub index: usize,
     /// True for the passes of Bluestein's second transform, which take the factors in reverse.
     pub backwards: bool,
-    pub block: Block,
 }
 
 impl FourStep {
@@ -50,19 +48,29 @@ impl FourStep {
             });
         let (_, (factors, bluestein)) =
             cheapest(direct.into_iter().chain(bluestein)).expect("a power of two splits");
+        Self { factors, bluestein, folding: folding.filter(|_| !bluestein), side_by_side }
+    }
 
-        let innermost = factors.len() - 1;
+    /// Its passes, for the `step` that has this `number` in its program.
+    pub fn phases(&self, model: GpuModel, number: usize, step: &Step) -> Vec<Phase> {
+        let (&Self { bluestein, side_by_side, .. }, innermost) = (self, self.factors.len() - 1);
         let order = (0..=innermost).map(|index| (index, false));
         let order =
             order.chain((0..innermost).rev().filter(|_| bluestein).map(|index| (index, true)));
-        let pass = |(index, backwards)| {
+        let phase = |(index, backwards)| {
             let is_row = index == innermost && !side_by_side;
             let across = [!is_row, !(is_row && bluestein)];
-            let block = block(model, factors[index], across, index == innermost && bluestein);
-            FourStepPass { index, backwards, block: block.expect("the factor was tried") }
+            let block = block(model, self.factors[index], across, index == innermost && bluestein);
+            let is_last = if bluestein { index == 0 && backwards } else { index == innermost };
+            let untangled_len = (is_last && step.untangles()).then(|| step.axis.complex_len());
+            Phase {
+                steps: number..number + 1,
+                block: block.expect("the factor was tried"),
+                pass: Some(FourStepPass { index, backwards }),
+                parts: self.subsequences(index, untangled_len),
+            }
         };
-        let passes = order.map(pass).collect();
-        Self { factors, bluestein, folding: folding.filter(|_| !bluestein), side_by_side, passes }
+        order.map(phase).collect()
     }
 
     /// The length of the whole transform, with any padding.
@@ -79,10 +87,18 @@ impl FourStep {
         kept
     }
 
+    /// The points that a line takes in the workspace.
+    pub fn work_points(&self) -> usize {
+        match self.folding {
+            Some(_) => self.kept().iter().product(),
+            None => self.points(),
+        }
+    }
+
     /// The number of subsequences that a line has in the pass for factor `index`. If that pass
     /// untangles a real transform of `untangled_len` complex points, they go in pairs, and one that
-    /// is its own mirror image counts twice. See `PAIRS` in `four_step.cu`.
-    pub fn subsequences(&self, index: usize, untangled_len: Option<usize>) -> usize {
+    /// is its own mirror image counts twice. See `PAIRS` in `four_step.cuh`.
+    fn subsequences(&self, index: usize, untangled_len: Option<usize>) -> usize {
         let kept = self.kept();
         let subsequences = kept.iter().product::<usize>() / kept[index];
         untangled_len.filter(|_| self.folding.is_none()).map_or(subsequences, |len| {

@@ -92,6 +92,36 @@ pub(super) const MAX_FACTORS: u32 = 6;
 /// How many choices of each factor are compared, from the square root up. It bounds the search.
 pub(super) const FACTOR_CANDIDATES: usize = 4;
 
+// Fused launches. A fraction is given by its denominator.
+
+/// A batch below this fraction of L2 stays there between launches, which also have more blocks.
+pub(super) const MIN_FUSED_L2_FRACTION: usize = 2;
+/// The most that a block of a cluster takes of a signal. Two blocks must share a multiprocessor, so
+/// that one can load while the other computes.
+pub(super) const CLUSTER_BLOCK_BYTES: usize = 64 << 10;
+/// A larger cluster is a little slower than a ring. So is any whose shares are not powers of two.
+pub(super) const MAX_QUICK_CLUSTER: usize = 8;
+/// A larger cluster whose shares are not powers of two is slower than separate launches.
+pub(super) const MAX_LOOSE_CLUSTER: usize = 4;
+/// The registers of a multiprocessor.
+pub(super) const REGISTER_FILE_BYTES: usize = 256 << 10;
+/// The registers that a thread needs besides those for its points.
+pub(super) const WORKING_REGISTER_BYTES: usize = 128;
+/// The blocks of a cluster prefetch the input that lies this fraction of L2 ahead.
+pub(super) const PREFETCHED_L2_FRACTION: usize = 40;
+/// A ring needs a batch of so many times L2, since its first and last rounds are only half full.
+pub(super) const MIN_RING_L2S: usize = 2;
+/// The tile of a block of a ring. Each block pays for its ticket, so they are as large as two can be.
+pub(super) const RING_BLOCK_BYTES: usize = 96 << 10;
+/// The lag between two phases of a ring, as a percentage of what the running blocks of one hold.
+pub(super) const LAG_PERCENT: usize = 120;
+/// With longer signals, a third block on a multiprocessor would mostly wait.
+pub(super) const LONG_SIGNAL_L2_FRACTION: usize = 8;
+/// The longest signal that a ring takes, which holds several.
+pub(super) const RING_SIGNAL_L2_FRACTION: usize = 5;
+/// The least that a group of a ring has, so that few of its blocks are partly filled.
+pub(super) const GROUP_L2_FRACTION: usize = 64;
+
 // Tiles and blocks.
 
 /// A block takes enough planes to have this many points, which keeps its threads busy.
@@ -135,8 +165,11 @@ pub(super) fn resident_warps(is_f32: bool, radix: usize) -> usize {
 /// radix up to [`MAX_WIDENED_RADIX`] can do with.
 pub(super) const PAIRED_WARPS: usize = 12;
 
-/// The most warps of a block. Only an `f32` block that is alone on its multiprocessor has the
-/// registers for 16.
-pub(super) fn max_block_warps(is_f32: bool, is_alone: bool) -> usize {
-    if is_alone && is_f32 { 16 } else { 8 }
+/// Up to this radix, a dense line of `f64` needs no more than 128 registers in a thread.
+pub(super) const MAX_LIGHT_RADIX: usize = 12;
+
+/// The most warps of a block. Only one that is alone on its multiprocessor and needs few registers in
+/// each thread `has_room` for 16.
+pub(super) fn max_block_warps(has_room: bool) -> usize {
+    if has_room { 16 } else { 8 }
 }

@@ -50,6 +50,8 @@ pub struct Case {
     pub norm: Norm,
     pub direction: Direction,
     pub in_place: bool,
+    /// Words that the plan's recipe must have.
+    pub route: &'static str,
     pub layout: Layout,
     /// The axes along which a convolution's filter broadcasts.
     pub shared: Vec<usize>,
@@ -65,6 +67,7 @@ pub fn case(kind: impl Into<Kind>, precision: Precision, shape: &[usize]) -> Cas
         norm: Norm::Backward,
         direction: Direction::Forward,
         in_place: false,
+        route: "",
         layout: Layout::Dense,
         shared: Vec::new(),
     }

@@ -53,6 +53,7 @@ impl Call<'_> {
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = Fft::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
+        self.check_route(&plan.recipe());
         assert_eq!(plan.spectrum_shape(), shape);
         match (direction, in_place) {
             (Forward, false) => self.apart(shape, &|from, to| plan.forward(from, to)),
@@ -68,6 +69,7 @@ impl Call<'_> {
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = RealFft::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
+        self.check_route(&plan.recipe());
         let spectrum_shape = &self.case.spectrum_shape()[..];
         assert_eq!(plan.spectrum_shape(), spectrum_shape);
         let last = shape.len() - 1;
@@ -100,6 +102,7 @@ impl Call<'_> {
     {
         let Case { shape, axes, norm, direction, in_place, .. } = self.case;
         let plan = TrigFft::<T>::builder(trig, shape).axes(axes).norm(*norm).build(self.dev)?;
+        self.check_route(&plan.recipe());
         match (direction, in_place) {
             (Forward, false) => self.apart(shape, &|from, to| plan.forward(from, to)),
             (Inverse, false) => self.apart(shape, &|from, to| plan.inverse(from, to)),
@@ -114,6 +117,7 @@ impl Call<'_> {
     {
         let Case { shape, axes, norm, direction, .. } = self.case;
         let plan = Convolution::<T>::builder(shape).axes(axes).norm(*norm).build(self.dev)?;
+        self.check_route(&plan.recipe());
         assert_eq!(plan.spectrum_shape(), self.case.spectrum_shape());
         let stored = store::<Complex<T::Real>>(&self.case.filter());
         let filter = self.place(&stored);
@@ -123,6 +127,10 @@ impl Call<'_> {
         };
         assert_unchanged(&filter, &stored);
         result
+    }
+
+    fn check_route(&self, recipe: &str) {
+        assert!(recipe.contains(self.case.route), "the plan is {recipe}");
     }
 
     fn apart<A: Number, B: Number>(

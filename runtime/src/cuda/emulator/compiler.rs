@@ -27,6 +27,7 @@ pub(super) struct Grid {
     pub allocations: *const [usize; 2],
     pub allocation_count: usize,
     pub blocks: u32,
+    pub cluster: u32,
     pub threads: u32,
     pub shared_bytes: u32,
 }
@@ -37,6 +38,7 @@ cuda_struct!(Grid {
     allocations,
     allocation_count,
     blocks,
+    cluster,
     threads,
     shared_bytes
 });

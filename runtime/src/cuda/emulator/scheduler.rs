@@ -40,6 +40,7 @@ pub(super) enum Operation {
         name: String,
         entry: usize,
         blocks: u32,
+        cluster: u32,
         threads: u32,
         shared_bytes: u32,
         arguments: Vec<u64>,
@@ -161,7 +162,15 @@ impl Scheduler {
             Operation::Copy { from, to, bytes } => unsafe {
                 self.checked(gpu, to, bytes)?.copy_from(self.checked(gpu, from, bytes)?, bytes)
             },
-            Operation::Launch { name, entry, blocks, threads, shared_bytes, arguments } => {
+            Operation::Launch {
+                name,
+                entry,
+                blocks,
+                cluster,
+                threads,
+                shared_bytes,
+                arguments,
+            } => {
                 let memory: Vec<_> = self.memory_of(gpu).collect();
                 let (allocations, allocation_count) = (memory.as_ptr(), memory.len());
                 let arguments = bounds(arguments.as_ptr_range());
@@ -171,6 +180,7 @@ impl Scheduler {
                     allocations,
                     allocation_count,
                     blocks,
+                    cluster,
                     threads,
                     shared_bytes,
                 };

@@ -15,8 +15,19 @@ struct Index {
 Index thread_index();
 Index block_index();
 void* shared_memory();
-void block_barrier();
+// The place in the shared memory of another block of the cluster that `own` is in this one's.
+void* in_block(unsigned rank, const void* own);
+void cluster_barrier();
+// Lets the other threads run, in a loop that waits for one of them.
+void poll();
+// Returns true if any thread of the block brought a `vote` that is.
+bool block_barrier(bool vote = false);
 void warp_barrier();
+// The steps of a `TransactionBarrier`. Bytes count up when they are announced, and down as they
+// come.
+void init_barrier(void* barrier, unsigned arrivals);
+void arrive(void* barrier, unsigned arrivals, int bytes);
+void await_phase(void* barrier, unsigned parity);
 // Waits for the warp, and returns the value that each of its lanes brought.
 const unsigned long long* exchange(unsigned mask, unsigned long long value);
 
@@ -25,6 +36,7 @@ const unsigned long long* exchange(unsigned mask, unsigned long long value);
 #define threadIdx (emulator::thread_index())
 #define blockIdx (emulator::block_index())
 #define __syncthreads emulator::block_barrier
+#define __syncthreads_or emulator::block_barrier
 #define __syncwarp emulator::warp_barrier
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount

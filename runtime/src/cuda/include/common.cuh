@@ -43,8 +43,16 @@ constexpr u32 ALL_LANES = 0xffffffff;
 
 #define INLINE __device__ __forceinline__
 
-// The entry point. The runtime supplies its name, THREADS and MIN_BLOCKS.
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) KERNEL_NAME
+#if CLUSTER > 1 && defined(__CUDA_ARCH__)
+#define CLUSTER_DIMS __cluster_dims__(CLUSTER, 1, 1)
+#else
+#define CLUSTER_DIMS
+#endif
+
+// The entry point. The runtime supplies its name, THREADS, MIN_BLOCKS and CLUSTER.
+#define KERNEL                                                                     \
+    extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS) \
+    KERNEL_NAME
 
 template <typename T>
 INLINE constexpr T ceil_div(T count, int unit) {
@@ -67,6 +75,17 @@ INLINE To bit_cast(From from) {
     To to;
     memcpy(&to, &from, sizeof to);
     return to;
+}
+
+// Every lane gets the value of the one that it names.
+template <typename T>
+INLINE T shuffle(T value, int lane) {
+    struct Words {
+        u32 at[sizeof(T) / 4];
+    } words = bit_cast<Words>(value);
+#pragma unroll
+    for (u32& word : words.at) word = __shfl_sync(ALL_LANES, word, lane);
+    return bit_cast<T>(words);
 }
 
 // Every lane gets the value of the lane whose number differs by the bits of `distance`.

@@ -31,6 +31,23 @@ INLINE T load_once(const T* from) {
     return bit_cast<T>(value);
 }
 
+// Reads or writes a value that is the first to leave L2, so that other data can stay there.
+template <typename T>
+INLINE T load_streaming(const T* from) {
+    if constexpr (sizeof(T) == 2) return bit_cast<T>(__ldcs(reinterpret_cast<const u16*>(from)));
+    if constexpr (sizeof(T) == 4) return bit_cast<T>(__ldcs(reinterpret_cast<const u32*>(from)));
+    if constexpr (sizeof(T) == 8) return bit_cast<T>(__ldcs(reinterpret_cast<const uint2*>(from)));
+    if constexpr (sizeof(T) == 16) return bit_cast<T>(__ldcs(reinterpret_cast<const uint4*>(from)));
+}
+
+template <typename T>
+INLINE void store_streaming(T* to, T value) {
+    if constexpr (sizeof(T) == 2) __stcs(reinterpret_cast<u16*>(to), bit_cast<u16>(value));
+    if constexpr (sizeof(T) == 4) __stcs(reinterpret_cast<u32*>(to), bit_cast<u32>(value));
+    if constexpr (sizeof(T) == 8) __stcs(reinterpret_cast<uint2*>(to), bit_cast<uint2>(value));
+    if constexpr (sizeof(T) == 16) __stcs(reinterpret_cast<uint4*>(to), bit_cast<uint4>(value));
+}
+
 // Reads a value that the kernel never writes, so that the read can move past any write.
 INLINE u32 load_constant(const u32* from) {
     return __ldg(from);
@@ -96,6 +113,16 @@ INLINE T* shared_memory() {
 template <typename T>
 INLINE T load_once(const T* from) {
     return *from;
+}
+
+template <typename T>
+INLINE T load_streaming(const T* from) {
+    return *from;
+}
+
+template <typename T>
+INLINE void store_streaming(T* to, T value) {
+    *to = value;
 }
 
 template <typename T>

@@ -162,24 +162,42 @@ INLINE constexpr int swizzled(int outer, int inner) {
     "+f"(sums[I][0]), "+f"(sums[I][1]), "+f"(sums[I][2]), "+f"(sums[I][3]), "+f"(sums[I + 1][0]), \
         "+f"(sums[I + 1][1]), "+f"(sums[I + 1][2]), "+f"(sums[I + 1][3])
 #define SUMS_32(I) SUMS_8(I), SUMS_8(I + 2), SUMS_8(I + 4), SUMS_8(I + 6)
-#define ALL_SUMS SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24)
-#define SUM_NAMES                                                                          \
-    "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, "    \
-    "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34," \
-    " %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, "    \
-    "%51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67," \
-    " %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83, "    \
-    "%84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, "     \
-    "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, " \
-    "%114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127}," \
-    " "
-#define WARPGROUP_MMA(TYPE)                                                                 \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32." TYPE "." TYPE " " SUM_NAMES \
-                 "%128, %129, 1, 1, 1, %130, %131;"                                         \
-                 : ALL_SUMS                                                                 \
-                 : "l"(descriptor(a + step * (A_ALONG_K ? 1 : 64))),                        \
-                   "l"(descriptor(b + step * (B_ALONG_K ? 1 : 64))), "n"(int(!A_ALONG_K)),  \
-                   "n"(int(!B_ALONG_K)))
+#define SUMS_64 SUMS_32(0), SUMS_32(8)
+#define SUMS_128 SUMS_64, SUMS_32(16), SUMS_32(24)
+#define NAMES_64                                                                            \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, " \
+    "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, " \
+    "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, " \
+    "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63 "
+#define NAMES_128                                                                           \
+    NAMES_64                                                                                \
+    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "    \
+    "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, " \
+    "%97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, "     \
+    "%111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, "  \
+    "%125, %126, %127 "
+// The operands after the sums are the two descriptors, whether it adds, and whether it transposes.
+#define WARPGROUP_MMA(TYPE, COLUMNS, COUNT, FACTORS, ADDS, TRANSPOSES)                           \
+    asm volatile("{ .reg .pred adds; setp.ne.u32 adds, " ADDS                                    \
+                 ", 0; "                                                                         \
+                 "wgmma.mma_async.sync.aligned.m64n" #COLUMNS "k16.f32." TYPE "." TYPE           \
+                 " {" NAMES_##COUNT "}, " FACTORS ", adds, 1, 1, " TRANSPOSES "; }"              \
+                 : SUMS_##COUNT                                                                  \
+                 : "l"(descriptor(a + step * (A_ALONG_K ? 1 : 64))),                             \
+                   "l"(descriptor(b + step * (B_ALONG_K ? 1 : 64))), "r"(u32(adds || step > 0)), \
+                   "n"(int(!A_ALONG_K)), "n"(int(!B_ALONG_K)))
+#define WARPGROUP_MMA_OF(TYPE)                                             \
+    if constexpr (ACROSS == 32)                                            \
+        WARPGROUP_MMA(TYPE, 256, 128, "%128, %129", "%130", "%131, %132"); \
+    else                                                                   \
+        WARPGROUP_MMA(TYPE, 128, 64, "%64, %65", "%66", "%67, %68")
+
+// Keeps the compiler from moving its own accesses to the sums past this point.
+template <int ACROSS>
+INLINE void pin(f32 (&sums)[ACROSS][4]) {
+#pragma unroll
+    for (int i = 0; i < 4 * ACROSS; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
+}
 
 // Its fields, in units of 16 bytes: the start, the size of a band and that of eight rows. The last
 // one names the swizzle.
@@ -187,22 +205,26 @@ INLINE u64 descriptor(const void* tile) {
     return shared_address(tile) % (1 << 18) / 16 | 512ull << 16 | 64ull << 32 | 1ull << 62;
 }
 
-template <bool A_ALONG_K, bool B_ALONG_K, typename Half>
-INLINE void start_warpgroup_mma(f32 (&sums)[32][4], const Half* a, const Half* b) {
-    asm volatile("wgmma.fence.sync.aligned;" : ALL_SUMS::"memory");
+template <bool A_ALONG_K, bool B_ALONG_K, typename Half, int ACROSS>
+INLINE void start_warpgroup_mma(f32 (&sums)[ACROSS][4], const Half* a, const Half* b,
+                                bool adds = true) {
+    pin(sums);
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int step = 0; step < 64; step += 16) {
-        if constexpr (IS_BF16<Half>)
-            WARPGROUP_MMA("bf16");
-        else
-            WARPGROUP_MMA("f16");
+        if constexpr (IS_BF16<Half>) {
+            WARPGROUP_MMA_OF("bf16");
+        } else {
+            WARPGROUP_MMA_OF("f16");
+        }
     }
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-template <int PENDING>
-INLINE void await_warpgroup_mma(f32 (&sums)[32][4]) {
-    asm volatile("wgmma.wait_group.sync.aligned %128;" : ALL_SUMS : "n"(PENDING) : "memory");
+template <int PENDING, int ACROSS>
+INLINE void await_warpgroup_mma(f32 (&sums)[ACROSS][4]) {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+    pin(sums);
 }
 
 INLINE void show_to_warpgroups() {
@@ -211,14 +233,17 @@ INLINE void show_to_warpgroups() {
 
 #else
 
-// Four warps start on sums += a b, of 64 x 256 x 64, each for 16 of the rows. The factors are
-// swizzled tiles in shared memory, whose rows either run along k or are its 64 steps.
-template <bool A_ALONG_K, bool B_ALONG_K, typename Half>
-INLINE void start_warpgroup_mma(f32 (&sums)[32][4], const Half* a, const Half* b) {
+// Four warps start on sums += a b, or unless it `adds` on sums = a b, each for 16 of the 64 rows.
+// There are 128 or 256 columns, and 64 steps. The factors are swizzled tiles in shared memory,
+// whose rows either run along k or are its steps.
+template <bool A_ALONG_K, bool B_ALONG_K, typename Half, int ACROSS>
+INLINE void start_warpgroup_mma(f32 (&sums)[ACROSS][4], const Half* a, const Half* b,
+                                bool adds = true) {
+    for (int i = 0; i < 4 * ACROSS && !adds; ++i) sums[i / 4][i % 4] = 0;
     const int top = threadIdx.x / WARP % 4 * 16 + threadIdx.x % WARP / 4,
               left = threadIdx.x % 4 * 2;
     for (int k = 0; k < 64; ++k) {
-        for (int i = 0; i < 128; ++i) {
+        for (int i = 0; i < 4 * ACROSS; ++i) {
             const int row = top + i / 2 % 2 * 8, column = left + i / 4 * 8 + i % 2;
             sums[i / 4][i % 4] +=
                 widened(a[A_ALONG_K ? swizzled<64>(row, k) : swizzled<64>(k, row)]) *
@@ -228,8 +253,8 @@ INLINE void start_warpgroup_mma(f32 (&sums)[32][4], const Half* a, const Half* b
 }
 
 // Waits until at most PENDING of those products are under way.
-template <int PENDING>
-INLINE void await_warpgroup_mma(f32 (&)[32][4]) {}
+template <int PENDING, int ACROSS>
+INLINE void await_warpgroup_mma(f32 (&)[ACROSS][4]) {}
 
 // Lets those products see what this thread has written to shared memory.
 INLINE void show_to_warpgroups() {}

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use warpmath_simt::math;
 
+use super::Source;
 use super::shared_types::{self, CudaEnum, CudaLayout, LayoutChecks};
 use crate::ElementType;
 
@@ -135,6 +136,14 @@ impl Parameters {
     /// Declares another name for a `struct` that the sources define.
     pub fn structure(self, name: &'static str, defined: &'static str) -> Self {
         self.declare(format_args!("using {name} = struct {defined}"))
+    }
+
+    /// Declares a namespace that holds `sources` and their own `parameters`, so that one kernel can
+    /// have several specialisations of the same code.
+    pub fn namespace(mut self, name: &'static str, parameters: Self, sources: &[Source]) -> Self {
+        let (Self { declarations, checks }, sources) = (parameters, Source::joined(sources));
+        self.declarations += &format!("namespace {name} {{\n{declarations}{sources}{checks}}}\n");
+        self
     }
 
     /// Declares `Index`, the unsigned type with [`index_bits`](Self::index_bits).

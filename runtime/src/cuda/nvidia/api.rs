@@ -8,6 +8,7 @@ use std::ptr::null;
 
 use libloading::Library;
 
+use crate::cuda::TensorMap;
 use crate::{Error, ErrorKind};
 
 /// The driver's library. It is never `libcuda.so`, which can be the toolkit's stub for linking.
@@ -91,6 +92,7 @@ constants! {
     NOT_SUPPORTED = 801 as CUresult::CUDA_ERROR_NOT_SUPPORTED;
 
     MULTIPROCESSOR_COUNT = 16 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+    L2_BYTES = 38 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
     CAPABILITY_MAJOR = 75 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
     CAPABILITY_MINOR = 76 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
     MAX_SHARED_BYTES = 97
@@ -98,6 +100,8 @@ constants! {
     POOLS_SUPPORTED = 115 as CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
     DYNAMIC_SHARED_LIMIT = 8
         as CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    NON_PORTABLE_CLUSTERS = 14
+        as CUfunction_attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
     PROGRAMMATIC_SERIALIZATION = 6
         as CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
 
@@ -108,6 +112,13 @@ constants! {
     ALLOCATION_PINNED = 1 as CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
     LOCATION_DEVICE = 1 as CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
     POOL_RELEASE_THRESHOLD = 4 as CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+
+    TENSOR_OF_U16 = 1 as CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    TENSOR_OF_U64 = 4 as CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    NO_INTERLEAVE = 0 as CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE;
+    SWIZZLE_OF_128_BYTES = 3 as CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B;
+    PROMOTION_OF_128_BYTES = 2 as CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+    FILL_WITH_ZEROS = 0 as CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
 }
 
 /// Declares [`Api`] with a method for each exported symbol.
@@ -221,6 +232,21 @@ functions! {
         function: Handle,
         parameters: *mut *mut c_void,
         extra: *mut *mut c_void
+    );
+
+    fn cuTensorMapEncodeTiled(
+        map: *mut TensorMap,
+        element: c_uint,
+        rank: u32,
+        start: u64,
+        lens: *const usize,
+        strides: *const usize,
+        box_lens: *const u32,
+        steps: *const u32,
+        interleave: c_uint,
+        swizzle: c_uint,
+        promotion: c_uint,
+        fill: c_uint
     );
 
     fn cuGraphCreate(graph: *mut Handle, flags: c_uint);

@@ -49,12 +49,16 @@ pub fn properties(ordinal: usize) -> Result<Properties> {
         CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned()
     };
     let attribute = |attribute| system.attribute(device, attribute);
+    let architecture = 10 * attribute(api::CAPABILITY_MAJOR)? + attribute(api::CAPABILITY_MINOR)?;
+    let multiprocessors = attribute(api::MULTIPROCESSOR_COUNT)? as usize;
     Ok(Properties {
         name,
-        architecture: 10 * attribute(api::CAPABILITY_MAJOR)? + attribute(api::CAPABILITY_MINOR)?,
-        multiprocessors: attribute(api::MULTIPROCESSOR_COUNT)? as usize,
+        architecture,
+        multiprocessors,
         memory_bytes,
+        l2_bytes: attribute(api::L2_BYTES)? as usize,
         shared_bytes: attribute(api::MAX_SHARED_BYTES)? as usize,
+        max_cluster: Properties::max_cluster_of(architecture, multiprocessors),
     })
 }
 

@@ -1,6 +1,6 @@
 // Bluestein's algorithm on a tile: a transform of any length as a circular correlation of a padded,
 // smooth length. plan/algorithms/bluestein.rs has the formula and makes the tables. For lines that
-// do not fit a block, see four_step.cu.
+// do not fit a block, see four_step.cuh.
 
 // Multiplies each line by the chirp, pads it with zeros, and correlates it. `Tile::transform` or
 // `Tile::result` then reverses the points and multiplies them by the chirp again.

@@ -3,6 +3,9 @@
 //
 // Parameters: HELD_POINTS, the most values that a thread reads before it works on them.
 
+// Whom a pass waits for between its reads and its writes.
+enum Barrier { NOBODY, THE_BLOCK, THE_CLUSTER };
+
 struct Task {
     int line, index;
 };
@@ -21,9 +24,9 @@ INLINE Task task_of(int round) {
 }
 
 // Deals out COUNT tasks for each of LINES lines, each of which reads WIDTH values and then works on
-// them. Neighbouring threads take neighbouring lines if ACROSS, and else neighbouring tasks. With
+// them. Neighbouring threads take neighbouring lines if ACROSS, and else neighbouring tasks. With a
 // BARRIER, no task writes until all have read. If ROLLED, the rounds stay a loop.
-template <int LINES, int COUNT, int WIDTH, bool ACROSS, bool BARRIER, bool ROLLED = false,
+template <int LINES, int COUNT, int WIDTH, bool ACROSS, Barrier BARRIER, bool ROLLED = false,
           typename Read, typename Work>
 INLINE void distribute(Read read, Work work) {
     // With a few idle threads, each can keep one index in all of its lines.
@@ -48,7 +51,8 @@ INLINE void distribute(Read read, Work work) {
             }
         };
         each_task(read);
-        if constexpr (BARRIER) __syncthreads();
+        if constexpr (BARRIER == THE_BLOCK) __syncthreads();
+        if constexpr (BARRIER == THE_CLUSTER) cluster_barrier();
         each_task(work);
     }
 }

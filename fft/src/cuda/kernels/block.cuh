@@ -1,4 +1,4 @@
-// The kernel for lines that fit a block: one or two steps, which read and write global memory once.
+// The work on lines that fit a block: one or two steps, which read and write global memory once.
 //
 // Two steps go along one axis, for a convolution, or along both axes of a PLANE. The first hands
 // its lines to the second in shared memory, HANDOVER_PITCH elements of type Between apart.
@@ -18,7 +18,7 @@ INLINE void run_step(const Arguments& args, Input input, Output output) {
             pair[0] = tile.result(line, k);
             pair[1] = tile.result(line, k == 0 ? 0 : Lines::LEN - k);
         };
-        distribute<Lines::LINES, Lines::LEN / 2 + 1, 2, Lines::STORE_ACROSS, Lines::SHARED_SINK>(
+        distribute<Lines::LINES, Lines::LEN / 2 + 1, 2, Lines::STORE_ACROSS, Lines::SINK_BARRIER>(
             read, [&](int line, int k, Value* pair) {
                 step.untangle(output(line), k, pair[0], pair[1]);
             });
@@ -36,14 +36,21 @@ template <int LAST>
 INLINE void run_steps(const Arguments& args) {
     // The number of lines that each step has in an item.
     constexpr u32 ROWS = PLANE ? Step<LAST>::INPUTS : 1, COLUMNS = PLANE ? Step<0>::OUTPUTS : 1;
-    const Index first = Index(blockIdx.x) * (Tile<0>::LINES / ROWS);
+    const Index first = args.first;
     const auto input = [&](u32 line) {
         const Index item = first + line / ROWS;
-        return args.weighted<0>(args.line<0, FROM>(args.from, item, line % ROWS), item,
-                                line % ROWS);
+        if constexpr (TAKES_OVER)
+            return args.weighted<0>(
+                TakenLine(smaller(item, Index(args.items - 1)) % LINES_OF_SIGNAL), item, 0);
+        else
+            return args.weighted<0>(args.line<0, FROM>(args.from, item, line % ROWS), item,
+                                    line % ROWS);
     };
     const auto output = [&](u32 line) {
-        return args.line<LAST, TO>(args.to, first + line / COLUMNS, line % COLUMNS);
+        if constexpr (HANDS_OVER)
+            return handed_line<COLUMNS>(line);
+        else
+            return args.line<LAST, TO>(args.to, first + line / COLUMNS, line % COLUMNS);
     };
     if constexpr (!PLANE && UNIT_STRIDES[FROM]) {
         const u64 later = first + args.lookahead + threadIdx.x;
@@ -67,7 +74,6 @@ INLINE void run_steps(const Arguments& args) {
     }
 }
 
-KERNEL(const Arguments args) {
-    wait_for_previous_kernel();
+INLINE void run(const Arguments& args) {
     run_steps<STEPS - 1>(args);
 }

@@ -12,6 +12,8 @@
 // plan/algorithms/folding.rs.
 //
 // If lines lie SIDE_BY_SIDE, `neighbours` of them stay adjacent in the workspace and in a block.
+//
+// A block keeps four-step twiddles in shared memory, after the TILE_SLOTS.
 
 using PassTile = Tile<0>;
 using LineStep = Step<0>;
@@ -60,7 +62,7 @@ struct Subsequence {
     INLINE Subsequence(const Arguments& args, int line) {
         constexpr Index COUNT = MIRRORED ? PAIRS : kept(0, PASS) * KEPT_BELOW;
         const Index neighbours = SIDE_BY_SIDE ? args.neighbours : 1;
-        const Index index = (Index(blockIdx.x) * PassTile::LINES + line) / (MIRRORED ? 2 : 1);
+        const Index index = (Index(args.first) + line) / (MIRRORED ? 2 : 1);
         const Index neighbour = index % neighbours, group = index / neighbours / COUNT;
         item = group * neighbours + neighbour;
         number = index / neighbours % COUNT;
@@ -80,7 +82,8 @@ struct Subsequence {
         }
         const bool exists = item < args.items;
         const u64 start =
-            u64(exists ? group : 0) * kept(0, PASSES) + row * (KEPT_HERE * KEPT_BELOW) + below;
+            u64(exists ? group : Index(args.items - 1) / neighbours) * kept(0, PASSES) +
+            row * (KEPT_HERE * KEPT_BELOW) + below;
         work = {args.work + start * neighbours + neighbour, i64(KEPT_BELOW) * neighbours, exists};
     }
 };
@@ -93,9 +96,7 @@ struct FourStepTwiddles {
     const Value* kept;
     Value base;
 
-    static INLINE Value* table() {
-        return shared_memory<Value>() + PassTile::LINES * PassTile::LINE_PITCH;
-    }
+    static INLINE Value* table() { return shared_memory<Value>() + TILE_SLOTS; }
 
     static INLINE Value at(const Arguments& args, const Subsequence& subsequence, int k) {
         constexpr Index ABOVE = product(0, PASS);
@@ -153,8 +154,21 @@ INLINE void output(const Arguments& args, const Step& step, const Out& y, Point 
     }
 }
 
+// Where a subsequence comes from and where it goes, between two passes.
+INLINE auto work_before(const Subsequence& subsequence) {
+    if constexpr (TAKES_OVER)
+        return TakenLine(subsequence.number);
+    else
+        return subsequence.work;
+}
+
+INLINE Line<Value> work_after(const Subsequence& subsequence, int line) {
+    return HANDS_OVER ? handed_line(line) : subsequence.work;
+}
+
 INLINE auto source(const Arguments& args, int line, int first) {
     const Subsequence subsequence(args, line);
+    [[maybe_unused]] const auto work = work_before(subsequence);
     if constexpr (READS_INPUT) {
         const auto x = args.weighted<0>(args.line<0, FROM>(args.from, subsequence.item, 0),
                                         subsequence.item, 0);
@@ -165,21 +179,22 @@ INLINE auto source(const Arguments& args, int line, int first) {
         };
     } else if constexpr (BACKWARDS) {
         return [=, twiddle = FourStepTwiddles(args, subsequence, line, first)](int offset) {
-            return twiddle(offset, subsequence.work.get(first + offset));
+            return twiddle(offset, work.get(first + offset));
         };
     } else if constexpr (INNERMOST && KEPT_LAST < LAST) {
         return [=](int offset) {
             const Point j = first + offset;
-            const Value value = subsequence.work.get(smaller(j, LAST - j));
+            const Value value = work.get(smaller(j, LAST - j));
             return j < KEPT_LAST ? value : conjugate(value) * Real(FOLDING == ODD ? -1 : 1);
         };
     } else {
-        return [=](int offset) { return subsequence.work.get(first + offset); };
+        return [=](int offset) { return work.get(first + offset); };
     }
 }
 
 INLINE auto sink(const Arguments& args, int line, int first) {
     const Subsequence subsequence(args, line);
+    [[maybe_unused]] const auto work = work_after(subsequence, line);
     if constexpr (WRITES_OUTPUT) {
         return [=, &args, y = args.line<0, TO>(args.to, subsequence.item, 0)](int offset,
                                                                               Value value) {
@@ -187,12 +202,12 @@ INLINE auto sink(const Arguments& args, int line, int first) {
                    value);
         };
     } else if constexpr (BACKWARDS || INNERMOST) {
-        return [=](int offset, Value value) { subsequence.work.put(first + offset, value); };
+        return [=](int offset, Value value) { work.put(first + offset, value); };
     } else {
         return [=, twiddle = FourStepTwiddles(args, subsequence, line, first)](int offset,
                                                                                Value value) {
             if (KEPT_HERE == PassTile::LEN || first + offset < KEPT_HERE)
-                subsequence.work.put(first + offset, twiddle(offset, value));
+                work.put(first + offset, twiddle(offset, value));
         };
     }
 }
@@ -217,7 +232,7 @@ INLINE void untangle(const Arguments& args, const PassTile& tile, const Step& st
                     b = k == 0 ? a : point(1, Step::LEN - k);
         step.untangle(args.line<0, TO>(args.to, subsequence.item, 0), k, a, b);
     };
-    distribute<PassTile::LINES / 2, PassTile::LEN, 2, true, false>(read, work);
+    distribute<PassTile::LINES / 2, PassTile::LEN, 2, true, NOBODY>(read, work);
 }
 
 // This is a template so that only the branch for this pass is compiled.
@@ -240,7 +255,6 @@ INLINE void run_pass(const Arguments& args, const Lines& tile) {
     }
 }
 
-KERNEL(const Arguments args) {
-    wait_for_previous_kernel();
+INLINE void run(const Arguments& args) {
     run_pass(args, PassTile{args.tiles[0]});
 }

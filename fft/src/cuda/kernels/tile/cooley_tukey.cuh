@@ -28,8 +28,12 @@ struct Tile {
     static constexpr bool LOAD_ACROSS = LOADS_ACROSS[STEP], STORE_ACROSS = STORES_ACROSS[STEP];
     // True if the points pass through shared memory on their way in, and on their way out.
     static constexpr bool STAGED_LOAD = STAGED_LOADS[STEP], STAGED_STORE = STAGED_STORES[STEP];
-    // Two fused steps hand their points over in the shared memory that they work in.
-    static constexpr bool SHARED_SOURCE = STEP > 0, SHARED_SINK = STEP + 1 < STEPS;
+    // Two fused steps hand their points over in the shared memory that they work in, and so do the
+    // phases of a cluster.
+    static constexpr Barrier SOURCE_BARRIER = STEP > 0     ? THE_BLOCK
+                                              : TAKES_OVER ? THE_CLUSTER
+                                                           : NOBODY,
+                             SINK_BARRIER = STEP + 1 < STEPS || HANDS_OVER ? THE_BLOCK : NOBODY;
 
     static INLINE constexpr int radix(int pass) { return RADICES[FIRST + pass]; }
     // The product of the radices before a pass.
@@ -60,7 +64,7 @@ struct Tile {
     INLINE void transform(Source source, Sink sink) const {
         if constexpr (STAGED_STORE) {
             compute(source);
-            distribute<LINES, LEN, 1, STORE_ACROSS, SHARED_SINK>(
+            distribute<LINES, LEN, 1, STORE_ACROSS, SINK_BARRIER>(
                 [&](int line, int k, Value* value) { *value = result(line, k); },
                 [&](int line, int k, Value* value) { sink(line, k)(0, *value); });
         } else if constexpr (METHOD == COOLEY_TUKEY) {
@@ -128,7 +132,7 @@ private:
     // One pass of butterflies. Neighbouring butterflies differ in their first digit, so they share
     // their twiddles and, with an odd pitch, no bank. In the first pass they take neighbouring
     // inputs instead.
-    template <int PASS, Twiddles TWIDDLES, bool ACROSS, bool BARRIER, typename Source,
+    template <int PASS, Twiddles TWIDDLES, bool ACROSS, Barrier BARRIER, typename Source,
               typename Sink, typename Weigh = InTile>
     INLINE void pass(Source source, Sink sink, Weigh weigh = {}) const {
         constexpr int RADIX = radix(PASS), ABOVE = above(PASS), BELOW = below(PASS),
@@ -178,7 +182,8 @@ private:
         };
         // Unrolling every pass of the longest lines would take over a second to compile. The inner
         // ones lose least as loops, since they wait for no global memory.
-        constexpr bool ROLLED = POINTS > 8192 && LAST > 2 && 0 < PASS && PASS < LAST;
+        constexpr bool ROLLED =
+            POINTS > 20 * THREADS && POINTS > 8192 && LAST > 2 && 0 < PASS && PASS < LAST;
         distribute<LINES, POINTS / RADIX, RADIX, ACROSS, BARRIER, ROLLED>(read, work);
     }
 
@@ -208,11 +213,12 @@ private:
     INLINE void dif_passes(Source source, Sink sink) const {
         constexpr bool ENTERS = PASS == 0 && !STAGED_LOAD,
                        ACROSS = ENTERS ? LOAD_ACROSS : STORE_ACROSS;
+        constexpr Barrier ENTRY = ENTERS ? SOURCE_BARRIER : NOBODY,
+                          EXIT = TO_SINK ? SINK_BARRIER : NOBODY;
         if constexpr (PASS == LAST) {
-            pass<PASS, AFTER, ACROSS, (ENTERS && SHARED_SOURCE) || (TO_SINK && SHARED_SINK)>(source,
-                                                                                             sink);
+            pass<PASS, AFTER, ACROSS, larger(ENTRY, EXIT)>(source, sink);
         } else {
-            pass<PASS, AFTER, ACROSS, ENTERS && SHARED_SOURCE>(source, InTile{});
+            pass<PASS, AFTER, ACROSS, ENTRY>(source, InTile{});
             __syncthreads();
             dif_passes<PASS + 1, TO_SINK>(InTile{}, sink);
         }
@@ -224,23 +230,23 @@ private:
     INLINE void correlation_passes(Source source, Weigh weigh, Sink sink) const {
         constexpr bool ENTERS = PASS == 0 && !STAGED_LOAD,
                        ACROSS = ENTERS ? LOAD_ACROSS : STORE_ACROSS;
-        constexpr bool AFTER_HANDOVER = ENTERS && SHARED_SOURCE,
-                       HANDS_OVER = TO_SINK && SHARED_SINK;
+        constexpr Barrier ENTRY = ENTERS ? SOURCE_BARRIER : NOBODY,
+                          EXIT = TO_SINK ? SINK_BARRIER : NOBODY;
         if constexpr (PASS == LAST) {
-            pass<PASS, WEIGHTS, ACROSS, AFTER_HANDOVER || HANDS_OVER>(source, sink, weigh);
+            pass<PASS, WEIGHTS, ACROSS, larger(ENTRY, EXIT)>(source, sink, weigh);
         } else {
-            pass<PASS, AFTER, ACROSS, AFTER_HANDOVER>(source, InTile{});
+            pass<PASS, AFTER, ACROSS, ENTRY>(source, InTile{});
             __syncthreads();
             correlation_passes<PASS + 1, false>(InTile{}, weigh, InTile{});
             __syncthreads();
-            pass<PASS, BEFORE, STORE_ACROSS, HANDS_OVER>(InTile{}, sink);
+            pass<PASS, BEFORE, STORE_ACROSS, EXIT>(InTile{}, sink);
         }
     }
 
     // Copies COUNT points of each line to shared memory, point j to `place(j)`.
     template <int COUNT, typename Source, typename Place>
     INLINE void stage_input(Source source, Place place) const {
-        distribute<LINES, COUNT, 1, LOAD_ACROSS, SHARED_SOURCE>(
+        distribute<LINES, COUNT, 1, LOAD_ACROSS, SOURCE_BARRIER>(
             [&](int line, int j, Value* value) { *value = source(line, j)(0); },
             [&](int line, int j, Value* value) { slot(line, place(j)) = *value; });
         __syncthreads();
