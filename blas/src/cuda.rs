@@ -25,7 +25,7 @@ use crate::engine::{
     Items, LookAhead, Matrix, ReduceTask, RescaleTask, SingularTask, SubstituteTask, SwapTask,
     TriangularTask, UpdateTask, WithWorkspace,
 };
-use crate::plan::cuda::tuning::{LOOK_AHEAD_COLUMNS, MIN_SPLIT_SUM, gpu_limits};
+use crate::plan::cuda::tuning::{LOOK_AHEAD_COLUMNS, gpu_limits};
 use crate::plan::cuda::{
     ClusterPanelPlan, GpuSpec, PanelPlan, PersistentPlan, SingularPlan, TiledPlan,
 };
@@ -147,7 +147,7 @@ impl Engine for Gpu<'_> {
     }
 
     fn gains_by_splitting(&self, task: &GemmTask) -> bool {
-        task.a.columns() >= MIN_SPLIT_SUM && PersistentPlan::for_split(self.spec(), task).is_some()
+        PersistentPlan::for_split(self.spec(), task).is_some()
     }
 
     fn gemm_split(&mut self, task: &GemmTask, zeros: &Matrix) -> Result<()> {

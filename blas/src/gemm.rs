@@ -38,7 +38,8 @@ pub fn gemm<A: GemmInput<C>, C: Element>(
 
 /// [`gemm`] in `f32` on a GPU's tensor cores, which split each entry into three narrower parts.
 ///
-/// Its error is no larger than that of `gemm`, but its last bits differ. It takes a workspace of up
+/// Its error is that of `gemm` or less, but its last bits differ, and a lone term need not be
+/// correctly rounded. It takes a workspace of up
 /// to the size of its operands. Only large products on sm_90 are split, and any other is computed as
 /// by `gemm`. So is one with an entry that is not finite, or is below 2⁻⁵² but not zero, or reaches 2⁶³.
 pub fn gemm_split(

@@ -70,18 +70,19 @@ impl Job<'_> {
     /// Runs an `f32` product on narrower parts of its factors, where that is faster.
     pub fn multiply_split(&mut self, product: Gemm) -> Result<()> {
         let whole = product.canonical();
-        let Gemm { a, b, c, .. } = whole;
-        if c.entries() == 0 || !self.engine.gains_by_splitting(&whole.task(&self.batch)) {
+        let [m, n] = whole.c.shape();
+        // The parts are half as large again as the factors, and must not outgrow the operands. Cutting
+        // `k` instead would round `c` twice.
+        let cuts = 1 + usize::from(whole.a.entries() + whole.b.entries() > 2 * m * n);
+        let cut = |len: usize, at: usize| at * len / cuts..(at + 1) * len / cuts;
+        let part = |number: usize| whole.part(cut(m, number / cuts), cut(n, number % cuts));
+        if m.min(n) < cuts || !self.engine.gains_by_splitting(&part(0).task(&self.batch)) {
             return self.multiply(whole);
         }
-        // The parts are half as large again as the factors, and must not outgrow the operands.
-        let (k, turns) =
-            (a.columns(), 1 + usize::from(a.entries() + b.entries() > 2 * c.entries()));
         self.with_workspace([WorkspaceSpec::words(1)], &mut |job, [words]| {
-            (0..turns).try_for_each(|turn| {
-                let part = whole.partial(turn * k / turns..(turn + 1) * k / turns);
+            (0..cuts * cuts).try_for_each(|number| {
                 job.clear_words(words)?;
-                job.engine.gemm_split(&part.task(&job.batch), &words.first())
+                job.engine.gemm_split(&part(number).task(&job.batch), &words.first())
             })
         })
     }

@@ -92,15 +92,12 @@ fn large_aligned_products_on_sm_90_are_persistent() {
     assert_eq!([tile(T4, F16, [4096; 3], 1), tile(H100, F64, [4095; 3], 1)], [None; 2]);
     // The tests on the emulator count on these.
     let emulated = GpuSpec { multiprocessors: 4, ..H100 };
-    for (element, sizes, count) in [
-        (F64, [250, 254, 70], 1),
-        (F64, [256, 122, 66], 2),
-        (F16, [250, 264, 264], 1),
-        (Bf16, [120, 120, 264], 3),
-    ] {
+    for (element, sizes, count) in
+        [(F64, [250, 254, 258], 1), (F16, [250, 264, 264], 1), (Bf16, [120, 120, 264], 3)]
+    {
         assert!(tile(emulated, element, sizes, count).is_some(), "{sizes:?}");
     }
-    assert!(PersistentPlan::for_split(emulated, &product(F32, [200, 197, 257], 1)).is_some());
+    assert!(PersistentPlan::for_split(emulated, &product(F32, [128, 128, 512], 1)).is_some());
 }
 
 #[test]

@@ -183,6 +183,8 @@ fn tall_panels_are_shared_by_clusters() {
         case(&getrf::<Complex32>, &[2], [530, 5, 0]).laid_out(ColumnMajor),
         case(&getrf::<f32>, &[], [4200, 3, 0]),
         case(&geqrf::<f64>, &[], [300, 35, 0]),
+        // This one has look-ahead.
+        case(&geqrf::<f32>, &[], [260, 300, 0]).laid_out(ColumnMajor),
         case(&geqrf::<Complex64>, &[], [4200, 3, 0]),
     ]);
 }
@@ -211,11 +213,9 @@ fn a_few_large_matrices_of_every_type_are_factored_on_a_gpu() {
 #[test]
 fn persistent_products_take_each_type_and_transpose() {
     check_with_clusters(&[
-        case(&gemm::<f64>, &[], [250, 254, 70]),
-        case(&gemm::<f64>, &[2], [256, 122, 66]).forms(Transposed, Transposed),
+        case(&gemm::<f64>, &[], [250, 254, 258]).forms(Transposed, Plain),
         case(&mixed_gemm::<f16, f16>, &[], [250, 264, 264]),
         case(&mixed_gemm::<bf16, f32>, &[3], [120, 120, 264]).forms(Transposed, Transposed),
-        case(&gemm_split, &[], [200, 197, 515]).forms(Plain, Transposed),
     ]);
 }
 
@@ -225,10 +225,10 @@ fn persistent_products_take_many_tiles_on_a_gpu() {
     let forms = [[Plain, Plain], [Plain, Transposed], [Transposed, Plain], [Transposed; 2]];
     let cases = forms.into_iter().flat_map(|[a, b]| {
         [
-            case(&gemm::<f64>, &[66], [250, 254, 70]),
+            case(&gemm::<f64>, &[66], [250, 254, 258]),
             case(&mixed_gemm::<f16, f16>, &[65], [248, 504, 264]),
             case(&mixed_gemm::<bf16, f32>, &[], [1000, 1016, 264]),
-            case(&gemm_split, &[35], [200, 197, 515]),
+            case(&gemm_split, &[17], [260, 259, 515]),
         ]
         .map(|case| case.forms(a, b))
     });

@@ -8,7 +8,7 @@ use warpmath_test_support::{RngExt, Target, devices, seeded};
 /// Each device, with sizes that it splits at if it can.
 fn devices_and_sizes() -> Vec<(AnyDevice, [usize; 3])> {
     let with_sizes = |dev| match Target::of(&dev) {
-        Target::Emulator => ("emulator:16".parse().unwrap(), [192, 192, 512]),
+        Target::Emulator => ("emulator:16".parse().unwrap(), [256, 256, 512]),
         _ if dev.as_cuda().is_some() => (dev, [770, 771, 512]),
         _ => (dev, [50, 60, 70]),
     };

@@ -102,7 +102,7 @@ fn a_cluster_holds_a_signal() {
     check_fused("in a cluster", |batch| {
         vec![
             case(Complex, F64, &[2 * batch, 16_384]),
-            case(Complex, F32, &[3 * batch, 26_880]).inverse().in_place(),
+            case(Complex, F32, &[2 * batch, 32_768]).inverse().in_place(),
             case(Complex, F16, &[3 * batch, 24_000]).strided(1),
             case(Complex, F64, &[6 * batch, 5807]),
             case(Real, F64, &[3 * batch, 24_000]),

@@ -22,7 +22,7 @@ struct Workspace {
     // last ones, and the one after that only once every block has sent the next.
     Message messages[2][CLUSTER];
     TransactionBarrier barriers[2];
-    Scalar sums[WARPS][N], pivots[N];
+    Scalar sums[WARPS][N], totals[WARPS][N], pivots[N];
     alignas(16) u8 slots[2 * WARPS * 32];
     Scalar rows[BLOCK_ROWS][N + 1];
     int places[BLOCK_ROWS];
@@ -102,10 +102,10 @@ struct Team {
             Scalar sum{};
 #pragma unroll
             for (int rank = 0; rank < CLUSTER; ++rank) sum = sum + message(rank).row[lane()];
-            shared.sums[warp][lane()] = sum;
+            shared.totals[warp][lane()] = sum;
         }
         __syncwarp();
-        return shared.sums[warp];
+        return shared.totals[warp];
     }
 };
 
@@ -174,6 +174,7 @@ struct Panel {
         __syncwarp();
         found = __shfl_sync(ALL_LANES, found, __ffs(votes) - 1);
         const Scalar value = j + lane() < N ? team.shared.rows[found][j + lane()] : Scalar{};
+        __syncwarp();
 #pragma unroll
         for (int rank = 0; rank < CLUSTER; ++rank) {
             if (lane() < N) team.send(rank, team.message(cluster_rank()).row + lane(), value);

@@ -58,6 +58,13 @@ impl Gemm {
         }
     }
 
+    /// The product for some `rows` and `columns` of `c`. It must have no mask.
+    pub fn part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(self.mask.is_none());
+        let (a, b) = (self.a.with_rows(rows.clone()), self.b.with_columns(columns.clone()));
+        Self { a, b, c: self.c.part(rows, columns), ..self }
+    }
+
     /// The product of some `steps` of `k`, which adds to that of any earlier ones.
     pub fn partial(self, steps: Range<usize>) -> Self {
         let beta = if steps.start == 0 { self.beta } else { ONE };

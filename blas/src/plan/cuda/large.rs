@@ -78,7 +78,7 @@ impl ClusterPanelPlan {
             // The `Workspace` of `large/panel.cu`.
             let (row, warps) = ((columns * size).next_multiple_of(VECTOR_BYTES), threads / WARP);
             let shared_bytes = 2 * blocks * (row + 32)
-                + (warps + 1) * row
+                + (2 * warps + 1) * row
                 + 2 * warps * 32
                 + 2 * size_of::<u64>()
                 + block_rows * ((columns + 1) * size + size_of::<u32>());

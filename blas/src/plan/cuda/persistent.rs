@@ -1,11 +1,10 @@
 //! Plans a large product on sm_90, whose blocks take tile after tile. The kernel is
 //! `cuda/gemm/persistent/kernel.cu`.
 
-use warpmath_runtime::ElementType;
 use warpmath_runtime::cuda::{TensorLayout, WARP};
 
 use super::tuning::{
-    MAX_PERSISTENT_STAGES, MIN_PERSISTENT_K_TILES, SPLIT_SHAPE, persistent_shapes,
+    MAX_PERSISTENT_STAGES, MIN_PERSISTENT_K, MIN_SPLIT_SUM, SPLIT_SHAPE, persistent_shapes,
 };
 use super::{GpuSpec, TiledPlan};
 use crate::engine::{GemmTask, Slot};
@@ -39,8 +38,7 @@ impl PersistentPlan {
 
     /// Returns the plan that is done soonest, if the operands allow one that beats `tiled`.
     pub fn new(gpu: GpuSpec, task: &GemmTask, tiled: &TiledPlan) -> Option<Self> {
-        let size = task.a.element().size();
-        if !Self::can_take(gpu, task, size) || task.mask.is_some() {
+        if !Self::can_take(gpu, task) || task.mask.is_some() {
             return None;
         }
         let cost = |shape: &PersistentShape| {
@@ -57,18 +55,19 @@ impl PersistentPlan {
     pub fn for_split(gpu: GpuSpec, task: &GemmTask) -> Option<Self> {
         let [m, n, k] = task.sizes();
         let is_large = 4 * SPLIT_SHAPE.tiles(task) * SPLIT_SHAPE.cluster >= gpu.multiprocessors
-            && m.min(n) >= SPLIT_SHAPE.tile[0] * 3 / 2
+            && m.min(n) >= SPLIT_SHAPE.tile[0]
+            && k >= MIN_SPLIT_SUM
             && m.max(n) * k < 1 << 32;
         let width = TiledPlan::width_of_c(task, false);
         let plan = Self::with_shape(gpu, SPLIT_SHAPE, Self::SPLIT_PARTS, width);
-        (Self::can_take(gpu, task, ElementType::Bf16.size()) && is_large).then_some(plan)
+        (Self::can_take(gpu, task) && is_large).then_some(plan)
     }
 
-    fn can_take(gpu: GpuSpec, task: &GemmTask, size: usize) -> bool {
+    fn can_take(gpu: GpuSpec, task: &GemmTask) -> bool {
         gpu.architecture == 90
             && gpu.max_cluster > 1
             && task.batch.depth() <= 1
-            && task.a.columns() * size >= MIN_PERSISTENT_K_TILES * TensorLayout::ROW_BYTES
+            && task.a.columns() >= MIN_PERSISTENT_K
             && task.c.entries().saturating_mul(task.batch.count()) < 1 << 40
     }
 

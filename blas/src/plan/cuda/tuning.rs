@@ -212,14 +212,14 @@ pub(crate) const BUSY_REDUCE_BLOCKS: usize = 4;
 
 // Persistent products.
 
-/// With fewer k-tiles, a block that has a multiprocessor to itself spends too long on storing.
-pub(crate) const MIN_PERSISTENT_K_TILES: usize = 4;
+/// With a shorter `k`, a block that has a multiprocessor to itself spends too long on storing.
+pub(crate) const MIN_PERSISTENT_K: usize = 256;
 /// More stages than this hide no more latency.
 pub(crate) const MAX_PERSISTENT_STAGES: usize = 8;
 /// The fewest terms for which factors are split. True `f32` loses little in a shorter sum, and could be
 /// the more accurate.
 pub(crate) const MIN_SPLIT_SUM: usize = 512;
-/// The shape for split factors, whose consumers need registers for two sets of sums.
+/// The shape for split factors, whose consumers need registers for three sets of sums.
 pub(crate) const SPLIT_SHAPE: PersistentShape = persistent([128, 128], [8, 1], 2, 0);
 
 const fn persistent(

@@ -86,7 +86,7 @@ impl GpuModel {
         let phases = Vec::from_iter(stages[..count].iter().flat_map(|stage| stage.phases.clone()));
         let signal = &Signal { steps, phases: &phases, lines: &lines };
         let (phases, fusion) = (self.in_cluster(signal, MAX_QUICK_CLUSTER, true))
-            .or_else(|| self.in_ring(signal).filter(|_| batch_bytes > MIN_RING_L2S * self.l2_bytes))
+            .or_else(|| self.in_ring(signal, batch_bytes))
             .or_else(|| self.in_cluster(signal, self.max_cluster, true))
             .or_else(|| self.in_cluster(signal, MAX_LOOSE_CLUSTER, false))?;
         let (steps, four_step) =
@@ -137,7 +137,7 @@ impl GpuModel {
         bytes + WORKING_REGISTER_BYTES <= REGISTER_FILE_BYTES / (block.threads * block.min_blocks)
     }
 
-    fn in_ring(self, signal: &Signal) -> Option<(Vec<Phase>, Fusion)> {
+    fn in_ring(self, signal: &Signal, batch_bytes: usize) -> Option<(Vec<Phase>, Fusion)> {
         let (&Signal { phases, lines, .. }, bytes) = (signal, signal.points() * self.value_bytes);
         let item_bytes = |phase: &Phase| phase.block.item_points() * self.value_bytes;
         let share = |phase: &Phase| 1 << (RING_BLOCK_BYTES / item_bytes(phase)).max(1).ilog2();
@@ -156,7 +156,8 @@ impl GpuModel {
         let lag = (running * LAG_PERCENT / 100).div_ceil(group * bytes);
         let ring = Ring { group, lag, slots: phases.len() * lag };
         let fusion = Fusion { medium: Medium::Ring(ring), lines: lines.to_vec(), lookahead: 0 };
-        let fits = bytes <= self.l2_bytes / RING_SIGNAL_L2_FRACTION
+        let fits = batch_bytes > (MIN_RING_L2S * self.l2_bytes).max(ring.slots * group * bytes)
+            && bytes <= self.l2_bytes / RING_SIGNAL_L2_FRACTION
             && phases.len() * ring.slots < GridScratch::COUNTERS;
         fits.then_some((phases, fusion))
     }

@@ -11,34 +11,37 @@ struct Sums : Fragments<f32> {
     // Adds the products of so many k-tiles, each of which it must `acquire` and `release`.
     template <typename Acquire, typename Release>
     INLINE void accumulate(int count, const Acquire& acquire, const Release& release) {
-        auto& totals = sums[0][0];
+        if constexpr (PARTS > 1) return accumulate_parts(count, acquire, release);
+#pragma unroll 1
+        for (int k_tile = 0; k_tile < count; ++k_tile) {
+            start(sums[0][0], k_tiles_of(acquire()), 0, 0);
+            await_warpgroup_mma<1>(sums[0][0]);
+            if (k_tile > 0) release();
+        }
+        await_warpgroup_mma<0>(sums[0][0]);
+        release();
+    }
+
+    // The tensor cores cut off their sums instead of rounding them. So they sum the products of the
+    // leading parts over only one k-tile, which the plain cores add to the rest, and they keep the
+    // small products apart (Ootomo and Yokota, 2022). The smallest three of the nine are left out.
+    template <typename Acquire, typename Release>
+    INLINE void accumulate_parts(int count, const Acquire& acquire, const Release& release) {
+        f32 leading[ACROSS][4], small[ACROSS][4] = {};
+        const auto add = [&](const f32(&terms)[ACROSS][4]) {
+#pragma unroll
+            for (int i = 0; i < 4 * ACROSS; ++i) sums[0][0][i / 4][i % 4] += terms[i / 4][i % 4];
+        };
 #pragma unroll 1
         for (int k_tile = 0; k_tile < count; ++k_tile) {
             const KTiles k_tiles = k_tiles_of(acquire());
-            if constexpr (PARTS == 1) {
-                start(totals, k_tiles, 0, 0);
-                await_warpgroup_mma<1>(totals);
-                if (k_tile > 0) release();
-            } else {
-                add_split_product(k_tiles, release);
-            }
+            start(leading, k_tiles, 0, 0, false);
+            start(small, k_tiles, 0, 2), start(small, k_tiles, 2, 0), start(small, k_tiles, 1, 1);
+            start(small, k_tiles, 0, 1), start(small, k_tiles, 1, 0);
+            await_warpgroup_mma<0>(leading), await_warpgroup_mma<0>(small);
+            release();
+            add(leading);
         }
-        if constexpr (PARTS == 1) await_warpgroup_mma<0>(totals), release();
-    }
-
-    // The tensor cores cut off their sums instead of rounding them. So they take the small terms
-    // first and sum only one k-tile, which the plain cores add to the rest (Ootomo and Yokota,
-    // 2022). The three smallest of the nine products are below a quarter of f32's rounding.
-    template <typename Release>
-    INLINE void add_split_product(KTiles k_tiles, const Release& release) {
-        f32 terms[ACROSS][4];
-        start(terms, k_tiles, 0, 2, false);
-        start(terms, k_tiles, 2, 0), start(terms, k_tiles, 1, 1);
-        start(terms, k_tiles, 0, 1), start(terms, k_tiles, 1, 0);
-        start(terms, k_tiles, 0, 0);
-        await_warpgroup_mma<0>(terms);
-        release();
-#pragma unroll
-        for (int i = 0; i < 4 * ACROSS; ++i) sums[0][0][i / 4][i % 4] += terms[i / 4][i % 4];
+        add(small);
     }
 };
