@@ -70,7 +70,7 @@ unsafe extern "C" fn nvrtcCreateProgram(
     _header_names: usize,
 ) -> i32 {
     let (source, name) = unsafe { (text(source), text(name)) };
-    let unit = source.lines().find(|line| line.starts_with("constexpr int UNIT"));
+    let unit = source.lines().find(|line| line.starts_with("constexpr int MMA_UNIT"));
     let unit = unit.unwrap_or_default().into();
     *program = Box::into_raw(Box::new(Program { name, unit, target: String::new() }));
     0

@@ -12,9 +12,9 @@ use warpmath::prelude::*;
 use warpmath::{Cuda, Result};
 
 /// The values of `MmaUnit` in `blas/src/plan/cuda/tiled.rs`.
-const CORES: &str = "UNIT = 0";
-const DOUBLES: &str = "UNIT = 1";
-const HALVES: &str = "UNIT = 2";
+const CORES: &str = "MMA_UNIT = 0";
+const DOUBLES: &str = "MMA_UNIT = 1";
+const HALVES: &str = "MMA_UNIT = 2";
 
 #[test]
 fn products_use_tensor_cores_only_where_they_are_fast() -> Result<()> {
@@ -22,9 +22,10 @@ fn products_use_tensor_cores_only_where_they_are_fast() -> Result<()> {
         let gpu = Cuda::new(0)?;
         let (a, mut c) = (gpu.zeros::<f64>([256, 256])?, gpu.zeros([256, 256])?);
         blas::gemm(&gpu, 1.0, &a, &a, 0.0, &mut c)?;
+        // A longer sum would take the persistent kernel on sm_90, which has no choice of unit.
         let (a, mut c) = (
-            gpu.zeros::<bf16>([256, 256])?,
-            gpu.zeros::<f32>([256, 256])?,
+            gpu.zeros::<bf16>([192, 192])?,
+            gpu.zeros::<f32>([192, 192])?,
         );
         return blas::gemm(&gpu, 1.0, &a, &a, 0.0, &mut c);
     }
@@ -37,7 +38,7 @@ fn products_use_tensor_cores_only_where_they_are_fast() -> Result<()> {
         ("120", [CORES, HALVES]),
     ] {
         let output = mock::run(&[("MOCK_GPUS", gpu)]);
-        let lines = Vec::from_iter(output.lines().filter(|line| line.contains("UNIT")));
+        let lines = Vec::from_iter(output.lines().filter(|line| line.contains("MMA_UNIT")));
         assert_eq!(lines.len(), units.len(), "{output}");
         for (line, unit) in lines.into_iter().zip(units) {
             mock::assert_says(line, &[unit]);
