@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ptr::null;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use warpmath::{Complex, Device, Real};
@@ -79,12 +80,20 @@ impl Plan {
     }
 }
 
-/// The library of one precision.
+/// Only the execution of a plan is thread-safe, so all other calls of FFTW take turns.
+fn lock_planner() -> MutexGuard<'static, ()> {
+    static PLANNER: Mutex<()> = Mutex::new(());
+    PLANNER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The library of one precision. Dropping a [`Plan`] waits for it, so nothing may fail after a
+/// method has made one.
 struct Fftw {
     library: Library,
     prefix: &'static str,
     /// The suffix of the library's file: `omp` or `threads`.
     threading: &'static str,
+    _planner: MutexGuard<'static, ()>,
 }
 
 impl Fftw {
@@ -93,9 +102,10 @@ impl Fftw {
         let prefix = by_precision::<T, _>("fftwf", "fftw");
         let open = |threading| {
             let file = format!("libfftw3{}_{threading}.so.3", by_precision::<T, _>("f", ""));
-            Library::open(&[&file]).map(|library| Self { library, prefix, threading })
+            Library::open(&[&file]).map(|library| (library, threading))
         };
-        let fftw = open("omp").or_else(|_| open("threads"))?;
+        let (library, threading) = open("omp").or_else(|_| open("threads"))?;
+        let fftw = Self { library, prefix, threading, _planner: lock_planner() };
         // SAFETY: the signatures are those of fftw3.h and omp.h, and no other thread is planning.
         unsafe {
             let started = function!(fftw.library, format!("{prefix}_init_threads"), fn() -> i32)();
@@ -128,14 +138,17 @@ impl Fftw {
     ) -> Result<Plan> {
         let file = self.wisdom_file()?;
         // A file that cannot be read or written only costs planning time.
-        let wisdom = |verb: &str| -> Result<i32> {
-            let name = format!("{}_{verb}_filename", self.prefix);
-            // SAFETY: both functions of fftw3.h take one path, and this one ends in a zero.
-            Ok(unsafe { function!(self.library, name, fn(*const c_char) -> i32)(file.as_ptr()) })
+        let wisdom = |verb: &str| -> Result<_> {
+            let (name, path) = (format!("{}_{verb}_filename", self.prefix), file.as_ptr());
+            // SAFETY: both functions of fftw3.h take one path.
+            let call = unsafe { function!(self.library, name, fn(*const c_char) -> i32) };
+            // SAFETY: the path ends in a zero, and outlives the call.
+            Ok(move || unsafe { call(path) })
         };
-        wisdom("import_wisdom_from")?;
+        let (import, export) = (wisdom("import_wisdom_from")?, wisdom("export_wisdom_to")?);
+        import();
         let plan = self.plan::<T>(arena, shape, kind, MEASURE | flags)?;
-        wisdom("export_wisdom_to")?;
+        export();
         Ok(plan)
     }
 
@@ -198,6 +211,8 @@ impl Fftw {
         }
         // SAFETY: the signatures are those of fftw3.h, and the arrays hold the whole batch.
         unsafe {
+            let execute = fftw.function(&format!("{prefix}_execute_{family}"))?;
+            let destroy = function!(fftw, format!("{prefix}_destroy_plan"), fn(usize));
             let plan = match kind {
                 Transform::Forward | Transform::ForwardInPlace => plan_many!(FORWARD => i32),
                 Transform::InverseInPlace => plan_many!(BACKWARD => i32),
@@ -205,8 +220,11 @@ impl Fftw {
                 Transform::Dct2 => plan_many!([REDFT10; 3].as_ptr() => *const i32),
             };
             ensure!(plan != 0, "FFTW has no plan");
-            let handle = Owned::destroyed_by(plan, fftw, &format!("{prefix}_destroy_plan"))?;
-            Ok(Plan { handle, execute: fftw.function(&format!("{prefix}_execute_{family}"))? })
+            let handle = Owned::new(plan, move |plan| {
+                let _planner = lock_planner();
+                destroy(plan);
+            });
+            Ok(Plan { handle, execute })
         }
     }
 }
