@@ -307,6 +307,10 @@ export! {
     fn cuFuncSetAttribute(_function: usize, attribute: u32, _value: i32) {
         require(matches!(attribute, 8 | 14), 1)?;
     }
+    // No kernel reads the map, so it stays as it is.
+    fn cuTensorMapEncodeTiled(map: usize, _element: u32, rank: u32, start: usize) {
+        require(map % 64 == 0 && (1..=5).contains(&rank) && start % 16 == 0, 1)?;
+    }
     fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: usize, extra: usize) {
         let LaunchConfig { grid, block, stream, attribute, attribute_count, .. } = *config;
         require(function == 1 && (1..=machine().streams.len()).contains(&stream), 400)?;
