@@ -206,7 +206,7 @@ impl<Steps: Copy> Matrices<Steps> {
         if self.strides.by_columns() { self.transposed() } else { self }
     }
 
-    /// The same rows, from the last to the first.
+    /// A view of each matrix with its rows in reverse order.
     pub fn reversed_rows(self) -> Self {
         let last = self.shifted(self.rows().saturating_sub(1) as isize * self.strides.row);
         Self { strides: Strides { row: -self.strides.row, ..self.strides }, ..last }

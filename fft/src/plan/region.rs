@@ -59,7 +59,7 @@ impl<'a> Region<'a> {
         })
     }
 
-    /// The same loops as [`batch`](Self::batch), in the order of the axes whatever their strides.
+    /// The loops over the axes that are not `skipped`, in the axes' order whatever their strides.
     pub fn batch_by_axes<const N: usize>(&self, skipped: u8, roles: [Role; N]) -> LoopNest<N> {
         LoopNest::new(self.shape.len(), |axis| {
             if skipped >> axis & 1 == 1 { Loop::ONCE } else { self.along(axis, roles) }

@@ -9,7 +9,7 @@ constexpr int TEAMS = THREADS / LANES;
 // The parts of shared memory. A row block with the most entries has a single row, so the parts are
 // packed for each.
 struct Staged {
-    // That of row i and team j is number i + j, which no other pair that meets can have.
+    // Team j's sum for row i is in slot i + j. Teams take the rows in order, so none collide.
     Columns* partial_sums;
     Stored* values;
     u32 *columns, *numbers;
