@@ -19,7 +19,7 @@ use std::ops::Range;
 
 use warpmath_device::{Complex64, Result};
 use warpmath_runtime::{Layout, RawView};
-use warpmath_simt::{Error, Executor, Float, Global, Level, Shared, Stores, ThreadPool};
+use warpmath_simt::{Error, Executor, Float, Global, Grid, Level, Shared, Stores, ThreadPool};
 
 use crate::plan::cpu::CpuModel;
 use crate::plan::{Direction, Operand, Program, Region, Role, Slabs, Step, try_table};
@@ -242,7 +242,18 @@ impl<'a, 'executor, T: Float> SlabRunner<'a, 'executor, T> {
             return self.run(step, region, stores);
         }
         let slabs = Slabs::new(region, Step::axes(&program.steps), Engine::<T>::SLAB_POINTS);
-        self.run_slabs(0..program.steps.len(), &slabs, program.work_bytes(slabs.points()))
+        let (steps, work_bytes) = (0..program.steps.len(), program.work_bytes(slabs.points()));
+        let Self { engine, call, exceeds_cache, .. } = *self;
+        if slabs.count() == 1
+            && Grid::threads_for(slab_cycles(&slabs, 1)) > 1
+            && !self.executor.gains_by_exchanging(program.traffic_bytes / 2)
+        {
+            let alone = &mut Executor::Serial(&mut Shared::lease(0)?);
+            // SAFETY: it is this runner's call, which that one runs in its place.
+            let mut runner = unsafe { SlabRunner::new(engine, call, exceeds_cache, alone) };
+            return runner.run_slabs(steps, &slabs, work_bytes);
+        }
+        self.run_slabs(steps, &slabs, work_bytes)
     }
 
     /// Shares `slabs` among the threads, and runs `steps` on each. Each thread has a workspace of

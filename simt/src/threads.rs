@@ -7,10 +7,12 @@
 //! | `team` | A caller's helpers, which linger between its launches |
 //! | `handover` | The lock-free protocol that hands a launch to those helpers |
 //! | `shares` | Which thread runs which blocks |
+//! | `latency` | How far the helpers' cores are from the caller's |
 //! | `trace` | Timing the pieces of launches one at a time |
 
 mod executor;
 mod handover;
+mod latency;
 mod launch;
 mod pool;
 mod shares;

@@ -39,6 +39,18 @@ pub(crate) const YIELDING: Duration = Duration::from_millis(2);
 /// Each such sleep is short beside the wait so far.
 pub(crate) const SLEEP: Duration = Duration::from_micros(20);
 
+/// One hand-over in so many is timed. The number is odd, since many calls make two launches.
+pub(crate) const LAUNCHES_PER_SAMPLE: u64 = 7;
+/// An estimate of the latency between cores is the median of so many timings.
+pub(crate) const LATENCY_SAMPLES: usize = 5;
+/// An estimate lasts this long, since threads move. A new one costs about twenty shared calls.
+pub(crate) const LATENCY_LIFETIME: Duration = Duration::from_millis(100);
+/// Cores of one die measure 20 to 80 ns, and those of two dies 130 or more.
+pub(crate) const MAX_NEAR_LATENCY: Duration = Duration::from_nanos(100);
+/// Between dies, exchanging the data of an FFT takes two threads longer than one takes to transform it.
+/// With this many, each has little enough to move.
+pub(crate) const MIN_DISTANT_THREADS: usize = 6;
+
 /// An item of `parallel_for` below this size would keep too few threads busy to be worth splitting.
 pub(crate) const MIN_CYCLES_OF_SPLIT_ITEM: usize = 800_000;
 /// With this many items for each thread, whole items balance the load well enough.

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::latency;
 use super::launch::Blocks;
 use super::unoptimized::warn_if_large;
 use crate::tuning::{
-    BALANCED_ITEMS_PER_THREAD, LEAD_CYCLES_PER_SPEED_UP, MIN_CYCLES_OF_SPLIT_ITEM,
+    BALANCED_ITEMS_PER_THREAD, LEAD_CYCLES_PER_SPEED_UP, MAX_NEAR_LATENCY,
+    MIN_CYCLES_OF_SPLIT_ITEM, MIN_DISTANT_THREADS,
 };
-use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool};
+use crate::{Error, Grid, Kernel, Level, Shared, ThreadPool, cache};
 
 /// Runs a range of items with an executor.
 type Items<'a> = &'a (dyn Fn(&mut Executor, Range<usize>) -> Result<(), Error> + Sync);
@@ -83,6 +85,14 @@ impl Executor<'_> {
     /// The most threads that a launch can use.
     pub fn threads(&self) -> usize {
         if let Self::Parallel(pool) = self { pool.threads() } else { 1 }
+    }
+
+    /// True if the threads gain on work like an FFT, whose `bytes` all change threads between two
+    /// launches. A few threads on distant cores would lose to one that keeps them in its own cache.
+    pub fn gains_by_exchanging(&self, bytes: usize) -> bool {
+        let (threads, fits_cache) = (self.threads(), bytes <= 2 * cache::sizes().l2);
+        let are_distant = || latency::latest() > MAX_NEAR_LATENCY;
+        threads > 1 && !(fits_cache && threads < MIN_DISTANT_THREADS && are_distant())
     }
 
     /// Runs `count` independent items of about `cycles` each, a range at a time.

@@ -11,8 +11,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::handover::{Handover, Help, Served};
+use super::latency::Samples;
 use super::shares::Claims;
-use crate::tuning::{LINGER, MIN_CYCLES_TO_WAKE, SLEEP, SPIN, TENURE, UNTIMED_SPINS, YIELDING};
+use crate::tuning::{
+    LAUNCHES_PER_SAMPLE, LINGER, MIN_CYCLES_TO_WAKE, SLEEP, SPIN, TENURE, UNTIMED_SPINS, YIELDING,
+};
 
 pub(super) type Task = Box<dyn FnOnce() + Send>;
 
@@ -30,6 +33,7 @@ pub(super) struct Team {
     handover: Arc<Handover>,
     claims: Claims,
     launches: u64,
+    latency: Samples,
     /// The start of the last launch that found no helpers, and the cycles of such launches in a row.
     unaided: Option<(Instant, usize)>,
 }
@@ -42,7 +46,7 @@ thread_local! {
 impl Team {
     pub fn new(seats: usize) -> Self {
         let (handover, claims) = (Arc::new(Handover::new(seats)), Claims::new(seats + 1));
-        Self { handover, claims, launches: 0, unaided: None }
+        Self { handover, claims, launches: 0, latency: Samples::default(), unaided: None }
     }
 
     pub fn seats(&self) -> usize {
@@ -62,7 +66,10 @@ impl Team {
     /// Starts a launch.
     pub fn next_launch(&mut self) -> Launch<'_> {
         self.launches += 1;
-        Launch { handover: &self.handover, claims: &self.claims, number: self.launches }
+        let is_timed =
+            self.launches.is_multiple_of(LAUNCHES_PER_SAMPLE) && self.handover.is_taken(0);
+        let latency = is_timed.then_some(&mut self.latency);
+        Launch { handover: &self.handover, claims: &self.claims, number: self.launches, latency }
     }
 }
 
@@ -71,6 +78,8 @@ pub(super) struct Launch<'a> {
     handover: &'a Arc<Handover>,
     pub claims: &'a Claims,
     pub number: u64,
+    /// Where the time of the hand-over goes, if it is to be taken.
+    latency: Option<&'a mut Samples>,
 }
 
 impl Launch<'_> {
@@ -83,7 +92,11 @@ impl Launch<'_> {
             }
         };
         // SAFETY: this launch borrows the team mutably. Nothing can unwind before `close`.
-        unsafe { self.handover.open(seats, &help) };
+        let open = || unsafe { self.handover.open(seats, &help) };
+        match self.latency {
+            Some(samples) => samples.take(open),
+            None => open(),
+        }
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for seat in (0..seats).filter(|&seat| self.handover.reserve(seat)) {
                 let (handover, caller) = (Arc::clone(self.handover), thread::current().id());

@@ -46,7 +46,9 @@ impl<T: Float> SingleTransform<T> {
     #[inline(always)]
     pub(super) fn is_worth_sharing(&self, executor: &Executor, lines: usize) -> bool {
         let useful = Grid::threads_for(self.stage_cycles());
-        2 * lines <= useful && 2 * lines <= executor.threads()
+        2 * lines <= useful
+            && 2 * lines <= executor.threads()
+            && executor.gains_by_exchanging(self.reals() * size_of::<T>())
     }
 
     /// Runs the job a line at a time.
