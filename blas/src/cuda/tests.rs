@@ -101,6 +101,25 @@ fn large_aligned_products_on_sm_90_are_persistent() {
 }
 
 #[test]
+fn a_partial_wave_of_long_sums_is_shared() {
+    let shared = |gpu, element, sizes, count| {
+        let task = &product(element, sizes, count);
+        assert_eq!(TiledPlan::split_k(gpu, task), None);
+        let plan = PersistentPlan::new(gpu, task, &TiledPlan::new(gpu, task))?;
+        plan.shape.stream_k(gpu, task).map(|own| [own.tiles, own.blocks])
+    };
+    assert_eq!(shared(H100, F64, [4096; 3], 2), Some([68, 132]));
+    assert_eq!([shared(H100, F64, [256; 3], 512), shared(H100, F16, [4096; 3], 2)], [None; 2]);
+    // The tests of the kernel count on these.
+    assert_eq!(shared(H100, F64, [1000, 1400, 2010], 2), Some([44, 132]));
+    assert_eq!(shared(H100, F64, [250, 254, 1500], 50), Some([68, 132]));
+    assert_eq!(
+        shared(GpuSpec { multiprocessors: 4, ..H100 }, F64, [126, 124, 2600], 1),
+        Some([1, 4])
+    );
+}
+
+#[test]
 fn tensor_cores_are_used_only_where_they_are_fast() {
     let units = |architecture, element| {
         let gpu = GpuSpec { architecture, ..T4 };
@@ -185,6 +204,7 @@ fn kernels_of_large_matrices_compile() -> Result<()> {
         let plan = PersistentPlan::new(H100, task, &TiledPlan::new(H100, task)).unwrap();
         // Only a kernel with clusters is left out for older GPUs.
         let plan = PersistentPlan { shape: PersistentShape { cluster: 2, ..plan.shape }, ..plan };
+        assert_eq!(plan.has_stream_k, element == F64);
         if element == F64 {
             compile(Persistent::<true>(plan), task)
         } else {

@@ -1,6 +1,7 @@
 //! One small case for each routine and regime: what the emulator can afford.
 
-use warpmath_blas::device::{Complex32, Complex64, bf16, f16};
+use warpmath_blas::device::ndarray::Array2;
+use warpmath_blas::device::{Complex32, Complex64, Device, Result, bf16, f16};
 use warpmath_test_support::Layout::{
     BatchInnermost, ColumnMajor, Offset, PaddedRows, Reversed, Stepped,
 };
@@ -214,6 +215,7 @@ fn a_few_large_matrices_of_every_type_are_factored_on_a_gpu() {
 fn persistent_products_take_each_type_and_transpose() {
     check_with_clusters(&[
         case(&gemm::<f64>, &[], [250, 254, 258]).forms(Transposed, Plain),
+        case(&gemm::<f64>, &[], [126, 124, 2600]),
         case(&mixed_gemm::<f16, f16>, &[], [250, 264, 264]),
         case(&mixed_gemm::<bf16, f32>, &[3], [120, 120, 264]).forms(Transposed, Transposed),
     ]);
@@ -233,4 +235,31 @@ fn persistent_products_take_many_tiles_on_a_gpu() {
         .map(|case| case.forms(a, b))
     });
     check_on(&real_gpu(), &Vec::from_iter(cases));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn blocks_share_the_last_wave_on_a_gpu() {
+    check_on(
+        &real_gpu(),
+        &[
+            case(&gemm::<f64>, &[2], [1000, 1400, 2010]).forms(Transposed, Plain),
+            case(&gemm::<f64>, &[50], [250, 254, 1500]).forms(Plain, Transposed),
+        ],
+    );
+}
+
+/// Blocks come to a shared tile in any order, and their stores delay the loads of other warps.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_large_product_of_whole_numbers_is_exact_in_every_run_on_a_gpu() -> Result<()> {
+    let (dev, n) = (real_gpu(), 3072);
+    let column = Array2::from_shape_fn([n, 1], |(i, _)| (i % 7) as f64 + 1.0);
+    let row = Array2::from_shape_fn([1, n], |(_, j)| (j % 11) as f64 + 1.0);
+    let (a, inner) = (dev.upload(&column.dot(&row))?, row.dot(&column)[[0, 0]]);
+    let expected = column.dot(&row) * inner;
+    for _ in 0..20 {
+        assert!(warpmath_blas::matmul(&dev, &a, &a)?.to_vec()?.iter().eq(&expected));
+    }
+    Ok(())
 }

@@ -15,6 +15,7 @@ use crate::cuda::arguments::{Blend, TaskArguments, address};
 use crate::cuda::kernel::{BlasKernel, SAFE_RANGE, Signature, TASK};
 use crate::engine::{GemmTask, Matrix};
 use crate::plan::cuda::PersistentPlan;
+use crate::plan::cuda::tuning::HEAD_START_CYCLES;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -27,7 +28,17 @@ pub(in crate::cuda) struct PersistentArguments {
     blocks: usize,
     a_step: u32,
     b_step: u32,
-    padding: u64,
+    stream_k: StreamKArguments,
+    padding: [u64; 6],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct StreamKArguments {
+    sums: u64,
+    counters: u64,
+    tiles: u32,
+    blocks: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -43,13 +54,34 @@ pub(in crate::cuda) struct SplitArguments {
     products: usize,
 }
 
-cuda_struct!(PersistentArguments { a, b, task, blend, skipped, blocks, a_step, b_step, padding });
+cuda_struct!(PersistentArguments {
+    a,
+    b,
+    task,
+    blend,
+    skipped,
+    blocks,
+    a_step,
+    b_step,
+    stream_k,
+    padding
+});
+cuda_struct!(StreamKArguments { sums, counters, tiles, blocks });
 cuda_struct!(SplitArguments { from, strides, to, len, rows, matrices, unsplit, products });
 
 pub(super) fn launch(gpu: &Gpu, plan: PersistentPlan, task: &GemmTask) -> Result<()> {
     let layouts = plan.layouts(task).expect("the plan was made for this task");
-    // SAFETY: the plan and the layouts are made from this one task.
-    unsafe { launch_on(gpu, plan, task, layouts, 0) }
+    let Some(shared) = plan.shape.stream_k(gpu.spec(), task) else {
+        // SAFETY: the plan and the layouts are made from this one task.
+        return unsafe { launch_on(gpu, plan, task, layouts, 0, Zeroable::zeroed()) };
+    };
+    let counters = gpu.stream.grid_scratch()?.counters;
+    gpu.with_bytes(shared.workspace_entries(&plan.shape) * size_of::<f64>(), |gpu, start| {
+        let [tiles, blocks] = [shared.tiles, shared.blocks].map(|count| count as u32);
+        let stream_k = StreamKArguments { sums: address(start), counters, tiles, blocks };
+        // SAFETY: the plan, the layouts and the workspace are made from this one task.
+        unsafe { launch_on(gpu, plan, task, layouts, 0, stream_k) }
+    })
 }
 
 /// Splits the factors and multiplies their parts. It leaves out the matrices that cannot be split,
@@ -99,22 +131,24 @@ pub(super) fn launch_split(
             unsafe { gpu.stream.launch(&Split, blocks, arguments, gpu.inputs, gpu.outputs) }?;
         }
         // SAFETY: the layouts are those of the parts of the task's factors, in the workspace.
-        unsafe { launch_on(gpu, plan, task, layouts, unsplit) }
+        unsafe { launch_on(gpu, plan, task, layouts, unsplit, Zeroable::zeroed()) }
     })
 }
 
 /// # Safety
 /// The plan must be made for the task, and the layouts must hold its factors in this engine's memory.
-/// With split factors, `skipped` must have a word for each matrix.
+/// With split factors, `skipped` must have a word for each matrix. If the plan has `stream_k`, that
+/// must have its workspace.
 unsafe fn launch_on(
     gpu: &Gpu,
     plan: PersistentPlan,
     task: &GemmTask,
     layouts: [TensorLayout; 2],
     skipped: u64,
+    stream_k: StreamKArguments,
 ) -> Result<()> {
-    let (blocks, [a_step, b_step]) =
-        (plan.blocks(gpu.spec(), task), layouts.map(|own| (own.lens[3] > 1).into()));
+    let blocks = plan.blocks(gpu.spec(), task).max(stream_k.blocks as usize);
+    let [a_step, b_step] = layouts.map(|own| (own.lens[3] > 1).into());
     let arguments = &PersistentArguments {
         a: gpu.stream.tensor_map(&layouts[0])?,
         b: gpu.stream.tensor_map(&layouts[1])?,
@@ -124,6 +158,7 @@ unsafe fn launch_on(
         blocks,
         a_step,
         b_step,
+        stream_k,
         padding: Zeroable::zeroed(),
     };
     let signature = Signature::of(task);
@@ -158,6 +193,7 @@ impl<const DOUBLES: bool> BlasKernel for Persistent<DOUBLES> {
         WARP_TILES,
         source!("persistent/boxes.cuh"),
         if DOUBLES { source!("persistent/doubles.cuh") } else { source!("persistent/halves.cuh") },
+        source!("persistent/stream_k.cuh"),
         EPILOGUE,
         source!("persistent/kernel.cu"),
     ];
@@ -169,13 +205,16 @@ impl<const DOUBLES: bool> BlasKernel for Persistent<DOUBLES> {
     }
 
     fn parameters(&self, _: ElementType, parameters: Parameters) -> Parameters {
-        let PersistentPlan { shape, parts, stages, width } = self.0;
+        let PersistentPlan { shape, parts, stages, width, has_stream_k } = self.0;
         with_mask(parameters, None)
             .ints("TILE", &shape.tile)
             .ints("WARPS", &shape.warps)
             .ints("WIDTHS", &[width])
             .int("PARTS", parts)
             .int("STAGES", stages)
+            .flag("STREAM_K", has_stream_k)
+            .layout::<StreamKArguments>("StreamK")
+            .int("HEAD_START", if DOUBLES { HEAD_START_CYCLES } else { 0 })
     }
 
     fn threads(&self) -> usize {

@@ -26,7 +26,7 @@ INLINE void accumulate(Sums& sums, KTileOfA a, KTileOfB b, i64 k) {
     };
     const auto advance = [&] {
         await_copies<AHEAD - 1>();
-        if constexpr (MMA_UNIT == WARPGROUPS) show_to_warpgroups();
+        if constexpr (MMA_UNIT == WARPGROUPS) fence_async_proxy();
         __syncthreads();
         current = after(current);
         return k_tiles();

@@ -1,10 +1,12 @@
 //! Plans a large product on sm_90, whose blocks take tile after tile. The kernel is
 //! `cuda/gemm/persistent/kernel.cu`.
 
+use warpmath_runtime::ElementType;
 use warpmath_runtime::cuda::{TensorLayout, WARP};
 
 use super::tuning::{
-    MAX_PERSISTENT_STAGES, MIN_PERSISTENT_K, MIN_SPLIT_SUM, SPLIT_SHAPE, persistent_shapes,
+    HANDING_K_TILES, MAX_PERSISTENT_STAGES, MAX_STREAM_K, MAX_STREAM_K_PIECES, MIN_PERSISTENT_K,
+    MIN_SPLIT_SUM, SPLIT_SHAPE, persistent_shapes,
 };
 use super::{GpuSpec, TiledPlan};
 use crate::engine::{GemmTask, Slot};
@@ -30,6 +32,22 @@ pub(crate) struct PersistentPlan {
     pub stages: usize,
     /// The entries of `c` in one access.
     pub width: usize,
+    pub has_stream_k: bool,
+}
+
+/// How the tiles of a last, partial wave are shared along `k`. See `stream_k.cuh`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StreamK {
+    pub tiles: usize,
+    pub blocks: usize,
+    /// The time of that wave, in thousandths of a whole one.
+    permille: usize,
+}
+
+impl StreamK {
+    pub fn workspace_entries(&self, shape: &PersistentShape) -> usize {
+        (self.tiles + self.blocks) * shape.tile[0] * shape.tile[1]
+    }
 }
 
 impl PersistentPlan {
@@ -43,10 +61,12 @@ impl PersistentPlan {
         }
         let cost = |shape: &PersistentShape| {
             let waves = shape.tiles(task).div_ceil(gpu.multiprocessors / shape.cluster);
-            waves * shape.tile[0] * shape.tile[1] * 100 / shape.efficiency
+            let last = shape.stream_k(gpu, task).map_or(1000, |shared| shared.permille);
+            (1000 * waves + last - 1000) * shape.tile[0] * shape.tile[1] / (10 * shape.efficiency)
         };
         let shape = *persistent_shapes(task.a.element()).iter().min_by_key(|shape| cost(shape))?;
         let plan = Self::with_shape(gpu, shape, 1, TiledPlan::width_of_c(task, false));
+        let plan = Self { has_stream_k: shape.stream_k(gpu, task).is_some(), ..plan };
         let is_supported = plan.layouts(task)?.iter().all(TensorLayout::is_supported);
         (is_supported && cost(&shape) < TiledPlan::cost(gpu, task, &tiled.shape)).then_some(plan)
     }
@@ -72,7 +92,7 @@ impl PersistentPlan {
     }
 
     fn with_shape(gpu: GpuSpec, shape: PersistentShape, parts: usize, width: usize) -> Self {
-        let one = Self { shape, parts, stages: 1, width };
+        let one = Self { shape, parts, stages: 1, width, has_stream_k: false };
         Self { stages: (gpu.shared_bytes / one.shared_bytes()).min(MAX_PERSISTENT_STAGES), ..one }
     }
 
@@ -133,6 +153,28 @@ impl PersistentPlan {
 }
 
 impl PersistentShape {
+    /// The quickest way to share the last wave, if one beats whole tiles. Only `f64` gains: the
+    /// narrow types finish a tile in about the time that its sums would take through memory.
+    pub fn stream_k(&self, gpu: GpuSpec, task: &GemmTask) -> Option<StreamK> {
+        let ([m, n, k], tiles) = (task.sizes(), self.tiles(task) % gpu.multiprocessors);
+        if task.a.element() != ElementType::F64 || tiles == 0 || k > MAX_STREAM_K {
+            return None;
+        }
+        let k_tiles = k.div_ceil(TensorLayout::ROW_BYTES / size_of::<f64>());
+        let operands = task.batch.count() * m * n + (m + n) * k;
+        let choices = (2..=MAX_STREAM_K_PIECES.min(k_tiles)).map(|pieces| {
+            let blocks = (pieces * tiles).min(gpu.multiprocessors);
+            // Blocks that do not divide the tiles evenly each hand in two pieces.
+            let handed = 1 + usize::from(!blocks.is_multiple_of(tiles));
+            let joining = HANDING_K_TILES * handed + blocks.div_ceil(tiles);
+            let time = (tiles * k_tiles).div_ceil(blocks) + joining;
+            StreamK { tiles, blocks, permille: 1000 * time / k_tiles }
+        });
+        choices
+            .filter(|own| own.permille < 1000 && own.workspace_entries(self) <= operands)
+            .min_by_key(|own| own.permille)
+    }
+
     /// The turns that clusters must take, over the whole batch.
     fn tiles(&self, task: &GemmTask) -> usize {
         let ([m, n, _], [rows, columns]) = (task.sizes(), self.tile);

@@ -214,6 +214,15 @@ pub(crate) const BUSY_REDUCE_BLOCKS: usize = 4;
 
 /// With a shorter `k`, a block that has a multiprocessor to itself spends too long on storing.
 pub(crate) const MIN_PERSISTENT_K: usize = 256;
+/// Stream-K numbers the k-tiles of a wave in 32 bits, which a sum of up to this length allows.
+pub(crate) const MAX_STREAM_K: usize = 1 << 26;
+/// The most blocks that share a tile. One of them reads the sums of all.
+pub(crate) const MAX_STREAM_K_PIECES: usize = 8;
+/// Handing in the sums of a piece takes as long as multiplying so many k-tiles. Adding them takes as
+/// long as one.
+pub(crate) const HANDING_K_TILES: usize = 10;
+/// The cycles by which one warpgroup of `f64` consumers leads the other. That is nearly all the stages.
+pub(crate) const HEAD_START_CYCLES: usize = 12_000;
 /// More stages than this hide no more latency.
 pub(crate) const MAX_PERSISTENT_STAGES: usize = 8;
 /// The fewest terms for which factors are split. True `f32` loses little in a shorter sum, and could be

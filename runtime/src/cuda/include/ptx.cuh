@@ -166,6 +166,14 @@ INLINE void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] u32 count)
 #endif
 }
 
+// Lets so many cycles pass. It only tunes the timing, so the emulator skips it.
+INLINE void wait_cycles([[maybe_unused]] int cycles) {
+#ifdef __CUDA_ARCH__
+    for (const i64 start = clock64(); clock64() - start < cycles;) {
+    }
+#endif
+}
+
 // The largest value of the warp, in every lane.
 INLINE u32 warp_max(u32 value) {
 #if __CUDA_ARCH__ >= 800

@@ -227,7 +227,7 @@ INLINE void await_warpgroup_mma(f32 (&sums)[ACROSS][4]) {
     pin(sums);
 }
 
-INLINE void show_to_warpgroups() {
+INLINE void fence_async_proxy() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
@@ -256,7 +256,8 @@ INLINE void start_warpgroup_mma(f32 (&sums)[ACROSS][4], const Half* a, const Hal
 template <int PENDING, int ACROSS>
 INLINE void await_warpgroup_mma(f32 (&)[ACROSS][4]) {}
 
-// Lets those products see what this thread has written to shared memory.
-INLINE void show_to_warpgroups() {}
+// Orders this thread's accesses to shared memory before those of such products and of the tensor
+// memory accelerator, which take another path to it.
+INLINE void fence_async_proxy() {}
 
 #endif

@@ -47,6 +47,8 @@ struct Sums : Fragments<f64> {
                 if (turn + 1 < TURNS) {
                     start(stage, turn + 1);
                 } else {
+                    // A load that is still queued must not meet the next k-tile.
+                    fence_async_proxy();
                     release();
                     if (left > 0) start(stage = acquire());
                 }

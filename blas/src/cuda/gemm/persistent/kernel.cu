@@ -10,7 +10,8 @@
 // cluster has left it. All those threads take the k-tiles in one order, and each waits only for an
 // earlier step of that order in its own cluster, whose blocks run together. So none can deadlock.
 //
-// Parameters: STAGES; the PARTS of each factor, which are 3 if it has been split.
+// Parameters: STAGES; the PARTS of each factor, which are 3 if it has been split; whether the last
+// wave takes STREAM_K; the HEAD_START in cycles.
 
 constexpr int CONSUMERS = WARPS[0] * WARPS[1];
 static_assert(THREADS == (CONSUMERS + 4) * WARP, "the producer has a warpgroup to itself");
@@ -24,7 +25,8 @@ struct Arguments {
     u64 blocks;
     // The factors' steps through their maps, for each matrix: 0 or 1.
     u32 a_step, b_step;
-    u64 padding;
+    StreamK stream_k;
+    u64 padding[6];
 };
 
 // A place in the ring of stages.
@@ -44,22 +46,31 @@ struct Cursor {
     }
 };
 
-// Calls `work` with each of this block's tiles. The last of a cluster's may lie below the matrix.
+// Calls `work` with each of this block's whole tiles, and then with its pieces of shared ones. The
+// last tile of a cluster may lie below the matrix.
 template <typename Work>
 INLINE void for_each_tile(const Arguments& args, const Work& work) {
     const TileOrder<CLUSTER * TILE_ROWS> order(args.task);
-    const u32 count = order.tiles() * u32(args.task.count);
-    for (u32 number = blockIdx.x / CLUSTER; number < count; number += u32(args.blocks) / CLUSTER) {
-        TilePlace place = order.place(number);
+    const int len = ceil_div(args.task.columns(A), STEPS);
+    const u32 step = u32(args.blocks) / CLUSTER;
+    const u32 whole = order.tiles() * u32(args.task.count) - (STREAM_K ? args.stream_k.tiles : 0);
+    // One loop keeps one copy of the work. With stream-K, the whole tiles make whole waves.
+    for (u32 number = blockIdx.x / CLUSTER; number < whole + STREAM_K * 2 * step; number += step) {
+        const bool is_shared = STREAM_K && number >= whole;
+        const Piece piece =
+            is_shared ? args.stream_k.piece(number - whole >= step, len) : Piece{0, 0, len};
+        if (STREAM_K && piece.count <= 0) return;
+        TilePlace place = order.place(is_shared ? whole + piece.tile : number);
         place.top += cluster_rank() * TILE_ROWS;
-        if (PARTS == 1 || args.skipped[place.matrix] == 0) work(place);
+        if (PARTS == 1 || args.skipped[place.matrix] == 0) work(place, piece, len);
     }
 }
 
-INLINE void produce(const Arguments& args, int k) {
+INLINE void produce(const Arguments& args) {
     Cursor cursor;
-    for_each_tile(args, [&](TilePlace place) {
-        for (int step = 0; step < k; step += STEPS, cursor.advance()) {
+    for_each_tile(args, [&](TilePlace place, Piece piece, int) {
+        const int end = (piece.first + piece.count) * STEPS;
+        for (int step = piece.first * STEPS; step < end; step += STEPS, cursor.advance()) {
             cursor.empty().await(cursor.parity ^ 1);
             cursor.full().arrive_expecting(STAGE_SIZE * sizeof(In));
             In *const a = cursor.k_tiles(), *const b = a + PARTS * BoxesOfA::SIZE;
@@ -76,7 +87,14 @@ INLINE void produce(const Arguments& args, int k) {
     });
 }
 
-INLINE void consume(const Arguments& args, int k) {
+// A template, so that it is compiled only for a kernel that has stream-K.
+template <typename Sums>
+INLINE bool join(const StreamK& stream_k, Sums& sums, u32 tile, int len) {
+    if constexpr (STREAM_K) return stream_k.join<CONSUMERS>(sums, tile, len);
+    return true;
+}
+
+INLINE void consume(const Arguments& args) {
     Cursor next, oldest;
     const auto acquire = [&] {
         next.full().await(next.parity);
@@ -89,10 +107,13 @@ INLINE void consume(const Arguments& args, int k) {
         if (lane() < CLUSTER) oldest.empty().arrive_in(lane());
         oldest.advance();
     };
-    for_each_tile(args, [&](TilePlace place) {
+    // With a head start for one warpgroup, each stores its sums while the other multiplies.
+    if constexpr (HEAD_START > 0) wait_cycles(threadIdx.x >= 4 * WARP ? HEAD_START : 0);
+    for_each_tile(args, [&](TilePlace place, Piece piece, int len) {
         Sums sums;
-        sums.accumulate(ceil_div(k, STEPS), acquire, release);
-        store_tile(args.task, args.blend, sums, place);
+        sums.accumulate(piece.count, acquire, release);
+        if (piece.count == len || join(args.stream_k, sums, piece.tile, len))
+            store_tile(args.task, args.blend, sums, place);
     });
 }
 
@@ -104,10 +125,10 @@ KERNEL(const GRID_CONSTANT Arguments args) {
     // Two warpgroups of consumers need most of the producer's registers.
     if (threadIdx.x >= CONSUMERS * WARP) {
         if constexpr (CONSUMERS > 4) give_up_registers<40>();
-        if (threadIdx.x == CONSUMERS * WARP) produce(args, args.task.columns(A));
+        if (threadIdx.x == CONSUMERS * WARP) produce(args);
     } else {
         if constexpr (CONSUMERS > 4) take_registers<232>();
-        consume(args, args.task.columns(A));
+        consume(args);
     }
     // The others may still arrive at this block's barriers.
     if constexpr (CLUSTER > 1) cluster_barrier();
