@@ -75,7 +75,7 @@ impl<const RING: bool> Kernel for FusedKernel<RING> {
         let index_bits = self.phases.iter().map(|(_, access)| access.index_bits).fold(0, u32::max);
         let mut parameters = Parameters::new().layout::<FusedArguments>("Arguments");
         for (name, (spec, access)) in names.iter().zip(&self.phases) {
-            let own = spec.parameters(*access).int("THREADS", self.threads());
+            let own = spec.parameters(*access).int("THREADS", self.threads()).flag("IN_RING", RING);
             parameters = parameters.namespace(name, own, spec.sources());
         }
         let parameters = parameters.int("PHASES", count).index(index_bits);

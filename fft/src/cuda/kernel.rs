@@ -306,7 +306,7 @@ impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
     }
 
     fn parameters(&self) -> Parameters {
-        self.spec.parameters(self.access)
+        self.spec.parameters(self.access).flag("IN_RING", false)
     }
 
     fn threads(&self) -> usize {
@@ -322,7 +322,7 @@ impl<const FOUR_STEP: bool> Kernel for FftKernel<FOUR_STEP> {
     }
 }
 
-fn tile_parameters(Block { tiles, held_points, .. }: &Block) -> Parameters {
+fn tile_parameters(block @ Block { tiles, held_points, .. }: &Block) -> Parameters {
     let of_tiles = |of: fn(&Tile) -> usize| tiles.iter().map(of).collect::<Vec<_>>();
     let (mut radices, mut first_passes) = (Vec::new(), vec![0]);
     for tile in tiles {
@@ -332,6 +332,7 @@ fn tile_parameters(Block { tiles, held_points, .. }: &Block) -> Parameters {
     let roots = radices.iter().flat_map(|&radix| (0..radix).map(move |k| root(k, radix)));
     Parameters::new()
         .int("STEPS", tiles.len())
+        .flag("PREFETCHES_MIDWAY", block.prefetches_midway())
         .int("HELD_POINTS", *held_points)
         .ints("RADICES", &radices)
         .ints("FIRST_PASSES", &first_passes)

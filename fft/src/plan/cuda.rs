@@ -87,11 +87,23 @@ impl Block {
         self.items * self.tiles[0].algorithm.radices[0]
     }
 
+    /// True if it prefetches halfway through its passes, and not at its start.
+    ///
+    /// A block that is alone on its multiprocessor loads in one burst, which a prefetch would slow.
+    pub fn prefetches_midway(&self) -> bool {
+        let has_many_passes = |tile: &Tile| {
+            tile.algorithm.method == Method::CooleyTukey
+                && tile.algorithm.radices.len() >= MIN_PASSES_TO_PREFETCH_MIDWAY
+        };
+        self.min_blocks == 1 && matches!(&self.tiles[..], [tile] if has_many_passes(tile))
+    }
+
     /// How many lines of `line_bytes` lie between a block's own and those that it prefetches, or 0.
     ///
     /// Blocks load only between spells of arithmetic, which alone leaves the memory idle at times.
     pub fn lookahead(&self, line_bytes: usize, multiprocessors: usize) -> usize {
         let blocks = match self.items * line_bytes {
+            _ if self.prefetches_midway() => multiprocessors / 2,
             _ if line_bytes < MIN_PREFETCHED_BYTES || self.min_blocks == 1 => 0,
             ..=SMALL_INPUT_BYTES => multiprocessors,
             _ => multiprocessors / 2,
@@ -210,7 +222,9 @@ impl GpuModel {
             (threads * algorithm.radices[0] / algorithm.points()).min(most).max(1)
         };
         let Coalescing::Across { neighbours, segment_bytes } = coalescing else {
-            let algorithm = Algorithm::new(len, self.most_points())?.1.widened(self.value_bytes);
+            let is_smooth = largest_prime_factor(len) <= ROOMY_RADIX;
+            let room = if is_smooth { self.most_points_alone() } else { self.most_points() };
+            let algorithm = Algorithm::new(len, room)?.1.widened(self.value_bytes);
             let most = occupying(dense_tile_threads(algorithm.points()), &algorithm)
                 .min(self.fair_lines(&algorithm));
             let cost = |lines: usize| {
@@ -237,10 +251,15 @@ impl GpuModel {
         (points / algorithm.points()).min(MAX_TILE_BYTES).next_power_of_two()
     }
 
-    /// The most points of a tile. An eighth of the shared memory is left for padding and for the
-    /// four-step twiddles.
+    /// The most points of a tile that may be handed over to another step.
     fn most_points(self) -> usize {
-        (self.shared_bytes * 7 / 8).min(MAX_TILE_BYTES) / self.value_bytes
+        self.most_points_alone().min(MAX_TILE_BYTES / self.value_bytes)
+    }
+
+    /// The most points of any tile. An eighth of the shared memory is left for padding and for the
+    /// four-step twiddles.
+    fn most_points_alone(self) -> usize {
+        self.shared_bytes * 7 / 8 / self.value_bytes
     }
 
     /// The blocks with so much shared memory that fit a multiprocessor.

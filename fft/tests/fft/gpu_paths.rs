@@ -86,8 +86,8 @@ fn four_step_transforms_are_right() {
     ]);
 }
 
-/// Checks cases that exceed the L2 of the emulator's sm_90. A real GPU gets larger batches.
-fn check_fused(route: &'static str, cases: impl Fn(usize) -> Vec<Case>) {
+/// Checks cases that take a `route` on the emulator's sm_90. A real GPU gets larger batches, for its L2.
+fn check_on_sm_90(route: &'static str, cases: impl Fn(usize) -> Vec<Case>) {
     let Some(dev) = gpu() else { return };
     let (dev, batch) = match dev.info().name.starts_with("NVIDIA") {
         true => (dev, 53),
@@ -98,16 +98,29 @@ fn check_fused(route: &'static str, cases: impl Fn(usize) -> Vec<Case>) {
 }
 
 #[test]
+fn the_longest_lines_of_a_block_are_right() {
+    check_on_sm_90("1 to a block", |batch| {
+        vec![
+            case(Complex, F64, &[3 * batch, 10_800]),
+            case(Complex, F16, &[3 * batch, 24_000]).strided(1),
+            case(Real, F32, &[3 * batch, 50_400]),
+            case(Real, F64, &[batch, 24_000]).inverse(),
+            case(Dct2, F64, &[batch, 24_000]),
+        ]
+    });
+}
+
+#[test]
 fn a_cluster_holds_a_signal() {
-    check_fused("in a cluster", |batch| {
+    check_on_sm_90("in a cluster", |batch| {
         vec![
             case(Complex, F64, &[2 * batch, 16_384]),
             case(Complex, F32, &[2 * batch, 32_768]).inverse().in_place(),
-            case(Complex, F16, &[3 * batch, 24_000]).strided(1),
+            case(Complex, F16, &[3 * batch, 28_800]).strided(1),
             case(Complex, F64, &[6 * batch, 5807]),
-            case(Real, F64, &[3 * batch, 24_000]),
-            case(Real, F64, &[3 * batch, 24_000]).inverse(),
-            case(Dct2, F64, &[2 * batch, 24_000]),
+            case(Real, F64, &[3 * batch, 27_000]),
+            case(Real, F64, &[3 * batch, 27_000]).inverse(),
+            case(Dct2, F64, &[2 * batch, 27_000]),
             case(Complex, F64, &[3 * batch, 125, 108]).axes(&[1, 2]),
             case(Complex, F64, &[batch, 256, 256]).axes(&[1, 2]),
             case(Complex, F64, &[3 * batch, 30, 24, 20]).axes(&[1, 2, 3]).strided(2),
@@ -121,7 +134,7 @@ fn a_cluster_holds_a_signal() {
 
 #[test]
 fn a_ring_keeps_signals_in_the_cache() {
-    check_fused("in a ring", |batch| {
+    check_on_sm_90("in a ring", |batch| {
         vec![
             case(Complex, F64, &[40 * batch, 43, 107]).axes(&[1, 2]),
             case(Complex, F32, &[150 * batch, 12, 10, 16]).axes(&[1, 2, 3]).in_place(),

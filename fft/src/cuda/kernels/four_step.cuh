@@ -256,5 +256,5 @@ INLINE void run_pass(const Arguments& args, const Lines& tile) {
 }
 
 INLINE void run(const Arguments& args) {
-    run_pass(args, PassTile{args.tiles[0]});
+    run_pass(args, PassTile{args.tiles[0], {}});
 }

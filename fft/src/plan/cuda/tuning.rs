@@ -73,8 +73,9 @@ pub(super) const FOUR_STEP_SEGMENT_BYTES: usize = 64;
 /// A Cooley-Tukey pass reads or writes global memory itself only in runs of at least this size.
 /// Shorter runs are staged through shared memory.
 pub(super) const MIN_RUN_BYTES: usize = 64;
-/// Prefetching a shorter line costs more than it gains. So it does for a block that is alone on its
-/// multiprocessor.
+/// A block that is alone on its multiprocessor gains by prefetching only with so many passes.
+pub(super) const MIN_PASSES_TO_PREFETCH_MIDWAY: usize = 4;
+/// Prefetching a shorter line costs more than it gains.
 pub(super) const MIN_PREFETCHED_BYTES: usize = 1024;
 /// A block that reads more than this prefetches half as many blocks ahead, since a long way
 /// ahead in bytes is slower than none.

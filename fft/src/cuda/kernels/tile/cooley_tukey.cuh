@@ -11,6 +11,7 @@
 // `store_stride()`.
 //
 // Parameters, each with an entry for each step of the kernel: see `Tile` in plan/cuda/tile.rs.
+// Others: whether the tile is IN_RING, and whether it PREFETCHES_MIDWAY.
 
 struct TileTables {
     // A twiddle for each pass but the last, each output but the first, and each butterfly.
@@ -18,6 +19,14 @@ struct TileTables {
     const Value* weights;   // The weights of Rader's or Bluestein's correlation.
     const Value* chirp;     // Bluestein's chirp.
     const u32* logarithms;  // Rader's permutation.
+};
+
+// A line of global memory that a later block will read, or none.
+struct LaterLine {
+    const u8* start;
+    u32 bytes;
+
+    INLINE void fetch() const { prefetch(start, bytes); }
 };
 
 template <int STEP>
@@ -49,9 +58,14 @@ struct Tile {
     }
 
     TileTables tables;
+    // This thread prefetches it after the second pass, if the tile PREFETCHES_MIDWAY.
+    LaterLine later;
 
     // The length that the passes work on: that of the line, or of its correlation.
     static INLINE constexpr int points() { return above(LAST + 1); }
+    static INLINE constexpr bool is_long() {
+        return points() > 20 * THREADS && points() > 8192 && LAST > 2;
+    }
     static INLINE constexpr int load_stride() {
         return STAGED_LOAD || METHOD != COOLEY_TUKEY ? LEN : below(0);
     }
@@ -180,10 +194,9 @@ private:
                 to(k, TWIDDLES == AFTER ? twiddled(index, k, value) : value);
             });
         };
-        // Unrolling every pass of the longest lines would take over a second to compile. The inner
-        // ones lose least as loops, since they wait for no global memory.
-        constexpr bool ROLLED =
-            POINTS > 20 * THREADS && POINTS > 8192 && LAST > 2 && 0 < PASS && PASS < LAST;
+        // Unrolling every pass of the longest lines, or of all phases of a ring, would take over a
+        // second to compile. Only the first pass loses as a loop, and a ring is bound by L2 anyway.
+        constexpr bool ROLLED = IN_RING || (is_long() && PASS > 0);
         distribute<LINES, POINTS / RADIX, RADIX, ACROSS, BARRIER, ROLLED>(read, work);
     }
 
@@ -220,6 +233,7 @@ private:
         } else {
             pass<PASS, AFTER, ACROSS, ENTRY>(source, InTile{});
             __syncthreads();
+            if constexpr (PREFETCHES_MIDWAY && PASS == 1) later.fetch();
             dif_passes<PASS + 1, TO_SINK>(InTile{}, sink);
         }
     }

@@ -35,7 +35,7 @@ INLINE void distribute(Read read, Work work) {
     constexpr int SPAN = PADS ? ROUNDED : COUNT, TASKS = LINES * SPAN,
                   ROUNDS = ceil_div(TASKS, THREADS);
     // Reading for several rounds at once keeps more loads in flight.
-    constexpr int HELD = BARRIER ? ROUNDS : smaller(ROUNDS, HELD_POINTS / WIDTH);
+    constexpr int HELD = BARRIER ? ROUNDS : ROLLED ? 1 : smaller(ROUNDS, HELD_POINTS / WIDTH);
     [[maybe_unused]] constexpr int UNROLLED = ROLLED ? 1 : ROUNDS;
 #pragma unroll UNROLLED
     for (int start = 0; start < ROUNDS; start += HELD) {
