@@ -137,7 +137,7 @@ impl<'a> Call<'a> {
                 Some(plan) => cpu::decompose(pool, &problem, plan),
                 None => blocked::decompose(&self.dev, pool, &problem),
             },
-            Backend::Cuda(stream) => cuda::decompose(stream, &problem),
+            Backend::Cuda(stream) => cuda::decompose(&self.dev, stream, &problem),
         }
     }
 

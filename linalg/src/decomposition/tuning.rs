@@ -19,6 +19,14 @@ pub(super) const TERMS_PER_RUN: usize = 64;
 /// square. Without that margin, rounding would choose among entries of equal size.
 pub(super) const PIVOT_SHARE: f64 = 0.98;
 
+/// After so many steps toward a root of the secular equation, every second one halves the bits of its
+/// bracket. That ends within 64 more pairs.
+pub(super) const TRUSTED_STEPS: usize = 16;
+/// A large matrix that is so tall is first reduced to a triangle.
+pub(super) const MIN_ROWS_PER_COLUMN_FOR_QR: f64 = 1.6;
+/// The steps of a blocked reduction between two updates of the rest of the matrix.
+pub(super) const PANEL_STEPS: usize = 16;
+
 /// The thresholds that depend on the type.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
@@ -54,10 +62,6 @@ pub(super) const CYCLES_PER_ROTATION: usize = 70;
 
 /// A matrix with so many values is blocked, unless it shares its registers with others.
 pub(super) const MIN_BLOCKED_COLUMNS: usize = 96;
-/// A matrix that is so tall is first reduced to a triangle.
-pub(super) const MIN_ROWS_PER_COLUMN_FOR_QR: f64 = 1.6;
-/// The steps of a reduction between two updates of the rest of the matrix.
-pub(super) const PANEL_STEPS: usize = 16;
 /// The strips in which a Hermitian matrix is updated.
 pub(super) const UPDATE_COLUMNS: usize = 128;
 /// A product with a vector is cut into parts for the threads, each of which must then be added up.
@@ -76,5 +80,24 @@ pub(super) const MAX_TEAM: usize = 512;
 pub(super) const MIN_THREADS: usize = 64;
 /// Shared memory is rounded up to this, so that similar sizes have one kernel.
 pub(super) const SHARED_GRAIN: usize = 2 << 10;
-/// The most workspace for matrices that do not fit shared memory, unless one needs more.
-pub(super) const MAX_WORKSPACE_BYTES: usize = 128 << 20;
+/// The Jacobi method takes matrices up to this order, if they fit so many bytes of registers.
+pub(super) const MAX_JACOBI_ORDER: usize = 8;
+pub(super) const JACOBI_BYTES: usize = 800;
+
+// Large matrices on a GPU.
+
+/// With more values, one thread's QR iteration takes longer than all the launches of the blocked route.
+/// The second limit is for a batch that fills the GPU.
+pub(super) const MAX_TEAM_COLUMNS: [usize; 2] = [32, 52];
+/// The most workspace of a slab, unless one matrix needs more.
+pub(super) const MAX_WORKSPACE_BYTES: usize = 256 << 20;
+/// A warp copies so many rows of a column.
+pub(super) const SEGMENT_ROWS: usize = 512;
+/// The least and the most threads of a block that reduces a matrix. It has about two for each row.
+pub(super) const PANEL_THREADS: [usize; 2] = [128, 512];
+/// One block reduces what is left of a matrix sooner than two launches for each step, up to this size.
+pub(super) const MAX_UNSHARED_ENTRIES: usize = 160 * 160;
+/// The lanes that share a root of the secular equation each have about so many poles.
+pub(super) const POLES_PER_LANE: usize = 16;
+/// The rows and the columns of the new vectors that one block computes.
+pub(super) const MERGE_TILE: usize = 64;

@@ -155,6 +155,8 @@ fn empty_batches_and_matrices_are_fine() -> Result<()> {
         let identities = Array3::from_shape_fn([2, 3, 3], |(_, i, j)| f64::from(i == j)).into_dyn();
         assert_eq!(svd_full(dev, &zeros([2, 3, 0])?)?.0.to_ndarray()?, identities);
         assert_eq!(svd_full(dev, &zeros([2, 0, 3])?)?.2.to_ndarray()?, identities);
+        let large = svd_full(dev, &zeros([1, 200, 0])?)?.0.to_vec()?;
+        assert!(large.iter().enumerate().all(|(at, entry)| *entry == f64::from(at % 201 == 0)));
         assert_eq!(pinv(dev, &zeros([2, 3, 0])?)?.shape(), [2, 0, 3]);
         for rows in [0, 1 << 40] {
             assert_eq!(matrix_rank(dev, &zeros([2, rows, 0])?)?.to_vec()?, [0, 0]);

@@ -73,6 +73,7 @@ fn chosen_spectra_are_found_at_any_scale() -> Result<()> {
         {
             for_each_type!(check(dev, n, count));
         }
+        check::<f64>(dev, 34, 1)?;
     }
     Ok(())
 }

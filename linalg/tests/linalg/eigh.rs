@@ -67,7 +67,7 @@ fn chosen_spectra_are_found() -> Result<()> {
         Ok(())
     }
     for dev in &devices() {
-        for n in affordable(dev, &[3, 19], &[1, 2, 4, 5, 8, 16, 33, 64]) {
+        for n in affordable(dev, &[3, 19], &[1, 2, 4, 5, 8, 9, 16, 33, 64]) {
             for_each_type!(check(dev, n));
         }
     }
@@ -97,7 +97,7 @@ fn hard_patterns_agree_with_jacobi_in_a_batch_and_alone() -> Result<()> {
     Ok(())
 }
 
-/// These are too large for the lanes of a CPU and for the shared memory of a GPU.
+/// These take the blocked routes.
 #[test]
 fn large_matrices_have_the_spectrum_of_a_string() -> Result<()> {
     fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
@@ -112,10 +112,23 @@ fn large_matrices_have_the_spectrum_of_a_string() -> Result<()> {
         Ok(())
     }
     for dev in &devices() {
-        check::<Complex64>(dev, 130)?;
-        for n in affordable(dev, &[], &[259]) {
+        check::<Complex64>(dev, 37)?;
+        for n in affordable(dev, &[], &[130, 259]) {
             for_each_type!(check(dev, n));
         }
+    }
+    Ok(())
+}
+
+/// Several blocks of a GPU share the first panel of the reduction, and the merges deflate.
+#[test]
+fn one_large_matrix_with_repeated_values_is_decomposed() -> Result<()> {
+    let n = 163;
+    for dev in &devices() {
+        let expected = Vec::from_iter((0..n).map(|i| (i.max(40) / 2) as f64));
+        let q = orthonormal::<f64>(&mut seeded(3), [n, n]);
+        let a = product(q.view(), &expected, adjoint(q.view()).view());
+        assert_values::<f64>(&checked_values::<f64>(dev, &[a])?[0], &expected, n, "pairs");
     }
     Ok(())
 }

@@ -83,6 +83,7 @@ fn a_large_matrix_has_its_rank_and_its_pseudo_inverse() -> Result<()> {
         });
         Ok(())
     }
+    devices().iter().try_for_each(|dev| check::<f32>(dev, [33, 35], 20))?;
     for (dev, sizes) in
         hardware().iter().flat_map(|dev| [[70, 70], [70, 200], [90, 70]].map(|sizes| (dev, sizes)))
     {

@@ -84,11 +84,12 @@ fn chosen_spectra_are_found() -> Result<()> {
     Ok(())
 }
 
-/// These are too large for the lanes of a CPU and for the shared memory of a GPU.
+/// These take the blocked routes.
 #[test]
 fn large_matrices_have_their_spectra() -> Result<()> {
     for dev in &devices() {
-        check_spectra::<Complex64>(dev, [40, 400], false, 2)?;
+        check_spectra::<Complex64>(dev, [34, 100], false, 2)?;
+        check_spectra::<f32>(dev, [36, 33], true, usize::MAX)?;
         for sizes in affordable(dev, &[], &[[203, 190], [30_000, 3]]) {
             for_each_type!(check_spectra(dev, sizes, false, 3));
         }

@@ -11,7 +11,7 @@ use crate::cases::entry::Entry;
 use crate::ceiling::Work;
 use crate::contest::{Check, Entries, Operands, Sample, on_host, relative_error};
 use crate::peers::fortran::{self, Vendor};
-use crate::peers::{Decompositions, Method, Order, faer, nalgebra};
+use crate::peers::{Decompositions, Method, Order, cusolver, faer, nalgebra};
 use crate::{Arena, Contest};
 
 /// The entries of the matrices that are checked.
@@ -61,6 +61,11 @@ pub(super) fn contest<T: Entry + Real>(arena: &Arena, problem: Decompositions) -
             })?;
         }
     }
+    for (driver, order) in cusolver::drivers(arena, problem) {
+        entries.peer_in_order(("cusolver", driver), order, |arena| {
+            cusolver::decompose::<T>(arena, problem, driver)
+        })?;
+    }
     if arena.cuda_stream().is_none() && size_of::<T>() == size_of::<f64>() {
         entries.peer_in_order(faer::label(arena, batch), order, |arena| {
             faer::decompose(arena, problem)
@@ -89,9 +94,9 @@ fn error<T: Real>(
             |all: &[T]| ArrayView2::from_shape([n, n], &all[index * n * n..]).map(|a| a.map(widen));
         let (a, u, vh) = (matrix(originals)?, matrix(&output)?, matrix(&output[vh_start..])?);
         let (u, vh) = match (method, order) {
-            (Method::Svd, _) => (u.view(), vh.view()),
+            (Method::Svd, Order::RowMajor) => (u.view(), vh.view()),
             (Method::Eigh, Order::RowMajor) => (u.view(), vh.t()),
-            (Method::Eigh, Order::ColumnMajor) => (u.t(), vh.view()),
+            (_, Order::ColumnMajor) => (u.t(), vh.view()),
         };
         let values = ArrayView1::from(&output[values_start + index * n..][..n]).map(widen);
         for (got, expected) in [

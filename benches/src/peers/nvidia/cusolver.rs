@@ -1,5 +1,7 @@
 //! cuSOLVER's dense factorisations.
 
+mod decompositions;
+
 use anyhow::Result;
 use warpmath::{Array, Device, Scalar};
 
@@ -8,6 +10,7 @@ use crate::Arena;
 use crate::contest::address;
 use crate::peers::foreign::{Library, Owned, call, check, function};
 use crate::peers::{Peer, Squares};
+pub(crate) use decompositions::{decompose, drivers};
 
 /// The library, and a handle that works on the arena's stream.
 fn open(arena: &Arena) -> Result<(Library, Owned)> {

@@ -9,8 +9,7 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::{Global, Grid, Kernel, Lanes, MAX_LANES, Shared, ThreadPool, Warp};
 
-/// After so many steps, every second one halves the bits of the bracket. That ends within 64 more pairs.
-const TRUSTED_STEPS: usize = 16;
+use crate::decomposition::tuning::TRUSTED_STEPS;
 
 /// For an SVD the poles and the roots are squares, and their square roots are what is stored.
 pub(super) struct Secular {

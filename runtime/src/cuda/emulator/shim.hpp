@@ -114,3 +114,9 @@ inline unsigned atomicInc(unsigned* counter, unsigned last) {
     *counter = old >= last ? 0 : old + 1;
     return old;
 }
+
+inline unsigned long long atomicMax(unsigned long long* largest, unsigned long long value) {
+    const unsigned long long old = *largest;
+    *largest = old < value ? value : old;
+    return old;
+}

@@ -6,10 +6,9 @@ INLINE void read(const Member& member, int operand, const Matrix& a, Index colum
     for_share(0, a.rows * columns, [&](Index index) {
         const Index i = index / columns, j = index - i * columns;
         if (IS_HERMITIAN && i < j) return;
-        Scalar entry = member.at(operand, i, j);
-        if (IS_HERMITIAN && i == j) entry = scalar(real_part(entry));
+        const Scalar entry = member.read(operand, i, j);
         if (IS_HERMITIAN) a.column(i)[j] = conjugate(entry);
-        a.column(j)[i] = member.arguments.is_adjoint[operand] ? conjugate(entry) : entry;
+        a.column(j)[i] = entry;
     });
     Team::barrier();
 }
@@ -37,13 +36,10 @@ INLINE bool scale(Team& team, const Matrix& a, Index columns, int& exponent) {
 
 KERNEL(const Arguments arguments) {
     const u64 number = u64(blockIdx.x) * (THREADS / TEAM) + Team::number();
-    const u64 index = arguments.first + smaller(number, arguments.count - 1);
-    const Member member{arguments, arguments.batch.offsets<DEPTH>(index)};
+    const Member member(arguments.operands, number);
     Team team{shared_memory<u8>()};
     Scalar* const shared = shared_memory<Scalar>() + REDUCTION_BYTES / sizeof(Scalar);
-    const Workspace work(arguments, IS_IN_SHARED
-                                        ? shared + Team::number() * Index(arguments.places.end)
-                                        : arguments.workspace + number * arguments.places.end);
+    const Workspace work(arguments, shared + Team::number() * Index(arguments.places.end));
     const Index n = work.n;
 
     int exponent = 0, b_exponent = 0, growth = 0;
@@ -63,7 +59,7 @@ KERNEL(const Arguments arguments) {
     if (HAS_VECTORS && !IS_HERMITIAN) accumulate(work.right, work.taus + n, 1, n);
     const bool has_converged = diagonalize(work);
     if (HAS_B && HAS_VECTORS) back_substitute(work.cholesky, work.left);
-    const Spectrum spectrum(work, arguments.rtol);
+    const Spectrum spectrum(work, arguments.operands.rtol);
     if (GOAL == PSEUDO_INVERSE) {
         Team::barrier();
         for_share(0, n, [&](Index j) {
@@ -72,7 +68,7 @@ KERNEL(const Arguments arguments) {
         });
         Team::barrier();
     }
-    if (number >= arguments.count) return;
+    if (number >= arguments.operands.count) return;
 
     const Status status = !is_finite      ? NOT_FINITE
                           : !is_definite  ? NOT_DEFINITE

@@ -1,7 +1,6 @@
 // Householder's reductions to real tridiagonal and bidiagonal form, and their unitary factors.
 //
-// A reflector is H = I - tau v v^H, as in LAPACK. Each function ends in a barrier, unless it says
-// otherwise.
+// Each function ends in a barrier, unless it says otherwise.
 
 // x^H y, over every STEP-th entry from `first` to before `end`. It has no barrier.
 template <int STEP>
@@ -22,22 +21,13 @@ INLINE Scalar dot_product(const Scalar* x, const Scalar* y, Index first, Index e
 INLINE Scalar make_reflector(Team& team, Scalar* x, Index first, Index end, Scalar& kept_tau,
                              Real& beta) {
     const Scalar alpha = x[first];
-    const Real re = real_part(alpha), im = imaginary_part(alpha);
     const Real below = real_part(dot_product<TEAM>(x, x, first + 1 + Team::rank(), end));
-    const Real rest = team_sum(team, below) + im * im;
-    Scalar tau{}, factor{};
-    Real norm = re;
-    if (rest >= NEGLIGIBLE_SQUARE) {
-        // The sign avoids cancellation in the difference.
-        norm = sqrt(re * re + rest) * (re < 0 ? 1 : -1);
-        const Scalar difference = alpha - scalar(norm);
-        tau = difference * (-1 / norm), factor = reciprocal(difference);
-    }
+    const Reflector reflector(alpha, team_sum(team, below));
     Team::barrier();
-    for_share(first + 1, end, [&](Index i) { x[i] = x[i] * factor; });
-    if (Team::rank() == 0) x[first] = scalar(1), kept_tau = tau, beta = norm;
+    for_share(first + 1, end, [&](Index i) { x[i] = x[i] * reflector.factor; });
+    if (Team::rank() == 0) x[first] = scalar(1), kept_tau = reflector.tau, beta = reflector.beta;
     Team::barrier();
-    return tau;
+    return reflector.tau;
 }
 
 // A -= tau v (v^H A), from row `first` on and in the columns after that one, up to `end`.

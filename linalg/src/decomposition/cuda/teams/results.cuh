@@ -11,9 +11,7 @@ struct Orientation {
         Real largest = 0;
         for (Index i = 0; i < rows; ++i) largest = larger(largest, norm_sqr(vector[i]));
         while (row + 1 < rows && norm_sqr(vector[row]) <= PIVOT_SHARE * largest) ++row;
-        const Scalar pivot = vector[row];
-        phase = IS_COMPLEX ? conjugate(pivot) * (1 / sqrt(norm_sqr(pivot)))
-                           : scalar(real_part(pivot) < 0 ? -1 : 1);
+        phase = phase_for(vector[row]);
     }
 };
 
@@ -32,7 +30,7 @@ INLINE Index place_of(const Workspace& work, Index j) {
 INLINE void write_vectors(const Member& member, const Workspace& work, Index j, Index place,
                           Real length, Real poison) {
     const bool is_paired = !IS_HERMITIAN && j < work.n;
-    const int leader = is_paired && member.arguments.is_adjoint[A] ? RIGHT : LEFT;
+    const int leader = is_paired && member.operands.is_adjoint[A] ? RIGHT : LEFT;
     const auto side = [&](int operand) { return operand == LEFT ? work.left : work.right; };
     const Orientation orientation(side(leader).column(j), side(leader).rows);
 #pragma unroll

@@ -1,12 +1,6 @@
-// The arguments of a launch, and the memory in which a team works on one tall matrix.
+// The arguments of a launch, and the shared memory in which a team works on one tall matrix.
 //
-// Parameters: the numbers of the operands; DEPTH, the loops over the batch; TEAM, the threads of a
-// matrix; the GOAL; IS_HERMITIAN, HAS_VECTORS, HAS_B and IS_IN_SHARED; the LIMITS and the counts
-// that tuning.rs explains.
-
-constexpr Real EPSILON = LIMITS[0], LEAST = LIMITS[1], NEGLIGIBLE_SQUARE = LIMITS[2],
-               SCALED_SIZE = LIMITS[3], PIVOT_SHARE = LIMITS[4];
-constexpr int SIDES = IS_HERMITIAN ? 1 : 2;
+// Parameters: TEAM, the threads of a matrix.
 
 // Where each part of a team's memory starts, in Scalars. The left matrix comes first.
 struct Places {
@@ -14,35 +8,8 @@ struct Places {
 };
 
 struct Arguments {
-    void* origins[OPERANDS];
-    // For each operand, the strides down a column and from one column to the next.
-    i64 strides[OPERANDS][2];
-    // The launch takes `count` matrices from `first` on.
-    u64 first, count;
-    u64 rows, columns, left_columns, right_columns;
-    u64 is_adjoint[OPERANDS];
-    f64 rtol;
-    // The memory of every team, unless that IS_IN_SHARED.
-    Scalar* workspace;
+    Operands operands;
     Places places;
-    LoopNest<OPERANDS> batch;
-};
-
-// The operands of one member of the batch.
-struct Member {
-    const Arguments& arguments;
-    Offsets<OPERANDS> offsets;
-
-    template <typename T = Scalar>
-    INLINE T& at(int operand, Index row, Index column) const {
-        const i64* const strides = arguments.strides[operand];
-        const i64 offset = offsets.of[operand] + i64(row) * strides[0] + i64(column) * strides[1];
-        return static_cast<T*>(arguments.origins[operand])[offset];
-    }
-
-    INLINE void write(int operand, Index row, Index column, Scalar entry) const {
-        at(operand, row, column) = arguments.is_adjoint[operand] ? conjugate(entry) : entry;
-    }
 };
 
 using Team = ThreadGroup<TEAM, 2 * sizeof(f64)>;
@@ -88,9 +55,9 @@ struct Workspace {
     Real* rotations;
 
     INLINE Workspace(const Arguments& arguments, Scalar* memory)
-        : n(arguments.columns),
-          left{memory, Index(arguments.rows), Index(arguments.left_columns)},
-          right{memory + arguments.places.right, n, Index(arguments.right_columns)},
+        : n(arguments.operands.columns),
+          left{memory, Index(arguments.operands.rows), Index(arguments.operands.left_columns)},
+          right{memory + arguments.places.right, n, Index(arguments.operands.right_columns)},
           cholesky{memory + arguments.places.cholesky, n, n},
           product(memory + arguments.places.product),
           taus(memory + arguments.places.taus),
