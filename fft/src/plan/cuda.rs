@@ -222,8 +222,9 @@ impl GpuModel {
             (threads * algorithm.radices[0] / algorithm.points()).min(most).max(1)
         };
         let Coalescing::Across { neighbours, segment_bytes } = coalescing else {
-            let is_smooth = largest_prime_factor(len) <= ROOMY_RADIX;
-            let room = if is_smooth { self.most_points_alone() } else { self.most_points() };
+            // A few of the longest lines are done sooner by two launches of many blocks.
+            let gains = largest_prime_factor(len) <= ROOMY_RADIX && len / 2 <= self.fair_share;
+            let room = if gains { self.most_points_alone() } else { self.most_points() };
             let algorithm = Algorithm::new(len, room)?.1.widened(self.value_bytes);
             let most = occupying(dense_tile_threads(algorithm.points()), &algorithm)
                 .min(self.fair_lines(&algorithm));

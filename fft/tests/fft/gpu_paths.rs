@@ -104,8 +104,8 @@ fn the_longest_lines_of_a_block_are_right() {
             case(Complex, F64, &[3 * batch, 10_800]),
             case(Complex, F16, &[3 * batch, 24_000]).strided(1),
             case(Real, F32, &[3 * batch, 50_400]),
-            case(Real, F64, &[batch, 24_000]).inverse(),
-            case(Dct2, F64, &[batch, 24_000]),
+            case(Real, F64, &[3 * batch, 24_000]).inverse(),
+            case(Dct2, F64, &[3 * batch, 24_000]),
         ]
     });
 }
@@ -116,7 +116,7 @@ fn a_cluster_holds_a_signal() {
         vec![
             case(Complex, F64, &[2 * batch, 16_384]),
             case(Complex, F32, &[2 * batch, 32_768]).inverse().in_place(),
-            case(Complex, F16, &[3 * batch, 28_800]).strided(1),
+            case(Complex, F16, &[3 * batch, 32_768]).strided(1),
             case(Complex, F64, &[6 * batch, 5807]),
             case(Real, F64, &[3 * batch, 27_000]),
             case(Real, F64, &[3 * batch, 27_000]).inverse(),
