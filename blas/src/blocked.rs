@@ -10,6 +10,7 @@ mod cholesky;
 mod drivers;
 mod gemm;
 mod least_squares;
+mod low_rank;
 mod lu;
 mod qr;
 mod scaling;

@@ -48,7 +48,7 @@ pub use level1::{axpy, rot, scal, swap};
 pub use level2::{gemv, ger, gerc, hemv, symv, trmv, trsv};
 pub use level3::{hemm, herk, symm, syrk, trmm, trsm};
 pub use lu::{gesv, getrf, getri, getrs, lu_det, lu_slogdet};
-pub use one_call::{det, inv, lstsq, slogdet, solve};
+pub use one_call::{det, inv, lstsq, lstsq_with_rank, slogdet, solve};
 pub use operand::{Adjoint, Operand, adjoint};
 pub use options::{Diagonal, Side, Triangle};
 pub use qr::{gels, geqrf, orgqr, ormqr};

@@ -1,7 +1,7 @@
 //! The routines of NumPy's `linalg`, which leave their inputs alone and return new arrays.
 
+mod least_squares;
 mod status;
-mod stiff;
 mod system;
 
 use warpmath_device::{Array, AsView, AsViewMut, Device, Result, Scalar};
@@ -29,18 +29,38 @@ pub fn solve<T: Scalar>(
     })
 }
 
-/// The `x` that minimises `|a x - b|`, for `a` of `[.., m, n]` with full rank. If `m < n`, it is
-/// the solution of least norm.
+/// The `x` of least norm that minimises `|a x - b|`, for `a` of `[.., m, n]` with any shape and rank.
 ///
-/// It takes `b` as [`solve`] does. It waits, and a rank that is too low to working precision is a
-/// `Singular` error.
+/// It takes `b` as [`solve`] does, and waits. The rank is that to working precision, whatever the scales
+/// of the rows and the columns.
 pub fn lstsq<T: Scalar>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &(impl AsView<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
     let (a, b) = (&Input::of(a), &Input::of(b));
-    CheckedSystem::new("lstsq", Backend::of(dev), a, b)?.solved_by(stiff::lstsq)
+    CheckedSystem::new("lstsq", Backend::of(dev), a, b)?
+        .solved_by(|system, x| least_squares::lstsq(system, x).map(drop))
+}
+
+/// Returns the `x` of [`lstsq`], and for each member of its batch the rank that `a` was found to have.
+pub fn lstsq_with_rank<T: Scalar>(
+    dev: &impl Device,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<(Array<T>, Array<i64>)> {
+    let (a, b) = (&Input::of(a), &Input::of(b));
+    let (system, mut low) =
+        (CheckedSystem::new("lstsq_with_rank", Backend::of(dev), a, b)?, Vec::new());
+    let x =
+        system.solved_by(|system, x| least_squares::lstsq(system, x).map(|ranks| low = ranks))?;
+    let full = dev.full(system.batch(), a.len_from_end(0).min(a.len_from_end(1)) as i64)?;
+    if low.is_empty() {
+        return Ok((x, full));
+    }
+    let mut ranks = full.to_vec()?;
+    low.into_iter().for_each(|(member, rank)| ranks[member] = rank);
+    Ok((x, dev.upload(&ranks)?.into_shape(system.batch())?))
 }
 
 /// The inverse of each `[n, n]` matrix. It waits, and fails as [`solve`] does.

@@ -11,12 +11,12 @@ use crate::engine::{CompletePivotingTask, Factorisation, Matrices, Strides, Tria
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
 use crate::plan::Rescaling;
 
-fn is_wide(a: &Matrices) -> bool {
+pub(super) fn is_wide(a: &Matrices) -> bool {
     a.columns() > a.rows()
 }
 
 /// The matrix, or its adjoint if it is wide.
-fn tall(a: Matrices) -> Matrices {
+pub(super) fn tall(a: Matrices) -> Matrices {
     if is_wide(&a) { a.adjoint() } else { a }
 }
 
@@ -124,7 +124,7 @@ impl Job<'_> {
 
     /// Copies one workspace to another, times one power of two that keeps it in the normal range.
     /// Each of the `exponents` becomes that of the matrix.
-    fn scale_as_a_whole(
+    pub(super) fn scale_as_a_whole(
         &mut self,
         from: Matrices,
         to: Matrices,

@@ -1,6 +1,6 @@
 //! The right-looking LU factorisation with complete pivoting, as in LAPACK's `getc2`.
 //!
-//! Only stiff least-squares problems need it, so all instruction sets share one copy.
+//! Only least-squares problems that are stiff or of low rank need it, so all instruction sets share one copy.
 
 use std::slice::from_raw_parts_mut;
 
@@ -15,7 +15,7 @@ pub(super) fn run<S: Scalar>(
     executor: &mut Executor,
     task: &CompletePivotingTask,
 ) -> Result<(), Error> {
-    let CompletePivotingTask { a, pivots, terms, status, tolerance, batch } = task;
+    let CompletePivotingTask { a, pivots, terms, status, truncates, tolerance, batch } = task;
     let (entries, n) = (a.entries(), a.columns());
     executor.parallel_for(batch.count(), entries.saturating_mul(2 * n), &|_, numbers| {
         for offsets in batch.iterations(numbers) {
@@ -25,11 +25,18 @@ pub(super) fn run<S: Scalar>(
                     a: from_raw_parts_mut(a.at(offsets).entry(0, 0), entries),
                     terms: from_raw_parts_mut(terms.at(offsets).entry(0, 0), entries),
                     n,
+                    truncates: *truncates,
                     tolerance: *tolerance,
                 };
                 let pivots = from_raw_parts_mut(pivots.at(offsets).entry(0, 0), n);
-                if elimination.is_singular_after_factorising(pivots) {
-                    *status.at(offsets).entry(0, 0) = 1u32;
+                let is_singular = elimination.is_singular_after_factorising(pivots);
+                let status: &mut u32 = &mut *status.at(offsets).entry(0, 0);
+                if *truncates {
+                    let a = elimination.a;
+                    *status =
+                        mark_rank(a, from_raw_parts_mut(terms.at(offsets).entry(0, 0), n * n), n);
+                } else if is_singular && *status == 0 {
+                    *status = CompletePivotingTask::SWAMPED;
                 }
             }
         }
@@ -37,11 +44,24 @@ pub(super) fn run<S: Scalar>(
     })
 }
 
+/// Replaces the zero pivots of `lu` by ones, makes the `mask` of the others, and returns their number.
+fn mark_rank<S: Scalar>(lu: &mut [S], mask: &mut [S], n: usize) -> u32 {
+    mask.fill(S::zero());
+    let mut rank = 0;
+    for place in (0..n).map(|step| step * n + step) {
+        let counts = !lu[place].is_zero();
+        *(if counts { &mut mask[place] } else { &mut lu[place] }) = S::one();
+        rank += u32::from(counts);
+    }
+    rank
+}
+
 /// A row-major matrix of `n` columns, and the largest term that has gone into each entry.
 struct Elimination<'a, S: Scalar> {
     a: &'a mut [S],
     terms: &'a mut [S::Real],
     n: usize,
+    truncates: bool,
     tolerance: f64,
 }
 
@@ -91,21 +111,36 @@ impl<S: Scalar> Elimination<'_, S> {
         let (n, mut search) = (self.n, Search::default());
         let pivot = step * n + step;
         let divide = divisor(self.a[pivot]);
+        let (pivot_size, pivot_term) = (size(self.a[pivot]), size(self.terms[pivot]));
+        let noise = if self.truncates { noise_after(step, self.tolerance) } else { 0.0 };
         for first in (pivot + n..self.a.len()).step_by(n) {
             let factor = divide(self.a[first]);
-            let underflows = size(factor) < least_normal(size_of::<S::Real>());
+            let underflows = size(factor) < least_normal(size_of::<S::Real>()) && !self.truncates;
             let lost = if underflows { size(self.a[first]) / self.tolerance.powi(2) } else { 0.0 };
+            // What the multiplier's own rounding error is relative to.
+            let doubt = match self.truncates && pivot_size > 0.0 {
+                true => size(self.terms[first]).max(size(factor) * pivot_term) / pivot_size,
+                false => 0.0,
+            };
             self.a[first] = factor;
             for right in 1..n - step {
                 let (above, own) = (pivot + right, first + right);
-                self.a[own] -= factor * self.a[above];
-                let term = size(factor) * size(self.a[above]).max(size(self.terms[above]));
-                self.terms[own] = Real::of(term.max(lost).max(size(self.terms[own])));
+                let (value, beside) = (self.a[own] - factor * self.a[above], size(self.a[above]));
+                let term = (size(factor) * beside.max(size(self.terms[above]))).max(doubt * beside);
+                let term = term.max(lost).max(size(self.terms[own]));
+                self.a[own] = if size(value) < noise * term { S::zero() } else { value };
+                self.terms[own] = Real::of(term);
             }
             self.search_row(&mut search, first + 1..first + n - step);
         }
         search
     }
+}
+
+/// The most that rounding leaves of an entry that should be zero after a `step`, as a fraction of its largest
+/// term. `complete_pivoting.cu` has the same.
+fn noise_after(step: usize, tolerance: f64) -> f64 {
+    tolerance * (2.0 + step as f64 * (step as f64).sqrt() / 4.0)
 }
 
 /// Moves an entry of a row-major matrix of `n` columns to the diagonal, at `step`.

@@ -56,6 +56,7 @@ pub(super) struct CompletePivotingArguments {
     task: TaskArguments<4>,
     tolerance: f64,
     least_normal: f64,
+    truncates: u64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -73,7 +74,7 @@ pub(super) struct SwapArguments {
 }
 
 cuda_struct!(FactorArguments { task, first_row });
-cuda_struct!(CompletePivotingArguments { task, tolerance, least_normal });
+cuda_struct!(CompletePivotingArguments { task, tolerance, least_normal, truncates });
 cuda_struct!(ApplyArguments { task, blend });
 cuda_struct!(SwapArguments { task, first_row });
 
@@ -99,6 +100,7 @@ pub(super) fn launch_complete_pivoting(gpu: &Gpu, task: &CompletePivotingTask) -
     let arguments = &CompletePivotingArguments {
         task: TaskArguments::of(task),
         tolerance: task.tolerance,
+        truncates: task.truncates.into(),
         least_normal: least_normal(task.a.element().real().size()),
     };
     let kernel = CompletePivoting::of(task);
@@ -239,7 +241,7 @@ impl BlasKernel for CompletePivoting {
     }
 
     fn parameters(&self, _: ElementType, parameters: Parameters) -> Parameters {
-        parameters
+        parameters.int("SWAMPED", CompletePivotingTask::SWAMPED as usize)
     }
 
     fn threads(&self) -> usize {

@@ -1,4 +1,4 @@
-//! Decides which least-squares problems of a batch are stiff, and solves those a second time.
+//! Decides which least-squares problems of a batch are stiff or of low rank, and solves those again.
 //!
 //! Heavy rows show in two ways after QR with scaled columns. Dense ones make the rank look too low.
 //! Sparse ones look like large columns, and make some unknowns so large in the scaled problem that
@@ -8,55 +8,74 @@ use warpmath_device::{Complex64, Result, Scalar};
 use warpmath_runtime::{RawView, RawViewMut, for_scalar, host_vec, widen};
 
 use super::{CheckedSystem, Statuses};
+use crate::engine::CompletePivotingTask;
 use crate::plan::{Equilibration, epsilon, ldexp};
 
-pub(super) fn lstsq(system: &CheckedSystem, x: &mut RawViewMut) -> Result<()> {
+/// The members of a batch whose rank is not full, each with that rank.
+pub(super) type LowRanks = Vec<(usize, i64)>;
+
+pub(super) fn lstsq(system: &CheckedSystem, x: &mut RawViewMut) -> Result<LowRanks> {
     let [m, n] = [1, 0].map(|axis| system.a.len_from_end(axis));
     let by_qr = system.run(|job, system| job.lstsq(system), if m > n { n } else { 0 }, x)?;
-    if m == n || by_qr.are_all_zero() {
-        return by_qr.refuse_singular(system.routine);
+    if by_qr.are_all_zero() {
+        return Ok(Vec::new());
     }
-    for_scalar!(x.element(), S => solve_stiff_members::<S>(system, &by_qr, x))
+    for_scalar!(x.element(), S => solve_again::<S>(system, &by_qr, x))
 }
 
-/// Solves the batch again by elimination, and takes that solution for the stiff members only, since
-/// elimination is less stable than QR.
-fn solve_stiff_members<S: Scalar>(
+/// Solves the batch again by elimination, and takes those solutions only for the members that need them,
+/// since elimination is less stable than QR.
+fn solve_again<S: Scalar>(
     system @ &CheckedSystem { routine, backend, .. }: &CheckedSystem,
     by_qr: &Statuses,
     x: &mut RawViewMut,
-) -> Result<()> {
+) -> Result<LowRanks> {
     let download = |x: &RawView| host_vec(routine, x.shape(), |to| backend.copy(routine, x, to));
     let mut solutions: Vec<S> = download(x.view())?;
     let members: usize = system.batch().iter().product();
-    let len = solutions.len() / members;
-    let is_stiff = |member: usize, solution: &[S]| {
-        let matrix = system.matrix_of(member);
+    let own = |member: usize, len: usize| member * (len / members)..(member + 1) * (len / members);
+    let is_suspect = |member: usize| {
+        let (matrix, solution) =
+            (system.matrix_of(member), &solutions[own(member, solutions.len())]);
         by_qr.is_singular(matrix) || is_swamped(solution, by_qr.exponents(matrix))
     };
-    if !(0..members).any(|member| is_stiff(member, &solutions[member * len..][..len])) {
-        return Ok(());
+    let mut suspects = Vec::from_iter((0..members).filter(|&member| is_suspect(member)));
+    if suspects.is_empty() {
+        return Ok(Vec::new());
     }
 
-    let by_elimination = system.run(|job, system| job.lstsq_stiff(system), 0, x)?;
-    let candidates: Vec<S> = download(x.view())?;
-    for member in 0..members {
-        let (matrix, own) = (system.matrix_of(member), member * len..(member + 1) * len);
-        let (solution, candidate) = (&mut solutions[own.clone()], &candidates[own]);
-        let is_better = match [by_qr, &by_elimination].map(|method| method.is_singular(matrix)) {
-            [true, true] => return Err(by_qr.refusal(routine, matrix)),
-            [true, false] => true,
-            [false, true] => false,
-            [false, false] => {
-                is_stiff(member, solution) && agree(solution, candidate, by_qr.exponents(matrix))
+    // A square system has had its rows scaled, so it is never stiff.
+    if system.a.len_from_end(0) != system.a.len_from_end(1) {
+        let by_elimination = system.run(|job, system| job.lstsq_stiff(system), 0, x)?;
+        let candidates: Vec<S> = download(x.view())?;
+        for member in std::mem::take(&mut suspects) {
+            let (matrix, own) = (system.matrix_of(member), own(member, solutions.len()));
+            let (solution, candidate) = (&mut solutions[own.clone()], &candidates[own]);
+            match (by_qr.is_singular(matrix), by_elimination.status(matrix)) {
+                (true, 0) => solution.copy_from_slice(candidate),
+                (true, CompletePivotingTask::SWAMPED) => {
+                    return Err(by_qr.swamping(routine, matrix));
+                }
+                (true, _) => suspects.push(member),
+                (false, 0) if agree(solution, candidate, by_qr.exponents(matrix)) => {
+                    solution.copy_from_slice(candidate)
+                }
+                (false, _) => (),
             }
-        };
-        if is_better {
-            solution.copy_from_slice(candidate);
+        }
+    }
+    let mut ranks = Vec::new();
+    if !suspects.is_empty() {
+        let by_truncation = system.run(|job, system| job.lstsq_low_rank(system), 0, x)?;
+        let candidates: Vec<S> = download(x.view())?;
+        for member in suspects {
+            let own = own(member, solutions.len());
+            solutions[own.clone()].copy_from_slice(&candidates[own]);
+            ranks.push((member, by_truncation.status(system.matrix_of(member)).into()));
         }
     }
     let from = RawViewMut::of_slice(&mut solutions).into_reshaped(x.shape())?;
-    backend.copy(routine, from.view(), x)
+    backend.copy(routine, from.view(), x).map(|()| ranks)
 }
 
 /// True if the error that QR leaves in the unknown of the smallest column could be far above the

@@ -61,8 +61,12 @@ impl<'a> Statuses<'a> {
         self.words.is_empty()
     }
 
+    pub fn status(&self, matrix: usize) -> u32 {
+        if self.are_all_zero() { 0 } else { self.words[matrix * self.width].cast_unsigned() }
+    }
+
     pub fn is_singular(&self, matrix: usize) -> bool {
-        !self.are_all_zero() && self.words[matrix * self.width] != 0
+        self.status(matrix) != 0
     }
 
     /// The exponents by which a matrix's columns were scaled. Panics if every word is zero.
@@ -73,22 +77,27 @@ impl<'a> Statuses<'a> {
     /// Fails with the first matrix that is singular.
     pub fn refuse_singular(&self, routine: &str) -> Result<()> {
         match (0..self.words.len() / self.width).find(|&matrix| self.is_singular(matrix)) {
-            Some(matrix) => Err(self.refusal(routine, matrix)),
+            Some(matrix) => Err(self.refusal(
+                routine,
+                matrix,
+                "even with its rows and columns scaled; expected full rank",
+            )),
             None => Ok(()),
         }
     }
 
-    pub fn refusal(&self, routine: &str, matrix: usize) -> Error {
+    /// The error for a matrix whose rank is full only through rows that rounding has swamped.
+    pub fn swamping(&self, routine: &str, matrix: usize) -> Error {
+        self.refusal(routine, matrix, "since the rounding errors of its heavy rows outweigh the light ones; expected closer weights")
+    }
+
+    fn refusal(&self, routine: &str, matrix: usize, reason: &str) -> Error {
         let batch = self.batch;
         let along =
             |axis: usize| matrix / batch[axis + 1..].iter().product::<usize>() % batch[axis];
         let index = Vec::from_iter((0..batch.len()).map(along));
         let which = if batch.is_empty() { String::new() } else { format!("matrix {index:?} of ") };
-        error!(
-            Singular,
-            "{routine}: {which}`a` is singular to working precision, even with its rows and \
-             columns scaled; expected full rank"
-        )
-        .with_index(&index)
+        error!(Singular, "{routine}: {which}`a` is singular to working precision, {reason}")
+            .with_index(&index)
     }
 }

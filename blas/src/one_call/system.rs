@@ -53,7 +53,7 @@ impl<'a> CheckedSystem<'a> {
     /// Allocates `x`, and lets `fill` write it.
     pub fn solved_by<T: Element>(
         &self,
-        fill: fn(&Self, &mut RawViewMut) -> Result<()>,
+        fill: impl FnOnce(&Self, &mut RawViewMut) -> Result<()>,
     ) -> Result<Array<T>> {
         let mut x = self.backend.output(self.routine, &self.shape)?;
         fill(self, &mut RawViewMut::of(&mut x.as_view_mut()))?;

@@ -1,9 +1,9 @@
 //! Sums down very long columns keep their digits, even where rounding errors all have one sign.
 
 use warpmath_blas::device::ndarray::{Array2, s};
-use warpmath_blas::device::{AsView, Device, ErrorKind, Result};
+use warpmath_blas::device::{AsView, Device, Result};
 use warpmath_blas::{gels, gemv, lstsq};
-use warpmath_test_support::{Target, assert_error, devices, hardware};
+use warpmath_test_support::{Target, devices, hardware};
 
 /// A constant column, and then periodic ones.
 fn design(m: usize, n: usize) -> Array2<f32> {
@@ -38,16 +38,25 @@ fn a_tall_fit_in_f32_keeps_its_digits() -> Result<()> {
 
 /// The trap of dummy variables: the columns of a category add up to the constant one.
 #[test]
-fn a_tall_matrix_of_low_rank_is_singular() -> Result<()> {
+fn a_tall_matrix_of_low_rank_gets_the_solution_of_least_norm() -> Result<()> {
     for dev in &hardware() {
         for m in [12, 60, 250, 510, 2000, 30_000, 500_000] {
             for (levels, constant) in [(1, 0.1), (2, 1.0), (3, 0.7), (5, 1.0)] {
                 let entry = |(i, j)| if j == 0 { constant } else { f64::from(i % levels + 1 == j) };
                 let a = Array2::from_shape_fn([m, levels + 1], entry);
-                let in_f32 = lstsq(dev, &dev.upload(&a.map(|&x| x as f32))?, &dev.full(m, 1.0)?);
-                assert!(in_f32.is_err(), "{m} rows and {levels} levels");
-                let in_f64 = lstsq(dev, &dev.upload(&a)?, &dev.full(m, 1.0)?);
-                assert_error(in_f64, ErrorKind::Singular, &["lstsq"]);
+                let share = 1.0 / (levels as f64 * constant * constant + 1.0);
+                let expected = (0..=levels)
+                    .map(|j| if j == 0 { levels as f64 * constant * share } else { share });
+                let in_f32 = lstsq(dev, &dev.upload(&a.map(|&x| x as f32))?, &dev.full(m, 1.0)?)?
+                    .to_vec()?;
+                let in_f64 = lstsq(dev, &dev.upload(&a)?, &dev.full(m, 1.0)?)?.to_vec()?;
+                for ((single, double), expected) in in_f32.into_iter().zip(in_f64).zip(expected) {
+                    assert!(
+                        (f64::from(single) - expected).abs() < 1e-5,
+                        "{m} rows and {levels} levels"
+                    );
+                    assert!((double - expected).abs() < 1e-14, "{m} rows and {levels} levels");
+                }
             }
         }
     }

@@ -1,9 +1,10 @@
-//! `solve`, `inv` and `lstsq` refuse what is singular to working precision, and nothing else.
+//! `solve` and `inv` refuse what is singular to working precision, and nothing else. `lstsq` gives it a
+//! low rank.
 
-use warpmath_blas::device::ndarray::{Array2, Array3};
+use warpmath_blas::device::ndarray::{Array2, Array3, array};
 use warpmath_blas::device::{Device, ErrorKind, Result};
-use warpmath_blas::{inv, lstsq, solve};
-use warpmath_test_support::{RngExt, assert_error, hardware};
+use warpmath_blas::{inv, lstsq, lstsq_with_rank, solve};
+use warpmath_test_support::{RngExt, assert_error, devices, hardware};
 
 use crate::harness::BlasScalar;
 use crate::harness::chosen::*;
@@ -22,7 +23,7 @@ fn deficient<T: BlasScalar>(bench: &mut Bench, shape @ [_, n]: [usize; 2]) -> [M
     ]
 }
 
-/// Puts `bad` last in a batch of good matrices, and holds each routine to naming it.
+/// Puts `bad` last in a batch of good matrices, and holds each routine to finding it.
 fn assert_refused<T: BlasScalar>(bench: &mut Bench, bad: &Matrix) {
     let shape = [bad.rows, bad.columns];
     let mut batch = vec![bench.with_condition::<T>(shape, 3.0); bench.count - 1];
@@ -30,7 +31,11 @@ fn assert_refused<T: BlasScalar>(bench: &mut Bench, bad: &Matrix) {
     let b = bench.batch(|bench| bench.general::<T>([bad.rows, 1]));
     let (a, b) = (bench.upload::<T>(&batch), bench.upload::<T>(&b));
     let words = [&format!("matrix [{}]", bench.count - 1), "singular"];
-    assert_error(lstsq(bench.dev, &a, &b), ErrorKind::Singular, &words);
+    let (mut ranks, full) = (
+        lstsq_with_rank(bench.dev, &a, &b).unwrap().1.to_vec().unwrap(),
+        bad.rows.min(bad.columns) as i64,
+    );
+    assert!(ranks.pop() < Some(full) && ranks.iter().all(|&rank| rank == full), "{shape:?}");
     if bad.rows == bad.columns {
         assert_error(solve(bench.dev, &a, &b), ErrorKind::Singular, &words);
         assert_error(inv(bench.dev, &a), ErrorKind::Singular, &words);
@@ -127,6 +132,76 @@ fn one_singular_matrix_is_found_among_many() -> Result<()> {
         assert!(solve(dev, &dev.upload(&a)?, &b)?.to_vec()?.iter().all(|&x| x == 1.0));
         a[[12_345, 1, 1]] = 0.0;
         assert_error(solve(dev, &dev.upload(&a)?, &b), ErrorKind::Singular, &["matrix [12345]"]);
+    }
+    Ok(())
+}
+
+/// `a = u s vᴴ` has the pseudo-inverse `v s⁻¹ uᴴ`.
+fn least_norm_fits<T: BlasScalar>(bench: &mut Bench) {
+    let order = bench.n;
+    for [m, n] in [[order, order], [2 * order + 1, order], [order, 2 * order + 1]] {
+        let (mut a, mut b, mut x, mut ranks) = (vec![], vec![], vec![], vec![]);
+        for rank in [order / 2, order, 1, order - 1, 0].into_iter().cycle().take(bench.count.max(4))
+        {
+            let [u, v] = [m, n].map(|rows| bench.with_condition::<T>([rows, order], 1.0));
+            let weigh = |power| {
+                move |_, j, z| if j < rank { z * (1.0 + (j % 5) as f64).powi(power) } else { ZERO }
+            };
+            a.push(u.map(weigh(1)).times(&v.adjoint()));
+            b.push(bench.general::<T>([m, 2]));
+            x.push(v.map(weigh(-1)).times(&u.adjoint().times(&b[b.len() - 1])));
+            ranks.push(rank as i64);
+        }
+        let (got, found) =
+            lstsq_with_rank(bench.dev, &bench.upload::<T>(&a), &bench.upload::<T>(&b)).unwrap();
+        assert_eq!(found.to_vec().unwrap(), ranks, "{m} x {n}");
+        // The solution for a matrix of zeros has no relative error, and must be exact.
+        for (got, x) in download(&got).iter().zip(&x).filter(|(got, x)| got != x) {
+            assert_near("x", got, x, 100.0 * (order as f64).sqrt() * T::EPS);
+        }
+    }
+}
+
+#[test]
+fn lstsq_gives_the_solution_of_least_norm_at_any_rank() {
+    at_each_order(in_every_type!(least_norm_fits));
+}
+
+#[test]
+fn lstsq_shares_a_repeated_column_whatever_the_scales() -> Result<()> {
+    for dev in &devices() {
+        let fit = |a: Array2<f64>, b: &[f64], expected: &[f64], rank: i64| {
+            let (x, found) = lstsq_with_rank(dev, &dev.upload(&a)?, &dev.upload(b)?)?;
+            let x = x.to_vec()?;
+            assert!(x.iter().zip(expected).all(|(x, y)| (x / y - 1.0).abs() < 1e-14), "{x:?}");
+            found.item().map(|found| assert_eq!(found, rank))
+        };
+        fit(Array2::ones([3, 2]), &[1.0, 2.0, 3.0], &[1.0, 1.0], 1)?;
+        fit(Array2::ones([2, 3]) * 1e-300, &[1.0, 5.0], &[1e300; 3], 1)?;
+        let uneven = array![
+            [1e20, 1e-20, 1e20],
+            [1e20, 2e-20, 1e20],
+            [1e20, 3e-20, 1e20],
+            [1e20, 4e-20, 1e20]
+        ];
+        fit(uneven, &[5.0, 8.0, 11.0, 14.0], &[1e-20, 3e20, 1e-20], 2)?;
+        // The heavy row fixes the sum of the first two unknowns, and the light ones then fit the third.
+        let weighted =
+            array![[1.0, 1.0, 1.0], [1e30, 1e30, 0.0], [2.0, 2.0, -1.0], [0.0, 0.0, 1.0]];
+        fit(weighted, &[5.0, 2e30, 0.0, 5.0], &[1.0, 1.0, 4.0], 2)?;
+    }
+    Ok(())
+}
+
+/// The columns differ in scale by 10^10, and have full rank.
+#[test]
+fn lstsq_fits_a_polynomial_of_degree_ten() -> Result<()> {
+    let a = Array2::from_shape_fn([41, 11], |(i, j)| (i as f64 / 2.0 - 10.0).powi(j as i32));
+    let terms = Array2::from_shape_fn([11, 1], |(j, _)| (-0.125f64).powi(j as i32));
+    for dev in &devices() {
+        let (x, rank) = lstsq_with_rank(dev, &dev.upload(&a)?, &dev.upload(&a.dot(&terms))?)?;
+        assert_eq!(rank.item()?, 11);
+        assert!(x.to_vec()?.iter().zip(&terms).all(|(x, y)| (x / y - 1.0).abs() < 2e-12));
     }
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! Bad matrices in a batch: each is reported, and none touches its neighbours.
 
-use warpmath_blas::device::ndarray::{Array3, Array4, s};
+use warpmath_blas::device::ndarray::{Array3, Array4, array, s};
 use warpmath_blas::device::{Complex64, Device, ErrorKind, Result};
-use warpmath_blas::{gels, geqrf, getrf, inv, lstsq, potrf, solve};
+use warpmath_blas::{gels, geqrf, getrf, inv, lstsq_with_rank, potrf, solve};
 use warpmath_test_support::{assert_error, devices, hardware};
 
 use crate::harness::{
@@ -149,7 +149,8 @@ fn one_call_names_the_first_singular_matrix() -> Result<()> {
             let (a, b) = (dev.upload(&a)?, dev.full(n, 1.0)?);
             assert_error(solve(dev, &a, &b), ErrorKind::Singular, &["solve: ", "matrix [1, 2]"]);
             assert_error(inv(dev, &a), ErrorKind::Singular, &["inv: ", "matrix [1, 2]"]);
-            assert_error(lstsq(dev, &a, &b), ErrorKind::Singular, &["lstsq: ", "matrix [1, 2]"]);
+            let (full, ranks) = (n as i64, lstsq_with_rank(dev, &a, &b)?.1.to_ndarray()?);
+            assert_eq!(ranks, array![[full; 4], [full, full, full - 1, full - 1]].into_dyn());
             assert_eq!(solve(dev, &a, &b).unwrap_err().index(), Some(&[1, 2][..]));
         }
     }

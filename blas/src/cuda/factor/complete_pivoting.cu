@@ -1,9 +1,12 @@
 // The right-looking LU factorisation with complete pivoting, as in LAPACK's getc2. A block takes
 // one dense row-major matrix, and each step searches the entries that it updates.
+//
+// Parameters: the status of a matrix that is SWAMPED.
 
 struct Arguments {
     Task task;
     f64 tolerance, least_normal;
+    u64 truncates;
 };
 
 // What a search of the trailing matrix has found.
@@ -56,8 +59,11 @@ KERNEL(const Arguments args) {
         if (threadIdx.x == 0) {
             *task.entry<u32, PIVOTS>(blockIdx.x, step, 0) = row;
             *task.entry<u32, PIVOTS>(blockIdx.x, step, 1) = column;
-            if (search.largest <= args.tolerance * search.largest_term)
-                *task.entry<u32, STATUS>(blockIdx.x) = 1;
+            u32& status = *task.entry<u32, STATUS>(blockIdx.x);
+            if (args.truncates)
+                status = (step == 0 ? 0 : status) + (search.largest > 0);
+            else if (status == 0 && search.largest <= args.tolerance * search.largest_term)
+                status = SWAMPED;
         }
         exchange(step * n, row * n, n, 1);
         exchange(step, column, m, n);
@@ -67,21 +73,37 @@ KERNEL(const Arguments args) {
         for (u64 own = pivot + (1 + threadIdx.x) * n; own < m * n; own += THREADS * n) {
             const Real lost = l1_norm(a[own]) / args.tolerance / args.tolerance;
             a[own] = divide(a[own]);
-            // The multiplier's own term is of no more use, so it passes this on to its row.
-            terms[own] = l1_norm(a[own]) < args.least_normal ? lost : 0;
+            // The multiplier's own term is of no more use, so it passes something on to its row:
+            // what its rounding error is relative to, or what it has lost.
+            if (args.truncates && search.largest > 0)
+                terms[own] = larger(terms[own], l1_norm(a[own]) * terms[pivot]) / search.largest;
+            else
+                terms[own] = l1_norm(a[own]) < args.least_normal ? lost : 0;
         }
         __syncthreads();
 
         search = {};
+        // The most that rounding leaves of an entry that should be zero, as a fraction of its term.
+        const Real noise = args.truncates ? args.tolerance * (2 + step * sqrt(f64(step)) / 4) : 0;
         for (u64 entry = threadIdx.x; entry < height * width; entry += THREADS) {
             const u64 down = (1 + entry / width) * n, above = pivot + 1 + entry % width;
             const Scalar factor = a[pivot + down];
-            const Scalar value = a[above + down] - factor * a[above];
-            const Real term = larger(larger(terms[above + down], terms[pivot + down]),
-                                     l1_norm(factor) * larger(l1_norm(a[above]), terms[above]));
+            const Real beside = l1_norm(a[above]),
+                       passed = terms[pivot + down] * (args.truncates ? beside : 1);
+            const Real term = larger(larger(terms[above + down], passed),
+                                     l1_norm(factor) * larger(beside, terms[above]));
+            Scalar value = a[above + down] - factor * a[above];
+            if (l1_norm(value) < noise * term) value = {};
             a[above + down] = value;
             terms[above + down] = term;
             search = Search::join(search, Search::of(value, above + down, term));
         }
+    }
+    if (!args.truncates) return;
+    __syncthreads();
+    for (u64 own = threadIdx.x; own < n * n; own += THREADS) {
+        const bool is_pivot = own % (n + 1) == 0, counts = is_pivot && l1_norm(a[own]) != 0;
+        task.entry<Scalar, TERMS>(blockIdx.x)[own] = scalar(counts);
+        if (is_pivot && !counts) a[own] = scalar(1);
     }
 }

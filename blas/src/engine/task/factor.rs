@@ -101,22 +101,30 @@ impl FactorTask {
 /// A matrix is singular if the largest entry of a trailing matrix is no larger than the rounding
 /// error of the largest term that has gone into any of its entries. An entry whose multiplier
 /// underflows is lost, and counts as so large a term that it must be negligible beside every pivot.
+///
+/// If it `truncates`, each entry that is within its own rounding error becomes zero instead, so the
+/// pivots beyond the rank are zeros. They are then stored as ones.
 #[derive(Debug)]
 pub(crate) struct CompletePivotingTask {
     /// A dense row-major matrix, as all the operands are.
     pub a: Slot<0>,
     /// For each step, the row and the column that it exchanged with its own.
     pub pivots: Slot<1>,
-    /// A workspace like `a`, for the size of the largest term of each entry.
+    /// A workspace like `a`, for the size of the largest term of each entry. If it `truncates`, its top
+    /// square ends as the identity, with zeros for the pivots beyond the rank.
     pub terms: Slot<2>,
-    /// It becomes 1 for a singular matrix, and otherwise stays as it is.
+    /// If it is 0, it becomes [`SWAMPED`](Self::SWAMPED) for a singular matrix. If it `truncates`, it
+    /// becomes the rank.
     pub status: Slot<3>,
+    pub truncates: bool,
     /// The rounding error of a term, as a fraction of it.
     pub tolerance: f64,
     pub batch: LoopNest<4>,
 }
 
 impl CompletePivotingTask {
+    pub const SWAMPED: u32 = 2;
+
     pub fn new(
         batch: &Batch,
         a: &Matrices,
@@ -132,6 +140,7 @@ impl CompletePivotingTask {
             pivots: Slot::of(pivots),
             terms: Slot::of(terms),
             status: Slot::of(status),
+            truncates: false,
             tolerance: term_tolerance(a.element().real().size()),
             batch: loops_over(batch, [Some(a), Some(pivots), Some(terms), Some(status)]),
         }
