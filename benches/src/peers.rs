@@ -22,7 +22,7 @@ pub(crate) use problem::blas::{GemmShape, GemvShape, Order, Squares, is_complex}
 use problem::blas::{letter, transposition};
 pub(crate) use problem::elementwise::AlongMiddle;
 pub(crate) use problem::fft::{FftShape, FilterShape, Transform};
-pub(crate) use problem::linalg::{Decompositions, Method};
+pub(crate) use problem::linalg::{Decompositions, Eigenproblems, Method};
 pub(crate) use problem::sparse::{Block, PlainCsr, SlicedEll};
 pub(crate) use rust::{csr, faer, loops, nalgebra, phastft, rustfft, sprs};
 use threads::Threads;

@@ -1,13 +1,15 @@
-//! What the Hermitian eigenproblem and the SVD share, which is nearly all of their work.
+//! The routines on dense matrices. They share the checks of their arguments, which are here.
 //!
-//! A matrix is scaled, and Householder reflections reduce it to a real tridiagonal or bidiagonal one.
-//! The implicit QR iteration then makes that diagonal, and its rotations make the vectors. A large matrix
-//! on the CPU takes divide and conquer instead.
+//! The Hermitian eigenproblem and the SVD share nearly all of their work too. A matrix is scaled, and
+//! Householder reflections reduce it to a real tridiagonal or bidiagonal one. The implicit QR iteration then
+//! makes that diagonal, and its rotations make the vectors. A large matrix takes divide and conquer instead.
 
 mod blocked;
 mod cpu;
 mod cuda;
+mod exponential;
 mod problem;
+mod schur;
 mod tuning;
 
 use smallvec::{SmallVec, smallvec};
@@ -31,6 +33,7 @@ pub(crate) enum Goal {
     Rank,
     Condition,
     PseudoInverse,
+    Exponential,
 }
 
 impl Goal {
@@ -83,6 +86,16 @@ impl<'a> Call<'a> {
         Self::new(routine, dev.to_any(), Structure::Hermitian, a, goal)
     }
 
+    /// The eigenproblem or the exponential of any square `a`.
+    pub fn square(
+        routine: &'static str,
+        dev: &impl Device,
+        a: &'a RawView,
+        goal: Goal,
+    ) -> Result<Self> {
+        Self::new(routine, dev.to_any(), Structure::Square, a, goal)
+    }
+
     fn new(
         routine: &'static str,
         dev: AnyDevice,
@@ -133,6 +146,12 @@ impl<'a> Call<'a> {
         let problem = Problem::new(self, results, status)?;
         match Backend::of(&self.dev) {
             _ if problem.batch.count() == 0 => Ok(()),
+            Backend::Cpu(pool) if self.goal == Goal::Exponential => {
+                exponential::compute(&self.dev, pool, &problem)
+            }
+            Backend::Cpu(pool) if self.structure == Structure::Square => {
+                schur::decompose(&self.dev, pool, &problem)
+            }
             Backend::Cpu(pool) => match cpu::Plan::new(pool, &problem)? {
                 Some(plan) => cpu::decompose(pool, &problem, plan),
                 None => blocked::decompose(&self.dev, pool, &problem),
@@ -171,6 +190,11 @@ impl<'a> Call<'a> {
                 InvalidArgument,
                 "{routine}: for {matrix}, `b` is not positive definite to working precision"
             ),
+            _ if status == Status::OutOfRange as u32 => error!(
+                InvalidArgument,
+                "{routine}: the result for {matrix} is too large for {}",
+                self.a.element()
+            ),
             _ => error!(NotConverged, "{routine}: the QR iteration on {matrix} did not converge"),
         };
         check_statuses(
@@ -197,7 +221,16 @@ impl<'a> Call<'a> {
         let [u, vh] = if m < n { [RIGHT, LEFT] } else { [LEFT, RIGHT] };
         let [u_columns, vh_rows] =
             if self.goal == Goal::FullVectors { [m, n] } else { [m.min(n); 2] };
+        let complex = element.real().complex().expect("a scalar has a complex form");
         match (self.structure, self.goal) {
+            (_, Goal::Exponential) => smallvec![output("exponential", LEFT, element, &[n, n])],
+            (Structure::Square, Goal::Values) => {
+                smallvec![output("values", NUMBERS, complex, &[n])]
+            }
+            (Structure::Square, _) => smallvec![
+                output("values", NUMBERS, complex, &[n]),
+                output("vectors", LEFT, complex, &[n, n]),
+            ],
             (Structure::Hermitian, Goal::Values) => smallvec![values("values")],
             (Structure::Hermitian, _) => {
                 smallvec![values("values"), output("vectors", LEFT, element, &[n, n])]

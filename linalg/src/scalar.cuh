@@ -46,3 +46,10 @@ struct Scale {
 
     INLINE Scalar times(Scalar value) const { return value * halves[0] * halves[1]; }
 };
+
+// Rounds a size down to a power of two, or up to the least normal number.
+INLINE Real power_of_two(Real size) {
+    return Real(bit_cast<f64>(
+        bit_cast<u64>(f64(larger(size, Real(sizeof(Real) == 8 ? 0x1p-1022 : 0x1p-126)))) &
+        0x7ffull << 52));
+}

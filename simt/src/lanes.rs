@@ -3,7 +3,7 @@
 mod array;
 
 use std::fmt::Debug;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use bytemuck::Pod;
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask};
@@ -444,6 +444,33 @@ impl<T: Lane, W: Warp> Mask<T, W> {
     #[cfg_attr(not(unoptimized), inline(always))]
     pub fn votes(self) -> u32 {
         operation!(self.warp(), self.0.to_bitmask() as u32)
+    }
+}
+
+impl<T: Lane, W: Warp> BitAnd for Mask<T, W> {
+    type Output = Self;
+
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn bitand(self, other: Self) -> Self {
+        operation!(self.warp(), Self(self.0 & other.0))
+    }
+}
+
+impl<T: Lane, W: Warp> BitOr for Mask<T, W> {
+    type Output = Self;
+
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn bitor(self, other: Self) -> Self {
+        operation!(self.warp(), Self(self.0 | other.0))
+    }
+}
+
+impl<T: Lane, W: Warp> Not for Mask<T, W> {
+    type Output = Self;
+
+    #[cfg_attr(not(unoptimized), inline(always))]
+    fn not(self) -> Self {
+        operation!(self.warp(), Self(!self.0))
     }
 }
 

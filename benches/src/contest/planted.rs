@@ -105,7 +105,7 @@ fn a_wrong_factorisation_fails() -> Result<()> {
 
 #[test]
 fn a_wrong_decomposition_fails() -> Result<()> {
-    each_fault_fails("linalg/eigh/f64/5/9 linalg/svd/f64/5/9", FAULTS, FAULTS)
+    each_fault_fails("linalg/eigh/f64/5/9 linalg/svd/f64/5/9 linalg/eig/f64/5/9", FAULTS, FAULTS)
 }
 
 #[test]

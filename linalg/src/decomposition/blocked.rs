@@ -22,7 +22,7 @@ use super::Goal;
 use super::problem::{A, B, LEFT, Problem, Status, Structure};
 use super::tuning::{Limits, MIN_ROWS_PER_COLUMN_FOR_QR, SCALED_SIZE};
 use crate::scalar::{Scale, epsilon, real};
-use dense::{Dense, Threads};
+pub(super) use dense::{Dense, Threads};
 use householder::Reduction;
 use transfer::Member;
 
@@ -68,6 +68,7 @@ fn decompose_one<T: Scalar>(threads: Threads, problem: &Problem, member: &Member
     let (largest, smallest) = (values[order[0]], values[order[shape.columns - 1]]);
     let counts = |value: f64| value > problem.rtol * largest;
     match shape.goal {
+        Goal::Exponential => unreachable!("it has its own route"),
         Goal::Values | Goal::Vectors | Goal::FullVectors => {
             member.write_numbers::<T>(
                 order.iter().map(|&j| libm::scalbn(values[j] / SCALED_SIZE, exponent)),
@@ -193,7 +194,7 @@ fn factorize_directly<T: Scalar>(
     let (shape, [m, n]) = (problem.shape, a.sizes());
     let Reduction { diagonal, off_diagonal, taus, right_reflectors } = match shape.structure {
         Structure::Hermitian => householder::tridiagonalize(threads, &mut a)?,
-        Structure::General => householder::bidiagonalize(threads, &mut a)?,
+        _ => householder::bidiagonalize(threads, &mut a)?,
     };
     let solution = divide_and_conquer::solve::<T::Real>(
         threads,
@@ -223,7 +224,7 @@ fn factorize_directly<T: Scalar>(
         (true, Structure::Hermitian) => {
             (transformed(&solution.right, &a, &taus[0], 1, n)?, none()?)
         }
-        (true, Structure::General) => (
+        (true, _) => (
             transformed(&solution.left, &a, &taus[0], 0, left_columns)?,
             transformed(&solution.right, &right_reflectors, &taus[1], 1, n)?,
         ),

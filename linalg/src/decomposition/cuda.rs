@@ -1,19 +1,26 @@
 //! The decompositions on a GPU, and the choice among their routes.
 
 mod blocked;
+mod exponential;
 mod jacobi;
 mod operands;
+mod schur;
 mod teams;
 
 use warpmath_device::{AnyDevice, Result};
 use warpmath_runtime::cuda::{Stream, compiling_in_parallel};
 
-use super::problem::Problem;
+use super::Goal;
+use super::problem::{Problem, Structure};
 use jacobi::Jacobi;
 
 /// `dev` must be the device of `stream`.
 pub(super) fn decompose(dev: &AnyDevice, stream: &Stream, problem: &Problem) -> Result<()> {
-    if let Some(kernel) = Jacobi::new(problem) {
+    if problem.shape.goal == Goal::Exponential {
+        exponential::compute(stream, problem)
+    } else if problem.shape.structure == Structure::Square {
+        schur::decompose(stream, problem)
+    } else if let Some(kernel) = Jacobi::new(problem) {
         kernel.launch(stream, problem)
     } else if teams::are_quickest(stream, problem) {
         teams::decompose(stream, problem)
@@ -29,7 +36,6 @@ mod tests {
 
     use super::operands::Signature;
     use super::*;
-    use crate::decomposition::Goal;
     use crate::decomposition::problem::Shape;
     use crate::decomposition::problem::Structure::{General, Hermitian};
 
@@ -55,6 +61,16 @@ mod tests {
                 let signature = Signature { has_b: false, ..signature };
                 compile_for_every_architecture(&Jacobi { signature, order: 4 })?;
             }
+        }
+        for (element, order) in [(F64, 4), (ComplexF32, 20), (ComplexF64, 100)] {
+            let (structure, goal) = (Structure::Square, Goal::Vectors);
+            let signature = Signature { element, structure, goal, has_b: false, depth: 1 };
+            compile_for_every_architecture(&schur::Schur::new(signature, order, 64 << 10))?;
+            compile_for_every_architecture(&exponential::Exponential::new(
+                signature,
+                order,
+                64 << 10,
+            ))?;
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ pub(super) enum Status {
     NotFinite,
     NotConverged,
     NotDefinite,
+    /// A result is too large for its type.
+    OutOfRange,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,6 +34,8 @@ pub(super) enum Structure {
     Hermitian,
     /// It is reduced to bidiagonal form.
     General,
+    /// Its eigenproblem is reduced to Hessenberg form, and has only left vectors.
+    Square,
 }
 
 /// The sizes of one tall matrix and of its results.
@@ -54,7 +58,7 @@ impl Shape {
     /// The columns that hold the right reflectors, and then the right vectors.
     pub fn right_columns(self) -> usize {
         match self.structure {
-            Structure::Hermitian => 0,
+            Structure::Hermitian | Structure::Square => 0,
             Structure::General if self.goal.needs_vectors() => self.columns,
             Structure::General => 1,
         }

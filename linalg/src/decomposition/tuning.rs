@@ -46,6 +46,36 @@ impl Limits {
     }
 }
 
+// Any square matrix.
+
+/// Balancing stops after so many sweeps. It is only a help, and usually takes two or three.
+pub(super) const MAX_BALANCING_SWEEPS: usize = 40;
+/// After each so many sweeps that find no value, the next has an exceptional shift. That lies this far from
+/// the last diagonal entry, in units of the entries beside it.
+pub(super) const STALLS_TO_SHIFT: usize = 10;
+pub(super) const EXCEPTIONAL_SHIFT: [f64; 2] = [0.75, 0.66];
+/// After so many, an entry is also negligible beside the whole matrix.
+pub(super) const STALLS_TO_RELAX: usize = 25;
+/// Back substitution scales its vector down once an entry is larger, so that the next two cannot overflow.
+pub(super) const MAX_SUBSTITUTED: f64 = 256.0;
+/// The exponential takes the norm of its matrix in this unit, in which it cannot overflow.
+pub(super) const NORM_UNIT: f64 = 4_294_967_296.0;
+
+/// Taylor's polynomial of `exp(x) - 1`, which is right to rounding up to a `norm`. Four divides its degree.
+pub(super) struct Taylor {
+    pub degree: usize,
+    pub norm: f64,
+    pub coefficients: [f64; 17],
+}
+
+impl Taylor {
+    pub fn of(element: ElementType) -> Self {
+        let (degree, norm) = if element.real() == ElementType::F64 { (16, 0.75) } else { (8, 0.5) };
+        let coefficient = |k: usize| f64::from(k > 0) / (1..=k as u64).product::<u64>() as f64;
+        Self { degree, norm, coefficients: std::array::from_fn(coefficient) }
+    }
+}
+
 // The CPU.
 
 /// The most workspace for a register of matrices, which should stay in L2. Larger matrices are spread
@@ -69,6 +99,23 @@ pub(super) const MIN_COLUMNS_PER_PARTIAL_PRODUCT: usize = 64;
 pub(super) const MAX_PARTIAL_PRODUCTS: usize = 32;
 /// The halves of a part with so many rows may go to two threads.
 pub(super) const MIN_SHARED_HALVES: usize = 64;
+/// From these orders on, one matrix's Schur form and its exponential are blocked over the BLAS.
+pub(super) const MIN_BLOCKED_SCHUR: usize = 100;
+pub(super) const MIN_BLOCKED_EXPONENTIAL: usize = 8;
+/// The reflectors of a panel of the reduction to Hessenberg form.
+pub(super) const HESSENBERG_PANEL: usize = 32;
+/// A thread multiplies so many eigenvectors of a Schur form at a time.
+pub(super) const VECTORS_PER_PRODUCT: usize = 48;
+/// If early deflation finds more of its window's values than this, it runs again without a sweep.
+pub(super) const SKIPPING_PERCENT: usize = 14;
+/// After each so many sweeps with a chain of bulges that find no value, the next has exceptional shifts.
+pub(super) const MULTISHIFT_STALLS_TO_SHIFT: usize = 6;
+
+/// The most bulges in a chain, and the order of the window of early deflation, for a matrix of order `n`.
+pub(super) fn bulges_and_window(n: usize) -> [usize; 2] {
+    let bulges = (n.isqrt() / 2).clamp(4, 32);
+    [bulges, 3 * bulges]
+}
 
 // The GPU.
 
@@ -99,5 +146,9 @@ pub(super) const PANEL_THREADS: [usize; 2] = [128, 512];
 pub(super) const MAX_UNSHARED_ENTRIES: usize = 160 * 160;
 /// The lanes that share a root of the secular equation each have about so many poles.
 pub(super) const POLES_PER_LANE: usize = 16;
-/// The rows and the columns of the new vectors that one block computes.
-pub(super) const MERGE_TILE: usize = 64;
+/// The rows and the columns of a block's tile, in the products that are not the BLAS's.
+pub(super) const PRODUCT_TILE: usize = 64;
+/// A larger matrix's exponential goes in such tiles.
+pub(super) const MAX_TEAM_EXPONENTIAL: usize = 24;
+/// A matrix whose Schur form needs up to this much memory has one thread. Others have a warp or more.
+pub(super) const MAX_SERIAL_SCHUR_BYTES: usize = 1536;

@@ -1,8 +1,11 @@
 //! The routines on every backend, against their residuals and against independent references.
 
 mod arguments;
+mod banded;
 mod definite_pairs;
+mod eig;
 mod eigh;
+mod expm;
 mod matrices;
 mod rank;
 mod reference;

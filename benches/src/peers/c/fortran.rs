@@ -8,7 +8,7 @@ use anyhow::Result;
 use warpmath_simt::Shared;
 
 pub(crate) use self::blas::{axpy, dot, gemm, gemv, nrm2, syrk, trmm, trsm};
-pub(crate) use self::decompositions::{decompose, drivers};
+pub(crate) use self::decompositions::{decompose, drivers, geev};
 pub(crate) use self::lapack::{geqrf, getrf, gtsv, potrf};
 use crate::Arena;
 use crate::peers::foreign::{Library, function};

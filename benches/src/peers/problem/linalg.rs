@@ -33,3 +33,28 @@ impl Decompositions {
         [on.inputs[0] + matrix * size_of::<T>(), u, vh, values]
     }
 }
+
+/// The output is complex, and has every matrix of vectors and then the values.
+///
+/// A peer takes each matrix as its transpose, and writes real numbers as LAPACK does. Its vectors are
+/// column-major, with the real and the imaginary parts of a pair in two columns. The real parts of its values
+/// come before the imaginary ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Eigenproblems {
+    pub n: usize,
+    pub batch: usize,
+}
+
+impl Eigenproblems {
+    /// The addresses of one item's matrix of the real type `T`, its vectors, and both parts of its values.
+    pub fn item<T>(self, on: Addresses, index: usize) -> [usize; 4] {
+        let (Self { n, batch }, size) = (self, size_of::<T>());
+        let values = on.output + 2 * size * (batch * n * n + index * n);
+        [
+            on.inputs[0] + size * index * n * n,
+            on.output + 2 * size * index * n * n,
+            values,
+            values + size * n,
+        ]
+    }
+}

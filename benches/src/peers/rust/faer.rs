@@ -21,7 +21,8 @@ use warpmath::Scalar;
 use super::{input, output};
 use crate::Arena;
 use crate::peers::{
-    Addresses, Decompositions, GemmShape, Label, Method, Order, Peer, Squares, Threads,
+    Addresses, Decompositions, Eigenproblems, GemmShape, Label, Method, Order, Peer, Squares,
+    Threads,
 };
 
 /// As in faer's own benchmarks, its threads spin from one call to the next.
@@ -157,6 +158,40 @@ pub(crate) fn decompose(arena: &Arena, problem: Decompositions) -> Result<Peer> 
             right => svd::svd(a, values, left, right, par, stack, Default::default()).is_ok(),
         };
         assert!(has_converged);
+    })
+}
+
+pub(crate) fn eig(
+    arena: &Arena,
+    problem @ Eigenproblems { n, batch }: Eigenproblems,
+) -> Result<Peer> {
+    let sides = [ComputeEigenvectors::No, ComputeEigenvectors::Yes];
+    let scratch = |par| evd::evd_scratch::<f64>(n, sides[0], sides[1], par, Default::default());
+    over_batch(arena, batch, scratch, move |on, index, par, stack| {
+        let [a, vectors, re, im] = problem.item::<f64>(on, index);
+        // SAFETY: these are one item's operands, which no other thread has.
+        let (a, vectors, parts) = unsafe {
+            (
+                input(a, 0..n * n),
+                output(vectors, 0..n * n),
+                [re, im].map(|part| output::<f64>(part, 0..n)),
+            )
+        };
+        let [re, im] = parts.map(|part| ColMut::from_slice_mut(part).as_diagonal_mut());
+        let right = Some(MatMut::from_column_major_slice_mut(vectors, n, n));
+        assert!(
+            evd::evd_real(
+                view(a, [n, n], false),
+                re,
+                im,
+                None,
+                right,
+                par,
+                stack,
+                Default::default()
+            )
+            .is_ok()
+        );
     })
 }
 

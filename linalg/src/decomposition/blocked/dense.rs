@@ -9,7 +9,7 @@ use warpmath_simt::{Global, Grid, MAX_LANES, Shared, ThreadPool};
 
 /// One CPU, as the BLAS takes it and as our own kernels do.
 #[derive(Clone, Copy)]
-pub(super) struct Threads<'a> {
+pub(in crate::decomposition) struct Threads<'a> {
     pub dev: &'a AnyDevice,
     pub pool: &'a ThreadPool,
 }
@@ -33,7 +33,7 @@ impl Threads<'_> {
 }
 
 /// Its columns are aligned, and padded to whole registers.
-pub(super) struct Dense<T> {
+pub(in crate::decomposition) struct Dense<T> {
     memory: Shared,
     sizes: [usize; 2],
     pitch: usize,
@@ -131,7 +131,7 @@ impl<T: Scalar> Dense<T> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Columns<'a, T> {
+pub(in crate::decomposition) struct Columns<'a, T> {
     start: Global<T>,
     pitch: usize,
     count: usize,

@@ -97,7 +97,7 @@ impl<'a> Member<'a> {
         let count = match shape.goal {
             Goal::Values | Goal::Vectors | Goal::FullVectors => shape.columns,
             Goal::Condition => 1,
-            Goal::Rank | Goal::PseudoInverse => 0,
+            Goal::Rank | Goal::PseudoInverse | Goal::Exponential => 0,
         };
         // SAFETY: the member has so many.
         (0..count).zip(numbers).for_each(|(j, number)| unsafe { *at(0, j) = real(number) });

@@ -25,7 +25,7 @@ pub(super) fn reduce<T: Float, W: Warp, const COMPLEX: bool>(
     off_diagonal.put(n, Lanes::zero(*warp));
     match shape.structure {
         Structure::Hermitian => tridiagonalize(workspace, negligible),
-        Structure::General => bidiagonalize(workspace, negligible),
+        _ => bidiagonalize(workspace, negligible),
     }
     if shape.goal.needs_vectors() {
         accumulate(left, taus[0], usize::from(shape.structure == Structure::Hermitian)..n);

@@ -9,12 +9,18 @@ use crate::decomposition::problem::{
     A, B, LEFT, NUMBERS, OPERANDS, Problem, RIGHT, STATUS, Status, Structure,
 };
 use crate::decomposition::tuning::{
-    Limits, MAX_SWEEPS_PER_VALUE, PIVOT_SHARE, SCALED_SIZE, SWEEPS_PER_VALUE_TO_RELAX,
-    TERMS_PER_RUN,
+    Limits, MAX_SWEEPS_PER_VALUE, PIVOT_SHARE, PRODUCT_TILE, SCALED_SIZE,
+    SWEEPS_PER_VALUE_TO_RELAX, TERMS_PER_RUN,
 };
 
 pub(super) const ARITHMETIC: Source = source!("../../scalar.cuh");
 pub(super) const MEMBERS: Source = source!("operands.cuh");
+pub(super) const TILE_PRODUCT: Source = source!("tile_product.cuh");
+
+/// The shared memory that `tile_product.cuh` needs.
+pub(super) fn tile_product_bytes(element: ElementType) -> usize {
+    2 * 16 * (PRODUCT_TILE + 1) * element.size()
+}
 
 /// `operands.cuh` describes the fields.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -46,8 +52,8 @@ cuda_struct!(Operands {
     rtol,
     batch
 });
-cuda_enum!(Status { Done, NotFinite, NotConverged, NotDefinite });
-cuda_enum!(Goal { Values, Vectors, FullVectors, Rank, Condition, PseudoInverse });
+cuda_enum!(Status { Done, NotFinite, NotConverged, NotDefinite, OutOfRange });
+cuda_enum!(Goal { Values, Vectors, FullVectors, Rank, Condition, PseudoInverse, Exponential });
 
 impl Operands {
     /// The whole batch.
@@ -100,7 +106,8 @@ impl Signature {
     }
 
     pub fn name(self) -> String {
-        let routines = [["eigvalsh", "eigh"], ["svdvals", "svd"]][self.structure as usize];
+        let routines =
+            [["eigvalsh", "eigh"], ["svdvals", "svd"], ["eigvals", "eig"]][self.structure as usize];
         let routine = routines[usize::from(self.goal.needs_vectors())];
         format!("{routine}_{}", self.element.short_name())
     }

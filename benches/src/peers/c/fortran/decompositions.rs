@@ -1,4 +1,4 @@
-//! LAPACK's drivers for the symmetric eigenproblem and for the SVD.
+//! LAPACK's drivers for eigenproblems and for the SVD.
 //!
 //! They overwrite their matrix, so each call first copies it. They take it as its transpose, which makes
 //! their `u` our `vh`, and their eigenvectors column-major.
@@ -10,7 +10,7 @@ use warpmath_runtime::widen;
 use super::{Loop, Vendor};
 use crate::Arena;
 use crate::peers::foreign::{check, function};
-use crate::peers::{Decompositions, Method, Peer, letter};
+use crate::peers::{Decompositions, Eigenproblems, Method, Peer, letter};
 
 /// The length that asks a driver how much workspace it wants.
 const QUERY: i32 = -1;
@@ -176,5 +176,31 @@ pub(crate) fn decompose<T: Real>(
                 );
             },
         )
+    }
+}
+
+pub(crate) fn geev<T: Real>(vendor: Vendor, arena: &Arena, problem: Eigenproblems) -> Result<Peer> {
+    let (each, name) =
+        (Loop::open(vendor, arena, problem.batch)?, format!("{}geev_", letter::<T>()));
+    let (n, bytes) = (problem.n as i32, problem.n * problem.n * size_of::<T>());
+    // SAFETY: this is LAPACK's signature, which ends in the hidden lengths of the letters. The query writes
+    // one element of the workspace. A later call has its own matrices and workspace.
+    unsafe {
+        let geev = function! {
+            each.library, name,
+            fn(&u8, &u8, &i32, usize, &i32, usize, usize, usize, &i32, usize, &i32, usize, &i32, &mut i32, usize, usize) -> ()
+        };
+        let call = move |[a, vectors, re, im]: [usize; 4], work, len, info: &mut i32| {
+            geev(&b'N', &b'V', &n, a, &n, re, im, vectors, &n, vectors, &n, work, &len, info, 1, 1)
+        };
+        let (mut wanted, mut unused, mut info) = (T::zero(), 0u64, 0);
+        call([&raw mut unused as usize; 4], &raw mut wanted as usize, QUERY, &mut info);
+        check(&name, info)?;
+        let len = (widen(wanted).re * 1.001).ceil() as usize;
+        each.with_workspace(bytes + len * size_of::<T>(), move |on, scratch, index| {
+            let [input, vectors, re, im] = problem.item::<T>(on, index);
+            std::ptr::copy_nonoverlapping(input as *const u8, scratch as *mut u8, bytes);
+            call([scratch, vectors, re, im], scratch + bytes, len as i32, &mut 0);
+        })
     }
 }

@@ -7,9 +7,11 @@ use warpmath_runtime::cuda::{
 };
 
 use super::slab::{Place, STACKS, Slab, Stack, reduction_bytes};
-use crate::decomposition::cuda::operands::{ARITHMETIC, MEMBERS, Signature};
+use crate::decomposition::cuda::operands::{
+    ARITHMETIC, MEMBERS, Signature, TILE_PRODUCT, tile_product_bytes,
+};
 use crate::decomposition::problem::Structure;
-use crate::decomposition::tuning::{MERGE_TILE, POLES_PER_LANE, TRUSTED_STEPS};
+use crate::decomposition::tuning::{POLES_PER_LANE, PRODUCT_TILE, TRUSTED_STEPS};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -147,10 +149,10 @@ pub(super) fn solve<T: Element>(slab: &Slab, diagonals: &mut Stack<f64>) -> Resu
         for stage in [Stage::Roots, Stage::Exact, Stage::Weigh] {
             run(stage, count * size, lanes)?;
         }
-        if largest <= MERGE_TILE / 2 {
+        if largest <= PRODUCT_TILE / 2 {
             run(Stage::Combine, count * size, largest.next_power_of_two())?;
         } else {
-            let each = largest.div_ceil(2).div_ceil(MERGE_TILE) * largest.div_ceil(MERGE_TILE);
+            let each = largest.div_ceil(2).div_ceil(PRODUCT_TILE) * largest.div_ceil(PRODUCT_TILE);
             launch(&tiles, 2 * merges * each, arguments)?;
         }
         (old, new) = (new, old);
@@ -181,6 +183,7 @@ impl Kernel for Merges {
         ARITHMETIC,
         MEMBERS,
         STACKS,
+        TILE_PRODUCT,
         source!("merge.cuh"),
         source!("deflation.cuh"),
         source!("secular.cuh"),
@@ -195,7 +198,7 @@ impl Kernel for Merges {
     fn parameters(&self) -> Parameters {
         (self.signature.parameters(32))
             .flag("IS_TILED", self.is_tiled)
-            .int("TILE", MERGE_TILE)
+            .int("TILE", PRODUCT_TILE)
             .int("TRUSTED_STEPS", TRUSTED_STEPS)
             .enumeration::<Stage>()
             .enumeration::<Plane>()
@@ -208,7 +211,7 @@ impl Kernel for Merges {
 
     fn shared_bytes(&self) -> usize {
         match self.is_tiled {
-            true => 2 * 16 * (MERGE_TILE + 1) * self.signature.element.size(),
+            true => tile_product_bytes(self.signature.element),
             false => reduction_bytes(self.threads()),
         }
     }

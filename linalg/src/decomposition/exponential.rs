@@ -1,0 +1,230 @@
+//! The matrix exponential on the CPU, by scaling and squaring.
+//!
+//! The scaled matrix goes through Taylor's polynomial in the form of Paterson and Stockmeyer. That needs only
+//! products, so the zeros of a triangular matrix stay exact. The result is kept as `D + E`, where the diagonal
+//! `D` has a 1 until that entry has moved far from it. So a slow mode beside a fast one keeps its digits,
+//! however many squarings the fast one needs.
+
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+use warpmath_blas::gemm;
+use warpmath_device::{AnyDevice, Result, Scalar};
+use warpmath_simt::{Lanes, ThreadPool, Warp};
+
+use super::problem::{A, LEFT, Problem, STATUS, Status};
+use super::tuning::{MIN_BLOCKED_EXPONENTIAL, NORM_UNIT, Taylor};
+use crate::number::{
+    Groups, Number, One, Origins, Precision, Reals, Scratch, Square, add_multiple, bytes_for,
+    for_number, run_groups,
+};
+
+/// `dev` must be the device of `pool`.
+pub(super) fn compute(dev: &AnyDevice, pool: &ThreadPool, problem: &Problem) -> Result<()> {
+    let taylor = &Taylor::of(problem.element());
+    for_number!(problem.element(), S, PARTS => {
+        let work = Exponentials::<S, PARTS> { dev, problem, taylor, scalar: PhantomData };
+        run_groups(pool, problem.batch.count(), &work)
+    })
+}
+
+struct Exponentials<'a, S, const PARTS: usize> {
+    dev: &'a AnyDevice,
+    problem: &'a Problem<'a>,
+    taylor: &'a Taylor,
+    scalar: PhantomData<S>,
+}
+
+impl<S: Scalar<Real: Precision>, const PARTS: usize> Groups for Exponentials<'_, S, PARTS> {
+    type Lane = S::Real;
+
+    fn scratch_bytes(&self, real_bytes: usize) -> usize {
+        bytes_for(self.problem.shape.columns, PARTS * real_bytes, [6, 1])
+    }
+
+    fn cycles(&self) -> usize {
+        (self.problem.shape.columns + 2).saturating_pow(3).saturating_mul(8)
+    }
+
+    #[inline(always)]
+    fn in_lanes<W: Warp>(&self, first: usize, scratch: Scratch<Lanes<S::Real, W>>) {
+        let Ok(()) = self.run::<_, Infallible>(first, scratch, &|a, b, c| Ok(add_product(a, b, c)));
+    }
+
+    #[inline(always)]
+    fn alone<W: Warp>(&self, number: usize, scratch: Scratch<One<S::Real, W>>) -> Result<()> {
+        self.run(number, scratch, &|a, b, c| match a.n {
+            ..MIN_BLOCKED_EXPONENTIAL => Ok(add_product(a, b, c)),
+            _ => gemm(
+                self.dev,
+                S::one(),
+                &a.view::<S>(),
+                &b.view::<S>(),
+                S::one(),
+                &mut c.view_mut::<S>(),
+            ),
+        })
+    }
+}
+
+/// `c += a b`
+type Product<'a, R, const PARTS: usize, E> =
+    &'a dyn Fn(&Square<R, PARTS>, &Square<R, PARTS>, &mut Square<R, PARTS>) -> Result<(), E>;
+
+impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> {
+    #[inline(always)]
+    fn run<R: Reals<Lane = S::Real>, E>(
+        &self,
+        first: usize,
+        mut scratch: Scratch<R>,
+        product: Product<R, PARTS, E>,
+    ) -> Result<(), E> {
+        let (Problem { batch, strides, shape, .. }, zero) = (self.problem, scratch.zero);
+        let (n, one, origins) = (
+            shape.columns,
+            zero.like(1.0),
+            Origins::new::<R>(batch, self.problem.views(), |lane| first + lane),
+        );
+        let address = |operand: usize, lane, i: usize, j: usize| {
+            let offset = i as isize * strides[operand][0] + j as isize * strides[operand][1];
+            origins.at(operand, lane, offset * PARTS as isize)
+        };
+        let mut powers = [(); 4].map(|()| scratch.square::<PARTS>(n));
+        let (mut e, mut next, d) = (scratch.square(n), scratch.square(n), scratch.vector::<1>(n));
+
+        let (mut norm, mut poison) = (zero, zero);
+        for j in 0..n {
+            let mut sum = zero;
+            for (i, entry) in powers[0].column_mut(j).iter_mut().enumerate() {
+                // SAFETY: the entry is within each lane's matrix.
+                *entry = unsafe { Number::gather(zero, |lane| address(A, lane, i, j)) };
+                sum = sum + entry.scaled(zero.like(1.0 / NORM_UNIT)).l1_norm();
+            }
+            (norm, poison) = (norm.max(sum), sum.mul_add(zero, poison));
+        }
+        // The matrix is divided by `steps` times the unit, which each squaring halves.
+        let (is_finite, least) = (poison.equals(zero), zero.like(1.0 / NORM_UNIT));
+        let mut steps = R::select(
+            is_finite,
+            (norm * zero.like(2.0 / self.taylor.norm)).max(least).power_of_two(),
+            least,
+        );
+        for j in 0..n {
+            for entry in powers[0].column_mut(j) {
+                *entry = entry.scaled(least / steps);
+            }
+        }
+
+        for k in 1..4 {
+            let (lower, [power, ..]) = powers.split_at_mut(k) else { unreachable!() };
+            power.set_to(0.0);
+            product(&lower[k - 1], &lower[0], power)?;
+        }
+        // Horner's rule in the fourth power.
+        let (terms, degree) = (&self.taylor.coefficients, self.taylor.degree);
+        combine(&mut e, &powers, &terms[degree - 4..=degree]);
+        for first in (0..degree - 4).step_by(4).rev() {
+            combine(&mut next, &powers, &terms[first..first + 4]);
+            product(&powers[3], &e, &mut next)?;
+            std::mem::swap(&mut e, &mut next);
+        }
+
+        d.fill(Number::real(one));
+        while R::any(least.below(steps)) {
+            for (i, d) in d.iter_mut().enumerate() {
+                let is_far = zero.like(0.5).below(e[[i, i]].size());
+                e[[i, i]] = Number::select(is_far, e[[i, i]] + d.cast(), e[[i, i]]);
+                *d = Number::select(is_far, Number::real(zero), *d);
+            }
+            // (D + E)² = D + (D E + E D + E²)
+            for j in 0..n {
+                for ((to, from), own) in next.column_mut(j).iter_mut().zip(e.column(j)).zip(&*d) {
+                    *to = from.scaled(own.re() + d[j].re());
+                }
+            }
+            product(&e, &e, &mut next)?;
+            for j in 0..n {
+                for (to, from) in e.column_mut(j).iter_mut().zip(next.column(j)) {
+                    *to = Number::select(least.below(steps), *from, *to);
+                }
+            }
+            steps = steps * zero.like(0.5);
+        }
+
+        for (j, d) in d.iter().enumerate() {
+            e[[j, j]] = e[[j, j]] + d.cast();
+            for entry in e.column(j) {
+                poison = poison + entry.poison();
+            }
+        }
+        // SAFETY: these are the results of the group, which comes once.
+        unsafe {
+            for j in 0..n {
+                for (i, entry) in e.column(j).iter().enumerate() {
+                    (*entry + Number::new(poison, poison))
+                        .scatter(|lane| address(LEFT, lane, i, j));
+                }
+            }
+            for lane in 0..R::LANES {
+                let status =
+                    match [is_finite, poison.equals(zero)].map(|mask| R::votes(mask) >> lane & 1) {
+                        [0, _] => Status::NotFinite,
+                        [_, 0] => Status::OutOfRange,
+                        _ => Status::Done,
+                    };
+                *origins.at(STATUS, lane, 0) = status as u32;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes `to` the polynomial with these coefficients, given the `powers` from the first on.
+#[inline(always)]
+fn combine<R: Reals, const PARTS: usize>(
+    to: &mut Square<R, PARTS>,
+    powers: &[Square<R, PARTS>],
+    coefficients: &[f64],
+) {
+    to.set_to(0.0);
+    let zero = to.zero;
+    for j in 0..to.n {
+        // The smallest terms come first.
+        for (power, &coefficient) in powers.iter().zip(&coefficients[1..]).rev() {
+            for (to, from) in to.column_mut(j).iter_mut().zip(power.column(j)) {
+                *to = Number::<R, 1>::real(zero.like(coefficient)).mul_add(*from, *to);
+            }
+        }
+        to[[j, j]] = to[[j, j]] + Number::real(zero.like(coefficients[0]));
+    }
+}
+
+/// `c += a b`. The sums of several rows stay in registers.
+#[inline(always)]
+fn add_product<R: Reals, const PARTS: usize>(
+    a: &Square<R, PARTS>,
+    b: &Square<R, PARTS>,
+    c: &mut Square<R, PARTS>,
+) {
+    const ROWS: usize = 4;
+    a.zero.codelet(
+        #[inline(always)]
+        || {
+            for j in 0..a.n {
+                let (runs, rest) = c.column_mut(j).as_chunks_mut::<ROWS>();
+                for (number, run) in runs.iter_mut().enumerate() {
+                    let mut sums = *run;
+                    for (k, weight) in b.column(j).iter().enumerate() {
+                        add_multiple(&mut sums, &a.column(k)[number * ROWS..][..ROWS], *weight);
+                    }
+                    *run = sums;
+                }
+                for (i, entry) in (a.n - rest.len()..).zip(rest) {
+                    for (k, weight) in b.column(j).iter().enumerate() {
+                        *entry = a[[i, k]].mul_add(*weight, *entry);
+                    }
+                }
+            }
+        },
+    );
+}
