@@ -1,4 +1,4 @@
-//! Batched eigenvalues, singular values and linear systems on CPUs and NVIDIA GPUs, under the names of NumPy and SciPy.
+//! Batched eigenvalues, singular values, exponentials and linear systems on CPUs and NVIDIA GPUs, under the names of NumPy and SciPy.
 //!
 //! ```
 //! use warpmath_linalg::device::{AnyDevice, Device};
