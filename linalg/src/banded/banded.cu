@@ -104,7 +104,8 @@ struct Task {
         band.solve(above, x);
     }
 
-    // True if the scaled matrix is singular to working precision. cpu.rs explains the test.
+    // True if the scaled matrix is singular to working precision. cpu/conditioning.rs explains the
+    // test.
     INLINE bool probe(Index above) {
 #pragma unroll 1
         for (int probe = 0; probe <= PROBES; ++probe) {

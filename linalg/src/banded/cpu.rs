@@ -1,6 +1,7 @@
 //! Banded systems on the CPU. A group of tasks copies its bands to scratch, and works on them there.
 
 mod band;
+mod conditioning;
 
 use std::marker::PhantomData;
 
@@ -8,11 +9,11 @@ use warpmath_device::Result;
 use warpmath_simt::{CACHE_LINE, Float, Lanes, MAX_LANES, ThreadPool, Warp};
 
 use super::systems::{B, BAND, Goal, OPERANDS, PIVOTS, STATUS, Status, Systems, X};
-use super::tuning::{PROBES, SINGULAR_ERRORS};
 use crate::number::{
     Groups, Number, One, Origins, Precision, Reals, Scratch, for_number, run_groups,
 };
 use band::Band;
+use conditioning::equilibrate;
 
 pub(super) fn run(pool: &ThreadPool, systems: &Systems) -> Result<()> {
     for_number!(systems.element(), S, PARTS => {
@@ -60,14 +61,6 @@ struct Group<'a, R, const PARTS: usize> {
     /// The first right-hand side of each lane's task.
     first_columns: [usize; MAX_LANES],
     zero: R,
-}
-
-/// A number of moderate size and either sign, which looks random in `index` and in `probe`.
-#[inline(always)]
-fn noise(index: usize, probe: usize) -> f64 {
-    let bits = ((index * (PROBES + 1) + probe + 1) as u32).wrapping_mul(0x9e37_79b9);
-    let bits = (bits ^ bits >> 15).wrapping_mul(0x85eb_ca6b) as i32;
-    f64::from(bits) / 4_294_967_296.0 + if bits < 0 { -0.75 } else { 0.75 }
 }
 
 impl<'a, R: Reals, const PARTS: usize> Group<'a, R, PARTS> {
@@ -230,51 +223,6 @@ impl<'a, R: Reals, const PARTS: usize> Group<'a, R, PARTS> {
         }
     }
 
-    /// Finds where the scaled matrix `A` is singular to working precision.
-    ///
-    /// If its inverse is large, `A⁻¹ e` is near a null vector `z` for most `e`. A change `E` of the entries
-    /// makes it singular if `A⁻¹ E z` is about as large as `z`, which does not depend on the columns' scales.
-    #[inline(always)]
-    fn probe(
-        &self,
-        band: &Band<R, PARTS>,
-        above: usize,
-        scales: &[Number<R, 1>],
-        [z, terms]: [&mut [Number<R, PARTS>]; 2],
-    ) -> R::Mask {
-        let (zero, mut is_singular) = (self.zero, self.zero.below(self.zero));
-        for (i, entry) in z.iter_mut().enumerate() {
-            *entry = Number::real(zero.like(noise(i, 0)));
-        }
-        band.solve(above, z);
-        let size = largest(zero, z);
-        let is_suspect = zero.epsilon().sqrt().recip().below(size) & (size * zero).equals(zero);
-        if !R::any(is_suspect) {
-            return is_singular;
-        }
-        terms.fill(Number::real(zero));
-        for j in 0..band.n {
-            for i in band.rows(j, self.systems.bands[1]) {
-                // SAFETY: the entry is within the matrix and its diagonals.
-                let entry = unsafe { self.entry([i, j]) }.scaled(scales[i].re());
-                let entry =
-                    if band.is_definite { entry.scaled(scales[j].re()) } else { entry }.size();
-                terms[i] = terms[i] + Number::real(entry * (z[j].size() / size));
-                if band.is_definite && i > j {
-                    terms[j] = terms[j] + Number::real(entry * (z[i].size() / size));
-                }
-            }
-        }
-        for probe in 1..=PROBES {
-            for (i, (entry, term)) in z.iter_mut().zip(&*terms).enumerate() {
-                *entry = term.scaled(zero.epsilon() * zero.like(SINGULAR_ERRORS * noise(i, probe)));
-            }
-            band.solve(above, z);
-            is_singular = is_singular | zero.like(1.0).below(largest(zero, z));
-        }
-        is_singular & is_suspect
-    }
-
     /// Solves for each task's right-hand sides, and adds `poison` to the solutions.
     #[inline(always)]
     fn solve_columns(
@@ -317,42 +265,6 @@ impl<'a, R: Reals, const PARTS: usize> Group<'a, R, PARTS> {
                 // SAFETY: the column is one of the task's own.
                 unsafe { (*entry + Number::new(poison, poison)).scatter(address) };
             }
-        }
-    }
-}
-
-#[inline(always)]
-fn largest<R: Reals, const PARTS: usize>(zero: R, x: &[Number<R, PARTS>]) -> R {
-    let mut largest = zero;
-    for entry in x {
-        largest = largest.max(entry.size());
-    }
-    largest
-}
-
-/// Multiplies each row by a power of two that brings it near 1. A Hermitian matrix also has its columns
-/// multiplied by those `scales`, which then bring its diagonal near 1.
-#[inline(always)]
-fn equilibrate<R: Reals, const PARTS: usize>(
-    band: &mut Band<R, PARTS>,
-    above: usize,
-    scales: &mut [Number<R, 1>],
-) {
-    for (i, scale) in scales.iter_mut().enumerate() {
-        let mut size = band[[i, i]].size();
-        if band.is_definite {
-            size = size.sqrt();
-        } else {
-            for j in i.saturating_sub(band.lower)..band.n.min(i + above + 1) {
-                size = size.max(band[[i, j]].size());
-            }
-        }
-        *scale = Number::real(size.power_of_two().recip());
-    }
-    for j in 0..band.n {
-        for i in band.rows(j, above) {
-            let entry = band[[i, j]].scaled(scales[i].re());
-            band[[i, j]] = if band.is_definite { entry.scaled(scales[j].re()) } else { entry };
         }
     }
 }

@@ -48,13 +48,19 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Groups for Exponentials<'_,
 
     #[inline(always)]
     fn in_lanes<W: Warp>(&self, first: usize, scratch: Scratch<Lanes<S::Real, W>>) {
-        let Ok(()) = self.run::<_, Infallible>(first, scratch, &|a, b, c| Ok(add_product(a, b, c)));
+        let Ok(()) = self.run::<_, Infallible>(first, scratch, &|a, b, c| {
+            add_product(a, b, c);
+            Ok(())
+        });
     }
 
     #[inline(always)]
     fn alone<W: Warp>(&self, number: usize, scratch: Scratch<One<S::Real, W>>) -> Result<()> {
         self.run(number, scratch, &|a, b, c| match a.n {
-            ..MIN_BLOCKED_EXPONENTIAL => Ok(add_product(a, b, c)),
+            ..MIN_BLOCKED_EXPONENTIAL => {
+                add_product(a, b, c);
+                Ok(())
+            }
             _ => gemm(
                 self.dev,
                 S::one(),

@@ -77,10 +77,10 @@ impl<const N: usize> Origins<N> {
     ) -> Self {
         let (mut origins, last) = ([[std::ptr::null_mut(); MAX_LANES]; N], batch.count() - 1);
         let starts = views.map(|view| (view.origin::<u8>().add(0), view.element().size() as isize));
-        for lane in 0..R::LANES {
-            let offsets = batch.offsets(last.min(member(lane)));
-            for (operand, (start, size)) in starts.into_iter().enumerate() {
-                origins[operand][lane] = start.wrapping_offset(offsets[operand] * size);
+        for (lane, member) in (0..R::LANES).map(member).enumerate() {
+            let offsets = batch.offsets(last.min(member));
+            for ((lanes, (start, size)), offset) in origins.iter_mut().zip(starts).zip(offsets) {
+                lanes[lane] = start.wrapping_offset(offset * size);
             }
         }
         Self(origins)

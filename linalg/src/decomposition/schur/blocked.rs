@@ -172,8 +172,9 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Eigenproblems<'_, S, PARTS>
         };
         // The last vectors are the longest, so the groups of both ends alternate.
         let groups = n.div_ceil(VECTORS_PER_PRODUCT);
-        let group =
-            |number: usize| if number % 2 == 0 { number / 2 } else { groups - 1 - number / 2 };
+        let group = |number: usize| {
+            if number.is_multiple_of(2) { number / 2 } else { groups - 1 - number / 2 }
+        };
         let threads = Threads { dev: self.dev, pool: self.pool };
         threads.for_each(groups, n * n * VECTORS_PER_PRODUCT / 4, &|number| {
             write_some(group(number) * VECTORS_PER_PRODUCT)

@@ -184,6 +184,7 @@ fn reflect_rows<R: Reals, const PARTS: usize, const N: usize>(
     let mut columns = a.columns_mut(k..k + N);
     let x: [_; N] =
         std::array::from_fn(|_| &mut columns.next().expect("there are so many")[rows.clone()]);
+    #[expect(clippy::needless_range_loop, reason = "the index is within each column")]
     for row in 0..rows.len() {
         let mut sum = x[0][row];
         for i in 1..N {
