@@ -81,23 +81,56 @@ fn size<S: Scalar>(value: S) -> f64 {
 impl<S: Scalar> Elimination<'_, S> {
     fn is_singular_after_factorising(&mut self, pivots: &mut [[u32; 2]]) -> bool {
         self.terms.fill(S::Real::default());
+        if self.truncates {
+            self.bound_entries();
+        }
         let (mut search, mut is_singular) = (Search::default(), false);
-        self.search_row(&mut search, 0..self.a.len());
+        self.search_row(&mut search, 0..self.a.len(), 0.0);
         for (step, pivot) in pivots.iter_mut().enumerate() {
             is_singular |= search.largest <= self.tolerance * search.largest_term;
             let [row, column] = [search.place / self.n, search.place % self.n].map(|i| i.max(step));
             *pivot = [row as u32, column as u32];
             exchange(self.a, self.n, step, [row, column]);
             exchange(self.terms, self.n, step, [row, column]);
+            if self.truncates {
+                self.drop_noise(step, search.largest);
+            }
             search = self.eliminate(step);
         }
         is_singular
     }
 
-    fn search_row(&self, search: &mut Search, entries: std::ops::Range<usize>) {
+    /// Starts each term at the product of the scales of its row and its column, since an entry that is small
+    /// beside those may be what is left of a cancellation.
+    fn bound_entries(&mut self) {
+        let rows = Vec::from_iter(
+            self.a.chunks(self.n).map(|row| row.iter().map(|&own| size(own)).fold(0.0, f64::max)),
+        );
+        for j in 0..self.n {
+            let fractions =
+                (self.a[j..].iter().step_by(self.n).zip(&rows)).map(|(&own, row)| size(own) / row);
+            let column = fractions.fold(0.0, f64::max);
+            for (term, row) in self.terms[j..].iter_mut().step_by(self.n).zip(&rows) {
+                *term = Real::of(row * column);
+            }
+        }
+    }
+
+    /// Zeroes what the search has passed over in the row and the column of `step`, if it exceeds the `pivot`.
+    fn drop_noise(&mut self, step: usize, pivot: f64) {
+        let first = step * self.n + step;
+        for place in (first..first + self.n - step).chain((first..self.a.len()).step_by(self.n)) {
+            if size(self.a[place]) > pivot {
+                self.a[place] = S::zero();
+            }
+        }
+    }
+
+    /// Passes over the entries that are within the fraction `noise` of their terms.
+    fn search_row(&self, search: &mut Search, entries: std::ops::Range<usize>, noise: f64) {
         for place in entries {
             let (own, term) = (size(self.a[place]), size(self.terms[place]));
-            if own > search.largest {
+            if own > search.largest && (noise == 0.0 || own > noise * term) {
                 (search.largest, search.place) = (own, place);
             }
             if term > search.largest_term {
@@ -112,7 +145,7 @@ impl<S: Scalar> Elimination<'_, S> {
         let pivot = step * n + step;
         let divide = divisor(self.a[pivot]);
         let (pivot_size, pivot_term) = (size(self.a[pivot]), size(self.terms[pivot]));
-        let noise = if self.truncates { noise_after(step, self.tolerance) } else { 0.0 };
+        let noise = if self.truncates { noise_after(step, n, self.tolerance) } else { 0.0 };
         for first in (pivot + n..self.a.len()).step_by(n) {
             let factor = divide(self.a[first]);
             let underflows = size(factor) < least_normal(size_of::<S::Real>()) && !self.truncates;
@@ -128,10 +161,10 @@ impl<S: Scalar> Elimination<'_, S> {
                 let (value, beside) = (self.a[own] - factor * self.a[above], size(self.a[above]));
                 let term = (size(factor) * beside.max(size(self.terms[above]))).max(doubt * beside);
                 let term = term.max(lost).max(size(self.terms[own]));
-                self.a[own] = if size(value) < noise * term { S::zero() } else { value };
+                self.a[own] = value;
                 self.terms[own] = Real::of(term);
             }
-            self.search_row(&mut search, first + 1..first + n - step);
+            self.search_row(&mut search, first + 1..first + n - step, noise);
         }
         search
     }
@@ -139,8 +172,8 @@ impl<S: Scalar> Elimination<'_, S> {
 
 /// The most that rounding leaves of an entry that should be zero after a `step`, as a fraction of its largest
 /// term. `complete_pivoting.cu` has the same.
-fn noise_after(step: usize, tolerance: f64) -> f64 {
-    tolerance * (2.0 + step as f64 * (step as f64).sqrt() / 4.0)
+fn noise_after(step: usize, n: usize, tolerance: f64) -> f64 {
+    tolerance * (2.0 + step as f64 * (step as f64).sqrt() / 4.0 + n as f64 / 2.0)
 }
 
 /// Moves an entry of a row-major matrix of `n` columns to the diagonal, at `step`.

@@ -44,6 +44,7 @@ fn solve_again<S: Scalar>(
         return Ok(Vec::new());
     }
 
+    let mut swamped = Vec::new();
     // A square system has had its rows scaled, so it is never stiff.
     if system.a.len_from_end(0) != system.a.len_from_end(1) {
         let by_elimination = system.run(|job, system| job.lstsq_stiff(system), 0, x)?;
@@ -54,7 +55,8 @@ fn solve_again<S: Scalar>(
             match (by_qr.is_singular(matrix), by_elimination.status(matrix)) {
                 (true, 0) => solution.copy_from_slice(candidate),
                 (true, CompletePivotingTask::SWAMPED) => {
-                    return Err(by_qr.swamping(routine, matrix));
+                    swamped.push(member);
+                    suspects.push(member);
                 }
                 (true, _) => suspects.push(member),
                 (false, 0) if agree(solution, candidate, by_qr.exponents(matrix)) => {
@@ -68,6 +70,11 @@ fn solve_again<S: Scalar>(
     if !suspects.is_empty() {
         let by_truncation = system.run(|job, system| job.lstsq_low_rank(system), 0, x)?;
         let candidates: Vec<S> = download(x.view())?;
+        let full = system.a.len_from_end(0).min(system.a.len_from_end(1));
+        let mut matrices = swamped.iter().map(|&member| system.matrix_of(member));
+        if let Some(matrix) = matrices.find(|&own| by_truncation.status(own) as usize == full) {
+            return Err(by_qr.swamping(routine, matrix));
+        }
         for member in suspects {
             let own = own(member, solutions.len());
             solutions[own.clone()].copy_from_slice(&candidates[own]);

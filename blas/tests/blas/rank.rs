@@ -4,7 +4,7 @@
 use warpmath_blas::device::ndarray::{Array2, Array3, array};
 use warpmath_blas::device::{Device, ErrorKind, Result};
 use warpmath_blas::{inv, lstsq, lstsq_with_rank, solve};
-use warpmath_test_support::{RngExt, assert_error, devices, hardware};
+use warpmath_test_support::{RngExt, assert_error, devices, hardware, seeded};
 
 use crate::harness::BlasScalar;
 use crate::harness::chosen::*;
@@ -189,6 +189,24 @@ fn lstsq_shares_a_repeated_column_whatever_the_scales() -> Result<()> {
         let weighted =
             array![[1.0, 1.0, 1.0], [1e30, 1e30, 0.0], [2.0, 2.0, -1.0], [0.0, 0.0, 1.0]];
         fit(weighted, &[5.0, 2e30, 0.0, 5.0], &[1.0, 1.0, 4.0], 2)?;
+    }
+    Ok(())
+}
+
+/// Rounding builds up over many steps in the first, and the small entries of the others have large errors.
+#[test]
+fn lstsq_takes_no_noise_for_rank() -> Result<()> {
+    let mut random = seeded(5);
+    let mut integers = |shape| Array2::from_shape_simple_fn(shape, || random.random_range(-3..=3));
+    let product = integers([200, 100]).dot(&integers([100, 200])).mapv(|own: i16| f32::from(own));
+    let wave = |(i, j)| (0.1 * (i as f64 - j as f64)).cos();
+    for dev in &hardware() {
+        let (_, rank) = lstsq_with_rank(dev, &dev.upload(&product)?, &dev.full(200, 1.0)?)?;
+        assert_eq!(rank.item()?, 100);
+        for [m, n] in [[100, 100], [150, 100], [100, 150], [300, 20]] {
+            let waves = dev.upload(&Array2::from_shape_fn([m, n], wave))?;
+            assert_eq!(lstsq_with_rank(dev, &waves, &dev.full(m, 1.0)?)?.1.item()?, 2, "{m} x {n}");
+        }
     }
     Ok(())
 }

@@ -52,6 +52,22 @@ KERNEL(const Arguments args) {
         terms[own] = 0;
         search = Search::join(search, Search::of(a[own], own, 0));
     }
+    // Each term starts at the product of the scales of its row and its column.
+    if (args.truncates) {
+        __syncthreads();
+        for (u64 i = threadIdx.x; i < m; i += THREADS) {
+            Real row = 0;
+            for (u64 j = 0; j < n; ++j) row = larger(row, l1_norm(a[i * n + j]));
+            for (u64 j = 0; j < n; ++j) terms[i * n + j] = row;
+        }
+        __syncthreads();
+        for (u64 j = threadIdx.x; j < n; j += THREADS) {
+            Real column = 0;
+            for (u64 own = j; own < m * n; own += n)
+                if (terms[own] > 0) column = larger(column, l1_norm(a[own]) / terms[own]);
+            for (u64 own = j; own < m * n; own += n) terms[own] *= column;
+        }
+    }
     for (u64 step = 0; step < n; ++step) {
         search = block.all_reduce(search, [](Search a, Search b) { return Search::join(a, b); });
         __syncthreads();
@@ -69,6 +85,14 @@ KERNEL(const Arguments args) {
         exchange(step, column, m, n);
 
         const u64 pivot = step * n + step, height = m - step - 1, width = n - step - 1;
+        // What the search has passed over is noise, and must not exceed the pivot.
+        if (args.truncates) {
+            for (u64 at = threadIdx.x; at <= height + width; at += THREADS) {
+                Scalar& own = a[pivot + (at <= width ? at : (at - width) * n)];
+                if (l1_norm(own) > search.largest) own = {};
+            }
+            __syncthreads();
+        }
         const Divisor divide = Divisor::of(a[pivot]);
         for (u64 own = pivot + (1 + threadIdx.x) * n; own < m * n; own += THREADS * n) {
             const Real lost = l1_norm(a[own]) / args.tolerance / args.tolerance;
@@ -84,7 +108,8 @@ KERNEL(const Arguments args) {
 
         search = {};
         // The most that rounding leaves of an entry that should be zero, as a fraction of its term.
-        const Real noise = args.truncates ? args.tolerance * (2 + step * sqrt(f64(step)) / 4) : 0;
+        const Real noise =
+            args.truncates ? args.tolerance * (2 + step * sqrt(f64(step)) / 4 + n / 2.0) : 0;
         for (u64 entry = threadIdx.x; entry < height * width; entry += THREADS) {
             const u64 down = (1 + entry / width) * n, above = pivot + 1 + entry % width;
             const Scalar factor = a[pivot + down];
@@ -92,10 +117,10 @@ KERNEL(const Arguments args) {
                        passed = terms[pivot + down] * (args.truncates ? beside : 1);
             const Real term = larger(larger(terms[above + down], passed),
                                      l1_norm(factor) * larger(beside, terms[above]));
-            Scalar value = a[above + down] - factor * a[above];
-            if (l1_norm(value) < noise * term) value = {};
+            const Scalar value = a[above + down] - factor * a[above];
             a[above + down] = value;
             terms[above + down] = term;
+            if (args.truncates && l1_norm(value) <= noise * term) continue;
             search = Search::join(search, Search::of(value, above + down, term));
         }
     }

@@ -102,8 +102,8 @@ impl FactorTask {
 /// error of the largest term that has gone into any of its entries. An entry whose multiplier
 /// underflows is lost, and counts as so large a term that it must be negligible beside every pivot.
 ///
-/// If it `truncates`, each entry that is within its own rounding error becomes zero instead, so the
-/// pivots beyond the rank are zeros. They are then stored as ones.
+/// If it `truncates`, an entry that is within its own rounding error is never a pivot, so the pivots
+/// beyond the rank are zeros. They are then stored as ones.
 #[derive(Debug)]
 pub(crate) struct CompletePivotingTask {
     /// A dense row-major matrix, as all the operands are.
