@@ -108,15 +108,17 @@ struct Task {
     // test.
     INLINE bool probe(Index above) {
 #pragma unroll 1
-        for (int probe = 0; probe <= PROBES; ++probe) {
+        for (int probe = 0; probe <= PROBES + 1; ++probe) {
             solve(above, [&](Index i) {
+                if (probe > PROBES) return terms[i] * EPSILON;
                 return (probe == 0 ? scalar(1) : terms[i] * (EPSILON * SINGULAR_ERRORS)) *
                        noise(i, probe);
             });
             const Real size = team.largest(0, args.n, [&](Index i) { return size_of(x[i]); });
             if (probe > 0 && size > 1) return true;
             if (probe > 0) continue;
-            if (!(size * sqrt(EPSILON) > 1) || 0 * size != 0) return false;
+            if (!(size * sqrt(EPSILON) > 1)) return false;
+            if (0 * size != 0) return true;
             Team::share(0, args.n, [&](Index i) {
                 Real sum = 0;
                 for (Index j = left(i); j < right(i); ++j) {
@@ -124,7 +126,7 @@ struct Task {
                         IS_DEFINITE && j > i ? scaled_entry(j, i) : scaled_entry(i, j);
                     sum += size_of(own) * (size_of(x[j]) / size);
                 }
-                terms[i] = scalar(sum);
+                terms[i] = x[i] * (sum / larger(size_of(x[i]), Real(EPSILON)));
             });
         }
         return false;

@@ -243,6 +243,28 @@ fn diffusion_with_insulated_ends_is_singular() -> Result<()> {
     Ok(())
 }
 
+/// The condition number is 4·10⁷, and every row rounds alike, so that random changes understate the error.
+#[test]
+fn a_long_second_difference_is_singular_in_single_precision() -> Result<()> {
+    let n = 10_000;
+    let ab = Array2::from_shape_fn([3, n], |(row, _)| [-1.0f32, 2.0, -1.0][row]);
+    for dev in &hardware() {
+        let outcome = solve_banded(dev, [1, 1], &dev.upload(&ab)?, &dev.full(n, 1.0)?);
+        assert_error(outcome, ErrorKind::Singular, &["solve_banded"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_whose_inverse_overflows_is_singular() -> Result<()> {
+    let ab = Array2::from_shape_fn([2, 140], |(row, _)| [-2.0f32, 1.0][row]);
+    for dev in &devices() {
+        let outcome = solve_banded(dev, [0, 1], &dev.upload(&ab)?, &dev.full(140, 1.0)?);
+        assert_error(outcome, ErrorKind::Singular, &["solve_banded"]);
+    }
+    Ok(())
+}
+
 /// The normwise condition number is 2^100, but no small change of its entries makes it singular.
 #[test]
 fn a_bidiagonal_matrix_with_a_huge_inverse_is_solved() -> Result<()> {

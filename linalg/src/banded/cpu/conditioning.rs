@@ -18,6 +18,8 @@ impl<R: Reals, const PARTS: usize> Group<'_, R, PARTS> {
     ///
     /// If its inverse is large, `A⁻¹ e` is near a null vector `z` for most `e`. A change `E` of the entries
     /// makes it singular if `A⁻¹ E z` is about as large as `z`, which does not depend on the columns' scales.
+    /// The last change follows the signs of `z`, as the rounding errors of equal rows can. An inverse that
+    /// overflows counts as singular.
     #[inline(always)]
     pub(super) fn probe(
         &self,
@@ -26,13 +28,14 @@ impl<R: Reals, const PARTS: usize> Group<'_, R, PARTS> {
         scales: &[Number<R, 1>],
         [z, terms]: [&mut [Number<R, PARTS>]; 2],
     ) -> R::Mask {
-        let (zero, mut is_singular) = (self.zero, self.zero.below(self.zero));
+        let zero = self.zero;
         for (i, entry) in z.iter_mut().enumerate() {
             *entry = Number::real(zero.like(noise(i, 0)));
         }
         band.solve(above, z);
         let size = largest(zero, z);
-        let is_suspect = zero.epsilon().sqrt().recip().below(size) & (size * zero).equals(zero);
+        let is_suspect = zero.epsilon().sqrt().recip().below(size);
+        let mut is_singular = size.recip().equals(zero) & is_suspect;
         if !R::any(is_suspect) {
             return is_singular;
         }
@@ -49,9 +52,13 @@ impl<R: Reals, const PARTS: usize> Group<'_, R, PARTS> {
                 }
             }
         }
-        for probe in 1..=PROBES {
+        for (term, entry) in terms.iter_mut().zip(&*z) {
+            *term = entry.scaled(term.re() / entry.size().max(zero.epsilon()));
+        }
+        for probe in 1..=PROBES + 1 {
             for (i, (entry, term)) in z.iter_mut().zip(&*terms).enumerate() {
-                *entry = term.scaled(zero.epsilon() * zero.like(SINGULAR_ERRORS * noise(i, probe)));
+                let errors = if probe > PROBES { 1.0 } else { SINGULAR_ERRORS * noise(i, probe) };
+                *entry = term.scaled(zero.epsilon() * zero.like(errors));
             }
             band.solve(above, z);
             is_singular = is_singular | zero.like(1.0).below(largest(zero, z));
