@@ -332,7 +332,8 @@ fn tile_parameters(block @ Block { tiles, held_points, .. }: &Block) -> Paramete
     let roots = radices.iter().flat_map(|&radix| (0..radix).map(move |k| root(k, radix)));
     Parameters::new()
         .int("STEPS", tiles.len())
-        .flag("PREFETCHES_MIDWAY", block.prefetches_midway())
+        .flag("PREFETCHES_MIDWAY", block.midway_divisor().is_some())
+        .int("PREFETCH_DIVISOR", block.midway_divisor().unwrap_or(1))
         .int("HELD_POINTS", *held_points)
         .ints("RADICES", &radices)
         .ints("FIRST_PASSES", &first_passes)

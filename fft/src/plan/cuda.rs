@@ -87,15 +87,17 @@ impl Block {
         self.items * self.tiles[0].algorithm.radices[0]
     }
 
-    /// True if it prefetches halfway through its passes, and not at its start.
+    /// The part of a later line that it prefetches halfway through its passes, as a divisor. Without one it
+    /// prefetches at its start.
     ///
     /// A block that is alone on its multiprocessor loads in one burst, which a prefetch would slow.
-    pub fn prefetches_midway(&self) -> bool {
-        let has_many_passes = |tile: &Tile| {
-            tile.algorithm.method == Method::CooleyTukey
-                && tile.algorithm.radices.len() >= MIN_PASSES_TO_PREFETCH_MIDWAY
-        };
-        self.min_blocks == 1 && matches!(&self.tiles[..], [tile] if has_many_passes(tile))
+    pub fn midway_divisor(&self) -> Option<usize> {
+        let [Tile { algorithm, .. }] = &self.tiles[..] else { return None };
+        match algorithm.radices.len() {
+            _ if self.min_blocks > 1 || algorithm.method != Method::CooleyTukey => None,
+            MIN_PASSES_TO_PREFETCH_MIDWAY.. => Some(1),
+            _ => (algorithm.len >= MIN_LEN_TO_PREFETCH_HALF).then_some(2),
+        }
     }
 
     /// How many lines of `line_bytes` lie between a block's own and those that it prefetches, or 0.
@@ -103,7 +105,7 @@ impl Block {
     /// Blocks load only between spells of arithmetic, which alone leaves the memory idle at times.
     pub fn lookahead(&self, line_bytes: usize, multiprocessors: usize) -> usize {
         let blocks = match self.items * line_bytes {
-            _ if self.prefetches_midway() => multiprocessors / 2,
+            _ if self.midway_divisor().is_some() => multiprocessors / 2,
             _ if line_bytes < MIN_PREFETCHED_BYTES || self.min_blocks == 1 => 0,
             ..=SMALL_INPUT_BYTES => multiprocessors,
             _ => multiprocessors / 2,

@@ -2,6 +2,7 @@
 //
 // Two steps go along one axis, for a convolution, or along both axes of a PLANE. The first hands
 // its lines to the second in shared memory, HANDOVER_PITCH elements of type Between apart.
+// A block prefetches one part in PREFETCH_DIVISOR of a later line.
 
 template <int COUNT>
 struct PairCount {
@@ -72,7 +73,8 @@ INLINE void run_steps(const Arguments& args) {
         const u64 item = first + args.lookahead + threadIdx.x;
         if (args.lookahead > 0 && threadIdx.x < Tile<0>::LINES && item < args.items) {
             const auto start = args.line<0, FROM>(args.from, item, 0).start;
-            later = {reinterpret_cast<const u8*>(start), u32(Step<0>::INPUTS * sizeof *start)};
+            later = {reinterpret_cast<const u8*>(start),
+                     u32(Step<0>::INPUTS / PREFETCH_DIVISOR * sizeof *start)};
             if constexpr (!PREFETCHES_MIDWAY) later.fetch();
         }
     }

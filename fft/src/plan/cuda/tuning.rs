@@ -73,8 +73,10 @@ pub(super) const FOUR_STEP_SEGMENT_BYTES: usize = 64;
 /// A Cooley-Tukey pass reads or writes global memory itself only in runs of at least this size.
 /// Shorter runs are staged through shared memory.
 pub(super) const MIN_RUN_BYTES: usize = 64;
-/// A block that is alone on its multiprocessor gains by prefetching only with so many passes.
+/// A block that is alone on its multiprocessor has time to prefetch a whole line only with so many passes.
 pub(super) const MIN_PASSES_TO_PREFETCH_MIDWAY: usize = 4;
+/// With fewer it prefetches half of a line that is so long, which only single precision reaches.
+pub(super) const MIN_LEN_TO_PREFETCH_HALF: usize = 16384;
 /// Prefetching a shorter line costs more than it gains.
 pub(super) const MIN_PREFETCHED_BYTES: usize = 1024;
 /// A block that reads more than this prefetches half as many blocks ahead, since a long way
