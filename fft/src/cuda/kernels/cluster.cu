@@ -1,5 +1,8 @@
 // The kernel in which a cluster keeps one signal in its shared memory through all the phases, and
 // so reads and writes global memory once. A block's last access to another comes before a barrier.
+//
+// It cannot deadlock: the hardware starts all the blocks of a cluster together, each reaches every
+// barrier, and no cluster waits for another.
 
 // Prefetches this block's part of a later signal, so that the memory stays busy while blocks
 // compute.
