@@ -85,6 +85,10 @@ fn error<T: Real>(
         });
         for mut column in v.columns_mut() {
             let length = column.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt();
+            // Dividing by an infinite length would leave zeros, which satisfy the equation.
+            if !length.is_normal() {
+                return Ok(f64::INFINITY);
+            }
             column.map_inplace(|entry| *entry /= length);
         }
         let product = if order == Order::RowMajor { a.dot(&v) } else { a.t().dot(&v) };
