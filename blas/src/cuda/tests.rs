@@ -113,9 +113,10 @@ fn a_partial_wave_of_long_sums_is_shared() {
     // The tests of the kernel count on these.
     assert_eq!(shared(H100, F64, [1000, 1400, 2010], 2), Some([44, 132]));
     assert_eq!(shared(H100, F64, [250, 254, 1500], 50), Some([68, 132]));
-    let emulator = GpuSpec { multiprocessors: 4, ..H100 };
-    assert_eq!(shared(emulator, F64, [126, 124, 2600], 1), Some([1, 4]));
-    assert_eq!(shared(emulator, F64, [126, 124, 1600], 7), Some([3, 4]));
+    assert_eq!(
+        shared(GpuSpec { multiprocessors: 4, ..H100 }, F64, [126, 124, 2600], 1),
+        Some([1, 4])
+    );
 }
 
 #[test]

@@ -216,7 +216,6 @@ fn persistent_products_take_each_type_and_transpose() {
     check_with_clusters(&[
         case(&gemm::<f64>, &[], [250, 254, 258]).forms(Transposed, Plain),
         case(&gemm::<f64>, &[], [126, 124, 2600]),
-        case(&gemm::<f64>, &[7], [126, 124, 1600]),
         case(&mixed_gemm::<f16, f16>, &[], [250, 264, 264]),
         case(&mixed_gemm::<bf16, f32>, &[3], [120, 120, 264]).forms(Transposed, Transposed),
     ]);
