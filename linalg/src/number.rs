@@ -55,7 +55,7 @@ impl<R: Reals, const PARTS: usize> Number<R, PARTS> {
         if Self::IS_COMPLEX { self.0[PARTS - 1] } else { self.re().like(0.0) }
     }
 
-    /// The same number as a real or a complex one.
+    /// Converts between real and complex numbers, whose `OTHER` parts are 1 and 2.
     #[inline(always)]
     pub fn cast<const OTHER: usize>(self) -> Number<R, OTHER> {
         Number::new(self.re(), self.im())

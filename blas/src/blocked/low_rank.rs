@@ -107,7 +107,7 @@ impl Job<'_> {
                     job.rescale(Rescaling::Solution, y, Some(columns), inner_shifts)?;
                     job.copy(y, w)?;
                     l.least_norm(job, w, x)?;
-                    // Of that solution, only the unknowns that have no pivot are kept.
+                    // `x` keeps its unknowns that have no pivot, and the others are solved for again.
                     job.copy(top, w)?;
                     job.gemm(-ONE, l.mask, w, ONE, top)?;
                     job.update(Update::Axpy, ONE, Some(y), top)?;

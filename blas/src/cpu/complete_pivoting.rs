@@ -158,10 +158,10 @@ impl<S: Scalar> Elimination<'_, S> {
             self.a[first] = factor;
             for right in 1..n - step {
                 let (above, own) = (pivot + right, first + right);
-                let (value, beside) = (self.a[own] - factor * self.a[above], size(self.a[above]));
+                self.a[own] -= factor * self.a[above];
+                let beside = size(self.a[above]);
                 let term = (size(factor) * beside.max(size(self.terms[above]))).max(doubt * beside);
                 let term = term.max(lost).max(size(self.terms[own]));
-                self.a[own] = value;
                 self.terms[own] = Real::of(term);
             }
             self.search_row(&mut search, first + 1..first + n - step, noise);

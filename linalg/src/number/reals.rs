@@ -48,7 +48,7 @@ pub(crate) unsafe trait Reals:
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     /// A bit for each lane.
     fn votes(mask: Self::Mask) -> u32;
-    /// The same `value` in every lane.
+    /// Puts `value` in every lane. `self` gives only the type and the instruction set.
     fn like(self, value: f64) -> Self;
 
     #[inline(always)]

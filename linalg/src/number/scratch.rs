@@ -20,7 +20,7 @@ impl<'a, R: Reals> Scratch<'a, R> {
         Self { bytes: shared.values(), zero }
     }
 
-    /// The same scratch for a shorter time.
+    /// Lends the scratch out. What the borrower takes is free again when the borrow ends.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Scratch<'_, R> {
         Scratch { bytes: self.bytes, zero: self.zero }
