@@ -3,7 +3,10 @@
 //! The scaled matrix goes through Taylor's polynomial in the form of Paterson and Stockmeyer. That needs only
 //! products, so the zeros of a triangular matrix stay exact. The result is kept as `D + E`, where the diagonal
 //! `D` has a 1 until that entry has moved far from it. So a slow mode beside a fast one keeps its digits,
-//! however many squarings the fast one needs.
+//! however many squarings the fast one needs. A matrix whose scaling would make an entry underflow is
+//! balanced first.
+
+mod balance;
 
 use std::convert::Infallible;
 use std::marker::PhantomData;
@@ -12,12 +15,14 @@ use warpmath_blas::gemm;
 use warpmath_device::{AnyDevice, Result, Scalar};
 use warpmath_simt::{Lanes, ThreadPool, Warp};
 
+use self::balance::Balance;
 use super::problem::{A, LEFT, Problem, STATUS, Status};
 use super::tuning::{MIN_BLOCKED_EXPONENTIAL, NORM_UNIT, Taylor};
 use crate::number::{
     Groups, Number, One, Origins, Precision, Reals, Scratch, Square, add_multiple, bytes_for,
     for_number, run_groups,
 };
+use crate::scalar::{not_a_number, size};
 
 /// `dev` must be the device of `pool`.
 pub(super) fn compute(dev: &AnyDevice, pool: &ThreadPool, problem: &Problem) -> Result<()> {
@@ -98,23 +103,44 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
         let mut powers = [(); 4].map(|()| scratch.square::<PARTS>(n));
         let (mut e, mut next, d) = (scratch.square(n), scratch.square(n), scratch.vector::<1>(n));
 
-        let (mut norm, mut poison) = (zero, zero);
-        for j in 0..n {
-            let mut sum = zero;
-            for (i, entry) in powers[0].column_mut(j).iter_mut().enumerate() {
-                // SAFETY: the entry is within each lane's matrix.
-                *entry = unsafe { Number::gather(zero, |lane| address(A, lane, i, j)) };
-                sum = sum + entry.scaled(zero.like(1.0 / NORM_UNIT)).l1_norm();
+        // A lane that has a balance keeps its balanced matrix where its result will be.
+        let mut balances: Vec<Option<Balance>> = Vec::new();
+        let least = zero.like(1.0 / NORM_UNIT);
+        let (is_finite, mut steps, mut poison) = loop {
+            let source = |lane| if matches!(balances.get(lane), Some(Some(_))) { LEFT } else { A };
+            let (mut norm, mut smallest, mut poison) = (zero, one, zero);
+            for j in 0..n {
+                let mut sum = zero;
+                for (i, entry) in powers[0].column_mut(j).iter_mut().enumerate() {
+                    // SAFETY: the entry is within each lane's matrix.
+                    *entry = unsafe {
+                        match balances.is_empty() {
+                            true => Number::gather(zero, |lane| address(A, lane, i, j)),
+                            false => Number::gather(zero, |lane| address(source(lane), lane, i, j)),
+                        }
+                    };
+                    let size = entry.size();
+                    smallest = R::select(zero.below(size) & size.below(smallest), size, smallest);
+                    sum = sum + entry.scaled(least).l1_norm();
+                }
+                (norm, poison) = (norm.max(sum), sum.mul_add(zero, poison));
             }
-            (norm, poison) = (norm.max(sum), sum.mul_add(zero, poison));
-        }
-        // The matrix is divided by `steps` times the unit, which each squaring halves.
-        let (is_finite, least) = (poison.equals(zero), zero.like(1.0 / NORM_UNIT));
-        let mut steps = R::select(
-            is_finite,
-            (norm * zero.like(2.0 / self.taylor.norm)).max(least).power_of_two(),
-            least,
-        );
+            // The matrix is divided by `steps` times the unit, which each squaring halves.
+            let is_finite = poison.equals(zero);
+            let steps = (norm * zero.like(2.0 / self.taylor.norm)).max(least).power_of_two();
+            let steps = R::select(is_finite, steps, least);
+            let underflows = smallest.below(zero.least() / least * steps);
+            let unbalanced = R::votes(underflows & least.below(steps));
+            if unbalanced == 0 || !balances.is_empty() {
+                break (is_finite, steps, poison);
+            }
+            let balance = |lane: usize| {
+                let at = |operand, i, j| address(operand, lane, i, j).cast::<S>();
+                // SAFETY: these are the lane's matrix and its result.
+                (unbalanced >> lane & 1 == 1).then(|| unsafe { write_balanced(n, at) })
+            };
+            balances = (0..R::LANES).map(balance).collect();
+        };
         for j in 0..n {
             for entry in powers[0].column_mut(j) {
                 *entry = entry.scaled(least / steps);
@@ -180,9 +206,58 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
                     };
                 *origins.at(STATUS, lane, 0) = status as u32;
             }
+            // The lanes past the end repeat the last matrix, whose balance must be undone only once.
+            for (lane, balance) in balances.iter().enumerate().take(batch.count() - first) {
+                let at = |i, j| address(LEFT, lane, i, j).cast::<S>();
+                if balance.as_ref().is_some_and(|balance| overflows_unbalanced(n, balance, at)) {
+                    *origins.at(STATUS, lane, 0) = Status::OutOfRange as u32;
+                }
+            }
         }
         Ok(())
     }
+}
+
+/// Balances the matrix `A` into `LEFT`.
+///
+/// # Safety
+/// `at` must give the entries of those operands, and `LEFT` must be this thread's.
+#[cold]
+unsafe fn write_balanced<S: Scalar>(
+    n: usize,
+    at: impl Fn(usize, usize, usize) -> *mut S,
+) -> Balance {
+    // SAFETY: the caller vouches for the entries.
+    unsafe {
+        let balance = Balance::of(n, |i, j| *at(A, i, j));
+        indices(n).for_each(|(i, j)| *at(LEFT, i, j) = balance.apply(i, j, *at(A, i, j)));
+        balance
+    }
+}
+
+/// Undoes the `balance` in a result. If an entry is then not finite, it makes all NaN and returns true.
+///
+/// # Safety
+/// `at` must give the entries of the result, which must be this thread's.
+#[cold]
+unsafe fn overflows_unbalanced<S: Scalar>(
+    n: usize,
+    balance: &Balance,
+    at: impl Fn(usize, usize) -> *mut S,
+) -> bool {
+    // SAFETY: the caller vouches for the entries.
+    unsafe {
+        indices(n).for_each(|(i, j)| *at(i, j) = balance.apply(j, i, *at(i, j)));
+        let overflows = indices(n).any(|(i, j)| !size(*at(i, j)).is_finite());
+        if overflows {
+            indices(n).for_each(|(i, j)| *at(i, j) = not_a_number());
+        }
+        overflows
+    }
+}
+
+fn indices(n: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..n).flat_map(move |i| (0..n).map(move |j| (i, j)))
 }
 
 /// Makes `to` the polynomial with these coefficients, given the `powers` from the first on.

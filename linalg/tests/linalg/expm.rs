@@ -118,6 +118,45 @@ fn stiff_and_triangular_matrices_keep_the_digits_of_each_entry() -> Result<()> {
     Ok(())
 }
 
+/// `exp(D A D⁻¹) = D exp(A) D⁻¹`, where the other test checks `exp(A)`.
+#[test]
+fn a_change_of_units_over_the_whole_range_changes_only_the_units() -> Result<()> {
+    for dev in &devices() {
+        let (sin, cos) = 1f64.sin_cos();
+        for unit in [1e170, 1e-300] {
+            let turn = |c: f64, s: f64| array![[c, s * unit], [-s / unit, c]];
+            assert_each_entry(dev, turn(0.0, 1.0), turn(cos, sin), 4e-15)?;
+        }
+        let overflowing = dev.upload(&array![[9.0, 1e306], [1e-306, 9.0]])?;
+        assert_error(expm(dev, &overflowing), ErrorKind::InvalidArgument, &["too large"]);
+        for n in [3, 7, 26] {
+            let random = &mut seeded(n as u64);
+            let plain = random_reals::<f32>(random, &[11, n, n]);
+            // Every other matrix keeps its units.
+            let exponents = Array2::from_shape_fn([11, n], |(number, i)| {
+                let exponent = if i < 2 { 100 * i as i32 } else { random.random_range(0..100) };
+                exponent * i32::from(number % 2 == 0)
+            });
+            let converted = |a: &ArrayD<f32>, sign: i32| {
+                Array3::from_shape_fn([11, n, n], |(number, i, j)| {
+                    let exponent = exponents[[number, i]] - exponents[[number, j]];
+                    a[[number, i, j]] * 2f32.powi(sign * exponent)
+                })
+            };
+            let got = expm(dev, &dev.upload(&converted(&plain, 1))?)?.to_ndarray()?;
+            let expected = expm(dev, &dev.upload(&plain.mapv(f64::from))?)?.to_vec()?;
+            let largest = expected.iter().fold(0.0, |most, entry| entry.abs().max(most));
+            for (got, expected) in converted(&got, -1).iter().zip(expected) {
+                assert!(
+                    (f64::from(*got) - expected).abs() < 2e-6 * largest,
+                    "{got} is not {expected}"
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn diffusion_on_a_cycle_evens_out() -> Result<()> {
     let generator =

@@ -6,18 +6,30 @@
 // so the host need not know their number. A tile waits only for the step before, whose tickets are
 // lower, and so task_graph.cuh's argument holds.
 //
-// Parameters: the DEGREE and the LARGEST_NORM of the polynomial; the NORM_UNIT.
+// Parameters: the DEGREE and the LARGEST_NORM of the polynomial; the NORM_UNIT; the
+// MAX_BALANCING_SWEEPS.
 
 // What the threads of a matrix find out together. Each is a maximum.
 struct State {
     // The bits of its norm, in units of NORM_UNIT.
     u64 norm;
+    // The complement of the bits of its smallest entry that is not zero.
+    u64 smallest;
+    // The sweeps of the balancing that have moved an index.
+    u64 sweeps;
     u64 has_overflowed;
 
     INLINE bool is_finite() const { return norm < 0x7ffull << 52; }
     INLINE int squarings() const {
         const f64 ratio = bit_cast<f64>(norm) * (2 / LARGEST_NORM[0]);
         return is_finite() && ratio > 0 ? larger(0, ilogb(ratio) + ilogb(NORM_UNIT[0])) : 0;
+    }
+    INLINE bool underflows() const {
+        return squarings() > 0 && ilogb(bit_cast<f64>(~smallest)) - squarings() < ilogb(f64(LEAST));
+    }
+    INLINE void include(const State& other) {
+        atomicMax(&norm, other.norm);
+        atomicMax(&smallest, other.smallest);
     }
 };
 
@@ -38,13 +50,14 @@ struct Arguments {
     Progress* progress;
 };
 
-// The steps. Those before SCALE find the norm, and the last two check and write the result.
-constexpr int SCALE = 1, HORNER = SCALE + 4, SQUARING = HORNER + DEGREE / 4 - 1;
+// The steps. The first finds the norm, and the last two check and write the result.
+constexpr int BALANCE = 1, SCALE = 2, HORNER = SCALE + 4, SQUARING = HORNER + DEGREE / 4 - 1;
 
 struct Exponential {
     const Member& member;
     const f64* taylor;
     // The first four powers, two matrices E in turn, and their diagonals D. All are column-major.
+    // Then come the exponents of the balance, and their next values.
     Scalar* memory;
     State& state;
     const Index n = member.operands.columns;
@@ -56,6 +69,13 @@ struct Exponential {
     // The E that a step writes, and its D.
     static INLINE int e_of(int step) { return 4 + step % 2; }
     INLINE Scalar& d(int step, Index i) const { return matrix(6)[step % 2 * n + i]; }
+    INLINE int& balance(Index i, bool is_next = false) const {
+        return reinterpret_cast<int*>(matrix(6) + 2 * n)[is_next * n + i];
+    }
+    // The exponent by which the balance multiplies an entry.
+    INLINE int shift(Index i, Index j) const {
+        return state.sweeps > 0 ? balance(j) - balance(i) : 0;
+    }
 
     // The factors of a step's product.
     static INLINE int left(int step) {
@@ -63,10 +83,50 @@ struct Exponential {
     }
     static INLINE int right(int step) { return step < HORNER ? 0 : e_of(step - 1); }
 
-    INLINE u64 norm_of_column(Index j) const {
-        Real sum = 0;
-        for (Index i = 0; i < n; ++i) sum += l1_norm(member.at(A, i, j) * Real(1 / NORM_UNIT[0]));
-        return bit_cast<u64>(fabs(f64(sum)));
+    INLINE State range_of_column(Index j) const {
+        Real sum = 0, smallest = 1;
+        const bool is_balanced = state.sweeps > 0;
+        for (Index i = 0; i < n; ++i) {
+            Scalar entry = member.at(A, i, j);
+            if (is_balanced) entry = Scale::of_exponent(shift(i, j)).times(entry);
+            sum += l1_norm(entry * Real(1 / NORM_UNIT[0]));
+            if (size_of(entry) > 0) smallest = smaller(smallest, size_of(entry));
+        }
+        return {bit_cast<u64>(fabs(f64(sum))), ~bit_cast<u64>(f64(smallest)), 0, 0};
+    }
+
+    // The iteration of ../exponential/balance.rs, by a Team, if the matrix `exists` and needs it.
+    template <typename Team, int SIZE>
+    INLINE void find_balance(bool exists) const {
+        const bool is_needed = exists && state.underflows();
+        if (__ballot_sync(ALL_LANES, is_needed) == 0) return;
+        const auto each = [&](bool is_active, const auto& body) {
+            for (Index i = Team::rank(); i < n && is_active; i += SIZE) body(i);
+            Team::barrier();
+        };
+        const auto balanced = [&](Index i, Index j) {
+            const Real size = size_of(member.at(A, i, j));
+            return size > 0 ? exponent_of(size) + balance(j) - balance(i) : 0;
+        };
+        each(is_needed, [&](Index i) { balance(i) = 0; });
+        // The teams of a warp share its barriers, so they leave together.
+        for (int sweep = 0; sweep < MAX_BALANCING_SWEEPS; ++sweep) {
+            const bool is_active = is_needed && sweep <= int(state.sweeps);
+            Team::barrier();
+            if (__ballot_sync(ALL_LANES, is_active) == 0) break;
+            each(is_active, [&](Index i) {
+                int row = 0, column = 0;
+                for (Index j = 0; j < n; ++j)
+                    row = larger(row, balanced(i, j)), column = larger(column, balanced(j, i));
+                balance(i, true) = balance(i) + (row - column) / 4;
+                if (balance(i, true) != balance(i)) atomicMax(&state.sweeps, sweep + 1);
+            });
+            each(is_active, [&](Index i) { balance(i) = balance(i, true); });
+        }
+        each(is_needed, [&](Index i) {
+            if (i == 0) state.norm = 0;
+        });
+        each(is_needed, [&](Index j) { state.include(range_of_column(j)); });
     }
 
     // The terms from the power `first` to the third after it, without that first power.
@@ -98,10 +158,12 @@ struct Exponential {
     // The steps that have no product. The last one that has is before `end`.
     INLINE void move(int step, int end, Index i, Index j) const {
         if (step == SCALE) {
-            at(0, i, j) = Scale::of_exponent(SQUARING - end).times(member.at(A, i, j));
+            at(0, i, j) =
+                Scale::of_exponent(SQUARING - end + shift(i, j)).times(member.at(A, i, j));
             return;
         }
-        const Scalar entry = at(e_of(end - 1), i, j) + (i == j ? d(end - 1, i) : Scalar{});
+        Scalar entry = at(e_of(end - 1), i, j) + (i == j ? d(end - 1, i) : Scalar{});
+        if (state.sweeps > 0) entry = Scale::of_exponent(shift(j, i)).times(entry);
         if (step == end && 0 * size_of(entry) != 0) atomicMax(&state.has_overflowed, 1);
         if (step == end) return;
         const Status status = !state.is_finite()     ? NOT_FINITE
@@ -124,8 +186,9 @@ INLINE void run_in_team(const Arguments& args) {
     if (Team::rank() == 0) own.state = {};
     if (Team::rank() == 0 && own.n == 0) member.at<u32>(STATUS, 0, 0) = DONE;
     Team::barrier();
-    for (u32 j = Team::rank(); j < n; j += TEAM) atomicMax(&own.state.norm, own.norm_of_column(j));
+    for (u32 j = Team::rank(); j < n; j += TEAM) own.state.include(own.range_of_column(j));
     Team::barrier();
+    own.template find_balance<Team, TEAM>(n > 0);
     const int end = SQUARING + own.state.squarings();
     // The teams of a warp share its barriers, so they leave together.
     for (int step = SCALE; __ballot_sync(ALL_LANES, step < end + 2) != 0; ++step) {
@@ -152,11 +215,15 @@ INLINE void run_tile(const Arguments& args, int step, u32 number, Index top, Ind
                           args.states[number]};
     const int rows = smaller<Index>(TILE, own.n - top),
               columns = smaller<Index>(TILE, own.n - left);
-    if (step < SCALE) {
-        if (top > 0 || int(threadIdx.x) >= columns) return;
-        const State column{own.norm_of_column(left + threadIdx.x), 0};
-        atomicMax(&own.state.norm, column.norm);
-        atomicMax(&args.progress->most_squarings, column.squarings());
+    if (step < BALANCE) {
+        if (top == 0 && int(threadIdx.x) < columns)
+            own.state.include(own.range_of_column(left + threadIdx.x));
+        return;
+    }
+    if (step == BALANCE) {
+        if (top > 0 || left > 0) return;
+        own.find_balance<ThreadGroup<THREADS, 1>, THREADS>(true);
+        if (threadIdx.x == 0) atomicMax(&args.progress->most_squarings, own.state.squarings());
         return;
     }
     const int end = SQUARING + own.state.squarings();
@@ -183,9 +250,10 @@ KERNEL(const Arguments args) {
         for (;;) {
             const u32 ticket = from_first_thread(*shared_memory<u32>(), [&] {
                 const u32 ticket = atomicInc(&args.progress->tickets, ~0u), step = ticket / tiles;
-                // The number of steps is known once the first has ended.
-                await_counter(&args.progress->ended, smaller(step, 1u) * tiles);
-                if (step > 0 && step >= SQUARING + args.progress->most_squarings + 2) return ~0u;
+                // The number of steps is known once the balancing has ended.
+                await_counter(&args.progress->ended, smaller<u32>(step, SCALE) * tiles);
+                if (step >= SCALE && step >= SQUARING + args.progress->most_squarings + 2)
+                    return ~0u;
                 await_counter(&args.progress->ended, step * tiles);
                 return ticket;
             });

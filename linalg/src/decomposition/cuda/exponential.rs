@@ -10,12 +10,12 @@ use warpmath_runtime::{Backend, ElementType, Purpose, RawArray};
 use super::operands::{ARITHMETIC, MEMBERS, Operands, Signature, TILE_PRODUCT, tile_product_bytes};
 use crate::decomposition::problem::Problem;
 use crate::decomposition::tuning::{
-    MAX_TEAM_EXPONENTIAL, MAX_WORKSPACE_BYTES, MIN_THREADS, NORM_UNIT, PRODUCT_TILE, SHARED_GRAIN,
-    Taylor,
+    MAX_BALANCING_SWEEPS, MAX_TEAM_EXPONENTIAL, MAX_WORKSPACE_BYTES, MIN_THREADS, NORM_UNIT,
+    PRODUCT_TILE, SHARED_GRAIN, Taylor,
 };
 
-/// The size of a `State`, and of the `Progress`.
-const STATE_WORDS: usize = 2;
+/// The size of a `State`, which is also room for the `Progress`.
+const STATE_WORDS: usize = 4;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -32,7 +32,7 @@ cuda_struct!(Arguments { operands, coefficients, size, workspace, states, progre
 
 /// The entries of one matrix's memory. An odd number puts the teams of a warp in different banks.
 fn size_for(n: usize) -> usize {
-    n.saturating_mul((n | 1).saturating_mul(6).saturating_add(2)) | 1
+    n.saturating_mul((n | 1).saturating_mul(6).saturating_add(4)) | 1
 }
 
 pub(super) fn compute(stream: &Stream, problem: &Problem) -> Result<()> {
@@ -117,6 +117,7 @@ impl Kernel for Exponential {
             .int("TEAM", self.team.unwrap_or(1))
             .int("TILE", PRODUCT_TILE)
             .int("DEGREE", degree)
+            .int("MAX_BALANCING_SWEEPS", MAX_BALANCING_SWEEPS)
             .floats("LARGEST_NORM", &[norm])
             .floats("NORM_UNIT", &[NORM_UNIT])
             .layout::<Arguments>("Arguments")
