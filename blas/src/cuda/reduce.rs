@@ -96,6 +96,7 @@ impl BlasKernel for ReducePlan {
         source!("reduce/partial.cuh"),
         source!("reduce/reduce.cu"),
     ];
+    const STARTS_EARLY: bool = true;
 
     fn name(&self, scalar: &str) -> String {
         format!("{:?}_{scalar}", self.reduction).to_lowercase()

@@ -93,6 +93,7 @@ KERNEL(const Arguments args) {
         Index(blockIdx.x / segments) * TEAMS + (ACROSS ? threadIdx.x % TEAMS : threadIdx.x / TEAM);
     const Index row = smaller<Index>(wanted, task.count - 1);
     Partial* const of_row = args.partials + row * args.segments;
+    wait_for_previous_kernel();
 
     Partial partial;
     if constexpr (FINISHING) {
