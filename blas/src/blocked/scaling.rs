@@ -47,9 +47,21 @@ impl Job<'_> {
         factors: Matrices,
         status: Matrices,
     ) -> Result<()> {
+        self.find_nearly_singular(kind, factors, 1.0, status)
+    }
+
+    /// [`find_singular`](Self::find_singular) for errors that are `margin` times as large.
+    pub(super) fn find_nearly_singular(
+        &mut self,
+        kind: Factorisation,
+        factors: Matrices,
+        margin: f64,
+        status: Matrices,
+    ) -> Result<()> {
         if factors.entries() == 0 {
             return self.clear_words(status);
         }
-        self.engine.find_singular(&SingularTask::new(&self.batch, kind, &factors, &status))
+        let task = SingularTask::new(&self.batch, kind, &factors, &status);
+        self.engine.find_singular(&SingularTask { tolerance: margin * task.tolerance, ..task })
     }
 }

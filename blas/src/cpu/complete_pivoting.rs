@@ -9,6 +9,7 @@ use warpmath_runtime::{narrow, widen};
 use warpmath_simt::{Error, Executor};
 
 use crate::engine::CompletePivotingTask;
+use crate::plan::singular::CANCELLATION;
 use crate::plan::{least_normal, scale_and_inverse};
 
 pub(super) fn run<S: Scalar>(
@@ -101,17 +102,18 @@ impl<S: Scalar> Elimination<'_, S> {
     }
 
     /// Starts each term at the product of the scales of its row and its column, since an entry that is small
-    /// beside those may be what is left of a cancellation.
+    /// beside those may be what is left of a cancellation. So may a small row or column.
     fn bound_entries(&mut self) {
         let rows = Vec::from_iter(
             self.a.chunks(self.n).map(|row| row.iter().map(|&own| size(own)).fold(0.0, f64::max)),
         );
+        let largest = rows.iter().copied().fold(0.0, f64::max);
         for j in 0..self.n {
             let fractions =
                 (self.a[j..].iter().step_by(self.n).zip(&rows)).map(|(&own, row)| size(own) / row);
             let column = fractions.fold(0.0, f64::max);
             for (term, row) in self.terms[j..].iter_mut().step_by(self.n).zip(&rows) {
-                *term = Real::of(row * column);
+                *term = Real::of(largest.min(CANCELLATION * row * column));
             }
         }
     }

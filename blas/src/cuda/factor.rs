@@ -21,6 +21,7 @@ use crate::plan::cuda::tuning::{
 };
 use crate::plan::cuda::{ApplyPlan, ClusterPanelPlan, PanelPlan, Uplo};
 use crate::plan::least_normal;
+use crate::plan::singular::CANCELLATION;
 use crate::plan::singular::{EXACT_COLUMNS, IMAGINARY_UNIT, PRIME, small_minor, whole_limit};
 
 gpu_task!(FactorTask, 3: A = a, PIVOTS = pivots, TAU = tau, STATUS = status);
@@ -241,7 +242,9 @@ impl BlasKernel for CompletePivoting {
     }
 
     fn parameters(&self, _: ElementType, parameters: Parameters) -> Parameters {
-        parameters.int("SWAMPED", CompletePivotingTask::SWAMPED as usize)
+        parameters
+            .int("SWAMPED", CompletePivotingTask::SWAMPED as usize)
+            .int("CANCELLATION", CANCELLATION as usize)
     }
 
     fn threads(&self) -> usize {

@@ -54,15 +54,20 @@ pub(crate) fn probe_size(real_bytes: usize) -> f64 {
 /// The rounding error of a factorisation of `[m, n]`, as a multiple of the root sum of squares.
 ///
 /// It leaves a margin over the largest errors that singular matrices show. The sums of a reflection
-/// run down the rows, and their errors add up where a column is constant.
+/// run down the rows, and their errors add up where a column is constant. QR only picks out the
+/// least-squares problems whose rank is then found by elimination, so it also allows for errors in the data.
 pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usize) -> f64 {
     let [m, n] = [m as f64, n as f64];
     epsilon(real_bytes)
         * match kind {
-            Factorisation::Qr => 3.0 + n.sqrt() + m.min(256.0) / 8.0 + 2.0 * m.sqrt().sqrt(),
+            Factorisation::Qr => 16.0 + n.sqrt() + m.min(256.0) / 8.0 + 2.0 * m.sqrt().sqrt(),
             _ => 3.0 * n.sqrt().sqrt(),
         }
 }
+
+/// A row or a column of a least-squares problem may be so many times smaller than the largest by a
+/// cancellation, as in centred data, and so have the largest one's rounding errors.
+pub(crate) const CANCELLATION: f64 = 16.0;
 
 /// The rounding error of an entry in an elimination with complete pivoting, as a multiple of its
 /// largest term. It leaves a margin for the errors of the multipliers.

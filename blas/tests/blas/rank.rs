@@ -1,7 +1,7 @@
 //! `solve` and `inv` refuse what is singular to working precision, and nothing else. `lstsq` gives it a
 //! low rank.
 
-use warpmath_blas::device::ndarray::{Array2, Array3, array};
+use warpmath_blas::device::ndarray::{Array2, Array3, Axis, array};
 use warpmath_blas::device::{Device, ErrorKind, Result};
 use warpmath_blas::{inv, lstsq, lstsq_with_rank, solve};
 use warpmath_test_support::{RngExt, assert_error, devices, hardware, seeded};
@@ -206,6 +206,35 @@ fn lstsq_takes_no_noise_for_rank() -> Result<()> {
         for [m, n] in [[100, 100], [150, 100], [100, 150], [300, 20]] {
             let waves = dev.upload(&Array2::from_shape_fn([m, n], wave))?;
             assert_eq!(lstsq_with_rank(dev, &waves, &dev.full(m, 1.0)?)?.1.item()?, 2, "{m} x {n}");
+        }
+    }
+    Ok(())
+}
+
+/// Each row has had its mean taken off, so the columns add up to the rounding errors of larger numbers. Some
+/// rows are then small by chance, and their errors must not pass for a light row's information.
+#[test]
+fn lstsq_finds_the_dependence_of_centred_data() -> Result<()> {
+    let mut random = seeded(6);
+    for dev in &hardware() {
+        for (shape @ [count, m, n], mean) in [
+            ([4000, 5, 4], 3.0),
+            ([4000, 6, 3], 3.0),
+            ([4000, 4, 4], 3.0),
+            ([4000, 3, 3], 3.0),
+            ([500, 30, 5], 3.0),
+            ([1, 2000, 100], 0.0),
+            ([1, 500, 400], 0.0),
+        ] {
+            let data =
+                Array3::from_shape_simple_fn(shape, || mean + random.random_range(-1.7..1.7f32));
+            let centred = &data - data.mean_axis(Axis(2)).unwrap().insert_axis(Axis(2));
+            for (a, rows) in [(centred.view(), m), (centred.view().permuted_axes([0, 2, 1]), n)] {
+                let (_, ranks) = lstsq_with_rank(dev, &dev.upload(&a)?, &dev.full(rows, 1.0)?)?;
+                let right = ranks.to_vec()?.iter().filter(|&&rank| rank == n as i64 - 1).count();
+                // Nothing shows the errors of the few matrices whose entries are all small.
+                assert!(right >= count - count / 200, "{right} of {:?}", a.shape());
+            }
         }
     }
     Ok(())

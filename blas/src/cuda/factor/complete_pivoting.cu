@@ -1,7 +1,7 @@
 // The right-looking LU factorisation with complete pivoting, as in LAPACK's getc2. A block takes
 // one dense row-major matrix, and each step searches the entries that it updates.
 //
-// Parameters: the status of a matrix that is SWAMPED.
+// Parameters: the status of a matrix that is SWAMPED; the CANCELLATION.
 
 struct Arguments {
     Task task;
@@ -54,6 +54,8 @@ KERNEL(const Arguments args) {
     }
     // Each term starts at the product of the scales of its row and its column.
     if (args.truncates) {
+        const Real largest =
+            block.all_reduce(search.largest, [](Real a, Real b) { return larger(a, b); });
         __syncthreads();
         for (u64 i = threadIdx.x; i < m; i += THREADS) {
             Real row = 0;
@@ -65,7 +67,8 @@ KERNEL(const Arguments args) {
             Real column = 0;
             for (u64 own = j; own < m * n; own += n)
                 if (terms[own] > 0) column = larger(column, l1_norm(a[own]) / terms[own]);
-            for (u64 own = j; own < m * n; own += n) terms[own] *= column;
+            for (u64 own = j; own < m * n; own += n)
+                terms[own] = smaller(largest, CANCELLATION * terms[own] * column);
         }
     }
     for (u64 step = 0; step < n; ++step) {
