@@ -106,17 +106,17 @@ fn a_partial_wave_of_long_sums_is_shared() {
         let task = &product(element, sizes, count);
         assert_eq!(TiledPlan::split_k(gpu, task), None);
         let plan = PersistentPlan::new(gpu, task, &TiledPlan::new(gpu, task))?;
-        plan.shape.stream_k(gpu, task).map(|own| [own.tiles, own.blocks])
+        plan.shape.stream_k(gpu, task).map(|own| [own.tiles, own.clusters])
     };
-    assert_eq!(shared(H100, F64, [4096; 3], 2), Some([68, 132]));
+    assert_eq!(shared(H100, F64, [4096; 3], 2), Some([34, 66]));
     assert_eq!([shared(H100, F64, [256; 3], 512), shared(H100, F16, [4096; 3], 2)], [None; 2]);
     // The tests of the kernel count on these.
     assert_eq!(shared(H100, F64, [1000, 1400, 2010], 2), Some([44, 132]));
     assert_eq!(shared(H100, F64, [250, 254, 1500], 50), Some([68, 132]));
-    assert_eq!(
-        shared(GpuSpec { multiprocessors: 4, ..H100 }, F64, [126, 124, 2600], 1),
-        Some([1, 4])
-    );
+    assert_eq!(shared(H100, F64, [1280, 1900, 3080], 1), Some([9, 63]));
+    let emulated = GpuSpec { multiprocessors: 4, ..H100 };
+    assert_eq!(shared(emulated, F64, [380, 124, 3400], 1), Some([3, 4]));
+    assert_eq!(shared(emulated, F64, [250, 124, 3072], 1), Some([1, 2]));
 }
 
 #[test]
@@ -202,8 +202,6 @@ fn kernels_of_large_matrices_compile() -> Result<()> {
     for element in [F64, F16] {
         let task = &product(element, [4096; 3], 1);
         let plan = PersistentPlan::new(H100, task, &TiledPlan::new(H100, task)).unwrap();
-        // Only a kernel with clusters is left out for older GPUs.
-        let plan = PersistentPlan { shape: PersistentShape { cluster: 2, ..plan.shape }, ..plan };
         assert_eq!(plan.has_stream_k, element == F64);
         if element == F64 {
             compile(Persistent::<true>(plan), task)

@@ -215,7 +215,8 @@ fn a_few_large_matrices_of_every_type_are_factored_on_a_gpu() {
 fn persistent_products_take_each_type_and_transpose() {
     check_with_clusters(&[
         case(&gemm::<f64>, &[], [250, 254, 258]).forms(Transposed, Plain),
-        case(&gemm::<f64>, &[], [126, 124, 2600]),
+        case(&gemm::<f64>, &[], [380, 124, 3400]),
+        case(&gemm::<f64>, &[], [250, 124, 3072]).forms(Plain, Transposed),
         case(&mixed_gemm::<f16, f16>, &[], [250, 264, 264]),
         case(&mixed_gemm::<bf16, f32>, &[3], [120, 120, 264]).forms(Transposed, Transposed),
     ]);
@@ -245,6 +246,7 @@ fn blocks_share_the_last_wave_on_a_gpu() {
         &[
             case(&gemm::<f64>, &[2], [1000, 1400, 2010]).forms(Transposed, Plain),
             case(&gemm::<f64>, &[50], [250, 254, 1500]).forms(Plain, Transposed),
+            case(&gemm::<f64>, &[], [1280, 1900, 3080]).forms(Plain, Transposed),
         ],
     );
 }

@@ -38,7 +38,7 @@ struct StreamKArguments {
     sums: u64,
     counters: u64,
     tiles: u32,
-    blocks: u32,
+    clusters: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -66,7 +66,7 @@ cuda_struct!(PersistentArguments {
     stream_k,
     padding
 });
-cuda_struct!(StreamKArguments { sums, counters, tiles, blocks });
+cuda_struct!(StreamKArguments { sums, counters, tiles, clusters });
 cuda_struct!(SplitArguments { from, strides, to, len, rows, matrices, unsplit, products });
 
 pub(super) fn launch(gpu: &Gpu, plan: PersistentPlan, task: &GemmTask) -> Result<()> {
@@ -77,8 +77,8 @@ pub(super) fn launch(gpu: &Gpu, plan: PersistentPlan, task: &GemmTask) -> Result
     };
     let counters = gpu.stream.grid_scratch()?.counters;
     gpu.with_bytes(shared.workspace_entries(&plan.shape) * size_of::<f64>(), |gpu, start| {
-        let [tiles, blocks] = [shared.tiles, shared.blocks].map(|count| count as u32);
-        let stream_k = StreamKArguments { sums: address(start), counters, tiles, blocks };
+        let [tiles, clusters] = [shared.tiles, shared.clusters].map(|count| count as u32);
+        let stream_k = StreamKArguments { sums: address(start), counters, tiles, clusters };
         // SAFETY: the plan, the layouts and the workspace are made from this one task.
         unsafe { launch_on(gpu, plan, task, layouts, 0, stream_k) }
     })
@@ -147,7 +147,7 @@ unsafe fn launch_on(
     skipped: u64,
     stream_k: StreamKArguments,
 ) -> Result<()> {
-    let blocks = plan.blocks(gpu.spec(), task).max(stream_k.blocks as usize);
+    let blocks = plan.blocks(gpu.spec(), task).max(stream_k.clusters as usize * plan.shape.cluster);
     let [a_step, b_step] = layouts.map(|own| (own.lens[3] > 1).into());
     let arguments = &PersistentArguments {
         a: gpu.stream.tensor_map(&layouts[0])?,

@@ -39,14 +39,14 @@ pub(crate) struct PersistentPlan {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StreamK {
     pub tiles: usize,
-    pub blocks: usize,
+    pub clusters: usize,
     /// The time of that wave, in thousandths of a whole one.
     permille: usize,
 }
 
 impl StreamK {
     pub fn workspace_entries(&self, shape: &PersistentShape) -> usize {
-        (self.tiles + self.blocks) * shape.tile[0] * shape.tile[1]
+        (self.tiles + self.clusters) * shape.cluster * shape.tile[0] * shape.tile[1]
     }
 }
 
@@ -64,7 +64,9 @@ impl PersistentPlan {
             let last = shape.stream_k(gpu, task).map_or(1000, |shared| shared.permille);
             (1000 * waves + last - 1000) * shape.tile[0] * shape.tile[1] / (10 * shape.efficiency)
         };
-        let shape = *persistent_shapes(task.a.element()).iter().min_by_key(|shape| cost(shape))?;
+        let shape = *persistent_shapes(task.a.element(), task.a.columns())
+            .iter()
+            .min_by_key(|shape| cost(shape))?;
         let plan = Self::with_shape(gpu, shape, 1, TiledPlan::width_of_c(task, false));
         let plan = Self { has_stream_k: shape.stream_k(gpu, task).is_some(), ..plan };
         let is_supported = plan.layouts(task)?.iter().all(TensorLayout::is_supported);
@@ -156,19 +158,20 @@ impl PersistentShape {
     /// The quickest way to share the last wave, if one beats whole tiles. Only `f64` gains: the
     /// narrow types finish a tile in about the time that its sums would take through memory.
     pub fn stream_k(&self, gpu: GpuSpec, task: &GemmTask) -> Option<StreamK> {
-        let ([m, n, k], tiles) = (task.sizes(), self.tiles(task) % gpu.multiprocessors);
+        let ([m, n, k], wave) = (task.sizes(), gpu.multiprocessors / self.cluster);
+        let tiles = self.tiles(task) % wave;
         if task.a.element() != ElementType::F64 || tiles == 0 || k > MAX_STREAM_K {
             return None;
         }
         let k_tiles = k.div_ceil(TensorLayout::ROW_BYTES / size_of::<f64>());
         let operands = task.batch.count() * m * n + (m + n) * k;
         let choices = (2..=MAX_STREAM_K_PIECES.min(k_tiles)).map(|pieces| {
-            let blocks = (pieces * tiles).min(gpu.multiprocessors);
-            // Blocks that do not divide the tiles evenly each hand in two pieces.
-            let handed = 1 + usize::from(!blocks.is_multiple_of(tiles));
-            let joining = HANDING_K_TILES * handed + blocks.div_ceil(tiles);
-            let time = (tiles * k_tiles).div_ceil(blocks) + joining;
-            StreamK { tiles, blocks, permille: 1000 * time / k_tiles }
+            let clusters = (pieces * tiles).min(wave);
+            // Clusters that do not divide the tiles evenly each hand in two pieces.
+            let handed = 1 + usize::from(!clusters.is_multiple_of(tiles));
+            let joining = HANDING_K_TILES * handed + clusters.div_ceil(tiles);
+            let time = (tiles * k_tiles).div_ceil(clusters) + joining;
+            StreamK { tiles, clusters, permille: 1000 * time / k_tiles }
         });
         choices
             .filter(|own| own.permille < 1000 && own.workspace_entries(self) <= operands)

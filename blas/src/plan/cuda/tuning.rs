@@ -214,9 +214,11 @@ pub(crate) const BUSY_REDUCE_BLOCKS: usize = 4;
 
 /// With a shorter `k`, a block that has a multiprocessor to itself spends too long on storing.
 pub(crate) const MIN_PERSISTENT_K: usize = 256;
+/// From this `k` on, a cluster gains up to 1% in `f64`. With a shorter one it can lose 5%.
+pub(crate) const MIN_CLUSTER_F64_K: usize = 3072;
 /// Stream-K numbers the k-tiles of a wave in 32 bits, which a sum of up to this length allows.
 pub(crate) const MAX_STREAM_K: usize = 1 << 26;
-/// The most blocks that share a tile. One of them reads the sums of all.
+/// The most clusters that share a tile. One of them reads the sums of all.
 pub(crate) const MAX_STREAM_K_PIECES: usize = 8;
 /// Handing in the sums of a piece takes as long as multiplying so many k-tiles. Adding them takes as
 /// long as one.
@@ -240,15 +242,17 @@ const fn persistent(
     PersistentShape { tile, warps, cluster, efficiency }
 }
 
-/// The shapes for factors of type `input`.
-pub(crate) fn persistent_shapes(input: ElementType) -> &'static [PersistentShape] {
-    const F64: &[PersistentShape] = &[persistent([128, 128], [2, 4], 1, 96)];
+/// The shapes for factors of type `input` and sums of `k` terms. Of two that are as fast, the first wins.
+pub(crate) fn persistent_shapes(input: ElementType, k: usize) -> &'static [PersistentShape] {
+    const F64: &[PersistentShape] =
+        &[persistent([128, 128], [2, 4], 2, 96), persistent([128, 128], [2, 4], 1, 96)];
     const NARROW: &[PersistentShape] = &[
         persistent([128, 256], [8, 1], 2, 72),
         persistent([128, 128], [8, 1], 2, 60),
         persistent([64, 128], [4, 1], 2, 42),
     ];
     match input {
+        ElementType::F64 if k < MIN_CLUSTER_F64_K => &F64[1..],
         ElementType::F64 => F64,
         ElementType::F16 | ElementType::Bf16 => NARROW,
         _ => &[],
