@@ -86,7 +86,7 @@ impl<const RING: bool> Kernel for FusedKernel<RING> {
             .int("LAG", ring.lag)
             .int("SLOTS", ring.slots)
             .ints("BLOCKS", &Vec::from_iter(self.blocks_in_group(ring)))
-            .int("WORK_POINTS", work_points)
+            .int("WORK_POINTS", work_points * first.signal_items)
     }
 
     fn threads(&self) -> usize {

@@ -93,6 +93,8 @@ pub(super) struct KernelSpec {
     pub four_step: Option<FourStepSpec>,
     /// The lines that it has in a signal of a fused kernel, and otherwise 1.
     pub signal_lines: usize,
+    /// The items of its arguments that those make, or 0 for a strip of columns.
+    pub signal_items: usize,
     /// How many subsequences each line has in a four-step pass, and otherwise 1.
     pub parts: usize,
     /// For the output, the input and the weights: true if it should make way in L2 for a ring.
@@ -131,6 +133,8 @@ pub(super) struct FourStepSpec {
     pub bluestein: bool,
     pub folding: Option<Folding>,
     pub side_by_side: bool,
+    /// The width of the strips that a ring takes, or 0.
+    pub strip: usize,
     pub pass: usize,
     pub backwards: bool,
 }
@@ -184,10 +188,14 @@ pub(super) struct FftKernel<const FOUR_STEP: bool> {
 }
 
 impl FourStepSpec {
-    pub fn new(four_step: &FourStep, FourStepPass { index, backwards }: FourStepPass) -> Self {
+    pub fn new(
+        four_step: &FourStep,
+        FourStepPass { index, backwards }: FourStepPass,
+        strip: usize,
+    ) -> Self {
         let FourStep { bluestein, folding, side_by_side, .. } = *four_step;
         let (factors, kept) = (four_step.factors.clone(), four_step.kept());
-        Self { factors, kept, bluestein, folding, side_by_side, pass: index, backwards }
+        Self { factors, kept, bluestein, folding, side_by_side, strip, pass: index, backwards }
     }
 }
 
@@ -267,7 +275,7 @@ impl KernelSpec {
             .element("Between", real.complex().filter(|_| gives_complex).unwrap_or(*real))
             .int("BLOCK_LINES", block.items)
             .int("LINES_OF_SIGNAL", self.signal_lines)
-            .int("PARTS", self.parts)
+            .int("ITEMS_OF_SIGNAL", self.signal_items)
             .flag("TAKES_OVER", taken.is_some())
             .flag("HANDS_OVER", handed.is_some())
             .ints("TAKEN", &taken.unwrap_or([1; 3]))
@@ -288,6 +296,7 @@ impl KernelSpec {
                 .flag("USES_BLUESTEIN", four_step.bluestein)
                 .int("TILE_SLOTS", block.tile_slots)
                 .flag("BACKWARDS", four_step.backwards)
+                .int("STRIP", four_step.strip)
                 .flag("SIDE_BY_SIDE", four_step.side_by_side),
             None => {
                 parameters.flag("PLANE", self.is_plane).int("HANDOVER_PITCH", block.handover_pitch)

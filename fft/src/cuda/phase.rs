@@ -9,7 +9,7 @@ use super::kernel::{
     Access, Arguments, FourStepSpec, HashedSpec, KernelSpec, StepArguments, StepSpec,
 };
 use super::tables::Tables;
-use crate::plan::cuda::{Block, FourStep, Medium, StageRecipe};
+use crate::plan::cuda::{Block, FourStep, Medium, StageRecipe, Strip};
 use crate::plan::{AxisKind, Direction, Program, Region, Role, Step, trig};
 
 pub(super) struct Phase {
@@ -34,8 +34,10 @@ impl Phase {
         let own = &stage.phases[number];
         let steps = program.steps[own.steps.clone()].to_vec();
         let (first, last) = (&steps[0], &steps[steps.len() - 1]);
-        let cluster = stage.fusion.as_ref().filter(|own| matches!(own.medium, Medium::Cluster(_)));
-        let is_ring = stage.fusion.is_some() && cluster.is_none();
+        let fusion = stage.fusion.as_ref().filter(|own| number < own.lines.len());
+        let cluster = fusion.filter(|own| matches!(own.medium, Medium::Cluster(_)));
+        let is_ring = fusion.is_some() && cluster.is_none();
+        let (strip, signal_lines) = fusion.map_or((None, 1), |own| (own.strip, own.lines[number]));
         // Neighbouring threads write neighbouring places, whether they take lines or points.
         let handover = |number: usize| {
             let (points, block) = (*cluster?.lines.get(number + 1)?, &stage.phases[number].block);
@@ -53,8 +55,12 @@ impl Phase {
                 .four_step
                 .as_ref()
                 .zip(own.pass)
-                .map(|(all, own)| FourStepSpec::new(all, own)),
-            signal_lines: stage.fusion.as_ref().map_or(1, |fusion| fusion.lines[number]),
+                .map(|(all, own)| FourStepSpec::new(all, own, strip.map_or(0, Strip::width))),
+            signal_lines,
+            signal_items: match strip {
+                Some(Strip::Columns { .. }) => 0,
+                _ => signal_lines / own.parts,
+            },
             parts: own.parts,
             streamed: [number + 1 == stage.phases.len(), number == 0, false]
                 .map(|is_end| is_end && is_ring),
@@ -119,13 +125,13 @@ impl Phase {
         )
     }
 
-    /// Binds it to the arrays of `region`. Fused phases must all number their signals alike.
+    /// Binds it to the arrays of `region`. Fused steps must all number their signals alike.
     pub fn bind(&self, region: &Region, is_fused: bool) -> BoundPhase<'_> {
         let (first, last) = (&self.steps[0], &self.steps[self.steps.len() - 1]);
         let weighted = self.steps.iter().find(|step| step.weighted);
         // Weights that are not used must not keep loops from merging.
         let roles = [last.to, first.from, weighted.map_or(last.to, |_| Role::Weights)];
-        let batch: LoopNest<3> = match is_fused {
+        let batch: LoopNest<3> = match is_fused && self.spec.four_step.is_none() {
             true => region.batch_by_axes(Step::axes(&self.steps), roles),
             false => region.batch(Step::axes(&self.steps), roles),
         };
@@ -148,7 +154,10 @@ impl Phase {
         let axes = [first, last].map(|step| region.along(step.axis.index, roles));
         let (items, loops, depth) = (batch.count(), batch.loops(), batch.depth());
         let work_points = self.spec.four_step.as_ref().map_or(0, |own| own.kept.iter().product());
-        let index_bits = Parameters::index_bits((items * self.spec.parts).max(8 * work_points));
+        // The strips of columns are padded, at most to four times their subsequences.
+        let subsequences =
+            items * self.spec.parts * if self.spec.signal_items == 0 && is_fused { 4 } else { 1 };
+        let index_bits = Parameters::index_bits(subsequences.max(8 * work_points));
         let neighbours = loops[0].len;
         BoundPhase {
             spec: &self.spec,

@@ -9,7 +9,7 @@ use super::fused::{FusedArguments, FusedKernel};
 use super::kernel::FftKernel;
 use super::phase::{BoundPhase, Phase};
 use super::tables::Tables;
-use crate::plan::cuda::{FourStep, Fusion, Medium, StageRecipe};
+use crate::plan::cuda::{FourStep, Fusion, Medium, StageRecipe, Strip};
 use crate::plan::{Program, Region, Step};
 
 pub(super) struct Stage {
@@ -48,39 +48,50 @@ impl Stage {
 
     /// The points that a line takes in the workspace, if that must hold every line of a launch.
     pub fn work_points(&self) -> Option<usize> {
-        self.four_step.as_ref().filter(|_| self.fusion.is_none()).map(FourStep::work_points)
+        let has_launches = self.fused_phases() < self.phases.len();
+        self.four_step.as_ref().filter(|_| has_launches).map(FourStep::work_points)
+    }
+
+    /// How many of the first phases share a launch.
+    fn fused_phases(&self) -> usize {
+        self.fusion.as_ref().map_or(0, |fusion| fusion.lines.len())
     }
 
     /// The points that the lines of `region` take in the four-step FFT's workspace.
     pub fn points_for(&self, region: &Region) -> usize {
         let Some(four_step) = &self.four_step else { return 0 };
         let lines = region.shape.iter().product::<usize>() / region.shape[self.steps[0].axis.index];
-        let lines = match self.fusion.as_ref().map(|fusion| fusion.medium) {
-            None => lines,
-            Some(Medium::Cluster(_)) => 0,
-            Some(Medium::Ring(ring)) => lines.min(ring.slots * ring.group),
+        let lines = match &self.fusion {
+            None | Some(Fusion { strip: Some(Strip::Columns { .. }), .. }) => lines,
+            Some(Fusion { medium: Medium::Cluster(_), .. }) => 0,
+            Some(Fusion { medium: Medium::Ring(ring), strip, .. }) => {
+                let width = strip.map_or(1, Strip::width);
+                lines.div_ceil(width).min(ring.slots * ring.group) * width
+            }
         };
         lines * four_step.work_points()
     }
 
     /// Describes each kernel in a line of text.
     pub fn recipe(&self) -> Vec<String> {
-        let phases = Vec::from_iter(self.phases.iter().map(Phase::recipe));
+        let mut phases = Vec::from_iter(self.phases.iter().map(Phase::recipe));
         let medium = match self.fusion.as_ref().map(|fusion| fusion.medium) {
             None => return phases,
             Some(Medium::Cluster(blocks)) => format!("a cluster of {blocks} blocks"),
             Some(Medium::Ring(ring)) => format!("a ring of {} signals", ring.slots * ring.group),
         };
-        vec![format!("in {medium}: {}", phases.join(", and then "))]
+        let fused = Vec::from_iter(phases.drain(..self.fused_phases()));
+        phases.insert(0, format!("in {medium}: {}", fused.join(", and then ")));
+        phases
     }
 
     /// Binds each launch to the arrays of `region`.
     pub fn bind<'a>(&'a self, region: &Region) -> impl Iterator<Item = BoundLaunch<'a>> {
-        let phases = self.phases.iter().map(|phase| phase.bind(region, self.fusion.is_some()));
-        let fused =
-            self.fusion.as_ref().map(|own| BoundLaunch::Fused(phases.clone().collect(), own));
-        let single = fused.is_none().then(|| phases.map(BoundLaunch::Single));
-        fused.into_iter().chain(single.into_iter().flatten())
+        let (fused, single) = self.phases.split_at(self.fused_phases());
+        let bound = || fused.iter().map(|phase| phase.bind(region, true)).collect();
+        let fused = self.fusion.as_ref().map(|fusion| BoundLaunch::Fused(bound(), fusion));
+        let single = single.iter().map(|phase| BoundLaunch::Single(phase.bind(region, false)));
+        fused.into_iter().chain(single)
     }
 }
 
@@ -192,7 +203,10 @@ impl<'a> BoundLaunch<'a> {
 
 fn fused_arguments(phases: &[BoundPhase], fusion: &Fusion) -> FusedArguments {
     let first @ &BoundPhase { spec, input_bytes, .. } = &phases[0];
-    let signals = first.arguments.items * spec.parts / spec.signal_lines;
+    let signals = match fusion.strip {
+        Some(Strip::Columns { count, .. }) => first.arguments.items * count,
+        _ => first.arguments.items.div_ceil(spec.signal_items),
+    };
     FusedArguments {
         signals,
         input: first.arguments.from,

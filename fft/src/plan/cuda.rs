@@ -13,7 +13,7 @@ use std::ops::Range;
 
 pub(crate) use algorithm::{Algorithm, Method};
 pub(crate) use four_step::{FourStep, FourStepPass};
-pub(crate) use fusion::{Fusion, Medium, Ring};
+pub(crate) use fusion::{Fusion, Medium, Ring, Strip};
 pub(crate) use tile::Tile;
 
 use tuning::*;
@@ -41,7 +41,7 @@ pub(crate) struct GpuModel {
 #[derive(Clone, Debug)]
 pub(crate) struct StageRecipe {
     pub steps: Range<usize>,
-    /// Each is a launch, unless there is a `fusion`.
+    /// Each is a launch, apart from the first ones if there is a `fusion`.
     pub phases: Vec<Phase>,
     pub four_step: Option<FourStep>,
     pub fusion: Option<Fusion>,

@@ -144,3 +144,23 @@ fn a_ring_keeps_signals_in_the_cache() {
         ]
     });
 }
+
+/// On the emulator, blocks with little shared memory make these lines long.
+#[test]
+fn a_ring_takes_strips_of_lines_and_of_columns() {
+    let Some(dev) = gpu() else { return };
+    let (dev, [len, longest, prime]) = match dev.info().name.starts_with("NVIDIA") {
+        true => (dev, [15_000, 1 << 25, 16_777_259]),
+        false => ("emulator:20".parse().unwrap(), [600, 729 * 128, 40_009]),
+    };
+    let cases = [
+        case(Complex, F64, &[2, len, 251]).axes(&[1]),
+        case(Real, F32, &[2 * len, 1009]).axes(&[0]),
+        case(Complex, F64, &[170, len, 3]).axes(&[1]).inverse().in_place(),
+        case(Complex, F64, &[2, longest]),
+        case(Real, F64, &[2, 2 * longest]),
+        case(Complex, F64, &[4, prime]),
+    ];
+    let route = if len == 600 || dev.info().name.contains("H100") { "in a ring" } else { "" };
+    check_on(&dev, &cases.map(|case| Case { route, ..case }));
+}

@@ -15,14 +15,15 @@ use super::{TensorLayout, TensorMap, Waiting};
 use crate::{Result, ensure};
 use scheduler::{MEMORY_BYTES, Operation, Point, Scheduler};
 
-const GPUS: usize = 20;
+const GPUS: usize = 21;
 /// The GPU that is planned for as an sm_80, so that the kernels for tensor cores run too.
 const AMPERE: usize = 15;
 /// The GPUs from this one on are planned for as an sm_90, with its clusters and its shared memory.
 const HOPPER: usize = 16;
+/// The last has so little shared memory that small problems take the routes of huge ones.
+const SMALL_HOPPER: usize = GPUS - 1;
 const MAX_THREADS: u32 = 1024;
 const MAX_ARGUMENT_BYTES: usize = 4096;
-
 static SCHEDULER: Mutex<Scheduler> = Mutex::new(Scheduler::new());
 /// The events of all GPUs by handle, since a stream can wait for another GPU's event.
 static EVENTS: Mutex<Vec<(Point, Instant)>> = Mutex::new(Vec::new());
@@ -35,6 +36,7 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     );
     compiler::runtime()?;
     let (architecture, shared_bytes) = match ordinal {
+        SMALL_HOPPER => (90, 8 << 10),
         HOPPER.. => (90, 227 << 10),
         AMPERE => (80, 64 << 10),
         _ => (75, 64 << 10),

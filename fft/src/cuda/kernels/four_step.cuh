@@ -13,6 +13,9 @@
 //
 // If lines lie SIDE_BY_SIDE, `neighbours` of them stay adjacent in the workspace and in a block.
 //
+// A ring takes a STRIP of that many of them as its signal. For a line of three factors, its signal
+// is the first two axes at a STRIP of columns, which are the indices on the third.
+//
 // A block keeps four-step twiddles in shared memory, after the TILE_SLOTS.
 
 using PassTile = Tile<0>;
@@ -41,6 +44,8 @@ constexpr Point SUM = USES_BLUESTEIN ? 2 * (TOTAL - 1) - LineStep::LEN : LineSte
 constexpr Point FIRST_PAIR = (SUM % SUBSEQUENCES + 1) / 2,
                 PAIRS = (SUM % SUBSEQUENCES + SUBSEQUENCES) / 2 + 1 - FIRST_PAIR;
 
+constexpr bool IN_COLUMNS = STRIP > 0 && !SIDE_BY_SIDE;
+
 // The row of the innermost axis that holds the outputs congruent to `subsequence` modulo
 // SUBSEQUENCES.
 template <int AXIS = 0>
@@ -52,6 +57,16 @@ INLINE Index row_of(Index subsequence) {
         return subsequence % FACTOR * ROWS + row_of<AXIS + 1>(subsequence / FACTOR);
 }
 
+// Converts the `index` of a subsequence in the order of the strips of columns to that in the order
+// of the lines, which have COUNT each. A strip is padded with some that lie beyond the last line.
+template <Index COUNT>
+INLINE Index from_strips(Index index, Index lines) {
+    constexpr Index WIDTH = larger(STRIP, 1), STRIPS = ceil_div(LAST, WIDTH);
+    const Index strip = index / LINES_OF_SIGNAL, place = index % LINES_OF_SIGNAL;
+    const Index row = place / WIDTH, column = strip % STRIPS * WIDTH + place % WIDTH;
+    return row < COUNT / LAST ? strip / STRIPS * COUNT + row * LAST + column : lines * COUNT;
+}
+
 // The points of one line that a pass transforms together, and their place in the workspace.
 struct Subsequence {
     Index item;
@@ -61,8 +76,9 @@ struct Subsequence {
     // Finds the subsequence that is `line` of this block's tile.
     INLINE Subsequence(const Arguments& args, int line) {
         constexpr Index COUNT = MIRRORED ? PAIRS : kept(0, PASS) * KEPT_BELOW;
-        const Index neighbours = SIDE_BY_SIDE ? args.neighbours : 1;
-        const Index index = (Index(args.first) + line) / (MIRRORED ? 2 : 1);
+        const Index neighbours = !SIDE_BY_SIDE ? 1 : STRIP > 0 ? STRIP : args.neighbours;
+        Index index = (Index(args.first) + line) / (MIRRORED ? 2 : 1);
+        if constexpr (IN_COLUMNS) index = from_strips<COUNT>(index, args.items);
         const Index neighbour = index % neighbours, group = index / neighbours / COUNT;
         item = group * neighbours + neighbour;
         number = index / neighbours % COUNT;

@@ -2,7 +2,8 @@
 // with its own parameters. A signal is a long line, a plane or a volume that all phases work on.
 //
 // Parameters: the number of PHASES, which are `first`, any `middle`, and `last`. In each, a signal
-// has LINES_OF_SIGNAL, of which a block takes BLOCK_LINES, and an item of its arguments has PARTS.
+// has LINES_OF_SIGNAL, of which a block takes BLOCK_LINES. They make ITEMS_OF_SIGNAL, which is 0
+// for a strip of columns.
 
 // With two phases, the names of the middle one are those of the last.
 namespace middle {
@@ -25,16 +26,18 @@ struct Arguments {
 constexpr int SIGNAL_LINES[] = {first::LINES_OF_SIGNAL, middle::LINES_OF_SIGNAL,
                                 last::LINES_OF_SIGNAL};
 constexpr int LINES_IN_BLOCK[] = {first::BLOCK_LINES, middle::BLOCK_LINES, last::BLOCK_LINES};
-constexpr int LINE_PARTS[] = {first::PARTS, middle::PARTS, last::PARTS};
+constexpr int SIGNAL_ITEMS[] = {first::ITEMS_OF_SIGNAL, middle::ITEMS_OF_SIGNAL,
+                                last::ITEMS_OF_SIGNAL};
 
 // Runs one `block` of a phase on the signals from `signal` up to `end`. Their place in the
 // workspace is `shift` points before where it would be if that held the whole batch.
 template <int PHASE>
 INLINE void run_phase(const Arguments& args, Index signal, Index end, u32 block, u64 shift = 0) {
     constexpr int NUMBER = PHASE + 1 == PHASES ? 2 : PHASE, LINES = SIGNAL_LINES[NUMBER],
-                  IN_BLOCK = LINES_IN_BLOCK[NUMBER], ITEMS = LINES / LINE_PARTS[NUMBER];
+                  IN_BLOCK = LINES_IN_BLOCK[NUMBER], ITEMS = SIGNAL_ITEMS[NUMBER];
     const auto run_with = [&](auto own) {
-        own.first = signal * LINES + block * IN_BLOCK, own.items = end * ITEMS;
+        own.first = signal * LINES + block * IN_BLOCK;
+        if constexpr (ITEMS > 0) own.items = smaller<Index>(end * ITEMS, own.items);
         own.work -= shift, own.lookahead = 0;
         run(own);
     };

@@ -51,6 +51,22 @@ impl FourStep {
         Self { factors, bluestein, folding: folding.filter(|_| !bluestein), side_by_side }
     }
 
+    /// The same transform in three factors, of which the first two have at most so many `points`. The
+    /// third is whole cache lines, since strips that straddle them are slower than separate launches.
+    pub fn for_strips(&self, model: GpuModel, points: usize) -> Option<Self> {
+        let (len, model) = (self.points(), GpuModel { fair_share: usize::MAX, ..model });
+        let heads = divisors(len).into_iter().filter(|&head| {
+            head <= points && (len / head * model.value_bytes).is_multiple_of(SEGMENT_BYTES)
+        });
+        let splits = heads.filter_map(|head| {
+            let first = divisors(head).into_iter().find(|first| first * first >= head)?;
+            let factors = vec![first, head / first, len / head];
+            let costs = factors.iter().map(|&factor| factor_cost(model, factor));
+            Some((costs.sum::<Option<f64>>()?, factors))
+        });
+        Some(Self { factors: cheapest(splits)?.1, ..self.clone() })
+    }
+
     /// Its passes, for the `step` that has this `number` in its program.
     pub fn phases(&self, model: GpuModel, number: usize, step: &Step) -> Vec<Phase> {
         let (&Self { bluestein, side_by_side, .. }, innermost) = (self, self.factors.len() - 1);
@@ -125,17 +141,19 @@ fn block(model: GpuModel, len: usize, across: [bool; 2], correlates: bool) -> Op
     })
 }
 
+/// The cost of the pass for a `factor`, if that fits a block.
+fn factor_cost(model: GpuModel, factor: usize) -> Option<f64> {
+    let (algorithm, lines) = model.lines(factor, ACROSS).filter(|_| factor > 1)?;
+    let (cost, _) = Algorithm::new(factor, algorithm.points() + 1)?;
+    let share = (lines * algorithm.points() * model.value_bytes) as f64 / model.shared_bytes as f64;
+    Some(four_step_pass_cost(cost, lines * model.value_bytes, share))
+}
+
 /// The cheapest two or more factors that each fit a block, and their cost.
 fn split(model: GpuModel, len: usize) -> Option<(f64, Vec<usize>)> {
     // A small problem narrows the tiles of every split alike, so that is left out of the choice.
     let model = GpuModel { fair_share: usize::MAX, ..model };
-    let costed = |factor: usize| {
-        let (algorithm, lines) = model.lines(factor, ACROSS).filter(|_| factor > 1)?;
-        let (cost, _) = Algorithm::new(factor, algorithm.points() + 1)?;
-        let share =
-            (lines * algorithm.points() * model.value_bytes) as f64 / model.shared_bytes as f64;
-        Some((factor, four_step_pass_cost(cost, lines * model.value_bytes, share)))
-    };
+    let costed = |factor: usize| Some((factor, factor_cost(model, factor)?));
     let choices: Vec<_> = divisors(len).into_iter().filter_map(costed).collect();
     let cost_of = |factor| choices.iter().find(|choice| choice.0 == factor).map(|choice| choice.1);
 

@@ -17,6 +17,24 @@ pub(crate) struct Fusion {
     pub lines: Vec<usize>,
     /// The signals between the one that a cluster works on and the one that it prefetches.
     pub lookahead: usize,
+    pub strip: Option<Strip>,
+}
+
+/// A signal of a four-step FFT that is not one line. Its subsequences are read in runs of its width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Strip {
+    /// So many lines that lie side by side.
+    Lines(usize),
+    /// The first two axes of a line of three factors, at `width` adjacent places on the third. A line has
+    /// `count` such strips, and its later passes are launches of their own.
+    Columns { width: usize, count: usize },
+}
+
+impl Strip {
+    pub fn width(self) -> usize {
+        let (Self::Lines(width) | Self::Columns { width, .. }) = self;
+        width
+    }
 }
 
 /// Where a signal stays between two phases.
@@ -76,11 +94,11 @@ impl GpuModel {
             return None;
         }
         let (count, lines) = match &stages[0].four_step {
-            Some(four_step) => {
-                let is_plain = four_step.folding.is_none() && !four_step.side_by_side;
-                let parts = stages[0].phases.iter().map(|phase| phase.parts).collect();
-                (is_plain && four_step.factors.len() == 2).then_some((1, parts))?
+            Some(four_step) if four_step.folding.is_some() => return None,
+            Some(four_step) if four_step.side_by_side || four_step.factors.len() > 2 => {
+                return Some((self.in_strips(steps, &stages[0], batch_bytes)?, 1));
             }
+            Some(_) => (1, stages[0].phases.iter().map(|phase| phase.parts).collect()),
             None => chain(steps, stages)?,
         };
         let phases = Vec::from_iter(stages[..count].iter().flat_map(|stage| stage.phases.clone()));
@@ -92,6 +110,47 @@ impl GpuModel {
         let (steps, four_step) =
             (stages[0].steps.start..stages[count - 1].steps.end, stages[0].four_step.clone());
         Some((StageRecipe { steps, phases, four_step, fusion: Some(fusion) }, count))
+    }
+
+    /// A ring for a four-step FFT whose lines lie side by side, or have more than two factors.
+    fn in_strips(
+        self,
+        steps: &[Step],
+        stage: &StageRecipe,
+        batch_bytes: usize,
+    ) -> Option<StageRecipe> {
+        let (mut stage, number) = (stage.clone(), stage.steps.start);
+        let (four_step, roomy_bytes) =
+            (stage.four_step.as_mut()?, self.l2_bytes / LONG_SIGNAL_L2_FRACTION);
+        let columns = match (four_step.factors.len(), four_step.side_by_side) {
+            (2, _) => None,
+            (_, true) => return None,
+            (_, false) => {
+                *four_step = four_step.for_strips(self, roomy_bytes / SEGMENT_BYTES)?;
+                stage.phases = four_step.phases(self, number, &steps[number]);
+                Some(four_step.factors[2])
+            }
+        };
+        let (fused, others) = stage.phases.split_at(columns.map_or(stage.phases.len(), |_| 2));
+        let parts = Vec::from_iter(fused.iter().map(|phase| phase.parts / columns.unwrap_or(1)));
+        let points = Signal { steps, phases: fused, lines: &parts }.points();
+        let run_bytes = (roomy_bytes / points).clamp(SEGMENT_BYTES, WIDE_SEGMENT_BYTES);
+        let widest = columns.map_or(steps[number].axis.stride, |own| 1 << own.trailing_zeros());
+        let width = widest.min(1 << (run_bytes / self.value_bytes).ilog2());
+
+        let lines = &Vec::from_iter(parts.iter().map(|parts| parts * width));
+        let (mut phases, mut fusion) =
+            self.in_ring(&Signal { steps, phases: fused, lines }, batch_bytes)?;
+        fusion.strip = Some(Strip::Lines(width));
+        if let Some(columns) = columns {
+            fusion.strip = Some(Strip::Columns { width, count: columns / width });
+            // No block may reach into the next strip.
+            for (lines, phase) in fusion.lines.iter_mut().zip(&phases) {
+                *lines = lines.next_multiple_of(phase.block.items);
+            }
+        }
+        phases.extend_from_slice(others);
+        Some(StageRecipe { phases, fusion: Some(fusion), ..stage })
     }
 
     /// The smallest cluster of up to `most` blocks that holds the signal. If it is `snug`, its blocks
@@ -117,8 +176,12 @@ impl GpuModel {
             });
             let phases = fits.then(|| self.resized(signal, &shares, true))??;
             let lookahead = (self.l2_bytes / PREFETCHED_L2_FRACTION).div_ceil(bytes);
-            let fusion =
-                Fusion { medium: Medium::Cluster(blocks), lines: lines.to_vec(), lookahead };
+            let fusion = Fusion {
+                medium: Medium::Cluster(blocks),
+                lines: lines.to_vec(),
+                lookahead,
+                strip: None,
+            };
             phases.iter().all(|phase| self.can_hold_tiles(&phase.block)).then_some((phases, fusion))
         };
         (2..=most.min(self.max_cluster)).find_map(plan)
@@ -140,7 +203,8 @@ impl GpuModel {
     fn in_ring(self, signal: &Signal, batch_bytes: usize) -> Option<(Vec<Phase>, Fusion)> {
         let (&Signal { phases, lines, .. }, bytes) = (signal, signal.points() * self.value_bytes);
         let item_bytes = |phase: &Phase| phase.block.item_points() * self.value_bytes;
-        let share = |phase: &Phase| 1 << (RING_BLOCK_BYTES / item_bytes(phase)).max(1).ilog2();
+        let block_bytes = RING_BLOCK_BYTES.min(self.shared_bytes * 7 / 16);
+        let share = |phase: &Phase| 1 << (block_bytes / item_bytes(phase)).max(1).ilog2();
         let shares = Vec::from_iter(phases.iter().map(|phase| phase.block.items.max(share(phase))));
         let mut phases = self.resized(signal, &shares, false)?;
         if bytes > self.l2_bytes / LONG_SIGNAL_L2_FRACTION {
@@ -155,7 +219,8 @@ impl GpuModel {
         let group = (self.l2_bytes / GROUP_L2_FRACTION).div_ceil(bytes);
         let lag = (running * LAG_PERCENT / 100).div_ceil(group * bytes);
         let ring = Ring { group, lag, slots: phases.len() * lag };
-        let fusion = Fusion { medium: Medium::Ring(ring), lines: lines.to_vec(), lookahead: 0 };
+        let fusion =
+            Fusion { medium: Medium::Ring(ring), lines: lines.to_vec(), lookahead: 0, strip: None };
         let fits = batch_bytes > (MIN_RING_L2S * self.l2_bytes).max(ring.slots * group * bytes)
             && bytes <= self.l2_bytes / RING_SIGNAL_L2_FRACTION
             && phases.len() * ring.slots < GridScratch::COUNTERS;
