@@ -22,7 +22,6 @@ use crate::number::{
     Groups, Number, One, Origins, Precision, Reals, Scratch, Square, add_multiple, bytes_for,
     for_number, run_groups,
 };
-use crate::scalar::{not_a_number, size};
 
 /// `dev` must be the device of `pool`.
 pub(super) fn compute(dev: &AnyDevice, pool: &ThreadPool, problem: &Problem) -> Result<()> {
@@ -106,6 +105,7 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
         // A lane that has a balance keeps its balanced matrix where its result will be.
         let mut balances: Vec<Option<Balance>> = Vec::new();
         let least = zero.like(1.0 / NORM_UNIT);
+        let (mut fewest, twice) = (least, least + least);
         let (is_finite, mut steps, mut poison) = loop {
             let source = |lane| if matches!(balances.get(lane), Some(Some(_))) { LEFT } else { A };
             let (mut norm, mut smallest, mut poison) = (zero, one, zero);
@@ -127,10 +127,11 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
             }
             // The matrix is divided by `steps` times the unit, which each squaring halves.
             let is_finite = poison.equals(zero);
-            let steps = (norm * zero.like(2.0 / self.taylor.norm)).max(least).power_of_two();
+            let steps = (norm * zero.like(2.0 / self.taylor.norm)).max(fewest).power_of_two();
             let steps = R::select(is_finite, steps, least);
             let underflows = smallest.below(zero.least() / least * steps);
-            let unbalanced = R::votes(underflows & least.below(steps));
+            fewest = R::select(underflows & least.below(steps), twice, least);
+            let unbalanced = R::votes(least.below(fewest));
             if unbalanced == 0 || !balances.is_empty() {
                 break (is_finite, steps, poison);
             }
@@ -163,6 +164,22 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
 
         d.fill(Number::real(one));
         while R::any(least.below(steps)) {
+            // The balance is undone before the last squaring, since the balanced result could underflow.
+            if !balances.is_empty() {
+                // The lanes past the end repeat the last matrix, whose balance must be undone only once.
+                let own = &balances[..R::LANES.min(batch.count() - first)];
+                let at = |lane, i, j| address(LEFT, lane, i, j);
+                // SAFETY: these are the results of the group, which comes once.
+                unsafe {
+                    indices(n).for_each(|(i, j)| e[[i, j]].scatter(|lane| at(lane, i, j)));
+                    undo_balances::<S>(n, own, R::votes(steps.equals(twice)), |lane, i, j| {
+                        at(lane, i, j).cast()
+                    });
+                    for (i, j) in indices(n) {
+                        e[[i, j]] = Number::gather(zero, |lane| at(lane, i, j));
+                    }
+                }
+            }
             for (i, d) in d.iter_mut().enumerate() {
                 let is_far = zero.like(0.5).below(e[[i, i]].size());
                 e[[i, i]] = Number::select(is_far, e[[i, i]] + d.cast(), e[[i, i]]);
@@ -206,13 +223,6 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Exponentials<'_, S, PARTS> 
                     };
                 *origins.at(STATUS, lane, 0) = status as u32;
             }
-            // The lanes past the end repeat the last matrix, whose balance must be undone only once.
-            for (lane, balance) in balances.iter().enumerate().take(batch.count() - first) {
-                let at = |i, j| address(LEFT, lane, i, j).cast::<S>();
-                if balance.as_ref().is_some_and(|balance| overflows_unbalanced(n, balance, at)) {
-                    *origins.at(STATUS, lane, 0) = Status::OutOfRange as u32;
-                }
-            }
         }
         Ok(())
     }
@@ -235,24 +245,23 @@ unsafe fn write_balanced<S: Scalar>(
     }
 }
 
-/// Undoes the `balance` in a result. If an entry is then not finite, it makes all NaN and returns true.
+/// Undoes the `balances` in the results of the `lanes` whose bits are set.
 ///
 /// # Safety
-/// `at` must give the entries of the result, which must be this thread's.
+/// `at` must give the entries of each lane's result, which must be this thread's.
 #[cold]
-unsafe fn overflows_unbalanced<S: Scalar>(
+unsafe fn undo_balances<S: Scalar>(
     n: usize,
-    balance: &Balance,
-    at: impl Fn(usize, usize) -> *mut S,
-) -> bool {
-    // SAFETY: the caller vouches for the entries.
-    unsafe {
-        indices(n).for_each(|(i, j)| *at(i, j) = balance.apply(j, i, *at(i, j)));
-        let overflows = indices(n).any(|(i, j)| !size(*at(i, j)).is_finite());
-        if overflows {
-            indices(n).for_each(|(i, j)| *at(i, j) = not_a_number());
+    balances: &[Option<Balance>],
+    lanes: u32,
+    at: impl Fn(usize, usize, usize) -> *mut S,
+) {
+    for (lane, balance) in balances.iter().enumerate().filter(|(lane, _)| lanes >> lane & 1 == 1) {
+        let Some(balance) = balance else { continue };
+        for (i, j) in indices(n) {
+            // SAFETY: the caller vouches for the entries.
+            unsafe { *at(lane, i, j) = balance.apply(j, i, *at(lane, i, j)) };
         }
-        overflows
     }
 }
 

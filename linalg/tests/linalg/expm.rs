@@ -127,6 +127,10 @@ fn a_change_of_units_over_the_whole_range_changes_only_the_units() -> Result<()>
             let turn = |c: f64, s: f64| array![[c, s * unit], [-s / unit, c]];
             assert_each_entry(dev, turn(0.0, 1.0), turn(cos, sin), 4e-15)?;
         }
+        // Only the units keep this entry from underflowing.
+        let decaying = expm(dev, &dev.upload(&array![[-110f32, 1e20], [1e-20, -110.0]])?)?;
+        let corner = f64::from(decaying.to_vec()?[1]) / (1e20 * (-110f64).exp() * 1f64.sinh());
+        assert!((corner - 1.0).abs() < 5e-5, "{corner}");
         let overflowing = dev.upload(&array![[9.0, 1e306], [1e-306, 9.0]])?;
         assert_error(expm(dev, &overflowing), ErrorKind::InvalidArgument, &["too large"]);
         for n in [3, 7, 26] {

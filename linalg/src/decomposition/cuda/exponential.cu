@@ -22,7 +22,9 @@ struct State {
     INLINE bool is_finite() const { return norm < 0x7ffull << 52; }
     INLINE int squarings() const {
         const f64 ratio = bit_cast<f64>(norm) * (2 / LARGEST_NORM[0]);
-        return is_finite() && ratio > 0 ? larger(0, ilogb(ratio) + ilogb(NORM_UNIT[0])) : 0;
+        const int fewest = sweeps > 0;
+        return is_finite() && ratio > 0 ? larger(fewest, ilogb(ratio) + ilogb(NORM_UNIT[0]))
+                                        : fewest;
     }
     INLINE bool underflows() const {
         return squarings() > 0 && ilogb(bit_cast<f64>(~smallest)) - squarings() < ilogb(f64(LEAST));
@@ -152,6 +154,10 @@ struct Exponential {
         }
         if (i == j && size_of(entry) > Real(0.5)) entry = entry + own, own = {};
         if (i == j) d(step, i) = own;
+        // The balance is undone before the last squaring, since the balanced result could
+        // underflow.
+        if (state.sweeps > 0 && step == SQUARING + state.squarings() - 2)
+            entry = Scale::of_exponent(shift(j, i)).times(entry);
         at(e_of(step), i, j) = entry;
     }
 
@@ -162,8 +168,7 @@ struct Exponential {
                 Scale::of_exponent(SQUARING - end + shift(i, j)).times(member.at(A, i, j));
             return;
         }
-        Scalar entry = at(e_of(end - 1), i, j) + (i == j ? d(end - 1, i) : Scalar{});
-        if (state.sweeps > 0) entry = Scale::of_exponent(shift(j, i)).times(entry);
+        const Scalar entry = at(e_of(end - 1), i, j) + (i == j ? d(end - 1, i) : Scalar{});
         if (step == end && 0 * size_of(entry) != 0) atomicMax(&state.has_overflowed, 1);
         if (step == end) return;
         const Status status = !state.is_finite()     ? NOT_FINITE
