@@ -10,7 +10,7 @@ use super::{Job, LinearSystem, ONE, WorkspaceSpec, ZERO};
 use crate::engine::{CompletePivotingTask, Factorisation, Matrices, Strides, Triangular, Update};
 use crate::plan::Equilibration::{Columns, RightSides, RowsAndColumns};
 use crate::plan::Rescaling;
-use crate::plan::singular::CANCELLATION;
+use crate::plan::singular::cancellation_margin;
 
 pub(super) fn is_wide(a: &Matrices) -> bool {
     a.columns() > a.rows()
@@ -79,7 +79,12 @@ impl Job<'_> {
                 // Pivoting seeks out the largest rounding error, so it alone can hide a low rank.
                 job.equilibrate(RowsAndColumns, tall(a), qr, Some(rows), columns)?;
                 job.geqrf(qr, tau)?;
-                job.find_nearly_singular(Factorisation::Qr, qr, CANCELLATION, status)?;
+                job.find_nearly_singular(
+                    Factorisation::Qr,
+                    qr,
+                    cancellation_margin([m, n]),
+                    status,
+                )?;
 
                 job.copy(tall(a), qr)?;
                 job.scale_as_a_whole(qr, lu, rows)?;

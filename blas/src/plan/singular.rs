@@ -60,7 +60,9 @@ pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usi
     let [m, n] = [m as f64, n as f64];
     epsilon(real_bytes)
         * match kind {
-            Factorisation::Qr => 16.0 + n.sqrt() + m.min(256.0) / 8.0 + 2.0 * m.sqrt().sqrt(),
+            Factorisation::Qr => {
+                3.0 + n.sqrt() + (m / 8.0).clamp(13.0, 32.0) + 2.0 * m.sqrt().sqrt()
+            }
             _ => 3.0 * n.sqrt().sqrt(),
         }
 }
@@ -68,6 +70,12 @@ pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usi
 /// A row or a column of a least-squares problem may be so many times smaller than the largest by a
 /// cancellation, as in centred data, and so have the largest one's rounding errors.
 pub(crate) const CANCELLATION: f64 = 16.0;
+
+/// How much a cancellation can add to the error of a whole matrix. A few rows count for little among many
+/// entries, and there a margin would cost ill-conditioned problems their rank.
+pub(crate) fn cancellation_margin([m, n]: [usize; 2]) -> f64 {
+    (2048.0 / (m as f64 * n as f64)).clamp(1.0, CANCELLATION)
+}
 
 /// The rounding error of an entry in an elimination with complete pivoting, as a multiple of its
 /// largest term. It leaves a margin for the errors of the multipliers.

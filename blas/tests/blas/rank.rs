@@ -223,6 +223,8 @@ fn lstsq_finds_the_dependence_of_centred_data() -> Result<()> {
             ([4000, 4, 4], 3.0),
             ([4000, 3, 3], 3.0),
             ([500, 30, 5], 3.0),
+            ([200, 100, 4], 3.0),
+            ([50, 1000, 5], 3.0),
             ([1, 2000, 100], 0.0),
             ([1, 500, 400], 0.0),
         ] {
@@ -234,6 +236,33 @@ fn lstsq_finds_the_dependence_of_centred_data() -> Result<()> {
                 let right = ranks.to_vec()?.iter().filter(|&&rank| rank == n as i64 - 1).count();
                 // Nothing shows the errors of the few matrices whose entries are all small.
                 assert!(right >= count - count / 200, "{right} of {:?}", a.shape());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One column is nearly another, which leaves f32 some digits, and two rows are heavy.
+#[test]
+fn lstsq_keeps_the_rank_of_a_weighted_ill_conditioned_problem() -> Result<()> {
+    let mut random = seeded(7);
+    let mut nearly_dependent = |shape: [usize; 2]| {
+        let mut a = Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0f32));
+        for (i, mut row) in a.rows_mut().into_iter().enumerate() {
+            row[0] = row[1] + 1e-4 * row[0];
+            row *= if i < 2 { 100.0 } else { 1.0 };
+        }
+        a
+    };
+    let powers = Array2::from_shape_fn([20_000, 6], |(i, j)| (1.0 + i as f32 / 2e4).powi(j as i32));
+    for a in [nearly_dependent([200, 20]), nearly_dependent([1000, 50]), powers] {
+        let expected = Array2::from_shape_fn([a.ncols(), 1], |(j, _)| (-1f64).powi(j as i32));
+        let b = a.mapv(f64::from).dot(&expected).mapv(|entry| entry as f32);
+        for dev in &hardware() {
+            let (x, rank) = lstsq_with_rank(dev, &dev.upload(&a)?, &dev.upload(&b)?)?;
+            assert_eq!(rank.to_vec()?, [a.ncols() as i64]);
+            for (got, expected) in x.to_vec()?.into_iter().zip(&expected) {
+                assert!((f64::from(got) - expected).abs() < 0.03, "{got} of {:?}", a.shape());
             }
         }
     }
