@@ -1,10 +1,12 @@
 //! Fills on the CPU. A block generates a tile of words, then samples them into the output.
 
 mod mrg32k3a;
+mod pcg64;
 mod philox;
 mod samplers;
 mod sobol;
 mod tuning;
+mod xorwow;
 
 use std::ops::Range;
 

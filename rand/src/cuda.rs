@@ -31,6 +31,8 @@ pub(crate) trait WordSource: Copy + Eq + Hash + Send + Sync + 'static {
     const GROUP_WORDS: usize;
     /// The number of groups for each thread.
     const PER_THREAD: usize;
+    /// True if a thread's groups are consecutive, and not interleaved with those of its block's other threads.
+    const CONSECUTIVE: bool = false;
 
     fn engine(&self) -> Self::Engine;
 
@@ -112,10 +114,16 @@ impl<S: WordSource> Kernel for FillKernel<S> {
         }
     }
 
+    /// Threads with consecutive groups start from the engine of their block.
+    fn shared_bytes(&self) -> usize {
+        if S::CONSECUTIVE { size_of::<S::Engine>() } else { 0 }
+    }
+
     fn parameters(&self) -> Parameters {
         S::declare(self.sampler.parameters(), self.threads())
             .layout::<Self::Arguments>("Arguments")
             .int("OFFSET_IN_BLOCK", self.offset_in_block)
+            .flag("CONSECUTIVE", S::CONSECUTIVE)
             .flag("CARRIES", self.carries)
             .flag("VECTORS", self.vectors)
             .int("GROUP_WORDS", S::GROUP_WORDS)
@@ -137,7 +145,9 @@ mod tests {
 
     use super::*;
     use crate::plan::mrg32k3a::MrgWords;
+    use crate::plan::pcg64::Pcg64State;
     use crate::plan::philox::{Philox4x32State, Philox4x64State};
+    use crate::plan::xorwow::XorwowState;
 
     fn compile<S: WordSource>(sampler: Sampler, offset_in_block: usize) -> Result<()> {
         compile_for_every_architecture(&FillKernel::<S> {
@@ -155,6 +165,8 @@ mod tests {
         let samplers = Sampler::examples();
         samplers.into_iter().try_for_each(|sampler| compile::<Philox4x32State>(sampler, 0))?;
         compile::<Philox4x64State>(samplers[1], 5)?;
+        compile::<Pcg64State>(samplers[1], 1)?;
+        compile::<XorwowState>(samplers[1], 0)?;
         compile::<MrgWords<false>>(samplers[1], 0)?;
         compile::<MrgWords<true>>(samplers[0], 0)?;
         compile_for_every_architecture(&sobol::SobolKernel {

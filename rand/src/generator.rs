@@ -2,10 +2,14 @@
 
 mod counter_based;
 mod mrg32k3a;
+mod pcg64;
 mod philox;
 mod philox4x64;
 mod saved;
+mod sequential;
 mod sobol;
+mod streams;
+mod xorwow;
 
 use warpmath_device::Result;
 use warpmath_runtime::{Backend, ElementType, RawViewMut, ensure};
@@ -13,9 +17,11 @@ use warpmath_runtime::{Backend, ElementType, RawViewMut, ensure};
 use crate::plan::{Fill, Mapping, RetryStream};
 use crate::{cpu, cuda};
 pub use mrg32k3a::Mrg32k3a;
+pub use pcg64::Pcg64;
 pub use philox::Philox;
 pub use philox4x64::Philox4x64;
 pub use sobol::Sobol;
+pub use xorwow::Xorwow;
 
 /// Fills `out` from `source`, and returns the number of words that it took.
 ///

@@ -22,12 +22,14 @@ mod cpu;
 mod cuda;
 mod distribution;
 mod generator;
+mod permutation;
 mod plan;
 
 pub use distribution::{
     Bernoulli, Binomial, Bits, Distribution, Exponential, Gamma, LogNormal, Normal, Poisson,
     Uniform, UniformInt,
 };
-pub use generator::{Mrg32k3a, Philox, Philox4x64, Sobol};
+pub use generator::{Mrg32k3a, Pcg64, Philox, Philox4x64, Sobol, Xorwow};
+pub use permutation::permutation;
 pub use rand_core;
 pub use warpmath_device as device;

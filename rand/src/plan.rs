@@ -3,17 +3,19 @@
 
 mod counts;
 pub(crate) mod mrg32k3a;
+pub(crate) mod pcg64;
 pub(crate) mod philox;
 mod seed_sequence;
 pub(crate) mod sobol;
 mod tuning;
+pub(crate) mod xorwow;
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_runtime::cuda::cuda_struct;
 use warpmath_runtime::{ElementType, LoopNest, RawViewMut};
 
 pub(crate) use counts::{Counts, Hat, SurvivalTable, log_weight};
-pub(crate) use seed_sequence::numpy_key;
+pub(crate) use seed_sequence::seed_sequence;
 
 /// No standard normal value is this large.
 pub(crate) const MAX_DEVIATE: f64 = 10.0;

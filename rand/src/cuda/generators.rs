@@ -6,9 +6,14 @@ use warpmath_runtime::cuda::{Parameters, Source, VECTOR_MATH, cuda_struct};
 
 use super::WordSource;
 use super::samplers::files;
-use super::tuning::{MRG_GROUPS_PER_THREAD, PHILOX_GROUPS_PER_THREAD};
+use super::tuning::{PHILOX_GROUPS_PER_THREAD, SEQUENTIAL_GROUPS_PER_THREAD};
 use crate::plan::mrg32k3a::{FACTORS, Jump, MODULI, MrgWords, NORM, POWER_OF_TWO_JUMPS};
+use crate::plan::pcg64::{self, Pcg64State};
 use crate::plan::philox::{Philox4x32State, Philox4x64State};
+use crate::plan::xorwow::{self, XorwowState};
+
+/// No device's memory holds 2^48 values, so no thread jumps further.
+const JUMP_BITS: usize = 48;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -85,21 +90,78 @@ impl<const UNITS: bool> WordSource for MrgWords<UNITS> {
     const NAME: &str = "mrg32k3a";
     const FILES: &[Source] = files!("generators/mrg32k3a.cuh", "fill.cu");
     const GROUP_WORDS: usize = 8;
-    const PER_THREAD: usize = MRG_GROUPS_PER_THREAD;
+    const PER_THREAD: usize = SEQUENTIAL_GROUPS_PER_THREAD;
 
     fn engine(&self) -> Self::Engine {
         MrgEngine { state: self.0.0 }
     }
 
     fn declare(parameters: Parameters, threads: usize) -> Parameters {
-        // No device's memory holds 2^48 values.
-        let jumps = Vec::from_iter(POWER_OF_TWO_JUMPS[..48].iter().map(|jump| jump.0));
+        let jumps = Vec::from_iter(POWER_OF_TWO_JUMPS[..JUMP_BITS].iter().map(|jump| jump.0));
         let leap = Jump::by((threads - 1) * Self::GROUP_WORDS / Self::WORDS_PER_STEP);
         parameters
             .flag("UNITS", UNITS)
             .floats("NORM", &[NORM])
             .words("MODULI", &MODULI)
             .words("FACTORS", FACTORS.as_flattened())
+            .words("POWER_OF_TWO_JUMPS", bytemuck::cast_slice(&jumps))
+            .words("LEAP", bytemuck::cast_slice(&leap.0))
+    }
+}
+
+cuda_struct!(XorwowState { values, weyl });
+
+impl WordSource for XorwowState {
+    type Engine = Self;
+    const NAME: &str = "xorwow";
+    const FILES: &[Source] = files!("generators/xorwow.cuh", "fill.cu");
+    const GROUP_WORDS: usize = 8;
+    const PER_THREAD: usize = SEQUENTIAL_GROUPS_PER_THREAD;
+    const CONSECUTIVE: bool = true;
+
+    fn engine(&self) -> Self {
+        *self
+    }
+
+    fn declare(parameters: Parameters, threads: usize) -> Parameters {
+        let run = xorwow::Jump::by(Self::PER_THREAD * Self::GROUP_WORDS);
+        let starts = std::iter::successors(Some(xorwow::Jump::by(0)), |last| Some(last.then(run)));
+        let powers = xorwow::POWER_OF_TWO_JUMPS[..JUMP_BITS].iter().flat_map(|jump| jump.0);
+        parameters
+            .int("WEYL_STEP", xorwow::WEYL_STEP as usize)
+            .words("POWER_OF_TWO_JUMPS", &Vec::from_iter(powers))
+            .words("THREAD_JUMPS", &Vec::from_iter(starts.take(threads).flat_map(|jump| jump.0)))
+    }
+}
+
+/// Each number has its low half first.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Pcg64Engine {
+    state: [u64; 2],
+    increment: [u64; 2],
+}
+cuda_struct!(Pcg64Engine { state, increment });
+
+impl WordSource for Pcg64State {
+    type Engine = Pcg64Engine;
+    const NAME: &str = "pcg64";
+    const FILES: &[Source] = files!("generators/pcg64.cuh", "fill.cu");
+    const GROUP_WORDS: usize = 8;
+    const PER_THREAD: usize = SEQUENTIAL_GROUPS_PER_THREAD;
+
+    fn engine(&self) -> Self::Engine {
+        bytemuck::cast([self.state, self.increment])
+    }
+
+    fn offset_in_block(&self) -> usize {
+        self.is_halfway.into()
+    }
+
+    fn declare(parameters: Parameters, threads: usize) -> Parameters {
+        let jumps = Vec::from_iter((0..JUMP_BITS).map(|bit| pcg64::Jump::by(1 << bit).0));
+        let leap = pcg64::Jump::by(((threads - 1) * Self::GROUP_WORDS / 2 + 1) as u128);
+        parameters
             .words("POWER_OF_TWO_JUMPS", bytemuck::cast_slice(&jumps))
             .words("LEAP", bytemuck::cast_slice(&leap.0))
     }

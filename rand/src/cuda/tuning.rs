@@ -2,9 +2,9 @@
 
 /// The groups of words that a thread takes from Philox, which is cheap to start.
 pub(super) const PHILOX_GROUPS_PER_THREAD: usize = 4;
-/// The groups of words that a thread takes from MRG32k3a: enough to spread the cost of its jump to
-/// the first.
-pub(super) const MRG_GROUPS_PER_THREAD: usize = 64;
+/// The groups of words that a thread takes from a sequential generator: enough to spread the cost of its
+/// jump to the first.
+pub(super) const SEQUENTIAL_GROUPS_PER_THREAD: usize = 64;
 /// The fewest groups for each thread if the sampler has no loops. A group is then cheap beside the
 /// start of a thread.
 pub(super) const MIN_LOOP_FREE_GROUPS_PER_THREAD: usize = 16;

@@ -3,8 +3,9 @@
 use rand_core::SeedableRng;
 use warpmath_device::Result;
 
-use super::counter_based::{CounterBased, CounterSeed, counter_based_api};
+use super::counter_based::{CounterBased, CounterSeed};
 use super::saved::{Format, halves, whole};
+use super::streams::stream_api;
 use crate::plan::philox::{CounterState, block};
 
 const SAVED: Format<4> = Format { routine: "Philox::from_bytes", tag: b"Philox4x32-10 v1" };
@@ -47,7 +48,7 @@ impl Philox {
     }
 }
 
-counter_based_api!(Philox);
+stream_api!(Philox, CounterBased, "constant");
 
 /// Both constructors call [`Philox::new`]. The bytes are a little-endian `u64`.
 impl SeedableRng for Philox {

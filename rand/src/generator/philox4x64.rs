@@ -3,10 +3,11 @@
 use rand_core::SeedableRng;
 use warpmath_device::Result;
 
-use super::counter_based::{CounterBased, CounterSeed, counter_based_api};
+use super::counter_based::{CounterBased, CounterSeed};
 use super::saved::{Format, halves, whole};
-use crate::plan::numpy_key;
+use super::streams::stream_api;
 use crate::plan::philox::{CounterState, Philox4x64Seed};
+use crate::plan::seed_sequence;
 
 const SAVED: Format<9> = Format { routine: "Philox4x64::from_bytes", tag: b"Philox4x64-10 v1" };
 
@@ -31,7 +32,8 @@ impl CounterSeed<8> for Philox4x64Seed {
 impl Philox4x64 {
     /// NumPy's `Philox(seed)`.
     pub fn new(seed: u64) -> Self {
-        Self::from_key(numpy_key(seed), [0; 4])
+        let [key @ .., _, _] = seed_sequence(seed);
+        Self::from_key(key, [0; 4])
     }
 
     /// NumPy's `Philox(key=key, counter=counter)`, with the lowest part of each first. As there,
@@ -58,7 +60,7 @@ impl Philox4x64 {
     }
 }
 
-counter_based_api!(Philox4x64);
+stream_api!(Philox4x64, CounterBased, "constant");
 
 /// The bytes are the little-endian key. A `u64` goes to [`Philox4x64::new`].
 impl SeedableRng for Philox4x64 {

@@ -1,4 +1,4 @@
-//! NumPy's `SeedSequence`, which turns a seed into the key of Philox4x64.
+//! NumPy's `SeedSequence`, which turns a seed into the key of Philox4x64 or the state of PCG64.
 
 /// A hash whose multiplier changes with every word.
 fn hasher(mut multiplier: u32, step: u32) -> impl FnMut(u32) -> u32 {
@@ -13,8 +13,8 @@ fn xorshift(word: u32) -> u32 {
     word ^ word >> 16
 }
 
-/// `SeedSequence(seed).generate_state(2, uint64)`.
-pub(crate) fn numpy_key(seed: u64) -> [u64; 2] {
+/// `SeedSequence(seed).generate_state(4, uint64)`.
+pub(crate) fn seed_sequence(seed: u64) -> [u64; 4] {
     let mut hash = hasher(0x43B0_D7E5, 0x931E_8875);
     let mut pool = [seed as u32, (seed >> 32) as u32, 0, 0].map(&mut hash);
     for from in 0..pool.len() {
@@ -24,6 +24,6 @@ pub(crate) fn numpy_key(seed: u64) -> [u64; 2] {
             pool[to] = xorshift(own.wrapping_sub(other));
         }
     }
-    let words = pool.map(hasher(0x8B51_F9DD, 0x58F3_8DED)).map(u64::from);
-    [words[1] << 32 | words[0], words[3] << 32 | words[2]]
+    let mut hash = hasher(0x8B51_F9DD, 0x58F3_8DED);
+    [0, 2, 0, 2].map(|low| u64::from(hash(pool[low])) | u64::from(hash(pool[low + 1])) << 32)
 }

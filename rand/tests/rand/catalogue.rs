@@ -11,16 +11,20 @@ pub enum Generator {
     Philox4x64(Philox4x64),
     Mrg32k3a(Mrg32k3a),
     Sobol(Sobol),
+    Xorwow(Xorwow),
+    Pcg64(Pcg64),
 }
 
 impl Generator {
-    pub fn all() -> [Self; 5] {
+    pub fn all() -> [Self; 7] {
         [
             Self::Philox(Philox::new(11).with_stream(3)),
             Self::Philox4x64(Philox4x64::new(12).with_stream(4)),
             Self::Mrg32k3a(Mrg32k3a::new(13).with_stream(5).with_substream(6)),
             Self::Sobol(Sobol::new(DIMENSIONS).unwrap()),
             Self::Sobol(Sobol::new(DIMENSIONS).unwrap().scrambled(14)),
+            Self::Xorwow(Xorwow::new(15).with_stream(7)),
+            Self::Pcg64(Pcg64::new(16).with_stream(8)),
         ]
     }
 
@@ -47,6 +51,8 @@ impl Generator {
             Self::Philox4x64(generator) => generator.fill(dev, from, out),
             Self::Mrg32k3a(generator) => generator.fill(dev, from, out),
             Self::Sobol(generator) => generator.fill(dev, from, out),
+            Self::Xorwow(generator) => generator.fill(dev, from, out),
+            Self::Pcg64(generator) => generator.fill(dev, from, out),
         }
     }
 

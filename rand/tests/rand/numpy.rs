@@ -1,8 +1,9 @@
-//! Philox4x64 against NumPy 2.4 and the published vectors.
+//! Philox4x64 and PCG64 against NumPy 2.4 and the published vectors.
 
 use rand::Rng;
+use warpmath_rand::device::ndarray::s;
 use warpmath_rand::device::{Device, Result};
-use warpmath_rand::{Bits, Philox4x64, Uniform};
+use warpmath_rand::{Bits, Pcg64, Philox4x64, Uniform};
 use warpmath_test_support::{data_folder, devices};
 
 use crate::catalogue::hash;
@@ -27,6 +28,30 @@ fn the_values_are_numpys() -> Result<()> {
         Philox4x64::from_key([1, 2], [u64::MAX - 99, u64::MAX, u64::MAX, 7])
             .fill(&dev, &Bits, &mut raw)?;
         assert_eq!(hash(1, &raw.to_vec()?), 0x4d0a1c118aa76070);
+    }
+    Ok(())
+}
+
+#[test]
+fn pcg64_is_numpys_default() -> Result<()> {
+    for dev in devices() {
+        let (mut doubles, mut singles, mut raw) =
+            (dev.zeros(10_000)?, dev.zeros(10_000)?, dev.zeros::<u64>(10_000)?);
+        // default_rng(42).random(10000)
+        Pcg64::new(42).fill(&dev, &Uniform::new(0.0, 1.0)?, &mut doubles)?;
+        assert_eq!(doubles.to_vec()?[..2], [0.773_956_048_555_963_3, 0.438_878_439_752_052_3]);
+        assert_eq!(hash(1, &doubles.to_vec()?), 0x1732ee7d91c5cc09);
+        // Generator(PCG64(2**64 - 5).jumped(3)).random(10000, float32), in two pieces of odd length.
+        let mut generator = Pcg64::new(u64::MAX - 4).with_stream(3);
+        for piece in [0..777, 777..10_000] {
+            generator.fill(&dev, &Uniform::new(0f32, 1.0)?, &mut singles.slice_mut(s![piece])?)?;
+        }
+        assert_eq!(hash(1, &singles.to_vec()?), 0x530684e13e3b4e34);
+        // PCG64(7).advance(2**100 + 5).random_raw(10000)
+        let mut generator = Pcg64::new(7);
+        generator.seek(2 * ((1 << 100) + 5));
+        generator.fill(&dev, &Bits, &mut raw)?;
+        assert_eq!(hash(1, &raw.to_vec()?), 0x6206d5229df3799c);
     }
     Ok(())
 }

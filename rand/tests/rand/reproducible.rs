@@ -141,6 +141,8 @@ fn a_fill_of_billions_ends_where_seeking_does_on_a_gpu() -> Result<()> {
             Generator::Philox(generator) => generator.seek(words),
             Generator::Philox4x64(generator) => generator.seek(words),
             Generator::Mrg32k3a(generator) => generator.seek(words),
+            Generator::Xorwow(generator) => generator.seek(words),
+            Generator::Pcg64(generator) => generator.seek(words),
             Generator::Sobol(generator) => generator.seek(ROWS as u64 - 2000),
         }
         let last = out.as_view().slice(s![ROWS - 2000.., ..])?.to_vec()?;

@@ -2,14 +2,14 @@
 
 use rand::{Rng, RngExt, SeedableRng};
 use warpmath_rand::device::{Cpu, ErrorKind, Result};
-use warpmath_rand::{Bits, Mrg32k3a, Philox, Philox4x64, Sobol};
+use warpmath_rand::{Bits, Mrg32k3a, Pcg64, Philox, Philox4x64, Sobol, Xorwow};
 use warpmath_test_support::assert_error;
 
 macro_rules! for_each_generator {
     ($name:ident, |$generator:ident: $kind:ident| $body:block) => {
         #[test]
         fn $name() -> Result<()> {
-            for_each_generator!(@each $generator, $kind, $body, Philox, Philox4x64, Mrg32k3a);
+            for_each_generator!(@each $generator, $kind, $body, Philox, Philox4x64, Mrg32k3a, Xorwow, Pcg64);
             Ok(())
         }
     };
@@ -65,6 +65,19 @@ fn saved_states_have_the_documented_form() -> Result<()> {
     wide.seek(9 << 64 | 8);
     mrg.seek(10 << 64 | 9);
     sobol.seek(5);
+    let (mut xorwow, mut pcg) = (
+        Xorwow::new(1).with_stream(2),
+        Pcg64::from_state(2 << 64 | 1, 4 << 64 | 3)?.with_stream(5),
+    );
+    xorwow.seek(4 << 64 | 3);
+    pcg.seek(7 << 64 | 6);
+    assert_eq!(xorwow.to_bytes(), form("XORWOW        v1", &[1, 2, 3, 4]));
+    assert_eq!(pcg.to_bytes(), form("PCG64         v1", &[1, 2, 3, 4, 5, 6, 7]));
+    assert_error(
+        Pcg64::from_bytes(&form("PCG64         v1", &[2; 7])),
+        ErrorKind::InvalidArgument,
+        &["odd"],
+    );
     assert_eq!(philox.to_bytes(), form("Philox4x32-10 v1", &[1, 2, 3, 4]));
     assert_eq!(wide.to_bytes(), form("Philox4x64-10 v1", &[1, 2, 3, 4, 5, 6, 7, 8, 9]));
     assert_eq!(mrg.to_bytes(), form("MRG32k3a      v1", &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10]));
