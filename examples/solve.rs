@@ -1,11 +1,12 @@
-//! Solves `A x = b` for the matrix in a Matrix Market file, with `b = A` times a ramp.
+//! Solves `A x = b` for the matrix in a Matrix Market file. Without a file for `b`, that is `A` times a ramp.
+//! With a third file, it writes `x` there.
 //!
-//! `cargo run --release --example solve -- MATRIX.mtx[.gz]`
+//! `cargo run --release --example solve -- MATRIX.mtx[.gz] [B.mtx [X.mtx]]`
 
 use std::error::Error;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -40,7 +41,12 @@ fn main() -> ExitCode {
 }
 
 pub(crate) fn run(files: &[PathBuf], out: &mut impl Write) -> Result<()> {
-    let [file] = files else { return Err("expected one argument, a Matrix Market file".into()) };
+    let ([file] | [file, _] | [file, _, _]) = files else {
+        return Err(
+            "expected a Matrix Market file, then perhaps one of b, and then one to write x to"
+                .into(),
+        );
+    };
     // Every file can be read as complex. A real matrix is then converted, to halve its memory.
     let csr = Csr::<Complex64>::read_matrix_market(file)?;
     let [rows, columns] = csr.shape();
@@ -49,30 +55,46 @@ pub(crate) fn run(files: &[PathBuf], out: &mut impl Write) -> Result<()> {
             format!("{} is {rows} x {columns}; expected a square matrix", file.display()).into()
         );
     }
+    let b = files.get(1).map(sparse::read_matrix_market_vector::<Complex64>).transpose()?;
+    if let Some(len) = b.as_ref().map(Vec::len).filter(|&len| len != rows) {
+        return Err(format!("{} has {len} values; expected {rows}", files[1].display()).into());
+    }
     let maybe_definite =
         csr.diagonal()?.iter().all(|value| value.re > 0.0) && csr.adjoint()? == csr;
-    if csr.values().iter().any(|value| value.im != 0.0) {
-        return solve(&csr, maybe_definite, out);
+    let destination = files.get(2).map(PathBuf::as_path);
+    if csr.values().iter().chain(b.iter().flatten()).any(|value| value.im != 0.0) {
+        return solve(&csr, b, maybe_definite, destination, out);
     }
-    let values: Vec<_> = csr.values().iter().map(|value| value.re).collect();
-    let real = Csr::from_csr_parts(csr.shape(), csr.row_starts(), csr.columns(), &values)?;
-    drop((csr, values));
-    solve(&real, maybe_definite, out)
+    let real_parts = |values: &[Complex64]| Vec::from_iter(values.iter().map(|value| value.re));
+    let real = Csr::from_csr_parts(
+        csr.shape(),
+        csr.row_starts(),
+        csr.columns(),
+        &real_parts(csr.values()),
+    )?;
+    drop(csr);
+    solve(&real, b.as_deref().map(real_parts), maybe_definite, destination, out)
 }
 
 /// Tries the most promising pairs of a method and a preconditioner first.
 fn solve<T: Scalar + From<f64>>(
     csr: &Csr<T>,
+    given: Option<Vec<T>>,
     maybe_definite: bool,
+    destination: Option<&Path>,
     out: &mut impl Write,
 ) -> Result<()> {
     use Method::*;
     use Preconditioner::*;
     let (dev, rows) = (AnyDevice::auto()?, csr.shape()[0]);
     let (a, mut b) = (Matrix::new(&dev, csr)?, dev.zeros(rows)?);
-    // A constant solution would make `b` zero for a Laplacian.
-    let ramp = Vec::from_iter((0..rows).map(|row| T::from(1.0 + row as f64 / rows as f64)));
-    a.spmv(T::one(), &dev.upload(&ramp)?, T::zero(), &mut b)?;
+    if let Some(given) = given {
+        dev.copy(&given, &mut b)?;
+    } else {
+        // A constant solution would make `b` zero for a Laplacian.
+        let ramp = Vec::from_iter((0..rows).map(|row| T::from(1.0 + row as f64 / rows as f64)));
+        a.spmv(T::one(), &dev.upload(&ramp)?, T::zero(), &mut b)?;
+    }
     writeln!(out, "{rows} x {rows} with {} entries, on {}", csr.nnz(), dev.info().name)?;
 
     let definite = [(Cg, IncompleteCholesky), (Cg, Jacobi)].into_iter().filter(|_| maybe_definite);
@@ -80,8 +102,9 @@ fn solve<T: Scalar + From<f64>>(
     for (method, preconditioner) in definite.chain(general.into_iter().flatten()) {
         let (name, start) = (format!("{method:?} with {preconditioner:?}"), Instant::now());
         match attempt(&dev, csr, &a, &b, method, preconditioner) {
-            Ok(Report { iterations, relative_residual, .. }) => {
+            Ok((x, Report { iterations, relative_residual, .. })) => {
                 let time = start.elapsed();
+                destination.map_or(Ok(()), |path| sparse::write_matrix_market_vector(path, &x))?;
                 let result =
                     format!("{iterations} iterations, relative residual {relative_residual:.1e}");
                 return Ok(writeln!(out, "{name}: {result}, {time:.1?}")?);
@@ -102,7 +125,7 @@ fn attempt<T: Scalar>(
     b: &Array<T>,
     method: Method,
     preconditioner: Preconditioner,
-) -> warpmath::Result<Report> {
+) -> warpmath::Result<(Array<T>, Report)> {
     let solver = match method {
         Method::Cg => Solver::cg(),
         Method::BiCgStab => Solver::bicgstab(),
@@ -111,7 +134,7 @@ fn attempt<T: Scalar>(
     let (mut solver, mut x) = (solver.max_iterations(MAX_ITERATIONS), dev.zeros(b.shape())?);
     let mut progress = Progress::new();
     let run = solver.with(a).on_iteration(|report| progress.show(report));
-    match preconditioner {
+    let report = match preconditioner {
         Preconditioner::IncompleteCholesky => {
             run.preconditioner(&IncompleteCholesky::new(dev, csr)?).solve(dev, b, &mut x)
         }
@@ -120,7 +143,8 @@ fn attempt<T: Scalar>(
         }
         Preconditioner::Jacobi => run.preconditioner(&Jacobi::new(dev, csr)?).solve(dev, b, &mut x),
         Preconditioner::Identity => run.solve(dev, b, &mut x),
-    }
+    }?;
+    Ok((x, report))
 }
 
 /// Shows a solver's progress. A terminal gets one line that is redrawn, and a pipe gets a new line

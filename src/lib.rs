@@ -15,11 +15,17 @@
 //! # Ok::<(), warpmath::Error>(())
 //! ```
 
+#[cfg(feature = "npy")]
+pub mod npy;
+
 #[doc(inline)]
 pub use warpmath_device::*;
 #[cfg(feature = "linalg")]
 #[doc(inline)]
 pub use warpmath_linalg as linalg;
+#[cfg(feature = "primitives")]
+#[doc(inline)]
+pub use warpmath_primitives as primitives;
 #[doc(inline)]
 pub use {
     warpmath_blas as blas, warpmath_elementwise as elementwise, warpmath_fft as fft,
@@ -33,6 +39,8 @@ pub mod prelude {
     #[cfg(feature = "linalg")]
     pub use crate::linalg;
     pub use crate::ndarray::{NewAxis, s};
+    #[cfg(feature = "primitives")]
+    pub use crate::primitives;
     pub use crate::{
         AnyDevice, AsView, AsViewMut, Complex32, Complex64, Cpu, Device, Real, Scalar, bf16, f16,
     };

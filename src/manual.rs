@@ -28,6 +28,8 @@ pages! {
     linalg: "../docs/linalg.md",
     matrix_market: "../docs/matrix-market.md",
     measuring: "../docs/measuring.md",
+    #[cfg(feature = "primitives")]
+    primitives: "../docs/primitives.md",
     rand: "../docs/rand.md",
     sparse: "../docs/sparse.md",
     architecture_blas: "../docs/architecture/blas.md",

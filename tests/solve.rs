@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use warpmath::sparse::{Csr, read_matrix_market_vector, write_matrix_market_vector};
+
 // Examples are formatted by the workspace's settings, not by this folder's.
 #[rustfmt::skip]
 #[expect(dead_code, reason = "the tests take the place of its `main`")]
@@ -56,7 +58,7 @@ fn the_method_suits_the_matrix() {
 #[test]
 fn bad_input_gives_one_line_with_the_cause() {
     for (outcome, words) in [
-        (run(&[]), "one argument"),
+        (run(&[]), "expected a Matrix Market file"),
         (run(&["no/such/file.mtx".into()]), "no/such/file.mtx"),
         (solve("real general\n2 2 1\n1 1 one"), "line 3"),
         (solve("real general\n2 3 1\n1 1 1"), "2 x 3"),
@@ -64,4 +66,22 @@ fn bad_input_gives_one_line_with_the_cause() {
         let cause = outcome.unwrap_err();
         assert!(cause.contains(words) && !cause.contains('\n'), "{cause}");
     }
+}
+
+#[test]
+fn a_right_hand_side_is_read_and_the_solution_written() -> warpmath::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["a.mtx", "b.mtx", "x.mtx.gz"].map(|name| folder.path().join(name));
+    Csr::from_triplets([2, 2], [(0, 0, 2.0), (0, 1, 1.0), (1, 1, 4.0)])?
+        .write_matrix_market(&files[0])?;
+    write_matrix_market_vector(&files[1], &[4.0, 8.0])?;
+    run(&files).unwrap();
+    assert_eq!(read_matrix_market_vector::<f64>(&files[2])?, [1.0, 2.0]);
+    write_matrix_market_vector(&files[1], &[4.0])?;
+    assert!(
+        run(&files)
+            .unwrap_err()
+            .ends_with("b.mtx has 1 values; expected 2")
+    );
+    Ok(())
 }

@@ -8,6 +8,16 @@ def past_first_term(f: Function) -> Function:
     return lambda square: (f(mp.sqrt(square)) / mp.sqrt(square) - 1) / square
 
 
+def scaled_erfc(place: mpf) -> mpf:
+    x = 4 * (1 + place) / (1 - place)
+    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
+
+
+def stirling(inverse_square: mpf) -> mpf:
+    x = 1 / mp.sqrt(inverse_square)
+    return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+
 def print_series(
     name: str, f: Function, ranges: list[tuple[mpf, mpf, int]], weight: Function = lambda _: 1
 ) -> None:
@@ -34,3 +44,16 @@ print_series(
     [(0, 0.0295, 3), (0, 0.0295, 7)],
     lambda s: s * s,
 )
+print_series(
+    "EXP_M1", lambda x: (mp.expm1(x) - x) / x**2, [(-0.35, 0.35, 6), (-0.35, 0.35, 11)], lambda x: x
+)
+print_series("SINH", past_first_term(mp.sinh), [(0, 1, 4), (0, 1, 7)], lambda s: s)
+print_series("ASIN", past_first_term(mp.asin), [(0, 0.25, 6), (0, 0.25, 13)], lambda s: s)
+print_series("SCALED_ERFC", scaled_erfc, [(-0.73, 0.44, 10), (-0.73, 0.75, 22)])
+print_series(
+    "LN_GAMMA",
+    lambda x: (mp.loggamma(2 + x) - (1 - mp.euler) * x) / x**2,
+    [(-0.5, 0.5, 8), (-0.5, 0.5, 18)],
+    lambda x: x,
+)
+print_series("STIRLING", stirling, [(0, 0.0178, 2), (0, 0.0178, 6)])

@@ -7,6 +7,7 @@ mod entry;
 mod fft;
 mod half;
 mod linalg;
+mod primitives;
 mod rand;
 mod sparse;
 
@@ -67,13 +68,20 @@ pub fn prepare(arena: &Arena, case: &str) -> Result<Contest> {
         ["elementwise", name @ ("sum_middle" | "centre" | "cumsum_middle"), "f64", shape] => {
             elementwise::along_middle::<f64>(arena, name, &sizes(shape)?)
         }
+        ["primitives", name, "f32", shape] => {
+            primitives::contest::<f32>(arena, name, &sizes(shape)?)
+        }
+        ["primitives", name, "f64", shape] => {
+            primitives::contest::<f64>(arena, name, &sizes(shape)?)
+        }
         _ => bail!(
             "expected a prefix of built-in cases, or one of fft/KIND/f32|f64/SHAPE/BATCH, \
              fft/filter/f32|f64/LENGTH/TAPS, blas/ROUTINE/TYPE/SIZE/BATCH, \
              linalg/ROUTINE/TYPE/N/BATCH, sparse/OPERATION/TYPE/MATRIX, rand/bits/u32/COUNT, \
              rand/uniform|normal/f32|f64/COUNT, \
              half/FROM-TO/COUNT, elementwise/triad|sum|black_scholes/f32|f64/COUNT, \
-             elementwise/sum_middle|centre|cumsum_middle/f32|f64/AxBxC"
+             elementwise/sum_middle|centre|cumsum_middle/f32|f64/AxBxC, \
+             primitives/ROUTINE/f32|f64/SHAPE"
         ),
     }
 }
@@ -134,7 +142,8 @@ mod tests {
             elementwise/sum_middle/f64/7x5x3 elementwise/sum_middle/f32/3x4x9 \
             elementwise/centre/f64/7x5x3 elementwise/centre/f32/3x4x9 \
             elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9 \
-            linalg/gtsv/f64/9/11 linalg/gtsv/c64/20/3";
+            primitives/sort/f64/999 primitives/argsort/f32/7x50 primitives/histogram/f32/999 \
+            primitives/weighted_histogram/f64/999 linalg/gtsv/f64/9/11 linalg/gtsv/c64/20/3";
         let with_cpu_peers = "blas/axpy/c64/9/3 blas/getrf/f64/30x7/2 blas/geqrf/c64/30x7/2 \
             blas/nrm2/c128/9/3 blas/nrm2/f32/50/1 blas/trmm/c128/9/2 blas/syrk/f32/9/2 \
             linalg/eigh/f64/3/11 linalg/eigh/f32/20/1 linalg/svd/f64/4/5 linalg/svd/f32/9/3";

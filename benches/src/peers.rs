@@ -24,13 +24,13 @@ pub(crate) use problem::elementwise::AlongMiddle;
 pub(crate) use problem::fft::{FftShape, FilterShape, Transform};
 pub(crate) use problem::linalg::{Decompositions, Eigenproblems, Method};
 pub(crate) use problem::sparse::{Block, PlainCsr, SlicedEll};
-pub(crate) use rust::{csr, faer, loops, nalgebra, phastft, rustfft, sprs};
+pub(crate) use rust::{csr, faer, loops, nalgebra, phastft, rustfft, sorts, sprs};
 use threads::Threads;
 pub(crate) use versions::{caveat, version};
 use warpmath::Real;
 
 /// The name of every peer.
-pub const PEERS: [&str; 23] = [
+pub const PEERS: [&str; 24] = [
     "copy",
     "csr",
     "cublas",
@@ -52,6 +52,7 @@ pub const PEERS: [&str; 23] = [
     "openblas",
     "phastft",
     "rand",
+    "rayon",
     "rustfft",
     "sprs",
 ];

@@ -23,7 +23,7 @@ struct Library {
     heading: &'static str,
 }
 
-const LIBRARIES: [Library; 7] = [
+const LIBRARIES: [Library; 8] = [
     Library { prefix: "fft/", module: "fft", heading: "The FFT" },
     Library { prefix: "blas/", module: "blas", heading: "The BLAS" },
     Library { prefix: "linalg/", module: "linalg", heading: "Linear algebra" },
@@ -31,6 +31,7 @@ const LIBRARIES: [Library; 7] = [
     Library { prefix: "rand/", module: "rand", heading: "Random numbers" },
     Library { prefix: "half/", module: "half_float", heading: "Half precision" },
     Library { prefix: "elementwise/", module: "elementwise", heading: "Elementwise expressions" },
+    Library { prefix: "primitives/", module: "primitives", heading: "Sorting and histograms" },
 ];
 
 /// The libraries that have any result.

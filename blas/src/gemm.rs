@@ -1,7 +1,9 @@
 //! General matrix products: `gemm`, `gemm_split` and `matmul`.
 
 use warpmath_device::{Array, AsViewMut, Complex64, Device, Element, GemmInput, Result};
-use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, widen};
+use warpmath_runtime::{
+    Backend, ElementType, IntoTyped, Purpose, RawArray, RawView, RawViewMut, widen,
+};
 use warpmath_simt::Executor;
 
 use crate::Operand;
@@ -68,16 +70,38 @@ fn multiply_split(
 
 /// The products `a b`, as a new array.
 ///
-/// `a` is `[.., m, k]` and `b` is `[.., k, n]`, and their batches broadcast against each other.
+/// `a` is `[.., m, k]` and `b` is `[.., k, n]`, and their batches broadcast against each other. As in
+/// NumPy, a factor with one axis is a row on the left and a column on the right, and the result lacks that side.
 pub fn matmul<T: GemmInput<T>>(
     dev: &impl Device,
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &(impl Operand<Elem = T> + ?Sized),
 ) -> Result<Array<T>> {
     let (backend, a, b) = (Backend::of(dev), &Input::of(a), &Input::of(b));
+    if a.view.shape().len() == 1 || b.view.shape().len() == 1 {
+        return product_with_vector(backend, a, b).map(RawArray::into_typed);
+    }
     let mut c = backend.output("matmul", product_shape(backend, a, b)?)?;
     multiply("matmul", backend, ONE, ZERO, a, b, &RawViewMut::of(&mut c.as_view_mut()))?;
     Ok(c)
+}
+
+fn product_with_vector(backend: Backend, a: &Input, b: &Input) -> Result<RawArray> {
+    let [row, column] = [a, b].map(|factor| <[usize; 1]>::try_from(factor.view.shape()).ok());
+    let a = &Input { view: row.map_or(Ok(a.view), |[len]| a.view.reshape(&[1, len]))?, ..*a };
+    let b = &Input { view: column.map_or(Ok(b.view), |[len]| b.view.reshape(&[len, 1]))?, ..*b };
+    let mut shape = product_shape(backend, a, b)?;
+    let mut c = RawArray::new("matmul", backend, a.view.element(), &shape, Purpose::Output)?;
+    multiply("matmul", backend, ONE, ZERO, a, b, &c.view_mut())?;
+    let sides = shape.split_off(shape.len() - 2);
+    shape.extend(
+        sides
+            .into_iter()
+            .zip([row, column])
+            .filter(|(_, vector)| vector.is_none())
+            .map(|(len, _)| len),
+    );
+    c.into_shape(&shape)
 }
 
 fn multiply(

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use warpmath_runtime::{ElementType, IntoTyped, RawArray, with_lengths};
+use warpmath_runtime::{Backend, ElementType, IntoTyped, Purpose, RawArray, with_lengths};
 
-use crate::{AsView, AsViewMut, Element, IntoShape, Result, Slicing, View, ViewMut};
+use crate::{AsView, AsViewMut, Element, IntoShape, Result, View, ViewMut};
 
 /// An owned, row-major array on one device. A [`Device`](crate::Device) makes it.
 ///
@@ -27,19 +27,16 @@ impl<T: Element> Array<T> {
         with_lengths(shape, |shape| self.raw.into_shape(shape)).map(RawArray::into_typed)
     }
 
-    /// A copy on the host, in row-major order. Waits for the work that writes the array.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.as_view().to_vec()
-    }
-
-    /// A copy on the host, with the same shape. Waits for the work that writes the array.
-    pub fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>> {
-        self.as_view().to_ndarray()
-    }
-
-    /// The value of an array with exactly one element. Waits for the work that writes it.
-    pub fn item(&self) -> Result<T> {
-        self.as_view().item()
+    /// A copy on the same [`device`](Self::device).
+    #[doc(alias = "clone")]
+    pub fn try_clone(&self) -> Result<Self> {
+        RawArray::copy_of(
+            "try_clone",
+            Backend::of(&self.device()),
+            &self.raw.view(),
+            Purpose::Output,
+        )
+        .map(RawArray::into_typed)
     }
 
     /// The elements of a CPU or pinned array. Waits for the work on this array, and for no other.
@@ -50,16 +47,6 @@ impl<T: Element> Array<T> {
     /// The elements of a CPU or pinned array. Waits for the work on this array, and for no other.
     pub fn host_mut(&mut self) -> Result<&mut [T]> {
         self.raw.host_mut("host_mut")
-    }
-
-    /// The part that ndarray's [`s!`](ndarray::s) selects, as [`View::slice`] gives it.
-    pub fn slice(&self, at: impl Slicing) -> Result<View<'_, T>> {
-        self.as_view().slice(at)
-    }
-
-    /// The part that ndarray's [`s!`](ndarray::s) selects, for writing.
-    pub fn slice_mut(&mut self, at: impl Slicing) -> Result<ViewMut<'_, T>> {
-        self.as_view_mut().slice_move(at)
     }
 
     /// Swaps the last two axes; changes nothing below rank 2.

@@ -2,9 +2,11 @@
 
 use std::fmt::Debug;
 
-use warpmath_runtime::{Backend, HasBackend, IntoTyped, Purpose, RawArray};
+use warpmath_runtime::{
+    Backend, HasBackend, IntoTyped, Purpose, RawArray, RawView, ensure, resolve_axes,
+};
 
-use crate::{AnyDevice, Array, AsView, AsViewMut, Element, Event, IntoShape, Result};
+use crate::{AnyDevice, Array, AsView, AsViewMut, Element, Event, IntoShape, Result, Scalar, View};
 
 /// A cheap handle to one processor and one in-order stream of work on it. Sealed.
 ///
@@ -32,6 +34,29 @@ pub trait Device: HasBackend + Clone + Debug + Send + Sync + 'static {
         let value = std::slice::from_ref(&value).as_view().reshape([])?;
         Backend::of(self).copy("full", &value.raw, &mut array.as_view_mut().raw)?;
         Ok(array)
+    }
+
+    /// An array with 1 on the main diagonal of its last two axes, and 0 elsewhere.
+    #[doc(alias = "identity")]
+    fn eye<T: Scalar>(&self, shape: impl IntoShape) -> Result<Array<T>> {
+        let mut array = Backend::of(self).array::<Array<T>>("eye", shape, Purpose::Zeros)?;
+        ensure!(
+            array.shape().len() >= 2,
+            Shape,
+            "eye: `shape` is {:?}; expected at least two axes",
+            array.shape()
+        );
+        self.copy(&[T::one()], &mut array.diagonal_mut()?)?;
+        Ok(array)
+    }
+
+    /// A new array on this device that joins `parts` along `axis`. Their other axes must agree.
+    ///
+    /// Like the source of [`upload`](Self::upload), a part may be on the host.
+    fn concatenate<V: AsView>(&self, parts: &[V], axis: isize) -> Result<Array<V::Elem>> {
+        let views = Vec::from_iter(parts.iter().map(V::as_view));
+        let parts = Vec::from_iter(views.iter().map(|view: &View<_>| view.raw));
+        concatenate(Backend::of(self), &parts, axis).map(RawArray::into_typed)
     }
 
     /// Zeroed page-locked host memory that this device's kernels can address; plain memory on the
@@ -74,6 +99,34 @@ pub trait Device: HasBackend + Clone + Debug + Send + Sync + 'static {
             Backend::Cuda(stream) => stream.synchronize(),
         }
     }
+}
+
+fn concatenate(backend: Backend, parts: &[RawView], axis: isize) -> Result<RawArray> {
+    let routine = "concatenate";
+    ensure!(
+        !parts.is_empty(),
+        InvalidArgument,
+        "{routine}: `parts` is empty; expected at least one"
+    );
+    let first = parts[0].shape();
+    let (axis, mut shape) = (resolve_axes(routine, "axis", &[axis], first)?[0], first.to_vec());
+    for (number, own) in parts.iter().map(RawView::shape).enumerate().skip(1) {
+        ensure!(
+            own.len() == first.len()
+                && (0..own.len()).all(|other| other == axis || own[other] == first[other]),
+            Shape,
+            "{routine}: part {number} has shape {own:?}; expected that of part 0, {first:?}, apart from axis {axis}"
+        );
+        shape[axis] = shape[axis].saturating_add(own[axis]);
+    }
+    let mut joined = RawArray::new(routine, backend, parts[0].element(), &shape, Purpose::Output)?;
+    let mut rest = joined.view_mut();
+    for part in parts {
+        let mut own;
+        (own, rest) = rest.split_at(axis, part.shape()[axis])?;
+        backend.copy(routine, part, &mut own)?;
+    }
+    Ok(joined)
 }
 
 /// Describes a processor.

@@ -23,6 +23,7 @@ mod cuda;
 mod device;
 mod event;
 mod interop;
+mod methods;
 mod recording;
 mod rounding;
 mod shape;

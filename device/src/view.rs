@@ -8,7 +8,7 @@ use warpmath_runtime::{
     error, host_vec, with_lengths,
 };
 
-use crate::{Element, IntoShape, Result, Slicing};
+use crate::{AnyDevice, Complex, Cpu, Cuda, Element, IntoShape, Result, Slicing};
 
 /// Elements of an [`Array`](crate::Array), a slice or an ndarray array, with any strides.
 ///
@@ -40,6 +40,23 @@ impl<'a, T: Element> View<'a, T> {
     /// The distance between neighbours along each axis, in elements.
     pub fn strides(&self) -> &[isize] {
         self.raw.layout().strides()
+    }
+
+    /// The number of elements.
+    #[doc(alias = "size")]
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// True if there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.shape().contains(&0)
+    }
+
+    /// The device that the elements are on: the CPU with all its threads, or a GPU with the stream that has last
+    /// written them.
+    pub fn device(&self) -> AnyDevice {
+        self.raw.stream().map_or_else(|| Cpu::new().into(), |stream| Cuda(stream).into())
     }
 
     /// A copy on the host, in row-major order. Waits for the work that writes the elements.
@@ -99,6 +116,39 @@ impl<'a, T: Element> View<'a, T> {
     pub fn windows(&self, axis: usize, len: usize, hop: usize) -> Result<Self> {
         self.raw.windows(axis, len, hop).map(Self::from_raw)
     }
+
+    /// The part at `index` of `axis`, without that axis. A negative axis counts from the end.
+    pub fn index_axis(&self, axis: isize, index: usize) -> Result<Self> {
+        self.raw.index_axis(axis, index).map(Self::from_raw)
+    }
+
+    /// The `N` components along an `axis` of that length, as in `let [x, y, z] = points.unstack(-1)?`.
+    pub fn unstack<const N: usize>(&self, axis: isize) -> Result<[Self; N]> {
+        let parts = self.raw.unstack(axis, N)?;
+        Ok(std::array::from_fn(|index| Self::from_raw(parts[index])))
+    }
+
+    /// The main diagonal of the last two axes, which it replaces.
+    pub fn diagonal(&self) -> Result<Self> {
+        self.raw.diagonal().map(Self::from_raw)
+    }
+}
+
+impl<'a, T: Element> View<'a, Complex<T>>
+where
+    Complex<T>: Element,
+{
+    /// The real parts.
+    #[doc(alias = "real")]
+    pub fn re(&self) -> View<'a, T> {
+        View::from_raw(self.raw.parts()[0])
+    }
+
+    /// The imaginary parts.
+    #[doc(alias = "imag")]
+    pub fn im(&self) -> View<'a, T> {
+        View::from_raw(self.raw.parts()[1])
+    }
 }
 
 impl<'a, T: Element> ViewMut<'a, T> {
@@ -113,9 +163,9 @@ impl<'a, T: Element> ViewMut<'a, T> {
         self.raw.shape()
     }
 
-    /// The part that ndarray's [`s!`](ndarray::s) selects, as [`View::slice`] gives it.
-    pub fn slice_mut(&mut self, at: impl Slicing) -> Result<ViewMut<'_, T>> {
-        ViewMut::from_raw(self.raw.reborrow()).slice_move(at)
+    /// The distance between neighbours along each axis, in elements.
+    pub fn strides(&self) -> &[isize] {
+        self.raw.layout().strides()
     }
 
     /// The part that [`slice_mut`](Self::slice_mut) gives, for as long as this view could live.

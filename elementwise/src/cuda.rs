@@ -240,7 +240,7 @@ mod tests {
         assert!(body.program.result_types().eq([F32; 2]));
         let clamped = FoldOutput::Prefixes { carries: 2..4, chunk_totals: 0..2 };
         for output in [FoldOutput::GrandTotal, FoldOutput::LastPrefixes, clamped] {
-            let monoid = Monoid::of("test", ReduceOp::Sum, &body.program)?;
+            let monoid = Monoid::of("test", &[ReduceOp::Sum], &body.program)?;
             let body = body.clone();
             compile_for_every_architecture(&FoldKernel { body, monoid, output, check: None })?;
         }
@@ -254,7 +254,7 @@ mod tests {
                 (shadowed, FoldOutput::Totals, of_totals),
                 (values, FoldOutput::Prefixes { carries: 2..3, chunk_totals: 0..0 }, of_prefixes),
             ] {
-                let monoid = Monoid::of("test", ReduceOp::Sum, &program)?;
+                let monoid = Monoid::of("test", &[ReduceOp::Sum], &program)?;
                 let stores = smallvec![Store { operand: 1, element, word: 0 }];
                 let (body, check) =
                     (Specialization { program, stores, ..body }, overflow.map(|o| o.test));

@@ -3,8 +3,11 @@
 mod cast;
 mod complex;
 mod directed;
+mod double_word;
+mod exponential;
 mod functions;
 mod power;
+mod special;
 mod value;
 mod whole_power;
 mod word;

@@ -1,13 +1,13 @@
 //! The routines that give a result for each element.
 
-use warpmath_device::{AsViewMut, Device, Element, Result};
+use warpmath_device::{Array, AsViewMut, Device, Element, Result};
 
 use crate::execute::{CallViews, Results};
 use crate::{Expr, Inputs, Outputs};
 
 /// Sets each element of `out` to `f` of the elements of `inputs`, which broadcast to its shape.
 ///
-/// `f` runs once. Its steps may number 10,000, where a quotient or a function counts as up to 250;
+/// `f` runs once. Its steps may number 10,000, where a quotient or a function counts as up to 500;
 /// more are `TooLarge`.
 pub fn map<I: Inputs, O: Outputs>(
     dev: &impl Device,
@@ -17,6 +17,19 @@ pub fn map<I: Inputs, O: Outputs>(
 ) -> Result<()> {
     let call = CallViews::new("map", dev).reading(inputs).writing(out);
     call.map(Box::new(|loader| Results::of::<O>(f(I::load(loader)))))
+}
+
+/// Returns `f` of the elements of `inputs`, which broadcast together. The rules of [`map`] apply.
+pub fn mapped<I: Inputs, T: Element>(
+    dev: &impl Device,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<Array<T>> {
+    let mut out;
+    let call = CallViews::new("mapped", dev).reading(inputs);
+    out = call.output(&call.common_shape()?)?;
+    call.writing(&mut out).map(Box::new(|loader| Results::one(f(I::load(loader)))))?;
+    Ok(out)
 }
 
 /// Sets each element of `out` to `f` of the elements of `inputs` and of its own old value. The

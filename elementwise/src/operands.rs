@@ -6,7 +6,7 @@ use warpmath_runtime::{RawView, RawViewMut};
 use crate::Expr;
 use crate::execute::{CallViews, Loader, Results};
 
-/// `()`, a borrowed view, a [`table`](crate::table()), or a tuple of up to 12 of these. Sealed.
+/// `()`, a borrowed view, a [`table`](crate::table()), a tuple of up to 12 of these, or an array of them. Sealed.
 pub trait Inputs {
     /// What stands for them in a closure: the same tuple, with an [`Expr`] for each view.
     type Exprs;
@@ -20,7 +20,7 @@ pub trait Inputs {
     fn load(loader: &mut Loader) -> Self::Exprs;
 }
 
-/// A mutably borrowed view, or a tuple of up to 12 that have one shape. Sealed.
+/// A mutably borrowed view, or a tuple of up to 12 or an array of them, which have one shape. Sealed.
 pub trait Outputs {
     /// What a closure returns for them: the same tuple, with an [`Expr`] for each view.
     type Exprs;
@@ -80,6 +80,41 @@ impl<V: AsViewMut + ?Sized> Outputs for &mut V {
 
     fn collect(expr: Self::Exprs, results: &mut Results) {
         results.add(expr.value);
+    }
+}
+
+impl<I: Inputs, const N: usize> Inputs for [I; N] {
+    type Exprs = [I::Exprs; N];
+
+    fn lend<'a>(self, call: &mut CallViews<'a>)
+    where
+        Self: 'a,
+    {
+        self.into_iter().for_each(|input| input.lend(call));
+    }
+
+    fn load(loader: &mut Loader) -> Self::Exprs {
+        std::array::from_fn(|_| I::load(loader))
+    }
+}
+
+impl<O: Outputs, const N: usize> Outputs for [O; N] {
+    type Exprs = [O::Exprs; N];
+
+    fn lend<'a>(self, call: &mut CallViews<'a>)
+    where
+        Self: 'a,
+    {
+        const { assert!(N > 0, "a call needs an output") };
+        self.into_iter().for_each(|output| output.lend(call));
+    }
+
+    fn load(loader: &mut Loader) -> Self::Exprs {
+        std::array::from_fn(|_| O::load(loader))
+    }
+
+    fn collect(exprs: Self::Exprs, results: &mut Results) {
+        exprs.into_iter().for_each(|expr| O::collect(expr, results));
     }
 }
 

@@ -11,6 +11,6 @@ mod tuning;
 pub(crate) use fold::{Chunking, Fold, FoldOutput};
 pub(crate) use monoid::{Monoid, ReduceOp};
 pub(crate) use operand::{Memory, Operand, Store};
-pub(crate) use overflow::{OverflowCheck, OverflowTest};
+pub(crate) use overflow::{OverflowCheck, OverflowTest, may_overflow};
 pub(crate) use pass::Pass;
 pub(crate) use space::IterationSpace;

@@ -43,6 +43,8 @@ pub(crate) enum Op {
     Multiply,
     Divide,
     MultiplyAdd,
+    /// The exact remainder of floats, with the sign of the dividend.
+    Remainder,
     // NaN wins, and -0 is below 0.
     Minimum,
     Maximum,
@@ -72,7 +74,7 @@ impl Op {
     /// Roughly its number of instructions on a GPU, which decides the time to compile it.
     pub fn cost(self) -> usize {
         match self {
-            Self::Sin | Self::Cos => 100,
+            Self::Sin | Self::Cos | Self::Remainder => 100,
             Self::Exp | Self::Ln | Self::Polynomial(_) | Self::Divide | Self::Sqrt => 20,
             Self::Load(_) | Self::Lookup(_) | Self::Offset(_) | Self::Scalar(_) => 5,
             _ => 1,
@@ -103,6 +105,18 @@ pub(crate) enum Series {
     Atanh,
     /// `(exp(x) - 1 - x) / x²` in `x`, for `|x|` up to ln(2)/2.
     Exp,
+    /// The same, as closely as `exp(x) - 1` needs it.
+    ExpM1,
+    /// `(sinh(x) - x) / x³` in `s`, for `x` up to 1.
+    Sinh,
+    /// `(asin(x) - x) / x³` in `s`, for `x` up to 1/2.
+    Asin,
+    /// `(1 + 2x) exp(x²) erfc(x) - 1` in `(x - 4) / (x + 4)`, from 5/8 until `erfc` underflows.
+    ScaledErfc,
+    /// `(ln Γ(2 + x) - (1 - γ) x) / x²` in `x`, for `|x|` up to 1/2.
+    LnGamma,
+    /// `x` times the rest of Stirling's series, in `1 / s`, for `x` from 7.5 on.
+    Stirling,
 }
 
 impl Series {
@@ -115,6 +129,12 @@ impl Series {
             Self::LnErfc => coefficients::LN_ERFC,
             Self::Atanh => coefficients::ATANH,
             Self::Exp => [math::SINGLE.exp, math::DOUBLE.exp],
+            Self::ExpM1 => coefficients::EXP_M1,
+            Self::Sinh => coefficients::SINH,
+            Self::Asin => coefficients::ASIN,
+            Self::ScaledErfc => coefficients::SCALED_ERFC,
+            Self::LnGamma => coefficients::LN_GAMMA,
+            Self::Stirling => coefficients::STIRLING,
         };
         precisions[usize::from(float == ElementType::F64)]
     }

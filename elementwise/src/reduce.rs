@@ -1,11 +1,11 @@
 //! The routines that reduce elements. All are pairwise, and give the same bits in every run.
 
-use warpmath_device::{AsViewMut, Device, Element, Result};
+use warpmath_device::{Array, AsViewMut, Device, Element, Result};
 use warpmath_runtime::Backend;
 
 use crate::execute::{CallViews, Results};
 use crate::plan::ReduceOp;
-use crate::{Expr, Inputs};
+use crate::{Expr, Inputs, Outputs, ShortVec};
 
 /// How [`reduce`] combines values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,38 @@ pub enum Reduce {
     Min,
     /// The maximum, by the rules of [`Expr::max`]. It needs at least one value, of a real type.
     Max,
+}
+
+impl Reduce {
+    fn op(self) -> ReduceOp {
+        match self {
+            Self::Sum => ReduceOp::Sum,
+            Self::Min => ReduceOp::Min,
+            Self::Max => ReduceOp::Max,
+        }
+    }
+}
+
+/// The axes of a reduction that allocates its result. A list of them converts to this, and the result then
+/// lacks them.
+#[derive(Clone, Copy, Debug)]
+pub struct Axes<'a> {
+    pub(crate) axes: &'a [isize],
+    pub(crate) are_kept: bool,
+}
+
+impl<'a> Axes<'a> {
+    /// Axes that the result keeps with length 1, so that it broadcasts against the inputs.
+    #[doc(alias = "keepdims")]
+    pub fn kept(axes: &'a [isize]) -> Self {
+        Self { axes, are_kept: true }
+    }
+}
+
+impl<'a, List: AsRef<[isize]> + ?Sized> From<&'a List> for Axes<'a> {
+    fn from(axes: &'a List) -> Self {
+        Self { axes: axes.as_ref(), are_kept: false }
+    }
 }
 
 /// The sum of `f` over all elements of `inputs`, which broadcast together. Waits for the device.
@@ -62,13 +94,13 @@ fn reduce_all<I: Inputs, T: Element>(
     Backend::of(dev).fetch_one(routine, |total| {
         let mut call = CallViews::new(routine, dev).reading(inputs);
         call.add_output(total);
-        call.reduce(op, None, Box::new(|loader| Results::one(f(I::load(loader)))))
+        call.reduce(&[op], None, Box::new(|loader| Results::one(f(I::load(loader)))))
     })
 }
 
 /// Reduces the values of `f` along `axes`, of which a negative one counts from the end.
 ///
-/// `inputs` broadcast together, and `out` has their shape without `axes`.
+/// `inputs` broadcast together, and `out` has their shape without `axes`, or with length 1 on them.
 ///
 /// If a sum of integers could overflow, the call waits for the device to find out. After that error
 /// the values of `out` are unspecified. It does not wait if `f` ends in a cast from a type so
@@ -81,13 +113,43 @@ pub fn reduce<I: Inputs, T: Element>(
     out: &mut (impl AsViewMut<Elem = T> + ?Sized),
     f: impl FnOnce(I::Exprs) -> Expr<T>,
 ) -> Result<()> {
-    let op = match how {
-        Reduce::Sum => ReduceOp::Sum,
-        Reduce::Min => ReduceOp::Min,
-        Reduce::Max => ReduceOp::Max,
-    };
     let call = CallViews::new("reduce", dev).reading(inputs).writing(out);
-    call.reduce(op, Some(axes), Box::new(|loader| Results::one(f(I::load(loader)))))
+    call.reduce(&[how.op()], Some(axes), Box::new(|loader| Results::one(f(I::load(loader)))))
+}
+
+/// Returns the result of [`reduce`].
+pub fn reduced<'a, I: Inputs, T: Element>(
+    dev: &impl Device,
+    how: Reduce,
+    axes: impl Into<Axes<'a>>,
+    inputs: I,
+    f: impl FnOnce(I::Exprs) -> Expr<T>,
+) -> Result<Array<T>> {
+    let mut out;
+    let (call, axes) = (CallViews::new("reduced", dev).reading(inputs), axes.into());
+    out = call.output(&call.reduced_shape(axes)?)?;
+    call.writing(&mut out).reduce(
+        &[how.op()],
+        Some(axes.axes),
+        Box::new(|loader| Results::one(f(I::load(loader)))),
+    )?;
+    Ok(out)
+}
+
+/// Works like [`reduce`] for several outputs, in one pass. `how` has one entry for all, or one for each.
+///
+/// A sum of integers that could overflow takes a pass of its own.
+pub fn reduce_many<I: Inputs, O: Outputs>(
+    dev: &impl Device,
+    how: &[Reduce],
+    axes: &[isize],
+    inputs: I,
+    out: O,
+    f: impl FnOnce(I::Exprs) -> O::Exprs,
+) -> Result<()> {
+    let ops = ShortVec::<_>::from_iter(how.iter().map(|how| how.op()));
+    let call = CallViews::new("reduce_many", dev).reading(inputs).writing(out);
+    call.reduce(&ops, Some(axes), Box::new(|loader| Results::of::<O>(f(I::load(loader)))))
 }
 
 /// Finds the index at which `f` is smallest along `axes`, with shapes as in [`reduce`].
@@ -103,7 +165,7 @@ pub fn argmin<I: Inputs, T: Element + PartialOrd>(
 ) -> Result<()> {
     let call = CallViews::new("argmin", dev).reading(inputs).writing(out);
     call.reduce(
-        ReduceOp::ArgMin,
+        &[ReduceOp::ArgMin],
         Some(axes),
         Box::new(|loader| Results::with_index(f(I::load(loader)))),
     )
@@ -119,7 +181,7 @@ pub fn argmax<I: Inputs, T: Element + PartialOrd>(
 ) -> Result<()> {
     let call = CallViews::new("argmax", dev).reading(inputs).writing(out);
     call.reduce(
-        ReduceOp::ArgMax,
+        &[ReduceOp::ArgMax],
         Some(axes),
         Box::new(|loader| Results::with_index(f(I::load(loader)))),
     )

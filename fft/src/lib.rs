@@ -28,6 +28,7 @@ mod cuda;
 mod frequencies;
 mod linear;
 mod one_call;
+mod padding;
 mod plan;
 mod real;
 mod shift;
@@ -39,7 +40,10 @@ pub use complex::Fft;
 pub use convolution::Convolution;
 pub use frequencies::{fftfreq, next_fast_len, rfftfreq};
 pub use linear::{Mode, convolve, convolve_along, correlate, correlate_along};
-pub use one_call::{fft, fftn, ifft, ifftn, irfft, irfftn, rfft, rfftn};
+pub use one_call::{
+    fft, fftn, fftn_resized, ifft, ifftn, ifftn_resized, irfft, irfftn, irfftn_resized, rfft,
+    rfftn, rfftn_resized,
+};
 pub use real::RealFft;
 pub use shift::{fftshift, ifftshift};
 pub use trig::{Trig, TrigFft};

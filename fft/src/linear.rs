@@ -1,10 +1,18 @@
-//! Linear convolution and correlation, through a circular one with enough padding.
+//! Linear convolution and correlation. A short operand makes a [`filter`], and otherwise they go through one
+//! circular convolution with enough padding.
+
+mod direct;
+mod filter;
+mod overlap_save;
+mod tuning;
 
 use std::ops::Range;
 
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, Result, Scalar, View};
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
+use self::filter::Filter;
+use crate::padding::with_padding;
 use crate::plan::{Direction, Family, Problem, axes};
 use crate::transform::cache;
 use crate::{Norm, next_fast_len};
@@ -22,7 +30,10 @@ pub enum Mode {
     Valid,
 }
 
-/// The linear convolution along every axis, as `scipy.signal.fftconvolve`.
+/// The linear convolution along every axis, as `scipy.signal.convolve`.
+///
+/// If either operand has at most 64 points, it takes direct sums, in which a NaN stays local. Otherwise it
+/// takes transforms, which spread a NaN far or everywhere.
 ///
 /// ```
 /// use warpmath_fft::device::Cpu;
@@ -122,6 +133,11 @@ impl Padding {
         let shapes = format!("{routine}: `signal` has shape {signal:?} and `kernel` {kernel:?}");
         ensure!(signal.len() == kernel.len(), Shape, "{shapes}; expected as many axes in both");
         let axes = axes::resolve(routine, axes, signal)?;
+        ensure!(
+            !axes.is_empty(),
+            InvalidArgument,
+            "{shapes}; expected at least one axis in `axes`"
+        );
         let covers = |a: &[usize], b: &[usize]| axes.iter().all(|&axis| a[axis] >= b[axis]);
 
         for (axis, (&n, &k)) in signal.iter().zip(kernel).enumerate() {
@@ -175,27 +191,44 @@ impl Padding {
         let (routine, backend, element) = (self.routine(), Backend::of(&dev), signal.element());
         backend.acquire_read(routine, "signal", signal)?;
         backend.acquire_read(routine, "kernel", kernel)?;
-        let padded = |values: &RawView, shape: &[usize], at: &[Range<usize>]| -> Result<_> {
-            let mut padded = RawArray::new(routine, backend, element, shape, Purpose::Zeros)?;
-            backend.copy(routine, values, &mut padded.view_mut().part_mut(routine, at)?)?;
-            Ok(padded)
-        };
-        let plan = |family, shape: &[usize]| {
-            cache::plan(dev.clone(), Problem::new(family, element, shape, axes, Norm::Backward)?)
-        };
+        let resolved = &axes::resolve(routine, axes, signal.shape())?;
+        let filter =
+            Filter::new(routine, &dev, [signal, kernel], self.correlates, resolved, &self.kept)?;
+        if result.layout().count() == 0 {
+            return Ok(());
+        } else if filter.suits_direct_sums() {
+            return filter.by_direct_sums(result);
+        } else if let Some(blocks) = filter.blocks() {
+            return blocks.overlap_save(result);
+        }
 
-        let spectrum = {
-            let whole: Vec<_> = kernel.shape().iter().map(|&len| 0..len).collect();
-            let kernel = padded(kernel, &self.kernel_shape, &whole)?;
-            let plan = plan(Family::Fourier, &self.kernel_shape)?;
-            let (element, shape) = (plan.problem().spectrum_element(), plan.spectrum_shape());
-            let mut spectrum = RawArray::new(routine, backend, element, shape, Purpose::Workspace)?;
-            plan.run(Direction::Forward, &kernel.view(), &mut spectrum.view_mut())?;
-            spectrum
-        };
-        let mut data = padded(signal, &self.signal_shape, &self.signal)?;
-        let plan = plan(Family::Convolution, &self.signal_shape)?;
+        let whole = Vec::from_iter(self.kernel_shape.iter().map(|&len| 0..len as isize));
+        let spectrum = with_padding(routine, backend, kernel, &whole, |kernel| {
+            spectrum_of(routine, &dev, kernel, axes)
+        })?;
+        let mut data =
+            RawArray::new(routine, backend, element, &self.signal_shape, Purpose::Zeros)?;
+        backend.copy(routine, signal, &mut data.view_mut().part_mut(routine, &self.signal)?)?;
+        let problem =
+            Problem::new(Family::Convolution, element, &self.signal_shape, axes, Norm::Backward)?;
+        let plan = cache::plan(dev.clone(), problem)?;
         plan.convolve(None, &spectrum.view(), self.correlates, &mut data.view_mut())?;
         backend.copy(routine, &data.view().part(routine, &self.kept)?, result)
     }
+}
+
+fn spectrum_of(
+    routine: &str,
+    dev: &AnyDevice,
+    kernel: &RawView,
+    axes: &[isize],
+) -> Result<RawArray> {
+    let problem =
+        Problem::new(Family::Fourier, kernel.element(), kernel.shape(), axes, Norm::Backward)?;
+    let plan = cache::plan(dev.clone(), problem)?;
+    let (element, shape) = (plan.problem().spectrum_element(), plan.spectrum_shape());
+    let mut spectrum =
+        RawArray::new(routine, Backend::of(dev), element, shape, Purpose::Workspace)?;
+    plan.run(Direction::Forward, kernel, &mut spectrum.view_mut())?;
+    Ok(spectrum)
 }

@@ -3,9 +3,10 @@
 use warpmath_device::{
     Array, AsView, AsViewMut, Complex, Device, Element, FloatElement, Result, View,
 };
-use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut, ensure, typed};
 
 use crate::Norm;
+use crate::padding::with_padding;
 use crate::plan::{Direction, Family, Problem, axes};
 use crate::transform::{cache, check_shape};
 
@@ -110,6 +111,93 @@ where
         shape[halved] = len;
     }
     inverse(dev, &spectrum, &shape, axes)
+}
+
+/// Works like [`fftn`], after it has cropped the signal or padded it with zeros to `lens` along `axes`.
+///
+/// That is NumPy's `n=` or `s=`, as in `fftn_resized(&dev, &signal, &[1024], &[-1])`.
+pub fn fftn_resized<T: FloatElement>(
+    dev: &impl Device,
+    signal: &(impl AsView<Elem = Complex<T>> + ?Sized),
+    lens: &[usize],
+    axes: &[isize],
+) -> Result<Array<Complex<T>>>
+where
+    Complex<T>: Element,
+{
+    with_resized(dev, ("signal", &signal.as_view()), lens, axes, |signal| {
+        forward(dev, signal, axes)
+    })
+}
+
+/// Works like [`ifftn`], after it has cropped the spectrum or padded it with zeros to `lens` along `axes`.
+pub fn ifftn_resized<T: FloatElement>(
+    dev: &impl Device,
+    spectrum: &(impl AsView<Elem = Complex<T>> + ?Sized),
+    lens: &[usize],
+    axes: &[isize],
+) -> Result<Array<Complex<T>>>
+where
+    Complex<T>: Element,
+{
+    with_resized(dev, ("spectrum", &spectrum.as_view()), lens, axes, |spectrum| {
+        ifftn(dev, spectrum, axes)
+    })
+}
+
+/// Works like [`rfftn`], after it has cropped the signal or padded it with zeros to `lens` along `axes`.
+pub fn rfftn_resized<T: FloatElement>(
+    dev: &impl Device,
+    signal: &(impl AsView<Elem = T> + ?Sized),
+    lens: &[usize],
+    axes: &[isize],
+) -> Result<Array<Complex<T>>>
+where
+    Complex<T>: Element,
+{
+    with_resized(dev, ("signal", &signal.as_view()), lens, axes, |signal| {
+        forward(dev, signal, axes)
+    })
+}
+
+/// Works like [`irfftn`] for a signal of `lens` along `axes`. The spectrum is cropped or padded with zeros to fit.
+pub fn irfftn_resized<T: FloatElement>(
+    dev: &impl Device,
+    spectrum: &(impl AsView<Elem = Complex<T>> + ?Sized),
+    lens: &[usize],
+    axes: &[isize],
+) -> Result<Array<T>>
+where
+    Complex<T>: Element,
+{
+    let mut halved = lens.to_vec();
+    let len = halved.last_mut().map_or(0, |last| std::mem::replace(last, *last / 2 + 1));
+    with_resized(dev, ("spectrum", &spectrum.as_view()), &halved, axes, |spectrum| {
+        irfftn(dev, spectrum, len, axes)
+    })
+}
+
+/// Gives `transform` a named input that has `lens` along `axes`. Only padding takes a copy.
+fn with_resized<T: Element, R>(
+    dev: &impl Device,
+    (name, input): (&str, &View<T>),
+    lens: &[usize],
+    axes: &[isize],
+    transform: impl FnOnce(&View<T>) -> Result<R>,
+) -> Result<R> {
+    let (backend, input) = (Backend::of(dev), RawView::of(input));
+    backend.acquire_read("fft", name, input)?;
+    ensure!(
+        lens.len() == axes.len(),
+        InvalidArgument,
+        "fft: `lens` has {} lengths; expected one for each of the axes {axes:?}",
+        lens.len()
+    );
+    let mut ranges = Vec::from_iter(input.shape().iter().map(|&len| 0..len as isize));
+    for (axis, &len) in axes::resolve("fft", axes, input.shape())?.into_iter().zip(lens) {
+        ranges[axis].end = len.try_into().unwrap_or(isize::MAX);
+    }
+    with_padding("fft", backend, input, &ranges, |resized| transform(&typed(resized)))
 }
 
 fn forward<Signal: Element, Spectrum: Element>(

@@ -238,7 +238,7 @@ impl Transform {
             problem.halved_axis() == Some(last),
             InvalidArgument,
             "fft: the plan's `axes` are {:?}; expected them to end with axis {last}, for a real \
-             transform in role",
+             transform in place",
             problem.axes
         );
         shape[..=last].copy_from_slice(self.spectrum_shape());

@@ -17,7 +17,7 @@ mod sealed {
     #[derive(Debug)]
     pub struct Opaque(pub(crate) ElementType);
 
-    pub trait Element: bytemuck::Pod {
+    pub trait Element: bytemuck::Pod + super::Mixes<Self, Output = Self> {
         const TYPE: Opaque;
     }
 
@@ -37,7 +37,9 @@ pub trait Element:
 }
 
 /// What arithmetic is done in: `f32`, `f64` and their complex forms. Sealed.
-pub trait Scalar: Element + num_traits::NumAssign + Neg<Output = Self> {
+pub trait Scalar:
+    Element + num_traits::NumAssign + Neg<Output = Self> + Mixes<f64, Output = Self>
+{
     /// The type of the real part.
     type Real: Real;
 }
@@ -53,6 +55,7 @@ pub trait Real:
     + num_traits::Float
     + num_traits::FloatConst
     + Display
+    + Mixes<Complex<Self>, Output = Complex<Self>>
 {
     /// The nearest value to `x`.
     fn of(x: f64) -> Self;
@@ -62,6 +65,23 @@ pub trait Real:
 pub trait GemmInput<C>: sealed::GemmInput<C> + Element {
     /// The type of the sums, and of `alpha` and `beta`: `f32` for 16-bit inputs, else `Self`.
     type Compute: Scalar;
+}
+
+/// An expression of `Self` takes a plain `Number` as its second operand.
+///
+/// The bounds of `Scalar` include `f64`, which is what lets generic code write a literal.
+pub trait Mixes<Number> {
+    /// The type of the result.
+    type Output: Element;
+}
+
+/// `f32` or `f64`. One implementation for both keeps the result's type known while a literal's is not.
+pub trait Literal {}
+
+impl Literal for f32 {}
+impl Literal for f64 {}
+impl<Number: Literal> Mixes<Number> for f32 {
+    type Output = Self;
 }
 
 /// Two floating-point types, both real or both complex. Sealed.
@@ -90,6 +110,22 @@ impl<T: Real> Element for Complex<T> {}
 impl<T: Real> Scalar for Complex<T> {
     type Real = T;
 }
+
+macro_rules! mixes {
+    ($([$($generics:tt)*] $own:ty, $number:ty => $output:ty;)+) => {$(
+        impl<$($generics)*> Mixes<$number> for $own {
+            type Output = $output;
+        }
+    )+};
+    ($($own:ty),*) => { mixes! { $([] $own, Self => Self;)* } };
+}
+mixes! {
+    [] f32, Complex<f32> => Complex<f32>;
+    [] f64, Complex<f64> => Complex<f64>;
+    [T: Real] Complex<T>, Self => Self;
+    [T: Real + Mixes<Number>, Number: Real] Complex<T>, Number => Self;
+}
+mixes!(i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f64, Complex<f16>);
 
 impl FloatElement for f16 {}
 impl FloatElement for bf16 {}

@@ -167,6 +167,49 @@ impl Layout {
         self
     }
 
+    /// The layout without `axis`, and the offset of its origin at `index` of that axis.
+    pub(crate) fn at_index(
+        &self,
+        routine: &str,
+        axis: isize,
+        index: usize,
+    ) -> Result<(Self, isize)> {
+        let axis = resolve_axes(routine, "axis", &[axis], self.shape())?[0];
+        let (len, mut rest) = (self.shape[axis], Self::SCALAR);
+        ensure!(
+            index < len,
+            Shape,
+            "{routine}: `index` is {index}; expected one below {len}, the length of axis {axis}"
+        );
+        (0..self.rank)
+            .filter(|&other| other != axis)
+            .for_each(|other| rest.push(self.shape[other], self.strides[other]));
+        Ok((rest, self.strides[axis].wrapping_mul(index as isize)))
+    }
+
+    /// The main diagonal of the last two axes, which it replaces.
+    pub(crate) fn diagonal(&self) -> Result<Self> {
+        ensure!(
+            self.rank >= 2,
+            Shape,
+            "diagonal: the shape is {:?}; expected at least two axes",
+            self.shape()
+        );
+        let (rows, mut diagonal) = (self.rank - 2, Self::SCALAR);
+        (0..rows).for_each(|axis| diagonal.push(self.shape[axis], self.strides[axis]));
+        diagonal.push(
+            self.shape[rows].min(self.shape[rows + 1]),
+            self.strides[rows].wrapping_add(self.strides[rows + 1]),
+        );
+        Ok(diagonal)
+    }
+
+    /// The same places, counted in halves of an element.
+    pub(crate) fn in_halves(mut self) -> Self {
+        self.strides.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(2));
+        self
+    }
+
     pub(crate) fn permute(&self, axes: &[usize]) -> Result<Self> {
         let is_permutation =
             axes.len() == self.rank && (0..self.rank).all(|axis| axes.contains(&axis));

@@ -13,6 +13,7 @@ pub mod cuda;
 mod element;
 mod element_type;
 mod error;
+pub mod file;
 mod layout;
 mod loop_nest;
 pub mod memory;
@@ -22,7 +23,9 @@ mod typed;
 pub use crate::{__ensure as ensure, __error as error, __for_scalar as for_scalar};
 pub use backend::{Backend, host_vec};
 pub use copy::copy_to_host;
-pub use element::{ConvertsTo, Element, FloatElement, GemmInput, Real, Scalar, narrow, widen};
+pub use element::{
+    ConvertsTo, Element, FloatElement, GemmInput, Mixes, Real, Scalar, narrow, widen,
+};
 pub use element_type::ElementType;
 pub use error::{Error, ErrorExt, ErrorKind, Result, error_kind};
 pub use layout::{Layout, MAX_RANK, broadcasts_to, common_shape, resolve_axes};

@@ -132,4 +132,11 @@ impl PacedPrefetcher {
             line = line.wrapping_add(CACHE_LINE);
         }
     }
+
+    /// Takes all the steps that are left.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        self.bytes_per_step = self.end.addr() - self.next.addr();
+        self.advance();
+    }
 }

@@ -32,6 +32,7 @@ pub use warpmath_device as device;
 
 pub use csr::{Csr, Index};
 pub use matrix::{Matrix, MatrixBuilder};
+pub use matrix_market::{read_matrix_market_vector, write_matrix_market_vector};
 pub use operator::LinearOperator;
 pub use preconditioner::{IncompleteCholesky, IncompleteLu, Jacobi};
 pub use solver::{Report, Run, Solver};

@@ -6,7 +6,6 @@ mod lines;
 mod listing;
 mod number;
 mod read;
-mod replace;
 mod triangles;
 mod tuning;
 mod words;
@@ -16,10 +15,10 @@ use std::any::Any;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::{fmt, io};
 
-use warpmath_device::{Error, ErrorKind, Result, Scalar};
-use warpmath_runtime::{ElementType, ErrorExt};
+use warpmath_device::{AsView, Error, Result, Scalar};
+use warpmath_runtime::file::io_error;
+use warpmath_runtime::{ElementType, ErrorExt, ensure, memory};
 
 use crate::Csr;
 use write::Contents;
@@ -76,9 +75,34 @@ impl<T: Scalar> Csr<T> {
     }
 }
 
-/// An `Io` error of the routine or file `name`, whose source is `cause`.
-fn io_error(name: &dyn fmt::Display, cause: io::Error) -> Error {
-    Error::new(ErrorKind::Io, cause).context(format_args!("{name}: "))
+/// Reads a Matrix Market file of one column or one row, as [`Csr::read_matrix_market`] reads any.
+///
+/// The entries that a coordinate file leaves out are zero.
+pub fn read_matrix_market_vector<T: Scalar>(path: impl AsRef<Path>) -> Result<Vec<T>> {
+    let name = format!("read_matrix_market_vector: {}", path.as_ref().display());
+    let mut file = File::open(path).map_err(|cause| io_error(&name, cause))?;
+    let csr: Csr<T> = unboxed(read::any(&name, &mut file, ElementType::of::<T>())?);
+    let [rows, columns] = csr.shape();
+    ensure!(
+        rows == 1 || columns == 1,
+        Shape,
+        "{name}: the matrix is {rows} x {columns}; expected one column or one row"
+    );
+    let mut vector = memory::zeros(&name, rows * columns)?;
+    csr.triplets().for_each(|(row, column, value)| vector[row + column] = value);
+    Ok(vector)
+}
+
+/// Writes a vector as an array file of one column, by the rules of [`Csr::write_matrix_market`].
+///
+/// The vector may be on any device. One that has several axes is written in row-major order.
+pub fn write_matrix_market_vector<T: Scalar>(
+    path: impl AsRef<Path>,
+    vector: &(impl AsView<Elem = T> + ?Sized),
+) -> Result<()> {
+    let (path, values) = (path.as_ref(), vector.as_view().to_vec()?);
+    let name = format_args!("write_matrix_market_vector: {}", path.display());
+    Contents::of_vector(&values).save(path).map_err(|cause| io_error(&name, cause))
 }
 
 fn unboxed<T: Scalar>(csr: Box<dyn Any>) -> Csr<T> {

@@ -139,6 +139,7 @@ impl<'a, T: Scalar> Run<'a, T> {
 
     /// Starts from `x`, and returns when the solve has ended.
     ///
+    /// `b` and `x` are vectors, or grids of one shape whose points are numbered in row-major order.
     /// Success is judged on the true residual. `NotConverged` says why a solve ended without it,
     /// and leaves the last iterate in `x`, which for GMRES is the best.
     pub fn solve(

@@ -26,6 +26,7 @@ macro_rules! values {
 }
 values! {
     [] u32: |x| f64::from(x).into();
+    [] i64: |x| (x as f64).into();
     [] f16: |x| f64::from(x).into();
     [] bf16: |x| f64::from(x).into();
     [] f32: |x| f64::from(x).into();

@@ -135,3 +135,9 @@ fn a_wrong_expression_fails() -> Result<()> {
         elementwise/centre/f32/7x5x3 elementwise/cumsum_middle/f64/7x5x3";
     each_fault_fails(cases, FAULTS, FAULTS)
 }
+
+#[test]
+fn a_wrong_sort_or_histogram_fails() -> Result<()> {
+    let cases = "primitives/sort/f32/999 primitives/argsort/f64/9x99 primitives/histogram/f64/9999";
+    each_fault_fails(cases, FAULTS, FAULTS)
+}

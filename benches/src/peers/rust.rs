@@ -6,6 +6,7 @@ pub(crate) mod loops;
 pub(crate) mod nalgebra;
 pub(crate) mod phastft;
 pub(crate) mod rustfft;
+pub(crate) mod sorts;
 pub(crate) mod sprs;
 
 use std::ops::Range;

@@ -79,3 +79,26 @@ fn a_right_hand_side_with_one_axis_is_a_vector() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn matmul_takes_a_vector_on_either_side() -> Result<()> {
+    for dev in &hardware() {
+        let a = dev.upload(&array![
+            [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]],
+            [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
+        ])?;
+        let (column, row) = (dev.upload(&[1.0, 10.0, 100.0])?, dev.upload(&[1.0, -1.0])?);
+        assert_eq!(
+            warpmath_blas::matmul(dev, &a, &column)?.to_ndarray()?,
+            array![[321.0, 654.0], [1.0, 100.0]].into_dyn()
+        );
+        assert_eq!(
+            warpmath_blas::matmul(dev, &row, &a)?.to_ndarray()?,
+            array![[-3.0, -3.0, -3.0], [1.0, 0.0, -1.0]].into_dyn()
+        );
+        let product = warpmath_blas::matmul(dev, &column, &column)?;
+        assert_eq!((product.shape(), product.item()?), (&[][..], 10_101.0));
+        assert_error(warpmath_blas::matmul(dev, &a, &row), ErrorKind::Shape, &["matmul"]);
+    }
+    Ok(())
+}

@@ -10,6 +10,7 @@ mod guard_pages;
 mod interop;
 mod math;
 #[cfg(target_os = "linux")]
+mod methods;
 mod reduce;
 #[cfg(target_os = "linux")]
 mod shared_types;

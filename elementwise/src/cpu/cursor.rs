@@ -5,6 +5,7 @@ use std::ops::Range;
 use warpmath_runtime::{Loop, LoopNest, Loops, MAX_RANK};
 use warpmath_simt::{Global, copy_strided};
 
+use super::tuning::MAX_SHORT_ROW;
 use crate::plan::Operand;
 
 /// The way to an operand's element at each point.
@@ -81,11 +82,62 @@ impl OperandCursor {
         }
     }
 
+    /// True if a stretch of the fastest loop is too short to be worth a step of its own.
+    #[inline(always)]
+    fn has_short_rows(&self) -> bool {
+        self.depth > 1 && self.loops[0].len <= MAX_SHORT_ROW
+    }
+
+    /// Copies between `points` and `packed`, in blocks that span up to three loops.
+    ///
+    /// # Safety
+    /// The requirements are those of [`gather`](Self::gather) if it `GATHERS`, and else of [`scatter`](Self::scatter).
+    unsafe fn copy_blocks<const GATHERS: bool>(&self, points: Range<usize>, packed: *mut u8) {
+        let ((mut steps, mut offset), mut lane) = (self.locate(points.start), 0);
+        while lane < points.len() {
+            let (mut block, left) =
+                ([self.loops[0], self.loops[1], self.loops[2]], points.len() - lane);
+            let (mut level, mut inner) = (0, 1);
+            while level + 1 < self.depth.min(block.len())
+                && steps[level] == 0
+                && inner * block[level].len <= left
+            {
+                (level, inner) = (level + 1, inner * block[level].len);
+            }
+            let mut count = (left / inner).min(block[level].len - steps[level]);
+            block[level].len = count;
+            block[level + 1..].fill(Loop::ONCE);
+            // SAFETY: the block is a part of the caller's points, and has their lanes of `packed`.
+            unsafe {
+                copy_block::<GATHERS>(
+                    self.size,
+                    self.address(offset),
+                    packed.add(lane * self.size),
+                    block,
+                )
+            };
+            lane += inner * count;
+            for (step, Loop { len, strides: [stride] }) in
+                steps.iter_mut().zip(&self.loops[..self.depth]).skip(level)
+            {
+                (*step, offset) = (*step + count, offset + count as isize * stride);
+                if *step < *len {
+                    break;
+                }
+                (*step, offset, count) = (0, offset - *len as isize * stride, 1);
+            }
+        }
+    }
+
     /// Copies the elements of `points` to `packed`.
     ///
     /// # Safety
     /// The points must be those of the pass, and their elements writable at `packed`.
     pub unsafe fn gather(&self, points: Range<usize>, packed: *mut u8) {
+        if self.has_short_rows() {
+            // SAFETY: it requires what this function does.
+            return unsafe { self.copy_blocks::<true>(points, packed) };
+        }
         self.for_each_run(points, |lanes, offset| {
             let to = (packed.wrapping_add(lanes.start * self.size), 1);
             // SAFETY: the run is a part of the caller's points, and goes to their lanes of
@@ -101,6 +153,10 @@ impl OperandCursor {
     /// # Safety
     /// The points must be the caller's to write, and their elements readable at `packed`.
     pub unsafe fn scatter(&self, points: Range<usize>, packed: *const u8) {
+        if self.has_short_rows() {
+            // SAFETY: it requires what this function does, and only reads `packed`.
+            return unsafe { self.copy_blocks::<false>(points, packed.cast_mut()) };
+        }
         self.for_each_run(points, |lanes, offset| {
             let from = (packed.wrapping_add(lanes.start * self.size), 1);
             // SAFETY: the run is a part of the caller's points, and comes from their lanes of
@@ -123,5 +179,59 @@ impl OperandCursor {
                 }
             },
         );
+    }
+}
+
+/// Copies elements of `size` between three `loops` from `strided` on, the fastest first, and dense memory.
+///
+/// # Safety
+/// Both sides must have those elements, and `packed` must be writable if it `GATHERS`, or else the other side.
+unsafe fn copy_block<const GATHERS: bool>(
+    size: usize,
+    strided: *mut u8,
+    packed: *mut u8,
+    loops: [Loop<1>; 3],
+) {
+    /// # Safety
+    /// The requirements are those of the outer function, for elements of `T`.
+    #[inline(never)]
+    unsafe fn copy<T: Copy, const GATHERS: bool>(
+        strided: *mut T,
+        mut packed: *mut T,
+        [row, rows, planes]: [Loop<1>; 3],
+    ) {
+        let mut each = |len: usize| {
+            for plane in 0..planes.len as isize {
+                let mut first = strided.wrapping_offset(plane * planes.strides[0]);
+                for _ in 0..rows.len {
+                    for column in 0..len {
+                        let (strided, packed) = (
+                            first.wrapping_offset(column as isize * row.strides[0]),
+                            packed.wrapping_add(column),
+                        );
+                        // SAFETY: the caller vouches for both elements, and arrays of bytes need no alignment.
+                        unsafe { if GATHERS { *packed = *strided } else { *strided = *packed } };
+                    }
+                    (first, packed) =
+                        (first.wrapping_offset(rows.strides[0]), packed.wrapping_add(len));
+                }
+            }
+        };
+        match row.len {
+            2 => each(2),
+            3 => each(3),
+            4 => each(4),
+            len => each(len),
+        }
+    }
+    // SAFETY: each arm's type has the size of the caller's elements.
+    unsafe {
+        match size {
+            1 => copy::<[u8; 1], GATHERS>(strided.cast(), packed.cast(), loops),
+            2 => copy::<[u8; 2], GATHERS>(strided.cast(), packed.cast(), loops),
+            4 => copy::<[u8; 4], GATHERS>(strided.cast(), packed.cast(), loops),
+            8 => copy::<[u8; 8], GATHERS>(strided.cast(), packed.cast(), loops),
+            _ => copy::<[u8; 16], GATHERS>(strided.cast(), packed.cast(), loops),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! The CPU kernel of reductions and scans.
 //!
 //! A block takes one chunk of one line, with the lanes along it, or one chunk of a tile of
-//! neighbouring lines, with a line in each lane.
+//! neighbouring lines, with a line in each lane. Floats with a short last axis go to [`short_rows`].
 
 mod overflow;
 mod prefix_sums;
+mod short_rows;
 mod state_stack;
 
 use std::ops::Range;
@@ -20,12 +21,12 @@ use super::tuning::{
     CHUNK_ACROSS, CHUNK_ALONG, CYCLES_PER_FOLD_BLOCK, GROUP, MAX_TILE, MIN_LEN_ALONG, SETUP_CYCLES,
 };
 use super::worker::Worker;
-use crate::plan::{Chunking, Fold, FoldOutput, IterationSpace, Pass};
+use crate::plan::{Chunking, Fold, FoldOutput, Monoid, Pass};
 use overflow::OverflowChecker;
-use state_stack::{Slot, StateStack};
+use state_stack::{Slot, StateStack, States};
 
-pub(crate) fn chunking(space: &IterationSpace) -> Chunking {
-    match space.goes_along(MIN_LEN_ALONG) {
+pub(crate) fn chunking(pass: &Pass, monoid: &Monoid) -> Chunking {
+    match pass.space().goes_along(MIN_LEN_ALONG) && !short_rows::suit(pass, monoid) {
         true => Chunking { chunk: CHUNK_ALONG, lanes: MAX_TILE },
         false => Chunking { chunk: CHUNK_ACROSS, lanes: 1 },
     }
@@ -36,6 +37,10 @@ pub(crate) fn chunking(space: &IterationSpace) -> Chunking {
 /// carries must have an element for each chunk of each line, no two stored results may share an
 /// element, and with a check the last operand must be its flag.
 pub(crate) unsafe fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result<()> {
+    if short_rows::suit(pass, fold.monoid) {
+        // SAFETY: it requires what this function does.
+        return unsafe { short_rows::fold(pool, pass, fold) };
+    }
     let (space, is_along) = (pass.space(), fold.chunking.lanes > 1);
     let axes = if is_along {
         [&space.batch_axes[..], &space.line_axes]
@@ -181,33 +186,26 @@ impl FoldKernel<'_> {
             true => self.len.next_power_of_two().min(self.tiling.len),
             false => block.lines.len(),
         };
-        // With a single operation, most of a line is combined in SIMD registers.
-        let op = self
-            .fold
-            .monoid
-            .op()
-            .filter(|_| self.is_along() && tile_lanes >= PARTIAL_REDUCTION * GROUP);
-        let lanes = if op.is_some() { tile_lanes / PARTIAL_REDUCTION } else { tile_lanes };
+        // With one operation for each word, most of a line is combined in SIMD registers.
+        let is_quick = self.fold.monoid.is_wordwise()
+            && self.is_along()
+            && tile_lanes >= PARTIAL_REDUCTION * GROUP;
+        let lanes = if is_quick { tile_lanes / PARTIAL_REDUCTION } else { tile_lanes };
         let mut depth = 0;
         // SAFETY: the points and totals are the block's, and the lanes at most a tile.
         unsafe {
             for (number, (points, next)) in self.tiles_of(block).enumerate() {
                 worker.evaluate(points.clone(), next);
-                let (mut values, mut carries) = (worker.results(0), number.trailing_ones());
-                if points.len() < tile_lanes || op.is_none() && carries == 0 {
+                let (mut values, mut carries) =
+                    (States::Results(&worker.results), number.trailing_ones());
+                if points.len() < tile_lanes || !is_quick && carries == 0 {
                     states.set(Slot(depth), values, points.len());
                     states.clear(Slot(depth), points.len()..tile_lanes);
-                    values = states.words(Slot(depth), 0);
+                    values = States::In(Slot(depth), 0);
                 }
-                if let Some(op) = op {
-                    states.partial_reduce(
-                        Slot(depth),
-                        op,
-                        values,
-                        tile_lanes,
-                        &mut worker.prefetcher,
-                    );
-                    values = states.words(Slot(depth), 0);
+                if is_quick {
+                    states.partial_reduce(Slot(depth), values, tile_lanes, &mut worker.prefetcher);
+                    values = States::In(Slot(depth), 0);
                 }
                 if carries > 0 {
                     states.combine_into(Slot(depth - 1), values, lanes);
@@ -217,17 +215,17 @@ impl FoldKernel<'_> {
                 }
                 for _ in 0..carries {
                     depth -= 1;
-                    states.combine_into(Slot(depth - 1), states.words(Slot(depth), 0), lanes);
+                    states.combine_into(Slot(depth - 1), States::In(Slot(depth), 0), lanes);
                 }
             }
             if depth == 0 {
                 states.clear(Slot(0), 0..lanes);
             }
             for level in (1..depth).rev() {
-                states.combine_into(Slot(level - 1), states.words(Slot(level), 0), lanes);
+                states.combine_into(Slot(level - 1), States::In(Slot(level), 0), lanes);
             }
             for half in (0..(lanes / block.lines.len()).ilog2()).rev().map(|bits| 1 << bits) {
-                states.combine_into(Slot(0), states.words(Slot(0), half), half);
+                states.combine_into(Slot(0), States::In(Slot(0), half), half);
             }
         }
     }
@@ -248,7 +246,7 @@ impl FoldKernel<'_> {
             states.clear(Slot(0), 0..block.lines.len());
             for (points, next) in self.tiles_of(block) {
                 worker.evaluate(points.clone(), next);
-                let values = worker.results(0);
+                let values = States::Results(&worker.results);
                 match self.is_along() {
                     true => {
                         states.carry_over(Slot(0), values, points.len(), &mut worker.prefetcher)
@@ -274,13 +272,12 @@ impl FoldKernel<'_> {
         // SAFETY: the totals are the block's, and at most a tile.
         unsafe {
             if let Some(checker) = checker {
-                checker.check(states.words(Slot(0), 0), block.lines.len());
+                checker.check(states.pair(Slot(0), 0), block.lines.len());
             }
             for (number, (store, cursor)) in
                 self.tiling.pass.stores().iter().zip(&self.totals).enumerate()
             {
-                let mut words = states.words(Slot(0), 0);
-                words.rotate_left(store.word);
+                let words = states.pair(Slot(0), store.word);
                 worker.store(number, words, cursor, self.totals_of(&block.lines, block.chunk));
             }
         }
@@ -307,8 +304,8 @@ impl FoldKernel<'_> {
         // tile.
         unsafe {
             let gather = |cursors: &[OperandCursor], chunk: usize, slot: Slot| {
-                for (cursor, word) in cursors.iter().zip(states.words(slot, 0)) {
-                    cursor.gather(self.totals_of(&block.lines, chunk), word.start);
+                for (word, cursor) in cursors.iter().enumerate() {
+                    cursor.gather(self.totals_of(&block.lines, chunk), states.tile(slot, word));
                 }
             };
             states.clear(running, 0..block.lines.len());
@@ -322,7 +319,7 @@ impl FoldKernel<'_> {
             }
             for (points, next) in self.tiles_of(block) {
                 worker.evaluate(points.clone(), next);
-                let (values, lanes) = (worker.results(0), points.len());
+                let (values, lanes) = (States::Results(&worker.results), points.len());
                 if is_along {
                     states.accumulate(running, values, prefixes, ends, lanes);
                 } else {
@@ -332,11 +329,10 @@ impl FoldKernel<'_> {
                     }
                 }
                 if let Some(checker) = checker {
-                    checker.check([states.words(prefixes, 0)[0], values[0]], lanes);
+                    checker.check([states.pair(prefixes, 0)[0], worker.results[0]], lanes);
                 }
                 for (number, store) in self.tiling.pass.stores().iter().enumerate() {
-                    let mut words = states.words(prefixes, 0);
-                    words.rotate_left(store.word);
+                    let words = states.pair(prefixes, store.word);
                     worker.store(
                         number,
                         words,

@@ -29,4 +29,12 @@ impl Prefetcher {
             input.advance();
         }
     }
+
+    /// Fetches what the steps so far have left.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        for input in &mut self.inputs {
+            input.finish();
+        }
+    }
 }

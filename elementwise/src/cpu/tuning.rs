@@ -24,6 +24,10 @@ pub(super) const RUNS_PER_PREFETCH: usize = 8;
 /// The shortest line that the lanes go along. To reduce across the lanes of a shorter line costs
 /// more than to gather its values across lines.
 pub(super) const MIN_LEN_ALONG: usize = 128;
+/// Up to this length, an innermost axis is too short for the lanes to go along it.
+pub(super) const MAX_SHORT_ROW: usize = 16;
+/// Such rows are added four at a time up to this number, and beyond it pairwise.
+pub(super) const MAX_SERIAL_ROWS: usize = 48;
 /// The points of a chunk if the lanes go along a line: enough to spread the final reduction across
 /// the lanes, and few enough for threads to share a line.
 pub(super) const CHUNK_ALONG: usize = 1 << 15;

@@ -12,6 +12,7 @@ use super::prefetcher::Prefetcher;
 use super::scratch::Scratch;
 use super::tiling::Tiling;
 use super::tuning::BURST_BYTES;
+use crate::ShortVec;
 use crate::plan::{Memory, Store};
 
 /// One thread's share of a pass.
@@ -23,6 +24,8 @@ pub(super) struct Worker<'a, W> {
     /// A buffer for the packed elements of each load, and of each store.
     buffers: [Vec<*mut u8>; 2],
     inputs: Vec<VirtualRegister>,
+    /// The words of the last tile that was evaluated.
+    pub results: ShortVec<VirtualRegister>,
 }
 
 impl<'a, W: Warp> Worker<'a, W> {
@@ -39,6 +42,7 @@ impl<'a, W: Warp> Worker<'a, W> {
             converter: Converter { warp, lanes: 0, spare: scratch.take(len * WORD_BYTES) },
             buffers: [for_loads, for_stores],
             inputs: vec![VirtualRegister::NONE; cursors.len()],
+            results: ShortVec::from_elem(VirtualRegister::NONE, pass.program().results.len()),
         }
     }
 
@@ -53,11 +57,11 @@ impl<'a, W: Warp> Worker<'a, W> {
         self.prefetcher.clear();
         for (&operand, &buffer) in loads.iter().zip(&self.buffers[0]) {
             let cursor = &cursors[operand];
-            // Another output's result may be these very elements, and be stored after them.
-            let may_change = pass.stores().len() > 1
+            // The padding of an output may be another thread's, and another output's result may be these
+            // very elements, and be stored after them.
+            let may_change = (lanes > points.len() || pass.stores().len() > 1)
                 && matches!(pass.operands()[operand].memory, Memory::Output(_));
-            let in_place = cursor.contiguous(points.start, lanes);
-            let in_place = in_place.filter(|_| lanes == points.len() && !may_change);
+            let in_place = cursor.contiguous(points.start, lanes).filter(|_| !may_change);
             self.inputs[operand] = VirtualRegister::new(in_place.unwrap_or_else(|| {
                 // SAFETY: the points are at most a tile of the pass's, which the buffer holds.
                 unsafe { cursor.gather(points.clone(), buffer) };
@@ -72,13 +76,9 @@ impl<'a, W: Warp> Worker<'a, W> {
         let tile = TileInputs { converter: self.converter, points, cursors, inputs: &self.inputs };
         // SAFETY: the lanes are padded and at most a tile, and every input has them.
         unsafe { self.interpreter.run(&tile, &mut self.prefetcher) };
-    }
-
-    /// The result `word` of the last tile and the one after it, or itself again if it is the last.
-    #[inline(always)]
-    pub fn results(&self, word: usize) -> [VirtualRegister; 2] {
-        let results = &self.tiling.pass.program().results;
-        [word, (word + 1).min(results.len() - 1)].map(|word| self.interpreter.value(results[word]))
+        for (word, &step) in self.results.iter_mut().zip(&pass.program().results) {
+            *word = self.interpreter.value(step);
+        }
     }
 
     /// Evaluates and stores a tile.
@@ -108,9 +108,11 @@ impl<'a, W: Warp> Worker<'a, W> {
         unsafe { self.evaluate(points.clone(), points.end) };
         for (number, store) in self.tiling.pass.stores().iter().enumerate() {
             let cursor = &self.tiling.cursors[store.operand];
+            let words = [store.word, (store.word + 1).min(self.results.len() - 1)]
+                .map(|word| self.results[word]);
             // SAFETY: the points are this thread's, and `evaluate` has just written their padded
             // lanes.
-            unsafe { self.store(number, self.results(store.word), cursor, points.clone()) };
+            unsafe { self.store(number, words, cursor, points.clone()) };
         }
     }
 

@@ -66,6 +66,7 @@ fn step(id: usize, step: &Step) -> MacroCall {
         Op::Multiply => "multiply",
         Op::Divide => "divide",
         Op::MultiplyAdd => "multiply_add",
+        Op::Remainder => "remainder",
         Op::Minimum => "minimum",
         Op::Maximum => "maximum",
         Op::Less => "less",

@@ -94,6 +94,11 @@ INLINE T multiply_add(T a, T b, T c) {
 }
 
 template <typename T>
+INLINE T remainder(T a, T b) {
+    return fmod(a, b);
+}
+
+template <typename T>
 INLINE T minimum(T a, T b) {
     if constexpr (IS_FLOAT<T>)
         return from_bits(to_bits(a < b ? a : b) | to_bits(b < a ? b : a));

@@ -88,7 +88,7 @@ pub(super) unsafe fn scan(
 
 fn plan_fold<'a>(pass: &Pass, monoid: &'static Monoid, output: FoldOutput) -> Fold<'a> {
     let chunking = match pass.backend() {
-        Backend::Cpu(_) => cpu::chunking(pass.space()),
+        Backend::Cpu(_) => cpu::chunking(pass, monoid),
         Backend::Cuda(_) => cuda::chunking(pass),
     };
     Fold {
@@ -146,11 +146,7 @@ unsafe fn with_chunk_totals(
     let views: Vec<RawViewMut> = arrays.iter_mut().map(RawArray::view_mut).collect();
 
     // The totals lie in memory as the values did, so the next pass takes them in the same way.
-    let axes = match space.lines_are_innermost {
-        true => [&space.batch_axes[..], &space.line_axes],
-        false => [&space.line_axes[..], &space.batch_axes],
-    };
-    let strides = Operand::counting(&space.shape, &axes.concat()).strides;
+    let strides = Operand::counting(&space.shape, &space.axes_in_memory().concat()).strides;
     let operand = |view| Operand::new(Memory::Output(view), strides.into_iter().enumerate());
     let operands = Vec::from_iter(views.iter().map(operand));
     let stores = |first: usize| {

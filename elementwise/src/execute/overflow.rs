@@ -48,7 +48,7 @@ mod tests {
             let (routine, backend) = ("test", Backend::of(&cpu));
             let mut program = trace(routine, 1, || vec![Value::load(0, element).re])?.program;
             let overflow = OverflowTest::of_totals(routine, &mut program, element, 1 << 40)?;
-            let monoid = Monoid::of(routine, ReduceOp::Sum, &program)?;
+            let monoid = Monoid::of(routine, &[ReduceOp::Sum], &program)?;
             let (input, mut output) = (values.as_view(), total.as_view_mut());
             let (input, output) = (RawView::of(&input), RawViewMut::of(&mut output));
             let operands = vec![

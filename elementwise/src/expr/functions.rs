@@ -1,9 +1,9 @@
-//! The functions of real and complex numbers.
+//! The functions that complex numbers share with real ones.
 
-use warpmath_device::{Complex, Real, Rounding, Scalar};
+use warpmath_device::{Complex, Real, Scalar};
 use warpmath_runtime::ElementType;
 
-use super::Expr;
+use super::{Expr, IntoExpr};
 use crate::lower::{ComplexWord, Value, Word};
 use crate::program::Op;
 
@@ -44,8 +44,8 @@ impl<T: Scalar> Expr<T> {
 
     /// `self` to the power of `exponent`.
     #[doc(alias = "powf")]
-    pub fn pow(self, exponent: impl Into<Self>) -> Self {
-        let exponent = exponent.into().value;
+    pub fn pow(self, exponent: impl IntoExpr<T>) -> Self {
+        let exponent = exponent.into_expr().value;
         Self::new(self.value.apply(|x| x.pow(exponent.re), |z| z.pow(exponent.pair())))
     }
 
@@ -98,72 +98,3 @@ impl<T: Real> Expr<Complex<T>> {
         Self::new(Value::from_parts(ElementType::of::<Complex<T>>(), |index| parts[index]))
     }
 }
-
-impl<T: Real> Expr<T> {
-    /// The largest whole number that is not above it.
-    pub fn floor(self) -> Self {
-        Self::of_word(self.word().unary(Op::Floor))
-    }
-
-    /// The smallest whole number that is not below it.
-    pub fn ceil(self) -> Self {
-        -(-self).floor()
-    }
-
-    /// True where the value is NaN.
-    pub fn is_nan(self) -> Expr<bool> {
-        Expr::of_word(self.word().is_nan())
-    }
-
-    /// The angle of the point `(x, self)`, from -π to π.
-    pub fn atan2(self, x: impl Into<Self>) -> Self {
-        Self::of_word(self.word().atan2(x.into().word()))
-    }
-
-    /// The error function.
-    pub fn erf(self) -> Self {
-        Self::of_word(self.word().erf())
-    }
-
-    /// `self + other`, rounded as IEEE 754 does in that direction.
-    pub fn add_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
-        Self::of_word(self.word().add_rounded(other.into().word(), rounding))
-    }
-
-    /// `self - other`, rounded as IEEE 754 does in that direction.
-    pub fn sub_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
-        self.add_rounded(-other.into(), rounding)
-    }
-
-    /// `self * other`, rounded as IEEE 754 does in that direction.
-    pub fn mul_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
-        Self::of_word(self.word().mul_rounded(other.into().word(), rounding))
-    }
-
-    /// `self / other`, rounded as IEEE 754 does in that direction.
-    pub fn div_rounded(self, other: impl Into<Self>, rounding: Rounding) -> Self {
-        Self::of_word(self.word().div_rounded(other.into().word(), rounding))
-    }
-
-    /// The square root, rounded as IEEE 754 does in that direction.
-    pub fn sqrt_rounded(self, rounding: Rounding) -> Self {
-        Self::of_word(self.word().sqrt_rounded(rounding))
-    }
-}
-
-macro_rules! bits {
-    ($($float:ty: $bits:ty),*) => {$(
-        impl Expr<$float> {
-            /// The bits of the value.
-            pub fn to_bits(self) -> Expr<$bits> {
-                Expr::of_word(self.word().bits())
-            }
-
-            /// The number that has these bits.
-            pub fn from_bits(bits: impl Into<Expr<$bits>>) -> Self {
-                Self::of_word(bits.into().word().reinterpret(ElementType::of::<$float>()))
-            }
-        }
-    )*};
-}
-bits!(f32: u32, f64: u64);

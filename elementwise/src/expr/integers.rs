@@ -1,6 +1,6 @@
 //! The operators and methods that only integer expressions have.
 
-use std::ops::{BitAnd, BitOr, BitXor, Not, Rem, RemAssign, Shl, ShlAssign, Shr, ShrAssign};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, ShlAssign, Shr, ShrAssign};
 
 use warpmath_device::Element;
 
@@ -11,7 +11,7 @@ use crate::program::Op;
 
 /// An integer [`Element`]. The trait is sealed, since `Element` is.
 ///
-/// An [`Expr`] of one also has `%`, `&`, `|`, `^`, `!`, `<<` and `>>`. `x % 0` is `x`, and the
+/// An [`Expr`] of one also has `&`, `|`, `^`, `!`, `<<` and `>>`. `x % 0` is `x`, and the
 /// count of a shift, which may be any integer, wraps at the width of the type.
 pub trait Integer: Element + Ord {}
 
@@ -36,7 +36,6 @@ macro_rules! operator {
         }
     };
 }
-operator!([T: Integer] Rem rem T, |a, b| a.map_exactly(|a| a - a / b.re * b.re));
 operator!([T: Integer] BitAnd bitand T, |a, b| a.map_exactly(|a| a & b.re));
 operator!([T: Integer] BitOr bitor T, |a, b| a.map_exactly(|a| a | b.re));
 operator!([T: Integer] BitXor bitxor T, |a, b| a.map_exactly(|a| a ^ b.re));
@@ -48,7 +47,7 @@ macro_rules! integers {
     ($($number:ty),*) => {$(
         impl Integer for $number {}
 
-        integers!(@left $number: [] Rem rem $number, [] BitAnd bitand $number);
+        integers!(@left $number: [] BitAnd bitand $number);
         integers!(@left $number: [] BitOr bitor $number, [] BitXor bitxor $number);
         integers!(@left $number: [Count: Integer] Shl shl Count, [Count: Integer] Shr shr Count);
     )*};
@@ -64,7 +63,6 @@ macro_rules! integers {
 }
 integers!(i8, u8, i16, u16, i32, u32, i64, u64);
 
-assignment!(Rem rem, RemAssign rem_assign);
 assignment!(Shl shl, ShlAssign shl_assign);
 assignment!(Shr shr, ShrAssign shr_assign);
 

@@ -2,12 +2,14 @@
 
 use std::ops::{
     Add, AddAssign, BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Div, DivAssign,
-    Mul, MulAssign, Neg, Not, Sub, SubAssign,
+    Mul, MulAssign, Neg, Not, Rem, RemAssign, Sub, SubAssign,
 };
 
 use warpmath_device::{Complex, Element, Real, bf16, f16};
+use warpmath_runtime::Mixes;
 
-use super::Expr;
+use super::{Expr, IntoExpr, number_beside};
+use crate::lower::Word;
 use crate::program::Op;
 use crate::program::trace::scalar;
 
@@ -59,13 +61,17 @@ macro_rules! arithmetic {
     ($($operator:ident $method:ident, $assign:ident $assign_method:ident: $op:ident;)*) => {$(
         pairs! { $operator $method $op;
             [T: Element] Expr<T>, Expr<T> => T, T => T;
-            [T: Element] Expr<T>, T => T, T => T;
             [T: Real] Expr<Complex<T>>, Expr<T> => Complex<T>, T => Complex<T>;
-            [T: Real] Expr<Complex<T>>, T => Complex<T>, T => Complex<T>;
             [T: Real] Expr<T>, Expr<Complex<T>> => T, Complex<T> => Complex<T>;
-            [T: Real] Expr<T>, Complex<T> => T, Complex<T> => Complex<T>;
             [T] Complex<T>, Expr<Complex<T>> => Complex<T>, Complex<T> => Complex<T>;
             [T: Real] Complex<T>, Expr<T> => Complex<T>, T => Complex<T>;
+        }
+        impl<T: Element + Mixes<Number>, Number: Element> $operator<Number> for Expr<T> {
+            type Output = Expr<<T as Mixes<Number>>::Output>;
+
+            fn $method(self, number: Number) -> Self::Output {
+                Expr::new(self.value.arithmetic(Op::$op, number_beside::<T, _>(number)))
+            }
         }
         numbers_on_the_left! { $operator $method $op:
             i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64; f32, f64
@@ -79,6 +85,32 @@ arithmetic! {
     Mul mul, MulAssign mul_assign: Multiply;
     Div div, DivAssign div_assign: Divide;
 }
+
+/// The remainder has the sign of the dividend, as in Rust and in NumPy's `fmod`. It is exact.
+impl<T: Element + PartialOrd, Other: IntoExpr<T>> Rem<Other> for Expr<T> {
+    type Output = Self;
+
+    fn rem(self, other: Other) -> Self {
+        let b = other.into_expr().word();
+        let remainder =
+            |a: Word| if a.is_float() { a.binary(Op::Remainder, b) } else { a - a / b * b };
+        Self::new(self.value.map_exactly(remainder))
+    }
+}
+
+macro_rules! remainders_of_numbers {
+    ($($number:ty),*) => {$(
+        impl Rem<Expr<$number>> for $number {
+            type Output = Expr<Self>;
+
+            fn rem(self, other: Expr<Self>) -> Expr<Self> {
+                Expr::from(self) % other
+            }
+        }
+    )*};
+}
+remainders_of_numbers!(i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64);
+assignment!(Rem rem, RemAssign rem_assign);
 
 impl<T: Element> Neg for Expr<T> {
     type Output = Self;

@@ -1,13 +1,25 @@
 //! Casts between element types, each with at most one rounding.
 
 use warpmath_device::ErrorKind;
-use warpmath_runtime::ElementType::{self, F32, F64, I32};
+use warpmath_runtime::ElementType::{self, F32, F64, I32, U8, U32};
 
 use super::value::word_type;
 use super::{Value, Word};
+use crate::program::Op;
 use crate::program::trace::refuse;
 
 impl Value {
+    /// One where `mask` is set, and else zero.
+    pub fn of_mask(mask: Word, element: ElementType) -> Self {
+        let one = Self::one(element);
+        if one.re.is_float() {
+            return one.map_exactly(|one| mask.select(one, one.like(0.0)));
+        }
+        // Through a byte, a sum shows that it cannot overflow.
+        Self { element: U8, re: (mask.cast(U32) & 1u64).unary(Op::Narrow(U8)), im: None }
+            .cast(element)
+    }
+
     pub fn cast(self, element: ElementType) -> Self {
         if element.parts() < self.element.parts() {
             return Self::real(refuse(word_type(element), ErrorKind::InvalidArgument, || {

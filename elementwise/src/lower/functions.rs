@@ -1,13 +1,17 @@
-//! The real functions that the backends lack. Each computes all its branches, and then selects.
+//! The angles, roundings and lengths that the backends lack. Each function computes all its branches,
+//! and then selects.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use super::Word;
+use super::double_word::DoubleWord;
 use crate::program::{Op, Series};
+
+const HALF_PI: [f64; 2] = [FRAC_PI_2, 6.123_233_995_736_766e-17];
 
 impl Word {
     /// `x + x³ series(x²)`
-    fn odd(self, series: Series) -> Self {
+    pub(super) fn odd(self, series: Series) -> Self {
         let square = self * self;
         (square * square.polynomial(series)).fma(self, self)
     }
@@ -18,12 +22,62 @@ impl Word {
         size.below(0.625).select(size.odd(Series::Tanh), far).times_sign_of(self)
     }
 
-    pub fn erf(self) -> Self {
-        let size = self.abs();
-        let near = (size * size).polynomial(Series::Erf).fma(size, size);
-        let beyond_one = size.min(self.by_width(4.0, 6.0)) - 1.0;
-        let far = self.like(1.0) - beyond_one.polynomial(Series::LnErfc).unary(Op::Exp);
-        size.below(1.0).select(near, far).times_sign_of(self)
+    pub fn trunc(self) -> Self {
+        self.abs().unary(Op::Floor).times_sign_of(self)
+    }
+
+    pub fn round(self) -> Self {
+        let (size, below) = (self.abs(), self.abs().unary(Op::Floor));
+        (size - below).below(0.5).select(below, below + 1.0).times_sign_of(self)
+    }
+
+    pub fn round_ties_even(self) -> Self {
+        // From this size on every number is whole, so adding it rounds.
+        let (size, whole) = (self.abs(), 2f64.powi(self.by_width(23, 52)));
+        size.below(whole).select(size + whole - whole, size).times_sign_of(self)
+    }
+
+    pub fn signum(self) -> Self {
+        self.is_nan().select(self, self.like(1.0).times_sign_of(self))
+    }
+
+    pub fn tan(self) -> Self {
+        self.unary(Op::Sin) / self.unary(Op::Cos)
+    }
+
+    /// A mask of where `|self|` is below a half, and an angle. That is the arcsine of `|self|` there, and
+    /// elsewhere its arccosine.
+    fn reduced_arcsine(self) -> (Self, DoubleWord) {
+        let (size, is_small) = (self.abs(), self.abs().below(0.5));
+        let square = is_small.select(size * size, size.fma(-0.5, 0.5));
+        let root = DoubleWord::from(square).sqrt();
+        let twice = DoubleWord { high: root.high + root.high, low: root.low + root.low };
+        let DoubleWord { high, low } = DoubleWord::select(is_small, size.into(), twice);
+        (
+            is_small,
+            DoubleWord { high, low: (square * square.polynomial(Series::Asin)).fma(high, low) },
+        )
+    }
+
+    pub fn asin(self) -> Self {
+        let (is_small, angle) = self.reduced_arcsine();
+        let complement = DoubleWord::constant(self, HALF_PI).plus_smaller(-angle);
+        is_small.select(angle.rounded(), complement.rounded()).times_sign_of(self)
+    }
+
+    pub fn acos(self) -> Self {
+        let (is_small, angle) = self.reduced_arcsine();
+        let of_large = DoubleWord::select(
+            self.has_sign(),
+            DoubleWord::constant(self, HALF_PI.map(|part| 2.0 * part)),
+            self.like(0.0).into(),
+        );
+        let start = DoubleWord::select(is_small, DoubleWord::constant(self, HALF_PI), of_large);
+        start.plus_smaller(DoubleWord::select(is_small ^ self.has_sign(), -angle, angle)).rounded()
+    }
+
+    pub fn atan(self) -> Self {
+        self.atan2(self.like(1.0))
     }
 
     /// The angle of the point `(x, self)`.

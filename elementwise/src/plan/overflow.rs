@@ -107,7 +107,7 @@ fn range(integer: ElementType) -> [i128; 2] {
 }
 
 /// False for floats, and where the values come from so narrow a type that `len` of them must fit.
-fn may_overflow(values: &Program, element: ElementType, len: usize) -> bool {
+pub(crate) fn may_overflow(values: &Program, element: ElementType, len: usize) -> bool {
     let is_float = |step: usize| matches!(values.steps[step].ty, F32 | F64);
     if is_float(values.results[0]) {
         return false;

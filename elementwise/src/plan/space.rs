@@ -14,8 +14,8 @@ pub(crate) struct IterationSpace {
     pub batch_axes: ShortVec<usize>,
     /// The axes along a line, with the fastest last and without those of length 1.
     pub line_axes: ShortVec<usize>,
-    /// True if neighbours in memory belong to one line.
-    pub lines_are_innermost: bool,
+    /// How many of the batch's axes are faster than those of a line.
+    inner_axes: usize,
 }
 
 impl IterationSpace {
@@ -26,10 +26,21 @@ impl IterationSpace {
             // An axis along which the guide is broadcast is the slowest.
             axes.sort_by_key(|&axis| Reverse(strides[axis].unsigned_abs().wrapping_sub(1)));
         }
-        let lines_are_innermost = axes.last().is_none_or(|axis| line_axes.contains(axis));
+        let inner_axes = axes.iter().rev().take_while(|axis| !line_axes.contains(axis)).count();
         let (line_axes, batch_axes) =
             axes.iter().copied().partition(|axis| line_axes.contains(axis));
-        Self { shape: shape.into(), batch_axes, line_axes, lines_are_innermost }
+        Self { shape: shape.into(), batch_axes, line_axes, inner_axes }
+    }
+
+    /// The outer axes of the batch, those of a line, and the inner axes of the batch.
+    pub fn axes_in_memory(&self) -> [&[usize]; 3] {
+        let (outer, inner) = self.batch_axes.split_at(self.batch_axes.len() - self.inner_axes);
+        [outer, &self.line_axes, inner]
+    }
+
+    /// The number of lines that lie side by side.
+    pub fn row_len(&self) -> usize {
+        self.axes_in_memory()[2].iter().map(|&axis| self.shape[axis]).product()
     }
 
     pub fn lines(&self) -> usize {
@@ -45,7 +56,7 @@ impl IterationSpace {
     /// if each should take a line.
     pub fn goes_along(&self, min_len: usize) -> bool {
         let (lines, len) = (self.lines(), self.len());
-        self.lines_are_innermost && len >= min_len || lines < MIN_LINES_ACROSS && lines < len
+        self.inner_axes == 0 && len >= min_len || lines < MIN_LINES_ACROSS && lines < len
     }
 
     /// A space with the same batch of lines, each of `len` points along one axis.

@@ -3,13 +3,16 @@
 mod casts;
 mod complex;
 mod errors;
+mod everyday;
 mod folds;
+mod forms;
 mod functions;
 mod integers;
 mod layouts;
 mod monotonic;
 mod overflow;
 mod rounding;
+mod short_axes;
 mod tables;
 mod whole_powers;
 

@@ -86,6 +86,53 @@ fn longer_lines_are_right() -> Result<()> {
     for dev in hardware() {
         check::<f32>(&dev, [&[1000], &[38]], None)?;
         check::<Complex64>(&dev, [&[20], &[77]], None)?;
+        check::<f64>(&dev, [&[300], &[65]], None)?;
+        check::<Complex64>(&dev, [&[70], &[77]], None)?;
+        check::<f32>(&dev, [&[30, 20], &[17, 18]], None)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn large_results_of_direct_sums_are_right_at_their_borders() -> Result<()> {
+    for dev in hardware() {
+        check::<f32>(&dev, [&[70_000], &[6]], None)?;
+        check::<Complex64>(&dev, [&[3, 2], &[260, 260]], None)?;
+        check::<f64>(&dev, [&[24_000, 3], &[4, 3]], Some(&[0]))?;
+    }
+    devices().iter().try_for_each(|dev| check::<Complex32>(dev, [&[2, 3], &[9, 11]], None))
+}
+
+/// The signals have whole blocks, a last one that is partial, and several slabs.
+#[test]
+fn overlap_save_is_right() -> Result<()> {
+    for dev in hardware() {
+        check::<f64>(&dev, [&[4 * 960 + 64], &[65]], None)?;
+        check::<f32>(&dev, [&[100], &[3000]], None)?;
+        check::<Complex64>(&dev, [&[40_000], &[70]], None)?;
+        check::<Complex32>(&dev, [&[66], &[3100]], None)?;
+        check::<f64>(&dev, [&[2, 3300, 1], &[1, 80, 3]], Some(&[1]))?;
+        check::<f64>(&dev, [&[3300, 2], &[80, 1]], None)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_nan_stays_local_with_a_short_kernel() -> Result<()> {
+    for dev in devices() {
+        let signal = Vec::from_iter((0..3000).map(|at| if at == 1000 { f64::NAN } else { 1.0 }));
+        let sums = convolve(&dev, &dev.upload(&signal)?, &dev.full(64, 1.0)?, Valid)?.to_vec()?;
+        assert!((0..).zip(sums).all(|(at, sum)| if (937..=1000).contains(&at) {
+            sum.is_nan()
+        } else {
+            sum == 64.0
+        }));
+        // The zeros beyond the longer operand are no terms.
+        let sums = convolve(&dev, &dev.full(3, 1.0)?, &dev.upload(&[1.0, f64::INFINITY])?, Full)?;
+        assert_eq!(sums.to_string(), "[1, inf, inf, inf]");
+        let taps = dev.upload(&[f32::NAN, 1.0, 1.0, 1.0])?.into_shape([2, 2])?;
+        let sums = convolve(&dev, &taps, &dev.full([2, 3], 1.0)?, Full)?;
+        assert_eq!(sums.to_string(), "[[NaN, NaN, NaN, 1],\n [NaN, NaN, NaN, 2],\n [1, 2, 2, 1]]");
     }
     Ok(())
 }

@@ -1,8 +1,12 @@
 //! The functions that plan, allocate and transform in one call.
 
-use warpmath_fft::device::{AnyDevice, Array, Complex64, Cpu, Device, Result, f16};
-use warpmath_fft::{fft, fftn, ifft, ifftn, irfft, irfftn, rfft, rfftn};
-use warpmath_test_support::{Number, devices, hardware};
+use warpmath_fft::device::ndarray::Array2;
+use warpmath_fft::device::{AnyDevice, Array, Complex64, Cpu, Device, ErrorKind, Result, f16};
+use warpmath_fft::{
+    fft, fftn, fftn_resized, ifft, ifftn, ifftn_resized, irfft, irfftn, irfftn_resized, rfft,
+    rfftn, rfftn_resized,
+};
+use warpmath_test_support::{Number, assert_error, devices, hardware};
 
 use crate::harness::Kind::{Complex, Real};
 use crate::harness::Precision::{F16, F32, F64};
@@ -76,4 +80,37 @@ fn more_shapes_than_the_cache_holds_are_right_from_several_threads() {
             });
         }
     });
+}
+
+#[test]
+fn the_resized_forms_crop_and_pad_first() -> Result<()> {
+    let signal =
+        Array2::from_shape_fn([5, 6], |(i, j)| Complex64::new((7 * i + j * j) as f64, i as f64));
+    let resized = |shape: [usize; 2]| {
+        Array2::from_shape_fn(shape, |at| signal.get(at).copied().unwrap_or_default())
+    };
+    for dev in &devices() {
+        let (given, axes) = (&dev.upload(&signal)?, &[-1, 0]);
+        let (fitted, halved) = (&dev.upload(&resized([4, 8]))?, &dev.upload(&resized([3, 8]))?);
+        let pairs = [
+            (fftn_resized(dev, given, &[8, 4], axes)?, fftn(dev, fitted, axes)?),
+            (ifftn_resized(dev, given, &[8, 4], axes)?, ifftn(dev, fitted, axes)?),
+            (rfftn_resized(dev, &given.re(), &[8, 4], axes)?, rfftn(dev, &fitted.re(), axes)?),
+            (fftn_resized(dev, given, &[4], &[1])?, fft(dev, &dev.upload(&resized([5, 4]))?)?),
+        ];
+        for (got, expected) in pairs {
+            assert!(
+                (got.to_ndarray()? - expected.to_ndarray()?)
+                    .iter()
+                    .all(|error| error.norm() < 1e-12)
+            );
+        }
+        assert_eq!(
+            irfftn_resized(dev, given, &[8, 4], axes)?.to_ndarray()?,
+            irfftn(dev, halved, 4, axes)?.to_ndarray()?
+        );
+        assert_error(fftn_resized(dev, given, &[8], axes), ErrorKind::InvalidArgument, &["`lens`"]);
+        assert!(fftn_resized(dev, given, &[usize::MAX], &[0]).is_err());
+    }
+    Ok(())
 }

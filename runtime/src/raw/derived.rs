@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::SliceInfoElem;
 
 use super::{RawView, RawViewMut};
-use crate::Result;
+use crate::{Result, ensure, resolve_axes};
 
 impl RawView<'_> {
     /// Repeats the elements to fill `shape`. Errors name `routine` and `argument`.
@@ -42,6 +42,30 @@ impl RawView<'_> {
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         // SAFETY: the new shape has the same elements.
         unsafe { self.derive("reshape", |layout| Ok((layout.reshape("reshape", shape)?, 0))) }
+    }
+
+    /// The part at `index` of `axis`, without that axis.
+    pub fn index_axis(&self, axis: isize, index: usize) -> Result<Self> {
+        // SAFETY: the index is within the axis.
+        unsafe { self.derive("index_axis", |layout| layout.at_index("index_axis", axis, index)) }
+    }
+
+    /// The parts at each of the `count` indices that `axis` must have.
+    pub fn unstack(&self, axis: isize, count: usize) -> Result<Vec<Self>> {
+        let len = self.shape()[resolve_axes("unstack", "axis", &[axis], self.shape())?[0]];
+        ensure!(
+            len == count,
+            Shape,
+            "unstack: the shape is {:?}; expected {count} components along axis {axis}",
+            self.shape()
+        );
+        (0..count).map(|index| self.index_axis(axis, index)).collect()
+    }
+
+    /// The main diagonal of the last two axes, which it replaces.
+    pub fn diagonal(&self) -> Result<Self> {
+        // SAFETY: the diagonal ends within both axes.
+        unsafe { self.derive("diagonal", |layout| Ok((layout.diagonal()?, 0))) }
     }
 
     /// The whole windows of `len` elements that start every `hop` elements along `axis`.
@@ -85,6 +109,35 @@ impl RawViewMut<'_> {
     pub fn into_reshaped(self, shape: &[usize]) -> Result<Self> {
         // SAFETY: the same elements take over from `self`.
         self.0.reshape(shape).map(|view| unsafe { Self::new(view) })
+    }
+
+    /// The part at `index` of `axis`, without that axis.
+    pub fn into_indexed(self, axis: isize, index: usize) -> Result<Self> {
+        // SAFETY: the part repeats no element, and it takes over from `self`.
+        self.0.index_axis(axis, index).map(|view| unsafe { Self::new(view) })
+    }
+
+    /// The parts at each of the `count` indices that `axis` must have.
+    pub fn into_unstacked(self, axis: isize, count: usize) -> Result<Vec<Self>> {
+        // SAFETY: the parts are disjoint, and take over from `self`.
+        Ok(self
+            .0
+            .unstack(axis, count)?
+            .into_iter()
+            .map(|view| unsafe { Self::new(view) })
+            .collect())
+    }
+
+    /// The main diagonal of the last two axes, which it replaces.
+    pub fn into_diagonal(self) -> Result<Self> {
+        // SAFETY: the diagonal repeats no element, and it takes over from `self`.
+        self.0.diagonal().map(|view| unsafe { Self::new(view) })
+    }
+
+    /// The real and the imaginary parts of complex elements.
+    pub fn into_parts(self) -> [Self; 2] {
+        // SAFETY: the parts are disjoint, and take over from `self`.
+        self.0.parts().map(|view| unsafe { Self::new(view) })
     }
 
     /// The elements before `index` along `axis`, and the rest.

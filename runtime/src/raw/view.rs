@@ -4,7 +4,7 @@ use std::fmt;
 
 use warpmath_simt::Global;
 
-use crate::cuda::Allocation;
+use crate::cuda::{Allocation, Stream};
 use crate::layout::{Layout, check_rank};
 use crate::{ElementType, Result, TypedView, TypedViewMut};
 
@@ -154,6 +154,23 @@ impl<'a> RawView<'a> {
     #[inline]
     pub fn matrix_transpose(&self) -> Self {
         Self { layout: LayoutOf::View(self.layout().matrix_transpose()), ..*self }
+    }
+
+    /// The real and the imaginary parts of complex elements.
+    pub fn parts(&self) -> [Self; 2] {
+        let (layout, element) = (LayoutOf::View(self.layout().in_halves()), self.element.real());
+        assert_ne!(element, self.element);
+        [0, element.size()].map(|bytes| Self {
+            origin: Global::new(self.origin.add(bytes)),
+            layout,
+            element,
+            ..*self
+        })
+    }
+
+    /// The stream that has last written the elements, if they belong to a GPU.
+    pub fn stream(&self) -> Option<Stream> {
+        self.allocation().map(Allocation::writer)
     }
 
     /// Undoes broadcasting: each repeated axis gets length 1.

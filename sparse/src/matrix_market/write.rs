@@ -7,14 +7,15 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use warpmath_device::Scalar;
 use warpmath_runtime::ElementType;
+use warpmath_runtime::file::replace;
 
-use super::replace::replace;
 use super::tuning::BUFFER_BYTES;
 use crate::csr::{Csr, Pattern};
 
-/// A `Csr` without its type, so that the writer is compiled only here.
+/// A `Csr` or a vector without its type, so that the writer is compiled only here.
 pub(super) struct Contents<'a> {
-    pattern: &'a Pattern,
+    /// A vector has none.
+    pattern: Option<&'a Pattern>,
     element: ElementType,
     values: &'a [u8],
 }
@@ -22,7 +23,15 @@ pub(super) struct Contents<'a> {
 impl<'a> Contents<'a> {
     pub fn of<T: Scalar>(csr: &'a Csr<T>) -> Self {
         let values = bytemuck::cast_slice(csr.values());
-        Self { pattern: &csr.pattern, element: ElementType::of::<T>(), values }
+        Self { pattern: Some(&csr.pattern), element: ElementType::of::<T>(), values }
+    }
+
+    pub fn of_vector<T: Scalar>(values: &'a [T]) -> Self {
+        Self {
+            pattern: None,
+            element: ElementType::of::<T>(),
+            values: bytemuck::cast_slice(values),
+        }
     }
 
     pub fn save(&self, path: &Path) -> io::Result<()> {
@@ -40,9 +49,14 @@ impl<'a> Contents<'a> {
         let mut text = BufWriter::with_capacity(BUFFER_BYTES, writer);
         let real = self.element.real();
         let (field, parts) = if self.element == real { ("real", 1) } else { ("complex", 2) };
-        let [rows, columns] = self.pattern.shape;
-        writeln!(text, "%%MatrixMarket matrix coordinate {field} general")?;
-        writeln!(text, "{rows} {columns} {}", self.pattern.columns.len())?;
+        let format = if self.pattern.is_some() { "coordinate" } else { "array" };
+        writeln!(text, "%%MatrixMarket matrix {format} {field} general")?;
+        match self.pattern {
+            Some(Pattern { shape: [rows, columns], columns: entries, .. }) => {
+                writeln!(text, "{rows} {columns} {}", entries.len())?
+            }
+            None => writeln!(text, "{} 1", self.values.len() / self.element.size())?,
+        }
         match real {
             ElementType::F32 => self.entries::<f32>(&mut text, parts)?,
             _ => self.entries::<f64>(&mut text, parts)?,
@@ -59,13 +73,19 @@ impl<'a> Contents<'a> {
     ) -> io::Result<()> {
         let values: &[R] = bytemuck::cast_slice(self.values);
         let (mut whole, mut real) = ([itoa::Buffer::new(); 2], zmij::Buffer::new());
-        for row in 0..self.pattern.shape[0] {
+        let Some(pattern) = self.pattern else {
+            return values.iter().zip(1..).try_for_each(|(&part, count): (_, usize)| {
+                text.write_all(real.format(part).as_bytes())?;
+                text.write_all(if count.is_multiple_of(parts) { b"\n" } else { b" " })
+            });
+        };
+        for row in 0..pattern.shape[0] {
             let [for_row, for_column] = &mut whole;
             let row_word = for_row.format(row + 1);
-            for entry in self.pattern.entries(row) {
+            for entry in pattern.entries(row) {
                 text.write_all(row_word.as_bytes())?;
                 text.write_all(b" ")?;
-                text.write_all(for_column.format(self.pattern.columns[entry] + 1).as_bytes())?;
+                text.write_all(for_column.format(pattern.columns[entry] + 1).as_bytes())?;
                 for &part in &values[entry * parts..][..parts] {
                     text.write_all(b" ")?;
                     text.write_all(real.format(part).as_bytes())?;

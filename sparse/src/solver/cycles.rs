@@ -3,7 +3,7 @@
 
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
-use warpmath_runtime::{Backend, ErrorExt, RawView, RawViewMut, ensure, error};
+use warpmath_runtime::{Backend, ErrorExt, Purpose, RawArray, RawView, RawViewMut, ensure, error};
 
 use super::gmres::Gmres;
 use super::kernels::chain::StoppingCriterion;
@@ -68,6 +68,13 @@ impl Settings {
             }
             other => (other, MIN_SCALARS),
         };
+        // One grid of the operator's size stands for a vector.
+        if b.shape().len() > 1
+            && b.shape() == x.shape()
+            && b.shape().iter().product::<usize>() == rows
+        {
+            return self.solve_on_grid(kept, problem, b, x);
+        }
         let signature =
             Signature { routine: ROUTINE, names: ["b", "x"], shape, reads_output: true };
         // The outcome is wrapped, so that a strided `x` is copied back even after an error.
@@ -94,6 +101,32 @@ impl Settings {
             // An operator's error must reach the other processes, so it cannot be deferred.
             Ok(if is_collective { run() } else { compiling_in_parallel(run) })
         })?
+    }
+
+    /// Solves in views of the grids as vectors, or in copies where their strides allow no such view.
+    fn solve_on_grid(
+        self,
+        kept: &mut Option<Workspace>,
+        problem: Problem,
+        b: &RawView,
+        x: &mut RawViewMut,
+    ) -> Result<Report> {
+        let (backend, rows) = (Backend::of(problem.device), &[b.layout().count()]);
+        backend.acquire_read(ROUTINE, "b", b)?;
+        backend.acquire_write(ROUTINE, "x", x)?;
+        let copy = |grid: &RawView| {
+            let is_needed = grid.reshape(rows).is_err();
+            is_needed
+                .then(|| RawArray::copy_of(ROUTINE, backend, grid, Purpose::Workspace))
+                .transpose()
+        };
+        let (own_b, own_x) = (copy(b)?, copy(x.view())?);
+        let b = &own_b.as_ref().map_or(*b, RawArray::view).reshape(rows)?;
+        let Some(mut own_x) = own_x else {
+            return self.solve(kept, problem, b, &mut x.reborrow().into_reshaped(rows)?);
+        };
+        let outcome = self.solve(kept, problem, b, &mut own_x.view_mut().into_reshaped(rows)?);
+        backend.copy(ROUTINE, &own_x.view(), x).and(outcome)
     }
 
     fn check(self, backend: Backend, m: &Preconditioner, shape: [usize; 2]) -> Result<()> {

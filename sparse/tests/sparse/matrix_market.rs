@@ -10,8 +10,8 @@ use std::io::{self, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use warpmath_sparse::Csr;
 use warpmath_sparse::device::{Complex64, ErrorKind, Result, Scalar};
+use warpmath_sparse::{Csr, read_matrix_market_vector, write_matrix_market_vector};
 use warpmath_test_support::{RngExt, assert_error, seeded};
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
@@ -246,4 +246,29 @@ fn a_long_number_is_read_or_refused_whatever_memory_is_left() {
         }
     }
     assert!(last_refusal.contains("a number"), "{last_refusal}");
+}
+
+#[test]
+fn a_vector_reads_from_a_row_or_a_column_and_survives_writing() -> Result<()> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |text: String| {
+        std::fs::write(file.path(), text).unwrap();
+        read_matrix_market_vector::<f64>(file.path())
+    };
+    assert_eq!(read(format!("{BANNER}1 3 1\n1 2 4.5\n"))?, [0.0, 4.5, 0.0]);
+    assert_eq!(
+        read(BANNER.replace("coordinate", "array") + "3 1\n1\n0\n-2e3\n")?,
+        [1.0, 0.0, -2e3]
+    );
+    assert_error(read(format!("{BANNER}2 3 0\n")), ErrorKind::Shape, &["2 x 3", "one column"]);
+
+    let values = [Complex64::new(0.1, -1e-310), Complex64::ZERO, Complex64::new(f64::MAX, 3.0)];
+    write_matrix_market_vector(file.path(), &values)?;
+    assert!(
+        std::fs::read_to_string(file.path())
+            .unwrap()
+            .starts_with("%%MatrixMarket matrix array complex general\n3 1\n")
+    );
+    assert_eq!(read_matrix_market_vector::<Complex64>(file.path())?, values);
+    Ok(())
 }

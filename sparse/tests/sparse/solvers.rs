@@ -7,10 +7,11 @@ pub mod singular;
 pub mod stops;
 
 use warpmath_runtime::{narrow, widen};
-use warpmath_sparse::LinearOperator;
+use warpmath_sparse::device::ndarray::s;
 use warpmath_sparse::device::{
     AnyDevice, Complex64, Device, Error, ErrorKind, Result, View, ViewMut,
 };
+use warpmath_sparse::{Csr, LinearOperator, Matrix, Solver};
 use warpmath_test_support::Layout::{Offset, Reversed, RowMajor, Stepped};
 use warpmath_test_support::{assert_error, devices, hardware};
 
@@ -54,6 +55,22 @@ fn a_matrix_with_few_eigenvalues_takes_as_many_iterations() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn a_grid_stands_for_its_points_in_row_major_order() -> Result<()> {
+    let csr = Csr::from_triplets([6, 6], (0..6).map(|i| (i, i, 1.0 / (1 + i) as f64)))?;
+    for dev in &devices() {
+        let (a, b) = (Matrix::new(dev, &csr)?, dev.full([2, 3], 1.0)?);
+        let (mut plain, mut padded) = (dev.zeros([2, 3])?, dev.zeros([2, 4])?);
+        for mut x in [plain.slice_mut(s![.., ..])?, padded.slice_mut(s![.., 1..])?] {
+            Solver::cg().tolerance(1e-12).with(&a).solve(dev, &b, &mut x)?;
+            assert!((1..).zip(x.to_vec()?).all(|(i, x)| (x - f64::from(i)).abs() < 1e-10));
+        }
+        let turned = Solver::cg().with(&a).solve(dev, &b, &mut dev.zeros([3, 2])?);
+        assert_error(turned, ErrorKind::Shape, &["`b`"]);
+    }
+    Ok(())
 }
 
 #[test]

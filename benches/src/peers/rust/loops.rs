@@ -1,7 +1,10 @@
 //! The plain loops that a programmer would write in place of a call.
 
+use std::ops::AddAssign;
+use std::sync::Mutex;
+
 use anyhow::Result;
-use warpmath::Real;
+use warpmath::{Element, Real};
 
 use super::{input, output};
 use crate::Arena;
@@ -47,6 +50,38 @@ fn filter<T: Real>(
                 (signal, input(on.inputs[1], 0..shape.taps), output(on.output, part))
             };
             convolve(signal, taps, outputs);
+        })
+    }))
+}
+
+/// Adds the `weight` of each value to one of `BINS` from `-reach` to `reach`, in a table for each thread.
+///
+/// It does not check values against the edges, which is right only if a bin's width is a power of two.
+pub(crate) fn histogram<T: Real, Sum: Element + AddAssign, const BINS: usize>(
+    arena: &Arena,
+    count: usize,
+    reach: f64,
+    weight: impl Fn(f64) -> Sum + Sync + 'static,
+) -> Result<Peer> {
+    let (mut threads, scale) = (Threads::new(arena)?, BINS as f64 / (2.0 * reach));
+    Ok(Box::new(move |on| {
+        // SAFETY: the input has `count` values, and the output has the bins.
+        let (values, sums) =
+            unsafe { (input::<T>(on.inputs[0], 0..count), output::<Sum>(on.output, 0..BINS)) };
+        sums.fill(Sum::default());
+        let sums = Mutex::new(sums);
+        threads.split(count, |(), part| {
+            let mut own = [Sum::default(); BINS];
+            for value in
+                values[part].iter().filter_map(T::to_f64).filter(|value| value.abs() <= reach)
+            {
+                own[(((value + reach) * scale) as u32 as usize).min(BINS - 1)] += weight(value);
+            }
+            sums.lock()
+                .expect("no thread panics")
+                .iter_mut()
+                .zip(own)
+                .for_each(|(sum, own)| *sum += own);
         })
     }))
 }

@@ -1,4 +1,4 @@
-//! A stack of tiles that hold the states of a fold, each of one word or two.
+//! A stack of tiles that hold the states of a fold, each of one word or several.
 
 use std::ops::Range;
 
@@ -13,7 +13,6 @@ use crate::cpu::interpreter::{
 use crate::cpu::prefetcher::Prefetcher;
 use crate::cpu::scratch::Scratch;
 use crate::plan::Monoid;
-use crate::program::Op;
 
 /// Pairwise summation of up to 2^10 tiles keeps at most 11 partial results, and one more is coming
 /// in.
@@ -23,18 +22,30 @@ const SLOTS: usize = 12;
 #[derive(Clone, Copy)]
 pub(super) struct Slot(pub usize);
 
+/// Where a tile of states is.
+#[derive(Clone, Copy)]
+pub(super) enum States<'a> {
+    /// The results of the program.
+    Results(&'a [VirtualRegister]),
+    /// A slot, from a lane on.
+    In(Slot, usize),
+}
+
 /// The stack, and an interpreter for the program that combines two states.
 pub(super) struct StateStack<'a, W> {
     warp: W,
     monoid: &'a Monoid,
     types: Vec<ElementType>,
     interpreter: Interpreter,
-    slots: [[*mut u8; 2]; SLOTS],
+    /// The tile of each word of each slot.
+    tiles: Vec<*mut u8>,
+    /// Room for the words of two states.
+    inputs: Vec<VirtualRegister>,
 }
 
 impl StateStack<'_, ()> {
     pub fn scratch_bytes(combine: &RegisterAllocation, lanes: usize) -> usize {
-        combine.scratch_bytes(lanes) + SLOTS * 2 * lanes * WORD_BYTES
+        combine.scratch_bytes(lanes) + SLOTS * combine.program.results.len() * lanes * WORD_BYTES
     }
 }
 
@@ -47,23 +58,37 @@ impl<'a, W: Warp> StateStack<'a, W> {
         lanes: usize,
         scratch: &mut Scratch,
     ) -> Self {
+        let words = monoid.identity.len();
         Self {
             warp,
             monoid,
             types: monoid.combine.result_types().collect(),
             interpreter: Interpreter::new(combine, &[], lanes, scratch),
-            slots: [[(); 2]; SLOTS].map(|slot| slot.map(|()| scratch.take(lanes * WORD_BYTES))),
+            tiles: (0..SLOTS * words).map(|_| scratch.take(lanes * WORD_BYTES)).collect(),
+            inputs: vec![VirtualRegister::NONE; 2 * words],
         }
     }
 
-    /// The words of `slot`, from `lane` on.
     #[inline(always)]
-    pub fn words(&self, slot: Slot, lane: usize) -> [VirtualRegister; 2] {
-        let mut words = self.slots[slot.0].map(VirtualRegister::new);
-        for (word, ty) in words.iter_mut().zip(&self.types) {
-            *word = VirtualRegister::new(word.start.wrapping_add(lane * ty.size()));
+    pub fn tile(&self, slot: Slot, word: usize) -> *mut u8 {
+        self.tiles[slot.0 * self.types.len() + word]
+    }
+
+    #[inline(always)]
+    fn word(&self, states: States, word: usize) -> VirtualRegister {
+        match states {
+            States::Results(words) => words[word],
+            States::In(slot, lane) => VirtualRegister::new(
+                self.tile(slot, word).wrapping_add(lane * self.types[word].size()),
+            ),
         }
-        words
+    }
+
+    /// A `word` of `slot` and the one after it, or itself again if it is the last.
+    #[inline(always)]
+    pub fn pair(&self, slot: Slot, word: usize) -> [VirtualRegister; 2] {
+        [word, (word + 1).min(self.types.len() - 1)]
+            .map(|word| VirtualRegister::new(self.tile(slot, word)))
     }
 
     /// Copies `values` to `slot`.
@@ -71,8 +96,9 @@ impl<'a, W: Warp> StateStack<'a, W> {
     /// # Safety
     /// `lanes` must be at most a tile, and readable in `values` up to a whole group.
     #[inline(always)]
-    pub unsafe fn set(&self, slot: Slot, values: [VirtualRegister; 2], lanes: usize) {
-        for ((to, from), ty) in self.slots[slot.0].into_iter().zip(values).zip(&self.types) {
+    pub unsafe fn set(&self, slot: Slot, values: States, lanes: usize) {
+        for (word, ty) in self.types.iter().enumerate() {
+            let (to, from) = (self.tile(slot, word), self.word(values, word));
             // SAFETY: the slot holds a tile, and the caller has promised the lanes of `values`.
             let lane_loop = unsafe { LaneLoop::new(to, [from], lanes) };
             with_type!(signed, ty, T => lane_loop.each(|word: [T; 1]| word));
@@ -80,7 +106,7 @@ impl<'a, W: Warp> StateStack<'a, W> {
     }
 
     /// Combines each [`PARTIAL_REDUCTION`](crate::cpu::interpreter::PARTIAL_REDUCTION) lanes of
-    /// `values` into one lane of `slot`.
+    /// `values` into one lane of `slot`. The monoid must be wordwise.
     ///
     /// # Safety
     /// `lanes` must be at most a tile and readable in `values`, and must reduce to whole groups.
@@ -88,12 +114,13 @@ impl<'a, W: Warp> StateStack<'a, W> {
     pub unsafe fn partial_reduce(
         &self,
         slot: Slot,
-        op: Op,
-        values: [VirtualRegister; 2],
+        values: States,
         lanes: usize,
         prefetcher: &mut Prefetcher,
     ) {
-        for ((to, from), &ty) in self.slots[slot.0].into_iter().zip(values).zip(&self.types) {
+        for (word, &ty) in self.types.iter().enumerate() {
+            let (to, from, op) =
+                (self.tile(slot, word), self.word(values, word), self.monoid.op(word));
             // SAFETY: the slot holds a tile, and the caller has promised the lanes of `values`.
             let lane_loop = unsafe { LaneLoop::new(to, [from], lanes) };
             self.warp.codelet(
@@ -110,7 +137,7 @@ impl<'a, W: Warp> StateStack<'a, W> {
     pub unsafe fn clear(&self, slot: Slot, lanes: Range<usize>) {
         for (word, (&ty, &bits)) in self.types.iter().zip(&self.monoid.identity).enumerate() {
             // SAFETY: the lanes are within a tile, which the slot holds.
-            unsafe { fill(self.slots[slot.0][word], ty, lanes.clone(), bits) };
+            unsafe { fill(self.tile(slot, word), ty, lanes.clone(), bits) };
         }
     }
 
@@ -119,18 +146,14 @@ impl<'a, W: Warp> StateStack<'a, W> {
     ///
     /// # Safety
     /// `lanes` must be at most a tile, and readable in `later` up to a whole group.
-    pub unsafe fn combine_into(&mut self, slot: Slot, later: [VirtualRegister; 2], lanes: usize) {
-        let [first, second] = self.words(slot, 0);
-        let inputs = if self.types.len() == 1 {
-            [first, later[0], first, first]
-        } else {
-            [first, second, later[0], later[1]]
-        };
-        for (&result, to) in self.monoid.combine.results.iter().zip(self.slots[slot.0]) {
-            self.interpreter.redirect(result, to);
+    pub unsafe fn combine_into(&mut self, slot: Slot, later: States, lanes: usize) {
+        for (word, &result) in self.monoid.combine.results.iter().enumerate() {
+            self.inputs[word] = VirtualRegister::new(self.tile(slot, word));
+            self.inputs[self.types.len() + word] = self.word(later, word);
+            self.interpreter.redirect(result, self.tile(slot, word));
         }
         let converter = Converter { warp: self.warp, lanes, spare: std::ptr::null_mut() };
-        let tile = TileInputs { converter, points: 0..0, cursors: &[], inputs: &inputs };
+        let tile = TileInputs { converter, points: 0..0, cursors: &[], inputs: &self.inputs };
         // SAFETY: the slot holds a tile, and the caller has promised the lanes of `later`. A
         // monoid's results may overwrite its arguments.
         unsafe { self.interpreter.run(&tile, &mut Prefetcher::default()) };
@@ -145,28 +168,28 @@ impl<'a, W: Warp> StateStack<'a, W> {
     pub unsafe fn accumulate(
         &self,
         carry: Slot,
-        values: [VirtualRegister; 2],
+        values: States,
         sums: Slot,
         ends: Option<[Slot; 3]>,
         lanes: usize,
     ) {
         for (word, ty) in self.types.iter().enumerate() {
-            let [carry, sums] = [carry, sums].map(|slot| self.slots[slot.0][word]);
+            let [carry, sums] = [carry, sums].map(|slot| self.tile(slot, word));
             // SAFETY: the slots hold a tile each, and the caller has promised the lanes of
             // `values`.
             unsafe {
                 match ty {
                     F32 | F64 => with_type!(floats, ty, T => {
-                        let first_lane = |slot: Slot| *self.slots[slot.0][word].cast::<T>();
+                        let first_lane = |slot: Slot| *self.tile(slot, word).cast::<T>();
                         let ends = ends.map(|ends| ends.map(first_lane));
-                        let tile = (values[word], sums.cast(), lanes);
+                        let tile = (self.word(values, word), sums.cast(), lanes);
                         self.warp.codelet(
                             #[inline(always)]
                             || running_sums(self.warp, carry.cast(), tile, ends),
                         )
                     }),
                     _ => with_type!(signed, ty, T => {
-                        wrapping_sums::<T>(carry.cast(), (values[word], sums.cast(), lanes))
+                        wrapping_sums::<T>(carry.cast(), (self.word(values, word), sums.cast(), lanes))
                     }),
                 }
             }
@@ -180,11 +203,12 @@ impl<'a, W: Warp> StateStack<'a, W> {
     pub unsafe fn carry_over(
         &self,
         carry: Slot,
-        values: [VirtualRegister; 2],
+        values: States,
         lanes: usize,
         prefetcher: &mut Prefetcher,
     ) {
-        for ((carry, values), ty) in self.slots[carry.0].into_iter().zip(values).zip(&self.types) {
+        for (word, ty) in self.types.iter().enumerate() {
+            let (carry, values) = (self.tile(carry, word), self.word(values, word));
             // SAFETY: the slot holds the carry, and the caller has promised the lanes of `values`.
             with_type!(floats, ty, T => unsafe {
                 last_sum::<T>(carry.cast(), values, lanes, prefetcher)
@@ -200,7 +224,7 @@ impl<'a, W: Warp> StateStack<'a, W> {
     #[inline(always)]
     pub unsafe fn clamp(&self, to: Slot, from: [Slot; 4], lanes: usize) {
         for (word, ty) in self.types.iter().enumerate() {
-            let (to, from) = (self.slots[to.0][word], from.map(|slot| self.slots[slot.0][word]));
+            let (to, from) = (self.tile(to, word), from.map(|slot| self.tile(slot, word)));
             // SAFETY: all five slots hold a tile, which is whole registers.
             with_type!(floats, ty, T => unsafe {
                 clamped::<T, W>(self.warp, to.cast(), from, lanes)

@@ -106,6 +106,18 @@ pub(crate) fn run<W: Warp>(warp: W, op: Op, [ty, result]: [ElementType; 2], lane
         Op::Minimum => each!(integers, |a, b| a.min(b)),
         Op::Maximum => each!(integers, |a, b| a.max(b)),
         Op::MultiplyAdd => each!(floats, |a, b, c| a.mul_add(b, c)),
+        Op::Remainder => with_type!(floats, ty, T => lane_loop.each_or(
+            #[inline(always)]
+            |a: T, b: T| {
+                // The rounded quotient is right or one too large, as long as it has a fraction.
+                let (size, divisor) = (a.abs(), b.abs());
+                let quotient = (size / divisor).floor();
+                let rest = quotient.mul_add(-divisor, size);
+                let rest = if rest < 0.0 { rest + divisor } else { rest };
+                (rest.copysign(a), quotient < 1.0 / T::EPSILON && divisor < T::INFINITY)
+            },
+            |a, b| a % b,
+        )),
         Op::Less => compare!(|a, b| a < b),
         Op::LessOrEqual => compare!(|a, b| a <= b),
         Op::Equal => compare!(|a, b| a == b),

@@ -94,6 +94,28 @@ impl LaneLoop {
         }
     }
 
+    /// Applies `quick` in each lane, and `slow` to a whole group if `quick` says that it is wrong in any.
+    #[inline(always)]
+    pub fn each_or<T: Pod>(self, quick: impl Fn(T, T) -> (T, bool), slow: impl Fn(T, T) -> T) {
+        for first in (0..self.lanes).step_by(GROUP) {
+            // SAFETY: `new` requires the sources to be readable in whole groups.
+            let group = |i: usize| unsafe {
+                self.from[i].at::<T>(first).cast::<[T; GROUP]>().read_unaligned()
+            };
+            let (a, b, mut results, mut is_right) =
+                (group(0), group(1), [T::zeroed(); GROUP], true);
+            for lane in 0..GROUP {
+                let (result, holds) = quick(a[lane], b[lane]);
+                (results[lane], is_right) = (result, is_right & holds);
+            }
+            if !is_right {
+                results = std::array::from_fn(|lane| slow(a[lane], b[lane]));
+            }
+            // SAFETY: `new` requires `to` to be writable in whole groups.
+            unsafe { self.to.cast::<T>().add(first).cast::<[T; GROUP]>().write_unaligned(results) };
+        }
+    }
+
     /// Combines each [`PARTIAL_REDUCTION`] groups of the first source into one, pairwise. `to` may
     /// be that source.
     #[inline(always)]

@@ -58,6 +58,11 @@ inline int ilogb(double x) {
     return __builtin_ilogb(x);
 }
 
+template <typename T>
+T fmod(T a, T b) {
+    return __builtin_fmod(a, b);
+}
+
 inline float fma(float a, float b, float c) {
     return __builtin_fmaf(a, b, c);
 }
@@ -116,9 +121,13 @@ inline unsigned atomicInc(unsigned* counter, unsigned last) {
 }
 
 // Atomic accesses are no race, so the detector must not see them.
-__attribute__((no_sanitize("thread"), noinline)) inline unsigned long long atomicMax(
-    unsigned long long* largest, unsigned long long value) {
-    const unsigned long long old = *largest;
-    *largest = old < value ? value : old;
-    return old;
-}
+#define ATOMIC(NAME, RESULT, ...)                                                   \
+    template <typename T>                                                           \
+    __attribute__((no_sanitize("thread"), noinline)) T NAME(T* word, __VA_ARGS__) { \
+        const T old = *word;                                                        \
+        *word = RESULT;                                                             \
+        return old;                                                                 \
+    }
+ATOMIC(atomicAdd, old + value, T value)
+ATOMIC(atomicMax, old < value ? value : old, decltype(T()) value)
+ATOMIC(atomicCAS, old == expected ? value : old, T expected, T value)

@@ -41,6 +41,25 @@ INLINE T reduce_warps_in_order(T value, T* slots, const Op& op) {
     return value;
 }
 
+// The sum of the values of the block's earlier threads. `slots` is shared memory for one value of
+// each warp, and is in use until the next barrier.
+template <typename T>
+INLINE T block_exclusive_sum(T value, T* slots) {
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    T sum = value;
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        const T earlier = shuffle(sum, larger(lane - distance, 0));
+        if (lane >= distance) sum += earlier;
+    }
+    if (lane == WARP - 1) slots[warp] = sum;
+    __syncthreads();
+#pragma unroll
+    for (int other = 0; other < THREADS / WARP - 1; ++other)
+        if (other < warp) sum += slots[other];
+    return sum - value;
+}
+
 // True in the block that is the last of so many `blocks` to get here, which then sees all that the
 // others wrote before. `counter` must be zero, and is left so. `verdict` is in shared memory.
 INLINE bool is_last_block(u32* counter, u32 blocks, bool& verdict) {

@@ -1,14 +1,19 @@
-//! Writes a file whole or not at all.
+//! Writes a file whole or not at all, and reports what the system refuses.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use crate::{Error, ErrorExt, ErrorKind};
+
+/// An `Io` error of the routine or file `name`, whose source is `cause`.
+pub fn io_error(name: &dyn Display, cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, cause).context(format_args!("{name}: "))
+}
+
 /// Lets `write` fill a file beside `path`, which then takes its place.
-pub(super) fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
+pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     // Opening it refuses a file that may not be written, which renaming would not.
     let (target, permissions) = match File::options().write(true).open(path) {
         Ok(mut old) => match old.metadata()? {
