@@ -138,6 +138,8 @@ fn a_wrong_expression_fails() -> Result<()> {
 
 #[test]
 fn a_wrong_sort_or_histogram_fails() -> Result<()> {
-    let cases = "primitives/sort/f32/999 primitives/argsort/f64/9x99 primitives/histogram/f64/9999";
+    // With fewer values, the bin that a fault empties would be empty already.
+    let cases =
+        "primitives/sort/f32/999 primitives/argsort/f64/9x99 primitives/histogram/f64/1999999";
     each_fault_fails(cases, FAULTS, FAULTS)
 }

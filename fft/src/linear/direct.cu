@@ -68,7 +68,9 @@ KERNEL(const Arguments args) {
          i += THREADS) {
         const Offsets<3> result = args.results.offsets<DEPTHS[0]>(i);
         Scalar &out = args.origins[OUT][result.of[OUT]], sum = {};
-        if (l1_norm(out) >= 0) continue;
+        // The compiler takes `fabs(x) >= 0` to be true in f32, even for NaN.
+        const Real re = real_part(out), im = imaginary_part(out);
+        if (re == re && im == im) continue;
 #pragma unroll 1
         for (u32 tap = 0; tap < args.taps; ++tap) {
             const Offsets<2> term = args.window.offsets<DEPTHS[1]>(tap);
