@@ -15,7 +15,7 @@ use std::ops::Range;
 use warpmath_device::Result;
 use warpmath_simt::{Grid, Kernel, Shared, Stores, ThreadPool, Warp};
 
-use crate::plan::Pass;
+use crate::plan::{Operand, Pass};
 pub(crate) use fold::{chunking, fold};
 use scratch::Scratch;
 use tiling::Tiling;
@@ -24,7 +24,17 @@ use worker::Worker;
 /// # Safety
 /// No two points of `pass` may share an element of an output.
 pub(crate) unsafe fn map(pool: &ThreadPool, pass: &Pass) -> Result<()> {
-    let tiling = Tiling::new(pass, &pass.space().line_axes);
+    // Long tiles spread the cost of gathering short rows, but a map's loads then overlap less with its stores.
+    let (shape, axes) = (&pass.space().shape, &pass.space().line_axes);
+    let repeats_short_rows = |operand: &Operand| match axes[..] {
+        [.., rows, row] => {
+            shape[row] <= tuning::MAX_SHORT_ROW
+                && operand.strides[rows] == 0
+                && operand.strides[row] != 0
+        }
+        _ => false,
+    };
+    let tiling = Tiling::new(pass, axes, pass.operands().iter().any(repeats_short_rows));
     // Streaming pays only for whole cache lines, so the tiles start where the first output's do.
     let skipped = match tiling.stores {
         Stores::Streaming => (tiling.len - tiling.elements_before_a_cache_line()) % tiling.len,

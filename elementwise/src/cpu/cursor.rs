@@ -197,10 +197,11 @@ unsafe fn copy_block<const GATHERS: bool>(
     #[inline(never)]
     unsafe fn copy<T: Copy, const GATHERS: bool>(
         strided: *mut T,
-        mut packed: *mut T,
+        packed: *mut T,
         [row, rows, planes]: [Loop<1>; 3],
     ) {
-        let mut each = |len: usize| {
+        let each = |len: usize| {
+            let mut packed = packed;
             for plane in 0..planes.len as isize {
                 let mut first = strided.wrapping_offset(plane * planes.strides[0]);
                 for _ in 0..rows.len {
@@ -217,7 +218,24 @@ unsafe fn copy_block<const GATHERS: bool>(
                 }
             }
         };
+        // A row that is broadcast is loaded once.
+        macro_rules! repeat {
+            ($len:literal) => {
+                for plane in 0..planes.len {
+                    // SAFETY: the caller vouches for the row and for its copies, and arrays of bytes need no alignment.
+                    unsafe {
+                        let values = *strided.offset(plane as isize * planes.strides[0]).cast::<[T; $len]>();
+                        let first = packed.cast::<[T; $len]>().add(plane * rows.len);
+                        (0..rows.len).for_each(|row| first.add(row).write(values));
+                    }
+                }
+            };
+        }
+        let repeats = GATHERS && rows.strides == [0] && row.strides == [1];
         match row.len {
+            2 if repeats => repeat!(2),
+            3 if repeats => repeat!(3),
+            4 if repeats => repeat!(4),
             2 => each(2),
             3 => each(3),
             4 => each(4),

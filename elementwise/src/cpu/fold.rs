@@ -47,7 +47,10 @@ pub(crate) unsafe fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result
     } else {
         [&space.line_axes[..], &space.batch_axes]
     };
-    let tiling = Tiling::new(pass, &axes.concat());
+    // The last tile of a line is padded, so long tiles need long lines.
+    let is_long =
+        is_along && space.len() >= CHUNK_ALONG && matches!(fold.output, FoldOutput::Totals);
+    let tiling = Tiling::new(pass, &axes.concat(), is_long);
     let per_chunk = |operand: usize| {
         let operand = &pass.operands()[operand];
         let batch_axes =

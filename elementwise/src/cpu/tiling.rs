@@ -4,7 +4,10 @@ use warpmath_simt::{CACHE_LINE, Stores};
 
 use super::cursor::OperandCursor;
 use super::interpreter::{LANE_MULTIPLE, RegisterAllocation, WORD_BYTES};
-use super::tuning::{BURST_BYTES, MAX_TILE, PREFETCH_FROM_BYTES, REGISTER_BYTES, WORK_PER_CYCLE};
+use super::tuning::{
+    BURST_BYTES, LONG_TILE_BYTES, LONG_TILES_FROM_BYTES, MAX_TILE, PREFETCH_FROM_BYTES,
+    REGISTER_BYTES, WORK_PER_CYCLE,
+};
 use crate::plan::{Operand, Pass, Store};
 
 pub(super) struct Tiling<'a> {
@@ -23,8 +26,8 @@ pub(super) struct Tiling<'a> {
 }
 
 impl<'a> Tiling<'a> {
-    /// Numbers the points along `axes`, the last one fastest.
-    pub fn new(pass: &'a Pass<'a>, axes: &[usize]) -> Self {
+    /// Numbers the points along `axes`, the last one fastest. Only if its tiles `may_be_long` do they pass [`MAX_TILE`].
+    pub fn new(pass: &'a Pass<'a>, axes: &[usize], may_be_long: bool) -> Self {
         let (space, allocation) = (pass.space(), RegisterAllocation::new(pass.program()));
         let cursor = |operand: &Operand| {
             let along = |&axis: &usize| (space.shape[axis], operand.strides[axis]);
@@ -41,7 +44,12 @@ impl<'a> Tiling<'a> {
             })
             .fold(0, usize::saturating_add);
         let fitting = REGISTER_BYTES / WORD_BYTES / allocation.registers.max(1);
-        let len = 1 << fitting.clamp(LANE_MULTIPLE, MAX_TILE).ilog2();
+        let bytes: usize = moved().map(|&operand| cursors[operand].size).sum();
+        let longest = match may_be_long && traffic >= LONG_TILES_FROM_BYTES {
+            true => (LONG_TILE_BYTES / bytes.max(WORD_BYTES)).max(MAX_TILE),
+            false => MAX_TILE,
+        };
+        let len = 1 << fitting.clamp(LANE_MULTIPLE, longest).ilog2();
         let is_read = |store: &Store| loads.contains(&store.operand);
         // An output that has just been read is in the cache already, so streaming would not pay.
         let stores = if pass.stores().iter().any(is_read) {
@@ -54,7 +62,7 @@ impl<'a> Tiling<'a> {
             pass,
             len,
             stores,
-            bytes: moved().map(|&operand| cursors[operand].size).sum(),
+            bytes,
             prefetch_steps: (traffic >= PREFETCH_FROM_BYTES)
                 .then(|| allocation.instructions() + bursts),
             cursors,

@@ -3,8 +3,12 @@
 //! The tile and chunk sizes decide the order of a sum, and so its bits. They are therefore
 //! constants, and do not follow the processor's caches.
 
-/// The most lanes of a tile: enough to spread the cost of interpreting a step.
+/// The most lanes of most tiles: enough to spread the cost of interpreting a step.
 pub(super) const MAX_TILE: usize = 512;
+/// From this traffic on, a pass with few operands has longer tiles, whose elements take so many bytes. Few
+/// loads are under way between two tiles, and from memory that is felt.
+pub(super) const LONG_TILES_FROM_BYTES: usize = 8 << 20;
+pub(super) const LONG_TILE_BYTES: usize = 32 << 10;
 /// What the virtual registers may take of the L1 cache. A program that needs many gets shorter
 /// tiles.
 pub(super) const REGISTER_BYTES: usize = 20 << 10;

@@ -1,8 +1,8 @@
 //! Data whose last axis is short, such as points in space, against plain loops.
 
 use warpmath_elementwise::device::ndarray::{Array3, Axis};
-use warpmath_elementwise::device::{Device, Real, Result};
-use warpmath_elementwise::{Axes, Reduce, cumsum, mapped, reduced};
+use warpmath_elementwise::device::{Cpu, Device, Real, Result};
+use warpmath_elementwise::{Axes, Reduce, cumsum, mapped, reduced, sum};
 use warpmath_test_support::{RngExt, Target, devices, seeded};
 
 /// The values are whole and small, so every order of summing is exact.
@@ -36,6 +36,25 @@ fn check<T: Real>() -> Result<()> {
                 assert!(raised.to_ndarray()? == (&values - &lowest).into_dyn(), "{case:?}");
             }
         }
+    }
+    Ok(())
+}
+
+/// These arrays are large enough for long tiles, and end within one.
+#[test]
+fn large_passes_are_right() -> Result<()> {
+    let (dev, random) = (&Cpu::new(), &mut seeded(2));
+    for shape in [[17_999, 20, 3], [41, 9001, 3]] {
+        let values =
+            Array3::from_shape_simple_fn(shape, || f64::from(random.random_range(-99..99)));
+        let sums = reduced(dev, Reduce::Sum, Axes::kept(&[1]), &values, |x| x)?;
+        let expected = values.sum_axis(Axis(1)).insert_axis(Axis(1));
+        assert!(
+            mapped(dev, (&values, &sums), |(x, sum)| x - sum)?.to_ndarray()?
+                == (&values - &expected).into_dyn()
+        );
+        assert_eq!(sum(dev, &values, |x| x)?, expected.sum());
+        assert_eq!(sum(dev, &values, |x| x.cast::<i32>())?, expected.sum() as i32);
     }
     Ok(())
 }

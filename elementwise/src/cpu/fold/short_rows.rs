@@ -35,7 +35,7 @@ pub(super) fn suit(pass: &Pass, monoid: &Monoid) -> bool {
 /// The requirements are those of [`fold`](super::fold), and the pass must [`suit`].
 pub(super) unsafe fn fold(pool: &ThreadPool, pass: &Pass, fold: &Fold) -> Result<()> {
     let (space, axes @ [outer, _, inner]) = (pass.space(), pass.space().axes_in_memory());
-    let tiling = Tiling::new(pass, &axes.concat());
+    let tiling = Tiling::new(pass, &axes.concat(), matches!(fold.output, FoldOutput::Totals));
     let per_plane = |operand: usize| {
         let operand = &pass.operands()[operand];
         let along = |&axis: &usize| (space.shape[axis], operand.strides[axis]);
