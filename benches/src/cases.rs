@@ -7,6 +7,7 @@ mod entry;
 mod fft;
 mod half;
 mod linalg;
+mod memory_bound;
 mod primitives;
 mod rand;
 mod sparse;

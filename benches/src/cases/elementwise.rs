@@ -5,7 +5,6 @@ mod middle;
 use std::cell::Cell;
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use ndarray::{Zip, s};
@@ -14,9 +13,9 @@ use warpmath::elementwise::{Expr, map, sum, update};
 use warpmath::{Array, Device, Real};
 
 pub(super) use self::middle::along_middle;
-use crate::ceiling::Work;
-use crate::contest::{Check, Entries, Expected, Operands, Value, on_host};
-use crate::peers::{Peer, rust};
+use super::memory_bound::contest;
+use crate::contest::{Check, Expected, Operands, Value, on_host};
+use crate::peers::rust;
 use crate::{Arena, Contest};
 
 const RATE: f64 = 0.03;
@@ -29,26 +28,6 @@ fn doubles<T: Value>(array: &Array<T>) -> Result<Vec<f64>> {
 fn expected<T: Real + Value>(count: usize, value: impl Fn(usize) -> f64 + Sync) -> Expected<T> {
     let values = (0..count).into_par_iter().map(|i| T::of(value(i))).collect();
     Expected { values, tolerance: 16.0 * T::epsilon().exact().re }
-}
-
-/// The named peer is for the CPU.
-fn contest<T: Real + Value>(
-    arena: &Arena,
-    operands: Operands<T, T>,
-    check: Check<T>,
-    ours: impl FnMut(&mut Operands<T, T>) -> warpmath::Result<()> + 'static,
-    (name, peer): (&'static str, impl FnOnce(&Arena) -> Result<Peer>),
-) -> Result<Contest> {
-    let arrays = operands.inputs.iter().chain([&operands.output]);
-    let count: usize = arrays.map(|array| array.shape().iter().product::<usize>()).sum();
-    let work = Work::moving(count * size_of::<T>());
-    let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
-    if arena.cuda_stream().is_some() {
-        entries.peer_with_other_output("copy", |arena| rust::device_copy(arena, work.bytes))?;
-    } else {
-        entries.peer(name, peer)?;
-    }
-    Ok(entries.close())
 }
 
 /// `a = b + s c`

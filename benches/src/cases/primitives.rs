@@ -1,7 +1,5 @@
 //! The cases of `primitives/NAME/TYPE/SHAPE`, on normal values.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use warpmath::primitives::{
@@ -10,9 +8,9 @@ use warpmath::primitives::{
 use warpmath::rand::{Distribution, Normal, Philox};
 use warpmath::{Array, Device, Element, Real};
 
-use crate::ceiling::Work;
-use crate::contest::{Check, Entries, Expected, Operands, Value, on_host};
-use crate::peers::{Peer, loops, rust, sorts};
+use super::memory_bound;
+use crate::contest::{Expected, Operands, Value, on_host};
+use crate::peers::{loops, sorts};
 use crate::{Arena, Contest};
 
 const BINS: usize = 256;
@@ -38,25 +36,6 @@ where
             "the routine is {name:?}; expected sort, argsort, histogram or weighted_histogram"
         ),
     }
-}
-
-/// The named peer is for the CPU.
-fn against<I: Element, O: Value>(
-    arena: &Arena,
-    operands: Operands<I, O>,
-    check: impl Into<Check<O>>,
-    ours: impl FnMut(&mut Operands<I, O>) -> warpmath::Result<()> + 'static,
-    (name, peer): (&'static str, impl FnOnce(&Arena) -> Result<Peer>),
-) -> Result<Contest> {
-    let read: usize = operands.inputs.iter().map(|input| input.len() * size_of::<I>()).sum();
-    let work = Work::moving(read + operands.output.len() * size_of::<O>());
-    let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
-    if arena.cuda_stream().is_some() {
-        entries.peer_with_other_output("copy", |arena| rust::device_copy(arena, work.bytes))?;
-    } else {
-        entries.peer(name, peer)?;
-    }
-    Ok(entries.close())
 }
 
 /// The number of lines along the last axis, and their length.
@@ -87,7 +66,13 @@ fn sort<T: Real + Value>(arena: &Arena, values: Array<T>) -> Result<Contest> {
     let operands = Operands { output: dev.zeros(values.shape())?, inputs: vec![values] };
     let ours = move |on: &mut Operands<T, T>| sort_into(&dev, &on.inputs[0], -1, &mut on.output);
     let peer = |arena: &Arena| sorts::sort::<T>(arena, shape);
-    against(arena, operands, Expected { values: sorted, tolerance: 0.0 }, ours, ("rayon", peer))
+    memory_bound::contest(
+        arena,
+        operands,
+        Expected { values: sorted, tolerance: 0.0 }.into(),
+        ours,
+        ("rayon", peer),
+    )
 }
 
 fn argsort<T: Real + Value>(arena: &Arena, values: Array<T>) -> Result<Contest> {
@@ -96,10 +81,10 @@ fn argsort<T: Real + Value>(arena: &Arena, values: Array<T>) -> Result<Contest> 
     let operands = Operands { output: dev.zeros(values.shape())?, inputs: vec![values] };
     let ours =
         move |on: &mut Operands<T, i64>| argsort_into(&dev, &on.inputs[0], -1, &mut on.output);
-    against(
+    memory_bound::contest(
         arena,
         operands,
-        expected,
+        expected.into(),
         ours,
         ("rayon", |arena: &Arena| sorts::argsort::<T>(arena, shape)),
     )
@@ -129,7 +114,7 @@ fn histogram<T: Real + Value>(arena: &Arena, values: Array<T>) -> Result<Contest
     let ours =
         move |on: &mut Operands<T, i64>| histogram_into(&dev, &on.inputs[0], &bins, &mut on.output);
     let peer = |arena: &Arena| loops::histogram::<T, i64, BINS>(arena, count, REACH, |_| 1);
-    against(arena, operands, expected, ours, ("loop", peer))
+    memory_bound::contest(arena, operands, expected.into(), ours, ("loop", peer))
 }
 
 /// Each value is its own weight.
@@ -142,5 +127,5 @@ fn weighted_histogram<T: Real + Value>(arena: &Arena, values: Array<T>) -> Resul
         weighted_histogram_into(&dev, &on.inputs[0], &on.inputs[0], &bins, &mut on.output)
     };
     let peer = |arena: &Arena| loops::histogram::<T, f64, BINS>(arena, count, REACH, |value| value);
-    against(arena, operands, expected, ours, ("loop", peer))
+    memory_bound::contest(arena, operands, expected.into(), ours, ("loop", peer))
 }
