@@ -156,6 +156,7 @@ fn a_ring_takes_strips_of_lines_and_of_columns() {
     let cases = [
         case(Complex, F64, &[2, len, 251]).axes(&[1]),
         case(Real, F32, &[2 * len, 1009]).axes(&[0]),
+        case(Complex, F16, &[2, 2 * len, 503]).axes(&[1]),
         case(Complex, F64, &[170, len, 3]).axes(&[1]).inverse().in_place(),
         case(Complex, F64, &[2, longest]),
         case(Real, F64, &[2, 2 * longest]),
