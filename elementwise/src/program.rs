@@ -105,7 +105,7 @@ pub(crate) enum Series {
     Atanh,
     /// `(exp(x) - 1 - x) / x²` in `x`, for `|x|` up to ln(2)/2.
     Exp,
-    /// The same, as closely as `exp(x) - 1` needs it.
+    /// `(exp(x) - 1 - x) / x²` on the range of `Exp`, but closely enough for `exp(x) - 1`.
     ExpM1,
     /// `(sinh(x) - x) / x³` in `s`, for `x` up to 1.
     Sinh,

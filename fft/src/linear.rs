@@ -32,8 +32,8 @@ pub enum Mode {
 
 /// The linear convolution along every axis, as `scipy.signal.convolve`.
 ///
-/// If either operand has at most 64 points, it takes direct sums, in which a NaN stays local. Otherwise it
-/// takes transforms, which spread a NaN far or everywhere.
+/// If either operand has at most 64 points, it takes direct sums, in which a NaN stays local. Longer operands
+/// mostly take transforms, which spread a NaN far or everywhere.
 ///
 /// ```
 /// use warpmath_fft::device::Cpu;

@@ -204,7 +204,7 @@ impl Layout {
         Ok(diagonal)
     }
 
-    /// The same places, counted in halves of an element.
+    /// This layout with its strides counted in halves of an element, as the parts of complex numbers need.
     pub(crate) fn in_halves(mut self) -> Self {
         self.strides.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(2));
         self

@@ -69,7 +69,7 @@ fn rounding_signs_and_remainders_are_exact() {
     check_exact::<f64>();
 }
 
-/// That of libm gives a number for some large negative arguments.
+/// libm's `acosh` gives a number for some large negative arguments, where NaN is right.
 fn acosh(x: f64) -> f64 {
     if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }

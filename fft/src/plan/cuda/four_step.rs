@@ -51,8 +51,8 @@ impl FourStep {
         Self { factors, bluestein, folding: folding.filter(|_| !bluestein), side_by_side }
     }
 
-    /// The same transform in three factors, of which the first two have at most so many `points`. The
-    /// third is whole cache lines, since strips that straddle them are slower than separate launches.
+    /// Splits this transform into three factors, of which the first two have at most so many `points`.
+    /// The third is whole cache lines, since strips that straddle them are slower than separate launches.
     pub fn for_strips(&self, model: GpuModel, points: usize) -> Option<Self> {
         let (len, model) = (self.points(), GpuModel { fair_share: usize::MAX, ..model });
         let heads = divisors(len).into_iter().filter(|&head| {
