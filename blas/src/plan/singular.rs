@@ -71,10 +71,14 @@ pub(crate) fn tolerance(kind: Factorisation, [m, n]: [usize; 2], real_bytes: usi
 /// cancellation, as in centred data, and so have the largest one's rounding errors.
 pub(crate) const CANCELLATION: f64 = 16.0;
 
-/// How much a cancellation can add to the error of a whole matrix. A few rows count for little among many
-/// entries, and there a margin would cost ill-conditioned problems their rank.
+/// How much a cancellation can add to the error of a whole tall matrix.
+///
+/// A margin costs ill-conditioned problems their rank, so there is none where it is not needed. A few rows
+/// count for little among many entries, and a row of `n` entries is `k` times too small by chance
+/// about once in `k^(n - 1)` times.
 pub(crate) fn cancellation_margin([m, n]: [usize; 2]) -> f64 {
-    (2048.0 / (m as f64 * n as f64)).clamp(1.0, CANCELLATION)
+    let by_chance = 256f64.powf((n as f64 - 1.0).recip());
+    (2048.0 / (m as f64 * n as f64)).min(by_chance).clamp(1.0, CANCELLATION)
 }
 
 /// The rounding error of an entry in an elimination with complete pivoting, as a multiple of its

@@ -255,7 +255,8 @@ fn lstsq_keeps_the_rank_of_a_weighted_ill_conditioned_problem() -> Result<()> {
         a
     };
     let powers = Array2::from_shape_fn([20_000, 6], |(i, j)| (1.0 + i as f32 / 2e4).powi(j as i32));
-    for a in [nearly_dependent([200, 20]), nearly_dependent([1000, 50]), powers] {
+    let shapes = [[12, 6], [20, 10], [30, 8], [40, 20], [200, 20], [1000, 50]];
+    for a in shapes.map(&mut nearly_dependent).into_iter().chain([powers]) {
         let expected = Array2::from_shape_fn([a.ncols(), 1], |(j, _)| (-1f64).powi(j as i32));
         let b = a.mapv(f64::from).dot(&expected).mapv(|entry| entry as f32);
         for dev in &hardware() {
