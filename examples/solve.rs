@@ -1,7 +1,7 @@
 //! Solves `A x = b` for the matrix in a Matrix Market file. Without a file for `b`, that is `A` times a ramp.
-//! With a third file, it writes `x` there.
+//! With a third file, it writes `x` there. A matrix that is not square gets its least-squares solution.
 //!
-//! `cargo run --release --example solve -- MATRIX.mtx[.gz] [B.mtx [X.mtx]]`
+//! `cargo run --release --features direct --example solve -- MATRIX.mtx[.gz] [B.mtx [X.mtx]]`
 
 use std::error::Error;
 use std::io::{IsTerminal, Write, stderr, stdout};
@@ -11,26 +11,46 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use warpmath::prelude::*;
-use warpmath::sparse::{Csr, IncompleteCholesky, IncompleteLu, Jacobi, Matrix, Report, Solver};
+use warpmath::sparse::{Csr, DeviceCsr, Matrix, Report, Solver};
+use warpmath::sparse_linalg::Amg;
 use warpmath::{Array, ErrorKind};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const MAX_ITERATIONS: usize = 20_000;
+/// A direct factorisation comes first up to this order. Beyond it the fill may be too great.
+const SMALL: usize = 20_000;
 
 #[derive(Clone, Copy, Debug)]
 enum Method {
     Cg,
     BiCgStab,
     Gmres,
+    Minres,
+    Lsqr,
+    /// It keeps what the preconditioner gave, so ill-conditioned factors cost it no digits.
+    Fgmres,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Preconditioner {
+    Amg,
     IncompleteCholesky,
     IncompleteLu,
-    Jacobi,
+    Chebyshev,
+    BlockJacobi,
     Identity,
+    Cholesky,
+    Lu,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Structure {
+    /// Hermitian with a positive diagonal.
+    MaybeDefinite,
+    Hermitian,
+    Square,
+    Oblong,
 }
 
 fn main() -> ExitCode {
@@ -50,20 +70,22 @@ pub(crate) fn run(files: &[PathBuf], out: &mut impl Write) -> Result<()> {
     // Every file can be read as complex. A real matrix is then converted, to halve its memory.
     let csr = Csr::<Complex64>::read_matrix_market(file)?;
     let [rows, columns] = csr.shape();
-    if rows != columns {
-        return Err(
-            format!("{} is {rows} x {columns}; expected a square matrix", file.display()).into()
-        );
-    }
     let b = files.get(1).map(sparse::read_matrix_market_vector::<Complex64>).transpose()?;
     if let Some(len) = b.as_ref().map(Vec::len).filter(|&len| len != rows) {
         return Err(format!("{} has {len} values; expected {rows}", files[1].display()).into());
     }
-    let maybe_definite =
-        csr.diagonal()?.iter().all(|value| value.re > 0.0) && csr.adjoint()? == csr;
+    let structure = if rows != columns {
+        Structure::Oblong
+    } else if csr.adjoint()? != csr {
+        Structure::Square
+    } else if csr.diagonal()?.iter().all(|value| value.re > 0.0) {
+        Structure::MaybeDefinite
+    } else {
+        Structure::Hermitian
+    };
     let destination = files.get(2).map(PathBuf::as_path);
     if csr.values().iter().chain(b.iter().flatten()).any(|value| value.im != 0.0) {
-        return solve(&csr, b, maybe_definite, destination, out);
+        return solve(&csr, b, structure, destination, out);
     }
     let real_parts = |values: &[Complex64]| Vec::from_iter(values.iter().map(|value| value.re));
     let real = Csr::from_csr_parts(
@@ -73,33 +95,49 @@ pub(crate) fn run(files: &[PathBuf], out: &mut impl Write) -> Result<()> {
         &real_parts(csr.values()),
     )?;
     drop(csr);
-    solve(&real, b.as_deref().map(real_parts), maybe_definite, destination, out)
+    solve(&real, b.as_deref().map(real_parts), structure, destination, out)
 }
 
-/// Tries the most promising pairs of a method and a preconditioner first.
+/// The pairs of a method and a preconditioner that may suit a matrix, the most promising first.
+fn candidates(structure: Structure, rows: usize) -> Vec<(Method, Preconditioner)> {
+    use Method::*;
+    use Preconditioner::*;
+    let general =
+        [(BiCgStab, IncompleteLu), (Gmres, IncompleteLu), (Gmres, BlockJacobi), (Gmres, Identity)];
+    let (iterative, direct): (&[_], &[_]) = match structure {
+        Structure::MaybeDefinite => (
+            &[(Cg, Amg), (Cg, IncompleteCholesky), (Cg, Chebyshev), (Minres, Identity)],
+            &[(Cg, Cholesky), (Fgmres, Lu)],
+        ),
+        Structure::Hermitian => (&[(Minres, Identity), (Gmres, IncompleteLu)], &[(Fgmres, Lu)]),
+        Structure::Square => (&general, &[(Fgmres, Lu)]),
+        Structure::Oblong => (&[], &[]),
+    };
+    let direct = if cfg!(feature = "direct") { direct } else { &[] };
+    let both = if rows <= SMALL { [direct, iterative] } else { [iterative, direct] };
+    // The last one also finds the best fit of a singular system.
+    both.concat().into_iter().chain([(Lsqr, Identity)]).collect()
+}
+
 fn solve<T: Scalar + From<f64>>(
     csr: &Csr<T>,
     given: Option<Vec<T>>,
-    maybe_definite: bool,
+    structure: Structure,
     destination: Option<&Path>,
     out: &mut impl Write,
 ) -> Result<()> {
-    use Method::*;
-    use Preconditioner::*;
-    let (dev, rows) = (AnyDevice::auto()?, csr.shape()[0]);
+    let (dev, [rows, columns]) = (AnyDevice::auto()?, csr.shape());
     let (a, mut b) = (Matrix::new(&dev, csr)?, dev.zeros(rows)?);
     if let Some(given) = given {
         dev.copy(&given, &mut b)?;
     } else {
         // A constant solution would make `b` zero for a Laplacian.
-        let ramp = Vec::from_iter((0..rows).map(|row| T::from(1.0 + row as f64 / rows as f64)));
+        let ramp = Vec::from_iter((0..columns).map(|at| T::from(1.0 + at as f64 / columns as f64)));
         a.spmv(T::one(), &dev.upload(&ramp)?, T::zero(), &mut b)?;
     }
-    writeln!(out, "{rows} x {rows} with {} entries, on {}", csr.nnz(), dev.info().name)?;
+    writeln!(out, "{rows} x {columns} with {} entries, on {}", csr.nnz(), dev.info().name)?;
 
-    let definite = [(Cg, IncompleteCholesky), (Cg, Jacobi)].into_iter().filter(|_| maybe_definite);
-    let general = [IncompleteLu, Jacobi, Identity].map(|each| [(BiCgStab, each), (Gmres, each)]);
-    for (method, preconditioner) in definite.chain(general.into_iter().flatten()) {
+    for (method, preconditioner) in candidates(structure, rows) {
         let (name, start) = (format!("{method:?} with {preconditioner:?}"), Instant::now());
         match attempt(&dev, csr, &a, &b, method, preconditioner) {
             Ok((x, Report { iterations, relative_residual, .. })) => {
@@ -109,7 +147,12 @@ fn solve<T: Scalar + From<f64>>(
                     format!("{iterations} iterations, relative residual {relative_residual:.1e}");
                 return Ok(writeln!(out, "{name}: {result}, {time:.1?}")?);
             }
-            Err(cause) if matches!(cause.kind(), ErrorKind::Singular | ErrorKind::NotConverged) => {
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    ErrorKind::Singular | ErrorKind::NotConverged | ErrorKind::OutOfMemory
+                ) =>
+            {
                 writeln!(out, "{name} failed: {cause}")?;
             }
             Err(cause) => return Err(cause.into()),
@@ -130,19 +173,47 @@ fn attempt<T: Scalar>(
         Method::Cg => Solver::cg(),
         Method::BiCgStab => Solver::bicgstab(),
         Method::Gmres => Solver::gmres(30),
+        Method::Minres => Solver::minres(),
+        Method::Lsqr => Solver::lsqr(),
+        Method::Fgmres => Solver::fgmres(30),
     };
-    let (mut solver, mut x) = (solver.max_iterations(MAX_ITERATIONS), dev.zeros(b.shape())?);
+    let (mut solver, mut x) = (solver.max_iterations(MAX_ITERATIONS), dev.zeros(a.shape()[1])?);
     let mut progress = Progress::new();
     let run = solver.with(a).on_iteration(|report| progress.show(report));
+    // A colouring costs iterations, which pays only where many threads can share each.
+    let is_gpu = dev.as_cuda().is_some();
     let report = match preconditioner {
+        Preconditioner::Amg => {
+            run.preconditioner(&Amg::new(&DeviceCsr::new(dev, csr)?)?).solve(dev, b, &mut x)
+        }
         Preconditioner::IncompleteCholesky => {
-            run.preconditioner(&IncompleteCholesky::new(dev, csr)?).solve(dev, b, &mut x)
+            let new = if is_gpu {
+                sparse::IncompleteCholesky::coloured
+            } else {
+                sparse::IncompleteCholesky::new
+            };
+            run.preconditioner(&new(dev, csr)?).solve(dev, b, &mut x)
         }
         Preconditioner::IncompleteLu => {
-            run.preconditioner(&IncompleteLu::new(dev, csr)?).solve(dev, b, &mut x)
+            let new =
+                if is_gpu { sparse::IncompleteLu::coloured } else { sparse::IncompleteLu::new };
+            run.preconditioner(&new(dev, csr)?).solve(dev, b, &mut x)
         }
-        Preconditioner::Jacobi => run.preconditioner(&Jacobi::new(dev, csr)?).solve(dev, b, &mut x),
+        Preconditioner::Chebyshev => {
+            run.preconditioner(&sparse::Chebyshev::new(dev, csr, 4)?).solve(dev, b, &mut x)
+        }
+        Preconditioner::BlockJacobi => {
+            run.preconditioner(&sparse::BlockJacobi::new(dev, csr, 8)?).solve(dev, b, &mut x)
+        }
         Preconditioner::Identity => run.solve(dev, b, &mut x),
+        #[cfg(feature = "direct")]
+        Preconditioner::Cholesky => {
+            run.preconditioner(&sparse::Cholesky::new(csr)?).solve(dev, b, &mut x)
+        }
+        #[cfg(feature = "direct")]
+        Preconditioner::Lu => run.preconditioner(&sparse::Lu::new(csr)?).solve(dev, b, &mut x),
+        #[cfg(not(feature = "direct"))]
+        Preconditioner::Cholesky | Preconditioner::Lu => unreachable!("they are no candidates"),
     }?;
     Ok((x, report))
 }

@@ -26,6 +26,9 @@ pub use warpmath_linalg as linalg;
 #[cfg(feature = "primitives")]
 #[doc(inline)]
 pub use warpmath_primitives as primitives;
+#[cfg(feature = "sparse-linalg")]
+#[doc(inline)]
+pub use warpmath_sparse_linalg as sparse_linalg;
 #[doc(inline)]
 pub use {
     warpmath_blas as blas, warpmath_elementwise as elementwise, warpmath_fft as fft,
@@ -41,6 +44,8 @@ pub mod prelude {
     pub use crate::ndarray::{NewAxis, s};
     #[cfg(feature = "primitives")]
     pub use crate::primitives;
+    #[cfg(feature = "sparse-linalg")]
+    pub use crate::sparse_linalg;
     pub use crate::{
         AnyDevice, AsView, AsViewMut, Complex32, Complex64, Cpu, Device, Real, Scalar, bf16, f16,
     };

@@ -27,26 +27,50 @@ fn run(files: &[PathBuf]) -> Result<String, String> {
 
 #[test]
 fn the_method_suits_the_matrix() {
-    for (text, choice) in [
+    let [cholesky, lu] = ["Cg with Cholesky: ", "Fgmres with Lu: "];
+    for (text, iterative, direct) in [
         (
             "real symmetric\n2 2 3\n1 1 4\n2 1 1\n2 2 3",
-            "Cg with IncompleteCholesky: ",
+            "Cg with Amg: ",
+            cholesky,
         ),
         (
             "complex hermitian\n2 2 3\n1 1 4 0\n2 1 1 2\n2 2 3 0",
-            "Cg with IncompleteCholesky: ",
+            "Cg with Amg: ",
+            cholesky,
+        ),
+        (
+            "real symmetric\n2 2 3\n1 1 4\n2 1 1\n2 2 -3",
+            "Minres with Identity: ",
+            lu,
         ),
         (
             "complex symmetric\n2 2 3\n1 1 4 0\n2 1 1 2\n2 2 3 0",
             "BiCgStab with IncompleteLu: ",
+            lu,
         ),
         (
             "real general\n2 2 3\n1 1 4\n2 1 1\n2 2 3",
             "BiCgStab with IncompleteLu: ",
+            lu,
         ),
-        // This matrix has no diagonal to precondition with, and BiCGSTAB breaks down at once.
-        ("real skew-symmetric\n2 2 1\n2 1 1", "Gmres with Identity: "),
+        // This matrix has no diagonal to pivot on.
+        (
+            "real skew-symmetric\n2 2 1\n2 1 1",
+            "Gmres with BlockJacobi: ",
+            lu,
+        ),
+        (
+            "real general\n2 3 2\n1 1 1\n2 3 2",
+            "Lsqr with Identity: ",
+            "Lsqr with Identity: ",
+        ),
     ] {
+        let choice = if cfg!(feature = "direct") {
+            direct
+        } else {
+            iterative
+        };
         let line = solve(text).unwrap();
         assert!(
             line.starts_with(choice) && line.contains("iterations, relative residual"),
@@ -61,7 +85,6 @@ fn bad_input_gives_one_line_with_the_cause() {
         (run(&[]), "expected a Matrix Market file"),
         (run(&["no/such/file.mtx".into()]), "no/such/file.mtx"),
         (solve("real general\n2 2 1\n1 1 one"), "line 3"),
-        (solve("real general\n2 3 1\n1 1 1"), "2 x 3"),
     ] {
         let cause = outcome.unwrap_err();
         assert!(cause.contains(words) && !cause.contains('\n'), "{cause}");
@@ -84,4 +107,33 @@ fn a_right_hand_side_is_read_and_the_solution_written() -> warpmath::Result<()> 
             .ends_with("b.mtx has 1 values; expected 2")
     );
     Ok(())
+}
+
+#[test]
+#[cfg(feature = "direct")]
+#[ignore = "needs WARPMATH_TEST_DATA"]
+fn every_matrix_of_the_collection_is_solved() {
+    let folder = warpmath_test_support::data_folder().join("matrices");
+    let files = Vec::from_iter(
+        folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path()),
+    );
+    assert!(files.len() >= 17);
+    // The patterns and the graphs are singular, or have no values.
+    for file in files.iter().filter(|file| {
+        !["bcsstk33", "ca-", "luxembourg"]
+            .iter()
+            .any(|name| file.to_string_lossy().contains(name))
+    }) {
+        let line = run(std::slice::from_ref(file)).unwrap();
+        println!("{}: {line}", file.display());
+        let residual = line
+            .split(", ")
+            .nth(1)
+            .unwrap()
+            .trim_start_matches("relative residual ");
+        assert!(residual.parse::<f64>().unwrap() <= 1e-8, "{line}");
+    }
 }

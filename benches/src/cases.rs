@@ -140,6 +140,7 @@ mod tests {
             elementwise/sum/f64/9999 elementwise/black_scholes/f64/999 \
             fft/c2c_in_place/f64/32/5 fft/c2c_in_place/f32/6x5/2 fft/filter/f64/1200/5 \
             fft/filter/f32/500/130 sparse/spsv/f64/stencil7:5 sparse/spsv/f32/mesh:300 \
+            sparse/spgemm/f64/mesh:200 \
             elementwise/sum_middle/f64/7x5x3 elementwise/sum_middle/f32/3x4x9 \
             elementwise/centre/f64/7x5x3 elementwise/centre/f32/3x4x9 \
             elementwise/cumsum_middle/f64/7x5x3 elementwise/cumsum_middle/f32/3x4x9 \
@@ -167,7 +168,8 @@ mod tests {
             let contest = prepare(&arena, &format!("sparse/{case}")).with_context(|| case)?;
             assert!(contest.entrants.len() > 1, "{case} has no peer");
         }
-        Ok(())
+        prepare(&arena, "sparse/amg/f64/poisson:12")?;
+        prepare(&arena, "sparse/amg_solve/f64/poisson:12").map(drop)
     }
 
     #[test]

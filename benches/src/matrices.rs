@@ -4,7 +4,7 @@ mod pattern;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
@@ -70,6 +70,16 @@ pub(crate) fn definite<T: Real>(name: &str) -> Result<Csr<T>> {
         }));
         let diagonal = if sum > 0.0 { DOMINANCE * sum } else { 1.0 };
         values.insert(first + columns.partition_point(|&column| column < row), T::of(diagonal));
+    })
+}
+
+/// The seven-point Laplacian of `poisson:SIDE`, with zero on the boundary.
+pub(crate) fn laplacian(name: &str) -> Result<Csr<f64>> {
+    let side = name.strip_prefix("poisson:");
+    let side = side.with_context(|| format!("the matrix is {name:?}; expected poisson:N"))?;
+    assemble(&Pattern::named(&format!("stencil7:{side}"), true)?, true, |row, columns, values| {
+        values
+            .extend(columns.iter().map(|&column| if column as usize == row { 6.0 } else { -1.0 }));
     })
 }
 

@@ -10,10 +10,13 @@ pub(crate) mod rust;
 mod threads;
 mod versions;
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use anyhow::Result;
 #[cfg(feature = "mpi")]
 pub(crate) use c::fftw_mpi;
-pub(crate) use c::{fftw, fortran, libxsmm, mkl};
+pub(crate) use c::{fftw, fortran, hypre, libxsmm, mkl};
 pub(crate) use composite::{cg, multiply, overlap_save};
 pub(crate) use foreign::{Missing, Refused};
 pub(crate) use label::Label;
@@ -23,14 +26,14 @@ use problem::blas::{letter, transposition};
 pub(crate) use problem::elementwise::AlongMiddle;
 pub(crate) use problem::fft::{FftShape, FilterShape, Transform};
 pub(crate) use problem::linalg::{Decompositions, Eigenproblems, Method};
-pub(crate) use problem::sparse::{Block, PlainCsr, SlicedEll};
+pub(crate) use problem::sparse::{Block, HostCsr, PlainCsr, SlicedEll};
 pub(crate) use rust::{csr, faer, loops, nalgebra, phastft, rustfft, sorts, sprs};
 use threads::Threads;
 pub(crate) use versions::{caveat, version};
 use warpmath::Real;
 
 /// The name of every peer.
-pub const PEERS: [&str; 24] = [
+pub const PEERS: [&str; 26] = [
     "copy",
     "csr",
     "cublas",
@@ -43,6 +46,8 @@ pub const PEERS: [&str; 24] = [
     "faer",
     "fftw",
     "half",
+    "hypre",
+    "jacobi",
     "libxsmm",
     "loop",
     "mkl",
@@ -62,6 +67,39 @@ pub const PEERS: [&str; 24] = [
 /// It trusts that the addresses are those of operands of the sizes that it was planned for, on the
 /// arena's device, and that nothing else uses them during the call.
 pub(crate) type Peer = Box<dyn FnMut(Addresses) -> Result<()>>;
+
+/// Holds the result of the last call, for entrants that return theirs. It comes to the host only for
+/// a check, off the clock.
+pub(crate) struct Returned<R>(Rc<Cell<Option<Fetch<R>>>>);
+
+type Fetch<R> = Box<dyn FnOnce() -> Result<R>>;
+
+impl<R> Returned<R> {
+    pub fn set(&self, fetch: impl FnOnce() -> Result<R> + 'static) {
+        self.0.set(Some(Box::new(fetch)));
+    }
+
+    /// Frees the result, so that the next call can have its memory.
+    pub fn clear(&self) {
+        self.0.take();
+    }
+
+    pub fn fetch(&self) -> Option<Result<R>> {
+        self.0.take().map(|fetch| fetch())
+    }
+}
+
+impl<R> Clone for Returned<R> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<R> Default for Returned<R> {
+    fn default() -> Self {
+        Self(Rc::default())
+    }
+}
 
 /// Takes turns on `count` peers, each with data of its own.
 pub(crate) fn rotating(count: usize, plan: impl FnMut(usize) -> Result<Peer>) -> Result<Peer> {

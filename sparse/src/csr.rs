@@ -127,7 +127,9 @@ impl<T> fmt::Debug for Csr<T> {
     }
 }
 
-pub(crate) fn conjugate<T: Scalar>(mut value: T) -> T {
+/// The complex conjugate, which is a real value itself.
+#[inline(always)]
+pub fn conjugate<T: Scalar>(mut value: T) -> T {
     if let [_, imaginary] = bytemuck::cast_slice_mut::<T, T::Real>(std::slice::from_mut(&mut value))
     {
         *imaginary = -*imaginary;

@@ -20,6 +20,9 @@
 
 mod common;
 mod csr;
+mod device_csr;
+#[cfg(feature = "direct")]
+mod direct;
 mod matrix;
 mod matrix_market;
 mod operator;
@@ -31,9 +34,23 @@ mod triangular;
 pub use warpmath_device as device;
 
 pub use csr::{Csr, Index};
+pub use device_csr::{Assembly, DeviceCsr};
+#[cfg(feature = "direct")]
+pub use direct::{Cholesky, Lu};
 pub use matrix::{Matrix, MatrixBuilder};
 pub use matrix_market::{read_matrix_market_vector, write_matrix_market_vector};
 pub use operator::LinearOperator;
-pub use preconditioner::{IncompleteCholesky, IncompleteLu, Jacobi};
+pub use preconditioner::{BlockJacobi, Chebyshev, IncompleteCholesky, IncompleteLu, Jacobi};
 pub use solver::{Report, Run, Solver};
 pub use triangular::Triangular;
+
+/// What the libraries that build on this one need of it. It has no stable API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::__precompiled as precompiled;
+    pub use crate::csr::conjugate;
+    pub use crate::device_csr::product::LeftOperand;
+    pub use crate::device_csr::raw::*;
+    pub use crate::device_csr::scan::exclusive_scan;
+    pub use crate::preconditioner::chebyshev::{Smoother, narrowed, start_sign};
+}

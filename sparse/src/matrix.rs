@@ -7,9 +7,10 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
-use warpmath_runtime::{RawView, RawViewMut, widen};
+use warpmath_runtime::{ElementType, RawView, RawViewMut, widen};
 
 use crate::Csr;
+use crate::device_csr::raw::RawCsr;
 pub use builder::MatrixBuilder;
 use raw::{ProductKind, RawMatrix};
 
@@ -30,6 +31,13 @@ impl<T: Scalar> Matrix<T> {
     /// Starts a matrix that is stored in another way than [`new`](Self::new) chooses.
     pub fn builder(csr: &Csr<T>) -> MatrixBuilder<'_, T> {
         MatrixBuilder::new(csr)
+    }
+
+    /// The analysis of `csr`, which must hold `T`. Its values are `stored` as that type.
+    #[doc(hidden)]
+    pub fn from_raw_csr(routine: &str, csr: &RawCsr, stored: ElementType) -> Result<Self> {
+        assert_eq!(csr.values().element(), ElementType::of::<T>());
+        Ok(Self { raw: RawMatrix::from_csr(routine, csr, stored)?, scalar: PhantomData })
     }
 
     /// The number of rows and of columns.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use warpmath_device::{AnyDevice, Result, Scalar, View, ViewMut};
 use warpmath_runtime::communicator::{Communicator, Internal};
+use warpmath_runtime::error;
 
 use crate::{Matrix, Triangular};
 
@@ -38,6 +39,16 @@ pub trait LinearOperator<T: Scalar> {
     /// `y = A x`, without reading `y`. Both are on `dev`, where the work need only be queued.
     fn apply(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()>;
 
+    /// `y = Aᴴ x`, which only LSQR needs. By default it is an `InvalidArgument` error.
+    fn apply_adjoint(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+        let _ = (dev, x, y);
+        Err(error!(
+            InvalidArgument,
+            "apply_adjoint: the operator has no adjoint; expected a `Matrix`, or an operator that \
+             implements this method"
+        ))
+    }
+
     /// The diagonal of a Jacobi preconditioner, which a solver fuses into its vector kernels.
     #[doc(hidden)]
     fn inverse_diagonal(&self, _: Internal) -> Option<View<'_, T>> {
@@ -62,6 +73,10 @@ macro_rules! pointers {
                 L::apply(self, dev, x, y)
             }
 
+            fn apply_adjoint(&mut self, dev: &AnyDevice, x: View<'_, T>, y: ViewMut<'_, T>) -> Result<()> {
+                L::apply_adjoint(self, dev, x, y)
+            }
+
             fn inverse_diagonal(&self, _: Internal) -> Option<View<'_, T>> {
                 L::inverse_diagonal(self, Internal)
             }
@@ -81,6 +96,15 @@ impl<T: Scalar> LinearOperator<T> for &Matrix<T> {
 
     fn apply(&mut self, _: &AnyDevice, x: View<'_, T>, mut y: ViewMut<'_, T>) -> Result<()> {
         self.spmv(T::one(), &x, T::zero(), &mut y)
+    }
+
+    fn apply_adjoint(
+        &mut self,
+        _: &AnyDevice,
+        x: View<'_, T>,
+        mut y: ViewMut<'_, T>,
+    ) -> Result<()> {
+        self.spmv_adjoint(T::one(), &x, T::zero(), &mut y)
     }
 }
 

@@ -1,15 +1,19 @@
 //! Krylov solvers: the public API.
 //!
-//! Each method (`cg`, `bicgstab`, `gmres`) only sequences operators and the fused vector kernels of
-//! `kernels`, so one copy of it serves every backend. `cycles` restarts a method from the true
+//! Each method only sequences operators and the fused vector kernels of `kernels`, so one copy of
+//! it serves every backend. `cycles` restarts a method for square systems from the true
 //! residual, and `runner` queues its steps.
 
 mod bicgstab;
 mod cg;
 mod collective;
 mod cycles;
+mod failure;
 mod gmres;
 pub(crate) mod kernels;
+pub(crate) mod lanczos;
+mod lsqr;
+mod minres;
 mod residual;
 mod runner;
 mod scaling;
@@ -36,10 +40,18 @@ use workspace::Workspace;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
-    /// One iteration applies the operator once, and twice in BiCGSTAB.
+    /// One iteration applies the operator once, and twice in BiCGSTAB and LSQR.
     pub iterations: usize,
     /// `|b - A x| / |b|`. A callback gets the method's own estimate of it.
     pub relative_residual: f64,
+}
+
+impl Report {
+    /// For the libraries that build on this one.
+    #[doc(hidden)]
+    pub fn new(iterations: usize, relative_residual: f64) -> Self {
+        Self { iterations, relative_residual }
+    }
 }
 
 /// A method, its settings, and the workspace of its last solve, which the next one uses again.
@@ -85,7 +97,28 @@ impl<T: Scalar> Solver<T> {
     /// then starts afresh. It never leaves `x` with a larger residual than it started with, even if
     /// the operator is singular.
     pub fn gmres(restart: usize) -> Self {
-        Self::new(Method::Gmres { restart })
+        Self::new(Method::Gmres { restart, is_flexible: false })
+    }
+
+    /// Flexible GMRES, whose preconditioner may change from one iteration to the next, as an inner
+    /// solve does. It keeps twice the vectors of [`gmres`](Self::gmres).
+    pub fn fgmres(restart: usize) -> Self {
+        Self::new(Method::Gmres { restart, is_flexible: true })
+    }
+
+    /// MINRES, for a Hermitian operator that may be indefinite. A preconditioner must be positive
+    /// definite.
+    pub fn minres() -> Self {
+        Self::new(Method::Minres)
+    }
+
+    /// LSQR, which minimises `|b - A x|` for an operator of any shape and rank. From a start of zero
+    /// it finds the solution of least norm. It takes no preconditioner.
+    ///
+    /// Besides the usual criterion, it succeeds once the true residual `r` meets
+    /// `|Aᴴ r| <= tolerance |A| |r|`, or once only rounding keeps it from that.
+    pub fn lsqr() -> Self {
+        Self::new(Method::Lsqr)
     }
 
     fn new(method: Method) -> Self {
@@ -184,6 +217,10 @@ impl<T: Scalar> Operator for Box<dyn LinearOperator<T> + '_> {
 
     fn apply(&mut self, dev: &AnyDevice, x: &RawView, y: &mut RawViewMut) -> Result<()> {
         (**self).apply(dev, typed(x), typed_mut(y))
+    }
+
+    fn apply_adjoint(&mut self, dev: &AnyDevice, x: &RawView, y: &mut RawViewMut) -> Result<()> {
+        (**self).apply_adjoint(dev, typed(x), typed_mut(y))
     }
 }
 

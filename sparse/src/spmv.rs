@@ -6,6 +6,7 @@
 mod cpu;
 mod cuda;
 mod decode;
+pub(crate) mod from_device;
 mod gather_scatter;
 pub(crate) mod narrowing;
 pub(crate) mod plan;
@@ -19,7 +20,7 @@ use warpmath_runtime::cuda::compiling_in_parallel;
 use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut};
 
 use crate::common::tables::{host_of, upload};
-use crate::csr::{Pattern, collect};
+use crate::csr::{Pattern, Slab, collect};
 use gather_scatter::{Direction, GatherScatter};
 use narrowing::scale_for;
 use plan::tuning::{MIN_SLAB_BYTES, SLAB_RECORD_BYTES};
@@ -58,12 +59,12 @@ pub(crate) struct Scratch<'a, 'pieces> {
 }
 
 impl DeviceMatrix {
-    /// Analyses `pattern`, and stores it on `backend` with `values`, which are a slice in its
+    /// Analyses the whole `pattern`, and stores it on `backend` with `values`, which are a slice in its
     /// order.
     pub fn new(
         routine: &str,
         backend: Backend,
-        pattern: &Pattern,
+        pattern: &Slab,
         values: &RawView,
         options: StorageOptions,
     ) -> Result<Self> {
@@ -75,10 +76,10 @@ impl DeviceMatrix {
         let scale = unsafe { scale_for(routine, Backend::Cpu(pool), values, options.stored) }?;
         let mut analysis =
             Analysis::new(routine, backend, pattern.shape, pattern.columns.len(), options);
-        analysis.push(&pattern.slab())?;
+        analysis.push(pattern)?;
         let format = analysis.finish()?;
         let mut arranged = on_host(routine, options, format.layout.slots)?;
-        let rows = (0..pattern.shape[0], &pattern.starts[..]);
+        let rows = (0..pattern.shape[0], pattern.starts);
         // SAFETY: the format was made of this pattern, and both arrays are on the host.
         unsafe {
             gather_scatter::cpu::arrange(
@@ -257,8 +258,5 @@ fn transpose_as<V: Pod>(
     by_slot: &RawArray,
     ordered: &mut RawArray,
 ) -> Result<Vec<Range<usize>>> {
-    let (len, origin) = (ordered.on_cpu::<V>().len(), ordered.view_mut().origin::<V>());
-    // SAFETY: `on_cpu` has shown these values to exist, and the array is borrowed mutably.
-    let ordered = unsafe { std::slice::from_raw_parts_mut(origin.add(0), len) };
-    format.transpose(routine, budget, analysis, by_slot.on_cpu(), ordered)
+    format.transpose(routine, budget, analysis, by_slot.on_cpu::<V>(), ordered.on_cpu_mut())
 }

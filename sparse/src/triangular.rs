@@ -1,4 +1,4 @@
-//! Sparse triangular solves, by forward or back substitution with level scheduling.
+//! Sparse triangular solves, by forward or back substitution.
 
 mod cpu;
 mod cuda;
@@ -10,12 +10,12 @@ mod tuning;
 use std::marker::PhantomData;
 
 use warpmath_device::{AsView, AsViewMut, Device, Result, Scalar};
-use warpmath_runtime::{RawView, RawViewMut};
+use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use crate::Csr;
 use crate::common::precompiled::precompiled;
-use crate::csr::Pattern;
 use factors::{Diagonal, Factors};
+use plan::Schedule;
 use plan::Triangle::{self, Lower, Upper};
 
 /// One triangle of a square matrix, on a device and ready for solves. The other is ignored.
@@ -68,9 +68,14 @@ impl<T: Scalar> Triangular<T> {
         diagonal: Diagonal,
     ) -> Result<Self> {
         let mut factors = Factors::new(routine, dev.to_any(), csr.shape())?;
-        type Push<T> = fn(&mut Factors, &str, &Pattern, &[T], Triangle, Diagonal) -> Result<()>;
-        let push = precompiled!(T => Factors::push::<T>, Push<T>);
-        push(&mut factors, routine, &csr.pattern, csr.values(), triangle, diagonal)?;
+        let schedule = Schedule::new(routine, Backend::of(dev), &csr.pattern, triangle)?;
+        let push = precompiled!(
+            T => |factors, routine, csr, schedule, diagonal| {
+                factors.push(routine, (&csr.pattern, csr.values()), schedule, diagonal, None)
+            },
+            fn(&mut Factors, &str, &Csr<T>, &Schedule, Diagonal) -> Result<()>
+        );
+        push(&mut factors, routine, csr, &schedule, diagonal)?;
         Ok(Self { factors, scalar: PhantomData })
     }
 

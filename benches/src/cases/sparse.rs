@@ -1,8 +1,10 @@
 //! The cases of `sparse/OPERATION/TYPE/MATRIX`.
 
+mod amg;
 mod cg;
 mod product;
 mod read;
+mod spgemm;
 mod triangular;
 
 use anyhow::{Result, bail};
@@ -19,6 +21,8 @@ pub(super) fn contest(
     matrix: &str,
 ) -> Result<Contest> {
     match (operation, element) {
+        ("amg" | "amg_solve", "f64") => amg::contest(arena, matrix, operation == "amg"),
+        ("amg" | "amg_solve", _) => bail!("the type is {element:?}; expected f64"),
         ("cg", "f32") => cg::contest::<f32>(arena, matrix),
         ("cg", "f64") => cg::contest::<f64>(arena, matrix),
         ("spsv", "f32") => triangular::contest::<f32>(arena, matrix),
@@ -35,7 +39,10 @@ fn typed<T: Entry + Readable>(arena: &Arena, operation: &str, matrix: &str) -> R
     match operation {
         "spmv" => product::spmv::<T>(arena, matrix),
         "spmm8" => product::spmm::<T, 8>(arena, matrix),
+        "spgemm" => spgemm::contest::<T>(arena, matrix),
         "read" => read::contest::<T>(arena, matrix),
-        _ => bail!("the operation is {operation:?}; expected spmv, spmm8, spsv, cg or read"),
+        _ => bail!(
+            "the operation is {operation:?}; expected spmv, spmm8, spgemm, spsv, cg, amg, amg_solve or read"
+        ),
     }
 }

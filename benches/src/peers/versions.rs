@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use anyhow::Result;
 
 use super::foreign::{Library, call, function};
-use super::{fftw, fortran, mkl, nvidia};
+use super::{fftw, fortran, hypre, mkl, nvidia};
 use crate::Arena;
 
 /// There is none for the peers that are a part of this crate.
@@ -33,6 +33,11 @@ pub(crate) fn version(arena: &Arena, peer: &str) -> Result<Option<String>> {
                     call!(library, format!("{peer}GetProperty"), property, &raw mut *part);
                 }
                 parts.map(|part| part.to_string()).join(".")
+            }
+            "hypre" => {
+                let mut text = std::ptr::null::<c_char>();
+                call!(hypre::open()?, "HYPRE_Version", &raw mut text);
+                owned(text)
             }
             "libxsmm" => option_env!("LIBXSMM_VERSION").unwrap_or_default().into(),
             _ => locked(peer).unwrap_or_default().into(),

@@ -118,6 +118,13 @@ impl RawArray {
         bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(buffer.start(), buffer.size()) })
     }
 
+    /// [`on_cpu`](Self::on_cpu), to write.
+    #[inline]
+    pub fn on_cpu_mut<T: bytemuck::Pod>(&mut self) -> &mut [T] {
+        let Storage::Host(buffer) = &mut self.storage else { panic!("it is not a CPU array") };
+        buffer.values_mut()
+    }
+
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {

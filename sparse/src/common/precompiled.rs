@@ -3,10 +3,12 @@
 //! A generic function is compiled by whoever instantiates it, with their settings, which are often
 //! those of a debug build. So public generic functions only look up an instance that was made here.
 
-/// The instance of a generic function for the scalar type `T`, compiled inside this crate.
+/// The instance of a generic function for the scalar type `T`, compiled inside the calling crate.
 ///
 /// `precompiled!(T => sort::<T>, fn(&mut [T]))(values)` has the effect of `sort(values)`.
-macro_rules! precompiled {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __precompiled {
     ($T:ident => $function:expr, $signature:ty) => {{
         // A nested function does not inherit generic parameters, so it is compiled once.
         #[inline(never)]
@@ -20,4 +22,4 @@ macro_rules! precompiled {
         *instance.downcast_ref::<$signature>().expect("each scalar type has an instance")
     }};
 }
-pub(crate) use precompiled;
+pub(crate) use crate::__precompiled as precompiled;

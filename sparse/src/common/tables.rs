@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use warpmath_device::{Element, Result};
-use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView};
+use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
 use warpmath_simt::{CACHE_LINE, Executor, ThreadPool};
 
 use crate::csr::push;
@@ -38,6 +38,10 @@ impl Tables {
 
     pub fn view(&self) -> RawView<'_> {
         self.0.view()
+    }
+
+    pub fn view_mut(&mut self) -> RawViewMut<'_> {
+        self.0.view_mut()
     }
 
     pub fn bytes(&self) -> usize {
@@ -78,6 +82,29 @@ impl<'a> Packer<'a> {
             self.bytes += size_of_val(part);
         }
         Ok(Table { start, len: (self.bytes - start) / size_of::<R>(), record: PhantomData })
+    }
+
+    /// Adds a table of `len` zeros, for a kernel to fill.
+    pub fn reserve<R>(&mut self, len: usize) -> Table<R> {
+        let start = self.bytes.next_multiple_of(CACHE_LINE);
+        self.bytes = start + len * size_of::<R>();
+        Table { start, len, record: PhantomData }
+    }
+
+    /// Copies all tables straight into one allocation on `backend`, which suits a few large parts.
+    pub fn finish_on(self, backend: Backend) -> Result<Tables> {
+        let (routine, bytes) = (self.routine, self.bytes.next_multiple_of(align_of::<f64>()));
+        let mut memory =
+            RawArray::new(routine, backend, ElementType::U8, &[bytes], Purpose::Zeros)?;
+        for (start, part) in self.parts {
+            let (mut whole, range) = (memory.view_mut(), start..start + part.len());
+            backend.copy(
+                routine,
+                &RawView::of_slice(part),
+                &mut whole.part_mut(routine, &[range])?,
+            )?;
+        }
+        Ok(Tables(memory))
     }
 
     /// Copies all tables into one allocation on the host.

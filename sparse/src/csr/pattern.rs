@@ -45,6 +45,20 @@ impl Slab<'_> {
 }
 
 impl Pattern {
+    /// The pattern of distinct `places`, each a row and a column with a value, and the values in
+    /// its order.
+    pub fn from_places<V: Pod + Send + Sync>(
+        routine: &str,
+        [rows, columns]: [usize; 2],
+        places: impl Iterator<Item = (u32, u32, V)> + Clone,
+    ) -> Result<(Self, Vec<V>)> {
+        let mut sort =
+            CountingSort::new(routine, [columns, rows], places.clone().map(|place| place.1))?;
+        places.for_each(|(row, column, value)| sort.place(column, row, value));
+        let (by_columns, values) = sort.finish();
+        by_columns.transposed(routine, &values)
+    }
+
     /// All rows as one slab.
     pub fn slab(&self) -> Slab<'_> {
         let Self { shape, starts, columns } = self;

@@ -4,13 +4,16 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use warpmath_device::{AnyDevice, Complex64, Result};
 use warpmath_runtime::cuda::unrecorded;
-use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure, error};
+use warpmath_runtime::{
+    Backend, ElementType, Purpose, RawArray, RawView, RawViewMut, ensure, error,
+};
 
 use crate::common::arguments::Signature;
 use crate::csr::Pattern;
+use crate::device_csr::raw::RawCsr;
 use crate::spmv::narrowing::scale_for;
 use crate::spmv::plan::StorageOptions;
-use crate::spmv::{DeviceMatrix, Product};
+use crate::spmv::{DeviceMatrix, Product, from_device};
 
 pub(super) struct RawMatrix {
     pub device: AnyDevice,
@@ -36,9 +39,24 @@ impl RawMatrix {
         values: &RawView,
         options: StorageOptions,
     ) -> Result<Self> {
-        let stored =
-            DeviceMatrix::new("Matrix::new", Backend::of(&device), pattern, values, options)?;
-        Ok(Self { device, stored, transposed: OnceLock::new(), building: Mutex::new(()) })
+        let backend = Backend::of(&device);
+        let stored = DeviceMatrix::new("Matrix::new", backend, &pattern.slab(), values, options)?;
+        Ok(Self::holding(device, stored))
+    }
+
+    /// The values are `stored` as that type, which may be narrower than theirs.
+    pub fn from_csr(routine: &str, csr: &RawCsr, stored: ElementType) -> Result<Self> {
+        let (values, scalar) = (&csr.values.view(), csr.values.element());
+        let options = StorageOptions { scalar, stored, is_plain: false, is_large: false };
+        let stored = match csr.backend() {
+            Backend::Cuda(stream) => from_device::build(routine, stream, csr, options),
+            cpu => DeviceMatrix::new(routine, cpu, &csr.pattern.slab(), values, options),
+        };
+        Ok(Self::holding(csr.device.clone(), stored?))
+    }
+
+    fn holding(device: AnyDevice, stored: DeviceMatrix) -> Self {
+        Self { device, stored, transposed: OnceLock::new(), building: Mutex::new(()) }
     }
 
     pub fn shape(&self) -> [usize; 2] {

@@ -2,64 +2,76 @@
 
 use std::marker::PhantomData;
 
-use warpmath_device::{AnyDevice, Device, Result, Scalar, View, ViewMut};
-use warpmath_runtime::memory::{extend, reserve_exact};
+use warpmath_device::{AnyDevice, AsView, Device, Result, Scalar, View, ViewMut};
+use warpmath_runtime::memory::reserve_exact;
 use warpmath_runtime::{ErrorExt, RawView, RawViewMut, error, narrow, widen};
 
+use super::incomplete::{Incomplete, Kind};
 use super::intersection::for_each_match;
-use crate::common::precompiled::precompiled;
 use crate::csr::{Pattern, conjugate};
-use crate::triangular::factors::{Diagonal, Factors};
 use crate::triangular::pivots::{Pivot, Reciprocal, diagonal_entry};
-use crate::triangular::plan::Triangle::{Lower, Upper};
+use crate::triangular::plan::Triangle::Lower;
 use crate::{Csr, LinearOperator};
-
-const ROUTINE: &str = "IncompleteCholesky::new";
 
 /// IC(0): the inverse of `L Lᴴ`, where `L` has the pattern of the lower triangle.
 #[derive(Debug)]
 pub struct IncompleteCholesky<T> {
-    factors: Factors,
+    inner: Incomplete,
     scalar: PhantomData<T>,
 }
 
 impl<T: Scalar> IncompleteCholesky<T> {
     /// Factorises a Hermitian matrix, of which it reads only the lower triangle.
     ///
-    /// A pivot that is not positive is a `Singular` error, whose index is its row. Even a positive
-    /// definite matrix can have one; the usual cure is to factor it with a larger diagonal.
+    /// Even a positive definite matrix can meet a pivot that is not positive. It is then factorised
+    /// with a [`shift`](Self::shift). A diagonal entry that is missing or not positive is a
+    /// `Singular` error, whose index is its row.
     pub fn new(dev: &impl Device, csr: &Csr<T>) -> Result<Self> {
-        let factors = precompiled!(T => factors::<T>, fn(AnyDevice, &Csr<T>) -> Result<Factors>);
-        Ok(Self { factors: factors(dev.to_any(), csr)?, scalar: PhantomData })
+        let inner = Incomplete::new("IncompleteCholesky::new", dev, csr, Kind::Cholesky, false)?;
+        Ok(Self { inner, scalar: PhantomData })
+    }
+
+    /// Like [`new`](Self::new), with the unknowns ordered by a colouring in which no two of one
+    /// colour are coupled. A solve takes more iterations, but on a GPU each is much quicker.
+    pub fn coloured(dev: &impl Device, csr: &Csr<T>) -> Result<Self> {
+        let inner =
+            Incomplete::new("IncompleteCholesky::coloured", dev, csr, Kind::Cholesky, true)?;
+        Ok(Self { inner, scalar: PhantomData })
+    }
+
+    /// The `alpha` for which the factors are those of `A + alpha diag(A)`. It is 0 unless a pivot
+    /// of `A` itself has failed.
+    pub fn shift(&self) -> f64 {
+        self.inner.shift
+    }
+
+    /// Factorises new values, in the order of [`Csr::values`], and keeps the analysis. They may be
+    /// on the host or on its device. After an error it has its old factors.
+    pub fn set_values(&mut self, in_csr_order: &(impl AsView<Elem = T> + ?Sized)) -> Result<()> {
+        self.inner
+            .set_values("IncompleteCholesky::set_values", RawView::of(&in_csr_order.as_view()))
     }
 }
 
 impl<T: Scalar> LinearOperator<T> for &IncompleteCholesky<T> {
     fn shape(&self) -> [usize; 2] {
-        self.factors.shape
+        self.inner.factors.shape
     }
 
     fn apply(&mut self, _: &AnyDevice, x: View<T>, mut y: ViewMut<T>) -> Result<()> {
         let (x, y) = (RawView::of(&x), &mut RawViewMut::of(&mut y));
-        self.factors.solve("IncompleteCholesky::apply", ["x", "y"], x, y)
+        self.inner.factors.solve("IncompleteCholesky::apply", ["x", "y"], x, y)
     }
 }
 
-fn factors<T: Scalar>(device: AnyDevice, csr: &Csr<T>) -> Result<Factors> {
-    let (mut factors, mut values) = (Factors::new(ROUTINE, device, csr.shape())?, Vec::new());
-    extend(ROUTINE, &mut values, csr.values())?;
-    factorise(&csr.pattern, &mut values)?;
-    factors.push(ROUTINE, &csr.pattern, &values, Lower, Diagonal::Stored)?;
-    let (pattern, mut values) = csr.pattern.transposed(ROUTINE, &values)?;
-    values.iter_mut().for_each(|value| *value = conjugate(*value));
-    factors.push(ROUTINE, &pattern, &values, Upper, Diagonal::Stored)?;
-    Ok(factors)
-}
-
 /// Replaces the lower triangle of `values` with `L`.
-fn factorise<T: Scalar>(pattern: &Pattern, values: &mut [T]) -> Result<()> {
+pub(super) fn factorise<T: Scalar>(
+    routine: &str,
+    pattern: &Pattern,
+    values: &mut [T],
+) -> Result<()> {
     let mut reciprocals = Vec::<Reciprocal<T>>::new();
-    reserve_exact(ROUTINE, &mut reciprocals, pattern.shape[0])?;
+    reserve_exact(routine, &mut reciprocals, pattern.shape[0])?;
     for row in 0..pattern.shape[0] {
         let (entries, diagonal) = (Lower.entries(pattern, row), diagonal_entry(pattern, row));
         let mut pivot = diagonal.map_or(0.0, |entry| widen(values[entry]).re);
@@ -77,12 +89,12 @@ fn factorise<T: Scalar>(pattern: &Pattern, values: &mut [T]) -> Result<()> {
         let Some(diagonal) = diagonal.filter(|_| pivot > 0.0) else {
             return Err(error!(
                 Singular,
-                "{ROUTINE}: the pivot of row {row} is {pivot:?}; expected a positive one"
+                "{routine}: the pivot of row {row} is {pivot:?}; expected a positive one"
             )
             .with_index(&[row]));
         };
         values[diagonal] = narrow(pivot.sqrt().into());
-        reciprocals.push(Pivot::new([ROUTINE, "pivot"], pattern, values, row)?.reciprocal(&[])?);
+        reciprocals.push(Pivot::new([routine, "pivot"], pattern, values, row)?.reciprocal(&[])?);
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
-use warpmath_runtime::{Backend, ErrorExt, Purpose, RawArray, RawView, RawViewMut, ensure, error};
+use warpmath_runtime::{Backend, Purpose, RawArray, RawView, RawViewMut, ensure};
 
+use super::failure::Failure;
 use super::gmres::Gmres;
 use super::kernels::chain::StoppingCriterion;
 use super::kernels::{FusedVectorOp, VectorKernel};
@@ -13,7 +14,7 @@ use super::runner::{Ending, Preconditioner, Problem, Runner};
 use super::scaling::Magnitude;
 use super::tuning::{MAX_SETBACKS, MIN_RHO_COSINE, MIN_SCALARS};
 use super::workspace::{Vectors, Workspace};
-use super::{Report, bicgstab, cg, gmres};
+use super::{Report, bicgstab, cg, gmres, lsqr, minres};
 use crate::common::arguments::{Signature, square};
 use crate::common::precision::{Precision, power_of_two};
 
@@ -23,16 +24,23 @@ pub(super) const ROUTINE: &str = "solve";
 pub(super) enum Method {
     Cg,
     Bicgstab,
-    Gmres { restart: usize },
+    Gmres { restart: usize, is_flexible: bool },
+    Minres,
+    Lsqr,
 }
 
 impl Method {
-    /// The most vectors that a cycle takes.
-    fn vectors(self, m: &Preconditioner) -> usize {
+    /// The most vectors of each list that a cycle takes.
+    fn vectors(self, m: &Preconditioner) -> [usize; 2] {
+        let is_preconditioned = !matches!(m, Preconditioner::None);
         match self {
-            Self::Cg => cg::VECTORS,
-            Self::Bicgstab => bicgstab::vectors(!matches!(m, Preconditioner::None)),
-            Self::Gmres { restart } => restart + gmres::VECTORS_BESIDE_BASIS,
+            Self::Cg => [cg::VECTORS, 0],
+            Self::Bicgstab => [bicgstab::vectors(is_preconditioned), 0],
+            Self::Gmres { restart, is_flexible } => {
+                [restart + gmres::VECTORS_BESIDE_BASIS, if is_flexible { restart } else { 0 }]
+            }
+            Self::Minres => minres::vectors(is_preconditioned),
+            Self::Lsqr => lsqr::VECTORS,
         }
     }
 }
@@ -53,8 +61,8 @@ impl Settings {
         x: &mut RawViewMut,
     ) -> Result<Report> {
         let (backend, shape) = (Backend::of(problem.device), problem.a.shape());
-        let rows = square(ROUTINE, "the operator", shape)?;
-        self.check(backend, &problem.preconditioner, shape)?;
+        self.check(backend, &problem, shape)?;
+        let [rows, columns] = shape;
         if let Backend::Cuda(_) = backend {
             forbid_wait(ROUTINE)?;
         }
@@ -62,9 +70,11 @@ impl Settings {
             problem.collective.as_ref().map_or(rows, |collective| collective.global_rows());
         let limit = self.max_iterations.unwrap_or(global_rows.saturating_mul(10).max(1000));
         let (method, scalar_count) = match self.method {
-            Method::Gmres { restart } => {
+            Method::Gmres { restart, is_flexible } => {
                 let restart = restart.min(global_rows).min(limit);
-                (Method::Gmres { restart }, MIN_SCALARS + restart)
+                let is_flexible =
+                    is_flexible && !matches!(problem.preconditioner, Preconditioner::None);
+                (Method::Gmres { restart, is_flexible }, MIN_SCALARS + restart)
             }
             other => (other, MIN_SCALARS),
         };
@@ -78,14 +88,14 @@ impl Settings {
         let signature =
             Signature { routine: ROUTINE, names: ["b", "x"], shape, reads_output: true };
         // The outcome is wrapped, so that a strided `x` is copied back even after an error.
-        signature.call(backend, (b, x), [&shape[..1]; 2], |b, x| {
+        signature.call(backend, (b, x), [&[rows], &[columns]], |b, x| {
             let Workspace { vectors, scalars, gmres } =
-                Workspace::reuse(kept, problem.device, (b.element(), rows), scalar_count)?;
-            gmres.reset();
+                Workspace::reuse(kept, problem.device, (b.element(), shape), scalar_count)?;
+            gmres.reset(matches!(method, Method::Gmres { is_flexible: true, .. }));
             if let Some(collective) = &mut problem.collective {
                 // Once under way, a process that ran out of memory could not tell the others.
-                vectors.first(method.vectors(&problem.preconditioner))?;
-                if let Method::Gmres { restart } = method {
+                vectors.both(method.vectors(&problem.preconditioner))?;
+                if let Method::Gmres { restart, .. } = method {
                     gmres.reserve(restart)?;
                 }
                 let settings = format!(
@@ -97,7 +107,10 @@ impl Settings {
             }
             let is_collective = problem.collective.is_some();
             let mut runner = Runner::new(problem, scalars, limit, Precision::of(b.element()));
-            let mut run = || Self { method, ..self }.run_cycles(&mut runner, vectors, gmres, b, x);
+            let mut run = || match method {
+                Method::Lsqr => lsqr::solve(&mut runner, vectors, self.tolerance, b, x),
+                _ => Self { method, ..self }.run_cycles(&mut runner, vectors, gmres, b, x),
+            };
             // An operator's error must reach the other processes, so it cannot be deferred.
             Ok(if is_collective { run() } else { compiling_in_parallel(run) })
         })?
@@ -129,15 +142,24 @@ impl Settings {
         backend.copy(ROUTINE, &own_x.view(), x).and(outcome)
     }
 
-    fn check(self, backend: Backend, m: &Preconditioner, shape: [usize; 2]) -> Result<()> {
-        let tolerance = self.tolerance;
+    fn check(self, backend: Backend, problem: &Problem, shape: [usize; 2]) -> Result<()> {
+        let (tolerance, m) = (self.tolerance, &problem.preconditioner);
+        if let Method::Lsqr = self.method {
+            ensure!(
+                matches!(m, Preconditioner::None) && problem.collective.is_none(),
+                InvalidArgument,
+                "{ROUTINE}: LSQR has a preconditioner or a distributed operator; expected neither"
+            );
+        } else {
+            square(ROUTINE, "the operator", shape)?;
+        }
         ensure!(
             tolerance >= 0.0,
             InvalidArgument,
             "{ROUTINE}: the tolerance is {tolerance}; expected 0 or more"
         );
         ensure!(
-            !matches!(self.method, Method::Gmres { restart: 0 }),
+            !matches!(self.method, Method::Gmres { restart: 0, .. }),
             InvalidArgument,
             "{ROUTINE}: the restart of GMRES is 0; expected at least 1"
         );
@@ -187,26 +209,18 @@ impl Settings {
             let relative_residual = goal.relative(residual.bound());
             let report = Report { iterations, relative_residual };
             setbacks = if square < best { 0 } else { setbacks + 1 };
-            let why = match ending {
+            let failure = match ending {
                 _ if relative_residual <= self.tolerance => return Ok(report),
-                _ if !square.is_finite() => "the residual is not finite",
-                _ if goal.is_met_by(residual.norm()) => "rounding in A x hides the residual",
-                Some(Ending::Breakdown) => "the method broke down",
-                Some(Ending::Stopped) => "the callback stopped it",
-                _ if runner.iterations_left() == 0 => "it reached its limit",
-                Some(Ending::RhoBreakdown) if setbacks <= MAX_SETBACKS => "",
-                _ if setbacks > 0 => "the residual no longer falls",
-                _ => "",
+                _ if !square.is_finite() => Some(Failure::NotFinite),
+                _ if goal.is_met_by(residual.norm()) => Some(Failure::Hidden),
+                Some(Ending::Breakdown) => Some(Failure::Breakdown),
+                Some(Ending::Stopped) => Some(Failure::Stopped),
+                _ if runner.iterations_left() == 0 => Some(Failure::Limit),
+                Some(Ending::RhoBreakdown) if setbacks <= MAX_SETBACKS => None,
+                _ => (setbacks > 0).then_some(Failure::Stalled),
             };
-            if !why.is_empty() {
-                return Err(error!(
-                    NotConverged,
-                    "{ROUTINE}: {why} after {iterations} iteration{}, at a relative residual of \
-                     {relative_residual:.3e}; expected at most {:e}",
-                    if iterations == 1 { "" } else { "s" },
-                    self.tolerance
-                )
-                .with_detail(report));
+            if let Some(failure) = failure {
+                return Err(failure.error(runner.units.precision, self.tolerance, report));
             }
             // Rounding has made the method's own residual smaller than the true one, so the next
             // cycle aims lower.
@@ -222,7 +236,9 @@ impl Settings {
             ending = Some(match self.method {
                 Method::Cg => cg::cycle(runner, vectors, x),
                 Method::Bicgstab => bicgstab::cycle(runner, vectors, x),
-                Method::Gmres { restart } => gmres.cycle(runner, vectors, restart, square),
+                Method::Gmres { restart, .. } => gmres.cycle(runner, vectors, restart, square),
+                Method::Minres => minres::cycle(runner, vectors, x),
+                Method::Lsqr => unreachable!("it has its own cycles"),
             }?);
             if ending == Some(Ending::Rescaled) {
                 best = f64::INFINITY;

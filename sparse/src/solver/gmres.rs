@@ -1,6 +1,8 @@
 //! Restarted GMRES (Saad and Schultz, 1986), preconditioned on the right. The Arnoldi process uses
 //! modified Gram-Schmidt, which reads or writes a vector 4 times for each earlier basis vector.
 //!
+//! Flexible GMRES (Saad, 1993) keeps each `M v` as well, and makes the step of those.
+//!
 //! The device builds the basis `V` and the Hessenberg matrix `H` on its own. The host solves the
 //! least-squares problem some columns behind. `x` changes only at the end of a cycle, so columns
 //! beyond the last useful one do no harm.
@@ -26,6 +28,7 @@ pub(super) const VECTORS_BESIDE_BASIS: usize = OLD_X + 1;
 /// The host's state of GMRES, which the cycles of one solve share.
 #[derive(Default)]
 pub(super) struct Gmres {
+    is_flexible: bool,
     problem: LeastSquares,
     /// The rounding for each unit of `|y|` that a failed step has shown.
     noise: f64,
@@ -35,7 +38,8 @@ pub(super) struct Gmres {
 
 impl Gmres {
     /// Forgets the last solve, and keeps its memory.
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, is_flexible: bool) {
+        self.is_flexible = is_flexible;
         (self.problem.largest, self.noise, self.size_of_x) = (0.0, 0.0, None);
     }
 
@@ -57,10 +61,12 @@ impl Gmres {
         let (mut norm, mut next_id) = (RESIDUAL, FIRST_FREE);
         let mut ending = None;
         for step in 0..steps {
-            let [w, scratch, _, _, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + step + 1)?
-            else {
+            let counts =
+                [VECTORS_BESIDE_BASIS + step + 1, usize::from(self.is_flexible) * (step + 1)];
+            let [[w, scratch, _, _, basis @ ..], kept] = vectors.both(counts)? else {
                 unreachable!()
             };
+            let scratch = kept.last_mut().unwrap_or(scratch);
             runner.begin_step(step)?;
             // v_j = w / |w|; w = A M v_j
             if !extend_basis(runner, [w, scratch], basis, norm)? {
@@ -100,7 +106,7 @@ impl Gmres {
         runner.copy(x.view(), &mut vectors.first(OLD_X + 1)?[OLD_X].view_mut())?;
         let mut attempt = |solution: &Solution, to_beat: f64| -> Result<_> {
             // x += M V y
-            add_step(runner, vectors, x, solution.y)?;
+            add_step(runner, vectors, x, solution.y, self.is_flexible)?;
             let size = match runner.measure([x.view()])? {
                 [Magnitude::Exponent(size)] => Some(size),
                 _ => None,
@@ -152,10 +158,11 @@ fn add_step(
     vectors: &mut Vectors,
     x: &mut RawViewMut,
     y: &[Complex64],
+    is_flexible: bool,
 ) -> Result<()> {
-    let [w, scratch, _, _, basis @ ..] = vectors.first(VECTORS_BESIDE_BASIS + y.len())? else {
-        unreachable!()
-    };
+    let counts = [VECTORS_BESIDE_BASIS + y.len(), usize::from(is_flexible) * y.len()];
+    let [[w, scratch, _, _, basis @ ..], kept] = vectors.both(counts)? else { unreachable!() };
+    let basis = if is_flexible { kept } else { basis };
     let (w, unit, (to_x, step)) = (&mut w.view_mut(), runner.units, runner.units.step());
     runner.resume();
     for (number, (v, &y)) in basis.iter().zip(y).enumerate() {
@@ -164,7 +171,7 @@ fn add_step(
         let add = FusedVectorOp::new(kernel).with([Coefficient::constant(y)]);
         runner.run(add.scaling(&[-unit.r, 0]), &[w], &[&v.view()])?;
     }
-    let scratch = &mut runner.is_preconditioned().then(|| scratch.view_mut());
+    let scratch = &mut (runner.is_preconditioned() && !is_flexible).then(|| scratch.view_mut());
     let direction = runner.preconditioned(w.view(), scratch.as_mut())?;
     let add = FusedVectorOp::new(VectorKernel::Subtract).with([Coefficient::constant(-step)]);
     runner.run(add.scaling(&[0, to_x]), &[x], &[&direction])

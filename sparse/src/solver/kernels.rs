@@ -55,6 +55,12 @@ pub(crate) enum VectorKernel {
     BicgstabUpdateXR,
     /// (p; r, v): `p = r + a (p - b v')`.
     BicgstabUpdateP,
+    /// (y; u, v): `y = a u' + b v' + c y`; both sums are `<y', y'>`.
+    Combine,
+    /// (x; b, q, d): `x += d' (b - q)`.
+    Relax,
+    /// (r; b): `r = b - r`.
+    SubtractFrom,
 }
 
 cuda_enum!(VectorKernel {
@@ -69,11 +75,14 @@ cuda_enum!(VectorKernel {
     CgUpdateXP,
     CgUpdateXPJacobi,
     BicgstabUpdateXR,
-    BicgstabUpdateP
+    BicgstabUpdateP,
+    Combine,
+    Relax,
+    SubtractFrom
 });
 
 impl VectorKernel {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 15] = [
         Self::AbsSums,
         Self::ComputeResidual,
         Self::Dots,
@@ -86,6 +95,9 @@ impl VectorKernel {
         Self::CgUpdateXPJacobi,
         Self::BicgstabUpdateXR,
         Self::BicgstabUpdateP,
+        Self::Combine,
+        Self::Relax,
+        Self::SubtractFrom,
     ];
 
     pub const fn outputs(self) -> usize {
@@ -100,8 +112,12 @@ impl VectorKernel {
     pub const fn vectors(self) -> usize {
         match self {
             Self::AbsSums => 1,
-            Self::ComputeResidual | Self::Dots | Self::Scale | Self::Subtract => 2,
-            Self::CgUpdateXPJacobi => 4,
+            Self::ComputeResidual
+            | Self::Dots
+            | Self::Scale
+            | Self::Subtract
+            | Self::SubtractFrom => 2,
+            Self::CgUpdateXPJacobi | Self::Relax => 4,
             Self::BicgstabUpdateXR => 6,
             _ => 3,
         }
@@ -114,9 +130,9 @@ impl VectorKernel {
 
     pub const fn coefficients(self) -> usize {
         match self {
-            Self::Dots | Self::ApplyJacobi => 0,
+            Self::Dots | Self::ApplyJacobi | Self::Relax | Self::SubtractFrom => 0,
             Self::CgUpdateXP | Self::CgUpdateXPJacobi | Self::BicgstabUpdateP => 2,
-            Self::BicgstabUpdateXR => 3,
+            Self::BicgstabUpdateXR | Self::Combine => 3,
             _ => 1,
         }
     }
@@ -129,6 +145,8 @@ impl VectorKernel {
                 | Self::CgUpdateXP
                 | Self::CgUpdateXPJacobi
                 | Self::BicgstabUpdateP
+                | Self::Relax
+                | Self::SubtractFrom
         )
     }
 }
@@ -152,6 +170,12 @@ impl FusedVectorOp {
         for (factor, &exponent) in self.link.factors.iter_mut().zip(exponents) {
             *factor = power_of_two(exponent);
         }
+        self
+    }
+
+    /// Gives the last vector, which is `d`, any `factor`.
+    pub fn weighting(mut self, factor: f64) -> Self {
+        self.link.factors[self.kernel.vectors() - 1] = factor;
         self
     }
 

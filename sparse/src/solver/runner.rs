@@ -23,6 +23,7 @@ use crate::common::precision::Precision;
 pub(super) trait Operator {
     fn shape(&self) -> [usize; 2];
     fn apply(&mut self, dev: &AnyDevice, x: &RawView, y: &mut RawViewMut) -> Result<()>;
+    fn apply_adjoint(&mut self, dev: &AnyDevice, x: &RawView, y: &mut RawViewMut) -> Result<()>;
 }
 
 pub(super) type Callback<'a> = dyn FnMut(&Report) -> ControlFlow<()> + 'a;
@@ -124,6 +125,10 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         (self.criterion, self.square_of_b) = (criterion, square_of_b);
     }
 
+    pub fn backend(&self) -> Backend<'a> {
+        Backend::of(self.problem.device)
+    }
+
     pub fn iterations_left(&self) -> usize {
         self.limit - self.iterations
     }
@@ -136,6 +141,11 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     pub fn apply(&mut self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
         let outcome = self.problem.a.apply(self.problem.device, x, y);
         self.defer_if_collective(outcome)
+    }
+
+    /// `y = Aᴴ x`
+    pub fn apply_adjoint(&mut self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
+        self.problem.a.apply_adjoint(self.problem.device, x, y)
     }
 
     fn defer_if_collective(&mut self, outcome: Result<()>) -> Result<()> {
@@ -185,7 +195,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     }
 
     pub fn copy(&self, from: &RawView, to: &mut RawViewMut) -> Result<()> {
-        Backend::of(self.problem.device).copy(ROUTINE, from, to)
+        self.backend().copy(ROUTINE, from, to)
     }
 
     /// Lets the next operation run even if the chain has halted.
@@ -205,13 +215,14 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
         self.queued += 1.0;
         let number = self.queued;
         op.link.resumes_at = if std::mem::take(&mut self.resumes) { number } else { 0.0 };
-        let backend = Backend::of(self.problem.device);
+        let backend = self.backend();
+        let shape = inputs[0].shape();
         for vector in outputs {
-            assert!(self.scalars.fits(vector.view()));
+            assert!(self.scalars.fits(vector.view()) && vector.shape() == shape);
             backend.acquire_write(ROUTINE, "a vector", vector)?;
         }
         for vector in inputs {
-            assert!(self.scalars.fits(vector));
+            assert!(self.scalars.fits(vector) && vector.shape() == shape);
             backend.acquire_read(ROUTINE, "a vector", vector)?;
         }
         assert!((op.link.last_scalar() as usize) < self.scalars.capacity());
@@ -270,7 +281,7 @@ impl<'a, 'scalars> Runner<'a, 'scalars> {
     /// Lets a GPU take what is queued from here to [`end_step`](Self::end_step) as one graph. Steps of
     /// one `kind` should have the same launches.
     pub fn begin_step(&mut self, kind: usize) -> Result<()> {
-        let Backend::Cuda(stream) = Backend::of(self.problem.device) else { return Ok(()) };
+        let Backend::Cuda(stream) = self.backend() else { return Ok(()) };
         if !self.runs_ahead() || self.iterations < MIN_GRAPH_ITERATIONS || kind >= MAX_GRAPHS {
             return Ok(());
         }

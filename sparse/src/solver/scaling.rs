@@ -68,6 +68,11 @@ impl Units {
         Self { b: exponent.clamp(-self.precision.limit, self.precision.limit), ..self }
     }
 
+    /// Leaves all units as they are, for vectors that are known to be in range.
+    pub fn keep(&mut self) {
+        self.is_settled = true;
+    }
+
     /// True once `z` and `q` are known.
     pub fn is_settled(&self) -> bool {
         self.is_settled

@@ -85,3 +85,13 @@ pub(crate) const MAX_SENSITIVITY: f64 = 1.0 / 16.0;
 
 /// Rounding is measured from few samples, so this multiple of it is allowed for.
 pub(crate) const ROUNDING_MARGIN: f64 = 2.0;
+
+/// Rounding may leave this multiple of `eps (|b| + |A| |x|)` in the residual of LSQR.
+pub(crate) const LSQR_ROUNDING: f64 = 2.0;
+
+/// The most steps of an estimate of the largest eigenvalue. They bring out an eigenvalue that lies
+/// far enough above the others to spoil a smoother, even if it belongs to one row in 10^9.
+pub(crate) const LANCZOS_STEPS: usize = 12;
+
+/// That estimate is too low, so it is raised by this factor.
+pub(crate) const EIGENVALUE_MARGIN: f64 = 1.1;

@@ -2,13 +2,14 @@
 
 use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Complex64, Device, Result};
-use warpmath_runtime::{Backend, ElementType, Purpose, RawArray, RawView, RawViewMut};
+use warpmath_runtime::{Backend, ElementType, RawArray, RawView, RawViewMut};
 
 use super::cycles::ROUTINE;
 use super::gmres::Gmres;
 use super::kernels::chain::Chain;
 use super::kernels::{cpu, cuda};
-use crate::csr::reserve;
+use crate::csr::push;
+use crate::device_csr::raw::zeroed;
 
 pub(super) struct Workspace {
     pub vectors: Vectors,
@@ -21,17 +22,22 @@ impl Workspace {
     pub fn reuse<'a>(
         kept: &'a mut Option<Self>,
         device: &AnyDevice,
-        (element, len): (ElementType, usize),
+        (element, lens): (ElementType, [usize; 2]),
         scalar_count: usize,
     ) -> Result<&'a mut Self> {
         let fits = |Self { vectors, .. }: &Self| {
-            vectors.len == len && Backend::of(&vectors.device).same_processor(Backend::of(device))
+            vectors.lens == lens && Backend::of(&vectors.device).same_processor(Backend::of(device))
         };
         let workspace = match kept.take().filter(fits) {
             Some(workspace) if workspace.scalars.capacity() >= scalar_count => workspace,
             _ => Self {
-                vectors: Vectors { device: device.clone(), element, len, arrays: Vec::new() },
-                scalars: Scalars::new(device, scalar_count, (element, len))?,
+                vectors: Vectors {
+                    device: device.clone(),
+                    element,
+                    lens,
+                    arrays: Default::default(),
+                },
+                scalars: Scalars::new(device, scalar_count, (element, lens[0].max(lens[1])))?,
                 gmres: Gmres::default(),
             },
         };
@@ -44,24 +50,30 @@ impl Workspace {
 pub(super) struct Vectors {
     device: AnyDevice,
     element: ElementType,
-    len: usize,
-    arrays: Vec<RawArray>,
+    /// The length of each list's vectors: the rows and the columns of the operator.
+    lens: [usize; 2],
+    arrays: [Vec<RawArray>; 2],
 }
 
 impl Vectors {
+    /// Vectors like `b`.
     pub fn first(&mut self, count: usize) -> Result<&mut [RawArray]> {
-        while self.arrays.len() < count {
-            let (backend, shape) = (Backend::of(&self.device), [self.len]);
-            reserve(ROUTINE, &mut self.arrays, 1)?;
-            self.arrays.push(RawArray::new(
-                ROUTINE,
-                backend,
-                self.element,
-                &shape,
-                Purpose::Zeros,
-            )?);
+        self.both([count, 0]).map(|[first, _]| first)
+    }
+
+    /// The vectors of [`first`](Self::first), and a second list of vectors like `x`.
+    pub fn both(&mut self, counts: [usize; 2]) -> Result<[&mut [RawArray]; 2]> {
+        for ((arrays, count), len) in self.arrays.iter_mut().zip(counts).zip(self.lens) {
+            while arrays.len() < count {
+                push(
+                    ROUTINE,
+                    arrays,
+                    zeroed(ROUTINE, Backend::of(&self.device), self.element, len)?,
+                )?;
+            }
         }
-        Ok(&mut self.arrays[..count])
+        let [first, second] = &mut self.arrays;
+        Ok([&mut first[..counts[0]], &mut second[..counts[1]]])
     }
 }
 
@@ -69,7 +81,7 @@ impl Vectors {
 pub(super) struct Scalars {
     values: Array<Complex64>,
     scratch: Array<f64>,
-    /// The type and the length of the vectors that the scratch is for.
+    /// The type and the greatest length of the vectors that the scratch is for.
     element: ElementType,
     len: usize,
     /// The host's copy of a GPU's scalars. It is pinned, so reading it waits for nothing that was
@@ -97,10 +109,10 @@ impl Scalars {
         self.values.shape()[0]
     }
 
-    /// True if `vector` is contiguous, and has the type and the length of this workspace.
+    /// True if `vector` is contiguous, and has the type of this workspace and is not too long.
     pub fn fits(&self, vector: &RawView) -> bool {
         vector.element() == self.element
-            && vector.shape() == [self.len]
+            && matches!(vector.shape(), &[len] if len <= self.len)
             && vector.layout().is_contiguous()
     }
 

@@ -5,13 +5,16 @@ mod kernels;
 pub(super) mod tuning;
 
 use warpmath_device::{Complex64, Result};
-use warpmath_runtime::cuda::{GridScratch, Stream, WARP};
+use warpmath_runtime::cuda::{GridScratch, Source, Stream, WARP, source};
 use warpmath_runtime::ensure;
 
 use crate::spmv::plan::Format;
 use crate::spmv::plan::dia::BAND_ROWS;
 use crate::spmv::{DeviceMatrix, Product, Scratch};
 use kernels::*;
+
+/// The records of the formats, for the kernels that read or write them.
+pub(super) const RECORDS: Source = source!("cuda/records.cuh");
 
 /// # Safety
 /// The stream must have acquired the arrays, which fit the matrix.

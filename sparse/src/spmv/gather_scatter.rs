@@ -5,7 +5,11 @@ pub(super) mod cpu;
 mod cuda;
 
 use warpmath_device::Result;
+use warpmath_runtime::cuda::{Source, source};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
+
+/// The GPU's `store_narrowed`.
+pub(super) const NARROWING: Source = source!("gather_scatter/narrowing.cuh");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Direction {

@@ -7,6 +7,7 @@ pub(crate) mod csr_adaptive;
 pub(crate) mod dia;
 mod format;
 pub(crate) mod sell;
+pub(crate) mod survey;
 pub(crate) mod tuning;
 
 pub(crate) use analysis::{Analysis, StorageOptions};

@@ -1,54 +1,54 @@
-//! A triangular solve on a GPU: one launch for each stage of the schedule, or several for a long one.
+//! A triangular solve on a GPU: one launch, or several for a very long chain of rows.
 
 use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{
     Kernel, Parameters, REDUCE, SCALAR, Source, Stream, WARP, cuda_struct, source,
 };
-use warpmath_runtime::{ElementType, RawView, RawViewMut};
+use warpmath_runtime::{Backend, ElementType, RawView, RawViewMut};
 
 use super::factors::Factor;
-use super::tuning::{ENTRIES_PER_THREAD, GPU_THREADS, MAX_GPU_LEVELS, TERMS_PER_RUN};
+use super::plan::Task;
+use super::tuning::{ENTRIES_PER_THREAD, LEVELS_IN_FLIGHT, MAX_WARPS, TERMS_PER_RUN};
 use crate::common::cuda::WIDE;
+use crate::device_csr::raw::zeroed;
 
 /// # Safety
 /// The stream must have acquired `b` and `x`, which are contiguous and fit the factor. They may be
 /// the same.
 pub(crate) unsafe fn run(
+    routine: &str,
     stream: &Stream,
     factor: &Factor,
     b: &RawView,
     x: &RawViewMut,
 ) -> Result<()> {
     let (tables, kernel) = (&factor.tables, SubstitutionKernel(x.element()));
-    for stage in &factor.stages {
-        let busy = (factor.columns.len / factor.order.len).div_ceil(ENTRIES_PER_THREAD);
-        let lanes = if stage.is_wide { busy.next_power_of_two().min(WARP) } else { WARP };
-        let blocks =
-            if stage.is_wide { (stage.rows.len() * lanes).div_ceil(GPU_THREADS) } else { 1 };
+    // The published unknowns, and then the tickets of each launch.
+    let bytes = factor.order.len * x.element().size();
+    let words = bytes / size_of::<u32>() + factor.launches.len();
+    let mut scratch = zeroed(routine, Backend::Cuda(stream), ElementType::U32, words)?;
+    let scratch = &scratch.view_mut();
+    let in_flight = std::env::var("LIF").map_or(LEVELS_IN_FLIGHT, |v| v.parse().unwrap());
+    let warps = (in_flight * factor.width).min(MAX_WARPS * stream.properties().multiprocessors);
+    for (number, tasks) in factor.launches.iter().enumerate() {
         let arguments = Arguments {
+            tasks: tables.address(factor.tasks) + (tasks.start * size_of::<Task>()) as u64,
             order: tables.address(factor.order),
-            starts: tables.address(factor.starts),
+            lens: tables.address(factor.lens),
             reciprocals: tables.address(factor.reciprocals),
             scales: if factor.scales.len == 0 { 0 } else { tables.address(factor.scales) },
             columns: tables.address(factor.columns),
             values: tables.address(factor.values),
             b: b.address(),
             x: x.address(),
-            lanes: lanes as u32,
-            threads: blocks * GPU_THREADS,
-            ..Arguments::zeroed()
+            published: scratch.address(),
+            tickets: scratch.address() + (bytes + number * size_of::<u32>()) as u64,
+            count: tasks.len(),
         };
-        for first in stage.levels.clone().step_by(MAX_GPU_LEVELS) {
-            let arguments = Arguments {
-                level_starts: tables.address(factor.level_starts)
-                    + (first * size_of::<u32>()) as u64,
-                levels: (stage.levels.end - first).min(MAX_GPU_LEVELS) as u32,
-                ..arguments
-            };
-            // SAFETY: the factor refers only to its own arrays and to its rows.
-            unsafe { stream.launch(&kernel, blocks, &arguments, &[&tables.view(), b], &[x]) }?;
-        }
+        let blocks = (warps.min(tasks.len()) * WARP).div_ceil(kernel.threads());
+        // SAFETY: the factor refers only to its own arrays and to its rows.
+        unsafe { stream.launch(&kernel, blocks, &arguments, &[&tables.view(), b], &[x, scratch]) }?;
     }
     Ok(())
 }
@@ -56,33 +56,33 @@ pub(crate) unsafe fn run(
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Arguments {
-    level_starts: u64,
+    tasks: u64,
     order: u64,
-    starts: u64,
+    lens: u64,
     reciprocals: u64,
     scales: u64,
     columns: u64,
     values: u64,
     b: u64,
     x: u64,
-    levels: u32,
-    lanes: u32,
-    threads: usize,
+    published: u64,
+    tickets: u64,
+    count: usize,
 }
 
 cuda_struct!(Arguments {
-    level_starts,
+    tasks,
     order,
-    starts,
+    lens,
     reciprocals,
     scales,
     columns,
     values,
     b,
     x,
-    levels,
-    lanes,
-    threads
+    published,
+    tickets,
+    count
 });
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -99,12 +99,18 @@ impl Kernel for SubstitutionKernel {
     fn parameters(&self) -> Parameters {
         Parameters::new()
             .layout::<Arguments>("Arguments")
+            .layout::<Task>("Task")
             .scalar(self.0)
+            .element(
+                "Word",
+                if self.0.real().size() == 4 { ElementType::U32 } else { ElementType::U64 },
+            )
+            .int("ROUND", ENTRIES_PER_THREAD)
             .int("TERMS_PER_RUN", TERMS_PER_RUN)
     }
 
     fn threads(&self) -> usize {
-        GPU_THREADS
+        4 * WARP
     }
 }
 

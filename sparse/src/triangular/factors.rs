@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::iter::repeat_n;
+use std::ops::Range;
 
 use warpmath_device::{AnyDevice, Device, Result, Scalar};
 use warpmath_runtime::{Backend, RawView, RawViewMut};
 
 use super::pivots::{Pivot, Reciprocal, shifted};
-use super::plan::{Levels, Stage, Triangle};
-use super::tuning::{GPU_THREADS, MIN_THREADS_FOR_LEVELS, NARROW_ON_CPU};
+use super::plan::{Schedule, Task, Triangle, places_in};
 use super::{cpu, cuda};
 use crate::common::arguments::{Signature, square};
 use crate::common::tables::{Packer, Table, Tables, host_of};
@@ -31,18 +31,21 @@ pub(crate) enum Diagonal {
 /// One triangle as CSR, with its rows in the order of the schedule.
 pub(crate) struct Factor {
     pub tables: Tables,
-    pub stages: Vec<Stage>,
-    pub level_starts: Table<u32>,
+    pub tasks: Table<Task>,
+    /// As in a [`Schedule`].
+    pub launches: Vec<Range<usize>>,
+    pub width: usize,
     /// The row of the matrix at each position of the schedule.
     pub order: Table<u32>,
-    /// Where the entries of each scheduled row start.
-    pub starts: Table<usize>,
+    /// The number of entries of each scheduled row.
+    pub lens: Table<u32>,
     /// The reciprocal of the diagonal entry of each scheduled row.
     pub reciprocals: Table<u8>,
     /// Empty, unless a diagonal entry is near an end of the range. Then each row was multiplied by
     /// a power of two, and its element of `b` must be too.
     pub scales: Table<u8>,
-    /// The columns and the values of the entries off the diagonal.
+    /// The columns and the values of the entries off the diagonal, the farthest first since it is
+    /// known soonest. On a GPU a column is a position in the schedule.
     pub columns: Table<u32>,
     pub values: Table<u8>,
 }
@@ -53,29 +56,45 @@ impl Factors {
         Ok(Self { device, shape, factors: Vec::new() })
     }
 
-    /// Appends the `triangle` of a matrix as the rightmost factor.
+    pub fn device(&self) -> &AnyDevice {
+        &self.device
+    }
+
+    /// Appends a triangle of a matrix as the rightmost factor. If the matrix is a permutation of
+    /// the user's, `names` has the user's number for each row.
     pub fn push<T: Scalar>(
         &mut self,
         routine: &str,
-        pattern: &Pattern,
-        values: &[T],
-        triangle: Triangle,
+        (pattern, values): (&Pattern, &[T]),
+        schedule: &Schedule,
         diagonal: Diagonal,
+        names: Option<&[u32]>,
     ) -> Result<()> {
-        let (backend, rows) = (Backend::of(&self.device), self.shape[0]);
-        let (levels, stages) = schedule(routine, backend, pattern, triangle)?;
-        let mut starts = zeros(routine, rows + 1)?;
-        for (at, &row) in levels.order.iter().enumerate() {
-            starts[at + 1] = starts[at] + triangle.entries(pattern, row as usize).len();
-        }
-        let (mut columns, mut inside) =
-            (zeros(routine, starts[rows])?, zeros(routine, starts[rows])?);
+        let (backend, rows, triangle) =
+            (Backend::of(&self.device), self.shape[0], schedule.triangle);
+        let name = |names: Option<&[u32]>, row: u32| names.map_or(row, |names| names[row as usize]);
+        let order = collect(routine, schedule.order.iter().map(|&row| name(names, row)))?;
+        let places =
+            matches!(backend, Backend::Cuda(_)).then(|| places_in(routine, &schedule.order));
+        let places = places.transpose()?;
+        let len_of = |&row: &u32| triangle.entries(pattern, row as usize).len() as u32;
+        let lens = collect(routine, schedule.order.iter().map(len_of))?;
+        let (entries, mut first) = (lens.iter().map(|&len| len as usize).sum(), 0);
+        let (mut columns, mut inside) = (zeros(routine, entries)?, zeros(routine, entries)?);
         let (mut reciprocals, mut scales) = (zeros(routine, rows)?, Vec::new());
-        for (at, row) in levels.order.iter().map(|&row| row as usize).enumerate() {
-            let (from, to) = (triangle.entries(pattern, row), starts[at]..starts[at + 1]);
-            columns[to.clone()].copy_from_slice(&pattern.columns[from.clone()]);
-            let own = &mut inside[to];
-            own.copy_from_slice(&values[from]);
+        for (at, row) in schedule.order.iter().map(|&row| row as usize).enumerate() {
+            let from = triangle.entries(pattern, row);
+            let to = first..first + from.len();
+            first = to.end;
+            let (own_columns, own) = (&mut columns[to.clone()], &mut inside[to]);
+            for ((column, value), entry) in own_columns.iter_mut().zip(&mut *own).zip(from) {
+                *column = name(places.as_deref().or(names), pattern.columns[entry]);
+                *value = values[entry];
+            }
+            if triangle == Triangle::Upper {
+                own_columns.reverse();
+                own.reverse();
+            }
             let Reciprocal { shift, inverse } = match diagonal {
                 Diagonal::Stored => {
                     Pivot::new([routine, "diagonal"], pattern, values, row)?.reciprocal(own)?
@@ -93,10 +112,11 @@ impl Factors {
         }
         let mut packer = Packer::new(routine);
         self.factors.push(Factor {
-            stages,
-            level_starts: packer.add([&levels.starts[..]])?,
-            order: packer.add([&levels.order[..]])?,
-            starts: packer.add([&starts[..]])?,
+            tasks: packer.add([&schedule.tasks[..]])?,
+            launches: schedule.launches.clone(),
+            width: schedule.width,
+            order: packer.add([&order[..]])?,
+            lens: packer.add([&lens[..]])?,
             reciprocals: packer.add([bytemuck::cast_slice(&reciprocals)])?,
             scales: packer.add([bytemuck::cast_slice(&scales)])?,
             columns: packer.add([&columns[..]])?,
@@ -123,33 +143,12 @@ impl Factors {
                 unsafe {
                     match backend {
                         Backend::Cpu(pool) => cpu::run(pool, factor, b, x),
-                        Backend::Cuda(stream) => cuda::run(stream, factor, b, x),
+                        Backend::Cuda(stream) => cuda::run(routine, stream, factor, b, x),
                     }
                 }
             })
         })
     }
-}
-
-/// Chooses between level scheduling and plain substitution.
-fn schedule(
-    routine: &str,
-    backend: Backend,
-    pattern: &Pattern,
-    triangle: Triangle,
-) -> Result<(Levels, Vec<Stage>)> {
-    let rows = pattern.shape[0];
-    let narrow = match backend {
-        Backend::Cuda(_) => GPU_THREADS,
-        Backend::Cpu(pool) if pool.threads() >= MIN_THREADS_FOR_LEVELS => NARROW_ON_CPU,
-        Backend::Cpu(_) => return Levels::sequential(routine, rows, triangle),
-    };
-    let levels = Levels::new(routine, pattern, triangle)?;
-    let stages = levels.stages(routine, narrow)?;
-    let wide: usize =
-        stages.iter().filter(|stage| stage.is_wide).map(|stage| stage.rows.len()).sum();
-    let pays = matches!(backend, Backend::Cuda(_)) || 2 * wide > rows;
-    if pays { Ok((levels, stages)) } else { Levels::sequential(routine, rows, triangle) }
 }
 
 impl fmt::Debug for Factors {

@@ -1,13 +1,19 @@
-//! Level scheduling of a triangular solve (Anderson and Saad, 1989).
+//! Schedules of a triangular solve: an order of the rows, cut into tasks.
 //!
-//! A row's level is one more than the highest level of the rows that it depends on, so the rows of
-//! a level are independent.
+//! Threads take the tasks in order, and a task waits only for earlier ones. So no schedule needs a
+//! barrier, and none can deadlock however few threads run.
+
+mod blocks;
+mod slices;
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use warpmath_device::Result;
+use warpmath_runtime::Backend;
+use warpmath_runtime::cuda::cuda_struct;
 
-use crate::csr::{Pattern, collect, push, zeros};
+use crate::csr::{Pattern, zeros};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Triangle {
@@ -25,98 +31,83 @@ impl Triangle {
         if self == Self::Lower { all.start..up_to(row) } else { up_to(row + 1)..all.end }
     }
 
+    /// The rows that `row` needs.
+    fn needs(self, pattern: &Pattern, row: usize) -> impl ExactSizeIterator<Item = usize> {
+        pattern.columns[self.entries(pattern, row)].iter().map(|&column| column as usize)
+    }
+
+    /// The row that plain substitution solves at `step`, and also the step of a row.
+    fn row_at(self, step: usize, count: usize) -> usize {
+        if self == Self::Lower { step } else { count - 1 - step }
+    }
+
     /// The rows in the order of plain substitution.
-    fn rows(self, count: usize) -> impl ExactSizeIterator<Item = usize> {
-        (0..count).map(move |step| if self == Self::Lower { step } else { count - 1 - step })
+    fn rows(self, count: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+        (0..count).map(move |step| self.row_at(step, count))
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Levels {
-    /// The rows, by level.
+/// Consecutive rows of the order, for one thread of a CPU or one warp of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Task {
+    pub first_entry: u64,
+    pub first_row: u32,
+    pub rows: u32,
+    /// On a GPU, the threads of each row.
+    pub lanes: u32,
+    /// On a CPU, the number of tasks, from the first, that must have ended before it starts.
+    pub needs: u32,
+}
+
+cuda_struct!(Task { first_entry, first_row, rows, lanes, needs });
+
+#[derive(Debug)]
+pub(crate) struct Schedule {
+    pub triangle: Triangle,
     pub order: Vec<u32>,
-    /// Where each level starts in that order, and then its length.
-    pub starts: Vec<u32>,
+    pub tasks: Vec<Task>,
+    /// The tasks of each launch on a GPU.
+    pub launches: Vec<Range<usize>>,
+    /// How many tasks are worth running at a time.
+    pub width: usize,
 }
 
-/// One launch: a level that is worth sharing out, or consecutive ones for a single block.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Stage {
-    pub levels: Range<usize>,
-    /// Its positions in [`Levels::order`].
-    pub rows: Range<usize>,
-    pub is_wide: bool,
-}
-
-impl Levels {
-    pub fn new(routine: &str, pattern: &Pattern, triangle: Triangle) -> Result<Self> {
-        let count = pattern.shape[0];
-        let (mut levels, mut starts) = (zeros::<u32>(routine, count)?, vec![0]);
-        for row in triangle.rows(count) {
-            let needed = pattern.columns[triangle.entries(pattern, row)].iter();
-            levels[row] = needed.map(|&column| levels[column as usize] + 1).max().unwrap_or(0);
-            if levels[row] as usize + 1 == starts.len() {
-                push(routine, &mut starts, 0)?;
-            }
-            starts[levels[row] as usize + 1] += 1;
-        }
-        // A counting sort. Placing the rows moves each level's start to its end.
-        starts[1..].iter_mut().fold(0, |start, rows| start + std::mem::replace(rows, start));
-        let mut order = zeros(routine, count)?;
-        for row in triangle.rows(count) {
-            let next = &mut starts[levels[row] as usize + 1];
-            order[*next as usize] = row as u32;
-            *next += 1;
-        }
-        Ok(Self { order, starts })
-    }
-
-    /// Plain substitution as one stage, which keeps the locality of the matrix.
-    pub fn sequential(
+impl Schedule {
+    pub fn new(
         routine: &str,
-        count: usize,
+        backend: Backend,
+        pattern: &Pattern,
         triangle: Triangle,
-    ) -> Result<(Self, Vec<Stage>)> {
-        let order = collect(routine, triangle.rows(count).map(|row| row as u32))?;
-        let stage = Stage { levels: 0..0, rows: 0..count, is_wide: false };
-        Ok((Self { order, starts: Vec::new() }, vec![stage]))
-    }
-
-    /// Groups the levels into launches. A level with more than `narrow` rows is wide.
-    pub fn stages(&self, routine: &str, narrow: usize) -> Result<Vec<Stage>> {
-        let mut stages: Vec<Stage> = Vec::new();
-        for (level, ends) in self.starts.windows(2).enumerate() {
-            let rows = ends[0] as usize..ends[1] as usize;
-            let is_wide = rows.len() > narrow;
-            match stages.last_mut() {
-                Some(last) if !last.is_wide && !is_wide => {
-                    (last.levels.end, last.rows.end) = (level + 1, rows.end);
-                }
-                _ => push(routine, &mut stages, Stage { levels: level..level + 1, rows, is_wide })?,
-            }
+    ) -> Result<Self> {
+        match backend {
+            Backend::Cpu(pool) => blocks::schedule(routine, pattern, triangle, pool.threads()),
+            Backend::Cuda(_) => slices::schedule(routine, pattern, triangle),
         }
-        Ok(stages)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::csr::test_pattern;
-
-    #[test]
-    fn narrow_levels_share_a_stage() -> Result<()> {
-        let places = [(1, 0), (2, 1), (3, 2), (4, 2), (5, 2), (3, 3), (0, 5)];
-        let levels = Levels::new("test", &test_pattern([7, 7], places), Triangle::Lower)?;
-        assert_eq!(
-            levels,
-            Levels { order: vec![0, 6, 1, 2, 3, 4, 5], starts: vec![0, 2, 3, 4, 7] }
-        );
-        let narrow = Stage { levels: 0..3, rows: 0..4, is_wide: false };
-        assert_eq!(
-            levels.stages("test", 2)?,
-            [narrow, Stage { levels: 3..4, rows: 4..7, is_wide: true }]
-        );
-        Ok(())
+/// A stable counting sort of `rows` by keys below `keys`.
+pub(crate) fn sorted_by(
+    routine: &str,
+    rows: impl ExactSizeIterator<Item = usize> + Clone,
+    keys: usize,
+    key_of: impl Fn(usize) -> usize,
+) -> Result<Vec<u32>> {
+    let (mut next, mut order) = (zeros::<u32>(routine, keys)?, zeros(routine, rows.len())?);
+    rows.clone().for_each(|row| next[key_of(row)] += 1);
+    next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    for row in rows {
+        let place = &mut next[key_of(row)];
+        order[*place as usize] = row as u32;
+        *place += 1;
     }
+    Ok(order)
+}
+
+/// The place of each row in `order`.
+pub(crate) fn places_in(routine: &str, order: &[u32]) -> Result<Vec<u32>> {
+    let mut places = zeros(routine, order.len())?;
+    (0..).zip(order).for_each(|(place, &row)| places[row as usize] = place);
+    Ok(places)
 }

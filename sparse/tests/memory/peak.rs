@@ -1,18 +1,8 @@
 //! The host memory that the first transposed product takes.
 
-use std::process::Command;
-
 use warpmath_sparse::device::{AnyDevice, Device, Result, f16};
 use warpmath_sparse::{Csr, Matrix};
-use warpmath_test_support::hardware;
-
-const MARK: &str = "WARPMATH_TEST_SUBPROCESS";
-
-fn status_bytes(key: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with(key)).unwrap();
-    1024 * line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
-}
+use warpmath_test_support::{hardware, is_own_process, peak_bytes};
 
 fn check(dev: &AnyDevice, csr: &Csr<f32>, is_half: bool, is_plain: bool) -> Result<()> {
     let builder = Matrix::builder(csr);
@@ -28,10 +18,9 @@ fn check(dev: &AnyDevice, csr: &Csr<f32>, is_half: bool, is_plain: bool) -> Resu
         builder.build(dev)?.spmv_transposed(1.0, &x, 0.0, &mut y)?;
     }
 
-    std::fs::write("/proc/self/clear_refs", "5").unwrap();
-    let (before, bytes) = (status_bytes("VmRSS"), a.bytes());
-    a.spmv_transposed(1.0, &x, 0.0, &mut y)?;
-    let ratio = (status_bytes("VmHWM") - before) as f64 / bytes as f64;
+    let bytes = a.bytes();
+    let (outcome, peak) = peak_bytes(|| a.spmv_transposed(1.0, &x, 0.0, &mut y));
+    let ratio = outcome.map(|()| peak as f64 / bytes as f64)?;
     println!("{}: {ratio:.2} times {bytes} bytes", a.format());
     assert!(ratio < 4.0 && y.to_vec()? == expected);
     Ok(())
@@ -46,13 +35,7 @@ fn wide(columns: usize, spacing: usize) -> Result<Csr<f32>> {
 
 #[test]
 fn the_first_transposed_product_peaks_under_four_times_the_matrix() -> Result<()> {
-    if std::env::var_os(MARK).is_none() {
-        let status = Command::new(std::env::current_exe().unwrap())
-            .args(["--nocapture", "the_first_transposed_product"])
-            // Memory that the allocator kept from an earlier case would hide the peak.
-            .envs([(MARK, "1"), ("MALLOC_MMAP_THRESHOLD_", "4096")])
-            .status();
-        assert!(status.unwrap().success());
+    if !is_own_process("the_first_transposed_product") {
         return Ok(());
     }
     const N: usize = 1 << 20;

@@ -5,7 +5,10 @@ use std::io::{self, Read};
 
 use warpmath_sparse::device::ErrorKind::{InvalidArgument, Io, Shape, Singular, WrongDevice};
 use warpmath_sparse::device::{Array, Complex32, Complex64, Cpu, Device, Result, bf16};
-use warpmath_sparse::{Csr, IncompleteCholesky, IncompleteLu, Jacobi, Matrix, Solver, Triangular};
+use warpmath_sparse::{
+    BlockJacobi, Chebyshev, Csr, IncompleteCholesky, IncompleteLu, Jacobi, Matrix, Solver,
+    Triangular,
+};
 use warpmath_test_support::{assert_error, devices, gpu};
 
 use crate::harness::entries::Entries;
@@ -71,11 +74,10 @@ fn storage_is_an_ieee_type_no_wider_than_the_arithmetic() -> Result<()> {
 fn a_bad_pivot_is_refused_with_its_row() {
     let ones = Entries::diagonal([Complex64::ONE; 200]);
     let with_pivot = |pivot: f64| ones.map(|i, _, one| if i == 137 { pivot.into() } else { one });
-    // Its diagonal is fine until the elimination gets there.
-    let mut cancelling = ones.clone();
-    cancelling.list.extend([(137, 20, Complex64::ONE), (20, 137, Complex64::ONE)]);
-    let [zero, missing, negative, cancelling] =
-        [with_pivot(0.0), ones.filter(|i, _| i != 137), with_pivot(-1.0), cancelling]
+    let mut spoilt = ones.clone();
+    spoilt.list.push((137, 20, f64::NAN.into()));
+    let [zero, missing, negative, spoilt] =
+        [with_pivot(0.0), ones.filter(|i, _| i != 137), with_pivot(-1.0), spoilt]
             .map(|a| a.csr::<f64>());
     for dev in &devices() {
         for (csr, kind, words) in [
@@ -90,13 +92,17 @@ fn a_bad_pivot_is_refused_with_its_row() {
             assert_error(IncompleteCholesky::new(dev, csr), kind, words);
         }
         assert_error(Triangular::unit_upper(dev, &oblong()), Shape, &["2", "3"]);
-        assert_error(IncompleteLu::new(dev, &cancelling), Singular, &["row 137"]);
-        assert_error(IncompleteCholesky::new(dev, &cancelling), Singular, &["row 137"]);
+        assert_error(IncompleteCholesky::coloured(dev, &spoilt), Singular, &["row 137", "finite"]);
+        assert_error(IncompleteLu::new(dev, &spoilt), Singular, &["row 137", "finite"]);
+        assert_error(Chebyshev::new(dev, &negative, 3), Singular, &["row 137"]);
+        assert_error(Chebyshev::new(dev, &zero, 0), InvalidArgument, &["`degree`"]);
+        assert_error(BlockJacobi::new(dev, &missing, 4), Singular, &["136..140"]);
+        assert_error(BlockJacobi::new(dev, &zero, 257), InvalidArgument, &["`size`"]);
         assert_error(IncompleteCholesky::new(dev, &negative), Singular, &["row 137"]);
         for cause in [
             Triangular::upper(dev, &missing).unwrap_err(),
             Jacobi::new(dev, &zero).unwrap_err(),
-            IncompleteLu::new(dev, &cancelling).unwrap_err(),
+            IncompleteLu::coloured(dev, &zero).unwrap_err(),
             IncompleteCholesky::new(dev, &negative).unwrap_err(),
         ] {
             assert_eq!(cause.index(), Some(&[137][..]), "{cause}");

@@ -84,7 +84,9 @@ fn triangles_take_wide_and_narrow_levels() -> Result<()> {
 #[test]
 fn each_solver_converges_and_stops() -> Result<()> {
     for dev in &devices() {
-        for (method, preconditioner) in METHODS.into_iter().zip([Cholesky, Lu, Diagonal]) {
+        for (method, preconditioner) in
+            METHODS.into_iter().zip([Cholesky, Lu, Diagonal, Diagonal, Lu])
+        {
             let problem = Problem { preconditioner, ..Problem::suiting::<f64>(method, 40) };
             problem.solve(dev, &mut method.solver::<f64>());
             check_same_without_callback(dev, &problem, &mut method.solver::<f64>())?;

@@ -4,6 +4,9 @@ mod harness;
 
 mod collection;
 mod csr;
+mod device_csr;
+#[cfg(feature = "direct")]
+mod direct;
 mod errors;
 mod gpu_paths;
 mod huge;

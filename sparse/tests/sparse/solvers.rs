@@ -2,6 +2,8 @@
 
 pub mod allocations;
 mod graded;
+mod indefinite;
+mod least_squares;
 pub mod scales;
 pub mod singular;
 pub mod stops;
@@ -78,7 +80,7 @@ fn an_exact_preconditioner_takes_one_iteration() {
     each_type!(|dev| {
         let tridiagonal = system(100, true, rounded::<T>).filter(|i, j| i.abs_diff(j) <= 1);
         let problem = Problem::of(tridiagonal, rounded::<T>);
-        for (method, preconditioner) in METHODS.into_iter().zip([Cholesky, Lu, Lu]) {
+        for (method, preconditioner) in METHODS.into_iter().zip([Cholesky, Lu, Lu, Cholesky, Lu]) {
             let problem = Problem { preconditioner, ..problem.clone() };
             assert_eq!(problem.solve(dev, &mut method.solver::<T>()).0, 1);
         }

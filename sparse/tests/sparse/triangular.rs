@@ -1,9 +1,9 @@
 //! Triangular solves, judged row by row on their residuals.
 
-use warpmath_sparse::Triangular;
-use warpmath_sparse::device::{AnyDevice, Complex64, Result, Scalar};
+use warpmath_sparse::device::{AnyDevice, Complex64, Device, Result, Scalar};
+use warpmath_sparse::{Csr, Triangular};
 use warpmath_test_support::Layout::{self, Offset, Reversed, RowMajor, Stepped};
-use warpmath_test_support::seeded;
+use warpmath_test_support::{cpu_with_threads, hardware, seeded};
 
 use crate::harness::entries::{Entries, assert_close};
 use crate::harness::patterns::{Pattern, band, scatter};
@@ -101,4 +101,40 @@ fn every_kind_of_triangle_is_solved() {
         }
         Ok(())
     });
+}
+
+/// A grid is the pattern whose blocks the threads of a CPU share.
+#[test]
+fn a_grid_has_the_same_bits_with_any_threads() -> Result<()> {
+    let grid = Pattern::new("grid", [216_000; 2], &[], |_, row| {
+        [1, 60, 3600]
+            .into_iter()
+            .filter(|step| row / step % 60 > 0)
+            .map(|step| row - step)
+            .collect()
+    });
+    for upper in [false, true] {
+        let solve = |threads| {
+            let dev = cpu_with_threads(threads).to_any();
+            check_solve::<f32>(&dev, &grid, Kind { upper, unit: false }, [RowMajor; 2])
+        };
+        assert!(solve(1)? == solve(4)?);
+    }
+    Ok(())
+}
+
+/// A GPU takes bits that are all set to mean that an unknown is missing, and limits a launch's levels.
+#[test]
+fn any_nan_passes_along_a_long_chain() -> Result<()> {
+    const N: usize = 40_000;
+    let csr = Csr::from_triplets([N; 2], (1..N).map(|row| (row, row - 1, -1.0)))?;
+    let b = Vec::from_iter((0..N).map(|row| if row == N - 9 { f64::from_bits(!0) } else { 1.0 }));
+    for dev in &hardware() {
+        let mut x = dev.zeros(N)?;
+        Triangular::unit_lower(dev, &csr)?.solve(&dev.upload(&b)?, &mut x)?;
+        let is_right =
+            |(row, x): (usize, f64)| if row < N - 9 { x == (row + 1) as f64 } else { x.is_nan() };
+        assert!(x.to_vec()?.into_iter().enumerate().all(is_right));
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ mod format;
 #[cfg(target_os = "linux")]
 mod guard_pages;
 mod number;
+mod peak;
 mod placed;
 mod target;
 
@@ -15,6 +16,7 @@ pub use allocator::{Allocator, refusing, with_ration};
 pub use exact::{ExactComplex, exact_fft, relative_error};
 pub use format::{Dyadic, Format, ROUNDINGS};
 pub use number::{Number, random_complex, same_bits, same_bits_or_nan};
+pub use peak::{is_own_process, peak_bytes};
 pub use placed::{Layout, Placed};
 pub use rand::RngExt;
 use rand::SeedableRng;

@@ -1,6 +1,5 @@
 //! From a Matrix Market file to CSR on the host.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::rc::Rc;
@@ -14,16 +13,9 @@ use warpmath::sparse::Csr;
 use super::Entry;
 use crate::ceiling::Work;
 use crate::contest::{Check, Entries, Expected, Operands};
-use crate::peers::is_complex;
 use crate::peers::sprs::{self, Readable};
+use crate::peers::{HostCsr, Returned, is_complex};
 use crate::{Arena, Contest, matrices};
-
-/// A matrix as its reader returns it.
-enum Read<T> {
-    Ours(Csr<T>),
-    /// The starts of the rows, the columns and the values.
-    Theirs((Vec<usize>, Vec<u32>, Vec<T>)),
-}
 
 pub(super) fn contest<T: Entry + Readable>(arena: &Arena, matrix: &str) -> Result<Contest> {
     ensure!(arena.cuda_stream().is_none(), "reading is the host's work; use --device cpu");
@@ -33,35 +25,33 @@ pub(super) fn contest<T: Entry + Readable>(arena: &Arena, matrix: &str) -> Resul
 
     // Both readers return their matrix. Its pattern is compared as it is collected, and its values
     // then become the output.
-    let returned = Rc::new(Cell::new(None));
+    let returned = Returned::<HostCsr<T>>::default();
     let [our_result, their_result] = [returned.clone(), returned.clone()];
     let operands = Operands { inputs: Vec::new(), output: arena.device.zeros(csr.nnz())? };
     let (starts, columns) = (csr.row_starts().to_vec(), csr.columns().to_vec());
     let expected = Expected { values: csr.values().to_vec(), tolerance: 0.0 };
     let check = Check::from(expected).collecting(move |output| {
-        let read = returned.take().context("it returned no matrix")?;
-        let (their_starts, their_columns, values) = match &read {
-            Read::Ours(csr) => (csr.row_starts(), csr.columns(), csr.values()),
-            Read::Theirs((starts, columns, values)) => (&starts[..], &columns[..], &values[..]),
-        };
-        ensure!(their_starts == starts && their_columns == columns, "its pattern differs");
-        output.host_mut()?.copy_from_slice(values);
+        let read = returned.fetch().context("it returned no matrix")??;
+        ensure!(read.starts == starts && read.columns == columns, "its pattern differs");
+        output.host_mut()?.copy_from_slice(&read.values);
         Ok(())
     });
 
     let (threads, our_file) = (arena.clone(), file.clone());
     let ours = move |_: &mut Operands<T, T>| {
         let path = our_file.path();
-        drop(our_result.take());
-        our_result.set(Some(Read::Ours(threads.install(|| Csr::read_matrix_market(path))?)));
+        our_result.clear();
+        let csr = threads.install(|| Csr::read_matrix_market(path))?;
+        our_result.set(move || Ok(HostCsr::of(&csr)));
         Ok(())
     };
     let work = Work::moving(text_bytes + size_of_val(csr.columns()) + size_of_val(csr.values()));
     let mut entries = Entries::new(arena, operands, check, work, (ours, Duration::ZERO))?;
     entries.peer("sprs", |_| {
         Ok(Box::new(move |_| {
-            drop(their_result.take());
-            their_result.set(Some(Read::Theirs(sprs::read(file.path())?.into_raw_storage())));
+            their_result.clear();
+            let (starts, columns, values) = sprs::read(file.path())?.into_raw_storage();
+            their_result.set(move || Ok(HostCsr { starts, columns, values }));
             Ok(())
         }))
     })?;

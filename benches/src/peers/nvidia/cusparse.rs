@@ -1,6 +1,7 @@
 //! cuSPARSE's generic interface, after its preprocessing, and its tridiagonal solver.
 
 mod descriptors;
+mod spgemm;
 
 use std::rc::Rc;
 
@@ -8,6 +9,7 @@ use anyhow::{Result, bail};
 use warpmath::{Device, Scalar};
 
 use self::descriptors::{Sparse, context};
+pub(crate) use self::spgemm::spgemm;
 use super::{Factor, data_type, symbol};
 use crate::Arena;
 use crate::contest::address;

@@ -28,6 +28,23 @@ impl<T: Scalar> PlainCsr<T> {
     }
 }
 
+/// The arrays of a matrix that an entrant has made.
+pub(crate) struct HostCsr<T> {
+    pub starts: Vec<usize>,
+    pub columns: Vec<u32>,
+    pub values: Vec<T>,
+}
+
+impl<T: Scalar> HostCsr<T> {
+    pub fn of(csr: &Csr<T>) -> Self {
+        Self {
+            starts: csr.row_starts().into(),
+            columns: csr.columns().into(),
+            values: csr.values().into(),
+        }
+    }
+}
+
 /// Sliced ELL on the host. Each slice of rows is padded to its longest row and stored by columns.
 pub(crate) struct SlicedEll<T> {
     pub(in crate::peers) shape: [usize; 2],

@@ -129,5 +129,6 @@ inline unsigned atomicInc(unsigned* counter, unsigned last) {
         return old;                                                                 \
     }
 ATOMIC(atomicAdd, old + value, T value)
+ATOMIC(atomicOr, old | value, T value)
 ATOMIC(atomicMax, old < value ? value : old, decltype(T()) value)
 ATOMIC(atomicCAS, old == expected ? value : old, T expected, T value)

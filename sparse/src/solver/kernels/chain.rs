@@ -127,7 +127,7 @@ pub(crate) struct ChainLink {
     pub coefficients: [Coefficient; MAX_COEFFICIENTS],
     /// The scalars that take its two sums.
     pub sums: [ScalarId; 2],
-    /// A power of two for each vector.
+    /// The factor of each vector.
     pub factors: [f64; MAX_VECTORS],
 }
 

@@ -110,7 +110,7 @@ impl<S: Number> Kernel for BlockKernel<S> {
                 })*
             }};
         }
-        dispatch!(0 1 2 3 4 5 6 7 8 9 10 11)
+        dispatch!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14)
     }
 }
 
@@ -239,6 +239,19 @@ fn update<S: Number, W: Warp, const KERNEL: usize>(
         VectorKernel::BicgstabUpdateP => {
             let [p, r, v, ..] = vectors;
             *p = *r + a * (*p - b * scaled(*v, factors, 2));
+        }
+        VectorKernel::Combine => {
+            let [y, u, v, ..] = vectors;
+            *y = a * scaled(*u, factors, 1) + b * scaled(*v, factors, 2) + c * *y;
+            return Some([[scaled(*y, factors, 0); 2]; 2]);
+        }
+        VectorKernel::Relax => {
+            let [x, right_side, q, d, ..] = vectors;
+            *x = *x + scaled(*d * (*right_side - *q), factors, 3);
+        }
+        VectorKernel::SubtractFrom => {
+            let [r, right_side, ..] = vectors;
+            *r = *right_side - *r;
         }
     }
     None

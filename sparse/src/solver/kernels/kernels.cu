@@ -57,6 +57,14 @@ INLINE void update(Scalar (&v)[MAX_VECTORS], const Scalar* coefficients, const R
     } else if (OP == BICGSTAB_UPDATE_P) {
         // p = r + beta (p - omega v)
         v[0] = v[1] + a * (v[0] - b * scaled(2));
+    } else if (OP == COMBINE) {
+        v[0] = a * scaled(1) + b * scaled(2) + c * v[0];
+        dot(0, scaled(0), scaled(0));
+        sums[1] = sums[0];
+    } else if (OP == RELAX) {
+        v[0] = v[0] + v[3] * (v[1] - v[2]) * factors[3];
+    } else if (OP == SUBTRACT_FROM) {
+        v[0] = v[1] - v[0];
     }
 }
 

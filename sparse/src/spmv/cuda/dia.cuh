@@ -2,17 +2,6 @@
 //
 // Parameters: BAND_ROWS, and the diagonals in a DIA_ROUND, whose loads are in flight together.
 
-struct alignas(16) Band {
-    u64 first_diagonal;
-    u32 first_row;
-    u32 diagonals;
-};
-
-struct alignas(8) Diagonal {
-    i32 offset;
-    u32 rows;
-};
-
 // Multiplies this thread's row, if it is in one of the `count` bands.
 INLINE void multiply_bands(const Operands& operands, const Band* bands, u64 count,
                            const Diagonal* all_diagonals) {

@@ -8,6 +8,7 @@ use warpmath_runtime::cuda::{
     CudaLayout, Kernel, Parameters, REDUCE, SCALAR, Source, VECTOR_BYTES, cuda_struct, source,
 };
 
+use super::RECORDS;
 use super::tuning::{
     CSR_MIN_BLOCKS, CSR_ROUND_BYTES, CSR_SHORT_ROW, CSR_THREADS, DIA_ROUND_BYTES, MAX_CSR_ROUND,
     MAX_DIA_ROUND, MAX_LANES, SELL_MIN_BLOCKS, SELL_ROUND, SELL_SPMV_MIN_BLOCKS,
@@ -15,11 +16,11 @@ use super::tuning::{
 };
 use crate::common::cuda::WIDE;
 use crate::spmv::Product;
+use crate::spmv::plan::FormatLayout;
 use crate::spmv::plan::csr_adaptive::{LongRow, ROW_BLOCK_ENTRIES, RowBlock, RowBlockSize};
 use crate::spmv::plan::dia::{BAND_ROWS, Band, Diagonal};
 use crate::spmv::plan::sell::{ColumnCoding, SEGMENT, Window};
 use crate::spmv::plan::tuning::GPU_GATHERED_BYTES;
-use crate::spmv::plan::{FormatLayout, WINDOW_ROWS};
 
 const OPERANDS: Source = source!("operands.cuh");
 const DIA: Source = source!("dia.cuh");
@@ -160,7 +161,7 @@ impl DiaKernel {
 
 impl Kernel for DiaKernel {
     type Arguments = DiaArguments;
-    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, DIA, source!("dia.cu")];
+    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, RECORDS, DIA, source!("dia.cu")];
 
     fn name(&self) -> String {
         self.spec.name("dia")
@@ -184,6 +185,7 @@ impl Kernel for SmallKernel {
         REDUCE,
         WIDE,
         OPERANDS,
+        RECORDS,
         DIA,
         ROW_BLOCKS,
         source!("csr_stream.cuh"),
@@ -237,7 +239,7 @@ impl SellKernel {
 
 impl Kernel for SellKernel {
     type Arguments = SellArguments;
-    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, source!("sell.cu")];
+    const SOURCES: &[Source] = &[SCALAR, REDUCE, WIDE, OPERANDS, RECORDS, source!("sell.cu")];
 
     fn name(&self) -> String {
         self.spec.name("sell")
@@ -248,7 +250,6 @@ impl Kernel for SellKernel {
             .parameters::<Self::Arguments>()
             .layout::<Window>("Window")
             .enumeration::<ColumnCoding>()
-            .int("WINDOW_ROWS", WINDOW_ROWS)
             .int("SEGMENT", SEGMENT)
             .int("ROUND", SELL_ROUND)
             .flag("STAGES", self.stages)

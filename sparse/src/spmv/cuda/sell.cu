@@ -3,18 +3,10 @@
 //
 // Nothing is padded, so a warp counts its rows that have not ended to find each step's entries.
 //
-// Parameters: WINDOW_ROWS, SEGMENT, the enum ColumnCoding, the steps in a ROUND, whose loads are in
+// Parameters: SEGMENT, the enum ColumnCoding, the steps in a ROUND, whose loads are in
 // flight together, and whether a window STAGES its segments of x in shared memory.
 
 static_assert(THREADS == WINDOW_ROWS, "LANES blocks make a window");
-
-struct alignas(8) Window {
-    u64 first_slot, first_code, first_segment;
-    u32 first_row, reach;
-    u16 ends[WINDOW_ROWS / WARP];
-    u32 coding, rows;
-    u8 places[WINDOW_ROWS], lens[WINDOW_ROWS];
-};
 
 struct Arguments {
     Operands operands;

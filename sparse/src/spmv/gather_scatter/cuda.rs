@@ -5,7 +5,7 @@ use warpmath_device::Result;
 use warpmath_runtime::ElementType;
 use warpmath_runtime::cuda::{Kernel, Parameters, Source, Stream, cuda_struct, source};
 
-use crate::spmv::gather_scatter::{Direction, GatherScatter};
+use crate::spmv::gather_scatter::{Direction, GatherScatter, NARROWING};
 
 /// # Safety
 /// The stream must have acquired the arrays, and each index must be within its array.
@@ -54,7 +54,7 @@ struct GatherScatterKernel {
 
 impl Kernel for GatherScatterKernel {
     type Arguments = Arguments;
-    const SOURCES: &[Source] = &[source!("gather_scatter.cu")];
+    const SOURCES: &[Source] = &[NARROWING, source!("gather_scatter.cu")];
 
     fn name(&self) -> String {
         format!("sparse_{:?}_{}", self.direction, self.from.short_name()).to_lowercase()

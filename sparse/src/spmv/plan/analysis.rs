@@ -157,12 +157,12 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn is_small(backend: Backend, rows: usize, entries: usize) -> bool {
+pub(super) fn is_small(backend: Backend, rows: usize, entries: usize) -> bool {
     let Backend::Cuda(stream) = backend else { return false };
     entries.max(rows) <= SMALL_ENTRIES_PER_MULTIPROCESSOR * stream.properties().multiprocessors
 }
 
-fn limits(is_gpu: bool, rows: usize, entries: usize, size: usize) -> SellLimits {
+pub(super) fn limits(is_gpu: bool, rows: usize, entries: usize, size: usize) -> SellLimits {
     let mean = entries.div_ceil(rows.max(1));
     SellLimits {
         slice_rows: if is_gpu { WARP } else { CACHE_LINE / size },

@@ -70,7 +70,7 @@ pub(crate) struct LongRow {
 cuda_struct!(LongRow { row, first_piece, pieces });
 
 impl FormatBuilder {
-    /// Adds `rows`, which ascend, as CSR-adaptive.
+    /// Adds `rows`, which ascend, as CSR-adaptive. This is the last that a builder takes.
     pub(super) fn push_csr_adaptive(
         &mut self,
         routine: &str,
@@ -78,26 +78,37 @@ impl FormatBuilder {
         size: RowBlockSize,
         rows: impl Iterator<Item = usize> + Clone,
     ) -> Result<()> {
-        let entries = rows.clone().map(|row| slab.row(row).len()).sum();
-        reserve_exact(routine, &mut self.columns, entries)?;
-        for row in rows {
-            let columns = slab.row(row);
-            if columns.len() <= ROW_BLOCK_ENTRIES {
-                self.push_csr_row(routine, size, row, columns)?;
+        let lens = rows.clone().map(|row| (row, slab.row(row).len()));
+        reserve_exact(routine, &mut self.columns, lens.clone().map(|(_, len)| len).sum())?;
+        self.push_row_blocks(routine, slab.shape[0], size, lens)?;
+        rows.for_each(|row| self.columns.extend(slab.row(row)));
+        Ok(())
+    }
+
+    /// Adds the records for the rows of a matrix of this `height`, each given with its length.
+    /// Their columns must follow.
+    pub(super) fn push_row_blocks(
+        &mut self,
+        routine: &str,
+        height: usize,
+        size: RowBlockSize,
+        rows: impl Iterator<Item = (usize, usize)>,
+    ) -> Result<()> {
+        for (row, len) in rows {
+            if len <= ROW_BLOCK_ENTRIES {
+                self.push_csr_row(routine, size, row, len)?;
                 continue;
             }
-            let pieces = columns.chunks(ROW_BLOCK_ENTRIES);
-            push(
-                routine,
-                &mut self.long_rows,
-                LongRow {
-                    row: row as u32,
-                    first_piece: self.pieces as u32,
-                    pieces: pieces.len() as u32,
-                },
-            )?;
-            for piece in pieces {
-                self.push_csr_row(routine, size, slab.shape[0] + self.pieces, piece)?;
+            let (first_piece, pieces) =
+                (self.pieces as u32, len.div_ceil(ROW_BLOCK_ENTRIES) as u32);
+            push(routine, &mut self.long_rows, LongRow { row: row as u32, first_piece, pieces })?;
+            for left in (1..=len).rev().step_by(ROW_BLOCK_ENTRIES) {
+                self.push_csr_row(
+                    routine,
+                    size,
+                    height + self.pieces,
+                    left.min(ROW_BLOCK_ENTRIES),
+                )?;
                 self.pieces += 1;
             }
         }
@@ -109,27 +120,26 @@ impl FormatBuilder {
         routine: &str,
         size: RowBlockSize,
         number: usize,
-        columns: &[u32],
+        len: usize,
     ) -> Result<()> {
         let has_room = |row_block: &mut RowBlock| {
             usize::from(row_block.rows) < size.rows
-                && usize::from(row_block.entries) + columns.len() <= size.entries
+                && usize::from(row_block.entries) + len <= size.entries
         };
         let mut row_block = self.row_blocks.pop_if(has_room).unwrap_or(RowBlock {
             first_slot: self.slots as u64,
-            first_column: self.columns.len() as u64,
+            first_column: (self.columns.len() + self.nnz.csr_adaptive) as u64,
             first_row: self.csr_rows.len() as u32,
             rows: 0,
             entries: 0,
         });
         row_block.rows += 1;
-        row_block.entries += columns.len() as u16;
+        row_block.entries += len as u16;
         push(routine, &mut self.row_blocks, row_block)?;
         push(routine, &mut self.csr_rows, number as u32)?;
         push(routine, &mut self.row_ends, row_block.entries)?;
-        self.columns.extend(columns);
-        self.slots += columns.len();
-        self.nnz.csr_adaptive += columns.len();
+        self.slots += len;
+        self.nnz.csr_adaptive += len;
         Ok(())
     }
 }

@@ -53,6 +53,11 @@ pub(crate) struct Diagonal {
 
 cuda_struct!(Diagonal { offset, rows });
 
+/// The most diagonals that take no more memory than CSR, for values of `size` bytes.
+pub(super) fn affordable_diagonals(rows: usize, entries: usize, size: usize) -> usize {
+    (entries * (size + 4) + 2 * rows) / (BAND_ROWS * size + size_of::<Diagonal>())
+}
+
 impl FormatBuilder {
     /// Adds the window of `rows` as DIA, unless it would be larger than as CSR with values of
     /// `size` bytes. Returns true if it was added.
@@ -63,10 +68,8 @@ impl FormatBuilder {
         rows: Range<usize>,
         size: usize,
     ) -> Result<bool> {
-        let affordable = |rows: &Range<usize>| {
-            (slab.count(rows) * (size + 4) + 2 * rows.len())
-                / (BAND_ROWS * size + size_of::<Diagonal>())
-        };
+        let affordable =
+            |rows: &Range<usize>| affordable_diagonals(rows.len(), slab.count(rows), size);
         let (bands, diagonals) = (self.bands.len(), self.diagonals.len());
         let most = diagonals + affordable(&rows);
         reserve(routine, &mut self.bands, rows.len().div_ceil(BAND_ROWS))?;

@@ -33,9 +33,12 @@ pub enum Method {
     Cg,
     Bicgstab,
     Gmres(usize),
+    Fgmres(usize),
+    Minres,
 }
 
-pub const METHODS: [Method; 3] = [Method::Cg, Method::Bicgstab, Method::Gmres(5)];
+pub const METHODS: [Method; 5] =
+    [Method::Cg, Method::Bicgstab, Method::Gmres(5), Method::Minres, Method::Fgmres(5)];
 
 impl Method {
     pub fn solver<T: Scalar>(self) -> Solver<T> {
@@ -44,6 +47,8 @@ impl Method {
             Self::Cg => Solver::cg(),
             Self::Bicgstab => Solver::bicgstab(),
             Self::Gmres(restart) => Solver::gmres(restart),
+            Self::Fgmres(restart) => Solver::fgmres(restart),
+            Self::Minres => Solver::minres(),
         }
     }
 }
@@ -93,9 +98,12 @@ impl Problem {
         }
     }
 
-    /// A system that `method` can solve. It is Hermitian only for CG.
+    /// A system that `method` can solve. It is Hermitian only for CG and MINRES.
     pub fn suiting<T: Scalar>(method: Method, n: usize) -> Self {
-        Self::of(system(n, method == Method::Cg, rounded::<T>), rounded::<T>)
+        Self::of(
+            system(n, matches!(method, Method::Cg | Method::Minres), rounded::<T>),
+            rounded::<T>,
+        )
     }
 
     pub fn run<T: Scalar>(&self, dev: &AnyDevice, solver: &mut Solver<T>) -> Result<Outcome> {

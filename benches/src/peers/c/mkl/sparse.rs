@@ -1,6 +1,7 @@
 //! MKL's sparse products and solves, after its inspector has optimised for very many calls.
 
 use std::rc::Rc;
+use std::slice::from_raw_parts;
 
 use anyhow::Result;
 use warpmath::Scalar;
@@ -9,7 +10,7 @@ use super::open;
 use crate::Arena;
 use crate::contest::address;
 use crate::peers::foreign::{Library, Owned, call, check, function};
-use crate::peers::{Block, Order, Peer, PlainCsr, letter};
+use crate::peers::{Block, HostCsr, Order, Peer, PlainCsr, Returned, letter};
 
 /// A `matrix_descr`.
 #[derive(Clone, Copy)]
@@ -103,5 +104,53 @@ pub(crate) fn spsv<T: Scalar>(
         Ok(Box::new(move |on| {
             check(&name, trsv(AS_IT_IS, one, a.get(), LOWER, on.inputs[0], on.output))
         }))
+    }
+}
+
+/// The square of a matrix, with sorted rows.
+pub(crate) fn spgemm<T: Scalar>(
+    arena: &Arena,
+    csr: Rc<PlainCsr<T>>,
+    returned: Returned<HostCsr<T>>,
+) -> Result<Peer> {
+    let mkl = open(arena)?;
+    let a = Handle::new(mkl, csr)?;
+    Ok(Box::new(move |_| {
+        returned.clear();
+        let mut c = 0usize;
+        // SAFETY: the signatures are those of mkl_spblas.h, and the peer owns the handle.
+        let square = unsafe {
+            call!(mkl, "mkl_sparse_spmm", AS_IT_IS, a.get(), a.get(), &raw mut c);
+            let square = Owned::destroyed_by(c, mkl, "mkl_sparse_destroy")?;
+            call!(mkl, "mkl_sparse_order", c);
+            square
+        };
+        // SAFETY: it is a CSR matrix of `T`.
+        returned.set(move || unsafe { export(mkl, &square) });
+        Ok(())
+    }))
+}
+
+/// # Safety
+/// `matrix` must be a CSR matrix of `T`.
+unsafe fn export<T: Scalar>(mkl: Library, matrix: &Owned) -> Result<HostCsr<T>> {
+    let (name, [mut base, mut rows, mut width]) =
+        (format!("mkl_sparse_{}_export_csr", letter::<T>()), [0i32; 3]);
+    let ([mut starts, mut ends, mut columns], mut values) =
+        ([std::ptr::null::<u32>(); 3], std::ptr::null::<T>());
+    // SAFETY: the signature is that of mkl_spblas.h, and the arrays live as long as the matrix.
+    unsafe {
+        call! {
+            mkl, name, matrix.get(), &raw mut base, &raw mut rows, &raw mut width, &raw mut starts,
+            &raw mut ends, &raw mut columns, &raw mut values
+        };
+        let ends = from_raw_parts(ends, rows as usize).iter().map(|&end| end as usize);
+        let starts = Vec::from_iter([*starts as usize].into_iter().chain(ends));
+        let entries = starts[rows as usize];
+        Ok(HostCsr {
+            starts,
+            columns: from_raw_parts(columns, entries).into(),
+            values: from_raw_parts(values, entries).into(),
+        })
     }
 }

@@ -12,8 +12,8 @@ use crate::peers::foreign::{Library, Owned, call};
 use crate::peers::nvidia::{self, data_type};
 use crate::peers::{Block, Order, PlainCsr, SlicedEll};
 
-const INDEX_32: i32 = 2;
-const ZERO_BASED: i32 = 0;
+pub(super) const INDEX_32: i32 = 2;
+pub(super) const ZERO_BASED: i32 = 0;
 
 /// A handle that works on the arena's stream.
 pub(super) fn context(arena: &Arena, cusparse: Library) -> Result<Owned> {

@@ -1,0 +1,34 @@
+//! The peak of the host's memory during a set-up and a refresh, in a process of its own.
+
+use warpmath_sparse_linalg::Amg;
+use warpmath_sparse_linalg::device::{Cpu, Result};
+use warpmath_sparse_linalg::sparse::DeviceCsr;
+use warpmath_test_support::{is_own_process, peak_bytes};
+
+use crate::models::Boundary::Dirichlet;
+use crate::models::{diffusion, poisson};
+
+#[test]
+fn a_hierarchy_peaks_under_four_times_its_matrix() -> Result<()> {
+    if !is_own_process("a_hierarchy_peaks") {
+        return Ok(());
+    }
+    let along = |axes: [f64; 3]| diffusion([100; 3], Dirichlet, |_, axis| axes[axis]);
+    for csr in [
+        poisson([100; 3]),
+        poisson([1, 1100, 1100]),
+        poisson([1, 1, 2_000_000]),
+        along([1.0, 1e3, 1.0]),
+        along([1e3, 1e3, 1.0]),
+    ] {
+        let a = DeviceCsr::new(&Cpu::new(), &csr)?;
+        let (held, peak) = peak_bytes(|| {
+            let mut amg = Amg::new(&a)?;
+            amg.refresh(&a).map(|()| amg.bytes())
+        });
+        let [held, peak] = [held?, peak].map(|bytes| bytes as f64 / a.bytes() as f64);
+        println!("it holds {held:.2} times the matrix, and peaks at {peak:.2}");
+        assert!(held < peak && peak <= 4.0);
+    }
+    Ok(())
+}
