@@ -14,6 +14,7 @@ mod peers;
 mod report;
 mod runtime;
 mod scaling;
+mod solvers;
 
 pub use accuracy::{Accuracy, accuracy};
 pub use arena::{Arena, Rivals};
@@ -32,3 +33,4 @@ pub use peers::PEERS;
 pub use report::{Ratios, write_report};
 pub use runtime::report_runtime;
 pub use scaling::{Machine, Projection, Step};
+pub use solvers::report_solvers;

@@ -24,7 +24,7 @@ macro_rules! direct_solver {
                 factorise(routine, csr, Kind::$name).map(|factors| Self(factors, PhantomData))
             }
 
-            /// Solves `A x = b`. The vectors may be on `dev` or on the host, which does the work.
+            /// Solves `A x = b`, with iterative refinement. The vectors may be on `dev` or on the host, which does the work.
             pub fn solve(
                 &self,
                 dev: &impl Device,

@@ -145,7 +145,7 @@ impl<S: Scalar> Steps for Cpu<'_, S> {
         })
     }
 
-    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: &RawArray) -> Result<RawArray> {
+    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: RawArray) -> Result<RawArray> {
         let (r, sizes) = (Entries::<S>::of(restrictor), sizes.on_cpu::<f64>());
         self.per_row(r.rows, |row| {
             r.row(row).map(|(column, value)| widen(value).norm_sqr() * sizes[column]).sum::<f64>()

@@ -99,7 +99,7 @@ impl Steps for Gpu<'_> {
         Ok(Pivots { inverse, start, sizes, bound: f64::from_bits(findings[0]), bad_row })
     }
 
-    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: &RawArray) -> Result<RawArray> {
+    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: RawArray) -> Result<RawArray> {
         let mut coarse = self.vector(F64, restrictor.shape()[0])?;
         let launch = self
             .launch_on(Step::CoarseSizes, restrictor)

@@ -12,7 +12,7 @@ use warpmath_sparse::internal::{DevicePattern, RawCsr, Smoother, narrowed};
 
 use super::prolongator::{Coarsening, NearNullSpace};
 use super::steps::{Pivots, Steps, steps_for};
-use super::tuning::{DEGREE, MAX_COARSEST};
+use super::tuning::{DEGREE, MAX_BIPARTITE_ROW, MAX_COARSEST};
 use super::{Level, coarsest, galerkin};
 
 pub(super) struct Hierarchy<T> {
@@ -61,9 +61,11 @@ impl<T: Scalar> Operator<T> {
             )
             .with_index(&[row]));
         }
-        let matrix = compressed(routine, a)?;
+        let is_tight = bound <= 2.001 && a.nnz() <= MAX_BIPARTITE_ROW * a.shape()[0];
+        let start = (!is_tight).then_some(start);
+        let (matrix, start) = (compressed(routine, a)?, start.as_ref().map(RawArray::view));
         let smoother =
-            Smoother::new(a.device(), matrix, inverse.into_typed(), &start.view(), bound, DEGREE)?;
+            Smoother::new(a.device(), matrix, inverse.into_typed(), start.as_ref(), bound, DEGREE)?;
         let inverse = (a.shape()[0] <= MAX_COARSEST).then(|| coarsest::inverse(routine, a, &sizes));
         Ok((Self { smoother, inverse: inverse.transpose()?, nnz: a.nnz() }, sizes))
     }
@@ -107,7 +109,7 @@ impl<T: Scalar> Hierarchy<T> {
                     if operator.inverse.is_some() { None } else { coarsening.run(&mut space)? };
                 own.operators.push(operator);
                 let Some([restrictor, product, exact]) = next else { return Ok(()) };
-                sizes = Some(steps.coarse_sizes(&restrictor, &own_sizes)?);
+                sizes = Some(steps.coarse_sizes(&restrictor, own_sizes)?);
                 let pattern = (product.pattern().clone(), a.pattern().id());
                 coarse = Some(product);
                 let (restrictor, _) = (compressed(routine, &restrictor)?, drop(restrictor));
@@ -143,7 +145,7 @@ impl<T: Scalar> Hierarchy<T> {
                     break;
                 };
                 let restrictor = exact.transpose(routine, true)?;
-                sizes = Some(steps.coarse_sizes(&restrictor, &own_sizes)?);
+                sizes = Some(steps.coarse_sizes(&restrictor, own_sizes)?);
                 let product = match *made_from == a.pattern().id() {
                     true => galerkin::values(routine, [&restrictor, a, exact], pattern.clone())?,
                     false => galerkin::product(routine, [&restrictor, a, exact], [usize::MAX; 2])?

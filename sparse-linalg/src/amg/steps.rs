@@ -38,7 +38,7 @@ pub(super) trait Steps {
     fn pivots(&self, a: &RawCsr, sizes: Option<RawArray>) -> Result<Pivots>;
 
     /// The sizes of the next level: those of this one, times the squares of the restrictor.
-    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: &RawArray) -> Result<RawArray>;
+    fn coarse_sizes(&self, restrictor: &RawCsr, sizes: RawArray) -> Result<RawArray>;
 
     /// The weight of each entry, which is zero throughout a row that its diagonal dominates.
     fn weights(&self, a: &RawCsr, inverse: &RawView) -> Result<RawArray>;

@@ -6,6 +6,10 @@ pub(super) const MAX_COARSEST: usize = 128;
 /// The steps of the Chebyshev smoother before and after each correction.
 pub(super) const DEGREE: usize = 2;
 
+/// A dominant matrix whose mean row is no longer is nearly bipartite, as a seven-point stencil is.
+/// Gershgorin's bound is then close to its largest eigenvalue, which needs no estimate.
+pub(super) const MAX_BIPARTITE_ROW: usize = 7;
+
 /// A coupling is strong if it is this share of the geometric mean of its two rows' strongest.
 pub(super) const STRENGTH: f64 = 0.25;
 

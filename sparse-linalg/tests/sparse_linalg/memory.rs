@@ -22,13 +22,13 @@ fn a_hierarchy_peaks_under_four_times_its_matrix() -> Result<()> {
         along([1e3, 1e3, 1.0]),
     ] {
         let a = DeviceCsr::new(&Cpu::new(), &csr)?;
-        let (held, peak) = peak_bytes(|| {
-            let mut amg = Amg::new(&a)?;
-            amg.refresh(&a).map(|()| amg.bytes())
-        });
-        let [held, peak] = [held?, peak].map(|bytes| bytes as f64 / a.bytes() as f64);
-        println!("it holds {held:.2} times the matrix, and peaks at {peak:.2}");
-        assert!(held < peak && peak <= 4.0);
+        let (amg, set_up) = peak_bytes(|| Amg::new(&a));
+        let mut amg = amg?;
+        let (outcome, added) = peak_bytes(|| amg.refresh(&a));
+        let [held, set_up, refresh] =
+            [amg.bytes(), set_up, amg.bytes() + added].map(|bytes| bytes as f64 / a.bytes() as f64);
+        println!("it holds {held:.2} times the matrix, and peaks at {set_up:.2} and {refresh:.2}");
+        assert!(outcome.is_ok() && held < set_up && set_up.max(refresh) <= 4.0);
     }
     Ok(())
 }

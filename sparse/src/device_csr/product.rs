@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use sysinfo::System;
 use warpmath_device::Result;
 use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
-use warpmath_runtime::{Backend, ElementType, RawArray, ensure, error};
+use warpmath_runtime::{Backend, ElementType, RawArray, ensure, error, for_scalar};
 
 use super::raw::{DevicePattern, RawCsr, Rows, vector};
 use super::scan::exclusive_scan;
@@ -111,7 +111,9 @@ impl LeftOperand<'_> {
                 exclusive_scan(routine, backend, &mut starts)?;
                 let mut columns = vector(routine, backend, ElementType::U32, entries)?;
                 let mut values = vector(routine, backend, element, entries)?;
-                product.fill(starts.on_cpu(), columns.on_cpu_mut(), &mut values)?;
+                for_scalar!(element, S => {
+                    product.fill::<S>(starts.on_cpu(), columns.on_cpu_mut(), values.on_cpu_mut())
+                })?;
                 // SAFETY: the product has sorted its rows.
                 let pattern = Arc::new(unsafe { DevicePattern::new(shape, starts, columns) });
                 Ok(Some(RawCsr { device: owner.device.clone(), pattern, values }))
@@ -154,7 +156,8 @@ impl LeftOperand<'_> {
             Backend::Cpu(pool) => {
                 let range = first_row..first_row + self.rows.range.len();
                 let rows = Rows { range, ..c.pattern.rows() }.on_cpu();
-                cpu::Product::new(routine, pool, self, b)?.refill(rows, &mut c.values)
+                let product = cpu::Product::new(routine, pool, self, b)?;
+                for_scalar!(c.values.element(), S => product.refill::<S>(rows, c.values.on_cpu_mut()))
             }
             // SAFETY: the caller vouches for all three.
             Backend::Cuda(stream) => unsafe { numeric::run(stream, self, b, c, first_row) },

@@ -6,9 +6,12 @@ pub(crate) const SMALL_PRODUCT_BYTES: usize = 64 << 20;
 /// The rows in one task of a product on the CPU.
 pub(crate) const ROWS_PER_TASK: usize = 64;
 
-/// The CPU sorts a row of up to this many entries by counting ranks, which is quadratic but has no
-/// branches.
-pub(crate) const MAX_RANKED: usize = 256;
+/// The rows of the right operand that the CPU looks up together.
+pub(crate) const LOOK_AHEAD: usize = 16;
+
+/// The CPU reads a row's columns from a bitmap, unless that takes more words of its summary than this
+/// for each. It then sorts them.
+pub(crate) const SCANNED_WORDS_PER_ENTRY: usize = 8;
 
 /// The CPU renumbers the columns of the right operand if it has this many for each entry.
 pub(crate) const HYPERSPARSE_COLUMNS_PER_ENTRY: usize = 8;

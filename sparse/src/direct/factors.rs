@@ -1,4 +1,4 @@
-//! Equilibration, the calls of faer, and the test for a singular matrix.
+//! Equilibration, the calls of faer, iterative refinement, and the test for a singular matrix.
 //!
 //! faer runs on the calling thread, so the bits do not depend on its global setting.
 
@@ -17,10 +17,17 @@ use warpmath_runtime::{
 use crate::Csr;
 use crate::common::arguments::square;
 use crate::common::precision::{Precision, power_of_two};
-use crate::csr::{collect, zeros};
+use crate::csr::{collect, conjugate, zeros};
 use crate::device_csr::raw::download;
 use crate::preconditioner::chebyshev::start_sign;
 use crate::triangular::pivots::exponent;
+
+/// The most steps of iterative refinement, which makes up for pivots that a poor scaling has chosen.
+const MAX_REFINEMENTS: usize = 2;
+/// The right-hand sides that test the factors. One alone might pass by chance.
+const PROBES: usize = 3;
+/// A matrix is singular if refinement changes a solution by more than this share.
+const MAX_CORRECTION: f64 = 1.0 / 16.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -38,6 +45,8 @@ pub(super) trait Factors: Send + Sync {
 struct Equilibrated<T> {
     /// The exponents of the powers of two that the rows and the columns are divided by.
     exponents: [Vec<i32>; 2],
+    /// The transpose of the scaled matrix, or of its lower triangle for Cholesky.
+    by_columns: Csr<T>,
     factors: Faer<T>,
 }
 
@@ -57,26 +66,70 @@ pub(super) fn new<T: Scalar + ComplexField>(
         let message = format_args!("{routine}: the value at ({row}, {column}) is not finite");
         return Err(error!(Singular, "{message}; expected finite ones").with_index(&[row]));
     }
-    let exponents @ [of_rows, of_columns] = &equilibrate(routine, csr, kind)?;
+    let [of_rows, of_columns] = equilibrate(routine, csr, kind)?;
     let scaled = used().map(|(i, j, value)| (j, i, divided(value, of_rows[i] + of_columns[j])));
     let by_columns = Csr::from_triplets(csr.shape(), scaled)?;
     let rows = collect(routine, by_columns.columns().iter().map(|&row| row as usize))?;
     let pattern =
         SymbolicSparseColMatRef::new_checked(order, order, by_columns.row_starts(), None, &rows);
     let factors = Faer::new(routine, SparseColMatRef::new(pattern, by_columns.values()), kind)?;
+    let own = Equilibrated { exponents: [of_rows, of_columns], by_columns, factors };
+    if own.is_regular(routine)? { Ok(Box::new(own)) } else { Err(singular(routine, kind)) }
+}
 
-    // The entries are now near 1, so a solution of about `1 / eps` shows a pivot that is rounding.
-    let mut probe = collect(
-        routine,
-        (0..order)
-            .map(|row| narrow::<T>((start_sign(row) * (1.0 + row as f64 / order as f64)).into())),
-    )?;
-    factors.solve(routine, &mut probe)?;
-    let limit = Precision::of(ElementType::of::<T>()).epsilon().recip() / 4.0;
-    if !probe.iter().all(|&value| widen(value).norm() < limit) {
-        return Err(singular(routine, kind));
+impl<T: Scalar + ComplexField> Equilibrated<T> {
+    /// The residual of `x` in the scaled system, and its largest entry relative to its terms.
+    fn residual(&self, routine: &str, b: &[T], x: &[T]) -> Result<(Vec<T>, f64)> {
+        let mut r = collect(routine, b.iter().copied())?;
+        let mut sizes = collect(routine, b.iter().map(|&value| widen(value).l1_norm()))?;
+        let mut subtract = |row: usize, term: T| {
+            r[row] -= term;
+            sizes[row] += widen(term).l1_norm();
+        };
+        for (column, row, value) in self.by_columns.triplets() {
+            subtract(row, value * x[column]);
+            if row != column && matches!(self.factors, Faer::Cholesky(..)) {
+                subtract(column, conjugate(value) * x[row]);
+            }
+        }
+        let errors = r.iter().zip(sizes).map(|(&value, size)| widen(value).l1_norm() / size);
+        let error = errors.fold(0.0, f64::max);
+        Ok((r, error))
     }
-    Ok(Box::new(Equilibrated { exponents: exponents.clone(), factors }))
+
+    /// Solves the scaled system.
+    fn refined(&self, routine: &str, b: &[T]) -> Result<Vec<T>> {
+        let mut x = collect(routine, b.iter().copied())?;
+        self.factors.solve(routine, &mut x)?;
+        for _ in 0..MAX_REFINEMENTS {
+            let (mut step, error) = self.residual(routine, b, &x)?;
+            if error <= 4.0 * Precision::of(ElementType::of::<T>()).epsilon() {
+                break;
+            }
+            self.factors.solve(routine, &mut step)?;
+            x.iter_mut().zip(step).for_each(|(x, step)| *x += step);
+        }
+        Ok(x)
+    }
+
+    /// True if solutions have some right digits. Unlike a bound on the pivots, that does not depend on
+    /// a perfect scaling.
+    fn is_regular(&self, routine: &str) -> Result<bool> {
+        let order = self.order();
+        let size = |x: &[T]| x.iter().map(|&value| widen(value).l1_norm()).sum::<f64>();
+        for probe in 0..PROBES {
+            let value =
+                |at: usize| narrow::<T>((start_sign(at) * (2.0 + (at as f64).sin())).into());
+            let b = collect(routine, (probe * order..(probe + 1) * order).map(value))?;
+            let x = self.refined(routine, &b)?;
+            let (mut step, _) = self.residual(routine, &b, &x)?;
+            self.factors.solve(routine, &mut step)?;
+            if !(size(&x).is_finite() && size(&step) <= MAX_CORRECTION * size(&x)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 /// Brings the diagonal near 1 for Cholesky, and else the largest entry of each row and column.
@@ -230,7 +283,7 @@ impl<T: Scalar + ComplexField> Factors for Equilibrated<T> {
         };
         let mut values = download::<T>(routine, backend, b)?;
         divide(&mut values, &self.exponents[0]);
-        self.factors.solve(routine, &mut values)?;
+        let mut values = self.refined(routine, &values)?;
         divide(&mut values, &self.exponents[1]);
         backend.copy(routine, &RawView::of_slice(&values), x)
     }

@@ -73,7 +73,7 @@ fn prepare<T: Scalar>(device: AnyDevice, csr: &Csr<T>, degree: usize) -> Result<
         &device,
         a,
         device.upload(&inverse)?,
-        RawView::of(&start.as_view()),
+        Some(RawView::of(&start.as_view())),
         bound,
         degree,
     )
@@ -121,17 +121,19 @@ pub struct Smoother<T> {
 
 impl<T: Scalar> Smoother<T> {
     /// `start` has the root of each diagonal entry times its [`start_sign`], and `bound` is
-    /// Gershgorin's for the scaled matrix.
+    /// Gershgorin's for the scaled matrix. Without a start, that stands for the largest eigenvalue.
     pub fn new(
         device: &AnyDevice,
         a: Matrix<T>,
         inverse_diagonal: Array<T>,
-        start: &RawView,
+        start: Option<&RawView>,
         bound: f64,
         degree: usize,
     ) -> Result<Self> {
         let view = inverse_diagonal.as_view();
-        let largest = largest_eigenvalue(device, &a, [RawView::of(&view), start], bound.max(1.0))?;
+        let (d, bound) = (RawView::of(&view), bound.max(1.0));
+        let largest =
+            start.map_or(Ok(bound), |start| largest_eigenvalue(device, &a, [d, start], bound))?;
         let weights =
             Vec::from_iter(roots(degree).into_iter().map(|root| (largest * root).recip()));
         Ok(Self { device: device.clone(), a, inverse_diagonal, largest, weights })

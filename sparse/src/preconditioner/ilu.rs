@@ -23,7 +23,7 @@ pub struct IncompleteLu<T> {
 impl<T: Scalar> IncompleteLu<T> {
     /// Factorises `csr` without pivoting, and with a [`shift`](Self::shift) if a pivot is zero.
     ///
-    /// No shift helps where the diagonal entry is zero or missing too, or a value is not finite.
+    /// No shift helps where the diagonal entry is zero or missing too, or the pivot is not finite.
     /// That is a `Singular` error, whose index is the row.
     pub fn new(dev: &impl Device, csr: &Csr<T>) -> Result<Self> {
         let inner = Incomplete::new("IncompleteLu::new", dev, csr, Kind::Lu, false)?;

@@ -55,9 +55,6 @@ INLINE Scalar add_round(const Arguments& args, u64 first, u64 end, u32 stride, S
         for (Word& word : words[i]) word = is_entry ? 0 : ~Word(0);
     }
     for (bool is_missing = true; is_missing;) {
-#ifndef __CUDA_ARCH__
-        emulator::poll();
-#endif
 #pragma unroll
         for (int i = 0; i < ROUND * PARTS; ++i) {
             Word& word = words[i / PARTS][i % PARTS];
@@ -66,6 +63,9 @@ INLINE Scalar add_round(const Arguments& args, u64 first, u64 end, u32 stride, S
         is_missing = false;
 #pragma unroll
         for (int i = 0; i < ROUND * PARTS; ++i) is_missing |= words[i / PARTS][i % PARTS] == 0;
+#ifndef __CUDA_ARCH__
+        if (is_missing) emulator::poll();
+#endif
     }
 #pragma unroll
     for (int i = 0; i < ROUND; ++i) {

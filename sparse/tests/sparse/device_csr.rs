@@ -64,6 +64,8 @@ fn pairs(rows: usize) -> Vec<[Pattern; 2]> {
             scattered([rows, 60], |_| 2),
             scattered([60, 3000], |row| if row == 7 { 2500 } else { 1 }),
         ],
+        // The columns of a row are few and far apart.
+        [scattered([9, 90_000], |_| 3), scattered([90_000, 700_000], |_| 1)],
         // One row has many terms for a few entries.
         [scattered([3, 9000], |row| 8000 * (row % 2)), scattered([9000, 4], |_| 1)],
         [scattered([9, 40], |_| 30), scattered([40, 70], |_| 60)],

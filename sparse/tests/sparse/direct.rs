@@ -39,12 +39,8 @@ fn both_solve_at_any_scale_of_rows_and_columns() {
             // Moving the rows leaves no diagonal to pivot on.
             let mut a = system(n, false, rounded::<T>);
             a.list.iter_mut().for_each(|(i, ..)| *i = (*i + 140) % n);
-            if spread == 0 {
-                Lu::new(&a.csr::<T>())?.solve(dev, &scaled_b, &mut x)?;
-                assert!(residual(&a, read(&x)) < 16.0 * eps::<T>());
-            }
             Lu::new(&scaled(&a).csr::<T>())?.solve(dev, &scaled_b, &mut x)?;
-            assert!(residual(&a, read(&x)) < 1000.0 * eps::<T>());
+            assert!(residual(&a, read(&x)) < 16.0 * eps::<T>());
         }
         Ok(())
     });

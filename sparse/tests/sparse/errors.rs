@@ -75,7 +75,7 @@ fn a_bad_pivot_is_refused_with_its_row() {
     let ones = Entries::diagonal([Complex64::ONE; 200]);
     let with_pivot = |pivot: f64| ones.map(|i, _, one| if i == 137 { pivot.into() } else { one });
     let mut spoilt = ones.clone();
-    spoilt.list.push((137, 20, f64::NAN.into()));
+    spoilt.list.extend([(137, 20, f64::NAN.into()), (20, 137, Complex64::ONE)]);
     let [zero, missing, negative, spoilt] =
         [with_pivot(0.0), ones.filter(|i, _| i != 137), with_pivot(-1.0), spoilt]
             .map(|a| a.csr::<f64>());
