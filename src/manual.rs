@@ -32,6 +32,8 @@ pages! {
     primitives: "../docs/primitives.md",
     rand: "../docs/rand.md",
     sparse: "../docs/sparse.md",
+    #[cfg(feature = "sparse-linalg")]
+    sparse_linalg: "../docs/sparse-linalg.md",
     architecture_blas: "../docs/architecture/blas.md",
     architecture_elementwise: "../docs/architecture/elementwise.md",
     architecture_fft: "../docs/architecture/fft.md",

@@ -44,13 +44,13 @@ impl Gpu<'_> {
     }
 
     /// Makes roots of a maximal set of free nodes, no two of which are within two strong couplings
-    /// among the free nodes, and gives each its neighbours. A root has at least `fewest` of those.
-    fn choose_roots(&self, strong: &Rows, roots: &mut RawArray, fewest: u32) -> Result<()> {
+    /// among the free nodes, and gives each its neighbours.
+    fn choose_roots(&self, strong: &Rows, roots: &mut RawArray) -> Result<()> {
         let nodes = strong.range.len();
         let (mut keys, mut best) = (self.vector(U32, nodes)?, self.vector(U32, nodes)?);
         // SAFETY: each array has an element for each node, and each step has those that it names.
         unsafe {
-            let seed = self.launch(Step::Seed, strong).with(|args| args.fewest = fewest);
+            let seed = self.launch(Step::Seed, strong);
             seed.reads(|args| &mut args.roots, roots.view())
                 .writes(|args| &mut args.keys, &mut keys)
                 .run()?;
@@ -136,8 +136,8 @@ impl Steps for Gpu<'_> {
         let (strong, nodes) =
             (&Rows { columns: &strength.neighbours, ..all.clone() }, all.range.len());
         let mut roots = self.zeroed(U32, nodes)?;
-        self.choose_roots(strong, &mut roots, 1)?;
-        self.choose_roots(strong, &mut roots, 2)?;
+        self.choose_roots(strong, &mut roots)?;
+        self.choose_roots(strong, &mut roots)?;
 
         let (mut starts, mut numbers) =
             (self.zeroed(U64, nodes + 1)?, self.zeroed(U64, nodes + 1)?);

@@ -10,10 +10,11 @@ use warpmath_runtime::{
 use warpmath_sparse::Matrix;
 use warpmath_sparse::internal::{DevicePattern, RawCsr, Smoother, narrowed};
 
+use super::galerkin::Galerkin;
 use super::prolongator::{Coarsening, NearNullSpace};
 use super::steps::{Pivots, Steps, steps_for};
 use super::tuning::{DEGREE, MAX_BIPARTITE_ROW, MAX_COARSEST};
-use super::{Level, coarsest, galerkin};
+use super::{Level, coarsest};
 
 pub(super) struct Hierarchy<T> {
     operators: Vec<Operator<T>>,
@@ -146,10 +147,12 @@ impl<T: Scalar> Hierarchy<T> {
                 };
                 let restrictor = exact.transpose(routine, true)?;
                 sizes = Some(steps.coarse_sizes(&restrictor, own_sizes)?);
+                let (prolongator, finest_nnz) = (&*exact, finest.nnz());
+                let galerkin =
+                    Galerkin { routine, restrictor: &restrictor, a, prolongator, finest_nnz };
                 let product = match *made_from == a.pattern().id() {
-                    true => galerkin::values(routine, [&restrictor, a, exact], pattern.clone())?,
-                    false => galerkin::product(routine, [&restrictor, a, exact], [usize::MAX; 2])?
-                        .expect("it has no limit"),
+                    true => galerkin.values(pattern.clone())?,
+                    false => galerkin.product(usize::MAX)?.expect("it has no limit"),
                 };
                 (*pattern, *made_from) = (product.pattern().clone(), a.pattern().id());
                 coarse = Some(product);

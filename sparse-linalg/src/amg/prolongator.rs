@@ -6,7 +6,7 @@ use warpmath_runtime::{Purpose, RawArray, RawView, ensure, typed, widen};
 use warpmath_sparse::internal::{LeftOperand, RawCsr, Rows};
 use warpmath_sparse::{Csr, DeviceCsr};
 
-use super::galerkin;
+use super::galerkin::Galerkin;
 use super::steps::Steps;
 use super::tuning::{DAMPING, FREE_FILL, MAX_FILL, MAX_KEPT, MAX_VECTORS};
 
@@ -61,7 +61,7 @@ impl<T: Scalar> Coarsening<'_, T> {
     /// The restrictor, the coarse matrix and the prolongator, or `None` if coarsening gains nothing.
     /// `space` becomes that of the next level. Without one, the near-null vector is constant.
     pub fn run(&self, space: &mut Option<NearNullSpace>) -> Result<Option<[RawCsr; 3]>> {
-        let &Self { routine, steps, a, .. } = self;
+        let &Self { routine, steps, a, finest_nnz, .. } = self;
         let inverse = self.inverse_diagonal.as_view();
         let weights = steps.weights(a, RawView::of(&inverse))?;
         // SAFETY: the weights are on the device of `a`.
@@ -81,26 +81,25 @@ impl<T: Scalar> Coarsening<'_, T> {
 
         // With a constant vector, weak couplings are lumped onto the diagonal. That keeps the
         // prolongator from spreading across them.
-        let (tentative, lumped, limits) = match space {
+        let (tentative, lumped, limit) = match space {
             None => {
-                let limits =
-                    MAX_FILL.map(|share| (share * self.finest_nnz as f64) as usize + FREE_FILL);
-                (aggregates, Some(neighbours), limits)
+                (aggregates, Some(neighbours), (MAX_FILL * finest_nnz as f64) as usize + FREE_FILL)
             }
             Some(space) => {
                 let members = aggregates.transpose(routine, false)?;
                 let (tentative, vectors) = steps.fit(&aggregates, &members, &space.vectors)?;
                 *space = NearNullSpace { block_size: width, vectors };
-                (tentative, None, [usize::MAX; 2])
+                (tentative, None, usize::MAX)
             }
         };
         let smoothed = self.smooth(&tentative, lumped)?;
-        let coarsen = |p: RawCsr, limits| -> Result<_> {
+        let coarsen = |p: RawCsr, limit| -> Result<_> {
             let r = p.transpose(routine, true)?;
-            Ok(galerkin::product(routine, [&r, a, &p], limits)?.map(|coarse| [r, coarse, p]))
+            let galerkin = Galerkin { routine, restrictor: &r, a, prolongator: &p, finest_nnz };
+            Ok(galerkin.product(limit)?.map(|coarse| [r, coarse, p]))
         };
-        coarsen(smoothed, limits)?
-            .map_or_else(|| coarsen(tentative, [usize::MAX; 2]), |done| Ok(Some(done)))
+        coarsen(smoothed, limit)?
+            .map_or_else(|| coarsen(tentative, usize::MAX), |done| Ok(Some(done)))
     }
 
     /// `(I - omega D⁻¹ A) tentative`, where `A` has the `lumped` columns if there are any.

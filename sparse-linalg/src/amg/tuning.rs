@@ -22,15 +22,15 @@ pub(super) const DAMPING: f64 = 4.0 / 3.0;
 /// A level that keeps more than this share of its rows is the last, since another would gain little.
 pub(super) const MAX_KEPT: f64 = 0.8;
 
-/// In a scalar problem, the most entries of `R A` and of `R A P` as multiples of the finest matrix's.
-/// A level that would pass either, as in a power-law graph, does not smooth its prolongator.
-pub(super) const MAX_FILL: [f64; 2] = [1.9, 1.0];
+/// In a scalar problem, a coarse matrix may have this share of the finest matrix's entries. A level
+/// that would pass it, as in a power-law graph, does not smooth its prolongator.
+pub(super) const MAX_FILL: f64 = 1.0;
 
-/// So many entries are allowed beside those multiples.
+/// So many entries are allowed beside that share.
 pub(super) const FREE_FILL: usize = 1 << 15;
 
-/// A refresh makes `R A` in so many slabs of rows, which keeps its peak below that of the set-up.
-pub(super) const REFRESH_SLABS: usize = 4;
+/// The slabs of `R A` for a matrix as large as the finest.
+pub(super) const SLABS: usize = 4;
 
 /// A diagonal entry or an eigenvalue is only rounding if it is at most so many epsilons of the
 /// terms that it was made of.

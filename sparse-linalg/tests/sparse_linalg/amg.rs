@@ -53,7 +53,7 @@ fn applied<T: Scalar>(dev: &AnyDevice, mut amg: &Amg<T>, b: &[T]) -> Result<Vec<
 }
 
 fn solves_poisson<T: Scalar>(dev: &AnyDevice) -> Result<()> {
-    for shape in [[32; 3], [1, 90, 100], [1, 1, 150], [5, 5, 5]] {
+    for shape in [[32; 3], [1, 90, 100], [1, 4, 150], [5, 5, 5]] {
         assert!(count::<T>(dev, &converted(&poisson(shape)))? <= 20, "{shape:?}");
     }
     Ok(())

@@ -1,4 +1,5 @@
-//! The operations in which each entry finds its own place: transposition, addition and scaling.
+//! The operations in which each entry finds its own place: transposition, addition, scaling and
+//! stacking.
 
 mod cpu;
 mod cuda;
@@ -7,9 +8,9 @@ use std::sync::Arc;
 
 use warpmath_device::{Complex64, Result};
 use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
-use warpmath_runtime::{Backend, ensure, for_scalar, narrow};
+use warpmath_runtime::{Backend, ElementType, RawArray, ensure, for_scalar, narrow};
 
-use super::raw::{DevicePattern, RawCsr};
+use super::raw::{DevicePattern, RawCsr, vector};
 
 impl RawCsr {
     /// The transpose, or the adjoint if it `conjugates`.
@@ -56,15 +57,50 @@ impl RawCsr {
         }
     }
 
+    /// The rows of `parts` in turn. There must be some, of one width and type, and on one device.
+    pub fn stack(routine: &str, mut parts: Vec<Self>) -> Result<Self> {
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        let (like, rows) = (&parts[0], parts.iter().map(|part| part.shape()[0]).sum());
+        let (backend, entries) = (like.backend(), parts.iter().map(Self::nnz).sum());
+        let mut starts = vector(routine, backend, ElementType::U64, rows + 1)?;
+        let mut columns = vector(routine, backend, ElementType::U32, entries)?;
+        let mut values = vector(routine, backend, like.values.element(), entries)?;
+        let (mut row, mut entry) = (0, 0);
+        for part in &parts {
+            assert_eq!(part.shape()[1], like.shape()[1]);
+            let own = entry..entry + part.nnz();
+            for (from, to) in [(&part.pattern.columns, &mut columns), (&part.values, &mut values)] {
+                backend.copy(
+                    routine,
+                    &from.view(),
+                    &mut to.view_mut().part_mut(routine, std::slice::from_ref(&own))?,
+                )?;
+            }
+            match backend {
+                Backend::Cpu(_) => {
+                    let pairs = starts.on_cpu_mut()[row..]
+                        .iter_mut()
+                        .zip(part.pattern.starts.on_cpu::<usize>());
+                    pairs.for_each(|(start, own)| *start = entry + own);
+                }
+                // SAFETY: `starts` has room for the rows of all parts.
+                Backend::Cuda(stream) => {
+                    unsafe { cuda::move_starts(stream, part, [row, entry], &mut starts) }?
+                }
+            }
+            (row, entry) = (row + part.shape()[0], entry + part.nnz());
+        }
+        // SAFETY: each row is one of a valid matrix.
+        Ok(unsafe { like.result([rows, like.shape()[1]], [starts, columns, values]) })
+    }
+
     /// A matrix like this one, from the arrays that an operation has filled.
     ///
     /// # Safety
     /// As for [`DevicePattern::new`], on this device.
-    unsafe fn result(
-        &self,
-        shape: [usize; 2],
-        [starts, columns, values]: [warpmath_runtime::RawArray; 3],
-    ) -> Self {
+    unsafe fn result(&self, shape: [usize; 2], [starts, columns, values]: [RawArray; 3]) -> Self {
         // SAFETY: the caller vouches for the arrays.
         let pattern = Arc::new(unsafe { DevicePattern::new(shape, starts, columns) });
         Self { device: self.device.clone(), pattern, values }

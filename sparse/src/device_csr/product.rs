@@ -120,7 +120,13 @@ impl LeftOperand<'_> {
             }
             Backend::Cuda(stream) => compiling_in_parallel(|| {
                 forbid_wait(routine)?;
-                let pass = symbolic::Pass { routine, stream, a: &self.rows, b: Some(&b.pattern) };
+                let pass = symbolic::Pass {
+                    routine,
+                    stream,
+                    a: &self.rows,
+                    b: Some(&b.pattern),
+                    width: shape[1],
+                };
                 // SAFETY: the caller vouches for the operands.
                 let mut entries = unsafe { pass.count(&mut starts, limit.min(*room)) }?;
                 if fits(entries) {

@@ -29,8 +29,8 @@ pub(crate) unsafe fn run(
     let words = bytes / size_of::<u32>() + factor.launches.len();
     let mut scratch = zeroed(routine, Backend::Cuda(stream), ElementType::U32, words)?;
     let scratch = &scratch.view_mut();
-    let in_flight = std::env::var("LIF").map_or(LEVELS_IN_FLIGHT, |v| v.parse().unwrap());
-    let warps = (in_flight * factor.width).min(MAX_WARPS * stream.properties().multiprocessors);
+    let warps =
+        (LEVELS_IN_FLIGHT * factor.width).min(MAX_WARPS * stream.properties().multiprocessors);
     for (number, tasks) in factor.launches.iter().enumerate() {
         let arguments = Arguments {
             tasks: tables.address(factor.tasks) + (tasks.start * size_of::<Task>()) as u64,

@@ -6,15 +6,19 @@
 constexpr u32 OUT = 0, ROOT = 0xffffffff;
 
 INLINE void seed(const Arguments& args, u32 node) {
-    u32 free = 0;
-    if (args.roots[node] == 0)
-        args.for_each(node,
-                      [&](u64, u32 other) { free += other != node && args.roots[other] == 0; });
+    // A root with most of its neighbours taken would make a tiny aggregate, and a dense coarse
+    // level.
+    int free_beyond_taken = 0;
+    if (args.roots[node] == 0) {
+        args.for_each(node, [&](u64, u32 other) {
+            if (other != node) free_beyond_taken += args.roots[other] == 0 ? 1 : -1;
+        });
+    }
     // Each of these steps permutes the numbers of 31 bits, so no two keys are equal.
     constexpr u32 MASK = 0x7fffffff;
     u32 key = node * 0x9e3779b9 & MASK;
     key = (key ^ key >> 15) * 0x85ebca6b & MASK;
-    args.keys[node] = free >= args.fewest ? (key ^ key >> 13) + 1 : OUT;
+    args.keys[node] = free_beyond_taken > 0 ? (key ^ key >> 13) + 1 : OUT;
 }
 
 INLINE void spread(const Arguments& args, u32 node) {

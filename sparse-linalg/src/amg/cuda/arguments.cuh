@@ -28,8 +28,9 @@ struct Arguments {
     // What the host reads afterwards. They start as zeros.
     u64* findings;
     f64 omega;
-    // The `fewest` neighbours of a root, the unknowns of a node, and the near-null vectors.
-    u32 rows, fewest, block_size, width;
+    // The unknowns of a node, and the near-null vectors.
+    u32 block_size, width;
+    u64 rows;
 
     // Visits the number and the column of each entry of a row.
     template <typename Visit>

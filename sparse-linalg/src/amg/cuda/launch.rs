@@ -70,10 +70,9 @@ pub(super) struct Arguments {
     pub triangles: u64,
     pub findings: u64,
     pub omega: f64,
-    rows: u32,
-    pub fewest: u32,
     pub block_size: u32,
     pub width: u32,
+    rows: usize,
 }
 
 cuda_struct!(Arguments {
@@ -94,10 +93,9 @@ cuda_struct!(Arguments {
     triangles,
     findings,
     omega,
-    rows,
-    fewest,
     block_size,
-    width
+    width,
+    rows
 });
 
 /// Picks the argument that takes an array's address.
@@ -114,7 +112,7 @@ pub(super) struct Launch<'a> {
 impl<'a> Launch<'a> {
     pub fn new(stream: &'a Stream, step: Step, scalar: ElementType, rows: &Rows<'a>) -> Self {
         let arguments =
-            Arguments { a: rows.addresses(), rows: rows.range.len() as u32, ..Arguments::zeroed() };
+            Arguments { a: rows.addresses(), rows: rows.range.len(), ..Arguments::zeroed() };
         let (kernel, inputs) =
             (SetUpKernel { step, scalar }, vec![rows.starts.view(), rows.columns.view()]);
         Self { stream, kernel, arguments, inputs, outputs: Vec::new() }
@@ -140,7 +138,7 @@ impl<'a> Launch<'a> {
     /// # Safety
     /// The step must have each array that it uses, with the type and the size that it expects.
     pub unsafe fn run(self) -> Result<()> {
-        let blocks = (self.arguments.rows as usize).div_ceil(self.kernel.threads());
+        let blocks = self.arguments.rows.div_ceil(self.kernel.threads());
         let (inputs, outputs) = (&Vec::from_iter(&self.inputs), &Vec::from_iter(&self.outputs));
         // SAFETY: the caller vouches for the arrays.
         unsafe { self.stream.launch(&self.kernel, blocks, &self.arguments, inputs, outputs) }

@@ -1,4 +1,4 @@
-//! Transposition, addition and scaling on a GPU. A thread has one entry, so no row is too long.
+//! Transposition, addition, scaling and stacking on a GPU. A thread has one entry, so no row is too long.
 
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub(super) fn transpose(
         job.run(Step::ScatterRows, entries, [Some(&mut next), None, Some(&mut unsorted), None])?;
         backend.copy(routine, &starts.view(), &mut next.view_mut())?;
         let rows = &Rows { range: 0..width, starts: &next, columns: &unsorted };
-        let pass = Pass { routine, stream, a: rows, b: None };
+        let pass = Pass { routine, stream, a: rows, b: None, width: height };
         let pattern = Arc::new(pass.collect([width, height], starts, entries)?);
         drop((next, unsorted));
 
@@ -80,6 +80,33 @@ pub(super) fn scale(stream: &Stream, values: &mut RawArray, alpha: Complex64) ->
     unsafe { stream.launch(&kernel, count.div_ceil(kernel.threads()), &arguments, &[], &[values]) }
 }
 
+/// Writes the starts of `part`, whose first row and first entry in a stack are given.
+///
+/// # Safety
+/// Both must be on the stream's GPU, and `starts` must have room.
+pub(super) unsafe fn move_starts(
+    stream: &Stream,
+    part: &RawCsr,
+    [row, first_entry]: [usize; 2],
+    starts: &mut RawArray,
+) -> Result<()> {
+    let (own, to, count) = (part.pattern.rows(), &starts.view_mut(), part.shape()[0] + 1);
+    let kernel = EntrywiseKernel { step: Step::MoveStarts, scalar: part.values.element() };
+    let starts = to.address() + (row * size_of::<u64>()) as u64;
+    let arguments =
+        Arguments { a: own.addresses(), starts, first_entry, count, ..Arguments::zeroed() };
+    // SAFETY: this step moves `count` starts.
+    unsafe {
+        stream.launch(
+            &kernel,
+            count.div_ceil(kernel.threads()),
+            &arguments,
+            &[&own.starts.view()],
+            &[to],
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Step {
     CountColumns,
@@ -89,9 +116,19 @@ enum Step {
     MarkNew,
     Merge,
     Scale,
+    MoveStarts,
 }
 
-cuda_enum!(Step { CountColumns, ScatterRows, PlaceValues, PlaceConjugates, MarkNew, Merge, Scale });
+cuda_enum!(Step {
+    CountColumns,
+    ScatterRows,
+    PlaceValues,
+    PlaceConjugates,
+    MarkNew,
+    Merge,
+    Scale,
+    MoveStarts
+});
 
 struct Job<'a> {
     stream: &'a Stream,
@@ -135,6 +172,7 @@ impl Job<'_> {
             starts,
             columns,
             values,
+            first_entry: 0,
             rows: a.shape()[0],
             count,
         };
@@ -164,6 +202,7 @@ struct Arguments {
     starts: u64,
     columns: u64,
     values: u64,
+    first_entry: usize,
     rows: usize,
     count: usize,
 }
@@ -179,6 +218,7 @@ cuda_struct!(Arguments {
     starts,
     columns,
     values,
+    first_entry,
     rows,
     count
 });

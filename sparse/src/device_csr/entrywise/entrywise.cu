@@ -1,4 +1,4 @@
-// The steps of transposition, addition and scaling, with a thread for each entry.
+// The steps of transposition, addition, scaling and stacking, with a thread for each entry.
 //
 // Parameters: the enum Step, and the STEP among it.
 
@@ -14,7 +14,7 @@ struct Arguments {
     u64* starts;
     u32* columns;
     Scalar* values;
-    u64 rows, count;
+    u64 first_entry, rows, count;
 };
 
 // Where an entry of one matrix would be in the other.
@@ -66,5 +66,7 @@ KERNEL(const Arguments args) {
         merge(args, at);
     } else if (STEP == SCALE) {
         args.values[at] = nearest(args.alpha) * args.values[at];
+    } else if (STEP == MOVE_STARTS) {
+        args.starts[at] = args.first_entry + args.a.starts[at];
     }
 }

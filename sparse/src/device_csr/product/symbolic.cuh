@@ -14,7 +14,7 @@ struct Arguments {
     u32* deferred;
     // It counts the deferred rows, or the entries in bitmaps, which stop once it passes `limit`.
     u64* counter;
-    u64 limit, count;
+    u64 limit, width, count;
     // The threads of a row of the product, and those among them that share a row of b.
     u32 lanes, lanes_of_b;
 

@@ -21,6 +21,8 @@ pub(crate) struct Pass<'a> {
     pub a: &'a Rows<'a>,
     /// `None` stands for the identity, with which the product sorts the rows of `a`.
     pub b: Option<&'a DevicePattern>,
+    /// The columns of the product.
+    pub width: usize,
 }
 
 /// What collects the columns of a row.
@@ -35,13 +37,17 @@ enum Accumulator {
 }
 
 impl Accumulator {
-    /// The smallest that holds `len` columns.
-    fn holding(len: usize) -> Self {
+    /// The smallest that holds `len` of so many columns in all.
+    fn holding(len: usize, width: usize) -> Self {
+        // A bitmap that takes one pass beats a warp's large table and its sort.
+        let is_wide = width > BITMAP_WORDS * u32::BITS as usize;
         let [small, large] = HASH_SLOTS;
         let lanes = len.div_ceil(capacity(small)).next_power_of_two();
         match len {
             _ if lanes <= WARP => Self::Hash { lanes, slots: small },
-            _ if len <= WARP * capacity(large) => Self::Hash { lanes: WARP, slots: large },
+            _ if is_wide && len <= WARP * capacity(large) => {
+                Self::Hash { lanes: WARP, slots: large }
+            }
             _ => Self::Bitmap,
         }
     }
@@ -71,7 +77,8 @@ impl Pass<'_> {
         // Long rows usually share most of their columns.
         let guess = a.saturating_mul(b).min(3 * (a + b)).min(WARP * capacity(HASH_SLOTS[0]));
         // SAFETY: the caller vouches for the operands.
-        unsafe { self.run(Accumulator::holding(guess), lens, None, limit) }.map(|(_, total)| total)
+        unsafe { self.run(Accumulator::holding(guess, self.width), lens, None, limit) }
+            .map(|(_, total)| total)
     }
 
     /// Finds the sorted columns.
@@ -87,7 +94,7 @@ impl Pass<'_> {
     ) -> Result<DevicePattern> {
         let mut columns =
             vector(self.routine, Backend::Cuda(self.stream), ElementType::U32, entries)?;
-        let first = Accumulator::holding(entries.div_ceil(shape[0].max(1)) * 4 / 3);
+        let first = Accumulator::holding(entries.div_ceil(shape[0].max(1)) * 4 / 3, self.width);
         // SAFETY: the caller vouches for the operands and the starts, and the pass sorts each row.
         unsafe {
             let (longest_row, _) = self.run(first, &mut starts, Some(&mut columns), usize::MAX)?;
@@ -134,6 +141,7 @@ impl Pass<'_> {
                 deferred: deferred_view.address(),
                 counter: counter_view.address(),
                 limit,
+                width: self.width,
                 count,
                 lanes: lanes as u32,
                 lanes_of_b: self.mean_len_of_b().next_power_of_two().min(lanes) as u32,
@@ -158,7 +166,7 @@ impl Pass<'_> {
             }
             // A launch for a few rows is bound by latency, so they skip a size.
             let growth = if counted > count / 8 { 2 } else { 4 };
-            accumulator = Accumulator::holding(growth * accumulator.capacity());
+            accumulator = Accumulator::holding(growth * accumulator.capacity(), self.width);
             (count, listed) = (counted, Some(deferred));
         }
     }
@@ -175,6 +183,7 @@ struct Arguments {
     deferred: u64,
     counter: u64,
     limit: usize,
+    width: usize,
     count: usize,
     lanes: u32,
     lanes_of_b: u32,
@@ -189,6 +198,7 @@ cuda_struct!(Arguments {
     deferred,
     counter,
     limit,
+    width,
     count,
     lanes,
     lanes_of_b
