@@ -1,6 +1,7 @@
 //! LOBPCG, the locally optimal block preconditioned conjugate gradient method (Knyazev, 2001).
 
 mod basis;
+mod convergence;
 mod iteration;
 mod projected;
 
@@ -67,7 +68,7 @@ impl<'a, T: Scalar> Lobpcg<'a, T> {
     }
 
     /// A pair has converged once `|A x - λ B x| <= relative |λ| |B x|`. For an eigenvalue that is
-    /// zero within rounding, `|A| |x|` stands for `|λ| |B x|`.
+    /// zero within rounding, the size of the terms of `A x` stands for `|λ| |B x|`.
     ///
     /// By default it is 1e-8, or 1e-4 in single precision, and a pair also converges once its
     /// residual is only the rounding of `A x`.

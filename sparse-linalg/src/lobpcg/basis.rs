@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use warpmath_blas::{adjoint, gemm, nrm2_into};
+use warpmath_blas::{adjoint, dotc_into, gemm, nrm2_into};
 use warpmath_device::ndarray::{Array2, s};
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, Result, Scalar, View, ViewMut};
 use warpmath_runtime::{ElementType, ensure, narrow, widen};
-use warpmath_sparse::LinearOperator;
+use warpmath_sparse::{LinearOperator, Matrix};
 
 use super::Lobpcg;
 use super::iteration::ROUTINE;
@@ -129,9 +129,45 @@ impl<'a, T: Scalar> Basis<'a, T> {
         apply(self.dev, b, range.map(|row| (row, row)), &self.vectors, to)
     }
 
-    /// Writes `A x - λ B x` to the first spare rows. Returns the norms of those, of `B x`, of `A x`
-    /// and of `x`.
-    pub fn residuals(&mut self, values: &[f64]) -> Result<[Vec<f64>; 4]> {
+    /// Waits for `xᴴ A x` of the first `count` vectors, which is their Rayleigh quotient.
+    pub fn quotients(&self, count: usize) -> Result<Vec<f64>> {
+        let mut dots = self.dev.zeros::<T>(count)?;
+        dotc_into(
+            self.dev,
+            &rows(&self.vectors, 0..count)?,
+            &rows(&self.times_a, 0..count)?,
+            &mut dots,
+        )?;
+        Ok(dots.to_vec()?.into_iter().map(|dot| widen(dot).re).collect())
+    }
+
+    /// Waits for about the norm of `|A| |x|` for the first `count` vectors, to which the rounding of
+    /// `A x` is in proportion. Random `signs` in `x` keep the terms from cancelling.
+    pub fn sizes_of_terms(
+        &mut self,
+        problem: &mut Lobpcg<T>,
+        mut signs: &Matrix<T>,
+        count: usize,
+    ) -> Result<Vec<f64>> {
+        for row in 0..count {
+            let (mut product, mut signed) =
+                rows_mut(&mut self.spare, row..row + 2)?.split_at(0, 1)?;
+            signs.apply(
+                self.dev,
+                self.vectors.slice(s![row, ..])?,
+                signed.slice_mut(s![0, ..])?,
+            )?;
+            problem.a.apply(
+                self.dev,
+                signed.as_view().slice(s![0, ..])?,
+                product.slice_mut(s![0, ..])?,
+            )?;
+        }
+        self.norms(rows(&self.spare, 0..count)?)
+    }
+
+    /// Writes `A x - λ B x` to the first spare rows. Returns the norms of those, of `B x` and of `x`.
+    pub fn residuals(&mut self, values: &[f64]) -> Result<[Vec<f64>; 3]> {
         let (all, factors) = (0..values.len(), Vec::from_iter(values.iter().map(|value| -value)));
         let to = &mut rows_mut(&mut self.spare, all.clone())?;
         self.dev.copy(&rows(&self.times_a, all.clone())?, to)?;
@@ -140,7 +176,7 @@ impl<'a, T: Scalar> Basis<'a, T> {
         let norms = |array| self.norms(rows(array, all.clone())?);
         let own = norms(&self.vectors)?;
         let of_b = self.times_b.as_ref().map_or(Ok(own.clone()), norms)?;
-        Ok([norms(&self.spare)?, of_b, norms(&self.times_a)?, own])
+        Ok([norms(&self.spare)?, of_b, own])
     }
 
     /// Adds what is new in the `count` rows after the vectors.

@@ -1,4 +1,4 @@
-//! The loop of LOBPCG, and when it ends.
+//! The loop of LOBPCG.
 //!
 //! The basis has the Ritz vectors, the directions of their last steps, and their preconditioned
 //! residuals. A pair that has converged stays in it, and adds no residual or direction.
@@ -8,20 +8,20 @@ use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, Device, Result, Scalar, ViewMut};
 use warpmath_runtime::memory::collect;
 use warpmath_runtime::{ElementType, ErrorExt, ensure, error, narrow, widen};
-use warpmath_sparse::Report;
+use warpmath_sparse::internal::start_sign;
+use warpmath_sparse::{Csr, Matrix, Report};
 
 use super::Lobpcg;
 use super::basis::{Basis, apply, rows, rows_mut};
-use super::projected::rayleigh_ritz;
+use super::convergence::Judge;
+use super::projected::{Ritz, rayleigh_ritz};
 use crate::epsilon;
 
 pub(super) const ROUTINE: &str = "Lobpcg::solve";
-/// The rounding of a residual, in epsilons of `|A| |x|`.
-const ROUNDING: f64 = 32.0;
-/// The products are computed afresh after so many iterations.
+/// The products are computed afresh after so many iterations at the latest.
 const RECOMPUTE_INTERVAL: usize = 16;
-/// A solve has stalled once so many iterations improve neither its residual nor its eigenvalues.
-const PATIENCE: usize = 40;
+/// They are also computed afresh once a residual is within so many epsilons of what they were made of.
+const STALE_ROUNDING: f64 = 100.0;
 
 pub(super) fn solve<T: Scalar>(
     problem: &mut Lobpcg<T>,
@@ -50,7 +50,7 @@ pub(super) fn solve<T: Scalar>(
         4 => {
             ". Single precision may go no further with this matrix: raise the tolerance, or use f64"
         }
-        _ => "",
+        _ => ". A preconditioner may help",
     };
     Err(error!(
         NotConverged,
@@ -63,7 +63,7 @@ pub(super) fn solve<T: Scalar>(
 }
 
 impl<T: Scalar> Lobpcg<'_, T> {
-    fn target(&self) -> f64 {
+    pub(super) fn target(&self) -> f64 {
         self.tolerance.unwrap_or(if size_of::<T::Real>() == 4 { 1e-4 } else { 1e-8 })
     }
 
@@ -139,8 +139,13 @@ fn iterate<T: Scalar>(
     basis: &mut Basis<T>,
     wanted: usize,
 ) -> Result<(Vec<f64>, Report, Option<&'static str>)> {
-    let (count, epsilon, target) = (basis.len, epsilon(ElementType::of::<T>()), problem.target());
-    let (mut active, mut norm_of_a, mut progress) = (Vec::new(), 0f64, Progress::new());
+    let (count, epsilon, order) =
+        (basis.len, epsilon(ElementType::of::<T>()), problem.a.shape()[0]);
+    let signs = (0..order).map(|row| (row, row, narrow::<T>(start_sign(row).into())));
+    let signs = &Matrix::new(dev, &Csr::from_triplets([order; 2], signs)?)?;
+    let mut judge = Judge::new(problem, [wanted, count], epsilon);
+    // The largest entry of a projection since the products were fresh.
+    let (mut active, mut stale_size) = (Vec::new(), 0f64);
     for iterations in 0.. {
         let [a, b] = &basis.project()?;
         ensure!(
@@ -148,64 +153,38 @@ fn iterate<T: Scalar>(
             InvalidArgument,
             "{ROUTINE}: a product with the operator is not finite; expected finite values"
         );
-        let ritz = rayleigh_ritz(
+        stale_size = a.iter().fold(stale_size, |most, &value| most.max(widen(value).norm()));
+        let Ritz { mut values, coefficients } = rayleigh_ritz(
             [a, b],
             count,
             problem.wants_highest,
             &active,
             Basis::<T>::least_square(),
         )?;
-        basis.combine(&ritz.coefficients)?;
+        basis.combine(&coefficients)?;
 
-        // A solve ends only on residuals from fresh products.
+        // A solve ends only on fresh products.
         let mut is_fresh = iterations % RECOMPUTE_INTERVAL == RECOMPUTE_INTERVAL - 1;
         let residuals = loop {
             if is_fresh {
                 basis.recompute(problem)?;
+                (values, stale_size) = (basis.quotients(count)?, 0.0);
+                judge.sizes_of_terms = basis.sizes_of_terms(problem, signs, count)?;
             }
-            let [residuals, of_b, of_a, own] = basis.residuals(&ritz.values)?;
-            norm_of_a = of_a
-                .iter()
-                .zip(&own)
-                .fold(norm_of_a, |most, (product, own)| most.max(product / own));
-            let rounding = |pair: usize| ROUNDING * epsilon * norm_of_a * own[pair];
-            let relative = |pair: usize| match ritz.values[pair].abs() * of_b[pair] {
-                _ if residuals[pair] == 0.0 => 0.0,
-                size if size > rounding(pair) => residuals[pair] / size,
-                _ => residuals[pair] / (norm_of_a * own[pair]),
-            };
-            let is_rounding =
-                |pair: usize| problem.tolerance.is_none() && residuals[pair] <= rounding(pair);
-            // The default asks of a zero eigenvalue's vector all that rounding allows.
-            let is_done = |pair: usize| {
-                is_rounding(pair)
-                    || relative(pair) <= target
-                        && (problem.tolerance.is_some()
-                            || ritz.values[pair].abs() * of_b[pair] > rounding(pair))
-            };
-            active = Vec::from_iter((0..count).filter(|&pair| !is_done(pair)));
-            let worst = (0..wanted).map(relative).fold(0.0, f64::max);
-            let unfinished = active
-                .iter()
-                .filter(|&&pair| pair < wanted)
-                .map(|&pair| residuals[pair] / own[pair]);
-            let sum = ritz.values[..wanted].iter().sum::<f64>()
-                * if problem.wants_highest { -1.0 } else { 1.0 };
-            let ending = if active.first().is_none_or(|&pair| pair >= wanted) {
-                Some(None)
-            } else if iterations == problem.max_iterations {
-                Some(Some("it reached its limit"))
+            let [residuals, of_b, own] = basis.residuals(&values)?;
+            let verdict = judge.verdict(iterations, &values, [&residuals, &of_b, &own]);
+            let is_stale =
+                |&pair: &usize| residuals[pair] * own[pair] < STALE_ROUNDING * epsilon * stale_size;
+            if !is_fresh && (verdict.has_ended || verdict.active.iter().any(is_stale)) {
+                is_fresh = true;
+            } else if verdict.has_ended {
+                // Rounding may have swapped the quotients of a repeated value.
+                let in_order = if problem.wants_highest { f64::min } else { f64::max };
+                (1..count).for_each(|pair| values[pair] = in_order(values[pair - 1], values[pair]));
+                return Ok((values, Report::new(iterations, verdict.worst), verdict.failure));
             } else {
-                progress
-                    .has_stalled(iterations, unfinished.fold(0.0, f64::max), sum, epsilon)
-                    .then_some(Some("the residual no longer falls"))
-            };
-            match ending {
-                Some(failure) if is_fresh => {
-                    return Ok((ritz.values, Report::new(iterations, worst), failure));
-                }
-                Some(_) => is_fresh = true,
-                None => break residuals,
+                active = verdict.active;
+                break residuals;
             }
         };
 
@@ -226,28 +205,4 @@ fn iterate<T: Scalar>(
         basis.extend(problem, active.len())?;
     }
     unreachable!("the limit ends the loop")
-}
-
-/// The best that a solve has reached, and when.
-struct Progress {
-    residual: f64,
-    /// The sum of the wanted Ritz values, with the sign that makes it fall.
-    sum: f64,
-    iteration: usize,
-}
-
-impl Progress {
-    fn new() -> Self {
-        Self { residual: f64::INFINITY, sum: f64::INFINITY, iteration: 0 }
-    }
-
-    fn has_stalled(&mut self, iteration: usize, residual: f64, sum: f64, epsilon: f64) -> bool {
-        if residual < 0.9 * self.residual {
-            (self.residual, self.iteration) = (residual, iteration);
-        }
-        if sum < self.sum - ROUNDING * epsilon * sum.abs() {
-            (self.sum, self.iteration) = (sum, iteration);
-        }
-        iteration - self.iteration > PATIENCE.max(iteration / 4)
-    }
 }

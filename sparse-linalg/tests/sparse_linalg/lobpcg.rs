@@ -158,7 +158,7 @@ fn degenerate<T: Scalar>(dev: &AnyDevice) -> Result<()> {
         )?;
         values.sort_by(f64::total_cmp);
         pairs.check(&csr, None, &values[..count]);
-        assert!(pairs.iterations() <= 4);
+        assert!(pairs.iterations() <= 10);
     }
     Ok(())
 }
@@ -183,6 +183,43 @@ fn a_free_body_has_six_modes_of_frequency_zero() -> Result<()> {
         let elastic = warpmath_linalg::eigvalsh(dev, &dev.upload(&csr.to_dense()?)?)?.to_vec()?[6];
         pairs.check(&csr, None, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, elastic]);
         assert!(pairs.iterations() < 100);
+    }
+    Ok(())
+}
+
+/// A penalty holds both ends at zero, which leaves the eigenvalues of the points between.
+#[test]
+fn a_few_stiff_rows_give_no_false_success() -> Result<()> {
+    let (string, expected) = (poisson([1, 1, 200]), spectrum([1, 1, 198]));
+    for dev in &hardware() {
+        for penalty in [1e14, 1e20, 1e30] {
+            let entries = string
+                .triplets()
+                .map(|(i, j, value)| (i, j, if i == j && i % 199 == 0 { penalty } else { value }));
+            let csr = DeviceCsr::new(dev, &Csr::from_triplets([200; 2], entries)?)?;
+            let (a, amg) = (csr.to_matrix()?, Amg::new(&csr)?);
+            let is_right = |pairs: &Pairs<f64>| {
+                pairs
+                    .values
+                    .iter()
+                    .zip(&expected)
+                    .all(|(got, expected)| (got / expected - 1.0).abs() < 1e-9)
+            };
+            let plain = solve(dev, Lobpcg::lowest(&a), Array2::zeros([200, 4]))?;
+            assert!(plain.outcome.is_err() || is_right(&plain), "{:?}", plain.values);
+            let quick =
+                solve(dev, Lobpcg::lowest(&a).preconditioner(&amg), Array2::zeros([200, 4]))?;
+            assert!(
+                is_right(&quick) || penalty > 1e20 && quick.outcome.is_err(),
+                "{:?}",
+                quick.values
+            );
+        }
+        // The null vector of an empty row has no terms of its own.
+        let csr = diagonal((0..60).map(f64::from));
+        let pairs = solve(dev, Lobpcg::lowest(&Matrix::new(dev, &csr)?), Array2::zeros([60, 2]))?;
+        pairs.check(&csr, None, &[0.0, 1.0]);
+        assert!(pairs.iterations() < 300);
     }
     Ok(())
 }

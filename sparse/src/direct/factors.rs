@@ -80,7 +80,7 @@ pub(super) fn new<T: Scalar + ComplexField>(
 impl<T: Scalar + ComplexField> Equilibrated<T> {
     /// The residual of `x` in the scaled system, and its largest entry relative to its terms.
     fn residual(&self, routine: &str, b: &[T], x: &[T]) -> Result<(Vec<T>, f64)> {
-        let mut r = collect(routine, b.iter().copied())?;
+        let mut r = zeros::<T>(routine, b.len())?;
         let mut sizes = collect(routine, b.iter().map(|&value| widen(value).l1_norm()))?;
         let mut subtract = |row: usize, term: T| {
             r[row] -= term;
@@ -92,6 +92,8 @@ impl<T: Scalar + ComplexField> Equilibrated<T> {
                 subtract(column, conjugate(value) * x[row]);
             }
         }
+        // Added first, `b` could vanish in the rounding of a huge `x`, and leave no residual.
+        r.iter_mut().zip(b).for_each(|(r, &b)| *r += b);
         let errors = r.iter().zip(sizes).map(|(&value, size)| widen(value).l1_norm() / size);
         let error = errors.fold(0.0, f64::max);
         Ok((r, error))
@@ -282,9 +284,16 @@ impl<T: Scalar + ComplexField> Factors for Equilibrated<T> {
             values.iter_mut().zip(exponents).for_each(|(value, &by)| *value = divided(*value, by));
         };
         let mut values = download::<T>(routine, backend, b)?;
+        let is_finite = |values: &[T]| values.iter().all(|&value| widen(value).is_finite());
+        let was_finite = is_finite(&values);
         divide(&mut values, &self.exponents[0]);
         let mut values = self.refined(routine, &values)?;
         divide(&mut values, &self.exponents[1]);
+        ensure!(
+            is_finite(&values) || !was_finite,
+            InvalidArgument,
+            "{routine}: the solution overflows; expected a smaller `b`, or a wider type"
+        );
         backend.copy(routine, &RawView::of_slice(&values), x)
     }
 }

@@ -87,39 +87,38 @@ fn inverse<T: Scalar>(backend: Backend, csr: &Csr<T>, size: usize) -> Result<Csr
     Ok(Csr::from_pattern(Pattern { shape: csr.shape(), starts, columns }, values))
 }
 
-/// Gauss-Jordan elimination in place, with scaled partial pivoting. It fails at a pivot that is
-/// within `epsilon` of the terms that it was made of.
+/// Gauss-Jordan elimination in place, with scaled partial pivoting. It fails if changes of `epsilon` in
+/// the entries could change the determinant by a good part of itself, which no scaling affects.
 fn invert(a: &mut [Complex64], order: usize, epsilon: f64) -> bool {
-    let mut terms = Vec::from_iter(a.iter().map(Complex64::l1_norm));
+    let sizes = Vec::from_iter(a.iter().map(Complex64::l1_norm));
     let mut scales =
-        Vec::from_iter(terms.chunks(order).map(|row| row.iter().copied().fold(0.0, f64::max)));
+        Vec::from_iter(sizes.chunks(order).map(|row| row.iter().copied().fold(0.0, f64::max)));
     let mut swaps = Vec::with_capacity(order);
     for step in 0..order {
         let size = |&row: &usize| a[row * order + step].l1_norm() / scales[row];
         let best = (step..order).max_by(|i, j| size(i).total_cmp(&size(j))).expect("a row is left");
         for column in 0..order {
             a.swap(step * order + column, best * order + column);
-            terms.swap(step * order + column, best * order + column);
         }
         scales.swap(step, best);
         swaps.push(best);
         let (own, pivot) =
             (step * order, std::mem::replace(&mut a[step * order + step], 1.0.into()));
-        if pivot.l1_norm() <= epsilon * terms[own + step] {
-            return false;
-        }
         a[own..own + order].iter_mut().for_each(|value| *value *= pivot.finv());
         for other in (0..order).filter(|&row| row != step).map(|row| row * order) {
             let factor = std::mem::take(&mut a[other + step]);
             for column in 0..order {
                 let term = factor * a[own + column];
                 a[other + column] -= term;
-                terms[other + column] += term.l1_norm();
             }
         }
     }
     for (step, best) in swaps.into_iter().enumerate().rev() {
         a.chunks_mut(order).for_each(|row| row.swap(step, best));
     }
-    true
+    let terms = a
+        .iter()
+        .enumerate()
+        .map(|(at, value)| value.l1_norm() * sizes[at % order * order + at / order]);
+    16.0 * epsilon * terms.sum::<f64>() < 1.0
 }

@@ -237,7 +237,7 @@ impl Settings {
                 Method::Cg => cg::cycle(runner, vectors, x),
                 Method::Bicgstab => bicgstab::cycle(runner, vectors, x),
                 Method::Gmres { restart, .. } => gmres.cycle(runner, vectors, restart, square),
-                Method::Minres => minres::cycle(runner, vectors, x),
+                Method::Minres => minres::cycle(runner, vectors, b, x, square),
                 Method::Lsqr => unreachable!("it has its own cycles"),
             }?);
             if ending == Some(Ending::Rescaled) {

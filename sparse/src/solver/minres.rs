@@ -2,24 +2,59 @@
 //!
 //! With a preconditioner the method minimises another norm than the user's, so the residual itself
 //! is updated too, by the recurrence of Choi (2006).
+//!
+//! Its rounding grows as the square of the condition number, which on a singular system without a
+//! solution can ruin `x`. So it keeps the last iterate that is sure to be sound.
 
 use warpmath_device::Result;
-use warpmath_runtime::RawViewMut;
+use warpmath_runtime::{RawView, RawViewMut};
 
 use super::kernels::chain::{Coefficient, RESIDUAL, UNUSED};
 use super::kernels::{FusedVectorOp, VectorKernel};
 use super::lanczos::Lanczos;
+use super::residual;
 use super::runner::{Ending, Runner};
 use super::workspace::Vectors;
 
-/// The residual and two directions, and then the vectors of the Lanczos process.
+/// The vector that holds the last iterate before a risky step.
+const SAFE_X: usize = 3;
+/// A step is risky if its rounding may be this share of the residual.
+const RISK: f64 = 0.01;
+
+/// The residual, two directions and [`SAFE_X`], and then the vectors of the Lanczos process.
 pub(super) fn vectors(is_preconditioned: bool) -> [usize; 2] {
-    [3, Lanczos::vectors(is_preconditioned)]
+    [SAFE_X + 1, Lanczos::vectors(is_preconditioned)]
 }
 
-/// Iterates from the residual of `x`, which is in the first vector.
-pub(super) fn cycle(runner: &mut Runner, all: &mut Vectors, x: &mut RawViewMut) -> Result<Ending> {
-    let [[r, w, old_w], others] = all.both(vectors(runner.is_preconditioned()))? else {
+/// Iterates from the residual of `x`, which is in the first vector and has the squared norm `square`.
+pub(super) fn cycle(
+    runner: &mut Runner,
+    all: &mut Vectors,
+    b: &RawView,
+    x: &mut RawViewMut,
+    square: f64,
+) -> Result<Ending> {
+    let mut safe_square = None;
+    runner.estimate = square;
+    let ending = iterate(runner, all, x, &mut safe_square)?;
+    if let Some(safe) = safe_square {
+        let [last, _] = residual::compute(runner, all, b, x.view(), 1.0)?;
+        if last.is_nan() || last > safe {
+            runner.copy(&all.first(SAFE_X + 1)?[SAFE_X].view(), x)?;
+            runner.estimate = safe;
+        }
+    }
+    Ok(ending)
+}
+
+/// Before the first risky step it fills [`SAFE_X`], and sets `safe_square` to its squared residual.
+fn iterate(
+    runner: &mut Runner,
+    all: &mut Vectors,
+    x: &mut RawViewMut,
+    safe_square: &mut Option<f64>,
+) -> Result<Ending> {
+    let [[r, w, old_w, safe_x], others] = all.both(vectors(runner.is_preconditioned()))? else {
         unreachable!()
     };
     let Some(mut lanczos) = Lanczos::new(runner, others, &r.view())? else {
@@ -40,15 +75,31 @@ pub(super) fn cycle(runner: &mut Runner, all: &mut Vectors, x: &mut RawViewMut) 
     // The last reflection, what it leaves of the next column, and the norm that is minimised.
     let (mut cosine, mut sine, mut delta, mut epsilon) = (-1.0, 0.0, 0.0, 0.0);
     let (mut phi, mut largest) = (lanczos.beta, 0f64);
+    // The square of the newer direction, the product of both, and the square of the older.
+    let mut of_directions = [0f64; 3];
     loop {
         let beta = lanczos.beta;
         let (alpha, next_beta) = (lanczos.step(runner)?, lanczos.beta);
         let (above, diagonal) = (cosine * delta + sine * alpha, sine * delta - cosine * alpha);
         let gamma = diagonal.hypot(next_beta);
         largest = largest.max(alpha.hypot(next_beta));
-        // A pivot of rounding errors, which a singular operator gives, would spoil `x`.
-        if !(gamma.is_finite() && gamma > unit.precision.epsilon() * largest) {
+        let [newer, both, older] = of_directions;
+        let square =
+            (1.0 + above * (above * newer + 2.0 * epsilon * both) + epsilon * epsilon * older)
+                / (gamma * gamma);
+        of_directions = [square, -(above * newer + epsilon * both) / gamma, newer];
+        let (condition, rounding) = (largest * square.abs().sqrt(), unit.precision.epsilon());
+        if !(alpha + next_beta).is_finite() {
             return Ok(Ending::Breakdown);
+        }
+        // The direction of a singular operator would be all rounding.
+        if condition.is_nan() || rounding * condition >= 1.0 {
+            return Ok(if newer == 0.0 { Ending::Breakdown } else { Ending::Exhausted });
+        }
+        if safe_square.is_none() && rounding * condition * condition * diagonal.abs() > RISK * gamma
+        {
+            runner.copy(x.view(), &mut safe_x.view_mut())?;
+            *safe_square = Some(runner.estimate);
         }
         // new w = (z / beta - above w - epsilon old w) / gamma
         let op = combine([beta.recip() / gamma, -above / gamma, -epsilon / gamma]);

@@ -1,10 +1,11 @@
 //! Direct factorisations, judged on their residuals.
 
-use warpmath_sparse::device::ErrorKind::{Shape, Singular};
+use warpmath_sparse::device::ErrorKind::{InvalidArgument, Shape, Singular};
+use warpmath_sparse::device::ndarray::Array2;
 use warpmath_sparse::device::{Cpu, Device, Result};
-use warpmath_sparse::{Cholesky, Csr, Lu, Matrix, Solver};
+use warpmath_sparse::{BlockJacobi, Cholesky, Csr, Lu, Matrix, Solver};
 use warpmath_test_support::Layout::{Reversed, Stepped};
-use warpmath_test_support::{assert_error, devices, seeded};
+use warpmath_test_support::{RngExt, assert_error, devices, seeded};
 
 use crate::harness::entries::Entries;
 use crate::harness::problem::system;
@@ -56,6 +57,25 @@ fn old_factors_precondition_a_matrix_that_has_changed() -> Result<()> {
             Solver::gmres(10).with(&a).preconditioner(&lu).solve(dev, &b, &mut x)?.iterations <= 5
         );
     }
+    Ok(())
+}
+
+/// Rounding leaves most of these a last pivot that is not zero.
+#[test]
+fn no_small_singular_matrix_of_whole_numbers_passes() -> Result<()> {
+    let random = &mut seeded(2);
+    for order in (0..3000).map(|turn| 3 + turn % 3) {
+        let mut draw =
+            |shape| Array2::from_shape_simple_fn(shape, || f64::from(random.random_range(-3..=3)));
+        let (left, right) = (draw([order, order - 1]), draw([order - 1, order]));
+        let [general, gram] =
+            [left.dot(&right), left.dot(&left.t())].map(|dense| Csr::from_dense(&dense).unwrap());
+        assert_error(Lu::new(&general), Singular, &[]);
+        assert_error(Cholesky::new(&gram), Singular, &[]);
+        assert_error(BlockJacobi::new(&Cpu::new(), &general, order), Singular, &[]);
+    }
+    let tiny = Lu::new(&Csr::from_triplets([1, 1], [(0, 0, 1e-200)])?)?;
+    assert_error(tiny.solve(&Cpu::new(), &[1e200], &mut [0.0]), InvalidArgument, &["overflows"]);
     Ok(())
 }
 

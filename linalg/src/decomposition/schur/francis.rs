@@ -88,6 +88,9 @@ pub(super) fn tolerance<R: Reals>(size: R, stalls: R) -> R {
 }
 
 /// Zeroes entry `(i, i - 1)` where it is negligible, and returns where it is not.
+///
+/// Balancing can make an entry tiny that matters to a vector. So until the iteration stalls, it must also
+/// leave the lower value its digits (Ahues and Tisseur, 1997).
 #[inline(always)]
 pub(super) fn deflate<R: Reals, const PARTS: usize>(
     t: &mut Square<R, PARTS>,
@@ -95,7 +98,11 @@ pub(super) fn deflate<R: Reals, const PARTS: usize>(
     stalls: R,
 ) -> R::Mask {
     let (entry, size) = (t[[i, i - 1]], t[[i, i]].l1_norm() + t[[i - 1, i - 1]].l1_norm());
-    let is_coupled = tolerance(size, stalls).below(entry.l1_norm());
+    let (lower, below) = (t[[i, i]], entry.l1_norm());
+    let allowed = lower.l1_norm() * (t[[i - 1, i - 1]] - lower).l1_norm() * size.epsilon();
+    let matters = allowed.below(below * t[[i - 1, i]].l1_norm())
+        & stalls.below(size.like(STALLS_TO_RELAX as f64));
+    let is_coupled = tolerance(R::select(matters, t.zero, size), stalls).below(below);
     t[[i, i - 1]] = Number::select(is_coupled, entry, Number::real(t.zero));
     is_coupled
 }

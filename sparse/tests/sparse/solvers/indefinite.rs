@@ -54,6 +54,30 @@ fn minres_is_judged_on_the_residual_and_not_on_the_size_of_x() -> Result<()> {
     Ok(())
 }
 
+/// The least residual is the part of `b` along the constant null vector.
+#[test]
+fn minres_keeps_the_least_residual_of_a_system_with_no_solution() -> Result<()> {
+    let (grid, mut degrees) = (Entries::stencil(30, 0.0, 0.0), [0.0; 900]);
+    grid.list.iter().for_each(|&(i, _, value)| degrees[i] -= value.re);
+    let problem = Problem::of(
+        grid.map(|i, j, value| if i == j { degrees[i].into() } else { value }),
+        rounded::<f64>,
+    );
+    let (centred, size) =
+        (&problem.b - problem.b.mean().unwrap(), problem.b.mapv(|b| b.norm_sqr()).sum().sqrt());
+    for dev in &hardware() {
+        for offset in [1e-7, 0.1] {
+            let problem = Problem { b: &centred + offset, ..problem.clone() };
+            let outcome = problem.run(dev, &mut Solver::<f64>::minres())?;
+            assert_error(outcome.result, ErrorKind::NotConverged, &[]);
+            assert!(
+                problem.a.relative_residual(&problem.b, &outcome.x) < 1.1 * 30.0 * offset / size
+            );
+        }
+    }
+    Ok(())
+}
+
 /// A rough inner solve, which is not linear in its right-hand side.
 struct InnerSolve<'a>(&'a Matrix<f64>, Solver<f64>);
 

@@ -128,8 +128,12 @@ INLINE void chase(const Workspace& work, Index k, Index first, Index end, const 
 INLINE Index find_block(Team& team, const Square& t, Index end, int stalls) {
     const Real whole = stalls < STALLS_TO_RELAX ? 0 : stalls * (SCALED_SIZE / STALLS_TO_RELAX);
     const Index first = team.largest(1, end, [&](Index i) {
-        const Real size = l1_norm(t(i, i)) + l1_norm(t(i - 1, i - 1)) + whole;
-        return l1_norm(t(i, i - 1)) > larger(size * EPSILON, sqrt(LEAST)) ? 0 : i;
+        // The criterion of Ahues and Tisseur, which francis.rs explains.
+        const Real below = l1_norm(t(i, i - 1)), lower = l1_norm(t(i, i));
+        const Real allowed = lower * l1_norm(t(i - 1, i - 1) - t(i, i)) * EPSILON;
+        const bool matters = whole == 0 && allowed < below * l1_norm(t(i - 1, i));
+        const Real size = matters ? 0 : lower + l1_norm(t(i - 1, i - 1)) + whole;
+        return below > larger(size * EPSILON, sqrt(LEAST)) ? 0 : i;
     });
     Team::barrier();
     if (first > 0 && Team::rank() == 0) t(first, first - 1) = {};
