@@ -50,6 +50,10 @@ impl Limits {
 
 /// Balancing stops after so many sweeps. It is only a help, and usually takes two or three.
 pub(super) const MAX_BALANCING_SWEEPS: usize = 40;
+
+/// Balancing magnifies the errors of vectors (Watkins, 2006). So where those are wanted, it is undone unless
+/// it has divided the square of the norm by this.
+pub(super) const MIN_BALANCING_GAIN: usize = 4096;
 /// After each so many sweeps that find no value, the next has an exceptional shift. That lies this far from
 /// the last diagonal entry, in units of the entries beside it.
 pub(super) const STALLS_TO_SHIFT: usize = 10;

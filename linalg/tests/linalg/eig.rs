@@ -167,18 +167,20 @@ fn hard_patterns_have_small_residuals() -> Result<()> {
 
 /// Balancing shrinks the row of a tiny column too, although the vectors need it.
 #[test]
-fn a_tiny_column_leaves_small_residuals() -> Result<()> {
+fn a_tiny_row_or_column_leaves_small_residuals() -> Result<()> {
     fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
         let (random, tiny) = (&mut seeded(n as u64), T::EPS.powi(2) / 20.0);
         let mut with_tiny = |turn: usize| {
             let mut a = patterns::<T>(random, [n, n]).swap_remove(0);
             a.column_mut(n - 1).mapv_inplace(|entry| entry * tiny / (1 + turn) as f64);
-            a
+            if turn % 2 == 0 { a } else { a.t().to_owned() }
         };
         in_both_ways::<T>(dev, &Vec::from_iter((0..30).map(&mut with_tiny))).map(drop)
     }
     for dev in &devices() {
-        for_each_type!(check(dev, 2));
+        for n in affordable(dev, &[4], &[2, 3, 6, 17]) {
+            for_each_type!(check(dev, n));
+        }
     }
     Ok(())
 }

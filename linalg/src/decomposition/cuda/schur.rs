@@ -12,7 +12,7 @@ use super::operands::{ARITHMETIC, MEMBERS, Operands, Signature};
 use crate::decomposition::problem::Problem;
 use crate::decomposition::tuning::{
     EXCEPTIONAL_SHIFT, MAX_BALANCING_SWEEPS, MAX_SERIAL_SCHUR_BYTES, MAX_SUBSTITUTED, MAX_TEAM,
-    MAX_WORKSPACE_BYTES, SHARED_GRAIN, STALLS_TO_RELAX, STALLS_TO_SHIFT,
+    MAX_WORKSPACE_BYTES, MIN_BALANCING_GAIN, SHARED_GRAIN, STALLS_TO_RELAX, STALLS_TO_SHIFT,
 };
 
 /// The shared memory for the reductions of a team of several warps.
@@ -112,6 +112,7 @@ impl Kernel for Schur {
             .flag("IS_IN_SHARED", self.is_in_shared)
             .int("REDUCTION_BYTES", REDUCTION_BYTES)
             .int("MAX_BALANCING_SWEEPS", MAX_BALANCING_SWEEPS)
+            .int("MIN_BALANCING_GAIN", MIN_BALANCING_GAIN)
             .int("STALLS_TO_SHIFT", STALLS_TO_SHIFT)
             .int("STALLS_TO_RELAX", STALLS_TO_RELAX)
             .floats("EXCEPTIONAL_SHIFT", &EXCEPTIONAL_SHIFT)

@@ -1,6 +1,6 @@
 //! Makes a matrix easier for the QR iteration by exact similarities, as LAPACK's `gebal` does.
 
-use crate::decomposition::tuning::{MAX_BALANCING_SWEEPS, SCALED_SIZE};
+use crate::decomposition::tuning::{MAX_BALANCING_SWEEPS, MIN_BALANCING_GAIN, SCALED_SIZE};
 use crate::number::{Number, Reals, Square};
 
 /// Orders the indices of a matrix so that it is block upper triangular, with as many single entries as
@@ -54,11 +54,46 @@ pub(super) fn scale<R: Reals, const PARTS: usize>(a: &mut Square<R, PARTS>) -> R
 pub(super) fn equilibrate<R: Reals, const PARTS: usize>(
     a: &mut Square<R, PARTS>,
     factors: &mut [Number<R, 1>],
+    needs_vectors: bool,
 ) {
+    let (zero, one) = (a.zero, a.zero.like(1.0));
+    let before = if needs_vectors { square_of_norm(a) } else { zero };
+    if !sweep(a, factors) || !needs_vectors {
+        return;
+    }
+    let is_kept = (square_of_norm(a) * zero.like(MIN_BALANCING_GAIN as f64)).below(before);
+    for j in 0..a.n {
+        let shrink = factors[j].re().recip();
+        for (entry, factor) in a.column_mut(j).iter_mut().zip(&*factors) {
+            *entry = entry.scaled(R::select(is_kept, one, factor.re() * shrink));
+        }
+    }
+    for factor in factors {
+        *factor = Number::select(is_kept, *factor, Number::real(one));
+    }
+}
+
+#[inline(always)]
+fn square_of_norm<R: Reals, const PARTS: usize>(a: &Square<R, PARTS>) -> R {
+    let mut sum = a.zero;
+    for j in 0..a.n {
+        for entry in a.column(j) {
+            sum = sum + entry.norm_sqr();
+        }
+    }
+    sum
+}
+
+/// Sweeps until nothing changes, and returns true if anything has.
+#[inline(always)]
+fn sweep<R: Reals, const PARTS: usize>(
+    a: &mut Square<R, PARTS>,
+    factors: &mut [Number<R, 1>],
+) -> bool {
     let (zero, one) = (a.zero, a.zero.like(1.0));
     let least = zero.least().sqrt();
     factors.fill(Number::real(one));
-    for _ in 0..MAX_BALANCING_SWEEPS {
+    for done in 0..MAX_BALANCING_SWEEPS {
         let mut has_changed = false;
         for (i, total) in factors.iter_mut().enumerate() {
             let (mut column, mut row) = (zero, zero);
@@ -82,7 +117,8 @@ pub(super) fn equilibrate<R: Reals, const PARTS: usize>(
             (*total, has_changed) = (total.scaled(factor), true);
         }
         if !has_changed {
-            return;
+            return done > 0;
         }
     }
+    true
 }

@@ -81,7 +81,7 @@ impl<'a, R: Reals> Transfer<'a, R> {
                     }
                 }
                 let before = balance::scale(a);
-                balance::equilibrate(a, factors);
+                balance::equilibrate(a, factors, problem.shape.goal.needs_vectors());
                 [before, balance::scale(a)]
             },
         );

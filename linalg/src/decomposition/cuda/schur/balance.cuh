@@ -46,11 +46,24 @@ INLINE int scale(Team& team, const Square& a, bool& is_finite) {
     return exponent;
 }
 
-// A = D^-1 A D, where the factors in D bring each row near its column in norm.
+INLINE Real square_of_norm(Team& team, const Square& a) {
+    return team
+        .sum(0, a.n,
+             [&](Index j) {
+                 Value sum = {0, 0};
+                 for (Index i = 0; i < a.n; ++i) sum.re += norm_sqr(a(i, j));
+                 return sum;
+             })
+        .re;
+}
+
+// A = D^-1 A D, where the factors in D bring each row near its column in norm. If there are
+// vectors, that is undone unless it gains MIN_BALANCING_GAIN.
 INLINE void equilibrate(Team& team, const Workspace& work) {
     const Square& a = work.t;
     Team::share(0, a.n, [&](Index i) { work.factors[i] = 1; });
     Team::barrier();
+    const Real before = HAS_VECTORS ? square_of_norm(team, a) : 0;
     bool has_changed = true;
     for (int sweep = 0; sweep < MAX_BALANCING_SWEEPS && has_changed; ++sweep) {
         has_changed = false;
@@ -72,5 +85,14 @@ INLINE void equilibrate(Team& team, const Workspace& work) {
             has_changed = true;
         }
     }
+    Team::barrier();
+    if (!HAS_VECTORS || square_of_norm(team, a) * MIN_BALANCING_GAIN < before) return;
+    Team::barrier();
+    Team::share(0, a.n, [&](Index j) {
+        const Real shrink = 1 / work.factors[j];
+        for (Index i = 0; i < a.n; ++i) a(i, j) = a(i, j) * (work.factors[i] * shrink);
+    });
+    Team::barrier();
+    Team::share(0, a.n, [&](Index i) { work.factors[i] = 1; });
     Team::barrier();
 }
