@@ -83,7 +83,7 @@ impl<T: Scalar> DeviceCsr<T> {
 
     /// The stored values, by row and then by column.
     pub fn values(&self) -> View<'_, T> {
-        (&self.raw.values.view()).into_typed()
+        self.raw.values.view().into_typed()
     }
 
     /// The stored values, to change in place.

@@ -173,7 +173,7 @@ fn a_tiny_row_or_column_leaves_small_residuals() -> Result<()> {
         let mut with_tiny = |turn: usize| {
             let mut a = patterns::<T>(random, [n, n]).swap_remove(0);
             a.column_mut(n - 1).mapv_inplace(|entry| entry * tiny / (1 + turn) as f64);
-            if turn % 2 == 0 { a } else { a.t().to_owned() }
+            if turn.is_multiple_of(2) { a } else { a.t().to_owned() }
         };
         in_both_ways::<T>(dev, &Vec::from_iter((0..30).map(&mut with_tiny))).map(drop)
     }

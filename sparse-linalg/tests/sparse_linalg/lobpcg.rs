@@ -139,7 +139,7 @@ fn a_definite_pair_is_solved_at_any_scale() {
 }
 
 fn degenerate<T: Scalar>(dev: &AnyDevice) -> Result<()> {
-    let two_values = |i: usize| if i % 8 == 0 { 1.0 } else { 2.0 };
+    let two_values = |i: usize| if i.is_multiple_of(8) { 1.0 } else { 2.0 };
     let cases: [(Vec<f64>, usize); _] = [
         (vec![1.0; 100], 6),
         ((0..100).map(two_values).collect(), 20),

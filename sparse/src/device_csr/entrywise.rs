@@ -85,8 +85,8 @@ impl RawCsr {
                         .zip(part.pattern.starts.on_cpu::<usize>());
                     pairs.for_each(|(start, own)| *start = entry + own);
                 }
-                // SAFETY: `starts` has room for the rows of all parts.
                 Backend::Cuda(stream) => {
+                    // SAFETY: `starts` has room for the rows of all parts.
                     unsafe { cuda::move_starts(stream, part, [row, entry], &mut starts) }?
                 }
             }

@@ -263,9 +263,8 @@ impl<'a> Product<'a> {
                 for row in rows {
                     self.accumulate(row, sums, |_| ());
                     // SAFETY: each row belongs to one task.
-                    for (value, &column) in
-                        unsafe { part(to, c.entries(row)) }.iter_mut().zip(c.row(row))
-                    {
+                    let values = unsafe { part(to, c.entries(row)) };
+                    for (value, &column) in values.iter_mut().zip(c.row(row)) {
                         *value = std::mem::take(&mut sums[renumbered(column)]);
                     }
                 }

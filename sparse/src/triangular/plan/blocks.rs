@@ -98,8 +98,9 @@ fn cut<'a>(
 #[test]
 fn a_grid_is_shared_out_and_a_chain_is_not() -> Result<()> {
     let width = |offsets: &[usize]| {
-        let below =
-            |row: usize, offset: usize| (row / offset % 70 > 0).then(|| (row, row - offset));
+        let below = |row: usize, offset: usize| {
+            (!(row / offset).is_multiple_of(70)).then(|| (row, row - offset))
+        };
         let grid =
             (0..343_000).flat_map(|row| offsets.iter().filter_map(move |&by| below(row, by)));
         let chain = (1..343_000).filter(|_| offsets.is_empty()).map(|row| (row, row - 1));
