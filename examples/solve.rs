@@ -18,8 +18,10 @@ use warpmath::{Array, ErrorKind};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const MAX_ITERATIONS: usize = 20_000;
-/// A direct factorisation comes first up to this order. Beyond it the fill may be too great.
-const SMALL: usize = 20_000;
+/// A direct factorisation comes first up to this order.
+const SMALL: usize = 5_000;
+/// Beyond this order it comes last, since its fill may be too great.
+const LARGE: usize = 300_000;
 
 #[derive(Clone, Copy, Debug)]
 enum Method {
@@ -114,9 +116,13 @@ fn candidates(structure: Structure, rows: usize) -> Vec<(Method, Preconditioner)
         Structure::Oblong => (&[], &[]),
     };
     let direct = if cfg!(feature = "direct") { direct } else { &[] };
-    let both = if rows <= SMALL { [direct, iterative] } else { [iterative, direct] };
+    let (before, after) = iterative.split_at(match rows {
+        ..=SMALL => 0,
+        _ if rows <= LARGE => iterative.len().min(1),
+        _ => iterative.len(),
+    });
     // The last one also finds the best fit of a singular system.
-    both.concat().into_iter().chain([(Lsqr, Identity)]).collect()
+    [before, direct, after, &[(Lsqr, Identity)]].concat()
 }
 
 fn solve<T: Scalar + From<f64>>(
