@@ -19,7 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const MAX_ITERATIONS: usize = 20_000;
 /// A direct factorisation comes first up to this order.
-const SMALL: usize = 5_000;
+const SMALL: usize = 10_000;
 /// Beyond this order it comes last, since its fill may be too great.
 const LARGE: usize = 300_000;
 

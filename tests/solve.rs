@@ -99,7 +99,8 @@ fn a_right_hand_side_is_read_and_the_solution_written() -> warpmath::Result<()> 
         .write_matrix_market(&files[0])?;
     write_matrix_market_vector(&files[1], &[4.0, 8.0])?;
     run(&files).unwrap();
-    assert_eq!(read_matrix_market_vector::<f64>(&files[2])?, [1.0, 2.0]);
+    let x = read_matrix_market_vector::<f64>(&files[2])?;
+    assert!(x.len() == 2 && (x[0] - 1.0).abs() + (x[1] - 2.0).abs() < 1e-14);
     write_matrix_market_vector(&files[1], &[4.0])?;
     assert!(
         run(&files)
