@@ -25,10 +25,3 @@ pub use {warpmath_device as device, warpmath_sparse as sparse};
 
 pub use amg::{Amg, Level};
 pub use lobpcg::Lobpcg;
-
-use warpmath_runtime::ElementType;
-
-/// The spacing of the values of `element`, or of its parts, just above 1.
-fn epsilon(element: ElementType) -> f64 {
-    if element.real() == ElementType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
-}

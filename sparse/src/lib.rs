@@ -48,9 +48,11 @@ pub use triangular::Triangular;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::__precompiled as precompiled;
+    pub use crate::common::arguments::square;
+    pub use crate::common::precision::Precision;
     pub use crate::csr::conjugate;
     pub use crate::device_csr::product::LeftOperand;
     pub use crate::device_csr::raw::*;
     pub use crate::device_csr::scan::exclusive_scan;
-    pub use crate::preconditioner::chebyshev::{Smoother, narrowed, start_sign};
+    pub use crate::preconditioner::chebyshev::{Smoother, multiply, narrowed, start_sign};
 }

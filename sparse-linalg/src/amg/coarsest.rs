@@ -4,11 +4,10 @@ use warpmath_device::ndarray::Array2;
 use warpmath_device::{Complex64, Cpu, Result, Scalar};
 use warpmath_linalg::eigh;
 use warpmath_runtime::{RawArray, narrow, widen};
-use warpmath_sparse::internal::{RawCsr, download};
+use warpmath_sparse::internal::{Precision, RawCsr, download};
 use warpmath_sparse::{Csr, Matrix};
 
 use super::tuning::NOISE;
-use crate::epsilon;
 
 /// Inverts `a` on the host, by the eigenvalues of its scaling by the `sizes` of its rows. One that is
 /// only rounding counts as 1, which keeps the result definite and does not magnify a null vector.
@@ -24,7 +23,8 @@ pub(super) fn inverse<T: Scalar>(routine: &str, a: &RawCsr, sizes: &RawArray) ->
     let (values, vectors) = eigh(&Cpu::new(), &scaled)?;
     let (values, vectors) = (values.host()?, vectors.host()?);
     let largest = values.last().copied().unwrap_or(0.0);
-    let noise = NOISE * (epsilon(a.values().element()) + 4.0 * f64::EPSILON * largest);
+    let noise =
+        NOISE * (Precision::of(a.values().element()).epsilon() + 4.0 * f64::EPSILON * largest);
     let weights =
         Vec::from_iter(values.iter().map(|&value| if value > noise { value.recip() } else { 1.0 }));
     let row = |i: usize| &vectors[i * order..][..order];

@@ -10,11 +10,10 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use warpmath_device::{Element, Result, Scalar};
 use warpmath_runtime::{Backend, ElementType, RawArray, RawView, narrow, widen};
 use warpmath_simt::{Global, Grid, ThreadPool};
-use warpmath_sparse::internal::{HostRows, RawCsr, start_sign, vector};
+use warpmath_sparse::internal::{HostRows, Precision, RawCsr, start_sign, vector};
 
 use super::steps::{Pivots, Steps, Strength};
 use super::tuning::{DOMINANCE, NOISE, STRENGTH};
-use crate::epsilon;
 
 pub(super) struct Cpu<'a, S> {
     routine: &'a str,
@@ -108,7 +107,8 @@ fn real_parts<'a, S: Scalar>(view: &'a RawView) -> impl Fn(usize) -> f64 + Sync 
 
 impl<S: Scalar> Steps for Cpu<'_, S> {
     fn pivots(&self, a: &RawCsr, sizes: Option<RawArray>) -> Result<Pivots> {
-        let (a, noise) = (Entries::<S>::of(a), NOISE * epsilon(ElementType::of::<S>()));
+        let (a, noise) =
+            (Entries::<S>::of(a), NOISE * Precision::of(ElementType::of::<S>()).epsilon());
         let (given, bound, bad_row) = (
             sizes.as_ref().map(RawArray::on_cpu::<f64>),
             AtomicU64::new(0),

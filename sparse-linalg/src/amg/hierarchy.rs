@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use warpmath_device::{Result, Scalar, View, ViewMut};
+use warpmath_device::{Result, Scalar};
 use warpmath_runtime::cuda::{compiling_in_parallel, forbid_wait};
 use warpmath_runtime::{
-    Backend, ErrorExt, IntoTyped, RawArray, RawView, RawViewMut, ensure, error, typed, typed_mut,
+    Backend, ErrorExt, IntoTyped, RawArray, RawView, RawViewMut, ensure, error,
 };
 use warpmath_sparse::Matrix;
-use warpmath_sparse::internal::{DevicePattern, RawCsr, Smoother, narrowed};
+use warpmath_sparse::internal::{DevicePattern, RawCsr, Smoother, multiply, narrowed, square};
 
 use super::galerkin::Galerkin;
 use super::prolongator::{Coarsening, NearNullSpace};
@@ -78,12 +78,8 @@ fn compressed<T: Scalar>(routine: &str, a: &RawCsr) -> Result<Matrix<T>> {
 
 impl<T: Scalar> Hierarchy<T> {
     pub fn new(routine: &str, finest: &RawCsr, given: Option<(usize, &RawView)>) -> Result<Self> {
-        let shape @ [rows, columns] = finest.shape();
-        ensure!(
-            rows == columns,
-            Shape,
-            "{routine}: the matrix has shape {shape:?}; expected a square one"
-        );
+        let shape = finest.shape();
+        square(routine, "the matrix", shape)?;
         if let Backend::Cuda(_) = finest.backend() {
             forbid_wait(routine)?;
         }
@@ -218,8 +214,3 @@ impl<T: Scalar> Hierarchy<T> {
 }
 
 const APPLY: &str = "Amg::apply";
-
-/// `y = A x + beta y`
-fn multiply<T: Scalar>(a: &Matrix<T>, x: &RawView, beta: T, y: &mut RawViewMut) -> Result<()> {
-    a.spmv(T::one(), &typed::<View<T>>(x), beta, &mut typed_mut::<ViewMut<T>>(y))
-}

@@ -8,12 +8,12 @@ use warpmath_blas::{adjoint, dotc_into, gemm, nrm2_into};
 use warpmath_device::ndarray::{Array2, s};
 use warpmath_device::{AnyDevice, Array, AsView, AsViewMut, Device, Result, Scalar, View, ViewMut};
 use warpmath_runtime::{ElementType, ensure, narrow, widen};
+use warpmath_sparse::internal::Precision;
 use warpmath_sparse::{LinearOperator, Matrix};
 
 use super::Lobpcg;
 use super::iteration::ROUTINE;
 use super::projected::{diagonal, orthonormaliser};
-use crate::epsilon;
 
 /// Below so many epsilons, the square of a direction among unit vectors is only rounding.
 const DEPENDENCE: f64 = 16.0;
@@ -71,7 +71,7 @@ impl<'a, T: Scalar> Basis<'a, T> {
 
     /// The least square of a direction that is kept.
     pub fn least_square() -> f64 {
-        DEPENDENCE * epsilon(ElementType::of::<T>())
+        DEPENDENCE * Precision::of(ElementType::of::<T>()).epsilon()
     }
 
     fn times_b(&self) -> &Array<T> {

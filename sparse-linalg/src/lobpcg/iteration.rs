@@ -8,14 +8,13 @@ use warpmath_device::ndarray::s;
 use warpmath_device::{AnyDevice, AsView, Device, Result, Scalar, ViewMut};
 use warpmath_runtime::memory::collect;
 use warpmath_runtime::{ElementType, ErrorExt, ensure, error, narrow, widen};
-use warpmath_sparse::internal::start_sign;
+use warpmath_sparse::internal::{Precision, square, start_sign};
 use warpmath_sparse::{Csr, Matrix, Report};
 
 use super::Lobpcg;
 use super::basis::{Basis, apply, rows, rows_mut};
 use super::convergence::Judge;
 use super::projected::{Ritz, rayleigh_ritz};
-use crate::epsilon;
 
 pub(super) const ROUTINE: &str = "Lobpcg::solve";
 /// The products are computed afresh after so many iterations at the latest.
@@ -69,12 +68,8 @@ impl<T: Scalar> Lobpcg<'_, T> {
 
     /// Returns the order and the number of pairs.
     fn check(&self, values: &[usize], vectors: &[usize]) -> Result<[usize; 2]> {
-        let (shape @ [order, columns], target) = (self.a.shape(), self.target());
-        ensure!(
-            order == columns,
-            Shape,
-            "{ROUTINE}: the operator has shape {shape:?}; expected a square one"
-        );
+        let (shape, target) = (self.a.shape(), self.target());
+        let order = square(ROUTINE, "the operator", shape)?;
         for (name, other) in [("mass", &self.b), ("preconditioner", &self.preconditioner)] {
             let own = other.as_ref().map_or(shape, |other| other.shape());
             ensure!(
@@ -140,7 +135,7 @@ fn iterate<T: Scalar>(
     wanted: usize,
 ) -> Result<(Vec<f64>, Report, Option<&'static str>)> {
     let (count, epsilon, order) =
-        (basis.len, epsilon(ElementType::of::<T>()), problem.a.shape()[0]);
+        (basis.len, Precision::of(ElementType::of::<T>()).epsilon(), problem.a.shape()[0]);
     let signs = (0..order).map(|row| (row, row, narrow::<T>(start_sign(row).into())));
     let signs = &Matrix::new(dev, &Csr::from_triplets([order; 2], signs)?)?;
     let mut judge = Judge::new(problem, [wanted, count], epsilon);

@@ -59,7 +59,7 @@ impl Signature {
 }
 
 /// The order of a matrix, or an error if it is not square.
-pub(crate) fn square(routine: &str, argument: &str, shape: [usize; 2]) -> Result<usize> {
+pub fn square(routine: &str, argument: &str, shape: [usize; 2]) -> Result<usize> {
     ensure!(
         shape[0] == shape[1],
         Shape,

@@ -4,7 +4,7 @@ use warpmath_runtime::ElementType;
 
 /// The digits and the range of a real type, or of each part of a complex one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Precision {
+pub struct Precision {
     /// The bits of the significand, with the hidden one.
     pub digits: i32,
     /// The powers of two from `2^-limit` to `2^limit` are normal, and so are their reciprocals.
@@ -12,6 +12,7 @@ pub(crate) struct Precision {
 }
 
 impl Precision {
+    /// The precision of `element`.
     pub fn of(element: ElementType) -> Self {
         match element.real() {
             ElementType::F16 => Self { digits: 11, limit: 14 },
@@ -21,6 +22,7 @@ impl Precision {
         }
     }
 
+    /// The spacing of the values just above 1.
     pub fn epsilon(self) -> f64 {
         power_of_two(1 - self.digits)
     }

@@ -77,6 +77,11 @@ impl Pattern {
         Some(entries.start + self.columns[entries].binary_search(&column).ok()?)
     }
 
+    /// The transpose of the pattern alone.
+    pub fn transpose(&self, routine: &str) -> Result<Pattern> {
+        Ok(self.transposed(routine, &zeros::<u8>(routine, self.columns.len())?)?.0)
+    }
+
     /// The transpose, and `values` in its order. Its rows are sorted even if these are not, and
     /// duplicates keep their order.
     pub fn transposed<V: Pod + Send + Sync>(

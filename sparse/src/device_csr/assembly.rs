@@ -132,7 +132,5 @@ fn group(shape: [usize; 2], places: Vec<[u32; 2]>) -> Result<(Pattern, Pattern)>
     let starts = collect(ROUTINE, 0..entries.len() + 1)?;
     let by_contribution =
         Pattern { shape: [entries.len(), pattern.columns.len()], starts, columns: entries };
-    let by_entry =
-        by_contribution.transposed(ROUTINE, &zeros::<u8>(ROUTINE, by_contribution.shape[0])?)?.0;
-    Ok((pattern, by_entry))
+    Ok((pattern, by_contribution.transpose(ROUTINE)?))
 }

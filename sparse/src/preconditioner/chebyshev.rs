@@ -197,7 +197,7 @@ impl<T: Scalar> Smoother<T> {
                 if step == 0 && starts_at_zero {
                     op(VectorKernel::ApplyJacobi).run(backend, None, &[x], &[b, d])?;
                 } else {
-                    self.multiply(x.view(), scratch)?;
+                    multiply(&self.a, x.view(), T::zero(), scratch)?;
                     op(VectorKernel::Relax).run(backend, None, &[x], &[b, scratch.view(), d])?;
                 }
             }
@@ -210,15 +210,16 @@ impl<T: Scalar> Smoother<T> {
     /// # Safety
     /// As for [`smooth`](Self::smooth).
     pub unsafe fn residual(&self, b: &RawView, x: &RawView, r: &mut RawViewMut) -> Result<()> {
-        self.multiply(x, r)?;
+        multiply(&self.a, x, T::zero(), r)?;
         let op = FusedVectorOp::new(VectorKernel::SubtractFrom);
         // SAFETY: the caller vouches for the vectors.
         unsafe { op.run(Backend::of(&self.device), None, &[r], &[b]) }
     }
+}
 
-    fn multiply(&self, x: &RawView, y: &mut RawViewMut) -> Result<()> {
-        self.a.spmv(T::one(), &typed::<View<T>>(x), T::zero(), &mut typed_mut::<ViewMut<T>>(y))
-    }
+/// `y = A x + beta y`, for vectors without their type.
+pub fn multiply<T: Scalar>(a: &Matrix<T>, x: &RawView, beta: T, y: &mut RawViewMut) -> Result<()> {
+    a.spmv(T::one(), &typed::<View<T>>(x), beta, &mut typed_mut::<ViewMut<T>>(y))
 }
 
 /// The roots for a largest eigenvalue of 1. Leja's order keeps the partial products small.

@@ -10,14 +10,11 @@ use crate::triangular::plan::sorted_by;
 /// upper triangle counts only if it `reads_upper`.
 pub(super) fn order(routine: &str, pattern: &Pattern, reads_upper: bool) -> Result<Vec<u32>> {
     let count = pattern.shape[0];
-    let transposed = reads_upper
-        .then(|| pattern.transposed(routine, &zeros::<u8>(routine, pattern.columns.len())?))
-        .transpose()?;
+    let transposed = reads_upper.then(|| pattern.transpose(routine)).transpose()?;
     // For each colour, the last row that had a neighbour of it.
     let (mut colours, mut taken_for) = (zeros::<u32>(routine, count)?, Vec::new());
     for row in 0..count {
-        for pattern in [pattern].into_iter().chain(transposed.as_ref().map(|(pattern, _)| pattern))
-        {
+        for pattern in [pattern].into_iter().chain(&transposed) {
             for &other in &pattern.columns[Lower.entries(pattern, row)] {
                 taken_for[colours[other as usize] as usize] = row;
             }

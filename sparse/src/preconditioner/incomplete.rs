@@ -77,10 +77,7 @@ impl Incomplete {
         let schedule =
             |pattern: &Pattern, triangle| Schedule::new(routine, backend, pattern, triangle);
         let upper = match kind {
-            Kind::Cholesky => schedule(
-                &pattern.transposed(routine, &zeros::<u8>(routine, sources.len())?)?.0,
-                Upper,
-            ),
+            Kind::Cholesky => schedule(&pattern.transpose(routine)?, Upper),
             Kind::Lu => schedule(&pattern, Upper),
         };
         let (schedules, entries) = ([schedule(&pattern, Lower)?, upper?], given.columns.len());

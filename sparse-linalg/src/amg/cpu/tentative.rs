@@ -5,11 +5,10 @@ use std::sync::Arc;
 use warpmath_device::{Complex64, Result, Scalar};
 use warpmath_runtime::{ElementType, RawArray, narrow, widen};
 use warpmath_simt::Global;
-use warpmath_sparse::internal::{DevicePattern, HostRows, RawCsr};
+use warpmath_sparse::internal::{DevicePattern, HostRows, Precision, RawCsr};
 
 use super::Cpu;
 use crate::amg::tuning::DEPENDENCE;
-use crate::epsilon;
 
 pub(super) fn fit<S: Scalar>(
     cpu: &Cpu<S>,
@@ -81,7 +80,7 @@ fn orthonormalise<S: Scalar>(block: &mut [Complex64], width: usize, triangle: &m
             triangle[i * width + j] += narrow(projection);
         }
         let norm = dot(block, j, j).re.sqrt();
-        let is_kept = norm > DEPENDENCE * epsilon(ElementType::of::<S>()) * before;
+        let is_kept = norm > DEPENDENCE * Precision::of(ElementType::of::<S>()).epsilon() * before;
         block.chunks_mut(width).for_each(|row| row[j] *= if is_kept { norm.recip() } else { 0.0 });
         triangle[j * width + j] = narrow(if is_kept { norm } else { 0.0 }.into());
     }

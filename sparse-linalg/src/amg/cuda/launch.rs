@@ -6,10 +6,9 @@ use warpmath_runtime::cuda::{
     Kernel, Parameters, SCALAR, Source, Stream, cuda_enum, cuda_struct, source,
 };
 use warpmath_runtime::{ElementType, RawArray, RawView, RawViewMut};
-use warpmath_sparse::internal::{ROWS, RowAddresses, Rows};
+use warpmath_sparse::internal::{Precision, ROWS, RowAddresses, Rows};
 
 use crate::amg::tuning::{DEPENDENCE, DOMINANCE, NOISE, STRENGTH};
-use crate::epsilon;
 
 /// Each has a function of its name in the sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -168,7 +167,7 @@ impl Kernel for SetUpKernel {
     }
 
     fn parameters(&self) -> Parameters {
-        let epsilon = epsilon(self.scalar);
+        let epsilon = Precision::of(self.scalar).epsilon();
         Parameters::new()
             .layout::<Arguments>("Arguments")
             .scalar(self.scalar)

@@ -13,7 +13,7 @@ struct RowSums {
     }
 };
 
-// The same sign as `start_sign` gives on the host.
+// A pseudo-random sign for each row, with which the estimate of the largest eigenvalue starts.
 INLINE f64 start_sign(u32 row) {
     const u32 mixed = row * 0x9e3779b9;
     return (mixed ^ mixed >> 15) * 0x85ebca6b >> 31 == 0 ? 1 : -1;
