@@ -262,9 +262,14 @@ fn lstsq_keeps_the_rank_of_a_weighted_ill_conditioned_problem() -> Result<()> {
         for dev in &hardware() {
             let (x, rank) = lstsq_with_rank(dev, &dev.upload(&a)?, &dev.upload(&b)?)?;
             assert_eq!(rank.to_vec()?, [a.ncols() as i64]);
-            for (got, expected) in x.to_vec()?.into_iter().zip(&expected) {
-                assert!((f64::from(got) - expected).abs() < 0.03, "{got} of {:?}", a.shape());
-            }
+            let got = Array2::from_shape_vec(expected.dim(), x.to_vec()?).unwrap().mapv(f64::from);
+            let (a, error) = (a.mapv(f64::from), got - &expected);
+            let norm = |of: &Array2<f64>| of.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
+            let ratio =
+                norm(&a.dot(&error)) / (f64::from(f32::EPSILON) * norm(&a) * norm(&expected));
+            assert!(ratio < 2.0, "a residual ratio of {ratio} for {:?}", a.shape());
+            // LAPACK's `sgels` errs by up to 0.2 on such matrices, and a lost rank would by 1.
+            assert!(error.iter().all(|error| error.abs() < 0.2), "{error} for {:?}", a.shape());
         }
     }
     Ok(())
