@@ -37,6 +37,7 @@ pub(crate) enum Goal {
 }
 
 impl Goal {
+    #[inline]
     fn needs_vectors(self) -> bool {
         matches!(self, Self::Vectors | Self::FullVectors | Self::PseudoInverse)
     }

@@ -9,6 +9,7 @@ mod matrix;
 mod qr_iteration;
 mod results;
 mod scaling;
+mod stages;
 mod transfer;
 mod workspace;
 
@@ -18,15 +19,15 @@ use std::ops::Range;
 
 use warpmath_device::Result;
 use warpmath_runtime::for_scalar;
-use warpmath_simt::{Float, Grid, Kernel, Lanes, Level, Shared, ThreadPool, Warp};
+use warpmath_simt::{Float, Grid, Kernel, Level, Shared, ThreadPool, Warp};
 
-use super::problem::{A, B, Problem, Structure};
+use super::problem::{Problem, Structure};
 use super::tuning::{
     CYCLES_PER_ROTATION, INTERLEAVED_BYTES, Limits, MAX_GROUP_BYTES, MAX_GROUPS,
     MIN_BLOCKED_COLUMNS,
 };
-use transfer::{Failures, Transfer};
-use workspace::{Geometry, Workspace};
+use stages::{ANY_ORDER, Stages};
+use workspace::Geometry;
 
 pub(super) fn decompose(pool: &ThreadPool, problem: &Problem, plan: Plan) -> Result<()> {
     let (limits, grid) = (Limits::of(problem.element()), plan.grid(problem.batch.count()));
@@ -97,85 +98,17 @@ struct Decompose<'a, T, const COMPLEX: bool> {
 impl<T: Float, const COMPLEX: bool> Kernel for Decompose<'_, T, COMPLEX> {
     #[inline(always)]
     fn run<W: Warp>(&self, warp: W, blocks: Range<usize>, shared: &mut Shared) {
-        let (Plan { geometry, group_bytes, groups }, shape) = (self.plan, self.problem.shape);
+        let Self { problem, plan, ref limits, .. } = *self;
         let memory = Cell::from_mut(shared.values::<T>()).as_slice_of_cells();
-        let mut workspaces = [Workspace::<T, W, COMPLEX>::new(warp, geometry, memory); MAX_GROUPS];
-        let mut condensed = [workspaces[0].condensed(); MAX_GROUPS];
-        for group in 1..groups {
-            workspaces[group] =
-                Workspace::new(warp, geometry, &memory[group * group_bytes / size_of::<T>()..]);
-            condensed[group] = workspaces[group].condensed();
-        }
-        let (count, matrices) = (self.problem.batch.count(), geometry.matrices());
-        for block in blocks {
-            let first = block * groups * matrices;
-            let groups = groups.min((count - first).div_ceil(matrices));
-            let transfer = |group: usize| Transfer::new(self.problem, first + group * matrices);
-            let zero = Lanes::zero(warp);
-            let mut states =
-                [State { scale: zero, pair_scales: [zero; 2], failures: Failures::default() };
-                    MAX_GROUPS];
-            for group in 0..groups {
-                states[group] = self.reduce(&transfer(group), &workspaces[group]);
-            }
-            let stalled = qr_iteration::diagonalize(&condensed[..groups], shape, &self.limits);
-            for group in 0..groups {
-                let (workspace, State { scale, pair_scales, failures }) =
-                    (&workspaces[group], states[group]);
-                if shape.has_b && shape.goal.needs_vectors() {
-                    definite::substitute(workspace);
-                }
-                results::finish(workspace, self.problem, scale);
-                if shape.has_b {
-                    definite::unscale(workspace, pair_scales, &self.limits);
-                }
-                // SAFETY: no other block has these matrices, and `finish` has set their places.
-                unsafe {
-                    transfer(group)
-                        .write(workspace, Failures { not_converged: stalled[group], ..failures })
-                };
+        let any = Stages::<T, W, COMPLEX, ANY_ORDER> { warp, problem, plan, limits, memory };
+        if const { W::HAS_FIXED_SIZE_KERNELS && !COMPLEX } {
+            match plan.geometry.fixed_order() {
+                Some(2) => return any.of_order::<2>().run(blocks),
+                Some(3) => return any.of_order::<3>().run(blocks),
+                Some(4) => return any.of_order::<4>().run(blocks),
+                _ => {}
             }
         }
-    }
-}
-
-/// What a group's results need to know of its reduction.
-#[derive(Clone, Copy)]
-struct State<T: Float, W: Warp> {
-    /// The scale of the matrix that was reduced.
-    scale: Lanes<T, W>,
-    /// The scales of `A` and `B`, if there is a pair.
-    pair_scales: [Lanes<T, W>; 2],
-    failures: Failures,
-}
-
-impl<T: Float, const COMPLEX: bool> Decompose<'_, T, COMPLEX> {
-    /// Reads a group, and does all that comes before the QR iteration.
-    #[inline(always)]
-    fn reduce<W: Warp>(
-        &self,
-        transfer: &Transfer,
-        workspace: &Workspace<T, W, COMPLEX>,
-    ) -> State<T, W> {
-        let (n, limits) = (workspace.shape.columns, &self.limits);
-        transfer.read(A, workspace);
-        let mut scale = scaling::scale(&workspace.left, n, limits);
-        let (mut pair_scales, mut finite, mut not_definite) =
-            ([scale; 2], scale.equals(scale).votes(), 0);
-        if workspace.shape.has_b {
-            transfer.read(B, workspace);
-            pair_scales[B] = scaling::scale(&workspace.cholesky, n, limits);
-            not_definite = definite::standardize(workspace, limits);
-            scale = scaling::scale(&workspace.left, n, limits);
-            finite &= pair_scales[B].equals(pair_scales[B]).votes();
-            // Only a `B` that is as good as singular makes the transformed matrix overflow.
-            not_definite |= !scale.equals(scale).votes();
-        }
-        householder::reduce(workspace, limits);
-        State {
-            scale,
-            pair_scales,
-            failures: Failures { not_finite: !finite, not_definite, not_converged: 0 },
-        }
+        any.run(blocks);
     }
 }

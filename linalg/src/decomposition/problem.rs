@@ -51,11 +51,13 @@ pub(super) struct Shape {
 
 impl Shape {
     /// The columns of the matrix, and then those that complete its left vectors in a full SVD.
+    #[inline]
     pub fn left_columns(self) -> usize {
         if self.goal == Goal::FullVectors { self.rows } else { self.columns }
     }
 
     /// The columns that hold the right reflectors, and then the right vectors.
+    #[inline]
     pub fn right_columns(self) -> usize {
         match self.structure {
             Structure::Hermitian | Structure::Square => 0,

@@ -89,6 +89,8 @@ pub(super) const MAX_GROUP_BYTES: usize = 1280 << 10;
 /// registers of matrices iterate in turn, if they fit [`INTERLEAVED_BYTES`].
 pub(super) const MAX_GROUPS: usize = 4;
 pub(super) const INTERLEAVED_BYTES: usize = 128 << 10;
+/// Real square matrices up to this order have stages that are compiled for it.
+pub(super) const MAX_FIXED_ORDER: usize = 4;
 /// The latency of one rotation of the QR iteration.
 pub(super) const CYCLES_PER_ROTATION: usize = 70;
 

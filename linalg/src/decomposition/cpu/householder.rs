@@ -41,38 +41,33 @@ fn tridiagonalize<T: Float, W: Warp, const COMPLEX: bool>(
     workspace: &Workspace<T, W, COMPLEX>,
     negligible: T,
 ) {
-    workspace.warp.codelet(
-        #[inline(always)]
-        || {
-            let Workspace { warp, left: a, product, taus, diagonal, off_diagonal, .. } = *workspace;
-            let n = a.rows;
-            for first in 1..=n {
-                let v = a.column(first - 1);
-                diagonal.put(first - 1, v.get(first - 1).re);
-                if first == n {
-                    break;
-                }
-                let (tau, beta) = make_reflector(v, first..n, negligible);
-                taus[0].set(first - 1, tau);
-                off_diagonal.put(first, beta);
-                // A reflector of one entry only changes its phase.
-                if first + 1 == n {
-                    continue;
-                }
-                // w = -(p - tau (pᴴ v) v / 2), where p = tau A v
-                multiply(&a, first, first..n, v, product);
-                let (w, tail) = (product.tail(first), v.tail(first));
-                w.assign_multiple(-tau, w);
-                let half = Lanes::splat(warp, T::nearest(-0.5));
-                w.add_multiple((tau * w.dot(tail)).scaled(half), tail);
-                // A += v wᴴ + w vᴴ
-                for j in first..n {
-                    let factors = [product.get(j).conjugate(), v.get(j).conjugate()];
-                    a.column(j).tail(first).add_multiples(factors, [tail, w]);
-                }
-            }
-        },
-    );
+    let Workspace { warp, left: a, product, taus, diagonal, off_diagonal, .. } = *workspace;
+    let n = a.rows;
+    for first in 1..=n {
+        let v = a.column(first - 1);
+        diagonal.put(first - 1, v.get(first - 1).re);
+        if first == n {
+            break;
+        }
+        let (tau, beta) = make_reflector(v, first..n, negligible);
+        taus[0].set(first - 1, tau);
+        off_diagonal.put(first, beta);
+        // A reflector of one entry only changes its phase.
+        if first + 1 == n {
+            continue;
+        }
+        // w = -(p - tau (pᴴ v) v / 2), where p = tau A v
+        multiply(&a, first, first..n, v, product);
+        let (w, tail) = (product.tail(first), v.tail(first));
+        w.assign_multiple(-tau, w);
+        let half = Lanes::splat(warp, T::nearest(-0.5));
+        w.add_multiple((tau * w.dot(tail)).scaled(half), tail);
+        // A += v wᴴ + w vᴴ
+        for j in first..n {
+            let factors = [product.get(j).conjugate(), v.get(j).conjugate()];
+            a.column(j).tail(first).add_multiples(factors, [tail, w]);
+        }
+    }
 }
 
 /// Golub and Kahan's reduction, which clears a column from the left and then a row from the right.
@@ -81,37 +76,31 @@ fn bidiagonalize<T: Float, W: Warp, const COMPLEX: bool>(
     workspace: &Workspace<T, W, COMPLEX>,
     negligible: T,
 ) {
-    workspace.warp.codelet(
-        #[inline(always)]
-        || {
-            let Workspace { shape, left: a, right, product, taus, diagonal, off_diagonal, .. } =
-                *workspace;
-            let n = shape.columns;
-            for k in 0..n {
-                let (tau, beta) = make_reflector(a.column(k), k..shape.rows, negligible);
-                taus[0].set(k, tau);
-                diagonal.put(k, beta);
-                reflect(&a, k, k + 1..n, tau.conjugate(), a.column(k));
-                if k + 1 == n {
-                    break;
-                }
-                let v = right.column(k.min(right.columns - 1));
-                v.clear();
-                for j in k + 1..n {
-                    v.set(j, a.column(j).get(k).conjugate());
-                }
-                let (tau, beta) = make_reflector(v, k + 1..n, negligible);
-                taus[1].set(k, tau);
-                off_diagonal.put(k + 1, beta);
-                // A -= tau (A v) vᴴ
-                multiply(&a, k + 1, k + 1..n, v, product);
-                for j in k + 1..n {
-                    let factor = -(tau * v.get(j).conjugate());
-                    a.column(j).tail(k + 1).add_multiple(factor, product.tail(k + 1));
-                }
-            }
-        },
-    );
+    let Workspace { shape, left: a, right, product, taus, diagonal, off_diagonal, .. } = *workspace;
+    let n = shape.columns;
+    for k in 0..n {
+        let (tau, beta) = make_reflector(a.column(k), k..shape.rows, negligible);
+        taus[0].set(k, tau);
+        diagonal.put(k, beta);
+        reflect(&a, k, k + 1..n, tau.conjugate(), a.column(k));
+        if k + 1 == n {
+            break;
+        }
+        let v = right.column(k.min(right.columns - 1));
+        v.clear();
+        for j in k + 1..n {
+            v.set(j, a.column(j).get(k).conjugate());
+        }
+        let (tau, beta) = make_reflector(v, k + 1..n, negligible);
+        taus[1].set(k, tau);
+        off_diagonal.put(k + 1, beta);
+        // A -= tau (A v) vᴴ
+        multiply(&a, k + 1, k + 1..n, v, product);
+        for j in k + 1..n {
+            let factor = -(tau * v.get(j).conjugate());
+            a.column(j).tail(k + 1).add_multiple(factor, product.tail(k + 1));
+        }
+    }
 }
 
 /// Replaces the reflectors in the first columns of `q` by their product. They start at these `rows`.
@@ -121,20 +110,15 @@ fn accumulate<T: Float, W: Warp, const COMPLEX: bool>(
     taus: Vector<T, W, COMPLEX>,
     rows: Range<usize>,
 ) {
-    taus.warp.codelet(
-        #[inline(always)]
-        || {
-            let one = Split::real(Lanes::splat(taus.warp, T::ONE));
-            q.set_identity(rows.end..q.columns);
-            for first in rows.clone().rev() {
-                let (v, tau) = (q.column(first - rows.start), taus.get(first - rows.start));
-                reflect(q, first, first + 1..q.columns, tau, v);
-                q.column(first).assign_multiple(-tau, v);
-                q.column(first).set(first, one - tau);
-            }
-            q.set_identity(0..rows.start.min(q.columns));
-        },
-    );
+    let one = Split::real(Lanes::splat(taus.warp, T::ONE));
+    q.set_identity(rows.end..q.columns);
+    for first in rows.clone().rev() {
+        let (v, tau) = (q.column(first - rows.start), taus.get(first - rows.start));
+        reflect(q, first, first + 1..q.columns, tau, v);
+        q.column(first).assign_multiple(-tau, v);
+        q.column(first).set(first, one - tau);
+    }
+    q.set_identity(0..rows.start.min(q.columns));
 }
 
 /// Replaces `x` by the `v` of a reflector whose adjoint takes these `rows` of `x` to a real multiple of

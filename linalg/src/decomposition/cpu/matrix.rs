@@ -27,28 +27,52 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     /// The cells of one number in every lane.
     const STEP: usize = Self::LANES * (1 + COMPLEX as usize);
 
+    /// # Safety
+    /// A whole number must start at cell `at`.
     #[inline(always)]
-    fn load(self, cells: &[Cell<T>]) -> Split<T, W, COMPLEX> {
-        let (re, im) = (cells[..Self::STEP].as_ptr().cast::<T>(), Self::STEP - Self::LANES);
+    unsafe fn load(self, at: usize) -> Split<T, W, COMPLEX> {
+        let (re, im) = (self.cells.as_ptr().cast::<T>(), at + Self::STEP - Self::LANES);
         // SAFETY: both registers are within the cells, which have the layout of their values.
-        unsafe { Split { re: Lanes::load(self.warp, re), im: Lanes::load(self.warp, re.add(im)) } }
+        unsafe {
+            Split { re: Lanes::load(self.warp, re.add(at)), im: Lanes::load(self.warp, re.add(im)) }
+        }
     }
 
+    /// # Safety
+    /// A whole number must start at cell `at`.
     #[inline(always)]
-    fn store(cells: &[Cell<T>], value: Split<T, W, COMPLEX>) {
-        let re = cells[..Self::STEP].as_ptr().cast::<T>().cast_mut();
+    unsafe fn store(self, at: usize, value: Split<T, W, COMPLEX>) {
+        let first = self.cells.as_ptr().cast::<T>().cast_mut();
         // SAFETY: both registers are within the cells, which a shared reference may write.
         unsafe {
-            value.re.store(re);
+            value.re.store(first.add(at));
             if COMPLEX {
-                value.im.store(re.add(Self::LANES));
+                value.im.store(first.add(at + Self::LANES));
             }
         }
     }
 
+    /// Where a number of a vector that is not spread starts.
     #[inline(always)]
-    fn numbers(self) -> std::slice::ChunksExact<'a, Cell<T>> {
-        self.cells.chunks_exact(Self::STEP)
+    fn start_of(self, row: usize) -> usize {
+        assert!(row < self.cells.len() / Self::STEP);
+        row * Self::STEP
+    }
+
+    /// Where each number starts, which must be within `other` too. A `zip` of chunks would be safe, but
+    /// the compiler leaves its set-up a call with two divisions.
+    #[inline(always)]
+    fn starts(self, other: Self) -> impl Iterator<Item = usize> {
+        assert!(self.cells.len() <= other.cells.len());
+        (0..self.cells.len() / Self::STEP).map(|number| number * Self::STEP)
+    }
+
+    /// Removes its first `registers`, and returns them.
+    #[inline(always)]
+    pub fn split_off(&mut self, registers: usize) -> Self {
+        let cells;
+        (cells, self.cells) = self.cells.split_at(registers * Self::LANES);
+        Self { cells, ..*self }
     }
 
     #[inline(always)]
@@ -67,7 +91,8 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     #[inline(always)]
     pub fn get(self, row: usize) -> Split<T, W, COMPLEX> {
         if !self.is_spread {
-            return self.load(&self.cells[row * Self::STEP..]);
+            // SAFETY: `start_of` checks the row.
+            return unsafe { self.load(self.start_of(row)) };
         }
         let [re, im] = self.parts(row);
         Split::splat(self.warp, [re.get(), im.get()])
@@ -76,7 +101,8 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     #[inline(always)]
     pub fn set(self, row: usize, value: Split<T, W, COMPLEX>) {
         if !self.is_spread {
-            return Self::store(&self.cells[row * Self::STEP..], value);
+            // SAFETY: `start_of` checks the row.
+            return unsafe { self.store(self.start_of(row), value) };
         }
         let ([re, im], value) = (self.parts(row), value.lane(0));
         im.set(value[1]);
@@ -98,8 +124,9 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
 
     #[inline(always)]
     pub fn clear(self) {
-        for own in self.numbers() {
-            Self::store(own, self.zero());
+        for at in self.starts(self) {
+            // SAFETY: `starts` stays within the vector.
+            unsafe { self.store(at, self.zero()) };
         }
     }
 
@@ -113,24 +140,28 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     /// `self = factor x`
     #[inline(always)]
     pub fn assign_multiple(self, factor: Split<T, W, COMPLEX>, x: Self) {
-        for (own, x) in self.numbers().zip(x.numbers()) {
-            Self::store(own, self.load(x) * factor);
+        for at in self.starts(x) {
+            // SAFETY: `starts` stays within both.
+            unsafe { self.store(at, x.load(at) * factor) };
         }
     }
 
     /// `self += factor x`
     #[inline(always)]
     pub fn add_multiple(self, factor: Split<T, W, COMPLEX>, x: Self) {
-        for (own, x) in self.numbers().zip(x.numbers()) {
-            Self::store(own, self.load(x).mul_add(factor, self.load(own)));
+        for at in self.starts(x) {
+            // SAFETY: `starts` stays within both.
+            unsafe { self.store(at, x.load(at).mul_add(factor, self.load(at))) };
         }
     }
 
     /// `self += a x + b y`
     #[inline(always)]
     pub fn add_multiples(self, [a, b]: [Split<T, W, COMPLEX>; 2], [x, y]: [Self; 2]) {
-        for ((own, x), y) in self.numbers().zip(x.numbers()).zip(y.numbers()) {
-            Self::store(own, self.load(y).mul_add(b, self.load(x).mul_add(a, self.load(own))));
+        assert!(x.cells.len() == y.cells.len());
+        for at in self.starts(x) {
+            // SAFETY: `starts` stays within all three.
+            unsafe { self.store(at, y.load(at).mul_add(b, x.load(at).mul_add(a, self.load(at)))) };
         }
     }
 
@@ -139,10 +170,10 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
     pub fn dot(self, x: Self) -> Split<T, W, COMPLEX> {
         let (run, mut sum, mut excess) = (TERMS_PER_RUN * Self::STEP, self.zero(), self.zero());
         if self.cells.len() <= run {
-            sum = self.dot_of_run(self.cells, x.cells);
+            sum = self.dot_of_run(x);
         } else {
-            for (own, x) in self.cells.chunks(run).zip(x.cells.chunks(run)) {
-                let term = self.dot_of_run(own, x) - excess;
+            for (own, cells) in self.cells.chunks(run).zip(x.cells.chunks(run)) {
+                let term = Self { cells: own, ..self }.dot_of_run(Self { cells, ..x }) - excess;
                 let total = sum + term;
                 (sum, excess) = (total, total - sum - term);
             }
@@ -152,24 +183,23 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Vector<'a, T, W, COMPLEX> {
 
     /// Each lane's sum of the products of two runs.
     #[inline(always)]
-    fn dot_of_run(self, own: &[Cell<T>], x: &[Cell<T>]) -> Split<T, W, COMPLEX> {
-        let (len, x) = (own.len(), &x[..own.len()]);
-        let (own, x) = (
-            own.chunks_exact(PARTIAL_SUMS * Self::STEP),
-            x.chunks_exact(PARTIAL_SUMS * Self::STEP),
-        );
-        let (rest, mut sums) = ([own.remainder(), x.remainder()], [self.zero(); PARTIAL_SUMS]);
-        for (own, x) in own.zip(x) {
+    fn dot_of_run(self, x: Self) -> Split<T, W, COMPLEX> {
+        let (chunk, mut sums) = (PARTIAL_SUMS * Self::STEP, [self.zero(); PARTIAL_SUMS]);
+        let chunks = self.cells.len() / chunk;
+        assert!(self.cells.len() <= x.cells.len());
+        for first in (0..chunks).map(|number| number * chunk) {
             for (i, sum) in sums.iter_mut().enumerate() {
-                let at = i * Self::STEP;
-                *sum = self.load(&own[at..]).conjugate().mul_add(self.load(&x[at..]), *sum);
+                let at = first + i * Self::STEP;
+                // SAFETY: each whole chunk is within both.
+                *sum = unsafe { self.load(at).conjugate().mul_add(x.load(at), *sum) };
             }
         }
         let mut sum = self.zero();
-        for (own, x) in rest[0].chunks_exact(Self::STEP).zip(rest[1].chunks_exact(Self::STEP)) {
-            sum = self.load(own).conjugate().mul_add(self.load(x), sum);
+        for at in (chunks * PARTIAL_SUMS..self.cells.len() / Self::STEP).map(|i| i * Self::STEP) {
+            // SAFETY: each whole number is within both.
+            sum = unsafe { self.load(at).conjugate().mul_add(x.load(at), sum) };
         }
-        if rest[0].len() < len {
+        if chunks > 0 {
             sum = sum + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
         }
         sum
@@ -186,21 +216,24 @@ impl<T: Float, W: Warp> Vector<'_, T, W, false> {
     /// A register of a vector that is not spread.
     #[inline(always)]
     pub fn at(self, index: usize) -> Lanes<T, W> {
-        self.load(&self.cells[index * Self::LANES..]).re
+        self.as_real().get(index).re
     }
 
     #[inline(always)]
     pub fn put(self, index: usize, value: Lanes<T, W>) {
-        Self::store(&self.cells[index * Self::LANES..], Split::real(value));
+        self.as_real().set(index, Split::real(value));
     }
 
     /// `(self, next) = (c self + s next, c next - s self)`
     #[inline(always)]
     pub fn rotate(self, next: Self, [c, s]: [Lanes<T, W>; 2]) {
-        for (own, next) in self.numbers().zip(next.numbers()) {
-            let (x, y) = (self.load(own).re, self.load(next).re);
-            Self::store(own, Split::real(c.mul_add(x, s * y)));
-            Self::store(next, Split::real((-s).mul_add(x, c * y)));
+        for at in self.starts(next) {
+            // SAFETY: `starts` stays within both.
+            unsafe {
+                let (x, y) = (self.load(at).re, next.load(at).re);
+                self.store(at, Split::real(c.mul_add(x, s * y)));
+                next.store(at, Split::real((-s).mul_add(x, c * y)));
+            }
         }
     }
 }

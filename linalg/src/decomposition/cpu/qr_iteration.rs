@@ -13,6 +13,10 @@ use crate::decomposition::tuning::{
     Limits, MAX_GROUPS, MAX_SWEEPS_PER_VALUE, SWEEPS_PER_VALUE_TO_RELAX,
 };
 
+// The sides of a matrix. A tridiagonal one has only the left.
+const LEFT: usize = 0;
+const RIGHT: usize = 1;
+
 /// A group of reduced matrices. `Workspace` describes the fields.
 #[derive(Clone, Copy)]
 pub(super) struct Condensed<'a, T, W> {
@@ -31,70 +35,84 @@ struct Chase<T: Float, W: Warp> {
     norm: Lanes<T, W>,
     /// The first row of each lane's block, or -1 if it has none.
     first: Lanes<T, W>,
-    /// The vector that the block's first rotation aligns with its first axis. It carries the shift.
+    /// The vector that the block's first rotation aligns with its first axis, once it carries the shift.
     start: [Lanes<T, W>; 2],
+    /// The block's last two diagonal entries, with the entry that couples them in between.
+    bottom: [Lanes<T, W>; 3],
+    /// The least size on the diagonal of a bidiagonal block.
+    smallest: Lanes<T, W>,
     bulge: Lanes<T, W>,
 }
 
-/// Makes the matrices of all `groups` diagonal. For each, it returns the lanes that did not converge.
+/// Makes the matrices of `count` groups diagonal. For each, it returns the lanes that did not converge.
 #[inline(always)]
-pub(super) fn diagonalize<T: Float, W: Warp>(
-    groups: &[Condensed<T, W>],
+pub(super) fn diagonalize<'a, T: Float, W: Warp>(
+    count: usize,
+    group: impl Fn(usize) -> Condensed<'a, T, W>,
     shape: Shape,
     limits: &Limits,
 ) -> [u32; MAX_GROUPS] {
-    let warp = groups[0].diagonal.warp;
-    warp.codelet(
-        #[inline(always)]
-        || {
-            let (zero, n) = (Lanes::zero(warp), shape.columns);
-            let negligible = Lanes::splat(warp, T::nearest(limits.negligible_square));
-            let is_bidiagonal = shape.structure == Structure::General;
-            let sides = 1 + usize::from(is_bidiagonal);
-            let mut chases =
-                [Chase { norm: zero, first: zero, start: [zero; 2], bulge: zero }; MAX_GROUPS];
-            for (group, chase) in groups.iter().zip(&mut chases) {
-                chase.norm = group.norm();
+    let warp = group(0).diagonal.warp;
+    let (zero, n) = (Lanes::zero(warp), shape.columns);
+    let negligible = Lanes::splat(warp, T::nearest(limits.negligible_square));
+    let is_bidiagonal = shape.structure == Structure::General;
+    let sides = 1 + usize::from(is_bidiagonal);
+    let (start, bottom) = ([zero; 2], [zero; 3]);
+    let mut chases =
+        [Chase { norm: zero, first: zero, start, bottom, smallest: zero, bulge: zero }; MAX_GROUPS];
+    let chases = &mut chases[..count];
+    for (number, chase) in chases.iter_mut().enumerate() {
+        chase.norm = group(number).norm();
+    }
+    // Step `i` rotates rows `i` and `i + 1`.
+    let (mut end, mut sweeps) = (n.saturating_sub(1), 0);
+    loop {
+        let mut steps = Range { start: end, end: 0 };
+        let errors = sides * (1 + sweeps / (SWEEPS_PER_VALUE_TO_RELAX * n).max(1));
+        let tolerance = errors as f64 * limits.epsilon;
+        for (number, chase) in chases.iter_mut().enumerate() {
+            group(number).find_block(is_bidiagonal, tolerance, end, chase, &mut steps);
+        }
+        if steps.is_empty() || sweeps == MAX_SWEEPS_PER_VALUE * n {
+            break;
+        }
+        // Each loop over the groups has one chain of a root and a quotient, so that theirs overlap.
+        for (number, chase) in chases.iter_mut().enumerate() {
+            chase.start = group(number).shifted_start(is_bidiagonal, chase);
+        }
+        for i in steps.clone() {
+            if is_bidiagonal {
+                for (number, chase) in chases.iter().enumerate() {
+                    group(number).find_leading_rotation(RIGHT, i, negligible, chase);
+                }
+                for number in 0..count {
+                    group(number).rotate_columns(i, negligible);
+                }
+                for (number, chase) in chases.iter_mut().enumerate() {
+                    group(number).rotate_rows(i, chase);
+                }
+            } else {
+                for (number, chase) in chases.iter().enumerate() {
+                    group(number).find_leading_rotation(LEFT, i, negligible, chase);
+                }
+                for (number, chase) in chases.iter_mut().enumerate() {
+                    group(number).rotate_both_sides(i, chase);
+                }
             }
-            // Step `i` rotates rows `i` and `i + 1`.
-            let (mut end, mut sweeps) = (n.saturating_sub(1), 0);
-            loop {
-                let mut steps = Range { start: end, end: 0 };
-                let errors = sides * (1 + sweeps / (SWEEPS_PER_VALUE_TO_RELAX * n).max(1));
-                for (group, chase) in groups.iter().zip(&mut chases) {
-                    group.find_block(
-                        is_bidiagonal,
-                        errors as f64 * limits.epsilon,
-                        end,
-                        chase,
-                        &mut steps,
-                    );
-                }
-                if steps.is_empty() || sweeps == MAX_SWEEPS_PER_VALUE * n {
-                    break;
-                }
-                for i in steps.clone() {
-                    for (group, chase) in groups.iter().zip(&mut chases) {
-                        match is_bidiagonal {
-                            true => group.bidiagonal_step(i, negligible, chase),
-                            false => group.tridiagonal_step(i, negligible, chase),
-                        }
-                    }
-                }
-                for group in groups.iter().filter(|_| shape.goal.needs_vectors()) {
-                    for side in 0..sides {
-                        group.rotate_vectors(side, steps.clone());
-                    }
-                }
-                (end, sweeps) = (steps.end, sweeps + 1);
+        }
+        for number in (0..count).filter(|_| shape.goal.needs_vectors()) {
+            group(number).rotate_vectors(LEFT, steps.clone());
+            if is_bidiagonal {
+                group(number).rotate_vectors(RIGHT, steps.clone());
             }
-            let mut stalled = [0; MAX_GROUPS];
-            for (stalled, chase) in stalled.iter_mut().zip(&chases) {
-                *stalled = Lanes::splat(warp, -T::ONE).below(chase.first).votes();
-            }
-            stalled
-        },
-    )
+        }
+        (end, sweeps) = (steps.end, sweeps + 1);
+    }
+    let mut stalled = [0; MAX_GROUPS];
+    for (stalled, chase) in stalled.iter_mut().zip(chases) {
+        *stalled = Lanes::splat(warp, -T::ONE).below(chase.first).votes();
+    }
+    stalled
 }
 
 impl<T: Float, W: Warp> Condensed<'_, T, W> {
@@ -152,18 +170,21 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
                 *steps = steps.start.min(i)..steps.end.max(i + 1);
             }
         }
-        let [d, e] = top;
-        (chase.first, chase.bulge) = (first, zero);
-        chase.start = if is_bidiagonal {
-            // The first column of BᵀB - shift². With a zero on the diagonal, one sweep without a shift
-            // splits the block.
-            let (shift, shrink) = (self.singular_shift(bottom), one / chase.norm);
-            let is_singular = smallest.equals(zero);
-            let shifted = (d.abs() - shift) * shrink * (d.abs() + shift);
-            [is_singular.select(d, shifted), is_singular.select(e, d * shrink * e)]
-        } else {
-            [d - self.wilkinson_shift(bottom), e]
-        };
+        *chase = Chase { first, start: top, bottom, smallest, bulge: zero, ..*chase };
+    }
+
+    #[inline(always)]
+    fn shifted_start(&self, is_bidiagonal: bool, chase: &Chase<T, W>) -> [Lanes<T, W>; 2] {
+        let [d, e] = chase.start;
+        if !is_bidiagonal {
+            return [d - self.wilkinson_shift(chase.bottom), e];
+        }
+        // The first column of BᵀB - shift². With a zero on the diagonal, one sweep without a shift
+        // splits the block.
+        let (shift, shrink) = (self.singular_shift(chase.bottom), self.splat(1.0) / chase.norm);
+        let is_singular = chase.smallest.equals(self.splat(0.0));
+        let shifted = (d.abs() - shift) * shrink * (d.abs() + shift);
+        [is_singular.select(d, shifted), is_singular.select(e, d * shrink * e)]
     }
 
     /// The eigenvalue of `[[a, e], [e, b]]` that is nearer to `b`.
@@ -201,29 +222,29 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
         )
     }
 
-    /// The first rotation of step `i`, which starts the chase or removes its bulge.
+    /// Keeps the first rotation of step `i`, which starts the chase or removes its bulge.
     #[inline(always)]
-    fn leading_rotation(
+    fn find_leading_rotation(
         &self,
+        side: usize,
         i: usize,
         negligible: Lanes<T, W>,
         chase: &Chase<T, W>,
-    ) -> [Lanes<T, W>; 2] {
+    ) {
         let (starts, before) = (chase.first.equals(self.splat(i as f64)), self.off_diagonal.at(i));
         let vector =
             [starts.select(chase.start[0], before), starts.select(chase.start[1], chase.bulge)];
         let (rotation, r) = self.givens(vector, negligible);
-        self.off_diagonal.put(i, starts.select(before, r));
-        rotation
+        self.off_diagonal.put(i, starts.select(self.splat(0.0), r));
+        self.keep(side, i, rotation);
     }
 
-    /// Keeps the last rotation of step `i`, and applies it to the next off-diagonal entry.
+    /// Applies the last rotation of step `i` to the next off-diagonal entry.
     #[inline(always)]
     fn end_step(&self, i: usize, [c, s]: [Lanes<T, W>; 2], chase: &mut Chase<T, W>) {
         let next = self.off_diagonal.at(i + 2);
         chase.bulge = s * next;
         self.off_diagonal.put(i + 2, c * next);
-        self.keep(0, i, [c, s]);
     }
 
     #[inline(always)]
@@ -233,9 +254,14 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
     }
 
     #[inline(always)]
-    fn tridiagonal_step(&self, i: usize, negligible: Lanes<T, W>, chase: &mut Chase<T, W>) {
-        let Self { diagonal, off_diagonal, .. } = *self;
-        let [c, s] = self.leading_rotation(i, negligible, chase);
+    fn kept(&self, side: usize, i: usize) -> [Lanes<T, W>; 2] {
+        [self.rotations[side].at(2 * i), self.rotations[side].at(2 * i + 1)]
+    }
+
+    /// Applies the rotation of step `i` to a tridiagonal matrix.
+    #[inline(always)]
+    fn rotate_both_sides(&self, i: usize, chase: &mut Chase<T, W>) {
+        let (Self { diagonal, off_diagonal, .. }, [c, s]) = (*self, self.kept(LEFT, i));
         let (a, e, b) = (diagonal.at(i), off_diagonal.at(i + 1), diagonal.at(i + 1));
         let t = s.mul_add(b - a, c * (e + e));
         diagonal.put(i, s.mul_add(t, a));
@@ -244,16 +270,24 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
         self.end_step(i, [c, s], chase);
     }
 
-    /// A right rotation moves the bulge below the diagonal, and a left one moves it back above.
+    /// The right rotation of a bidiagonal matrix moves its bulge below the diagonal. This also keeps the
+    /// left rotation that removes it there.
     #[inline(always)]
-    fn bidiagonal_step(&self, i: usize, negligible: Lanes<T, W>, chase: &mut Chase<T, W>) {
-        let Self { diagonal, off_diagonal, .. } = *self;
-        let [c, s] = self.leading_rotation(i, negligible, chase);
-        self.keep(1, i, [c, s]);
+    fn rotate_columns(&self, i: usize, negligible: Lanes<T, W>) {
+        let (Self { diagonal, off_diagonal, .. }, [c, s]) = (*self, self.kept(RIGHT, i));
         let (a, e, b) = (diagonal.at(i), off_diagonal.at(i + 1), diagonal.at(i + 1));
-        let (column, e, b) = ([c.mul_add(a, s * e), s * b], (-s).mul_add(a, c * e), c * b);
-        let ([c, s], r) = self.givens(column, negligible);
+        off_diagonal.put(i + 1, (-s).mul_add(a, c * e));
+        diagonal.put(i + 1, c * b);
+        let (rotation, r) = self.givens([c.mul_add(a, s * e), s * b], negligible);
         diagonal.put(i, r);
+        self.keep(LEFT, i, rotation);
+    }
+
+    /// The left rotation moves the bulge back above the diagonal.
+    #[inline(always)]
+    fn rotate_rows(&self, i: usize, chase: &mut Chase<T, W>) {
+        let (Self { diagonal, off_diagonal, .. }, [c, s]) = (*self, self.kept(LEFT, i));
+        let (e, b) = (off_diagonal.at(i + 1), diagonal.at(i + 1));
         off_diagonal.put(i + 1, c.mul_add(e, s * b));
         diagonal.put(i + 1, (-s).mul_add(e, c * b));
         self.end_step(i, [c, s], chase);
@@ -261,10 +295,9 @@ impl<T: Float, W: Warp> Condensed<'_, T, W> {
 
     #[inline(always)]
     fn rotate_vectors(&self, side: usize, steps: Range<usize>) {
-        let (vectors, rotations) = (self.vectors[side], self.rotations[side]);
+        let vectors = self.vectors[side];
         for i in steps {
-            let rotation = [rotations.at(2 * i), rotations.at(2 * i + 1)];
-            vectors.column(i).rotate(vectors.column(i + 1), rotation);
+            vectors.column(i).rotate(vectors.column(i + 1), self.kept(side, i));
         }
     }
 }

@@ -16,37 +16,31 @@ pub(super) fn finish<T: Float, W: Warp, const COMPLEX: bool>(
     problem: &Problem,
     scale: Lanes<T, W>,
 ) {
-    workspace.warp.codelet(
-        #[inline(always)]
-        || {
-            let Workspace { warp, shape, diagonal: values, .. } = *workspace;
-            let (zero, one) = (Lanes::zero(warp), Lanes::splat(warp, T::ONE));
-            if matches!(shape.goal, Goal::Values | Goal::Vectors | Goal::FullVectors) {
-                if shape.goal.needs_vectors() {
-                    fix_signs(workspace, problem.is_adjoint[A]);
-                }
-                return sort(workspace, scale);
-            }
-            if shape.columns == 0 {
-                return;
-            }
-            let (mut largest, mut smallest) = (zero, values.at(0).abs());
-            for j in 0..shape.columns {
-                (largest, smallest) =
-                    (largest.max(values.at(j).abs()), smallest.min(values.at(j).abs()));
-            }
-            let cutoff = largest * Lanes::splat(warp, T::nearest(problem.rtol));
-            if shape.goal == Goal::PseudoInverse {
-                return invert(workspace, cutoff, scale);
-            }
-            let mut rank = zero;
-            for j in 0..shape.columns {
-                rank = rank + cutoff.below(values.at(j).abs()).select(one, zero);
-            }
-            let condition = smallest.equals(zero).select(one, largest) / smallest;
-            values.put(0, if shape.goal == Goal::Rank { rank } else { condition });
-        },
-    );
+    let Workspace { warp, shape, diagonal: values, .. } = *workspace;
+    let (zero, one) = (Lanes::zero(warp), Lanes::splat(warp, T::ONE));
+    if matches!(shape.goal, Goal::Values | Goal::Vectors | Goal::FullVectors) {
+        if shape.goal.needs_vectors() {
+            fix_signs(workspace, problem.is_adjoint[A]);
+        }
+        return sort(workspace, scale);
+    }
+    if shape.columns == 0 {
+        return;
+    }
+    let (mut largest, mut smallest) = (zero, values.at(0).abs());
+    for j in 0..shape.columns {
+        (largest, smallest) = (largest.max(values.at(j).abs()), smallest.min(values.at(j).abs()));
+    }
+    let cutoff = largest * Lanes::splat(warp, T::nearest(problem.rtol));
+    if shape.goal == Goal::PseudoInverse {
+        return invert(workspace, cutoff, scale);
+    }
+    let mut rank = zero;
+    for j in 0..shape.columns {
+        rank = rank + cutoff.below(values.at(j).abs()).select(one, zero);
+    }
+    let condition = smallest.equals(zero).select(one, largest) / smallest;
+    values.put(0, if shape.goal == Goal::Rank { rank } else { condition });
 }
 
 /// Finds the place of each value, and undoes their `scale`.

@@ -6,7 +6,9 @@ use warpmath_simt::{Float, Lanes, MAX_LANES, Warp};
 use super::matrix::Matrix;
 use super::workspace::Workspace;
 use crate::decomposition::Goal;
-use crate::decomposition::problem::{A, LEFT, NUMBERS, Problem, RIGHT, STATUS, Status, Structure};
+use crate::decomposition::problem::{
+    LEFT, NUMBERS, Problem, RIGHT, STATUS, Shape, Status, Structure,
+};
 
 /// A bit for each lane that has failed in each way.
 #[derive(Clone, Copy, Default)]
@@ -77,36 +79,32 @@ impl<'a> Transfer<'a> {
         operand: usize,
         workspace: &Workspace<T, W, COMPLEX>,
     ) {
-        workspace.warp.codelet(
-            #[inline(always)]
-            || {
-                let a = if operand == A { workspace.left } else { workspace.cholesky };
-                // Each branch has a constant number of lanes.
-                if a.entries.is_spread {
-                    a.entries.clear();
-                    self.read_lanes(operand, &a, 1);
-                } else {
-                    self.read_lanes(operand, &a, Lanes::<T, W>::COUNT);
-                }
-            },
-        );
+        let a = workspace.input(operand);
+        // Each branch has a constant number of lanes.
+        if a.entries.is_spread {
+            a.entries.clear();
+            self.read_lanes(operand, workspace.shape, &a, 1);
+        } else {
+            self.read_lanes(operand, workspace.shape, &a, Lanes::<T, W>::COUNT);
+        }
     }
 
     #[inline(always)]
     fn read_lanes<T: Float, W: Warp, const COMPLEX: bool>(
         &self,
         operand: usize,
+        shape: Shape,
         a: &Matrix<T, W, COMPLEX>,
         lanes: usize,
     ) {
-        let (Problem { shape, is_adjoint, strides, .. }, warp) = (self.problem, a.entries.warp);
+        let (Problem { is_adjoint, strides, .. }, warp) = (self.problem, a.entries.warp);
         let (parts, is_hermitian) =
             (1 + isize::from(COMPLEX), shape.structure == Structure::Hermitian);
         let (origins, [down, across]) =
             (self.origins::<T>(operand, parts, lanes), strides[operand]);
         for j in 0..shape.columns {
             let column = a.column(j);
-            for i in if is_hermitian { j } else { 0 }..shape.rows {
+            for i in (0..shape.rows).filter(|&i| i >= j || !is_hermitian) {
                 let (offset, mut entry) = (
                     (i as isize * down + j as isize * across) * parts,
                     Split::real(Lanes::zero(warp)),
@@ -136,16 +134,13 @@ impl<'a> Transfer<'a> {
         workspace: &Workspace<T, W, COMPLEX>,
         failures: Failures,
     ) {
-        workspace.warp.codelet(
-            #[inline(always)]
-            // SAFETY: the caller vouches for the matrices, and these are the lanes that they have.
-            || unsafe {
-                match workspace.left.entries.is_spread {
-                    true => self.write_lanes(workspace, failures, 1),
-                    false => self.write_lanes(workspace, failures, Lanes::<T, W>::COUNT),
-                }
-            },
-        );
+        // SAFETY: the caller vouches for the matrices, and these are the lanes that they have.
+        unsafe {
+            match workspace.left.entries.is_spread {
+                true => self.write_lanes(workspace, failures, 1),
+                false => self.write_lanes(workspace, failures, Lanes::<T, W>::COUNT),
+            }
+        }
     }
 
     /// # Safety
@@ -157,7 +152,8 @@ impl<'a> Transfer<'a> {
         failures: Failures,
         lanes: usize,
     ) {
-        let (Problem { shape, is_adjoint, strides, .. }, warp) = (self.problem, workspace.warp);
+        let (Problem { is_adjoint, strides, .. }, Workspace { warp, shape, .. }) =
+            (self.problem, *workspace);
         let (n, parts) = (shape.columns, 1 + isize::from(COMPLEX));
         let failed = failures.lanes() & ((1 << lanes) - 1);
         // Adding zero also drops the sign of a zero, which depends on the other lanes.

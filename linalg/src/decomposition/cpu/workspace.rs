@@ -6,7 +6,8 @@ use warpmath_simt::{Float, Warp};
 
 use super::matrix::{Matrix, Vector};
 use super::qr_iteration::Condensed;
-use crate::decomposition::problem::Shape;
+use crate::decomposition::problem::{A, Shape};
+use crate::decomposition::tuning::MAX_FIXED_ORDER;
 
 /// How a group's matrices lie in registers.
 #[derive(Clone, Copy)]
@@ -20,31 +21,45 @@ pub(super) struct Geometry {
 
 impl Geometry {
     /// The matrices of a group.
+    #[inline]
     pub fn matrices(self) -> usize {
         if self.is_spread { 1 } else { self.lanes }
     }
 
+    /// The order, if the matrices suit the stages that are compiled for one.
+    #[inline(always)]
+    pub fn fixed_order(self) -> Option<usize> {
+        let Shape { rows, columns, has_b, .. } = self.shape;
+        let is_tiny = rows == columns && (2..=MAX_FIXED_ORDER).contains(&rows);
+        (is_tiny && !has_b && !self.is_spread).then_some(rows)
+    }
+
     /// The numbers of a column with so many `rows`.
+    #[inline]
     pub fn height(self, rows: usize) -> usize {
         if self.is_spread { rows.div_ceil(self.lanes) } else { rows }
     }
 
     /// The registers from one column to the next. An odd height keeps a row out of one set of the cache.
+    #[inline]
     fn pitch(self, rows: usize) -> usize {
         (self.height(rows) | 1).saturating_mul(self.parts)
     }
 
     /// The registers of each part of a [`Workspace`], in the order of its fields.
-    #[inline]
+    #[inline(always)]
     fn sizes(self) -> [usize; 10] {
         let (Shape { rows, columns: n, .. }, parts) = (self.shape, self.parts);
         let left = self.pitch(rows).saturating_mul(self.shape.left_columns());
-        let right = self.pitch(n).saturating_mul(self.shape.right_columns());
+        // A fixed order has one layout for every goal.
+        let right_columns = self.fixed_order().unwrap_or(self.shape.right_columns());
+        let right = self.pitch(n).saturating_mul(right_columns);
         let cholesky = if self.shape.has_b { left } else { 0 };
         let product = if n == 0 { 0 } else { self.height(rows).saturating_mul(parts) };
         [left, right, cholesky, product, n * parts, n * parts, n, n + 1, 2 * n, 2 * n]
     }
 
+    #[inline(always)]
     pub fn registers(self) -> usize {
         self.sizes().into_iter().fold(0, usize::saturating_add)
     }
@@ -74,24 +89,16 @@ pub(super) struct Workspace<'a, T, W, const COMPLEX: bool> {
 
 impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
     #[inline(always)]
-    pub fn new(warp: W, geometry: Geometry, mut memory: &'a [Cell<T>]) -> Self {
+    pub fn new(warp: W, geometry: Geometry, memory: &'a [Cell<T>]) -> Self {
         let Geometry { shape, lanes, parts, is_spread } = geometry;
-        let mut vectors = [Vector { warp, cells: memory, is_spread: false }; _];
-        for (vector, registers) in vectors.iter_mut().zip(geometry.sizes()) {
-            (vector.cells, memory) = memory.split_at(registers * lanes);
-        }
-        let [
-            left,
-            right,
-            cholesky,
-            product,
-            left_taus,
-            right_taus,
-            diagonal,
-            off_diagonal,
-            left_rotations,
-            right_rotations,
-        ] = vectors;
+        let mut rest = Vector { warp, cells: memory, is_spread: false };
+        // A loop would keep the compiler from folding the sizes of a fixed order.
+        let sizes = geometry.sizes();
+        let (left, right) = (rest.split_off(sizes[0]), rest.split_off(sizes[1]));
+        let (cholesky, product) = (rest.split_off(sizes[2]), rest.split_off(sizes[3]));
+        let (left_taus, right_taus) = (rest.split_off(sizes[4]), rest.split_off(sizes[5]));
+        let (diagonal, off_diagonal) = (rest.split_off(sizes[6]), rest.split_off(sizes[7]));
+        let rotations = [rest.split_off(sizes[8]).as_real(), rest.split_off(sizes[9]).as_real()];
         let matrix = |entries, rows: usize, columns| Matrix {
             entries: Vector { is_spread, ..entries },
             rows,
@@ -109,8 +116,14 @@ impl<'a, T: Float, W: Warp, const COMPLEX: bool> Workspace<'a, T, W, COMPLEX> {
             taus: [left_taus, right_taus],
             diagonal: diagonal.as_real(),
             off_diagonal: off_diagonal.as_real(),
-            rotations: [left_rotations.as_real(), right_rotations.as_real()],
+            rotations,
         }
+    }
+
+    /// Where an input is read to.
+    #[inline(always)]
+    pub fn input(&self, operand: usize) -> Matrix<'a, T, W, COMPLEX> {
+        if operand == A { self.left } else { self.cholesky }
     }
 
     #[inline(always)]
