@@ -47,21 +47,7 @@ impl<T: Scalar> Operator<T> {
         a: &RawCsr,
         sizes: Option<RawArray>,
     ) -> Result<(Self, RawArray)> {
-        let is_given = sizes.is_none();
-        let Pivots { inverse, start, sizes, bound, bad_row } = steps.pivots(a, sizes)?;
-        if let Some(row) = bad_row {
-            ensure!(
-                is_given,
-                Singular,
-                "{routine}: a coarse matrix has overflowed; expected values that are farther from the ends of their range"
-            );
-            return Err(error!(
-                Singular,
-                "{routine}: row {row} has a diagonal entry that is not positive or has no \
-                 reciprocal, or a value that is not finite; expected a positive semidefinite matrix"
-            )
-            .with_index(&[row]));
-        }
+        let Pivots { inverse, start, sizes, bound, .. } = checked_pivots(routine, steps, a, sizes)?;
         let is_tight = bound <= 2.001 && a.nnz() <= MAX_BIPARTITE_ROW * a.shape()[0];
         let start = (!is_tight).then_some(start);
         let (matrix, start) = (compressed(routine, a)?, start.as_ref().map(RawArray::view));
@@ -70,6 +56,28 @@ impl<T: Scalar> Operator<T> {
         let inverse = (a.shape()[0] <= MAX_COARSEST).then(|| coarsest::inverse(routine, a, &sizes));
         Ok((Self { smoother, inverse: inverse.transpose()?, nnz: a.nnz() }, sizes))
     }
+}
+
+fn checked_pivots(
+    routine: &str,
+    steps: &dyn Steps,
+    a: &RawCsr,
+    sizes: Option<RawArray>,
+) -> Result<Pivots> {
+    let is_given = sizes.is_none();
+    let pivots = steps.pivots(a, sizes)?;
+    let Some(row) = pivots.bad_row else { return Ok(pivots) };
+    ensure!(
+        is_given,
+        Singular,
+        "{routine}: a coarse matrix has overflowed; expected values that are farther from the ends of their range"
+    );
+    Err(error!(
+        Singular,
+        "{routine}: row {row} has a diagonal entry that is not positive or has no reciprocal, or a \
+         value that is not finite; expected a positive semidefinite matrix"
+    )
+    .with_index(&[row]))
 }
 
 fn compressed<T: Scalar>(routine: &str, a: &RawCsr) -> Result<Matrix<T>> {
@@ -117,8 +125,7 @@ impl<T: Scalar> Hierarchy<T> {
         Ok(own)
     }
 
-    /// Only the finest level can find bad input. If memory runs out later, the levels that are left
-    /// still make a definite preconditioner.
+    /// It changes nothing unless every level succeeds.
     pub fn refresh(&mut self, routine: &str, finest: &RawCsr) -> Result<()> {
         let (shape, own) = (finest.shape(), self.shape());
         ensure!(shape == own, Shape, "{routine}: the matrix has shape {shape:?}; expected {own:?}");
@@ -127,22 +134,13 @@ impl<T: Scalar> Hierarchy<T> {
             forbid_wait(routine)?;
         }
         let steps = &*steps_for(routine, finest);
-        let (mut coarse, mut sizes) = (None, None);
+        let (mut coarse, mut operators) = (None, Vec::new());
         compiling_in_parallel(|| {
-            for (level, operator) in self.operators.iter_mut().enumerate() {
-                let (a, own_sizes) = (coarse.as_ref().unwrap_or(finest), sizes.take());
-                let own_sizes =
-                    Operator::new(routine, steps, a, own_sizes).map(|(new, sizes)| {
-                        *operator = new;
-                        sizes
-                    })?;
-                let Some(Transfer { exact, coarse: (pattern, made_from), .. }) =
-                    self.transfers.get_mut(level)
-                else {
-                    break;
-                };
+            let mut sizes = checked_pivots(routine, steps, finest, None)?.sizes;
+            for Transfer { exact, coarse: (pattern, made_from), .. } in &mut self.transfers {
+                let a = coarse.as_ref().unwrap_or(finest);
                 let restrictor = exact.transpose(routine, true)?;
-                sizes = Some(steps.coarse_sizes(&restrictor, own_sizes)?);
+                let coarse_sizes = Some(steps.coarse_sizes(&restrictor, sizes)?);
                 let (prolongator, finest_nnz) = (&*exact, finest.nnz());
                 let galerkin =
                     Galerkin { routine, restrictor: &restrictor, a, prolongator, finest_nnz };
@@ -150,11 +148,21 @@ impl<T: Scalar> Hierarchy<T> {
                     true => galerkin.values(pattern.clone())?,
                     false => galerkin.product(usize::MAX)?.expect("it has no limit"),
                 };
+                // This only saves work in the next refresh, and holds whether or not this one succeeds.
                 (*pattern, *made_from) = (product.pattern().clone(), a.pattern().id());
-                coarse = Some(product);
+                drop(restrictor);
+                let operator;
+                (operator, sizes) =
+                    Operator::new(routine, steps, coarse.insert(product), coarse_sizes)?;
+                operators.push(operator);
             }
+            // The finest comes last, so that its two copies do not add to the peak of the products.
+            drop((coarse, sizes));
+            operators.insert(0, Operator::new(routine, steps, finest, None)?.0);
             Ok(())
-        })
+        })?;
+        self.operators = operators;
+        Ok(())
     }
 
     pub fn shape(&self) -> [usize; 2] {

@@ -90,13 +90,7 @@ fn hard_problems(side: usize) -> Vec<(&'static str, Csr<f64>)> {
 fn check_hard_problems(dev: &AnyDevice, side: usize) -> Result<()> {
     for (name, csr) in hard_problems(side) {
         print!("{name}: ");
-        // Rounding in `A x` would hide a residual of 1e-8 of a `b` that did not have the jumps too.
-        let b = random::<f64>(csr.shape()[0], 1)
-            .into_iter()
-            .zip(csr.diagonal()?)
-            .map(|(b, size)| b * size.powf(0.25));
-        let amg = Amg::new(&DeviceCsr::new(dev, &csr)?)?;
-        assert!(count_for(dev, &csr, &amg, &Vec::from_iter(b))? <= 50, "{name}");
+        assert!(count(dev, &csr)? <= 50, "{name}");
     }
     Ok(())
 }
@@ -255,6 +249,9 @@ fn a_refresh_follows_new_values() -> Result<()> {
         twin.refresh(&DeviceCsr::new(dev, &new)?)?;
         a.scale(-1.0)?;
         assert_error(amg.refresh(&a), Singular, &["row 0"]);
+        dev.copy(old.values(), &mut a.values_mut())?;
+        a.scale(f64::MAX / 16.0)?;
+        assert_error(amg.refresh(&a), Singular, &["coarse matrix has overflowed"]);
         assert!(same_bits(&applied(dev, &amg, &b)?, &applied(dev, &twin, &b)?));
         assert!(count_for(dev, &new, &amg, &b)? <= 20 && stale > 40);
     }
