@@ -84,6 +84,7 @@ impl<'a, T: Scalar> Lobpcg<'a, T> {
     /// Finds `k` pairs, for `values` of shape `[k]` and `vectors` of shape `[rows, k]`. Both may be
     /// on `dev` or on the host. The columns of `vectors` are the start, and come out orthonormal in
     /// `B`. Zeros, or columns that depend on the others, are replaced by a fixed pseudo-random start.
+    /// Any other start could hide a better eigenvalue, so some more iterations check its result.
     ///
     /// The report has the largest true residual. A `NotConverged` error carries it too, and leaves
     /// the best pairs in the arrays.

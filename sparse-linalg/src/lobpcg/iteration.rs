@@ -13,7 +13,7 @@ use warpmath_sparse::{Csr, Matrix, Report};
 
 use super::Lobpcg;
 use super::basis::{Basis, apply, rows, rows_mut};
-use super::convergence::Judge;
+use super::convergence::{Judge, Verdict};
 use super::projected::{Ritz, rayleigh_ritz};
 
 pub(super) const ROUTINE: &str = "Lobpcg::solve";
@@ -21,6 +21,9 @@ pub(super) const ROUTINE: &str = "Lobpcg::solve";
 const RECOMPUTE_INTERVAL: usize = 16;
 /// They are also computed afresh once a residual is within so many epsilons of what they were made of.
 const STALE_ROUNDING: f64 = 100.0;
+/// The guards of a check must be independent of the vectors that filled the start.
+const START_SEED: u64 = 0;
+const GUARD_SEED: u64 = 1;
 
 pub(super) fn solve<T: Scalar>(
     problem: &mut Lobpcg<T>,
@@ -37,14 +40,33 @@ pub(super) fn solve<T: Scalar>(
     let basis = &mut Basis::new(dev, [3 * count, order], problem.b.is_some())?;
     dev.copy(&vectors.as_view().matrix_transpose(), &mut rows_mut(&mut basis.vectors, 0..wanted)?)?;
     basis.extend(problem, wanted)?;
-    fill(problem, dev, basis, count)?;
+    let needs_check = basis.len > 0 && count < order;
+    let judge = |problem: &Lobpcg<T>, spent| Judge::new(problem, [wanted, count], spent);
+    fill(problem, dev, basis, count, START_SEED)?;
+    let (mut found, mut verdict, mut spent) = iterate(problem, dev, basis, judge(problem, 0))?;
+    // Keeps so many pairs, and goes on with random vectors in place of the others.
+    let mut restart = |problem: &mut Lobpcg<T>, kept, seed, judge| {
+        basis.len = kept;
+        fill(problem, dev, basis, count, seed)?;
+        iterate(problem, dev, basis, judge)
+    };
+    let mut more;
+    if needs_check && verdict.failure.is_none() {
+        let check = judge(problem, spent).checking(verdict);
+        (found, verdict, more) = restart(problem, wanted, GUARD_SEED, check)?;
+        spent += more;
+    }
+    if verdict.has_missed {
+        (found, verdict, more) = restart(problem, 0, START_SEED, judge(problem, spent))?;
+        spent += more;
+    }
 
-    let (found, report, failure) = iterate(problem, dev, basis, wanted)?;
+    let report = Report::new(spent, verdict.worst);
     let found =
         Vec::from_iter(found[..wanted].iter().map(|&value| narrow::<T::Real>(value.into())));
     dev.copy(&found, &mut values)?;
     dev.copy(&rows(&basis.vectors, 0..wanted)?.matrix_transpose(), &mut vectors)?;
-    let Some(why) = failure else { return Ok(report) };
+    let Some(why) = verdict.failure else { return Ok(report) };
     let advice = match size_of::<T::Real>() {
         4 => {
             ". Single precision may go no further with this matrix: raise the tolerance, or use f64"
@@ -99,9 +121,10 @@ fn fill<T: Scalar>(
     dev: &AnyDevice,
     basis: &mut Basis<T>,
     count: usize,
+    seed: u64,
 ) -> Result<()> {
     // The high bits of Knuth's linear congruential generator.
-    let (order, mut state) = (basis.vectors.shape()[1], 0u64);
+    let (order, mut state) = (basis.vectors.shape()[1], seed);
     let mut draw = |_| {
         state =
             state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -127,18 +150,17 @@ fn fill<T: Scalar>(
     ))
 }
 
-/// Returns the Ritz values, the report, and why the solve has failed if it has.
+/// Returns the Ritz values, the last verdict and the number of iterations.
 fn iterate<T: Scalar>(
     problem: &mut Lobpcg<T>,
     dev: &AnyDevice,
     basis: &mut Basis<T>,
-    wanted: usize,
-) -> Result<(Vec<f64>, Report, Option<&'static str>)> {
+    mut judge: Judge,
+) -> Result<(Vec<f64>, Verdict, usize)> {
     let (count, epsilon, order) =
         (basis.len, Precision::of(ElementType::of::<T>()).epsilon(), problem.a.shape()[0]);
     let signs = (0..order).map(|row| (row, row, narrow::<T>(start_sign(row).into())));
     let signs = &Matrix::new(dev, &Csr::from_triplets([order; 2], signs)?)?;
-    let mut judge = Judge::new(problem, [wanted, count], epsilon);
     // The largest entry of a projection since the products were fresh.
     let (mut active, mut stale_size) = (Vec::new(), 0f64);
     for iterations in 0.. {
@@ -176,7 +198,7 @@ fn iterate<T: Scalar>(
                 // Rounding may have swapped the quotients of a repeated value.
                 let in_order = if problem.wants_highest { f64::min } else { f64::max };
                 (1..count).for_each(|pair| values[pair] = in_order(values[pair - 1], values[pair]));
-                return Ok((values, Report::new(iterations, verdict.worst), verdict.failure));
+                return Ok((values, verdict, iterations));
             } else {
                 active = verdict.active;
                 break residuals;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use warpmath_runtime::{narrow, widen};
 use warpmath_sparse_linalg::device::ErrorKind::{InvalidArgument, NotConverged, Shape};
-use warpmath_sparse_linalg::device::ndarray::Array2;
+use warpmath_sparse_linalg::device::ndarray::{Array2, s};
 use warpmath_sparse_linalg::device::{AnyDevice, Complex64, Device, Result, Scalar};
 use warpmath_sparse_linalg::sparse::{Csr, DeviceCsr, Matrix, Report};
 use warpmath_sparse_linalg::{Amg, Lobpcg};
@@ -92,7 +92,11 @@ fn both_ends<T: Scalar>(dev: &AnyDevice) -> Result<()> {
     let quick = solve(dev, Lobpcg::lowest(&a).preconditioner(&amg), start())?;
     [&plain, &quick].iter().for_each(|pairs| pairs.check(&csr, None, &values[..5]));
     assert!(2 * quick.iterations() < plain.iterations());
-    assert!(solve(dev, Lobpcg::lowest(&a), quick.vectors)?.iterations() <= 1);
+    solve(dev, Lobpcg::lowest(&a), quick.vectors.clone())?.check(&csr, None, &values[..5]);
+    let four = quick.vectors.slice(s![.., ..4]).to_owned();
+    let warm = solve(dev, Lobpcg::lowest(&a).preconditioner(&amg), four)?;
+    warm.check(&csr, None, &values[..4]);
+    assert!(warm.iterations() < quick.iterations());
     values.reverse();
     let highest = solve(dev, Lobpcg::highest(&a), start())?;
     highest.check(&csr, None, &values[..5]);
@@ -104,6 +108,34 @@ fn both_ends<T: Scalar>(dev: &AnyDevice) -> Result<()> {
 #[test]
 fn both_ends_of_a_spectrum_are_found() {
     in_every_type!(both_ends);
+}
+
+fn hidden<T: Scalar>(dev: &AnyDevice) -> Result<()> {
+    let csr = converted::<T>(&diagonal((1..=100).map(f64::from)));
+    let a = Matrix::new(dev, &csr)?;
+    // Each column is a sum of the unit vectors in these rows.
+    let start = |rows: [&[usize]; 4]| {
+        Array2::from_shape_fn([100, 4], |(i, j)| narrow(f64::from(rows[j].contains(&i)).into()))
+    };
+    let starts: [[&[usize]; 4]; _] = [
+        [&[4], &[5], &[6], &[7]],
+        [&[0], &[1], &[2], &[4]],
+        [&[1], &[2], &[3], &[]],
+        [&[1, 5], &[2, 6], &[3, 7], &[4, 8]],
+        [&[98], &[97], &[96], &[95]],
+    ];
+    for rows in starts {
+        solve(dev, Lobpcg::lowest(&a), start(rows))?.check(&csr, None, &[1.0, 2.0, 3.0, 4.0]);
+        solve(dev, Lobpcg::highest(&a), start(rows))?.check(&csr, None, &[100.0, 99.0, 98.0, 97.0]);
+    }
+    let unchecked = solve(dev, Lobpcg::lowest(&a).max_iterations(1), start(starts[1]))?;
+    assert_error(unchecked.outcome, NotConverged, &["check of the start"]);
+    Ok(())
+}
+
+#[test]
+fn a_start_of_other_eigenvectors_hides_nothing() {
+    in_every_type!(hidden);
 }
 
 /// Linear elements on a string, with the consistent mass matrix.
