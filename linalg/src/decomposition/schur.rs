@@ -11,6 +11,7 @@ mod multishift;
 mod transfer;
 mod vectors;
 
+use std::convert::Infallible;
 use std::marker::PhantomData;
 
 use warpmath_device::{AnyDevice, Result, Scalar};
@@ -72,7 +73,9 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Groups for Eigenproblems<'_
     #[inline(always)]
     fn alone<W: Warp>(&self, number: usize, scratch: Scratch<One<S::Real, W>>) -> Result<()> {
         if self.problem.shape.columns >= MIN_BLOCKED_SCHUR {
-            return self.blocked(number, scratch);
+            return self.solve(number, scratch, |transfer, schur, scratch| {
+                self.blocked(transfer, schur, scratch)
+            });
         }
         self.unblocked(number, scratch);
         Ok(())
@@ -80,24 +83,52 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Groups for Eigenproblems<'_
 }
 
 impl<S: Scalar<Real: Precision>, const PARTS: usize> Eigenproblems<'_, S, PARTS> {
-    /// Reads and balances a group.
+    /// Reads and balances a group, whose results `route` finds and writes. It starts again without the
+    /// balancing of each matrix whose vectors that has spoilt.
     #[inline(always)]
-    fn start<'a, R: Reals<Lane = S::Real>>(
-        &'a self,
+    fn solve<R: Reals<Lane = S::Real>, E>(
+        &self,
         first: usize,
-        scratch: &mut Scratch<'a, R>,
-    ) -> (Transfer<'a, R>, Schur<'a, R, PARTS>) {
-        let (shape, mut t) = (self.problem.shape, scratch.square(self.problem.shape.columns));
-        let z = if shape.goal.needs_vectors() { Some(scratch.square(t.n)) } else { None };
-        // SAFETY: each group comes once, and the numbers have the type of the matrices.
-        let transfer = unsafe { Transfer::read(self.problem, first, &mut t, scratch) };
-        (transfer, Schur { t, z })
+        mut scratch: Scratch<R>,
+        route: impl Fn(&mut Transfer<R>, Schur<R, PARTS>, Scratch<R>) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let (shape, mut may_balance) = (self.problem.shape, scratch.zero.equals(scratch.zero));
+        loop {
+            let mut scratch = scratch.reborrow();
+            let mut t = scratch.square(shape.columns);
+            let z = if shape.goal.needs_vectors() { Some(scratch.square(t.n)) } else { None };
+            // SAFETY: each group comes once, and the numbers have the type of the matrices.
+            let mut transfer =
+                unsafe { Transfer::read(self.problem, first, may_balance, &mut t, &mut scratch) };
+            route(&mut transfer, Schur { t, z }, scratch.reborrow())?;
+            // SAFETY: the route has written all results, and the matrices have so many parts.
+            let is_spoilt = unsafe { transfer.is_spoilt::<PARTS>(scratch.vector(shape.columns)) };
+            if !R::any(is_spoilt) {
+                return Ok(());
+            }
+            may_balance = may_balance & !is_spoilt;
+        }
     }
 
     #[inline(always)]
-    fn unblocked<R: Reals<Lane = S::Real>>(&self, first: usize, mut scratch: Scratch<R>) {
-        let mut scratch = scratch.reborrow();
-        let (mut transfer, mut schur) = self.start(first, &mut scratch);
+    fn unblocked<R: Reals<Lane = S::Real>>(&self, first: usize, scratch: Scratch<R>) {
+        let Ok(()) = self.solve(
+            first,
+            scratch,
+            #[inline(always)]
+            |transfer, schur, scratch| {
+                Self::iterate(transfer, schur, scratch);
+                Ok::<_, Infallible>(())
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn iterate<R: Reals<Lane = S::Real>>(
+        transfer: &mut Transfer<R>,
+        mut schur: Schur<R, PARTS>,
+        mut scratch: Scratch<R>,
+    ) {
         let (n, zero) = (schur.t.n, scratch.zero);
         if let Some(z) = &mut schur.z {
             z.set_to(1.0);

@@ -54,6 +54,9 @@ pub(super) const MAX_BALANCING_SWEEPS: usize = 40;
 /// Balancing magnifies the errors of vectors (Watkins, 2006). So where those are wanted, it is undone unless
 /// it has divided the square of the norm by this.
 pub(super) const MIN_BALANCING_GAIN: usize = 4096;
+/// Where it is kept, the residual is checked. A matrix is done again without it if `|A V - V Λ|` is above
+/// this many times `n ε |A|`.
+pub(super) const MAX_RESIDUAL_RATIO: usize = 8;
 /// After each so many sweeps that find no value, the next has an exceptional shift. That lies this far from
 /// the last diagonal entry, in units of the entries beside it.
 pub(super) const STALLS_TO_SHIFT: usize = 10;

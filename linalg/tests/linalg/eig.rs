@@ -185,6 +185,36 @@ fn a_tiny_row_or_column_leaves_small_residuals() -> Result<()> {
     Ok(())
 }
 
+/// Balancing gains much here, and its factors would magnify the errors of the vectors.
+#[test]
+fn entries_of_very_different_sizes_leave_small_residuals() -> Result<()> {
+    fn check<T: Entry>(dev: &AnyDevice, n: usize) -> Result<()> {
+        let random = &mut seeded(n as u64);
+        let graded = |_| {
+            let mut a = patterns::<T>(random, [n, n]).swap_remove(0);
+            for ((i, j), entry) in a.indexed_iter_mut() {
+                *entry *= f64::from(i <= j + 1) * T::EPS.powf(random.random_range(0.0..2.5));
+            }
+            a
+        };
+        let mut matrices =
+            Vec::from_iter((0..affordable(dev, &[3], &[1 + 1200 / n / n])[0]).map(graded));
+        // With the balancing, this one's vector of the value 0 has no correct digit.
+        let corner = [[0.0, T::EPS.powf(2.5)], [1.0, 0.01]];
+        matrices.push(Matrix::from_shape_fn([n, n], |(i, j)| match i.max(j) {
+            ..2 => corner[i][j].into(),
+            _ => (f64::from(i == j) * 0.001).into(),
+        }));
+        in_both_ways::<T>(dev, &matrices).map(drop)
+    }
+    for dev in &devices() {
+        for n in affordable(dev, &[2, 9], &[2, 3, 4, 6, 17, 110]) {
+            for_each_type!(check(dev, n));
+        }
+    }
+    Ok(())
+}
+
 /// Matrices of a few small whole numbers are where the shifts can cycle.
 #[test]
 fn small_matrices_of_signs_converge() -> Result<()> {

@@ -7,6 +7,8 @@ mod eig;
 mod eigh;
 mod expm;
 mod matrices;
+#[cfg(target_os = "linux")]
+mod memory;
 mod rank;
 mod reference;
 mod svd;

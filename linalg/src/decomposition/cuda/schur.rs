@@ -11,8 +11,9 @@ use warpmath_runtime::{Backend, Purpose, RawArray};
 use super::operands::{ARITHMETIC, MEMBERS, Operands, Signature};
 use crate::decomposition::problem::Problem;
 use crate::decomposition::tuning::{
-    EXCEPTIONAL_SHIFT, MAX_BALANCING_SWEEPS, MAX_SERIAL_SCHUR_BYTES, MAX_SUBSTITUTED, MAX_TEAM,
-    MAX_WORKSPACE_BYTES, MIN_BALANCING_GAIN, SHARED_GRAIN, STALLS_TO_RELAX, STALLS_TO_SHIFT,
+    EXCEPTIONAL_SHIFT, MAX_BALANCING_SWEEPS, MAX_RESIDUAL_RATIO, MAX_SERIAL_SCHUR_BYTES,
+    MAX_SUBSTITUTED, MAX_TEAM, MAX_WORKSPACE_BYTES, MIN_BALANCING_GAIN, SHARED_GRAIN,
+    STALLS_TO_RELAX, STALLS_TO_SHIFT,
 };
 
 /// The shared memory for the reductions of a team of several warps.
@@ -113,6 +114,7 @@ impl Kernel for Schur {
             .int("REDUCTION_BYTES", REDUCTION_BYTES)
             .int("MAX_BALANCING_SWEEPS", MAX_BALANCING_SWEEPS)
             .int("MIN_BALANCING_GAIN", MIN_BALANCING_GAIN)
+            .int("MAX_RESIDUAL_RATIO", MAX_RESIDUAL_RATIO)
             .int("STALLS_TO_SHIFT", STALLS_TO_SHIFT)
             .int("STALLS_TO_RELAX", STALLS_TO_RELAX)
             .floats("EXCEPTIONAL_SHIFT", &EXCEPTIONAL_SHIFT)

@@ -49,19 +49,21 @@ pub(super) fn scale<R: Reals, const PARTS: usize>(a: &mut Square<R, PARTS>) -> R
 /// Replaces `A` by `D⁻¹ A D`, where the powers of two in `factors` bring each row near its column in norm.
 ///
 /// The norms include the diagonal, since without it balancing can spoil the vectors (James, Langou and
-/// Lowery, 2014).
+/// Lowery, 2014). It returns the lanes where that may still happen, which are among those that it `may_keep`.
 #[inline(always)]
 pub(super) fn equilibrate<R: Reals, const PARTS: usize>(
     a: &mut Square<R, PARTS>,
     factors: &mut [Number<R, 1>],
     needs_vectors: bool,
-) {
+    may_keep: R::Mask,
+) -> R::Mask {
     let (zero, one) = (a.zero, a.zero.like(1.0));
     let before = if needs_vectors { square_of_norm(a) } else { zero };
     if !sweep(a, factors) || !needs_vectors {
-        return;
+        return zero.below(zero);
     }
-    let is_kept = (square_of_norm(a) * zero.like(MIN_BALANCING_GAIN as f64)).below(before);
+    let is_kept =
+        may_keep & (square_of_norm(a) * zero.like(MIN_BALANCING_GAIN as f64)).below(before);
     for j in 0..a.n {
         let shrink = factors[j].re().recip();
         for (entry, factor) in a.column_mut(j).iter_mut().zip(&*factors) {
@@ -71,6 +73,7 @@ pub(super) fn equilibrate<R: Reals, const PARTS: usize>(
     for factor in factors {
         *factor = Number::select(is_kept, *factor, Number::real(one));
     }
+    is_kept
 }
 
 #[inline(always)]

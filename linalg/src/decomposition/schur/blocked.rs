@@ -21,17 +21,16 @@ impl<S: Scalar<Real: Precision>, const PARTS: usize> Eigenproblems<'_, S, PARTS>
     #[inline(never)]
     pub(super) fn blocked<W: Warp>(
         &self,
-        number: usize,
+        transfer: &mut Transfer<One<S::Real, W>>,
+        mut schur: Schur<One<S::Real, W>, PARTS>,
         mut scratch: Scratch<One<S::Real, W>>,
     ) -> Result<()> {
-        let mut scratch = scratch.reborrow();
-        let (mut transfer, mut schur) = self.start(number, &mut scratch);
         self.reduce(&mut schur, scratch.reborrow())?;
         let has_converged = Multishift::<S>::new(self.dev, schur.t.n)?.iterate(&mut schur)?;
         let values = scratch.vector(schur.t.n);
         francis::read_values(&schur.t, values);
         transfer.write_values(values, !has_converged);
-        schur.z.as_ref().map_or(Ok(()), |z| self.write_vectors(&transfer, [&schur.t, z], values))
+        schur.z.as_ref().map_or(Ok(()), |z| self.write_vectors(transfer, [&schur.t, z], values))
     }
 
     /// The reduction to Hessenberg form in panels, as in LAPACK's `gehrd`. Within a panel the matrix is

@@ -2,10 +2,10 @@
 
 use super::{balance, vectors};
 use crate::decomposition::problem::{A, LEFT, NUMBERS, OPERANDS, Problem, STATUS, Status};
-use crate::decomposition::tuning::SCALED_SIZE;
+use crate::decomposition::tuning::{MAX_RESIDUAL_RATIO, SCALED_SIZE};
 use crate::number::{Complex, Number, Origins, Reals, Scratch, Square};
 
-pub(super) struct Transfer<'a, R> {
+pub(super) struct Transfer<'a, R: Reals> {
     origins: Origins<OPERANDS>,
     strides: [[isize; 2]; OPERANDS],
     /// For each index of the balanced matrix: its index in the caller's, and its factor.
@@ -17,6 +17,8 @@ pub(super) struct Transfer<'a, R> {
     powers: [R; 2],
     /// It is added to each result, and is zero or NaN. That also drops the sign of a zero.
     poison: R,
+    /// The lanes whose vectors come from a balanced matrix.
+    is_balanced: R::Mask,
 }
 
 /// The offset, in real numbers, of a lane's `index` along an axis of numbers with so many `parts`.
@@ -34,6 +36,7 @@ impl<'a, R: Reals> Transfer<'a, R> {
     pub unsafe fn read<const PARTS: usize>(
         problem: &Problem,
         first: usize,
+        may_balance: R::Mask,
         a: &mut Square<R, PARTS>,
         scratch: &mut Scratch<'a, R>,
     ) -> Self {
@@ -47,7 +50,7 @@ impl<'a, R: Reals> Transfer<'a, R> {
                 (i as isize * down + j as isize * across) * PARTS as isize,
             )
         };
-        let powers = zero.codelet(
+        let (powers, is_balanced) = zero.codelet(
             #[inline(always)]
             || {
                 let mut has_zeros = false;
@@ -81,11 +84,13 @@ impl<'a, R: Reals> Transfer<'a, R> {
                     }
                 }
                 let before = balance::scale(a);
-                balance::equilibrate(a, factors, problem.shape.goal.needs_vectors());
-                [before, balance::scale(a)]
+                let needs_vectors = problem.shape.goal.needs_vectors();
+                let is_balanced = balance::equilibrate(a, factors, needs_vectors, may_balance);
+                ([before, balance::scale(a)], is_balanced)
             },
         );
-        Self { origins, strides: problem.strides, rows, factors, places, powers, poison: zero }
+        let strides = problem.strides;
+        Self { origins, strides, rows, factors, places, powers, poison: zero, is_balanced }
     }
 
     /// Writes the statuses, and the `values` in their order.
@@ -159,6 +164,52 @@ impl<'a, R: Reals> Transfer<'a, R> {
                 }
             },
         );
+    }
+
+    /// The lanes whose balancing has left a large residual in the caller's matrix. `vector` is scratch.
+    ///
+    /// # Safety
+    /// All results must have been written, and the entries of the matrices must have so many `PARTS`.
+    #[inline(always)]
+    pub unsafe fn is_spoilt<const PARTS: usize>(&self, vector: &mut [Complex<R>]) -> R::Mask {
+        if !R::any(self.is_balanced) {
+            return self.is_balanced;
+        }
+        self.poison.codelet(
+            #[inline(always)]
+            || {
+                let (n, zero, shrink) =
+                    (self.rows.len(), self.poison.like(0.0), self.powers[0].recip());
+                let address = |operand: usize, parts: usize, [i, j]: [usize; 2]| {
+                    let [down, across] = self.strides[operand];
+                    let offset = (i as isize * down + j as isize * across) * parts as isize;
+                    move |lane| self.origins.at(operand, lane, offset)
+                };
+                let (mut residuals, mut entries) = (zero, zero);
+                // SAFETY: each index is below the order.
+                unsafe {
+                    for k in 0..n {
+                        for (i, entry) in vector[..n].iter_mut().enumerate() {
+                            *entry = Number::gather(zero, address(LEFT, 2, [i, k]));
+                        }
+                        let value =
+                            Complex::gather(zero, address(NUMBERS, 2, [0, k])).scaled(-shrink);
+                        for i in 0..n {
+                            let mut sum = value * vector[i];
+                            for (j, entry) in vector[..n].iter().enumerate() {
+                                let a = Number::<R, PARTS>::gather(zero, address(A, PARTS, [i, j]));
+                                sum = a.scaled(shrink).mul_add(*entry, sum);
+                            }
+                            let a = Number::<R, PARTS>::gather(zero, address(A, PARTS, [i, k]));
+                            residuals = residuals + sum.norm_sqr();
+                            entries = entries + a.scaled(shrink).norm_sqr();
+                        }
+                    }
+                }
+                let limit = zero.like((MAX_RESIDUAL_RATIO * n) as f64) * zero.epsilon();
+                self.is_balanced & !residuals.below(limit * limit * entries)
+            },
+        )
     }
 }
 

@@ -58,8 +58,9 @@ INLINE Real square_of_norm(Team& team, const Square& a) {
 }
 
 // A = D^-1 A D, where the factors in D bring each row near its column in norm. If there are
-// vectors, that is undone unless it gains MIN_BALANCING_GAIN.
-INLINE void equilibrate(Team& team, const Workspace& work) {
+// vectors, that is undone unless it gains MIN_BALANCING_GAIN and it `may_keep` it. Returns true if
+// there are vectors and it is kept.
+INLINE bool equilibrate(Team& team, const Workspace& work, bool may_keep) {
     const Square& a = work.t;
     Team::share(0, a.n, [&](Index i) { work.factors[i] = 1; });
     Team::barrier();
@@ -86,7 +87,8 @@ INLINE void equilibrate(Team& team, const Workspace& work) {
         }
     }
     Team::barrier();
-    if (!HAS_VECTORS || square_of_norm(team, a) * MIN_BALANCING_GAIN < before) return;
+    if (!HAS_VECTORS) return false;
+    if (may_keep && square_of_norm(team, a) * MIN_BALANCING_GAIN < before) return true;
     Team::barrier();
     Team::share(0, a.n, [&](Index j) {
         const Real shrink = 1 / work.factors[j];
@@ -95,4 +97,5 @@ INLINE void equilibrate(Team& team, const Workspace& work) {
     Team::barrier();
     Team::share(0, a.n, [&](Index i) { work.factors[i] = 1; });
     Team::barrier();
+    return false;
 }

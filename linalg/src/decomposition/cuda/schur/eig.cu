@@ -8,15 +8,8 @@ INLINE bool precedes(Value a, Value b) {
                                       : a.im > b.im;
 }
 
-KERNEL(const Arguments args) {
-    const u64 number = (u64(blockIdx.x) * THREADS + threadIdx.x) / TEAM;
-    if (number >= args.operands.count) return;
-    const Member member(args.operands, number);
-    Team team;
-    Value* const shared = shared_memory<Value>() + REDUCTION_BYTES / sizeof(Value);
-    const Workspace work(args.operands.columns, IS_IN_SHARED
-                                                    ? shared + threadIdx.x / TEAM * Index(args.size)
-                                                    : args.workspace + number * args.size);
+// Writes the results, and returns false if the balancing has spoilt them.
+INLINE bool solve(Team& team, const Member& member, const Workspace& work, bool may_balance) {
     const Square& t = work.t;
     const Index n = work.n;
 
@@ -29,9 +22,9 @@ KERNEL(const Arguments args) {
     });
     Team::barrier();
     bool is_finite = true;
-    int exponent = scale(team, t, is_finite);
-    equilibrate(team, work);
-    exponent += scale(team, t, is_finite) - 2 * exponent_of(SCALED_SIZE);
+    const int before = scale(team, t, is_finite);
+    const bool is_balanced = equilibrate(team, work, may_balance);
+    const int exponent = before + scale(team, t, is_finite) - 2 * exponent_of(SCALED_SIZE);
     reduce(team, work);
     const bool has_converged = iterate(team, work);
 
@@ -56,4 +49,18 @@ KERNEL(const Arguments args) {
                 own * undo.halves[0] * undo.halves[1] + Value{poison, poison};
         if (HAS_VECTORS) write_vector(team, member, work, k, place, poison);
     }
+    return !is_balanced || is_accurate(team, member, n, before);
+}
+
+KERNEL(const Arguments args) {
+    const u64 number = (u64(blockIdx.x) * THREADS + threadIdx.x) / TEAM;
+    if (number >= args.operands.count) return;
+    const Member member(args.operands, number);
+    Team team;
+    Value* const shared = shared_memory<Value>() + REDUCTION_BYTES / sizeof(Value);
+    const Workspace work(args.operands.columns, IS_IN_SHARED
+                                                    ? shared + threadIdx.x / TEAM * Index(args.size)
+                                                    : args.workspace + number * args.size);
+#pragma unroll 1
+    for (bool may_balance = true; !solve(team, member, work, may_balance);) may_balance = false;
 }

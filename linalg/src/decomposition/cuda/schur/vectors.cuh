@@ -109,3 +109,26 @@ INLINE void write_vector(Team& team, const Member& member, const Workspace& work
     });
     Team::barrier();
 }
+
+// True if the results have a small residual in the caller's matrix, whose largest entry has this
+// `exponent`.
+INLINE bool is_accurate(Team& team, const Member& member, Index n, int exponent) {
+    const Scale shrink = Scale::of_exponent(-exponent);
+    // The squares of the residual, and those of the matrix.
+    const Value squares = team.sum(0, n, [&](Index k) {
+        const Value value = member.at<Value>(NUMBERS, 0, k) * shrink.halves[0] * shrink.halves[1];
+        Value own = {0, 0};
+#pragma unroll 1
+        for (Index i = 0; i < n; ++i) {
+            Value sum = -(value * member.at<Value>(LEFT, i, k));
+#pragma unroll 1
+            for (Index j = 0; j < n; ++j)
+                sum = add_product(shrink.times(member.at(A, i, j)), member.at<Value>(LEFT, j, k),
+                                  sum);
+            own.re += square_of(sum), own.im += norm_sqr(shrink.times(member.at(A, i, k)));
+        }
+        return own;
+    });
+    const Real limit = MAX_RESIDUAL_RATIO * Real(n) * EPSILON;
+    return squares.re < limit * limit * squares.im;
+}
