@@ -78,8 +78,8 @@ pub(super) fn new<T: Scalar + ComplexField>(
 }
 
 impl<T: Scalar + ComplexField> Equilibrated<T> {
-    /// The residual of `x` in the scaled system, and its largest entry relative to its terms.
-    fn residual(&self, routine: &str, b: &[T], x: &[T]) -> Result<(Vec<T>, f64)> {
+    /// The residual of `x` in the scaled system, and the size of each entry's terms.
+    fn residual(&self, routine: &str, b: &[T], x: &[T]) -> Result<(Vec<T>, Vec<f64>)> {
         let mut r = zeros::<T>(routine, b.len())?;
         let mut sizes = collect(routine, b.iter().map(|&value| widen(value).l1_norm()))?;
         let mut subtract = |row: usize, term: T| {
@@ -94,9 +94,7 @@ impl<T: Scalar + ComplexField> Equilibrated<T> {
         }
         // Added first, `b` could vanish in the rounding of a huge `x`, and leave no residual.
         r.iter_mut().zip(b).for_each(|(r, &b)| *r += b);
-        let errors = r.iter().zip(sizes).map(|(&value, size)| widen(value).l1_norm() / size);
-        let error = errors.fold(0.0, f64::max);
-        Ok((r, error))
+        Ok((r, sizes))
     }
 
     /// Solves the scaled system.
@@ -104,8 +102,9 @@ impl<T: Scalar + ComplexField> Equilibrated<T> {
         let mut x = collect(routine, b.iter().copied())?;
         self.factors.solve(routine, &mut x)?;
         for _ in 0..MAX_REFINEMENTS {
-            let (mut step, error) = self.residual(routine, b, &x)?;
-            if error <= 4.0 * Precision::of(ElementType::of::<T>()).epsilon() {
+            let (mut step, sizes) = self.residual(routine, b, &x)?;
+            let errors = step.iter().zip(sizes).map(|(&value, size)| widen(value).l1_norm() / size);
+            if errors.fold(0.0, f64::max) <= 4.0 * Precision::of(ElementType::of::<T>()).epsilon() {
                 break;
             }
             self.factors.solve(routine, &mut step)?;
@@ -117,14 +116,18 @@ impl<T: Scalar + ComplexField> Equilibrated<T> {
     /// True if solutions have some right digits. Unlike a bound on the pivots, that does not depend on
     /// a perfect scaling.
     fn is_regular(&self, routine: &str) -> Result<bool> {
-        let order = self.order();
+        let (order, epsilon) = (self.order(), Precision::of(ElementType::of::<T>()).epsilon());
         let size = |x: &[T]| x.iter().map(|&value| widen(value).l1_norm()).sum::<f64>();
         for probe in 0..PROBES {
             let value =
                 |at: usize| narrow::<T>((start_sign(at) * (2.0 + (at as f64).sin())).into());
             let b = collect(routine, (probe * order..(probe + 1) * order).map(value))?;
             let x = self.refined(routine, &b)?;
-            let (mut step, _) = self.residual(routine, &b, &x)?;
+            let (mut step, sizes) = self.residual(routine, &b, &x)?;
+            // With a huge null vector in `x`, the roundings of the residual can cancel by chance.
+            for ((step, size), &b) in step.iter_mut().zip(sizes).zip(&b) {
+                *step += b * narrow::<T>((epsilon / 4.0 * size).into());
+            }
             self.factors.solve(routine, &mut step)?;
             if !(size(&x).is_finite() && size(&step) <= MAX_CORRECTION * size(&x)) {
                 return Ok(false);

@@ -64,10 +64,11 @@ fn inverse<T: Scalar>(backend: Backend, csr: &Csr<T>, size: usize) -> Result<Csr
         |(number, ((values, columns), is_regular))| {
             let own = block_of(*number * size);
             let places = own.clone().flat_map(|row| own.clone().map(move |column| (row, column)));
-            let mut block =
+            let block =
                 Vec::from_iter(places.map(|(i, j)| widen(csr.get(i, j).unwrap_or_default())));
-            let is_inverted = invert(&mut block, own.len(), epsilon);
-            for (at, value) in block.into_iter().enumerate() {
+            let inverse = invert(block.clone(), own.len());
+            let is_inverted = proves_regular(&inverse, &block, own.len(), epsilon);
+            for (at, value) in inverse.into_iter().enumerate() {
                 (columns[at], values[at]) =
                     ((own.start + at % own.len()) as u32, narrow::<T>(value));
             }
@@ -87,12 +88,14 @@ fn inverse<T: Scalar>(backend: Backend, csr: &Csr<T>, size: usize) -> Result<Csr
     Ok(Csr::from_pattern(Pattern { shape: csr.shape(), starts, columns }, values))
 }
 
-/// Gauss-Jordan elimination in place, with scaled partial pivoting. It fails if changes of `epsilon` in
-/// the entries could change the determinant by a good part of itself, which no scaling affects.
-fn invert(a: &mut [Complex64], order: usize, epsilon: f64) -> bool {
-    let sizes = Vec::from_iter(a.iter().map(Complex64::l1_norm));
-    let mut scales =
-        Vec::from_iter(sizes.chunks(order).map(|row| row.iter().copied().fold(0.0, f64::max)));
+/// The largest entry of each row.
+fn row_scales(a: &[Complex64], order: usize) -> Vec<f64> {
+    a.chunks(order).map(|row| row.iter().map(Complex64::l1_norm).fold(0.0, f64::max)).collect()
+}
+
+/// Gauss-Jordan elimination with scaled partial pivoting.
+fn invert(mut a: Vec<Complex64>, order: usize) -> Vec<Complex64> {
+    let mut scales = row_scales(&a, order);
     let mut swaps = Vec::with_capacity(order);
     for step in 0..order {
         let size = |&row: &usize| a[row * order + step].l1_norm() / scales[row];
@@ -116,9 +119,32 @@ fn invert(a: &mut [Complex64], order: usize, epsilon: f64) -> bool {
     for (step, best) in swaps.into_iter().enumerate().rev() {
         a.chunks_mut(order).for_each(|row| row.swap(step, best));
     }
-    let terms = a
-        .iter()
-        .enumerate()
-        .map(|(at, value)| value.l1_norm() * sizes[at % order * order + at / order]);
-    16.0 * epsilon * terms.sum::<f64>() < 1.0
+    a
+}
+
+/// True if `a` stays regular when its entries change by a few `epsilon`. That holds if the spectral radius
+/// of `M = |I - A X| + 4 epsilon |A| |X|` is below 1, which no scaling affects.
+fn proves_regular(x: &[Complex64], a: &[Complex64], order: usize, epsilon: f64) -> bool {
+    let mut m = Vec::with_capacity(a.len());
+    for (i, row) in a.chunks(order).enumerate() {
+        let mut sums =
+            Vec::from_iter((0..order).map(|j| (Complex64::from(f64::from(i == j)), 0.0)));
+        for (entry, of_x) in row.iter().zip(x.chunks(order)) {
+            for ((residual, size), term) in sums.iter_mut().zip(of_x.iter().map(|x| entry * x)) {
+                (*residual, *size) = (*residual - term, *size + term.l1_norm());
+            }
+        }
+        m.extend(sums.iter().map(|(residual, size)| residual.l1_norm() + 4.0 * epsilon * size));
+    }
+    // Any positive `v` with `M v < v` shows it. The partial sums of the Neumann series of `2 M` lead to one.
+    let scales = row_scales(a, order);
+    let mut v = scales.clone();
+    (0..=order).any(|_| {
+        let dot = |row: &[f64]| row.iter().zip(&v).map(|(m, v)| m * v).sum::<f64>();
+        let product = Vec::from_iter(m.chunks(order).map(dot));
+        let shrinks =
+            product.iter().zip(&v).all(|(product, v)| *product < 0.75 * v && v.is_finite());
+        v = product.iter().zip(&scales).map(|(product, scale)| scale + 2.0 * product).collect();
+        shrinks
+    })
 }

@@ -1,7 +1,7 @@
 //! Direct factorisations, judged on their residuals.
 
 use warpmath_sparse::device::ErrorKind::{InvalidArgument, Shape, Singular};
-use warpmath_sparse::device::ndarray::Array2;
+use warpmath_sparse::device::ndarray::{Array2, array};
 use warpmath_sparse::device::{Cpu, Device, Result};
 use warpmath_sparse::{BlockJacobi, Cholesky, Csr, Lu, Matrix, Solver};
 use warpmath_test_support::Layout::{Reversed, Stepped};
@@ -74,6 +74,18 @@ fn no_small_singular_matrix_of_whole_numbers_passes() -> Result<()> {
         assert_error(Cholesky::new(&gram), Singular, &[]);
         assert_error(BlockJacobi::new(&Cpu::new(), &general, order), Singular, &[]);
     }
+    // Here the rounding is in a place that the elimination has filled, or cancels in the residual.
+    let filled =
+        Csr::from_dense(&array![[-56.0, 0.0, 0.0], [49.0, 0.0, 0.0], [63.0, -32.0, -40.0]])?;
+    assert_error(BlockJacobi::new(&Cpu::new(), &filled, 3), Singular, &[]);
+    let twins = array![
+        [28.0, 0.0, 0.0, 0.0, 0.0],
+        [0.0, 35.0, 0.0, 0.0, 0.0],
+        [33.0, 23.0, 12.0, 0.0, 0.0],
+        [0.0, 0.0, 2.0, 40.0, 40.0],
+        [-12.0, 0.0, -23.0, 15.0, 15.0]
+    ];
+    assert_error(Lu::new(&Csr::from_dense(&twins)?), Singular, &[]);
     let tiny = Lu::new(&Csr::from_triplets([1, 1], [(0, 0, 1e-200)])?)?;
     assert_error(tiny.solve(&Cpu::new(), &[1e200], &mut [0.0]), InvalidArgument, &["overflows"]);
     Ok(())
