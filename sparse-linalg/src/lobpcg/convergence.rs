@@ -91,7 +91,11 @@ impl Judge {
             .clone()
             .filter(|&pair| iteration >= SETTLED.0 && residuals[pair] <= SETTLED.1 * size(pair));
         let nearby = settled.map(|pair| values[pair].abs()).fold(0.0, f64::max);
-        let terms = |pair: usize| self.sizes_of_terms[pair].max(nearby * of_b[pair]);
+        let terms = |pair: usize| {
+            // Its value falls as the square of its residual, unlike that of a pair beside a stiff one.
+            let is_null = size(pair) <= self.epsilon.sqrt() * residuals[pair];
+            self.sizes_of_terms[pair].max(if is_null { nearby * of_b[pair] } else { 0.0 })
+        };
         let rounding = |pair: usize| ROUNDING * self.epsilon * terms(pair);
         let is_zero = |pair: usize| size(pair) <= rounding(pair);
         let relative = |pair: usize| match residuals[pair] {
@@ -125,7 +129,7 @@ impl Judge {
         let failure = match active.first().is_some_and(|&pair| pair < self.wanted) {
             true if has_stalled => Some("the residual no longer falls"),
             true => is_last.then_some("it reached its limit"),
-            // A guard that has stalled has found nothing better.
+            false if has_stalled => Some("the check of the start has stalled"),
             false => is_last.then_some("it reached its limit in the check of the start"),
         };
         let has_ended = residual.is_none() || has_stalled || is_last || has_missed;

@@ -257,6 +257,21 @@ fn a_few_stiff_rows_give_no_false_success() -> Result<()> {
 }
 
 #[test]
+fn a_stiff_pair_excuses_no_other() -> Result<()> {
+    for dev in &hardware() {
+        let stiff = Matrix::new(dev, &diagonal((1..100).map(f64::from).chain([1e20])))?;
+        let pairs = solve(dev, Lobpcg::highest(&stiff), Array2::zeros([100, 2]))?;
+        assert!(pairs.outcome.is_err() || (pairs.values[1] - 99.0).abs() < 1e-9);
+        // Here the guard of the check stalls.
+        let stiff = Matrix::new(dev, &diagonal((1..=90).map(f64::from).chain([1e16; 10])))?;
+        let fifth = Array2::from_shape_fn([100, 1], |(row, _)| f64::from(row == 4));
+        let pairs = solve(dev, Lobpcg::lowest(&stiff), fifth)?;
+        assert!(pairs.outcome.is_err() || (pairs.values[0] - 1.0).abs() < 1e-9);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_tolerance_out_of_reach_keeps_the_best_pairs() -> Result<()> {
     let csr = converted::<f32>(&poisson([1, 14, 17]));
     for dev in &hardware() {
