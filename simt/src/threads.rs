@@ -8,9 +8,11 @@
 //! | `handover` | The lock-free protocol that hands a launch to those helpers |
 //! | `shares` | Which thread runs which blocks |
 //! | `latency` | How far the helpers' cores are from the caller's |
+//! | `fork` | Noticing that the helpers have stayed in a parent process |
 //! | `trace` | Timing the pieces of launches one at a time |
 
 mod executor;
+pub(crate) mod fork;
 mod handover;
 mod latency;
 mod launch;

@@ -24,8 +24,23 @@ static POOLED_BYTES: AtomicUsize = AtomicUsize::new(0);
 thread_local! {
     static OWN_SHARD: usize = {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
+        crate::threads::fork::watch();
         THREADS.fetch_add(1, Relaxed) % SCRATCH_SHARDS
     };
+}
+
+/// Replaces each shard whose lock is held by an empty one, and leaks its buffers.
+///
+/// # Safety
+/// No thread that holds a shard's lock, or waits for it, may ever run again.
+#[cfg(unix)]
+pub(crate) unsafe fn abandon_locked_scratch() {
+    for Shard(idle) in &IDLE {
+        if idle.is_locked() {
+            // SAFETY: all of a mutex is in cells, and nothing else uses this one.
+            unsafe { std::ptr::from_ref(idle).cast_mut().write(Mutex::new(Vec::new())) };
+        }
+    }
 }
 
 /// Every shard, from the calling thread's own on.

@@ -1,6 +1,7 @@
 //! The threads that run launches.
 
 use std::error::Error as _;
+use std::mem::ManuallyDrop;
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -9,6 +10,7 @@ use std::thread::available_parallelism;
 use parking_lot::Mutex;
 use rayon::ThreadPoolBuilder;
 
+use super::fork;
 use super::handover::MAX_SEATS;
 use super::team::{Recruiter, Team};
 use crate::Error;
@@ -22,10 +24,22 @@ pub struct ThreadPool {
 
 #[derive(Debug)]
 struct OwnPool {
-    pool: rayon::ThreadPool,
+    /// Dropping it would wake its threads, so a child process leaks it.
+    pool: ManuallyDrop<rayon::ThreadPool>,
+    /// The process that has its threads.
+    generation: usize,
     /// The cores that its threads may run on, which they inherit from the one that made it.
     cores: usize,
     teams: IdleTeams,
+}
+
+impl Drop for OwnPool {
+    fn drop(&mut self) {
+        if self.generation == fork::generation() {
+            // SAFETY: this is its last use.
+            unsafe { ManuallyDrop::drop(&mut self.pool) };
+        }
+    }
 }
 
 /// The teams that have no launch, with the most recently used last. There are as many in all as
@@ -56,14 +70,21 @@ fn cores() -> usize {
 /// refusal has a source. The other error says that the application has tried before, and only
 /// rayon's panic tells whether that attempt failed. The application may have pinned its threads to
 /// any cores, so they are not limited.
-static GLOBAL_CORES: LazyLock<usize> =
-    LazyLock::new(|| match ThreadPoolBuilder::new().build_global() {
+static GLOBAL_CORES: LazyLock<usize> = LazyLock::new(|| {
+    fork::watch();
+    match ThreadPoolBuilder::new().build_global() {
         Ok(()) => cores(),
         Err(cause) if cause.source().is_none() => {
             catch_unwind(rayon::current_num_threads).unwrap_or(0)
         }
         Err(_) => 0,
-    });
+    }
+});
+
+/// [`GLOBAL_CORES`], or 0 in a child process, since rayon cannot start its global pool again.
+fn global_cores() -> usize {
+    if fork::generation() == 0 { *GLOBAL_CORES } else { 0 }
+}
 
 impl ThreadPool {
     /// Uses the rayon pool of whoever launches, which is the global one by default.
@@ -73,14 +94,15 @@ impl ThreadPool {
 
     /// Uses `count` threads, of which the caller of a launch is one.
     pub fn with_threads(count: usize) -> Result<Self, Error> {
+        fork::watch();
         let pool = ThreadPoolBuilder::new()
             .num_threads(count)
             .thread_name(|index| format!("warpmath-{index}"))
             .build()
             .map_err(|cause| Error::Threads(cause.to_string()))?;
-        Ok(Self {
-            own: Some(Arc::new(OwnPool { pool, cores: cores(), teams: IdleTeams::default() })),
-        })
+        let (pool, generation) = (ManuallyDrop::new(pool), fork::generation());
+        let own = OwnPool { pool, generation, cores: cores(), teams: IdleTeams::default() };
+        Ok(Self { own: Some(Arc::new(own)) })
     }
 
     /// Lets every launch use all the threads of its pool, even with fewer cores. Tests and traces
@@ -95,16 +117,18 @@ impl ThreadPool {
             _ if ALLOWS_OVERSUBSCRIPTION.load(Relaxed) => usize::MAX,
             Some(own) => own.cores,
             None if rayon::current_thread_index().is_some() => usize::MAX,
-            None => *GLOBAL_CORES,
+            None => global_cores(),
         };
         self.size().min(cores).clamp(1, MAX_SEATS)
     }
 
-    /// The number of threads that the pool was given. It is 1 if the global pool could not start.
+    /// The number of threads that the pool was given. It is 1 if the global pool could not start, or if
+    /// the threads have stayed in a parent process.
     pub fn size(&self) -> usize {
         match &self.own {
+            Some(own) if own.generation != fork::generation() => 1,
             Some(own) => own.pool.current_num_threads(),
-            None if rayon::current_thread_index().is_some() || *GLOBAL_CORES > 0 => {
+            None if rayon::current_thread_index().is_some() || global_cores() > 0 => {
                 rayon::current_num_threads()
             }
             None => 1,
