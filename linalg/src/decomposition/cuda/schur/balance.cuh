@@ -88,8 +88,9 @@ INLINE bool equilibrate(Team& team, const Workspace& work, bool may_keep) {
     }
     Team::barrier();
     if (!HAS_VECTORS) return false;
-    if (may_keep && square_of_norm(team, a) * MIN_BALANCING_GAIN < before) return true;
+    const bool is_kept = may_keep && square_of_norm(team, a) * MIN_BALANCING_GAIN < before;
     Team::barrier();
+    if (is_kept) return true;
     Team::share(0, a.n, [&](Index j) {
         const Real shrink = 1 / work.factors[j];
         for (Index i = 0; i < a.n; ++i) a(i, j) = a(i, j) * (work.factors[i] * shrink);
