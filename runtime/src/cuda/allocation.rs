@@ -26,8 +26,8 @@ impl Allocation {
     }
 
     /// Memory that work on `stream` may still be writing, and that other code frees.
-    pub(super) fn foreign(stream: &Stream, address: u64) -> Self {
-        Self(Memory::borrowed(stream, Kind::Foreign, address))
+    pub(super) fn borrowed(stream: &Stream, kind: Kind, address: u64) -> Self {
+        Self(Memory::borrowed(stream, kind, address))
     }
 
     #[inline]

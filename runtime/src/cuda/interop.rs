@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::memory::Kind;
 use super::{Access, Allocation, Stream};
 use crate::raw::MemorySpace;
 use crate::{Backend, ElementType, Layout, RawView, RawViewMut, Result, ensure};
@@ -72,6 +73,31 @@ impl RawForeign {
         shape: &[usize],
         strides: &[isize],
     ) -> Result<Self> {
+        Self::of_kind(Kind::Foreign, stream, address, element, shape, strides)
+    }
+
+    /// Like [`new`](Self::new), but dropping it does not wait.
+    ///
+    /// # Safety
+    /// What `new` asks must hold until the work on the elements has ended.
+    pub unsafe fn lent(
+        stream: &Stream,
+        address: u64,
+        element: ElementType,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Result<Self> {
+        Self::of_kind(Kind::Lent, stream, address, element, shape, strides)
+    }
+
+    fn of_kind(
+        kind: Kind,
+        stream: &Stream,
+        address: u64,
+        element: ElementType,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Result<Self> {
         let dense = Layout::contiguous("foreign", shape)?;
         ensure!(
             strides.len() == dense.rank(),
@@ -86,7 +112,7 @@ impl RawForeign {
             "foreign: `address` is {address:#x}; expected a multiple of the element's size, {size}"
         );
         let layout = Layout::strided(dense.shape(), strides);
-        Ok(Self { memory: Allocation::foreign(stream, address), layout, element })
+        Ok(Self { memory: Allocation::borrowed(stream, kind, address), layout, element })
     }
 
     /// All the elements.

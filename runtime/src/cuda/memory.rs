@@ -29,8 +29,8 @@ pub(super) enum Kind {
     Pinned,
     /// GPU memory that other code frees.
     Foreign,
-    /// A staging slot, whose lender waits for the work on it.
-    Slot,
+    /// Memory whose lender keeps it until the work on it has ended, such as a staging slot.
+    Lent,
 }
 
 impl Access {
@@ -300,7 +300,7 @@ impl Memory {
                 // SAFETY: every use has ended.
                 self.creator.gpu().call(|driver| unsafe { driver.free_pinned(self.address) })
             }
-            Kind::Foreign | Kind::Slot => Ok(()),
+            Kind::Foreign | Kind::Lent => Ok(()),
         }
     }
 }

@@ -15,7 +15,7 @@ use warpmath_simt::{Grid, ThreadPool};
 
 use super::allocation::Allocation;
 use super::gpu::Gpu;
-use super::memory::{Kind, Memory};
+use super::memory::Kind;
 use super::stream::{GpuEvent, Stream};
 use super::tuning::{
     MAX_POLLING, MAX_SLOTS, MAX_SMALL_SLOTS, MAX_STAGING_THREADS, SLOT_BYTES, SMALL_SLOT_BYTES,
@@ -210,7 +210,7 @@ impl Stream {
         super::forbid_wait(routine)?;
         self.gpu().staging.0[0].with_slot(self, |slot| {
             slot.bytes(value.len())?.fill(UNWRITTEN);
-            let memory = Allocation(Memory::borrowed(self, Kind::Slot, slot.address));
+            let memory = Allocation::borrowed(self, Kind::Lent, slot.address);
             let space = MemorySpace::Cuda(&memory);
             // SAFETY: the slot is this call's, is mapped to the GPU, and has room for any element.
             let outcome = compute(unsafe {

@@ -120,7 +120,8 @@ impl Stream {
         }
     }
 
-    pub(super) fn record(&self) -> Result<GpuEvent> {
+    /// Records an event after the work queued so far.
+    pub fn record(&self) -> Result<GpuEvent> {
         self.record_event(false)
     }
 
@@ -149,6 +150,16 @@ impl Stream {
 
     pub(super) fn follow(&self, event: &GpuEvent) -> Result<()> {
         self.call(|driver, stream| driver.wait_for(stream, event.handle))
+    }
+
+    /// Makes later work on this stream wait for what another `CUstream` has queued so far.
+    ///
+    /// # Safety
+    /// `other` must be a live stream of this GPU's primary context, or a default stream.
+    pub unsafe fn follow_raw(&self, other: usize) -> Result<()> {
+        let record =
+            |driver: &dyn Driver| driver.record_event(StreamHandle(other), false, self.waiting);
+        self.follow(&GpuEvent { gpu: self.gpu(), handle: self.gpu().call(record)? })
     }
 
     /// Calls `enqueue`, whose work reads `inputs` and writes `outputs`, and orders that work after
@@ -303,8 +314,17 @@ impl GpuEvent {
         self.gpu == other.gpu
     }
 
-    pub(super) fn is_reached(&self) -> Result<bool> {
+    /// True if the stream has reached this point.
+    pub fn is_reached(&self) -> Result<bool> {
         self.gpu.call(|driver| driver.is_reached(self.handle))
+    }
+
+    /// Makes later work on a `CUstream` wait for this point.
+    ///
+    /// # Safety
+    /// `stream` must be a live stream of this GPU's primary context, or a default stream.
+    pub unsafe fn precede_raw(&self, stream: usize) -> Result<()> {
+        self.gpu.call(|driver| driver.wait_for(StreamHandle(stream), self.handle))
     }
 
     /// Waits until the stream has reached this point.

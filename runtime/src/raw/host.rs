@@ -15,9 +15,8 @@ unsafe fn host_view<'a, T: Element>(
     shape: &[usize],
     strides: &[isize],
 ) -> RawView<'a> {
-    let layout = Layout::strided(shape, strides);
-    // SAFETY: the layout has exactly the elements that the caller vouches for.
-    unsafe { RawView::new(origin.cast(), layout, ElementType::of::<T>(), MemorySpace::Host) }
+    // SAFETY: the caller vouches for the elements.
+    unsafe { RawView::of_host_memory(origin.cast(), ElementType::of::<T>(), shape, strides) }
 }
 
 /// Views `array` through `origin`, which carries the right to write if the view will need it.
@@ -44,6 +43,21 @@ impl<'a> RawView<'a> {
     pub fn of_slice<T: Element>(slice: &'a [T]) -> Self {
         // SAFETY: these are the slice's own elements.
         unsafe { host_view(slice.as_ptr(), &[slice.len()], &[1]) }
+    }
+
+    /// Host memory that other code owns. It may have at most [`MAX_RANK`] axes.
+    ///
+    /// # Safety
+    /// Every element of `shape` and `strides`, counted from `origin`, must be aligned and readable for `'a`.
+    #[inline]
+    pub unsafe fn of_host_memory(
+        origin: *const u8,
+        element: ElementType,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Self {
+        // SAFETY: the layout has exactly the elements that the caller vouches for.
+        unsafe { Self::new(origin, Layout::strided(shape, strides), element, MemorySpace::Host) }
     }
 
     /// The elements of an ndarray array.

@@ -200,7 +200,7 @@ impl<'a> RawViewMut<'a> {
     /// # Safety
     /// The elements of `view` must be distinct, writable, and used by nothing else for `'a`.
     #[inline]
-    pub(crate) unsafe fn new(view: RawView<'a>) -> Self {
+    pub unsafe fn new(view: RawView<'a>) -> Self {
         Self(view)
     }
 
