@@ -8,7 +8,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 /// The sources that include pages as documentation, and so make doctests of their blocks.
 const INCLUDERS: [&str; 3] = ["src/manual.rs", "tests/manual/src/lib.rs", "mpi/src/lib.rs"];
 /// The labels of a block that is not Rust. Rustdoc takes a block without a label for Rust.
-const OTHER_LANGUAGES: [&str; 4] = ["sh", "toml", "text", "cpp"];
+const OTHER_LANGUAGES: [&str; 5] = ["sh", "toml", "text", "cpp", "python"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
