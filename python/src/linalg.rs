@@ -4,8 +4,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmath::blas::{self, Triangle};
 use warpmath::ndarray::{Dimension, IxDyn, indices};
-use warpmath::{AnyDevice, Array, Device, Error, ErrorKind, Result, View, ViewMut, linalg};
-use warpmath_runtime::{IntoTyped, for_scalar, typed};
+use warpmath::{AnyDevice, Array, AsView, Device, Error, ErrorKind, Result, Scalar, View, linalg};
+use warpmath_runtime::{Backend, IntoTyped, Purpose, RawArray, RawView, for_scalar, typed};
 
 use crate::call::Call;
 use crate::context::Context;
@@ -123,42 +123,75 @@ pub fn pinv<'py>(
     Ok(result)
 }
 
-/// Factorises a triangle of `a` in place. The other must be zero.
+/// Zeroes all but a triangle of each matrix of a new array on the CPU. On a GPU the caller must.
+fn keep_on_host<T: Scalar>(
+    dev: &AnyDevice,
+    triangle: Triangle,
+    array: &mut Array<T>,
+) -> Result<()> {
+    let &[m, n] = array.shape().last_chunk().expect("it has matrices");
+    if dev.as_cuda().is_none() && n > 0 {
+        for (row, i) in array.host_mut()?.chunks_mut(n).zip((0..m).cycle()) {
+            let others = if triangle == Triangle::Upper { 0..i.min(n) } else { n.min(i + 1)..n };
+            row[others].fill(T::zero());
+        }
+    }
+    Ok(())
+}
+
+fn copy_of<T: Scalar>(routine: &str, dev: &AnyDevice, from: &RawView) -> Result<Array<T>> {
+    RawArray::copy_of(routine, Backend::of(dev), from, Purpose::Output).map(RawArray::into_typed)
+}
+
 #[pyfunction]
-pub fn cholesky(context: &Context, a: &Bound<PyAny>, is_upper: bool) -> PyResult<()> {
+pub fn cholesky<'py>(
+    context: &Context,
+    a: &Bound<'py, PyAny>,
+    is_upper: bool,
+) -> PyResult<Bound<'py, PyAny>> {
     let mut call = Call::new(a.py(), "cholesky", context);
-    let mut a = call.output("a", a, SCALARS)?;
-    let (batch, triangle) = (
-        matrices("cholesky", &a)?.0.to_vec(),
-        if is_upper { Triangle::Upper } else { Triangle::Lower },
-    );
-    call.run(|dev| {
-        let work = |statuses: &mut _| {
-            for_scalar!(a.element(), S => {
-                blas::potrf::<S>(dev, triangle, &mut a.view_mut().into_typed(), statuses)
-            })
-        };
-        let failure =
-            (ErrorKind::Singular, "cholesky", "is not positive definite; expected one that is");
-        with_statuses(dev, &batch, work, |status| status != 0, failure)
+    let a = call.input("a", a, SCALARS)?;
+    let (batch, _) = matrices("cholesky", &a)?;
+    let triangle = if is_upper { Triangle::Upper } else { Triangle::Lower };
+    let failure =
+        (ErrorKind::Singular, "cholesky", "is not positive definite; expected one that is");
+    for_scalar!(a.element(), S => {
+        let factor = call.run(|dev| {
+            let mut factor = copy_of::<S>("cholesky", dev, &a.view())?;
+            let work = |statuses: &mut _| blas::potrf(dev, triangle, &mut factor, statuses);
+            with_statuses(dev, batch, work, |status| status != 0, failure)?;
+            keep_on_host(dev, triangle, &mut factor).map(|()| factor)
+        })?;
+        call.deliver(factor)
     })
 }
 
-/// Returns an array whose upper triangle is `R`, and then so many `columns` of `Q` if there are any.
+/// Returns `R`, and then `Q` if it is wanted. A complete `Q` is square.
 #[pyfunction]
-pub fn qr<'py>(context: &Context, a: &Bound<'py, PyAny>, columns: Option<usize>) -> Results<'py> {
+pub fn qr<'py>(
+    context: &Context,
+    a: &Bound<'py, PyAny>,
+    wants_q: bool,
+    is_complete: bool,
+) -> Results<'py> {
     let mut call = Call::new(a.py(), "qr", context);
     let a = call.input("a", a, SCALARS)?;
     let (batch, [m, n]) = matrices("qr", &a)?;
-    let (r, mut factors) = call.result(None, a.shape(), a.element())?;
-    let q = columns.map(|columns| call.result(None, &[batch, &[m, columns]].concat(), a.element()));
-    let (q, mut to_q) = q.transpose()?.unzip();
-    call.run(|dev| for_scalar!(a.element(), S => {
-        let mut factors: ViewMut<S> = factors.view_mut().into_typed();
-        let mut tau = dev.zeros([batch, &[m.min(n)]].concat())?;
-        dev.copy(&typed::<View<S>>(&a.view()), &mut factors)?;
-        blas::geqrf(dev, &mut factors, &mut tau)?;
-        to_q.as_mut().map_or(Ok(()), |q| blas::orgqr(dev, &factors, &tau, &mut q.view_mut().into_typed()))
-    }))?;
-    Ok([r].into_iter().chain(q).collect())
+    let inner = if is_complete { m } else { m.min(n) };
+    let of_r = Vec::from_iter(batch.iter().chain(&[inner, n]).map(|&len| 0..len));
+    for_scalar!(a.element(), S => {
+        let results = call.run(|dev| {
+            let mut factors = copy_of::<S>("qr", dev, &a.view())?;
+            let mut tau = dev.zeros([batch, &[m.min(n)]].concat())?;
+            blas::geqrf(dev, &mut factors, &mut tau)?;
+            let mut r = copy_of("qr", dev, &RawView::of(&factors.as_view()).part("qr", &of_r)?)?;
+            keep_on_host(dev, Triangle::Upper, &mut r)?;
+            if !wants_q {
+                return Ok(vec![r]);
+            }
+            let mut q = dev.zeros([batch, &[m, inner]].concat())?;
+            blas::orgqr(dev, &factors, &tau, &mut q).map(|()| vec![r, q])
+        })?;
+        results.into_iter().map(|result| call.deliver(result)).collect()
+    })
 }

@@ -47,9 +47,7 @@ class Library:
         return np.empty(shape, dtype)
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Array:
-        zeros = self.empty(shape, dtype)
-        zeros[...] = 0
-        return zeros
+        return self.xp.zeros(shape, _DTYPES[dtype])
 
     def conjugate(self, x: Array, out: Array = None) -> Array:
         return self.xp.conjugate(x, out=out)
@@ -131,6 +129,9 @@ class _PyTorch(Library):
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
         return self._empty(shape, dtype)
+
+    def zeros(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._empty(shape, dtype).zero_()
 
     def conjugate(self, x: Array, out: Array = None) -> Array:
         return self.xp.conj_physical(x, out=out)

@@ -158,20 +158,24 @@ def slogdet(a: Any) -> SlogdetResult:
 def cholesky(a: Any, *, upper: bool = False) -> Array:
     """The lower triangles `l` with `a == l @ lᴴ`, or their adjoints. It reads only that triangle."""
     library, a = _matrices("cholesky", a, is_square=True)
-    factor = library.xp.triu(a) if upper else library.xp.tril(a)
-    _core.cholesky(library.context, factor, upper)
-    return factor
+    return _triangle(library, _core.cholesky(library.context, a, upper), upper)
+
+
+def _triangle(library: Library, factor: Array, is_upper: bool) -> Array:
+    """On the CPU, the other triangle is zero already."""
+    if library.gpu is None:
+        return factor
+    return library.xp.triu(factor) if is_upper else library.xp.tril(factor)
 
 
 def qr(a: Any, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     """The factors `(Q, R)`, in which `Q` is thin or square, or only `R`."""
     library, a = _matrices("qr", a)
-    columns = {"reduced": min(a.shape[-2:]), "complete": a.shape[-2], "r": None}
-    if mode not in columns:
+    if mode not in ("reduced", "complete", "r"):
         raise ValueError(f"qr: `mode` is {mode!r}; expected reduced, complete or r")
-    factors, *q = _core.qr(library.context, a, columns[mode])
-    r = library.xp.triu(factors if mode == "complete" else factors[..., : columns["reduced"], :])
-    return QRResult(q[0], r) if q else r
+    factors = _core.qr(library.context, a, mode != "r", mode == "complete")
+    r = _triangle(library, factors[0], is_upper=True)
+    return r if mode == "r" else _named(QRResult, (factors[1], r))
 
 
 def _lower(routine: str, a: Any, triangle: str) -> tuple[Library, Array, bool]:

@@ -88,11 +88,15 @@ class Plan:
             )
 
         # The native transform is orthogonal exactly if its norm is "ortho".
-        self._weight, self._weighted = 1.0, _WEIGHTED.get(family, ((), ()))
-        if orthogonalize is not None and bool(orthogonalize) != (scaling == "ortho"):
-            self._weight = math.sqrt(2 if orthogonalize else 0.5)
-            self._weighted = self._weighted[::-1] if is_inverse else self._weighted
-        self._is_plain = self._resized == self._shape and self._weight == 1 and kind != "hfft"
+        is_weighted = orthogonalize is not None and bool(orthogonalize) != (scaling == "ortho")
+        sides = _WEIGHTED.get(family if is_weighted else "", ((), ()))
+        self._weight = math.sqrt(2 if orthogonalize else 0.5)
+        self._weighted = [
+            [(slice(None),) * axis + (point,) for axis in self._axes for point in points]
+            for points in (sides[::-1] if is_inverse else sides)
+        ]
+        self._part = tuple(map(slice, map(min, self._shape, self._resized)))
+        self._is_plain = self._resized == self._shape and not is_weighted and kind != "hfft"
 
     def _resolve(self, s: Any, axes: Any, suffix: str, is_halved: bool) -> list[int]:
         """Sets the axes and the shape that the input is brought to, and returns the signal's."""
@@ -148,27 +152,22 @@ class Plan:
     def _run_with_copies(
         self, transform: Transform, library: Library, context: Context, x: Array, out: Array
     ) -> Array:
-        part = tuple(slice(min(pair)) for pair in zip(self._shape, self._resized, strict=True))
-        own = x = x[part]
+        own = x = x[self._part]
         if x.shape != self._resized:
             own = library.zeros(self._resized, self._dtype)
-            own[part] = x
-        weighs_input = self._weight != 1 and self._weighted[0]
-        own = library.cast(own, self._dtype, copy=bool(weighs_input) and own is x)
+            own[self._part] = x
+        own = library.cast(own, self._dtype, copy=bool(self._weighted[0]) and own is x)
         if self._is_hermitian and self._is_inverse:
             own = library.conjugate(own)
-        self._weigh(own, self._weighted[0], self._weight)
+        for part in self._weighted[0]:
+            own[part] *= self._weight
         is_spare = own is not x and out is None and self._keeps_type
         result = transform.run(context, own, own if is_spare else out)
-        self._weigh(result, self._weighted[1], 1 / self._weight)
+        for part in self._weighted[1]:
+            result[part] /= self._weight
         if self._is_hermitian and not self._is_inverse:
             library.conjugate(result, out=result)
         return result
-
-    def _weigh(self, x: Array, points: tuple[int, ...], weight: float) -> None:
-        for axis in self._axes if weight != 1 else ():
-            for point in points:
-                x[(slice(None),) * axis + (point,)] *= weight
 
 
 _plans: dict[Any, Plan] = {}
