@@ -33,6 +33,8 @@ def test_ctrl_c_stops_a_solve_that_has_released_the_gil(solve):
         n = 3_000_000
         a = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n))
         a, b = warpmath.sparse.Matrix(a), np.random.default_rng(1).random(n)
+        # A process that was started in the background ignores the signal.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             warpmath.sparse.{solve}
