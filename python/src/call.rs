@@ -21,7 +21,7 @@ use crate::{elements, in_flight};
 const KEPT_MEMORY_DIVISOR: usize = 16;
 
 pub struct Call<'a, 'py> {
-    pub py: Python<'py>,
+    py: Python<'py>,
     routine: &'static str,
     context: &'a Context,
     device: &'a AnyDevice,
@@ -43,7 +43,7 @@ impl<'a, 'py> Call<'a, 'py> {
         Self { py, routine, context, device: &context.device, arrays, tensors, bytes: 0 }
     }
 
-    /// The same call on the stream of an object that belongs to one. It must have no operands yet.
+    /// Moves the call to the `device` that a sparse operator was built on. It must have no operands yet.
     pub fn on(self, device: &'a AnyDevice) -> PyResult<Self> {
         if !Backend::of(device).same_processor(Backend::of(self.device)) {
             let message = "the arrays are on another device than the matrix; expected one device";

@@ -44,16 +44,12 @@ impl Context {
         })
     }
 
-    /// The same place, for the arrays of another library.
+    /// A context with this device and stream, whose results `empty` allocates.
     fn with_empty(&self, empty: Py<PyAny>) -> Self {
         Self {
             device: self.device.clone(),
             callers_stream: self.callers_stream,
             empty: Some(empty),
         }
-    }
-
-    fn __str__(&self) -> String {
-        self.device.info().name
     }
 }

@@ -230,7 +230,7 @@ def set_threads(count: int | None) -> None:
     """Sets the most threads of a call on the CPU, for the whole process.
 
     `None` is the default: all cores, or `RAYON_NUM_THREADS` if that is set. The child of a `fork`
-    has one thread until it calls this.
+    has one thread until it calls this. A sparse operator keeps the threads that it was made with.
     """
     if count is not None and operator.index(count) < 1:
         raise ValueError(f"set_threads: `count` is {count}; expected 1 or more")

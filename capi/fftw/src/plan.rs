@@ -26,7 +26,7 @@ pub struct Plan {
     sides: [Side; 2],
     /// The one layout of both sides, if the transform can work on them in place.
     in_place: Option<Side>,
-    /// Those that it was made with. Planning never touches them.
+    /// The arrays that the planner was given, which `fftw_execute` transforms.
     pub arrays: Arrays,
 }
 

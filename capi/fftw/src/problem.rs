@@ -81,7 +81,7 @@ impl Side {
     /// The array at `origin`, or one part of it if it is split.
     ///
     /// # Safety
-    /// Those elements must be valid for `'a`.
+    /// Every element of this layout, counted from `origin`, must be valid for `'a`.
     #[inline]
     pub unsafe fn view<'a>(&self, origin: *mut Real) -> RawView<'a> {
         let element = if self.is_split { self.element().real() } else { self.element() };

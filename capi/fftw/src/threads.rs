@@ -12,7 +12,7 @@ static LATEST: Mutex<Option<((u32, usize), Cpu)>> = Mutex::new(None);
 
 /// The device for a new plan. If the system refuses threads, it has rayon's global pool.
 pub fn cpu() -> Cpu {
-    // Of a list, OpenMP takes the first number for the outermost parallel region.
+    // `OMP_NUM_THREADS` may list a number for each level of nesting. The first is the outermost.
     let variable = std::env::var("OMP_NUM_THREADS").unwrap_or_default();
     let limit = variable.split(',').next().and_then(|own| own.trim().parse().ok());
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -45,7 +45,7 @@ export! {
         }
     }
 
-    /// The planners always are.
+    /// It has nothing to do, since any thread may call a planner.
     fn make_planner_thread_safe() {}
 
     /// Plans keep to their own threads.
